@@ -24,6 +24,7 @@ TESTS =
 EXTRA_DIST = autogen.sh
 CLEANFILES =
 
+include src/base/Makefile.inc
 include src/hw/Makefile.inc
 include src/softnic/Makefile.inc
 include src/device/Makefile.inc

@@ -1,0 +1,6 @@
+libnic_la_SOURCES += \
+	src/base/clock.h \
+	src/base/compiler.h \
+	src/base/copy.h \
+	src/base/error.c \
+	src/base/error.h

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Compiler hints and small arithmetic that every layer uses. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define TW_CACHE_LINE 64
+
+#define tw_likely(x)   __builtin_expect(!!(x), 1)
+#define tw_unlikely(x) __builtin_expect(!!(x), 0)
+#define TW_INLINE      static inline __attribute__((always_inline))
+#define TW_COLD        __attribute__((cold, noinline))
+#define TW_NOINLINE    __attribute__((noinline))
+#define TW_UNUSED      __attribute__((unused))
+
+#define TW_COUNT(array)                        (sizeof(array) / sizeof((array)[0]))
+#define tw_container_of(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
+
+static inline size_t tw_min(size_t a, size_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline size_t tw_max(size_t a, size_t b)
+{
+    return a > b ? a : b;
+}
+
+static inline size_t tw_align_up(size_t value, size_t power_of_two)
+{
+    return (value + power_of_two - 1) & ~(power_of_two - 1);
+}
+
+static inline size_t tw_power_of_two_at_least(size_t value)
+{
+    return value <= 1 ? 1 : (size_t)1 << (64 - __builtin_clzll(value - 1));
+}

@@ -1,0 +1,69 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* A NIC, real or software, as the layers above see it: a name, a family and memory keys. */
+#pragma once
+
+#include "base/error.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+
+#define TW_DEVICE_NAME_MAX 32
+
+/* These numbers travel in addresses. */
+enum tw_family {
+    TW_FAMILY_MLX5 = 1,
+    TW_FAMILY_MLX4 = 2,
+    TW_FAMILY_HNS = 3,
+};
+
+/* The UCX_TAGWIRE_* settings that apply when a device opens. */
+struct tw_device_settings {
+    char *name;       /* DEVICE: a device's name or "auto", in any case */
+    int cross_memory; /* CROSS_MEMORY: the software NIC may reach into other processes */
+};
+
+/* A registered range. Each device extends it. */
+struct tw_mr {
+    uint32_t lkey;
+    uint32_t rkey;
+};
+
+struct tw_device;
+
+/* Any thread may call these. */
+struct tw_device_ops {
+    void (*close)(struct tw_device *device);
+    /* ACCESS is a set of IBV_ACCESS_* flags. */
+    struct tw_mr *(*register_memory)(struct tw_device *device, void *address, size_t length,
+                                     unsigned access, struct tw_error *error);
+    void (*deregister_memory)(struct tw_device *device, struct tw_mr *mr);
+    /* Prints "  key: value" lines for `tagwire info`: limits, locality, what is missing and why. */
+    void (*describe)(struct tw_device *device, FILE *out);
+};
+
+/* Each family extends this with the calls that create its queues (device/mlx5.h). */
+struct tw_device {
+    const struct tw_device_ops *ops;
+    char name[TW_DEVICE_NAME_MAX];
+    enum tw_family family;
+    bool software; /* reaches this host only, and registering memory costs next to nothing */
+};
+
+typedef void tw_device_visitor(const char *name, void *argument);
+
+/* One way of reaching NICs. device.c has the table of them. */
+struct tw_device_driver {
+    void (*list)(tw_device_visitor *visit, void *argument);
+    /* NAME is one that list gave. */
+    struct tw_device *(*open)(const char *name, const struct tw_device_settings *settings,
+                              struct tw_error *error);
+};
+
+/* Visits every device's name, in the order that "auto" tries them. */
+void tw_device_list(tw_device_visitor *visit, void *argument);
+
+struct tw_device *tw_device_open(const struct tw_device_settings *settings, struct tw_error *error);
+
+const char *tw_family_name(enum tw_family family);

@@ -1,0 +1,95 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The mlx5 formats that rdma-core's installed headers leave out. */
+#pragma once
+
+#include <endian.h>
+#include <infiniband/mlx5dv.h>
+#include <infiniband/tm_types.h>
+
+/* WQEs are measured in segments of 16 bytes; the count is a 6-bit field. */
+#define TW_MLX5_SEGMENT      16
+#define TW_MLX5_MAX_SEGMENTS 63
+
+#define TW_MLX5_QPN_MASK     0xffffffu
+#define TW_MLX5_COUNTER_MASK 0xffffffu /* of a CQ's consumer counter */
+
+/* Without MLX5_EXTENDED_UD_AV an address vector ends after the LID. */
+#define TW_MLX5_AV_COMPACT 16
+
+/* The words of a CQ's doorbell record. */
+enum {
+    TW_MLX5_CQ_CONSUMED = 0,
+    TW_MLX5_CQ_ARM = 1,
+};
+
+/* mlx5_wqe_tm_seg.opcode */
+enum tw_mlx5_list_op {
+    TW_MLX5_LIST_NOP = 0x00,
+    TW_MLX5_LIST_APPEND = 0x10,
+    TW_MLX5_LIST_REMOVE = 0x20,
+};
+
+/* mlx5_wqe_tm_seg.flags */
+enum {
+    TW_MLX5_LIST_COUNT_VALID = 0x40,
+    TW_MLX5_LIST_WANT_CQE = 0x80,
+};
+
+/* A list WQE is one basic block. Only an APPEND counts the data segment in its size. */
+struct tw_mlx5_list_wqe {
+    struct mlx5_wqe_ctrl_seg ctrl;
+    struct mlx5_wqe_tm_seg tm;
+    struct mlx5_wqe_data_seg data;
+};
+_Static_assert(sizeof(struct tw_mlx5_list_wqe) == MLX5_SEND_WQE_BB, "list WQE size");
+
+/* mlx5_cqe64.app */
+#define TW_MLX5_APP_TAG_MATCHING 1
+
+/* mlx5_cqe64.app_op */
+enum tw_mlx5_tm_event {
+    TW_MLX5_TM_CONSUMED = 0x1,   /* matched; the data is still to come */
+    TW_MLX5_TM_EXPECTED = 0x2,   /* that data has landed */
+    TW_MLX5_TM_UNEXPECTED = 0x3, /* in an SRQ buffer, and counted */
+    TW_MLX5_TM_NO_TAG = 0x4,     /* in an SRQ buffer, not counted */
+    TW_MLX5_TM_APPEND = 0x5,
+    TW_MLX5_TM_REMOVE = 0x6,
+    TW_MLX5_TM_NOOP = 0x7,
+    TW_MLX5_TM_CONSUMED_SW_RNDV = 0x9,     /* matched a rendezvous that software must finish */
+    TW_MLX5_TM_CONSUMED_MSG = 0xa,         /* matched and landed */
+    TW_MLX5_TM_CONSUMED_MSG_SW_RNDV = 0xb, /* as 0x9, with its headers in the buffer */
+    TW_MLX5_TM_COMPLETION_CANCELED = 0xc,  /* the headers of a 0x9 have landed */
+};
+
+/* On DC this follows the RVH: it names the target that takes the READ and the FIN. */
+struct tw_mlx5_ravh {
+    __be32 sl_dct;
+    __be32 reserved;
+    __be64 dc_access_key;
+};
+_Static_assert(sizeof(struct tw_mlx5_ravh) == 16, "RAVH size");
+
+/* The NIC takes over only rendezvous requests this short, all headers included. */
+#define TW_MLX5_MAX_RNDV_REQUEST 64
+
+/* An SRQ WQE with one scatter entry. */
+struct tw_mlx5_srq_wqe {
+    struct mlx5_wqe_srq_next_seg next;
+    struct mlx5_wqe_data_seg data;
+};
+_Static_assert(sizeof(struct tw_mlx5_srq_wqe) == 32, "SRQ WQE size");
+
+static inline uint32_t tw_mlx5_cqe_qpn(const struct mlx5_cqe64 *cqe)
+{
+    return be32toh(cqe->sop_drop_qpn) & TW_MLX5_QPN_MASK;
+}
+
+static inline unsigned tw_mlx5_cqe_opcode(const struct mlx5_cqe64 *cqe)
+{
+    return cqe->op_own >> 4;
+}
+
+static inline uint8_t tw_mlx5_cqe_syndrome(const struct mlx5_cqe64 *cqe)
+{
+    return ((const struct mlx5_err_cqe *)cqe)->syndrome;
+}

@@ -1,0 +1,86 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The producer's side of an mlx5 send queue: room, the control segment, the doorbell. */
+#pragma once
+
+#include "base/compiler.h"
+#include "hw/barrier.h"
+#include "hw/mlx5_format.h"
+
+#include <string.h>
+
+/* The largest WQE that Tagwire writes, in basic blocks: what one BlueFlame write carries. */
+#define TW_MLX5_MAX_BLOCKS 4
+
+struct tw_mlx5_sq {
+    uint8_t *ring;
+    uint32_t depth; /* in basic blocks, at most 32768 */
+    uint32_t qpn;
+    uint16_t posted; /* running counts of basic blocks */
+    uint16_t completed;
+    volatile __be32 *record;
+    /* The write to the NIC's register. The WQE, of BLOCKS basic blocks, is contiguous. */
+    void (*doorbell)(void *handle, const void *wqe, unsigned blocks);
+    void *handle; /* the device's */
+    /* A WQE that might run past the end of the ring is built here. */
+    _Alignas(TW_CACHE_LINE) uint8_t staging[TW_MLX5_MAX_BLOCKS * MLX5_SEND_WQE_BB];
+};
+
+void tw_mlx5_sq_unstage(struct tw_mlx5_sq *sq, unsigned blocks);
+
+TW_INLINE unsigned tw_mlx5_sq_room(const struct tw_mlx5_sq *sq)
+{
+    return sq->depth - (uint16_t)(sq->posted - sq->completed);
+}
+
+TW_INLINE void *tw_mlx5_sq_block(const struct tw_mlx5_sq *sq, uint16_t number)
+{
+    return sq->ring + (size_t)(number & (sq->depth - 1)) * MLX5_SEND_WQE_BB;
+}
+
+/* Contiguous room for the next WQE. The caller has checked that the ring can take it. */
+TW_INLINE void *tw_mlx5_sq_begin(struct tw_mlx5_sq *sq)
+{
+    if (tw_unlikely((sq->posted & (sq->depth - 1)) + TW_MLX5_MAX_BLOCKS > sq->depth))
+        return sq->staging;
+    return tw_mlx5_sq_block(sq, sq->posted);
+}
+
+/* Fills in the control segment of the WQE, which is SIZE bytes long, and hands it to the NIC. */
+TW_INLINE void tw_mlx5_sq_post(struct tw_mlx5_sq *sq, void *wqe, size_t size, uint8_t opcode,
+                               uint8_t flags, __be32 immediate)
+{
+    const unsigned segments = (size + TW_MLX5_SEGMENT - 1) / TW_MLX5_SEGMENT;
+    const unsigned blocks = (size + MLX5_SEND_WQE_BB - 1) / MLX5_SEND_WQE_BB;
+
+    *(struct mlx5_wqe_ctrl_seg *)wqe = (struct mlx5_wqe_ctrl_seg){
+        .opmod_idx_opcode = htobe32((uint32_t)sq->posted << 8 | opcode),
+        .qpn_ds = htobe32(sq->qpn << 8 | segments),
+        .fm_ce_se = flags,
+        .imm = immediate,
+    };
+    if (tw_unlikely(wqe == sq->staging))
+        tw_mlx5_sq_unstage(sq, blocks);
+    sq->posted += blocks;
+
+    tw_barrier_to_device(); /* the NIC may fetch the WQE as soon as the record covers it */
+    sq->record[MLX5_SND_DBR] = htobe32(sq->posted);
+    sq->doorbell(sq->handle, wqe, blocks);
+}
+
+/* Frees the WQE that starts at block NUMBER, and all before it. */
+TW_INLINE void tw_mlx5_sq_complete(struct tw_mlx5_sq *sq, uint16_t number)
+{
+    const struct mlx5_wqe_ctrl_seg *ctrl = tw_mlx5_sq_block(sq, number);
+    const unsigned segments = be32toh(ctrl->qpn_ds) & TW_MLX5_MAX_SEGMENTS;
+
+    sq->completed = number + (segments * TW_MLX5_SEGMENT + MLX5_SEND_WQE_BB - 1) / MLX5_SEND_WQE_BB;
+}
+
+TW_INLINE struct mlx5_wqe_data_seg tw_mlx5_data_segment(uint64_t address, uint32_t length,
+                                                        uint32_t lkey)
+{
+    /* A count of 0 means 2 GiB to the NIC, so an empty entry is marked by its key. */
+    if (length == 0)
+        return (struct mlx5_wqe_data_seg){.lkey = htobe32(MLX5_INVALID_LKEY)};
+    return (struct mlx5_wqe_data_seg){htobe32(length), htobe32(lkey), htobe64(address)};
+}

@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The UCX_TAGWIRE_* settings that apply when an iface opens. */
+#pragma once
+
+#include "base/error.h"
+
+#include <stddef.h>
+
+struct tw_settings {
+    int stats;           /* STATS */
+    size_t segment_size; /* SEG_SIZE: the largest message, header included */
+    unsigned rx_depth;   /* RX_QUEUE_LEN: receive buffers per queue */
+    unsigned tx_depth;   /* TX_QUEUE_LEN: basic blocks per send queue */
+    unsigned window;     /* WINDOW: credits per peer */
+    unsigned list_size; /* TM_LIST_SIZE: entries in the NIC's tag list; the device may have fewer */
+    unsigned initiators; /* NUM_DCI */
+};
+
+#define TW_DEFAULT_SEGMENT_SIZE 8256
+#define TW_DEFAULT_RX_DEPTH     128
+#define TW_DEFAULT_TX_DEPTH     256
+#define TW_DEFAULT_WINDOW       320
+#define TW_DEFAULT_LIST_SIZE    8191
+#define TW_DEFAULT_INITIATORS   8
+
+void tw_settings_init(struct tw_settings *settings);
+
+/* Names the first setting that is out of range, with its valid values. */
+int tw_settings_check(const struct tw_settings *settings, struct tw_error *error);

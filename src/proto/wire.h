@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The message formats, the same on every family. docs/wire.md describes them. */
+#pragma once
+
+#include <infiniband/tm_types.h>
+#include <stdint.h>
+
+/* Goes up with every change to a message, an address or a key. */
+#define TW_WIRE_VERSION 1
+
+#define TW_HEADER_SIZE 16
+
+/* What follows IBV_TMH_NO_TAG. */
+enum tw_untagged_kind {
+    TW_UNTAGGED_AM = 0,
+    TW_UNTAGGED_PORT = 1, /* and above: a port's own, never delivered */
+};
+
+struct tw_untagged {
+    uint8_t opcode; /* IBV_TMH_NO_TAG */
+    uint8_t kind;
+    uint8_t am_id;
+    uint8_t reserved[5];
+};
+_Static_assert(sizeof(struct tw_untagged) == 8, "untagged header size");
+
+/* The first 16 bytes of a short message. It is passed by value, in two registers. */
+union tw_header {
+    struct ibv_tmh tmh;
+    struct {
+        struct tw_untagged untagged;
+        uint64_t first_word; /* of the active message */
+    };
+    uint64_t words[2];
+};
+_Static_assert(sizeof(union tw_header) == TW_HEADER_SIZE, "header size");
+
+/*
+ * A rendezvous request is a TMH, an RVH, the port's return address and the user's header, in at
+ * most 64 bytes. UCP's header needs one byte more than that leaves, so tmh.reserved carries the
+ * header's length and its first two bytes.
+ */
+#define TW_RETURN_ADDRESS_MAX 16
+#define TW_RNDV_HEADER_IN_TMH 2
+#define TW_RNDV_HEADER_MAX    (TW_RNDV_HEADER_IN_TMH + 16)
+
+struct tw_rndv_request {
+    struct ibv_tmh tmh;
+    struct ibv_rvh rvh;
+    uint8_t rest[TW_RETURN_ADDRESS_MAX + TW_RNDV_HEADER_MAX - TW_RNDV_HEADER_IN_TMH];
+};
+_Static_assert(sizeof(struct tw_rndv_request) == 64, "rendezvous request size");
+
+/*
+ * An eager message's 64-bit immediate value has its upper half in tmh.app_ctx and its lower half
+ * in the message's immediate data, which is left out when the whole value is 0. Immediate data
+ * with both halves 0 marks the request of a software rendezvous, whose payload is the user's
+ * header.
+ */
+#define TW_SOFTWARE_RNDV_MAX 256
