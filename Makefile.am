@@ -1,12 +1,16 @@
 ACLOCAL_AMFLAGS = -I m4
 
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) -I$(top_srcdir)/src $(UCX_CFLAGS)
-AM_CFLAGS = -std=gnu11 -Wall -Wextra -Wmissing-prototypes -Wstrict-prototypes -Wshadow \
-	-fvisibility=hidden -fno-strict-aliasing
+TW_WARN_CFLAGS = -std=gnu11 -Wall -Wextra -Wmissing-prototypes -Wstrict-prototypes -Wshadow \
+	$(WERROR_CFLAGS)
+AM_CFLAGS = $(TW_WARN_CFLAGS) -fvisibility=hidden -fno-strict-aliasing $(SANITIZER_CFLAGS)
 
 # A message crosses five layers. Link-time optimisation inlines it through them; the fat
 # objects let the tests link without paying for that.
+if !SANITIZERS
 LTO_CFLAGS = -flto=auto -ffat-lto-objects
+endif
+AM_LDFLAGS = -fno-lto
 
 # libnic is the software NIC; libcore is the transport below the uct_iface, with libnic inside.
 noinst_LTLIBRARIES = libnic.la libcore.la
@@ -24,6 +28,14 @@ TESTS =
 EXTRA_DIST = autogen.sh
 CLEANFILES =
 
+TEST_EXTENSIONS = .tap
+TAP_LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/tap-driver.sh
+AM_TESTS_ENVIRONMENT = export TW_BUILD='$(abs_builddir)' TW_SOURCE='$(abs_srcdir)' \
+	TW_UCX_VERSION='$(UCX_VERSION)';
+
+distclean-local:
+	rm -rf ucx
+
 include src/base/Makefile.inc
 include src/hw/Makefile.inc
 include src/softnic/Makefile.inc
@@ -33,6 +45,7 @@ include dct/Makefile.inc
 include src/mlx5/Makefile.inc
 include src/proto/Makefile.inc
 include src/uct/Makefile.inc
+include src/stub/Makefile.inc
 include src/cli/Makefile.inc
 include test/unit/Makefile.inc
 include test/uct/Makefile.inc

@@ -2,7 +2,8 @@ AC_INIT([Tagwire], [0.1.0])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIR([m4])
 AC_CONFIG_HEADERS([config.h])
-AM_INIT_AUTOMAKE([foreign subdir-objects -Wall -Wno-portability])
+AC_REQUIRE_AUX_FILE([tap-driver.sh])
+AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall -Wno-portability])
 AM_SILENT_RULES([yes])
 
 AC_PROG_CC
@@ -10,9 +11,12 @@ AM_PROG_AR
 LT_INIT([disable-static pic-only])
 PKG_PROG_PKG_CONFIG
 
+TW_BUILD_OPTIONS
 TW_CHECK_UCX
-PKG_CHECK_MODULES([HWLOC], [hwloc])
-PKG_CHECK_MODULES([CMOCKA], [cmocka])
+PKG_CHECK_MODULES([HWLOC], [hwloc], [],
+    [AC_MSG_ERROR([hwloc is missing (Debian: libhwloc-dev)])])
+PKG_CHECK_MODULES([CMOCKA], [cmocka], [],
+    [AC_MSG_ERROR([cmocka is missing (Debian: libcmocka-dev)])])
 AC_CHECK_HEADER([infiniband/mlx5dv.h], [],
     [AC_MSG_ERROR([rdma-core's headers are missing (Debian: libibverbs-dev)])])
 

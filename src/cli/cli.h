@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* What the subcommands of `tagwire` share. */
+#pragma once
+
+#include <stdbool.h>
+
+enum {
+    TW_EXIT_USAGE = 2,
+    TW_EXIT_CANNOT_EXECUTE = 126,
+    TW_EXIT_NOT_FOUND = 127,
+};
+
+/* Each takes its own name as argv[0], and returns the exit status. */
+int tw_run_main(int argc, char **argv);
+int tw_env_main(int argc, char **argv);
+int tw_rank_main(int argc, char **argv);
+
+/* Prints "tagwire: MESSAGE" to standard error and exits. */
+_Noreturn void tw_cli_fail(int status, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* For getopt_long's '?' and ':', with an option string that starts with ":" or "+:". */
+_Noreturn void tw_cli_fail_option(int result, char **argv, const char *valid_options);
+
+/* Returns a new string, or exits. */
+char *tw_cli_format(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+bool tw_cli_starts_with(const char *text, const char *prefix);
+
+/* Replaces this process with a command, or exits as a shell would. */
+_Noreturn void tw_cli_execute(char **argv);

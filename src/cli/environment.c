@@ -1,0 +1,151 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Changes the environment, remembers what was changed, and carries it to ranks on other hosts. */
+#include "cli/environment.h"
+
+#include "cli/cli.h"
+#include "cli/paths.h"
+
+#include <argz.h>
+#include <envz.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define TW_STUB_NAME "libtagwire.so"
+
+/*
+ * Hydra and srun forward the whole environment, Open MPI only OMPI_*. Its own list of further
+ * names, mca_base_env_list, would forbid the user's -x.
+ */
+#define TW_COPY_PREFIX "OMPI_TAGWIRE_"
+
+#define TW_AGENT_SUFFIX " rank"
+
+static char *tw_marked;
+static size_t tw_marked_size;
+
+void tw_environment_set(const char *name, const char *value)
+{
+    if (envz_add(&tw_marked, &tw_marked_size, name, value) || setenv(name, value, true))
+        tw_cli_fail(EXIT_FAILURE, "cannot set %s: %m", name);
+}
+
+void tw_environment_set_default(const char *name, const char *value)
+{
+    const char *current = getenv(name);
+
+    tw_environment_set(name, current ? current : value);
+}
+
+void tw_environment_print(void)
+{
+    for (const char *entry = NULL; (entry = argz_next(tw_marked, tw_marked_size, entry));) {
+        const char *value = strchr(entry, '=') + 1;
+
+        printf("export %.*s'", (int)(value - entry), entry);
+        for (; *value; value++) {
+            if (*value == '\'')
+                fputs("'\\''", stdout);
+            else
+                putchar(*value);
+        }
+        puts("'");
+    }
+}
+
+bool tw_environment_preload_stub(void)
+{
+    const char *current = getenv("LD_PRELOAD") ?: "";
+    char *libraries = tw_cli_format("%s", current);
+    char *stub = tw_paths_library(TW_STUB_NAME);
+    char *list = NULL;
+    size_t size = 0;
+    int error = 0;
+
+    for (char *rest = libraries, *library; (library = strsep(&rest, " :"));) {
+        if (library[0] && strcmp(basename(library), TW_STUB_NAME) != 0)
+            error |= argz_add(&list, &size, library);
+    }
+    if (error || argz_add(&list, &size, stub))
+        tw_cli_fail(EXIT_FAILURE, "out of memory");
+    argz_stringify(list, size, ':');
+
+    bool changed = strcmp(list, current) != 0;
+    tw_environment_set("LD_PRELOAD", list);
+    free(list);
+    free(stub);
+    free(libraries);
+    return changed;
+}
+
+/* Calls visit for each variable that starts with prefix. It may change the environment. */
+static void tw_environment_visit(const char *prefix,
+                                 void (*visit)(const char *name, const char *value))
+{
+    char *snapshot;
+    size_t size;
+
+    if (argz_create(environ, &snapshot, &size))
+        tw_cli_fail(EXIT_FAILURE, "out of memory");
+    for (char *entry = NULL; (entry = argz_next(snapshot, size, entry));) {
+        char *equals = strchr(entry, '=');
+        if (!equals || !tw_cli_starts_with(entry, prefix))
+            continue;
+        *equals = '\0';
+        visit(entry, equals + 1);
+        *equals = '=';
+    }
+    free(snapshot);
+}
+
+static void tw_environment_drop_copy(const char *name, const char *value)
+{
+    (void)value;
+    unsetenv(name);
+}
+
+static void tw_environment_make_copy(const char *name, const char *value)
+{
+    char *copy = tw_cli_format(TW_COPY_PREFIX "%s", name);
+
+    tw_environment_set(copy, value);
+    free(copy);
+}
+
+static void tw_environment_use_copy(const char *name, const char *value)
+{
+    tw_environment_set_default(name + strlen(TW_COPY_PREFIX), value);
+}
+
+/* The user's own agent runs after ours; one left by an earlier `tagwire env` is replaced. */
+static void tw_environment_set_agent(const char *name)
+{
+    const char *others = getenv(name) ?: "";
+    const char *first_word_end = strchrnul(others, ' ');
+
+    if (tw_cli_starts_with(first_word_end, TW_AGENT_SUFFIX))
+        others = first_word_end + strlen(TW_AGENT_SUFFIX);
+    others += strspn(others, " ");
+
+    char *agent =
+        tw_cli_format("%s" TW_AGENT_SUFFIX "%s%s", tw_paths_command(), *others ? " " : "", others);
+    tw_environment_set(name, agent);
+    free(agent);
+}
+
+void tw_environment_forward(void)
+{
+    tw_environment_set_agent("OMPI_MCA_orte_fork_agent");      /* Open MPI 4 */
+    tw_environment_set_agent("PRTE_MCA_odls_base_exec_agent"); /* Open MPI 5 */
+
+    tw_environment_visit(TW_COPY_PREFIX, tw_environment_drop_copy);
+    tw_environment_visit("UCX_", tw_environment_make_copy);
+    tw_environment_visit("TAGWIRE_", tw_environment_make_copy);
+    tw_environment_visit("LD_PRELOAD=", tw_environment_make_copy);
+}
+
+void tw_environment_restore(void)
+{
+    tw_environment_visit(TW_COPY_PREFIX, tw_environment_use_copy);
+}

@@ -1,0 +1,111 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Tries the settings and the device once, so that a job fails before its ranks start. */
+#include "cli/probe.h"
+
+#include "cli/cli.h"
+#include "cli/transport.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <ucs/config/parser.h>
+#include <unistd.h>
+
+#define TW_PREFIX "UCX_TAGWIRE_"
+
+static void tw_probe_print_names(FILE *stream, const char *prefix, const ucs_config_field_t *field)
+{
+    for (; field->name; field++) {
+        char *name = tw_cli_format("%s%s", prefix, field->name);
+        if (field->parser.read == ucs_config_sscanf_table)
+            tw_probe_print_names(stream, name, field->parser.arg);
+        else if (field->offset != UCS_CONFIG_DEPRECATED_FIELD_OFFSET)
+            fprintf(stream, "%s ", name);
+        free(name);
+    }
+}
+
+/* Returns the names of the plugin's settings, each between spaces. */
+static char *tw_probe_list_settings(void)
+{
+    ucs_config_global_list_entry_t *entry;
+    char *names;
+    size_t size;
+    FILE *stream = open_memstream(&names, &size);
+
+    if (!stream)
+        tw_cli_fail(EXIT_FAILURE, "out of memory");
+    fputc(' ', stream);
+    ucs_list_for_each (entry, &ucs_config_global_list, list) {
+        char *prefix = tw_cli_format(UCS_DEFAULT_ENV_PREFIX "%s", entry->prefix ?: "");
+        if (tw_cli_starts_with(prefix, TW_PREFIX))
+            tw_probe_print_names(stream, prefix, entry->table);
+        free(prefix);
+    }
+    fclose(stream);
+    return names;
+}
+
+/* UCX only warns about a name that it does not know, and only once the job is running. */
+static void tw_probe_check_names(void)
+{
+    char *valid = tw_probe_list_settings();
+
+    for (char **entry = environ; *entry; entry++) {
+        if (!tw_cli_starts_with(*entry, TW_PREFIX))
+            continue;
+        int length = (int)strcspn(*entry, "=");
+        char *word = tw_cli_format(" %.*s ", length, *entry);
+        bool is_valid = strstr(valid, word) != NULL;
+        free(word);
+        if (!is_valid)
+            tw_cli_fail(TW_EXIT_USAGE, "unknown setting %.*s; valid settings:%.*s", length, *entry,
+                        (int)strlen(valid) - 1, valid);
+    }
+    free(valid);
+}
+
+/* The probe's own counters are of no interest. A bad value stays, for the parser to name. */
+static void tw_probe_silence_stats(void)
+{
+    const char *value = getenv(TW_PREFIX "STATS");
+    int enabled;
+
+    if (!value || ucs_config_sscanf_bool(value, &enabled, NULL))
+        setenv(TW_PREFIX "STATS", "n", true);
+}
+
+static _Noreturn void tw_probe_in_child(void)
+{
+    struct tw_cli_transport transport;
+
+    /* UCX logs to standard output, which belongs to the command, or to `eval`. */
+    dup2(STDERR_FILENO, STDOUT_FILENO);
+    tw_probe_silence_stats();
+    tw_cli_transport_load();
+    tw_probe_check_names();
+    tw_cli_transport_open(&transport);
+    tw_cli_transport_close(&transport);
+    exit(EXIT_SUCCESS);
+}
+
+/* In a child, so that the command inherits nothing that UCX or a driver opened or changed. */
+void tw_probe_device(void)
+{
+    sighandler_t inherited = signal(SIGCHLD, SIG_DFL);
+    pid_t child = fork();
+    int status;
+
+    if (child == 0)
+        tw_probe_in_child();
+    if (child < 0 || waitpid(child, &status, 0) < 0)
+        tw_cli_fail(EXIT_FAILURE, "cannot try the device: %m");
+    signal(SIGCHLD, inherited);
+
+    if (WIFSIGNALED(status))
+        tw_cli_fail(EXIT_FAILURE, "opening the device crashed: %s", strsignal(WTERMSIG(status)));
+    if (WEXITSTATUS(status))
+        exit(WEXITSTATUS(status));
+}

@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * `tagwire rank PROGRAM...`: the agent through which Open MPI starts each rank. It runs after
+ * mpirun has applied the user's -x and --mca, on the rank's own host.
+ */
+#include "cli/cli.h"
+#include "cli/environment.h"
+#include "cli/settings.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static void tw_rank_try_directories(const char *directories, char **argv)
+{
+    char *list = tw_cli_format("%s", directories ?: "");
+
+    for (char *rest = list, *directory; (directory = strsep(&rest, ":"));) {
+        char *path = tw_cli_format("%s/%s", directory, argv[0]);
+        if (directory[0])
+            execv(path, argv);
+        free(path);
+    }
+    free(list);
+}
+
+int tw_rank_main(int argc, char **argv)
+{
+    if (argc < 2 || argv[1][0] == '-')
+        tw_cli_fail(TW_EXIT_USAGE, "`tagwire rank` is for Open MPI to call; use `tagwire run`");
+
+    /* A rank that inherited mpirun's environment has the later word on what is set and unset. */
+    if (!getenv(TW_VIA))
+        tw_environment_restore();
+    tw_settings_check();
+    tw_environment_preload_stub();
+
+    /* mpirun hands its agent the program as typed, so look where mpirun would have. */
+    if (!strchr(argv[1], '/')) {
+        tw_rank_try_directories(getenv("OMPI_exec_path"), argv + 1);
+        tw_rank_try_directories(getenv("PATH"), argv + 1);
+        tw_rank_try_directories(".", argv + 1);
+    }
+    tw_cli_execute(argv + 1);
+}

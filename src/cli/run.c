@@ -1,0 +1,90 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* `tagwire run` and `tagwire env`: one environment, either handed to a command or printed. */
+#include "cli/cli.h"
+#include "cli/environment.h"
+#include "cli/probe.h"
+#include "cli/settings.h"
+
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+static const char tw_run_usage[] =
+    "Usage: tagwire run [OPTION]... COMMAND [ARGUMENT]...\n"
+    "Runs COMMAND (mpirun, a script that calls it, or any UCX program) over Tagwire.\n";
+
+static const char tw_env_usage[] =
+    "Usage: tagwire env [OPTION]...\n"
+    "Prints the environment of `tagwire run`, for: eval \"$(tagwire env)\"\n";
+
+static const char tw_options_help[] =
+    "\n"
+    "  --device D  the device, as `tagwire info` lists them; the default, auto, is the\n"
+    "              nearest supported NIC, or else soft-mlx5\n"
+    "  --via V     how MPI reaches the transport: ucx (the default)\n"
+    "  --stats     each process prints its counters to standard error as it ends\n"
+    "  --help      print this text\n";
+
+/* Applies --device and --stats, returns --via, and leaves optind at the first other word. */
+static const char *tw_run_parse_options(int argc, char **argv, const char *usage)
+{
+    static const struct option options[] = {
+        {"device", required_argument, NULL, 'd'},
+        {"via", required_argument, NULL, 'v'},
+        {"stats", no_argument, NULL, 's'},
+        {"help", no_argument, NULL, 'h'},
+        {0},
+    };
+    const char *via = "ucx";
+
+    for (int option; (option = getopt_long(argc, argv, "+:h", options, NULL)) != -1;) {
+        switch (option) {
+        case 'd':
+            tw_environment_set("UCX_TAGWIRE_DEVICE", optarg);
+            break;
+        case 'v':
+            via = optarg;
+            break;
+        case 's':
+            tw_environment_set("UCX_TAGWIRE_STATS", "y");
+            break;
+        case 'h':
+            printf("%s%s", usage, tw_options_help);
+            exit(EXIT_SUCCESS);
+        default:
+            tw_cli_fail_option(option, argv, "--device D, --via V, --stats and --help");
+        }
+    }
+    return via;
+}
+
+static void tw_run_prepare(const char *via)
+{
+    tw_settings_apply(via);
+    tw_probe_device();
+    tw_environment_forward();
+}
+
+int tw_run_main(int argc, char **argv)
+{
+    const char *via = tw_run_parse_options(argc, argv, tw_run_usage);
+
+    if (optind == argc)
+        tw_cli_fail(TW_EXIT_USAGE, "`tagwire run` needs a command, as in: "
+                                   "tagwire run mpirun -n 2 ./app");
+    tw_run_prepare(via);
+    tw_cli_execute(argv + optind);
+}
+
+int tw_env_main(int argc, char **argv)
+{
+    const char *via = tw_run_parse_options(argc, argv, tw_env_usage);
+
+    if (optind != argc)
+        tw_cli_fail(TW_EXIT_USAGE, "`tagwire env` takes only options, not '%s'", argv[optind]);
+    tw_run_prepare(via);
+    tw_environment_print();
+    if (fflush(stdout))
+        tw_cli_fail(EXIT_FAILURE, "cannot write the environment: %m");
+    return EXIT_SUCCESS;
+}

@@ -1,0 +1,96 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The settings that make UCX and the MPI libraries use Tagwire. */
+#include "cli/settings.h"
+
+#include "cli/cli.h"
+#include "cli/environment.h"
+#include "stub/job.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+static const char *const tw_vias[] = {"ucx", NULL};
+
+enum tw_setting_kind {
+    TW_DEFAULT, /* set only when the user has not */
+    TW_FORCED,  /* any other value would take the job off Tagwire */
+};
+
+static const struct tw_setting {
+    const char *via; /* NULL for every route */
+    enum tw_setting_kind kind;
+    const char *name;
+    const char *value;
+} tw_settings[] = {
+    {NULL, TW_DEFAULT, "UCX_TLS", "tagwire"},
+    /* From 1.16, UCP gives its software rendezvous a bonus that beats the offloaded one. */
+    {NULL, TW_DEFAULT, "UCX_RNDV_PERF_DIFF", "0"},
+    {"ucx", TW_FORCED, "OMPI_MCA_pml", "ucx"},
+    /* Open MPI's pml ucx steps aside unless it sees a transport and a device from these lists. */
+    {"ucx", TW_DEFAULT, "OMPI_MCA_pml_ucx_tls", "any"},
+    {"ucx", TW_DEFAULT, "OMPI_MCA_pml_ucx_devices", "any"},
+    {0},
+};
+
+static const char *tw_settings_find_via(const char *name)
+{
+    char *valid = NULL;
+
+    for (const char *const *via = tw_vias; *via; via++) {
+        if (!strcasecmp(*via, name))
+            return *via;
+    }
+    for (const char *const *via = tw_vias; *via; via++) {
+        char *longer = tw_cli_format("%s %s", valid ?: "", *via);
+        free(valid);
+        valid = longer;
+    }
+    tw_cli_fail(TW_EXIT_USAGE, "bad value '%s' for --via; valid values:%s", name, valid);
+}
+
+static bool tw_setting_applies(const struct tw_setting *setting, const char *via)
+{
+    return !setting->via || !strcmp(setting->via, via);
+}
+
+static void tw_settings_check_transports(void)
+{
+    if (!tw_job_asks_for_tagwire())
+        tw_cli_fail(TW_EXIT_USAGE,
+                    "UCX_TLS='%s' does not name tagwire; unset it, or list tagwire in it, "
+                    "as in UCX_TLS=tagwire,tcp",
+                    getenv("UCX_TLS") ?: "");
+}
+
+void tw_settings_apply(const char *via)
+{
+    via = tw_settings_find_via(via);
+    tw_environment_set(TW_VIA, via);
+    if (!getenv("UCX_TLS") || getenv(TW_MULTI_HOST_TLS))
+        tw_environment_set_default(TW_MULTI_HOST_TLS, "tagwire,tcp");
+
+    for (const struct tw_setting *setting = tw_settings; setting->name; setting++) {
+        if (!tw_setting_applies(setting, via))
+            continue;
+        if (setting->kind == TW_FORCED)
+            tw_environment_set(setting->name, setting->value);
+        else
+            tw_environment_set_default(setting->name, setting->value);
+    }
+    tw_settings_check_transports();
+}
+
+void tw_settings_check(void)
+{
+    const char *via = getenv(TW_VIA) ?: "";
+
+    for (const struct tw_setting *setting = tw_settings; setting->name; setting++) {
+        const char *value = getenv(setting->name) ?: "";
+        if (setting->kind == TW_FORCED && tw_setting_applies(setting, via) &&
+            strcmp(value, setting->value) != 0)
+            tw_cli_fail(TW_EXIT_USAGE, "%s is '%s' in the ranks, but Tagwire needs '%s'",
+                        setting->name, value, setting->value);
+    }
+    tw_settings_check_transports();
+}

@@ -1,0 +1,92 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Opens Tagwire through the public UCT API, as UCP does. */
+#include "cli/transport.h"
+
+#include "cli/cli.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define TW_NAME "tagwire"
+
+static void tw_cli_transport_require(ucs_status_t status, const char *action)
+{
+    if (status != UCS_OK)
+        tw_cli_fail(EXIT_FAILURE, "cannot %s: %s", action, ucs_status_string(status));
+}
+
+uct_component_h tw_cli_transport_load(void)
+{
+    uct_component_h *components;
+    uct_component_h found = NULL;
+    unsigned count;
+
+    if (uct_query_components(&components, &count) != UCS_OK)
+        tw_cli_fail(EXIT_FAILURE, "UCX could not load the plugin");
+    for (unsigned i = 0; i < count; i++) {
+        uct_component_attr_t attr = {.field_mask = UCT_COMPONENT_ATTR_FIELD_NAME};
+        if (uct_component_query(components[i], &attr) == UCS_OK && !strcmp(attr.name, TW_NAME))
+            found = components[i];
+    }
+    uct_release_component_list(components);
+    if (!found)
+        tw_cli_fail(EXIT_FAILURE, "UCX could not load the plugin");
+    return found;
+}
+
+static void tw_cli_transport_open_md(struct tw_cli_transport *transport)
+{
+    uct_md_config_t *config;
+
+    tw_cli_transport_require(uct_md_config_read(transport->component, NULL, NULL, &config),
+                             "read the settings");
+    ucs_status_t status = uct_md_open(transport->component, TW_NAME, config, &transport->md);
+    uct_config_release(config);
+    tw_cli_transport_require(status, "open the device");
+}
+
+static void tw_cli_transport_open_iface(struct tw_cli_transport *transport, const char *device)
+{
+    const uct_iface_params_t params = {
+        .field_mask = UCT_IFACE_PARAM_FIELD_OPEN_MODE | UCT_IFACE_PARAM_FIELD_DEVICE,
+        .open_mode = UCT_IFACE_OPEN_MODE_DEVICE,
+        .mode.device = {.tl_name = TW_NAME, .dev_name = device},
+    };
+    uct_iface_config_t *config;
+
+    tw_cli_transport_require(uct_md_iface_config_read(transport->md, TW_NAME, NULL, NULL, &config),
+                             "read the settings");
+    ucs_status_t status =
+        uct_iface_open(transport->md, transport->worker, &params, config, &transport->iface);
+    uct_config_release(config);
+    tw_cli_transport_require(status, "open the device");
+}
+
+void tw_cli_transport_open(struct tw_cli_transport *transport)
+{
+    uct_tl_resource_desc_t *devices;
+    unsigned count;
+
+    transport->component = tw_cli_transport_load();
+    tw_cli_transport_open_md(transport);
+    tw_cli_transport_require(
+        ucs_async_context_create(UCS_ASYNC_MODE_THREAD_SPINLOCK, &transport->async),
+        "create an async context");
+    tw_cli_transport_require(
+        uct_worker_create(transport->async, UCS_THREAD_MODE_SINGLE, &transport->worker),
+        "create a worker");
+
+    tw_cli_transport_require(uct_md_query_tl_resources(transport->md, &devices, &count),
+                             "list the devices");
+    tw_cli_transport_require(count ? UCS_OK : UCS_ERR_NO_DEVICE, "open the device");
+    tw_cli_transport_open_iface(transport, devices[0].dev_name);
+    uct_release_tl_resource_list(devices);
+}
+
+void tw_cli_transport_close(struct tw_cli_transport *transport)
+{
+    uct_iface_close(transport->iface);
+    uct_worker_destroy(transport->worker);
+    ucs_async_context_destroy(transport->async);
+    uct_md_close(transport->md);
+}

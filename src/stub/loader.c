@@ -1,0 +1,85 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Opens the real plugin, if it was built for the UCX that this process runs. */
+#include "config.h"
+
+#include "stub/loader.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+
+typedef void tw_get_version_fn(unsigned *major, unsigned *minor, unsigned *release);
+typedef void tw_register_fn(void);
+
+/* Opens the library called name in the directory of the one that holds symbol. */
+static void *tw_loader_open_beside(const void *symbol, const char *name, int mode)
+{
+    char path[PATH_MAX];
+    Dl_info info;
+
+    if (!dladdr(symbol, &info)) {
+        fprintf(stderr, "tagwire: cannot tell in which directory to look for %s\n", name);
+        return NULL;
+    }
+    const char *slash = strrchr(info.dli_fname, '/');
+    int dir_length = slash ? (int)(slash + 1 - info.dli_fname) : 0;
+    snprintf(path, sizeof(path), "%.*s%s", dir_length, info.dli_fname, name);
+
+    void *library = dlopen(path, mode);
+    if (!library)
+        fprintf(stderr, "tagwire: cannot load %s\n", dlerror());
+    return library;
+}
+
+static void *tw_loader_find(void *library, const char *name)
+{
+    if (!library)
+        return NULL;
+
+    void *symbol = dlsym(library, name);
+    if (!symbol)
+        fprintf(stderr, "tagwire: %s\n", dlerror());
+    return symbol;
+}
+
+/* Every UCX has the same soname, and only libucp tells its version. */
+static bool tw_loader_check_ucx(const void *uct_symbol)
+{
+    void *ucp = tw_loader_open_beside(uct_symbol, "libucp.so.0", RTLD_LAZY);
+    tw_get_version_fn *get_version = tw_loader_find(ucp, "ucp_get_version");
+    unsigned major, minor, release;
+
+    if (!get_version)
+        return false;
+
+    get_version(&major, &minor, &release);
+    bool has_stats = dlsym(ucp, "ucs_stats_node_alloc") != NULL;
+    if (major == 1 && minor == TW_UCX_MINOR && !has_stats)
+        return true;
+
+    fprintf(stderr,
+            "tagwire: built for UCX %s, but this process runs UCX %u.%u.%u%s; "
+            "build Tagwire --with-ucx=DIR for the UCX in use\n",
+            TW_UCX_VERSION, major, minor, release,
+            has_stats ? " with --enable-stats, which is not supported" : "");
+    return false;
+}
+
+/*
+ * No handle is ever closed. That keeps UCX mapped, with the transport on its lists, when the
+ * program closes UCX and opens it again, as Open MPI does while it selects components.
+ */
+bool tw_loader_register_plugin(const void *uct_symbol)
+{
+    if (!tw_loader_check_ucx(uct_symbol))
+        return false;
+
+    void *plugin = tw_loader_open_beside(tw_loader_register_plugin, "libtagwire_uct.so", RTLD_NOW);
+    tw_register_fn *register_plugin = tw_loader_find(plugin, "tw_plugin_register");
+    if (!register_plugin)
+        return false;
+
+    register_plugin();
+    return true;
+}
