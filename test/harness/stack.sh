@@ -1,0 +1,61 @@
+# SPDX-License-Identifier: BSD-3-Clause
+# The MPI stacks, and how a row's command is compiled and launched on them.
+# shellcheck shell=bash disable=SC2034,SC2154 # variables are shared with row.sh
+
+readonly STACKS=(ompi4 mpich ompi5)
+
+# Sets $build, $mpicc and $mpirun for $stack, and puts its `tagwire` and UCX tools on the PATH.
+stack_enter()
+{
+    export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+    case $stack in
+    ompi4) build=$debian_build mpicc=mpicc.openmpi mpirun=(mpirun.openmpi --oversubscribe) ;;
+    mpich) build=$debian_build mpicc=mpicc.mpich mpirun=(mpirun.mpich) ;;
+    ompi5)
+        [[ $conda_build ]] || skip "no --conda build given"
+        build=$conda_build mpicc=mpicc mpirun=(mpirun --oversubscribe)
+        export PATH=$conda_prefix/bin:$PATH OMPI_CC=gcc
+        ;;
+    *) fail "unknown stack '$stack'; there are ${STACKS[*]}" ;;
+    esac
+    [[ $build ]] || skip "no --debian build given"
+    PATH=$build:$PATH
+    mpirun+=(-n "$ranks")
+}
+
+# compile COMPILER PROGRAM FILE...: builds PROGRAM from the .c files, unless it is newer than all.
+compile()
+{
+    local compiler=$1 program=$2 file stale='' sources=()
+
+    for file in "${@:3}"; do
+        [[ $program -nt $file ]] || stale=y
+        [[ $file != *.c ]] || sources+=("$file")
+    done
+    [[ $stale ]] || return 0
+    mkdir -p "$(dirname "$program")"
+    "$compiler" -std=gnu11 -D_GNU_SOURCE -O2 -g -Wall -Wextra -Wshadow -Wmissing-prototypes \
+        -Werror -o "$program" "${sources[@]}" || fail "cannot compile $program"
+}
+
+# A launcher sets $launch, the words that go before mpirun or a UCX program.
+launch_plain()
+{
+    read -ra launch <<<"env ${thresh:+UCX_TM_THRESH=$thresh} $env $wrap"
+}
+
+launch_tagwire()
+{
+    local env="${list:+UCX_TAGWIRE_TM_LIST_SIZE=$list} $env"
+
+    launch_plain
+    launch+=(tagwire run --device "$device" --via "$via" --stats)
+}
+
+# UCX's own transports: the row names them with env=UCX_TLS=...
+launch_stock()
+{
+    local env="OMPI_MCA_pml=ucx OMPI_MCA_pml_ucx_tls=any OMPI_MCA_pml_ucx_devices=any $env"
+
+    launch_plain
+}

@@ -1,0 +1,44 @@
+# SPDX-License-Identifier: BSD-3-Clause
+# UCX's own ucx_perftest, between a server and a client on loopback.
+# shellcheck shell=bash disable=SC2154 # variables are shared with row.sh
+
+readonly PERFTEST_ITERATIONS=2000
+
+# A port below the ephemeral range that no socket uses.
+perftest_port()
+{
+    local port
+
+    for port in $(shuf -i 20000-29999 -n 100); do
+        grep -qs "$(printf ':%04X ' "$port")" /proc/net/tcp /proc/net/tcp6 || break
+    done
+    echo "$port"
+}
+
+# The client starts only once our own server holds the port.
+perftest_await_server()
+{
+    until grep -q 'Waiting for connection' "$log"; do
+        kill -0 "$1" 2>/dev/null || fail "the server ended before it listened"
+        sleep 0.02
+    done
+}
+
+run_perftest()
+{
+    local command=(stdbuf -oL ucx_perftest -t "$perftest" -n "$PERFTEST_ITERATIONS" -w 100 -f)
+    local server
+
+    command+=(-p "$(perftest_port)")
+    case $perftest in
+    tag_*) command+=(-s 4096) ;; # large enough for UCP to offload the receives
+    *) command+=(-x tagwire -d "$device") ;;
+    esac
+    start_limited "${launch[@]}" "${command[@]}"
+    server=$!
+    perftest_await_server "$server"
+    run_limited "${launch[@]}" "${command[@]}" 127.0.0.1
+    finish_limited "$server"
+    grep -qE "^(Final:)? +$PERFTEST_ITERATIONS " "$log" || fail "no result was printed"
+    "$judge"
+}
