@@ -15,6 +15,7 @@ stack_enter()
         [[ $conda_build ]] || skip "no --conda build given"
         build=$conda_build mpicc=mpicc mpirun=(mpirun --oversubscribe)
         export PATH=$conda_prefix/bin:$PATH OMPI_CC=gcc
+        export OMPI_MCA_btl=^ofi # unused here, and it takes a second to open
         ;;
     *) fail "unknown stack '$stack'; there are ${STACKS[*]}" ;;
     esac
