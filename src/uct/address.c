@@ -1,0 +1,107 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Builds and compares device addresses. */
+
+#include "uct/address.h"
+
+#include "proto/wire.h"
+
+#include <endian.h>
+#include <errno.h>
+#include <limits.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* FNV-1a. */
+static uint64_t hash_text(uint64_t hash, const char *text)
+{
+    for (; *text; text++)
+        hash = (hash ^ (unsigned char)*text) * UINT64_C(0x100000001b3);
+    return hash;
+}
+
+/* The name tells apart containers that share a kernel and are meant to be hosts of their own. */
+static uint64_t host_identity(void)
+{
+    char boot_id[40] = "";
+    char name[HOST_NAME_MAX + 1] = "";
+    FILE *file = fopen("/proc/sys/kernel/random/boot_id", "re");
+
+    if (file) {
+        if (!fgets(boot_id, sizeof(boot_id), file))
+            boot_id[0] = '\0';
+        fclose(file);
+    }
+    gethostname(name, sizeof(name) - 1);
+    return hash_text(hash_text(UINT64_C(0xcbf29ce484222325), boot_id), name);
+}
+
+static uint32_t pid_namespace(void)
+{
+    struct stat status;
+
+    return stat("/proc/self/ns/pid", &status) == 0 ? (uint32_t)status.st_ino : 0;
+}
+
+void tw_device_address_init(struct tw_device_address *address, const struct tw_device *device)
+{
+    *address = (struct tw_device_address){
+        .wire_version = TW_WIRE_VERSION,
+        .software = device->software,
+        .host = htobe64(host_identity()),
+        .family = (uint8_t)device->family,
+        .user = htobe32(geteuid()),
+        .pid_namespace = htobe32(pid_namespace()),
+    };
+}
+
+bool tw_device_address_reaches(const struct tw_device_address *own,
+                               const struct tw_device_address *peer)
+{
+    return own->host == peer->host || (!own->software && !peer->software);
+}
+
+static const char *family_name(const struct tw_device_address *address)
+{
+    if (address->family < TW_FAMILY_MLX5 || address->family > TW_FAMILY_HNS)
+        return "unknown";
+    return tw_family_name((enum tw_family)address->family);
+}
+
+static const char *kind_name(const struct tw_device_address *address)
+{
+    return address->software ? "software" : "hardware";
+}
+
+static int check_software_peer(const struct tw_device_address *own,
+                               const struct tw_device_address *peer, struct tw_error *error)
+{
+    if (own->user != peer->user)
+        return tw_fail(error, EHOSTUNREACH,
+                       "the peer runs as user %u and this process as user %u; a software NIC "
+                       "joins the processes of one user",
+                       be32toh(peer->user), be32toh(own->user));
+    if (own->pid_namespace != peer->pid_namespace)
+        return tw_fail(error, EHOSTUNREACH,
+                       "the peer is in another PID namespace; a software NIC joins the processes "
+                       "of one");
+    return 0;
+}
+
+int tw_device_address_check(const struct tw_device_address *own,
+                            const struct tw_device_address *peer, struct tw_error *error)
+{
+    if (!tw_device_address_reaches(own, peer))
+        return tw_fail(error, EHOSTUNREACH,
+                       "the peer is on another host, and a software NIC reaches only its own");
+    if (own->wire_version != peer->wire_version)
+        return tw_fail(error, EHOSTUNREACH,
+                       "the peer speaks wire version %u and this process version %u; use one "
+                       "release of Tagwire throughout the job",
+                       peer->wire_version, own->wire_version);
+    if (own->family != peer->family || own->software != peer->software)
+        return tw_fail(error, EHOSTUNREACH,
+                       "the peer uses a %s %s device and this process a %s %s device; set "
+                       "UCX_TAGWIRE_DEVICE to one family throughout the job",
+                       kind_name(peer), family_name(peer), kind_name(own), family_name(own));
+    return own->software ? check_software_peer(own, peer, error) : 0;
+}

@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The device address: what two processes compare to find out whether they can talk. */
+#pragma once
+
+#include "device/device.h"
+
+#include <linux/types.h>
+
+struct tw_device_address {
+    /* These three stay where they are in every wire version. */
+    uint8_t wire_version;
+    uint8_t software;
+    __be64 host; /* a hash of the boot id and the host name */
+
+    uint8_t family;
+    __be32 user;
+    __be32 pid_namespace;
+} __attribute__((packed));
+_Static_assert(sizeof(struct tw_device_address) == 19, "device address size");
+
+void tw_device_address_init(struct tw_device_address *address, const struct tw_device *device);
+
+/*
+ * Whether the peer is Tagwire's to serve. That includes peers that it will refuse: UCP would pass
+ * an unreachable one to another transport without a word.
+ */
+bool tw_device_address_reaches(const struct tw_device_address *own,
+                               const struct tw_device_address *peer);
+
+/* Says why no endpoint to the peer can work. */
+int tw_device_address_check(const struct tw_device_address *own,
+                            const struct tw_device_address *peer, struct tw_error *error);

@@ -1,0 +1,74 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The table of settings. docs/settings.md has a row for each. */
+
+#include "uct/config.h"
+
+#include "uct/config_types.h"
+#include "uct/plugin.h"
+
+#include <ucs/sys/preprocessor.h>
+
+/* TYPE is one of config_types.h's. */
+#define SETTING(name, type, field, initial, help)                                                  \
+    {                                                                                              \
+        name, initial, help, offsetof(struct tw_config, field),                                    \
+            type(UCS_DEFAULT_ENV_PREFIX TW_CONFIG_PREFIX name)                                     \
+    }
+#define TEXT(number) UCS_PP_MAKE_STRING(number)
+
+ucs_config_field_t tw_config_table[] = {
+    SETTING("DEVICE", TW_CONFIG_WORD, device.name, "auto",
+            "The device to use: one that `tagwire info` lists, or \"auto\" for the nearest\n"
+            "supported NIC, and soft-mlx5 where there is none."),
+    SETTING("STATS", TW_CONFIG_SWITCH, iface.stats, "n",
+            "Print a line of counters to standard error when an interface closes."),
+    SETTING("CROSS_MEMORY", TW_CONFIG_SWITCH, device.cross_memory, "y",
+            "Let the software NIC read and write the memory of other processes where the\n"
+            "kernel allows it. Without it, large transfers need progress on both sides."),
+    SETTING("SEG_SIZE", TW_CONFIG_BYTES, iface.segment_size, TEXT(TW_DEFAULT_SEGMENT_SIZE),
+            "The size of a receive buffer, and so of the largest eager or active message with\n"
+            "its header. All processes of a job need the same value."),
+    SETTING("RX_QUEUE_LEN", TW_CONFIG_COUNT, iface.rx_depth, TEXT(TW_DEFAULT_RX_DEPTH),
+            "Receive buffers in each receive queue."),
+    SETTING("TX_QUEUE_LEN", TW_CONFIG_COUNT, iface.tx_depth, TEXT(TW_DEFAULT_TX_DEPTH),
+            "Basic blocks of 64 bytes in each send queue."),
+    SETTING("WINDOW", TW_CONFIG_COUNT, iface.window, TEXT(TW_DEFAULT_WINDOW),
+            "Credits for each peer: how much may be in flight to it before sends have to wait."),
+    SETTING("TM_LIST_SIZE", TW_CONFIG_COUNT, iface.list_size, TEXT(TW_DEFAULT_LIST_SIZE),
+            "Entries in the NIC's tag list, if the device has that many; a ConnectX has 127.\n"
+            "Receives that do not fit are matched on the host."),
+    SETTING("NUM_DCI", TW_CONFIG_COUNT, iface.initiators, TEXT(TW_DEFAULT_INITIATORS),
+            "DC initiators in the pool that all peers share (mlx5)."),
+    {NULL},
+};
+
+static struct tw_device *open_device(const struct tw_config *config, const char *name,
+                                     struct tw_error *error)
+{
+    struct tw_device_settings settings = config->device;
+
+    if (tw_settings_check(&config->iface, error))
+        return NULL;
+    if (name)
+        settings.name = (char *)name;
+    return tw_device_open(&settings, error);
+}
+
+struct tw_device *tw_config_open_device(const char *name, struct tw_settings *settings,
+                                        struct tw_error *error)
+{
+    uct_md_config_t *parsed;
+
+    if (uct_md_config_read(tw_plugin_component(), NULL, NULL, &parsed) != UCS_OK) {
+        tw_config_last_refusal(error);
+        return NULL;
+    }
+
+    const struct tw_config *config = (const struct tw_config *)parsed;
+    struct tw_device *device = open_device(config, name, error);
+
+    if (settings)
+        *settings = config->iface;
+    uct_config_release(parsed);
+    return device;
+}

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The UCX_TAGWIRE_* settings, as UCX's parser fills them in. */
+#pragma once
+
+#include "device/device.h"
+#include "proto/settings.h"
+
+#include <ucs/config/parser.h>
+
+#define TW_CONFIG_PREFIX "TAGWIRE_"
+
+/* They are the memory domain's configuration, and hold for every iface on it. */
+struct tw_config {
+    struct tw_device_settings device;
+    struct tw_settings iface;
+};
+
+extern ucs_config_field_t tw_config_table[];
+
+/*
+ * Reads and checks the settings in the environment and in ucx.conf, and opens the device that they
+ * choose. NAME, unless NULL, chooses instead. SETTINGS, unless NULL, receives the iface's settings.
+ */
+struct tw_device *tw_config_open_device(const char *name, struct tw_settings *settings,
+                                        struct tw_error *error);

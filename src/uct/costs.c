@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The cost figures for each kind of device. They steer UCP, and are not measurements. */
+
+#include "uct/costs.h"
+
+/* UCP drops the tag lane if another transport is quicker: its sm claims 80 ns and 10 ns. */
+static const struct tw_costs software = {
+    .latency = 70e-9,
+    .overhead = 10e-9,
+    .bandwidth = 16e9,
+    .registration = {.c = 100e-9, .m = 0},
+};
+
+/* Estimates for a 100 Gb/s port, with registrations that mostly come from a cache. */
+static const struct tw_costs hardware = {
+    .latency = 600e-9,
+    .overhead = 40e-9,
+    .bandwidth = 11.5e9,
+    .registration = {.c = 180e-9, .m = 0},
+};
+
+const struct tw_costs *tw_costs_of(const struct tw_device *device)
+{
+    return device->software ? &software : &hardware;
+}

@@ -1,0 +1,84 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The capabilities and limits that an iface advertises. */
+
+#include "uct/costs.h"
+#include "uct/iface.h"
+
+static void describe_active_messages(uct_iface_attr_t *attr, const struct tw_limits *limits)
+{
+    attr->cap.flags |= UCT_IFACE_FLAG_AM_SHORT | UCT_IFACE_FLAG_AM_BCOPY | UCT_IFACE_FLAG_AM_ZCOPY;
+    attr->cap.am.max_short = limits->max_short + sizeof(uint64_t);
+    attr->cap.am.max_bcopy = limits->max_segment;
+    attr->cap.am.max_zcopy = limits->max_segment;
+    attr->cap.am.max_hdr = limits->max_am_header;
+    attr->cap.am.max_iov = limits->max_iov;
+    attr->cap.am.opt_zcopy_align = 1;
+    attr->cap.am.align_mtu = 1;
+}
+
+static void describe_put(uct_iface_attr_t *attr, const struct tw_limits *limits)
+{
+    attr->cap.flags |=
+        UCT_IFACE_FLAG_PUT_SHORT | UCT_IFACE_FLAG_PUT_BCOPY | UCT_IFACE_FLAG_PUT_ZCOPY;
+    attr->cap.put.max_short = limits->max_short;
+    attr->cap.put.max_bcopy = limits->max_segment;
+    attr->cap.put.max_zcopy = limits->max_rma;
+    attr->cap.put.max_iov = limits->max_iov;
+    attr->cap.put.opt_zcopy_align = 1;
+    attr->cap.put.align_mtu = 1;
+}
+
+static void describe_get(uct_iface_attr_t *attr, const struct tw_limits *limits)
+{
+    attr->cap.flags |= UCT_IFACE_FLAG_GET_BCOPY | UCT_IFACE_FLAG_GET_ZCOPY;
+    attr->cap.get.max_bcopy = limits->max_segment;
+    attr->cap.get.max_zcopy = limits->max_rma;
+    attr->cap.get.max_iov = limits->max_iov;
+    attr->cap.get.opt_zcopy_align = 1;
+    attr->cap.get.align_mtu = 1;
+}
+
+static void describe_tags(uct_iface_attr_t *attr, const struct tw_limits *limits)
+{
+    attr->cap.flags |= UCT_IFACE_FLAG_TAG_EAGER_SHORT | UCT_IFACE_FLAG_TAG_EAGER_BCOPY |
+                       UCT_IFACE_FLAG_TAG_EAGER_ZCOPY | UCT_IFACE_FLAG_TAG_RNDV_ZCOPY;
+    attr->cap.tag.eager.max_short = limits->max_short;
+    attr->cap.tag.eager.max_bcopy = limits->max_segment;
+    attr->cap.tag.eager.max_zcopy = limits->max_segment;
+    attr->cap.tag.eager.max_iov = limits->max_iov;
+    attr->cap.tag.rndv.max_zcopy = limits->max_rma;
+    attr->cap.tag.rndv.max_hdr = limits->max_rndv_header;
+    attr->cap.tag.rndv.max_iov = 1;
+    attr->cap.tag.recv.max_zcopy = limits->max_rma;
+    attr->cap.tag.recv.max_iov = 1;
+    attr->cap.tag.recv.max_outstanding = limits->max_posted;
+}
+
+static void describe_costs(uct_iface_attr_t *attr, const struct tw_costs *costs)
+{
+    attr->latency.c = costs->latency;
+    attr->overhead = costs->overhead;
+    attr->bandwidth.dedicated = costs->bandwidth;
+}
+
+ucs_status_t tw_iface_query(uct_iface_h handle, uct_iface_attr_t *attr)
+{
+    struct tw_iface *iface = tw_iface_of(handle);
+    struct tw_limits limits;
+
+    tw_transport_get_limits(iface->transport, &limits);
+    uct_base_iface_query(&iface->base, attr);
+    attr->cap.flags = UCT_IFACE_FLAG_CONNECT_TO_IFACE | UCT_IFACE_FLAG_PENDING |
+                      UCT_IFACE_FLAG_CB_SYNC | UCT_IFACE_FLAG_ERRHANDLE_PEER_FAILURE |
+                      UCT_IFACE_FLAG_EP_CHECK;
+    attr->cap.event_flags =
+        UCT_IFACE_FLAG_EVENT_SEND_COMP | UCT_IFACE_FLAG_EVENT_RECV | UCT_IFACE_FLAG_EVENT_FD;
+    attr->device_addr_len = sizeof(struct tw_device_address);
+    attr->iface_addr_len = limits.address_length;
+    describe_active_messages(attr, &limits);
+    describe_put(attr, &limits);
+    describe_get(attr, &limits);
+    describe_tags(attr, &limits);
+    describe_costs(attr, tw_costs_of(tw_iface_md(handle)->device));
+    return UCS_OK;
+}

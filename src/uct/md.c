@@ -1,0 +1,136 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Opens the device, and registers memory with it. */
+
+#include "uct/md.h"
+
+#include "base/compiler.h"
+#include "uct/config.h"
+#include "uct/costs.h"
+#include "uct/log.h"
+
+#include <endian.h>
+#include <infiniband/verbs.h>
+#include <stdlib.h>
+#include <string.h>
+
+static void md_close(uct_md_h handle)
+{
+    struct tw_md *md = tw_md_of(handle);
+
+    md->device->ops->close(md->device);
+    free(md);
+}
+
+static ucs_status_t md_query(uct_md_h md, tw_abi_md_attr *attr)
+{
+    const struct tw_device *device = tw_md_of(md)->device;
+
+    /* A cache would save a software device little, and would hold on to its keys. */
+    tw_abi_md_attr_init(attr, !device->software);
+    TW_ABI_MD_CAP(attr, flags) = UCT_MD_FLAG_REG | UCT_MD_FLAG_NEED_MEMH | UCT_MD_FLAG_NEED_RKEY;
+    TW_ABI_MD_CAP(attr, max_reg) = SIZE_MAX;
+    TW_ABI_MD_CAP(attr, reg_mem_types) = UCS_BIT(UCS_MEMORY_TYPE_HOST);
+    TW_ABI_MD_CAP(attr, access_mem_types) = UCS_BIT(UCS_MEMORY_TYPE_HOST);
+    attr->reg_cost = tw_costs_of(device)->registration;
+    attr->rkey_packed_size = sizeof(uint32_t);
+    memset(&attr->local_cpus, 0xff, sizeof(attr->local_cpus));
+    return UCS_OK;
+}
+
+/* Verbs grants no remote write without a local one, and always grants a local read. */
+static unsigned verbs_access(uint64_t flags)
+{
+    unsigned access = 0;
+
+    if (flags & UCT_MD_MEM_ACCESS_LOCAL_WRITE)
+        access |= IBV_ACCESS_LOCAL_WRITE;
+    if (flags & UCT_MD_MEM_ACCESS_REMOTE_GET)
+        access |= IBV_ACCESS_REMOTE_READ;
+    if (flags & UCT_MD_MEM_ACCESS_REMOTE_PUT)
+        access |= IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_LOCAL_WRITE;
+    if (flags & UCT_MD_MEM_ACCESS_REMOTE_ATOMIC)
+        access |= IBV_ACCESS_REMOTE_ATOMIC | IBV_ACCESS_LOCAL_WRITE;
+    return access;
+}
+
+static ucs_status_t md_register(uct_md_h md, void *address, size_t length, tw_abi_reg_params params,
+                                uct_mem_h *memh)
+{
+    struct tw_device *device = tw_md_of(md)->device;
+    uint64_t flags = tw_abi_reg_flags(params);
+    struct tw_error error;
+    struct tw_mr *mr =
+        device->ops->register_memory(device, address, length, verbs_access(flags), &error);
+
+    if (!mr)
+        return tw_log(
+            flags & UCT_MD_MEM_FLAG_HIDE_ERRORS ? UCS_LOG_LEVEL_DIAG : UCS_LOG_LEVEL_ERROR, &error);
+    *memh = mr;
+    return UCS_OK;
+}
+
+static ucs_status_t md_deregister(uct_md_h md, const struct tw_abi_dereg_params *params)
+{
+    struct tw_device *device = tw_md_of(md)->device;
+
+    if (params->memh == UCT_MEM_HANDLE_NULL)
+        return UCS_ERR_INVALID_PARAM;
+    device->ops->deregister_memory(device, params->memh);
+    return UCS_OK;
+}
+
+static ucs_status_t md_pack_key(uct_md_h md TW_UNUSED, uct_mem_h memh, TW_ABI_PACK_PARAMS,
+                                void *packed)
+{
+    const struct tw_mr *mr = memh;
+
+    if (!mr)
+        return UCS_ERR_INVALID_PARAM;
+
+    __be32 key = htobe32(mr->rkey);
+
+    memcpy(packed, &key, sizeof(key));
+    return UCS_OK;
+}
+
+static const struct uct_md_ops md_ops = {
+    .close = md_close,
+    .query = md_query,
+    .mem_alloc = TW_ABI_UNSUPPORTED,
+    .mem_free = TW_ABI_UNSUPPORTED,
+    .mem_advise = TW_ABI_UNSUPPORTED,
+    .mem_reg = md_register,
+    .mem_dereg = md_deregister,
+    .mem_query = TW_ABI_UNSUPPORTED,
+    .mkey_pack = md_pack_key,
+    .others = {TW_ABI_UNSUPPORTED, TW_ABI_UNSUPPORTED, TW_ABI_UNSUPPORTED},
+};
+
+static int md_init(struct tw_md *md, const struct tw_config *config, struct tw_error *error)
+{
+    if (tw_settings_check(&config->iface, error))
+        return -1;
+    md->settings = config->iface;
+    md->device = tw_device_open(&config->device, error);
+    if (!md->device)
+        return -1;
+    tw_device_address_init(&md->address, md->device);
+    return 0;
+}
+
+ucs_status_t tw_md_open(uct_component_h component, const char *name TW_UNUSED,
+                        const uct_md_config_t *config, uct_md_h *result)
+{
+    struct tw_md *md = calloc(1, sizeof(*md));
+    struct tw_error error;
+
+    if (!md)
+        return UCS_ERR_NO_MEMORY;
+    if (md_init(md, (const struct tw_config *)config, &error)) {
+        free(md);
+        return tw_log_error(&error);
+    }
+    md->super = (struct uct_md){.ops = &md_ops, .component = component};
+    *result = &md->super;
+    return UCS_OK;
+}

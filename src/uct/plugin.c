@@ -1,0 +1,109 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Declares the component and its transport to UCX. */
+
+#include "uct/plugin.h"
+
+#include "base/compiler.h"
+#include "uct/config.h"
+#include "uct/iface.h"
+#include "uct/log.h"
+#include "uct/md.h"
+
+#include <endian.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <string.h>
+
+/*
+ * UCP passes over a memory domain that fails to open, and would run the job on another transport.
+ * It does stop for a component that fails to list its domains, so the device is tried here first.
+ */
+static ucs_status_t list_domains(uct_component_h component, uct_md_resource_desc_t **list,
+                                 unsigned *count)
+{
+    static atomic_bool device_opens;
+
+    if (!device_opens) {
+        struct tw_error error;
+        struct tw_device *device = tw_config_open_device(NULL, NULL, &error);
+
+        if (!device)
+            return tw_log_error(&error);
+        device->ops->close(device);
+        device_opens = true;
+    }
+    return uct_md_query_single_md_resource(component, list, count);
+}
+
+static ucs_status_t unpack_key(uct_component_h component TW_UNUSED, TW_ABI_PACKED_KEY(packed),
+                               uct_rkey_t *rkey, void **handle)
+{
+    uint32_t key;
+
+    memcpy(&key, packed, sizeof(key));
+    *rkey = be32toh(key);
+    *handle = NULL;
+    return UCS_OK;
+}
+
+static ucs_status_t release_key(uct_component_h component TW_UNUSED, uct_rkey_t rkey TW_UNUSED,
+                                void *handle TW_UNUSED)
+{
+    return UCS_OK;
+}
+
+/* UCX_NET_DEVICES filters network devices only, and is not meant for a software NIC. */
+static ucs_status_t list_devices(uct_md_h md, struct uct_tl_device_resource **list, unsigned *count)
+{
+    const struct tw_device *device = tw_md_of(md)->device;
+
+    return uct_single_device_resource(md, device->name,
+                                      device->software ? UCT_DEVICE_TYPE_SHM : UCT_DEVICE_TYPE_NET,
+                                      UCS_SYS_DEVICE_ID_UNKNOWN, list, count);
+}
+
+static struct uct_component tagwire_component = {
+    .name = TW_UCT_NAME,
+    .query_md_resources = list_domains,
+    .md_open = tw_md_open,
+    .cm_open = TW_ABI_UNSUPPORTED,
+    .rkey_unpack = unpack_key,
+    .rkey_ptr = TW_ABI_UNSUPPORTED,
+    .rkey_release = release_key,
+    .md_config = {.name = "Tagwire",
+                  .prefix = TW_CONFIG_PREFIX,
+                  .table = tw_config_table,
+                  .size = sizeof(struct tw_config)},
+    .cm_config = UCS_CONFIG_EMPTY_GLOBAL_LIST_ENTRY,
+    .tl_list = UCS_LIST_INITIALIZER(&tagwire_component.tl_list, &tagwire_component.tl_list),
+    .md_vfs_init = TW_ABI_NOTHING,
+    TW_ABI_COMPONENT_DEFAULTS};
+
+static struct uct_tl tagwire_transport = {
+    .name = TW_UCT_NAME,
+    .query_devices = list_devices,
+    .iface_open = tw_iface_open,
+    .config = {.name = "Tagwire interface",
+               .prefix = TW_CONFIG_PREFIX,
+               .table = uct_iface_config_table,
+               .size = TW_ABI_IFACE_CONFIG_SIZE},
+};
+
+static void register_component(void)
+{
+    uct_component_register(&tagwire_component);
+    uct_tl_register(&tagwire_component, &tagwire_transport);
+}
+
+void tw_plugin_register(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+    pthread_once(&once, register_component);
+}
+
+uct_component_h tw_plugin_component(void)
+{
+    tw_plugin_register();
+    return &tagwire_component;
+}
