@@ -25,13 +25,32 @@ pkglib_LTLIBRARIES =
 check_PROGRAMS =
 check_LTLIBRARIES =
 TESTS =
-EXTRA_DIST = autogen.sh
+EXTRA_DIST = autogen.sh LICENSE README.md docs
 CLEANFILES =
 
 TEST_EXTENSIONS = .tap
 TAP_LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/tap-driver.sh
 AM_TESTS_ENVIRONMENT = export TW_BUILD='$(abs_builddir)' TW_SOURCE='$(abs_srcdir)' \
-	TW_UCX_VERSION='$(UCX_VERSION)';
+	TW_CC='$(CC)' TW_SANITIZER_CFLAGS='$(SANITIZER_CFLAGS)' TW_UCX_CFLAGS='$(UCX_CFLAGS)' \
+	TW_UCX_PREFIX='$(UCX_PREFIX)' TW_UCX_VERSION='$(UCX_VERSION)';
+
+# clang-tidy reads every file with one set of flags. A directory that needs more adds to it.
+TIDY_FLAGS = -std=gnu11 -D_GNU_SOURCE -I$(abs_builddir) -I$(abs_srcdir) -I$(abs_srcdir)/src \
+	$(UCX_CFLAGS) $(HWLOC_CFLAGS) $(addprefix -isystem ,$(shell mpicc.openmpi --showme:incdirs))
+
+.PHONY: lint check-full
+lint: config.h
+	@$(srcdir)/.ci/lint $(TIDY_FLAGS)
+
+check-full: check
+	$(srcdir)/contrib/run-tests --full
+
+# Nothing links with the plugin, and libtool's archives name the build directory.
+install-exec-hook:
+	rm -f $(DESTDIR)$(pkglibdir)/*.la
+
+uninstall-local:
+	rm -f $(addprefix $(DESTDIR)$(pkglibdir)/,$(notdir $(pkglib_LTLIBRARIES:.la=.so)))
 
 distclean-local:
 	rm -rf ucx
@@ -49,6 +68,8 @@ include src/stub/Makefile.inc
 include src/cli/Makefile.inc
 include test/unit/Makefile.inc
 include test/uct/Makefile.inc
+include test/cli/Makefile.inc
 include test/mpi/Makefile.inc
 include test/stock/Makefile.inc
 include test/bench/Makefile.inc
+include contrib/Makefile.inc

@@ -6,4 +6,5 @@ tagwire_SOURCES = src/cli/main.c src/cli/cli.h src/cli/cli.c src/cli/paths.c src
 # The path is relative so that an installed tree can be moved.
 tagwire_CPPFLAGS = $(AM_CPPFLAGS) \
 	-DTW_BIN_TO_PKGLIB='"$(shell realpath -ms --relative-to='$(bindir)' '$(pkglibdir)')"'
+TIDY_FLAGS += -DTW_BIN_TO_PKGLIB='"."'
 tagwire_LDADD = $(UCX_LIBS)

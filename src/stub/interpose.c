@@ -37,10 +37,8 @@ static void *tw_stub_find_next(const char *soname, const char *name)
 static void tw_stub_load(void)
 {
     tw_next_query_components = TW_NEXT("libuct.so.0", uct_query_components);
-
-    /* Another preloaded library may define the function above; only libuct has this one. */
-    const void *uct_symbol = tw_next_query_components ? TW_NEXT("libuct.so.0", uct_md_open) : NULL;
-    tw_plugin_is_registered = uct_symbol && tw_loader_register_plugin(uct_symbol);
+    tw_plugin_is_registered =
+        tw_next_query_components && tw_loader_register_plugin(tw_next_query_components);
 }
 
 /* Every user of UCT, UCP included, learns of the transports through this call. */
