@@ -67,14 +67,13 @@ static void tw_probe_check_names(void)
     free(valid);
 }
 
-/* The probe's own counters are of no interest. A bad value stays, for the parser to name. */
-static void tw_probe_silence_stats(void)
+/* The plugin reads its settings when asked for its domains, and names a bad one. */
+static void tw_probe_check_values(uct_component_h component)
 {
-    const char *value = getenv(TW_PREFIX "STATS");
-    int enabled;
+    uct_component_attr_t attr = {.field_mask = UCT_COMPONENT_ATTR_FIELD_MD_RESOURCE_COUNT};
 
-    if (!value || ucs_config_sscanf_bool(value, &enabled, NULL))
-        setenv(TW_PREFIX "STATS", "n", true);
+    if (uct_component_query(component, &attr) != UCS_OK)
+        tw_cli_fail(EXIT_FAILURE, "cannot open the device with these settings");
 }
 
 static _Noreturn void tw_probe_in_child(void)
@@ -83,9 +82,11 @@ static _Noreturn void tw_probe_in_child(void)
 
     /* UCX logs to standard output, which belongs to the command, or to `eval`. */
     dup2(STDERR_FILENO, STDOUT_FILENO);
-    tw_probe_silence_stats();
-    tw_cli_transport_load();
+    uct_component_h component = tw_cli_transport_load();
     tw_probe_check_names();
+    tw_probe_check_values(component);
+
+    setenv(TW_PREFIX "STATS", "n", true); /* only the job's counters are of interest */
     tw_cli_transport_open(&transport);
     tw_cli_transport_close(&transport);
     exit(EXIT_SUCCESS);

@@ -56,7 +56,7 @@ capture()
 {
     status=0
     timeout --kill-after=5 60 "$@" >out 2>err || status=$?
-    out=$(<out) err=$(<err)
+    out=$(tr -d '\0' <out) err=$(tr -d '\0' <err)
     printf '+ %s\nstatus %d\n%s\n%s\n' "$*" "$status" "$out" "$err"
     ((status != 124 && status != 137)) || fail "timed out"
 }
