@@ -4,7 +4,6 @@
 #include "uct/config.h"
 
 #include "uct/config_types.h"
-#include "uct/plugin.h"
 
 #include <ucs/sys/preprocessor.h>
 
@@ -41,34 +40,3 @@ ucs_config_field_t tw_config_table[] = {
             "DC initiators in the pool that all peers share (mlx5)."),
     {NULL},
 };
-
-static struct tw_device *open_device(const struct tw_config *config, const char *name,
-                                     struct tw_error *error)
-{
-    struct tw_device_settings settings = config->device;
-
-    if (tw_settings_check(&config->iface, error))
-        return NULL;
-    if (name)
-        settings.name = (char *)name;
-    return tw_device_open(&settings, error);
-}
-
-struct tw_device *tw_config_open_device(const char *name, struct tw_settings *settings,
-                                        struct tw_error *error)
-{
-    uct_md_config_t *parsed;
-
-    if (uct_md_config_read(tw_plugin_component(), NULL, NULL, &parsed) != UCS_OK) {
-        tw_config_last_refusal(error);
-        return NULL;
-    }
-
-    const struct tw_config *config = (const struct tw_config *)parsed;
-    struct tw_device *device = open_device(config, name, error);
-
-    if (settings)
-        *settings = config->iface;
-    uct_config_release(parsed);
-    return device;
-}

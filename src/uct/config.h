@@ -16,10 +16,3 @@ struct tw_config {
 };
 
 extern ucs_config_field_t tw_config_table[];
-
-/*
- * Reads and checks the settings in the environment and in ucx.conf, and opens the device that they
- * choose. NAME, unless NULL, chooses instead. SETTINGS, unless NULL, receives the iface's settings.
- */
-struct tw_device *tw_config_open_device(const char *name, struct tw_settings *settings,
-                                        struct tw_error *error);

@@ -11,26 +11,15 @@
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
+#include <ucs/debug/log_def.h>
 
 #define WORD_SIZE 128
 
-/* UCX's parser passes on no more than a status. */
-static __thread struct tw_error refusal;
-
+/* UCX's own complaint leaves out the variable's prefix. */
 static int refuse(const char *text, const struct tw_config_kind *kind)
 {
-    tw_error_set(&refusal, EINVAL, "%s=\"%.64s\" is not valid: use %s", kind->variable, text,
-                 kind->valid);
+    ucs_error("tagwire: %s=\"%s\" is not valid: use %s", kind->variable, text, kind->valid);
     return 0;
-}
-
-void tw_config_last_refusal(struct tw_error *error)
-{
-    if (refusal.code)
-        *error = refusal;
-    else
-        tw_error_set(error, EINVAL, "UCX cannot read the UCX_TAGWIRE_* settings");
-    refusal.code = 0;
 }
 
 void tw_config_help(char *help, size_t size, const void *kind)

@@ -5,8 +5,6 @@
  */
 #pragma once
 
-#include "base/error.h"
-
 #include <ucs/config/parser.h>
 
 struct tw_config_kind {
@@ -45,6 +43,3 @@ int tw_config_read_count(const char *text, void *value, const void *kind);
 int tw_config_read_bytes(const char *text, void *value, const void *kind);
 int tw_config_read_word(const char *text, void *value, const void *kind);
 void tw_config_help(char *help, size_t size, const void *kind);
-
-/* Why this thread's last reading of the settings failed. */
-void tw_config_last_refusal(struct tw_error *error);

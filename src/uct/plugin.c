@@ -6,13 +6,27 @@
 #include "base/compiler.h"
 #include "uct/config.h"
 #include "uct/iface.h"
-#include "uct/log.h"
 #include "uct/md.h"
 
 #include <endian.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <string.h>
+
+static ucs_status_t try_domain(uct_component_h component)
+{
+    uct_md_config_t *config;
+    uct_md_h md;
+    ucs_status_t status = uct_md_config_read(component, NULL, NULL, &config);
+
+    if (status != UCS_OK)
+        return status;
+    status = uct_md_open(component, TW_UCT_NAME, config, &md);
+    uct_config_release(config);
+    if (status == UCS_OK)
+        uct_md_close(md);
+    return status;
+}
 
 /*
  * UCP passes over a memory domain that fails to open, and would run the job on another transport.
@@ -24,12 +38,10 @@ static ucs_status_t list_domains(uct_component_h component, uct_md_resource_desc
     static atomic_bool device_opens;
 
     if (!device_opens) {
-        struct tw_error error;
-        struct tw_device *device = tw_config_open_device(NULL, NULL, &error);
+        ucs_status_t status = try_domain(component);
 
-        if (!device)
-            return tw_log_error(&error);
-        device->ops->close(device);
+        if (status != UCS_OK)
+            return status;
         device_opens = true;
     }
     return uct_md_query_single_md_resource(component, list, count);
@@ -100,10 +112,4 @@ void tw_plugin_register(void)
     static pthread_once_t once = PTHREAD_ONCE_INIT;
 
     pthread_once(&once, register_component);
-}
-
-uct_component_h tw_plugin_component(void)
-{
-    tw_plugin_register();
-    return &tagwire_component;
 }
