@@ -2,6 +2,7 @@
 /* Compiler hints and small arithmetic that every layer uses. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -30,6 +31,11 @@ static inline size_t tw_max(size_t a, size_t b)
 static inline size_t tw_align_up(size_t value, size_t power_of_two)
 {
     return (value + power_of_two - 1) & ~(power_of_two - 1);
+}
+
+static inline bool tw_is_power_of_two(size_t value)
+{
+    return value != 0 && (value & (value - 1)) == 0;
 }
 
 static inline size_t tw_power_of_two_at_least(size_t value)

@@ -1,0 +1,248 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* A waiting sender steps the target's NIC for its own packets. */
+
+#include "softnic/assist.h"
+
+#include "softnic/dma.h"
+#include "softnic/fin.h"
+#include "softnic/lane.h"
+#include "softnic/rndv.h"
+
+#include <infiniband/verbs.h>
+
+/* Nobody waits for an eager message to land, so it is worth system calls only with nothing else to
+ * do. */
+#define IDLE_STEPS_BEFORE_EAGER 4096
+
+struct session {
+    struct sn_link *link;
+    struct sn_taglist list;
+    uint32_t version;
+};
+
+enum verdict {
+    FILLED,
+    PASSED_OVER, /* no active entry matches it, so later packets cannot take one from it */
+    STOP,
+};
+
+static void append_filled(struct sn_lane *lane, const struct sn_taglist *list, uint16_t slot)
+{
+    list->matches[slot].next_filled = SN_NO_SLOT;
+    if (lane->first_filled == SN_NO_SLOT)
+        lane->first_filled = slot;
+    else
+        list->matches[lane->last_filled % list->slots].next_filled = slot;
+    lane->last_filled = slot;
+}
+
+static void mark_filled(const struct sn_taglist *list, const struct sn_lane *lane, uint64_t claimed,
+                        enum sn_status status)
+{
+    const uint16_t slot = lane->claim.slot;
+
+    list->matches[slot] = lane->claim;
+    list->matches[slot].status = status;
+    atomic_store(&list->tags[slot].state,
+                 sn_tag_state(sn_tag_order(claimed), sn_tag_lane(claimed), SN_TAG_FILLED));
+}
+
+static void make_void(struct sn_packet *packet)
+{
+    packet->kind = SN_OP_VOID | (packet->kind & SN_EXTENDED);
+}
+
+/* The message's payload in this process, or false if the target's NIC has to deal with it. */
+static bool find_payload(const struct session *session, const struct sn_packet *packet,
+                         uint8_t *data, struct iovec *payload, struct sn_rndv *rndv)
+{
+    const struct sn_port *port = session->link->peer->port;
+
+    if (data[0] == IBV_TMH_EAGER) {
+        *payload =
+            (struct iovec){data + sizeof(struct ibv_tmh), packet->length - sizeof(struct ibv_tmh)};
+        return true;
+    }
+    if (!sn_rndv_parse(rndv, &session->link->header->targets[packet->target], packet, data,
+                       packet->length) ||
+        rndv->node != port->node)
+        return false;
+
+    const struct sn_target *own = sn_port_target(port, rndv->fin.target);
+    payload->iov_len = rndv->length;
+    payload->iov_base = sn_memory_resolve(port->memory, rndv->rkey, own->pd, rndv->address,
+                                          rndv->length, IBV_ACCESS_REMOTE_READ);
+    return payload->iov_base && sn_rndv_is_admitted(rndv, own);
+}
+
+static enum verdict fill(const struct session *session, struct sn_packet *packet, uint8_t *data,
+                         uint32_t position)
+{
+    struct sn_link *link = session->link;
+    const struct sn_taglist *list = &session->list;
+    struct ibv_tmh tmh;
+    uint64_t posted = 0;
+
+    memcpy(&tmh, data, sizeof(tmh));
+    const uint16_t slot = sn_taglist_find_posted(list, tmh.tag, &posted);
+    const struct sn_tag *entry = &list->tags[slot % list->slots];
+    const struct sn_remote buffer = {entry->address, entry->length, entry->lkey, list->header->pd};
+
+    atomic_thread_fence(memory_order_acquire);
+    if (atomic_load(&list->header->version) != session->version)
+        return STOP;
+    if (slot == SN_NO_SLOT)
+        return PASSED_OVER;
+
+    struct iovec payload;
+    struct sn_rndv rndv;
+    if (!find_payload(session, packet, data, &payload, &rndv) || payload.iov_len > buffer.length ||
+        sn_dma_check(link->peer, &buffer, IBV_ACCESS_LOCAL_WRITE) != SN_OK)
+        return STOP;
+
+    const uint64_t claimed =
+        sn_tag_state(sn_tag_order(posted), link->lane - link->header->lanes, SN_TAG_CLAIMED);
+    sn_match_init(&link->lane->claim, packet, data, payload.iov_len, slot);
+    link->lane->claim.position = position;
+    if (!atomic_compare_exchange_strong(&list->tags[slot].state, &posted, claimed)) {
+        link->assisted_version--; /* another sender was first, which leaves the version alone */
+        return STOP;
+    }
+
+    const bool written =
+        sn_dma_write(link->peer, buffer.address, (struct sn_spans){&payload, 1}, 0) == SN_OK;
+    mark_filled(list, link->lane, claimed, written ? SN_OK : SN_LOCAL_PROTECTION);
+    append_filled(link->lane, list, slot);
+    make_void(packet);
+    if (written && tmh.opcode == IBV_TMH_RNDV)
+        sn_fin_send_to_self(link->peer->port, &rndv.fin, link->peer->node);
+    link->peer->port->worked = true;
+    return FILLED;
+}
+
+static enum verdict consider(const struct session *session, struct sn_packet *packet,
+                             uint32_t position)
+{
+    struct sn_link *link = session->link;
+    const unsigned kind = packet->kind & (SN_OP_MASK | SN_FRAGMENT | SN_ACKNOWLEDGE);
+    uint8_t *data = sn_packet_data(link->lane, packet);
+
+    if (kind == SN_OP_VOID)
+        return FILLED;
+    if (kind != SN_OP_SEND || !data || packet->source_node != link->peer->port->node ||
+        !link->header->targets[packet->target % SN_MAX_QPS].has_shared_list)
+        return STOP;
+    return sn_is_tagged(data, packet->length) ? fill(session, packet, data, position) : PASSED_OVER;
+}
+
+static void walk(const struct session *session)
+{
+    struct sn_link *link = session->link;
+    bool at_head = true;
+
+    sn_link_refresh(link);
+    for (uint32_t position = link->consumed; position != link->tail; position++) {
+        struct sn_packet *packet = sn_lane_cell(link->lane, position);
+        const enum verdict verdict = consider(session, packet, position);
+
+        if (verdict == STOP)
+            break;
+        at_head &= verdict == FILLED;
+        if (at_head) {
+            link->consumed = sn_packet_skip(packet, link->consumed);
+            atomic_store_explicit(&link->lane->consumed, link->consumed, memory_order_release);
+        }
+    }
+}
+
+static void assist_in_lane(struct sn_link *link)
+{
+    struct sn_header *header = link->header;
+    const uint64_t packets = link->consumed << 32 | link->tail;
+    struct session session = {.link = link};
+
+    sn_taglist_view(&session.list, (uint8_t *)header + sn_list_offset(header->lane_count),
+                    header->list_slots);
+    session.version = atomic_load(&session.list.header->version);
+    if (session.version % 2 != 0 ||
+        (session.version == link->assisted_version && packets == link->assisted_packets) ||
+        !sn_lane_try_lock(link->lane, link->peer->port->identity))
+        return;
+
+    link->assisted_version = session.version;
+    link->assisted_packets = packets;
+    walk(&session);
+    sn_lane_unlock(link->lane);
+    atomic_store(&link->lane->attention, true);
+    sn_segment_wake(header);
+}
+
+void sn_assist(struct sn_link *link)
+{
+    if (link->header->list_slots == 0 || link->peer->node == link->peer->port->node ||
+        !sn_dma_is_direct(link->peer) || !sn_link_claim(link))
+        return;
+    assist_in_lane(link);
+    sn_link_settle(link);
+}
+
+/* Whether the target has yet to take the link's packets before END. */
+static bool has_unconsumed(struct sn_link *link, uint32_t end)
+{
+    const struct sn_lane *lane = link->lane ? link->lane : link->last_lane;
+
+    if (!lane || !sn_is_before(link->consumed, end))
+        return false;
+    link->consumed = atomic_load_explicit(&lane->consumed, memory_order_acquire);
+    return sn_is_before(link->consumed, end);
+}
+
+void sn_assist_scan(struct sn_port *port)
+{
+    const bool eager_too = port->idle_steps >= IDLE_STEPS_BEFORE_EAGER;
+
+    port->scans++;
+    for (struct sn_link *link = port->links; link; link = link->next) {
+        if (!has_unconsumed(link, eager_too ? link->tail : link->urgent_until)) {
+            link->urgent_until = link->consumed; /* or it would seem ahead again after a wrap */
+            continue;
+        }
+        if (link->suspect_scan + 1 == port->scans &&
+            link->suspect_position == (uint32_t)link->consumed)
+            sn_assist(link);
+        link->suspect_scan = port->scans;
+        link->suspect_position = link->consumed;
+    }
+}
+
+void sn_assist_before_sleep(struct sn_port *port)
+{
+    for (struct sn_link *link = port->links; link; link = link->next)
+        if (has_unconsumed(link, link->urgent_until))
+            sn_assist(link);
+}
+
+void sn_assist_recover(struct sn_port *port, uint32_t lane_index)
+{
+    struct sn_lane *lane = &port->segment.header->lanes[lane_index];
+    const struct sn_taglist *list = &port->shared_list;
+    const uint16_t slot = lane->claim.slot;
+
+    if (slot >= list->slots)
+        return;
+    const uint64_t state = atomic_load(&list->tags[slot].state);
+    if (sn_tag_phase(state) < SN_TAG_CLAIMED || sn_tag_lane(state) != lane_index)
+        return;
+    if (sn_tag_phase(state) == SN_TAG_CLAIMED)
+        mark_filled(list, lane, state, SN_UNREACHABLE);
+
+    bool listed = false;
+    for (uint16_t at = lane->first_filled; at < list->slots; at = list->matches[at].next_filled) {
+        listed |= at == slot;
+        lane->last_filled = at;
+    }
+    if (!listed)
+        append_filled(lane, list, slot);
+    if (!sn_is_before(list->matches[slot].position, atomic_load(&lane->consumed)))
+        make_void(sn_lane_cell(lane, list->matches[slot].position));
+}

@@ -1,0 +1,119 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* DMA into a peer's registered memory, without the peer's help. */
+
+#include "softnic/dma.h"
+
+#include "softnic/port.h"
+
+#include <errno.h>
+
+static size_t total_length(const struct iovec *items, unsigned count)
+{
+    size_t length = 0;
+
+    for (unsigned i = 0; i < count; i++)
+        length += items[i].iov_len;
+    return length;
+}
+
+static enum sn_status refusal(struct sn_peer *peer)
+{
+    if (errno == ESRCH)
+        return SN_UNREACHABLE;
+    if (errno == EFAULT)
+        return sn_peer_is_live(peer) ? SN_REMOTE_ACCESS : SN_UNREACHABLE;
+    peer->reach = SN_REACH_NONE;
+    return SN_AGAIN;
+}
+
+static enum sn_status move(struct sn_peer *peer, uint64_t address, struct sn_spans local,
+                           size_t offset, bool write)
+{
+    const size_t end = total_length(local.items, local.count);
+    const pid_t pid = sn_node_pid(peer->node);
+
+    if (peer->reach == SN_REACH_OWN) {
+        void *bytes = (void *)(uintptr_t)(address + offset);
+
+        if (write)
+            sn_spans_gather(local, offset, bytes, end - offset);
+        else
+            sn_spans_scatter(local, offset, bytes, end - offset);
+        return SN_OK;
+    }
+    while (offset < end) {
+        struct iovec here[SN_MAX_SPANS];
+        const unsigned count = sn_spans_skip(local, offset, here);
+        const struct iovec there = {(void *)(uintptr_t)(address + offset), end - offset};
+        const ssize_t moved = write ? process_vm_writev(pid, here, count, &there, 1, 0)
+                                    : process_vm_readv(pid, here, count, &there, 1, 0);
+        if (moved < 0)
+            return refusal(peer);
+        offset += moved;
+    }
+    return SN_OK;
+}
+
+enum sn_status sn_dma_read(struct sn_peer *peer, uint64_t address, struct sn_spans local,
+                           size_t offset)
+{
+    return move(peer, address, local, offset, false);
+}
+
+enum sn_status sn_dma_write(struct sn_peer *peer, uint64_t address, struct sn_spans local,
+                            size_t offset)
+{
+    return move(peer, address, local, offset, true);
+}
+
+static enum sn_status read_object(struct sn_peer *peer, uint64_t address, void *object, size_t size)
+{
+    return sn_dma_read(peer, address, (struct sn_spans){&(struct iovec){object, size}, 1}, 0);
+}
+
+static enum sn_reach probe(struct sn_peer *peer)
+{
+    const struct sn_header *ours = peer->port->segment.header;
+    const struct sn_header *theirs = peer->segment.header;
+    uint64_t word;
+    const struct sn_spans spans = {&(struct iovec){&word, sizeof(word)}, 1};
+
+    if (sn_node_pid(peer->node) == sn_node_pid(peer->port->node) &&
+        theirs->keys_address == ours->keys_address)
+        return SN_REACH_OWN;
+    if (!ours->cross_memory || !theirs->cross_memory || !sn_peer_is_live(peer))
+        return SN_REACH_NONE;
+    /* A filter may refuse writes alone. The first region of a key table is never used.
+     */
+    return sn_dma_read(peer, theirs->keys_address, spans, 0) == SN_OK &&
+                   sn_dma_write(peer, theirs->keys_address, spans, 0) == SN_OK
+               ? SN_REACH_CROSS
+               : SN_REACH_NONE;
+}
+
+bool sn_dma_is_direct(struct sn_peer *peer)
+{
+    if (tw_unlikely(peer->reach == SN_REACH_UNKNOWN))
+        peer->reach = probe(peer);
+    return peer->reach != SN_REACH_NONE;
+}
+
+enum sn_status sn_dma_check(struct sn_peer *peer, const struct sn_remote *range, unsigned access)
+{
+    const struct sn_header *header = peer->segment.header;
+    struct sn_region region = {0};
+
+    if (range->length == 0)
+        return SN_OK;
+    /* The process id of a dead peer may be another process's by now. */
+    if (peer->reach != SN_REACH_OWN && !sn_peer_was_live_lately(peer))
+        return SN_UNREACHABLE;
+    const enum sn_status status =
+        read_object(peer, header->keys_address + sn_key_index(range->key) * sizeof(region), &region,
+                    sizeof(region));
+    if (status != SN_OK)
+        return status;
+    return sn_region_allows(&region, range->key, range->pd, range->address, range->length, access)
+               ? SN_OK
+               : SN_REMOTE_ACCESS;
+}

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* DMA into a peer's registered memory, without the peer's help. */
+#pragma once
+
+#include "softnic/layout.h"
+#include "softnic/spans.h"
+
+struct sn_peer;
+
+/* A range of a peer's memory, and the key that should cover it. */
+struct sn_remote {
+    uint64_t address;
+    uint64_t length;
+    uint32_t key;
+    uint32_t pd;
+};
+
+/* Whether both ports and the kernel allow it. Otherwise the peer's own NIC must move the data. */
+bool sn_dma_is_direct(struct sn_peer *peer);
+
+/*
+ * These need sn_dma_is_direct. SN_AGAIN means that the kernel has begun to refuse, and nothing was
+ * done; the other results are SN_OK, SN_REMOTE_ACCESS and SN_UNREACHABLE.
+ */
+enum sn_status sn_dma_check(struct sn_peer *peer, const struct sn_remote *range, unsigned access);
+/* Each moves what LOCAL holds from OFFSET on, to or from ADDRESS + OFFSET. */
+enum sn_status sn_dma_read(struct sn_peer *peer, uint64_t address, struct sn_spans local,
+                           size_t offset);
+enum sn_status sn_dma_write(struct sn_peer *peer, uint64_t address, struct sn_spans local,
+                            size_t offset);

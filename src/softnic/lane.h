@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The receiving end of a port's lanes. */
+#pragma once
+
+#include "softnic/port.h"
+
+void sn_lane_receive(struct sn_port *port, uint32_t index);
+
+/* Frees whatever dead senders hold in the lanes. */
+void sn_lanes_audit(struct sn_port *port);
+
+void sn_lane_wake_sleeper(struct sn_port *port, struct sn_lane *lane);
+
+/* To follow each store that the lane's sender may be waiting for. */
+TW_INLINE void sn_lane_wake_sender(struct sn_port *port, struct sn_lane *lane)
+{
+    atomic_signal_fence(memory_order_seq_cst);
+    if (tw_unlikely(atomic_load_explicit(&lane->sender_sleeps, memory_order_relaxed)))
+        sn_lane_wake_sleeper(port, lane);
+}
+
+TW_INLINE bool sn_lane_try_lock(struct sn_lane *lane, uint64_t holder)
+{
+    uint64_t unlocked = 0;
+
+    return atomic_compare_exchange_strong_explicit(&lane->lock, &unlocked, holder,
+                                                   memory_order_acquire, memory_order_relaxed);
+}
+
+TW_INLINE void sn_lane_unlock(struct sn_lane *lane)
+{
+    atomic_store_explicit(&lane->lock, 0, memory_order_release);
+}
+
+TW_INLINE void sn_lanes_poll(struct sn_port *port)
+{
+    struct sn_header *header = port->segment.header;
+    const uint32_t used = atomic_load_explicit(&header->lanes_used, memory_order_relaxed);
+
+    for (uint32_t i = 0; i < used; i++) {
+        struct sn_lane *lane = &header->lanes[i];
+
+        if (sn_lane_packet(lane, atomic_load_explicit(&lane->consumed, memory_order_relaxed)) ||
+            atomic_load_explicit(&lane->attention, memory_order_relaxed))
+            sn_lane_receive(port, i);
+    }
+}

@@ -1,0 +1,270 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * The memory that a port of the software NIC shares with its peers.
+ *
+ * A segment is a header, the lanes, the bulk windows and room for one tag list. A lane is a ring
+ * with one producer, so whatever a stopped or dead peer holds, it holds up only its own traffic.
+ * Fields are grouped by who writes them, 128 bytes apart because cores fetch lines in pairs.
+ */
+#pragma once
+
+#include "base/compiler.h"
+
+#include <infiniband/tm_types.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+
+/* Goes up with every change to this file or to taglist.h's shared structures. */
+#define SN_LAYOUT_VERSION 1
+
+#define SN_APART _Alignas(2 * TW_CACHE_LINE)
+
+#define SN_MAX_QPS   512
+#define SN_MAX_LANES 1024
+#define SN_SHARED_LANES                                                                            \
+    8 /* the last lanes, which senders take in turns once the rest are owned                       \
+       */
+#define SN_CELLS             512
+#define SN_DATA_SIZE         65536
+#define SN_MAX_FRAGMENT      8320
+#define SN_MAX_MESSAGE       (UINT32_C(1) << 31)
+#define SN_WINDOWS           4
+#define SN_WINDOW_SIZE       262144
+#define SN_SPARE_WINDOW_SIZE 4096
+#define SN_NO_SLOT           UINT16_MAX
+
+enum sn_status {
+    SN_OK,
+    SN_AGAIN,
+    SN_LOCAL_LENGTH,
+    SN_LOCAL_OPERATION,
+    SN_LOCAL_PROTECTION,
+    SN_REMOTE_INVALID,
+    SN_REMOTE_ACCESS,
+    SN_REMOTE_OPERATION,
+    SN_UNREACHABLE,
+    SN_FLUSHED,
+};
+
+/* sn_packet.kind is one operation and any flags. */
+enum {
+    SN_OP_VOID, /* its sender has dealt with it */
+    SN_OP_SEND,
+    SN_OP_WRITE,
+    SN_OP_WRITE_NOTICE, /* follows the data of a write with immediate */
+    SN_OP_ATOMIC,
+    SN_OP_READ, /* in requests only: a read travels as a struct sn_pull */
+    SN_OP_MASK = 0x07,
+
+    SN_IMMEDIATE = 0x08,
+    SN_SOLICITED = 0x10,
+    SN_ACKNOWLEDGE = 0x20,
+    SN_EXTENDED = 0x40, /* the data is in the lane's data ring */
+    SN_FRAGMENT = 0x80,
+};
+
+#define SN_PACKET_INLINE 48
+
+struct sn_packet {
+    _Atomic uint8_t stamp; /* sn_stamp of its position, written last */
+    uint8_t kind;
+    uint16_t length;
+    uint16_t target;
+    uint16_t source_qp;
+    uint32_t source_node;
+    __be32 immediate;
+    union {
+        uint8_t bytes[SN_PACKET_INLINE];
+        struct {
+            uint32_t data_position;
+            uint32_t offset; /* of this fragment in its message */
+            uint32_t message_length;
+            uint32_t rkey;
+            uint64_t address;
+        };
+    };
+};
+_Static_assert(sizeof(struct sn_packet) == TW_CACHE_LINE, "a small message is one cache line");
+
+/* The data of an SN_OP_ATOMIC packet. */
+struct sn_atomic {
+    uint64_t operand;      /* to add, or to swap in */
+    uint64_t operand_mask; /* add: the top bit of each field; swap: the bits to replace */
+    uint64_t compare;
+    uint64_t compare_mask;
+    uint32_t size; /* 4 or 8 */
+    uint32_t is_swap;
+};
+
+/* The FIN that ends a rendezvous, and the QPs it goes between. */
+struct sn_fin {
+    struct ibv_tmh tmh;
+    struct ibv_rvh rvh;
+    uint16_t target;
+    uint16_t source_qp;
+};
+
+/* sn_pull.state is a running number above one of these. */
+enum sn_pull_phase {
+    SN_PULL_IDLE,
+    SN_PULL_ASKED,
+    SN_PULL_WRITING, /* the source writes the rest straight into the reader's memory */
+    SN_PULL_SERVED,  /* all that was not written straight is in the window */
+    SN_PULL_REFUSED,
+    SN_PULL_PHASE_MASK = 7,
+};
+
+/* What the lane's owner, the reader, asks of the segment's owner, the source. */
+struct sn_pull_order {
+    uint64_t address;
+    uint64_t sink; /* the reader's buffer, or 0 if the source may not write there */
+    uint32_t rkey;
+    uint32_t length;
+    uint32_t reader_node;
+    uint16_t target;
+    bool has_fin;
+    struct sn_fin fin;
+};
+
+/* Whoever moves the state out of ASKED finishes the transfer, and owes the FIN. */
+struct sn_pull {
+    SN_APART _Atomic uint32_t state;
+    uint32_t window_offset; /* in the segment */
+    uint32_t window_size;
+    _Atomic uint64_t pushed; /* the ASKED state above a count of bytes */
+    struct sn_pull_order order;
+    SN_APART _Atomic uint32_t drained;
+};
+
+/* A message that took an entry of the tag list: what its CQEs will say. */
+struct sn_match {
+    struct ibv_tmh tmh;
+    __be32 immediate;
+    uint32_t length;
+    uint32_t source_node;
+    uint32_t position; /* of its packet */
+    uint16_t target;
+    uint16_t source_qp;
+    uint16_t slot;
+    uint16_t next_filled;
+    uint8_t kind;
+    uint8_t status;
+};
+
+#define SN_LOCKED_BY_TARGET UINT64_MAX
+
+struct sn_lane {
+    SN_APART _Atomic uint64_t owner; /* the sender's identity, or 0 */
+
+    /* The lock is only ever tried. It decides who receives: the target, or the sender for it. */
+    SN_APART _Atomic uint64_t lock; /* 0, SN_LOCKED_BY_TARGET or the sender's identity */
+    _Atomic uint64_t consumed;      /* the data position above the cell position */
+    _Atomic bool attention;         /* there is a new pull, or there are filled entries */
+    _Atomic bool sender_sleeps;
+    uint16_t first_filled; /* entries that the sender has filled, and the target not yet reported */
+    uint16_t last_filled;
+
+    SN_APART struct sn_match claim; /* what the sender is filling now */
+
+    SN_APART _Atomic uint64_t answer; /* the position after the packet, above its status */
+    uint64_t answer_value;
+
+    struct sn_pull pull;
+
+    SN_APART struct sn_packet cells[SN_CELLS];
+    uint8_t data[SN_DATA_SIZE];
+    uint8_t spare_window[SN_SPARE_WINDOW_SIZE]; /* for when stopped readers hold all the others */
+};
+
+enum sn_service {
+    SN_SERVICE_NONE,      /* no such QP, or it has failed */
+    SN_SERVICE_PREPARING, /* not yet in RTR */
+    SN_SERVICE_CONNECTED,
+    SN_SERVICE_DATAGRAM,
+    SN_SERVICE_DYNAMIC,
+};
+
+/* What a sender must know of a QP to accept or refuse a request in its name. */
+struct sn_target {
+    _Atomic uint8_t service;
+    bool has_shared_list;
+    uint16_t access; /* IBV_ACCESS_REMOTE_* */
+    uint32_t pd;
+    uint64_t key; /* the DC access key or the Q_Key */
+};
+
+struct sn_header {
+    _Atomic uint32_t version; /* written last */
+    uint32_t family;
+    uint64_t identity; /* the node above the low half of the segment's inode number */
+    uint32_t lane_count;
+    uint32_t list_slots;
+    int32_t wake_fd;
+    bool cross_memory;
+    uint64_t wake_inode;
+    uint64_t keys_address; /* in the owner's private memory */
+
+    SN_APART _Atomic uint32_t
+        armed; /* a running number while the owner waits for a wake-up, or 0 */
+    _Atomic bool closed;
+    _Atomic uint32_t lanes_used; /* lanes from here on have never been owned */
+
+    SN_APART struct sn_target targets[SN_MAX_QPS];
+    struct sn_lane lanes[];
+};
+
+/* Never 0, and different from one lap to the next. */
+static inline uint8_t sn_stamp(uint32_t position)
+{
+    return (uint8_t)(position / SN_CELLS) | 0x80;
+}
+
+static inline struct sn_packet *sn_lane_cell(struct sn_lane *lane, uint32_t position)
+{
+    return &lane->cells[position % SN_CELLS];
+}
+
+/* The packet at POSITION, or NULL if it has not been sent. */
+static inline struct sn_packet *sn_lane_packet(struct sn_lane *lane, uint32_t position)
+{
+    struct sn_packet *packet = sn_lane_cell(lane, position);
+
+    return atomic_load_explicit(&packet->stamp, memory_order_acquire) == sn_stamp(position) ? packet
+                                                                                            : NULL;
+}
+
+/* NULL if the packet claims more than its place can hold. */
+static inline uint8_t *sn_packet_data(struct sn_lane *lane, struct sn_packet *packet)
+{
+    if (!(packet->kind & SN_EXTENDED))
+        return packet->length <= SN_PACKET_INLINE ? packet->bytes : NULL;
+
+    const uint32_t start = packet->data_position % SN_DATA_SIZE;
+    return start + packet->length <= SN_DATA_SIZE ? lane->data + start : NULL;
+}
+
+/* Moves a pair of positions, packed as in sn_lane.consumed, past PACKET. */
+static inline uint64_t sn_packet_skip(const struct sn_packet *packet, uint64_t positions)
+{
+    uint32_t data = positions >> 32;
+
+    if (packet->kind & SN_EXTENDED)
+        data = packet->data_position + tw_align_up(packet->length, TW_CACHE_LINE);
+    return (uint64_t)data << 32 | (uint32_t)(positions + 1);
+}
+
+static inline bool sn_is_before(uint32_t position, uint32_t other)
+{
+    return (int32_t)(position - other) < 0;
+}
+
+static inline size_t sn_window_offset(uint32_t lane_count, unsigned window)
+{
+    return tw_align_up(sizeof(struct sn_header) + lane_count * sizeof(struct sn_lane), 4096) +
+           (size_t)window * SN_WINDOW_SIZE;
+}
+
+static inline size_t sn_list_offset(uint32_t lane_count)
+{
+    return sn_window_offset(lane_count, SN_WINDOWS);
+}

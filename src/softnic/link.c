@@ -1,0 +1,149 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Claiming and releasing lanes, and room in them. */
+
+#include "softnic/link.h"
+
+#include "base/clock.h"
+#include "softnic/port.h"
+
+void sn_link_open(struct sn_link *link, struct sn_peer *peer)
+{
+    *link =
+        (struct sn_link){.header = peer->segment.header, .peer = peer, .next = peer->port->links};
+    peer->port->links = link;
+}
+
+static void release_lane(struct sn_link *link)
+{
+    atomic_store_explicit(&link->lane->owner, 0, memory_order_release);
+    link->last_lane = link->lane;
+    link->lane = NULL;
+}
+
+void sn_link_close(struct sn_link *link)
+{
+    struct sn_link **at = &link->peer->port->links;
+
+    while (*at != link)
+        at = &(*at)->next;
+    *at = link->next;
+    if (link->lane)
+        release_lane(link);
+}
+
+/* The last owner may have died at any point, so the stamps say where the lane ends. */
+static void find_tail(struct sn_link *link)
+{
+    sn_link_refresh(link);
+    uint64_t end = link->consumed;
+
+    for (const struct sn_packet *packet; (packet = sn_lane_packet(link->lane, end));)
+        end = sn_packet_skip(packet, end);
+    link->tail = link->urgent_until = end;
+    link->data_tail = end >> 32;
+}
+
+static bool take_lane(struct sn_link *link, uint32_t index, uint64_t previous_owner)
+{
+    struct sn_header *header = link->header;
+    struct sn_lane *lane = &header->lanes[index];
+
+    if (atomic_load_explicit(&lane->owner, memory_order_relaxed) != previous_owner ||
+        !atomic_compare_exchange_strong(&lane->owner, &previous_owner, link->peer->port->identity))
+        return false;
+    for (uint32_t used = atomic_load(&header->lanes_used); used <= index;)
+        if (atomic_compare_exchange_weak(&header->lanes_used, &used, index + 1))
+            break;
+    link->lane = lane;
+    link->owns_lane = index < header->lane_count - SN_SHARED_LANES;
+    find_tail(link);
+    return true;
+}
+
+/* Takes one of the lanes from FIRST to before END that is free, or else whose owner is dead. */
+static bool take_any(struct sn_link *link, uint32_t first, uint32_t end, bool from_the_dead)
+{
+    for (uint32_t i = first; i < end; i++)
+        if (take_lane(link, i, 0))
+            return true;
+    for (uint32_t i = first; from_the_dead && i < end; i++) {
+        const uint64_t owner = atomic_load(&link->header->lanes[i].owner);
+
+        if (owner != 0 && !sn_identity_is_live(link->peer->port, owner) &&
+            take_lane(link, i, owner))
+            return true;
+    }
+    return false;
+}
+
+static bool is_time_to_search(struct sn_link *link)
+{
+    const uint64_t now = tw_now();
+
+    if (now < link->next_search)
+        return false;
+    link->next_search = now + 10 * SN_AUDIT_INTERVAL;
+    return true;
+}
+
+bool sn_link_claim(struct sn_link *link)
+{
+    if (link->lane)
+        return true;
+
+    const uint32_t count = link->header->lane_count;
+    const bool search = is_time_to_search(link);
+
+    /* Order holds only within a lane: stay on it until the target has taken what was sent. */
+    if (link->last_lane && sn_is_before(atomic_load(&link->last_lane->consumed), link->tail)) {
+        const uint32_t index = link->last_lane - link->header->lanes;
+
+        return take_any(link, index, index + 1, search);
+    }
+    return take_any(link, 0, count - SN_SHARED_LANES, search) ||
+           take_any(link, count - SN_SHARED_LANES, count, search);
+}
+
+void sn_link_settle(struct sn_link *link)
+{
+    if (!link->owns_lane && link->lane && !link->writer && !link->reader)
+        release_lane(link);
+}
+
+enum sn_status sn_link_stall(struct sn_link *link)
+{
+    struct sn_port *port = link->peer->port;
+
+    if (!sn_peer_was_live_lately(link->peer))
+        return SN_UNREACHABLE;
+    if (!link->stalled) {
+        /* The port must arm again before it sleeps, so that the peer knows to wake it. */
+        link->stalled = port->worked = true;
+        sn_segment_wake(port->segment.header);
+    }
+    port->cannot_sleep |= !link->owns_lane; /* a shared lane has no one sender to wake */
+    return SN_AGAIN;
+}
+
+static bool has_data_room(const struct sn_link *link, uint32_t end)
+{
+    return end - (uint32_t)(link->consumed >> 32) <= SN_DATA_SIZE;
+}
+
+struct sn_packet *sn_link_reserve_extended(struct sn_link *link, uint32_t length)
+{
+    const uint32_t size = tw_align_up(length, TW_CACHE_LINE);
+    uint32_t start = link->data_tail;
+
+    if (start % SN_DATA_SIZE + size > SN_DATA_SIZE)
+        start = tw_align_up(start, SN_DATA_SIZE);
+    if (!has_data_room(link, start + size)) {
+        sn_link_refresh(link);
+        if (!has_data_room(link, start + size))
+            return NULL;
+    }
+    struct sn_packet *packet = sn_link_reserve(link);
+    if (packet)
+        link->data_tail = start + size;
+    return packet;
+}

@@ -1,0 +1,69 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The sending end of a lane. */
+#pragma once
+
+#include "softnic/segment.h"
+
+struct sn_peer;
+
+/* An ordered path to one peer. Each peer has one; a QP that must not queue behind others has its
+ * own. */
+struct sn_link {
+    struct sn_lane *lane;     /* NULL while it holds none */
+    struct sn_header *header; /* the peer's */
+    uint32_t tail;            /* cell position */
+    uint32_t data_tail;
+    uint64_t consumed; /* sn_lane.consumed as last read */
+    bool owns_lane;    /* it keeps the lane between messages */
+    bool stalled;
+    const void *writer; /* the request that is in mid-message, or awaits its answer */
+    const void *reader; /* the request that uses the lane's pull */
+
+    struct sn_peer *peer;
+    struct sn_link *next;      /* among the port's */
+    struct sn_lane *last_lane; /* the shared lane that has its latest packets */
+    uint64_t next_search;      /* when to look for lanes of dead owners again */
+
+    uint32_t urgent_until;     /* a sender waits on some packet before this position */
+    uint32_t suspect_position; /* the head as the last scan saw it */
+    uint32_t suspect_scan;
+    uint64_t assisted_packets; /* these two as of the last assist, which need not be repeated */
+    uint32_t assisted_version;
+};
+
+void sn_link_open(struct sn_link *link, struct sn_peer *peer);
+void sn_link_close(struct sn_link *link);
+
+/* Gets a lane if it holds none. */
+bool sn_link_claim(struct sn_link *link);
+/* Gives a shared lane back unless a request is using it. */
+void sn_link_settle(struct sn_link *link);
+
+/* Notes that a request waits for the peer. SN_AGAIN, or SN_UNREACHABLE if the peer is gone. */
+enum sn_status sn_link_stall(struct sn_link *link);
+
+/* The next cell with LENGTH bytes of the data ring, its data position set, or NULL if they are
+ * full. */
+struct sn_packet *sn_link_reserve_extended(struct sn_link *link, uint32_t length);
+
+TW_INLINE void sn_link_refresh(struct sn_link *link)
+{
+    link->consumed = atomic_load_explicit(&link->lane->consumed, memory_order_acquire);
+}
+
+/* The next cell, or NULL if the lane is full. */
+TW_INLINE struct sn_packet *sn_link_reserve(struct sn_link *link)
+{
+    if (tw_unlikely(link->tail - (uint32_t)link->consumed >= SN_CELLS)) {
+        sn_link_refresh(link);
+        if (link->tail - (uint32_t)link->consumed >= SN_CELLS)
+            return NULL;
+    }
+    return sn_lane_cell(link->lane, link->tail);
+}
+
+TW_INLINE void sn_link_publish(struct sn_link *link, struct sn_packet *packet)
+{
+    atomic_store_explicit(&packet->stamp, sn_stamp(link->tail++), memory_order_release);
+    sn_segment_wake(link->header);
+}

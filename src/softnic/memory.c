@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The software NIC's table of memory keys. */
+
+#include "softnic/memory.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+
+#define TABLE_SIZE  (SN_MAX_KEYS * sizeof(struct sn_region))
+#define FIRST_INDEX 2 /* index 1 would give 0x100, which the hardware formats use for "no key" */
+
+int sn_memory_init(struct sn_memory *memory, struct tw_error *error)
+{
+    /* Readers take no lock, so the table never moves. Only the pages in use are resident. */
+    void *regions = mmap(NULL, TABLE_SIZE, PROT_READ | PROT_WRITE,
+                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+    if (regions == MAP_FAILED)
+        return tw_fail_errno(error, "cannot map the software NIC's key table");
+    *memory = (struct sn_memory){
+        .regions = regions, .lock = PTHREAD_MUTEX_INITIALIZER, .used = FIRST_INDEX};
+    return 0;
+}
+
+void sn_memory_destroy(struct sn_memory *memory)
+{
+    munmap(memory->regions, TABLE_SIZE);
+}
+
+static uint32_t take_index(struct sn_memory *memory)
+{
+    pthread_mutex_lock(&memory->lock);
+    uint32_t index = memory->first_free;
+    if (index != 0)
+        memory->first_free = memory->regions[index].next_free;
+    else if (memory->used < SN_MAX_KEYS)
+        index = memory->used++;
+    pthread_mutex_unlock(&memory->lock);
+    return index;
+}
+
+uint32_t sn_memory_register(struct sn_memory *memory, uint32_t pd, uint64_t address,
+                            uint64_t length, unsigned access, struct tw_error *error)
+{
+    if (address + length < address) {
+        tw_error_set(error, EINVAL, "%zu bytes at %#zx run past the end of memory", (size_t)length,
+                     (size_t)address);
+        return 0;
+    }
+    const uint32_t index = take_index(memory);
+    if (index == 0) {
+        tw_error_set(error, ENOMEM, "all %u memory keys of the software NIC are in use",
+                     SN_MAX_KEYS - FIRST_INDEX);
+        return 0;
+    }
+
+    struct sn_region *region = &memory->regions[index];
+    const uint32_t key = index << 8 | ++region->variant;
+    region->address = address;
+    region->length = length;
+    region->pd = pd;
+    region->access = access;
+    atomic_store_explicit(&region->key, key, memory_order_release);
+    return key;
+}
+
+void sn_memory_deregister(struct sn_memory *memory, uint32_t key)
+{
+    struct sn_region *region = &memory->regions[sn_key_index(key)];
+
+    pthread_mutex_lock(&memory->lock);
+    if (key != 0 && atomic_load_explicit(&region->key, memory_order_relaxed) == key) {
+        atomic_store_explicit(&region->key, 0, memory_order_release);
+        region->next_free = memory->first_free;
+        memory->first_free = sn_key_index(key);
+    }
+    pthread_mutex_unlock(&memory->lock);
+}

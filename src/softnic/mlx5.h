@@ -1,0 +1,164 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The mlx5 model: what a driver and the firmware do, over rings that the caller owns. */
+#pragma once
+
+#include "hw/mlx5_format.h"
+#include "softnic/request.h"
+
+#include <infiniband/verbs.h>
+
+#define SN_MLX5_FAMILY 5
+#define SN_MLX5_MTU    4096
+
+struct sn_mlx5_cq;
+struct sn_mlx5_qp;
+
+enum sn_mlx5_event {
+    SN_MLX5_EVENT_COMPLETION, /* on an armed CQ */
+    SN_MLX5_EVENT_CQ_OVERRUN,
+    SN_MLX5_EVENT_QP_FAILED,
+};
+
+struct sn_mlx5_counters {
+    uint64_t appends;
+    uint64_t removes;
+    uint64_t matches;
+    uint64_t assisted; /* of those, by the sender */
+    uint64_t unexpected;
+    uint64_t rendezvous;
+};
+
+struct sn_mlx5 {
+    struct sn_port port;
+    struct sn_mlx5_qp *stalled; /* QPs whose next WQE has to wait */
+    struct sn_mlx5_fetch *fetches;
+    struct sn_mlx5_rq *shared_list_user;
+    struct sn_mlx5_counters counters;
+    /* OWNER is the CQ's or the QP's. May be NULL. It must not call into the model. */
+    void (*notify)(struct sn_mlx5 *nic, enum sn_mlx5_event event, void *owner);
+    unsigned next_index;
+    struct sn_mlx5_qp *qps[SN_MAX_QPS];
+};
+
+enum sn_mlx5_arming {
+    SN_MLX5_UNARMED,
+    SN_MLX5_ARMED_SOLICITED,
+    SN_MLX5_ARMED,
+};
+
+struct sn_mlx5_cq_attr {
+    uint8_t *ring;
+    uint32_t depth;      /* a power of two, as are all depths and strides */
+    uint32_t entry_size; /* 64 or 128 */
+    const volatile __be32 *record;
+    void *owner;
+};
+
+struct sn_mlx5_cq {
+    struct sn_mlx5_cq_attr attr;
+    uint32_t produced;
+    enum sn_mlx5_arming arming; /* the caller sets it; an event clears it */
+    bool overrun;
+    struct sn_mlx5 *nic;
+    _Alignas(TW_CACHE_LINE) uint8_t discard[2 * sizeof(struct mlx5_cqe64)];
+};
+
+struct sn_mlx5_rq_attr {
+    const uint8_t *ring;
+    uint32_t depth;
+    uint32_t stride;
+    const volatile __be32 *record;
+    uint32_t pd;
+    bool is_linked;        /* an SRQ: each WQE names the next. A QP's own queue is cyclic. */
+    uint32_t list_slots;   /* above 0 for a tag-matching SRQ, */
+    struct sn_mlx5_cq *cq; /* whose completions all go here */
+};
+
+/* A receive queue, shared or not. */
+struct sn_mlx5_rq {
+    struct sn_mlx5_rq_attr attr;
+    uint16_t head;
+    uint16_t taken;
+    struct sn_taglist list;
+    uint16_t next_slot;  /* where the next APPEND goes */
+    uint16_t unexpected; /* the phase counts: the NIC's, */
+    uint16_t handled;    /* and software's as last reported */
+    struct sn_mlx5 *nic;
+};
+
+enum sn_mlx5_qp_type {
+    SN_MLX5_RC,
+    SN_MLX5_UD,
+    SN_MLX5_DCI,
+    SN_MLX5_DCT,
+};
+
+/* Between two runs the caller may change the fields from access on, then call sn_mlx5_qp_modify. */
+struct sn_mlx5_qp_attr {
+    enum sn_mlx5_qp_type type;
+    uint32_t pd;
+    uint32_t user_index; /* for mlx5_cqe64.srqn_uidx */
+    const uint8_t *sq_ring;
+    uint32_t sq_depth; /* in basic blocks; 0 without a send queue */
+    const volatile __be32 *sq_record;
+    struct sn_mlx5_cq *send_cq;
+    struct sn_mlx5_cq *recv_cq;
+    struct sn_mlx5_rq *rq; /* may be NULL */
+    void *owner;
+
+    unsigned access;     /* IBV_ACCESS_REMOTE_* */
+    uint64_t key;        /* the DC access key or the Q_Key */
+    uint16_t remote_lid; /* RC */
+    uint32_t remote_qpn;
+    uint32_t inline_scatter; /* received messages up to this long go into the CQE: 0, 32 or 64 */
+    bool offloads_rndv;
+    bool awaits_delivery; /* a send completes when it has been received, and learns of failure */
+};
+
+struct sn_mlx5_qp {
+    struct sn_mlx5_qp_attr attr;
+    enum ibv_qp_state state;
+    uint32_t qpn;  /* 0 for a DCT until RTR */
+    uint16_t head; /* the next WQE's first block */
+    bool is_stalled;
+    struct sn_mlx5 *nic;
+
+    /* Where the last WQE went. */
+    struct sn_peer *peer;
+    struct sn_link *link;
+    uint64_t destination; /* its LID and QP number */
+
+    struct sn_cursor cursor;
+    uint64_t retry_until; /* while the remote QP is not yet in RTR */
+    struct sn_mlx5_qp *next_stalled;
+    struct sn_link own_link; /* RC, so that a QP that must wait holds up no other */
+};
+
+/* Objects lie in the caller's memory. Destroy QPs first, then receive queues, CQs and the NIC. */
+int sn_mlx5_open(struct sn_mlx5 *nic, const struct sn_port_attr *attr, struct tw_error *error);
+void sn_mlx5_close(struct sn_mlx5 *nic);
+
+int sn_mlx5_cq_init(struct sn_mlx5_cq *cq, struct sn_mlx5 *nic, const struct sn_mlx5_cq_attr *attr,
+                    struct tw_error *error);
+
+/* The first tag list that fits the port's room for one is shared with peers. */
+int sn_mlx5_rq_init(struct sn_mlx5_rq *rq, struct sn_mlx5 *nic, const struct sn_mlx5_rq_attr *attr,
+                    struct tw_error *error);
+void sn_mlx5_rq_destroy(struct sn_mlx5_rq *rq);
+
+/* A QP starts in RESET. */
+int sn_mlx5_qp_init(struct sn_mlx5_qp *qp, struct sn_mlx5 *nic, const struct sn_mlx5_qp_attr *attr,
+                    struct tw_error *error);
+int sn_mlx5_qp_modify(struct sn_mlx5_qp *qp, enum ibv_qp_state state, struct tw_error *error);
+void sn_mlx5_qp_destroy(struct sn_mlx5_qp *qp);
+
+/* The doorbell: executes the WQEs that the record covers. sn_port_step resumes those that stall. */
+void sn_mlx5_qp_run(struct sn_mlx5_qp *qp);
+
+/* Executes at most one WQE, and leaves the rest alone. False if it could not finish one. */
+bool sn_mlx5_qp_step(struct sn_mlx5_qp *qp);
+
+static inline bool sn_mlx5_qp_has_work(const struct sn_mlx5_qp *qp)
+{
+    return qp->attr.sq_depth && qp->head != (uint16_t)be32toh(*qp->attr.sq_record);
+}

@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Writes mlx5 CQEs. */
+#pragma once
+
+#include "softnic/mlx5_model.h"
+
+struct mlx5_cqe64 *sn_mlx5_cq_overrun(struct sn_mlx5_cq *cq);
+void sn_mlx5_cq_signal(struct sn_mlx5_cq *cq, bool solicited);
+uint8_t sn_mlx5_syndrome(enum sn_status status);
+
+/* The next entry, zeroed but for its last byte, which says whose it is. */
+TW_INLINE struct mlx5_cqe64 *sn_mlx5_cqe_begin(struct sn_mlx5_cq *cq, const struct sn_mlx5_qp *qp)
+{
+    const struct sn_mlx5_cq_attr *attr = &cq->attr;
+    const uint32_t waiting =
+        (cq->produced - be32toh(attr->record[TW_MLX5_CQ_CONSUMED])) & TW_MLX5_COUNTER_MASK;
+    /* A 128-byte entry has its CQE in the second half. */
+    struct mlx5_cqe64 *cqe =
+        (struct mlx5_cqe64 *)(attr->ring +
+                              (size_t)((cq->produced & (attr->depth - 1)) + 1) * attr->entry_size) -
+        1;
+
+    if (tw_unlikely(waiting >= attr->depth || cq->overrun))
+        cqe = sn_mlx5_cq_overrun(cq);
+    __builtin_prefetch(cqe + 4, 1);
+    memset(cqe, 0, offsetof(struct mlx5_cqe64, sop_drop_qpn));
+    cqe->srqn_uidx = htobe32(qp->attr.user_index);
+    cqe->sop_drop_qpn = htobe32(qp->qpn);
+    cqe->wqe_counter = 0;
+    cqe->signature = 0;
+    return cqe;
+}
+
+/* FLAGS are the inline scatter bits of op_own. */
+TW_INLINE void sn_mlx5_cqe_commit(struct sn_mlx5_cq *cq, struct mlx5_cqe64 *cqe, unsigned opcode,
+                                  unsigned flags, bool solicited)
+{
+    const unsigned owner = !!(cq->produced++ & cq->attr.depth);
+
+    __atomic_store_n(&cqe->op_own, opcode << 4 | flags | solicited << 1 | owner, __ATOMIC_RELEASE);
+    if (tw_unlikely(cq->arming != SN_MLX5_UNARMED))
+        sn_mlx5_cq_signal(cq, solicited || opcode >= MLX5_CQE_REQ_ERR);
+}
+
+TW_INLINE void sn_mlx5_cqe_fail(struct sn_mlx5_cq *cq, struct mlx5_cqe64 *cqe, unsigned opcode,
+                                enum sn_status status)
+{
+    ((struct mlx5_err_cqe *)cqe)->syndrome = sn_mlx5_syndrome(status);
+    sn_mlx5_cqe_commit(cq, cqe, opcode, 0, false);
+}
+
+/* Says where a received message came from. */
+TW_INLINE void sn_mlx5_cqe_set_source(struct mlx5_cqe64 *cqe, uint32_t node, uint16_t qp_index)
+{
+    cqe->slid = htobe16(sn_node_lid(node));
+    cqe->flags_rqpn = htobe32(sn_node_qpn(node, qp_index));
+}

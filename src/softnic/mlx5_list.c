@@ -1,0 +1,95 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Executes tag-list WQEs, under the phase rule. */
+
+#include "softnic/mlx5_cqe.h"
+#include "softnic/mlx5_wqe.h"
+
+TW_INLINE enum sn_status append(struct sn_mlx5_rq *rq, const struct tw_mlx5_list_wqe *wqe,
+                                uint16_t next_slot)
+{
+    const uint16_t slot = rq->next_slot;
+    const uint64_t address = be64toh(wqe->data.addr);
+    const uint32_t length = sn_mlx5_segment_length(&wqe->data);
+    const uint32_t lkey = be32toh(wqe->data.lkey);
+
+    if (tw_unlikely(next_slot == slot ||
+                    sn_tag_phase(atomic_load_explicit(&rq->list.tags[slot].state,
+                                                      memory_order_relaxed)) != SN_TAG_FREE))
+        return SN_LOCAL_OPERATION;
+    sn_taglist_append(&rq->list, slot, wqe->tm.append_tag, wqe->tm.append_mask, address, length,
+                      lkey);
+    rq->next_slot = next_slot;
+    rq->nic->counters.appends++;
+    return SN_OK;
+}
+
+/* False if a message was first. Its CQE then comes before this operation's. */
+static bool remove_entry(struct sn_mlx5_rq *rq, uint16_t slot)
+{
+    rq->nic->counters.removes++;
+    if (sn_taglist_take(&rq->list, slot, SN_TAG_FREE))
+        return true;
+    if (rq->list.tags[slot].indexed)
+        sn_mlx5_announce(rq, slot);
+    return false;
+}
+
+TW_NOINLINE static void complete(const struct sn_mlx5_qp *qp, uint8_t event, uint16_t slot,
+                                 bool success)
+{
+    const struct sn_mlx5_rq *rq = qp->attr.rq;
+    struct mlx5_cqe64 *cqe = sn_mlx5_cqe_begin(rq->attr.cq, qp);
+
+    cqe->tm_cqe.success = htobe32(success ? MLX5_TMC_SUCCESS : 0);
+    cqe->tm_cqe.hw_phase_cnt = htobe16(rq->unexpected);
+    cqe->app = TW_MLX5_APP_TAG_MATCHING;
+    cqe->app_op = event;
+    cqe->app_info = htobe16(slot);
+    cqe->wqe_counter = htobe16(qp->head);
+    sn_mlx5_cqe_commit(rq->attr.cq, cqe, MLX5_CQE_NO_PACKET, 0, false);
+}
+
+enum sn_status sn_mlx5_list_execute(struct sn_mlx5_qp *qp, const struct tw_mlx5_list_wqe *wqe,
+                                    unsigned segments)
+{
+    struct sn_mlx5_rq *rq = qp->attr.rq;
+    const unsigned least = offsetof(struct tw_mlx5_list_wqe, data) / TW_MLX5_SEGMENT;
+
+    if (tw_unlikely(qp->attr.type != SN_MLX5_RC || !rq || segments < least || segments > least + 1))
+        return SN_LOCAL_OPERATION;
+
+    const uint8_t opcode = wqe->tm.opcode;
+    uint16_t slot = opcode == TW_MLX5_LIST_NOP ? 0 : be16toh(wqe->tm.index);
+    uint8_t event = TW_MLX5_TM_NOOP;
+    bool success = true;
+
+    if (tw_unlikely(slot >= rq->attr.list_slots))
+        return SN_LOCAL_OPERATION;
+    if (opcode == TW_MLX5_LIST_APPEND) {
+        const uint16_t next_slot = slot;
+
+        slot = rq->next_slot;
+        event = TW_MLX5_TM_APPEND;
+        if (segments == least || append(rq, wqe, next_slot) != SN_OK)
+            return SN_LOCAL_OPERATION;
+    } else if (opcode == TW_MLX5_LIST_REMOVE) {
+        event = TW_MLX5_TM_REMOVE;
+        success = remove_entry(rq, slot);
+    } else if (opcode != TW_MLX5_LIST_NOP) {
+        return SN_LOCAL_OPERATION;
+    }
+
+    /*
+     * The phase rule. While software has unexpected messages still to see, one of them may belong
+     * to a new entry, so that entry must not take a later message. It wakes when the counts agree,
+     * after this operation's own removal.
+     */
+    if (wqe->tm.flags & TW_MLX5_LIST_COUNT_VALID)
+        rq->handled = be16toh(wqe->tm.sw_cnt);
+    if (rq->handled == rq->unexpected)
+        sn_taglist_activate(&rq->list);
+
+    if (tw_unlikely(wqe->tm.flags & TW_MLX5_LIST_WANT_CQE))
+        complete(qp, event, slot, success);
+    return SN_OK;
+}

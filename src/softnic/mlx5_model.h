@@ -1,0 +1,71 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* What the files of the mlx5 model call in one another. */
+#pragma once
+
+#include "softnic/mlx5.h"
+#include "softnic/rndv.h"
+
+static inline struct sn_mlx5 *sn_mlx5_of(struct sn_port *port)
+{
+    return tw_container_of(port, struct sn_mlx5, port);
+}
+
+static inline void sn_mlx5_notify(struct sn_mlx5 *nic, enum sn_mlx5_event event, void *owner)
+{
+    if (nic->notify)
+        nic->notify(nic, event, owner);
+}
+
+static inline bool sn_mlx5_qp_can_receive(const struct sn_mlx5_qp *qp)
+{
+    return qp && (qp->state == IBV_QPS_RTR || qp->state == IBV_QPS_RTS) && qp->attr.rq;
+}
+
+static inline struct sn_mlx5_cq *sn_mlx5_qp_recv_cq(const struct sn_mlx5_qp *qp)
+{
+    return qp->attr.rq->attr.list_slots ? qp->attr.rq->attr.cq : qp->attr.recv_cq;
+}
+
+/* mlx5_qp.c: the QP goes to the error state by its own fault. */
+void sn_mlx5_qp_fail(struct sn_mlx5_qp *qp);
+void sn_mlx5_qp_forget_route(struct sn_mlx5_qp *qp);
+
+/* mlx5_route.c: sets qp->link if the addressed QP would admit the request. */
+enum sn_status sn_mlx5_route_slow(struct sn_mlx5_qp *qp, uint16_t lid, uint32_t qpn, uint64_t key);
+
+/* mlx5_send.c */
+void sn_mlx5_qps_resume(struct sn_mlx5 *nic);
+
+/* mlx5_rq.c */
+enum sn_status sn_mlx5_receive(struct sn_port *port, const struct sn_packet *packet,
+                               const void *data, uint32_t length);
+/* Into the next receive WQE. EVENT is the CQE's app_op, or 0. */
+enum sn_status sn_mlx5_rq_deliver(struct sn_mlx5_qp *qp, const struct sn_packet *packet,
+                                  const void *data, uint32_t length, uint8_t event);
+void sn_mlx5_rq_flush(struct sn_mlx5_qp *qp);
+
+/* mlx5_list.c */
+enum sn_status sn_mlx5_list_execute(struct sn_mlx5_qp *qp, const struct tw_mlx5_list_wqe *wqe,
+                                    unsigned segments);
+
+/* mlx5_match.c */
+enum sn_status sn_mlx5_match(struct sn_mlx5_qp *qp, const struct sn_packet *packet,
+                             const uint8_t *data, uint32_t length);
+/* Tells software of a match by a sender, and takes its entry out of the index. */
+void sn_mlx5_announce(struct sn_mlx5_rq *rq, uint16_t slot);
+void sn_mlx5_report_filled(struct sn_port *port, uint16_t slot);
+/* Writes the entry's last CQE, and frees it. */
+void sn_mlx5_match_finish(struct sn_mlx5_rq *rq, const struct sn_match *match, uint8_t event,
+                          enum sn_status status);
+
+/* mlx5_fetch.c: the RDMA read of a matched rendezvous. Each peer serves one at a time. */
+struct sn_mlx5_fetch;
+/* NULL with SN_AGAIN while the peer is busy; NULL with another status if the read cannot succeed.
+ */
+struct sn_mlx5_fetch *sn_mlx5_fetch_prepare(struct sn_mlx5 *nic, const struct sn_rndv *rndv,
+                                            enum sn_status *status);
+void sn_mlx5_fetch_discard(struct sn_mlx5_fetch *fetch);
+void sn_mlx5_fetch_start(struct sn_mlx5_fetch *fetch, struct sn_mlx5_rq *rq,
+                         const struct sn_match *match);
+void sn_mlx5_fetches_resume(struct sn_mlx5 *nic);
+void sn_mlx5_fetches_abort(struct sn_mlx5 *nic, uint16_t qp_index);

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Joins the mlx5 model to a port. */
+
+#include "softnic/mlx5_model.h"
+
+static void resume(struct sn_port *port)
+{
+    struct sn_mlx5 *nic = sn_mlx5_of(port);
+
+    sn_mlx5_fetches_resume(nic);
+    sn_mlx5_qps_resume(nic);
+    port->has_stalled_work = nic->stalled || nic->fetches;
+}
+
+static const struct sn_model model = {
+    .family = SN_MLX5_FAMILY,
+    .receive = sn_mlx5_receive,
+    .resume = resume,
+    .report_filled = sn_mlx5_report_filled,
+};
+
+int sn_mlx5_open(struct sn_mlx5 *nic, const struct sn_port_attr *attr, struct tw_error *error)
+{
+    memset(nic, 0, sizeof(*nic));
+    return sn_port_open(&nic->port, &model, attr, error);
+}
+
+void sn_mlx5_close(struct sn_mlx5 *nic)
+{
+    sn_port_close(&nic->port);
+}

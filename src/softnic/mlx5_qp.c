@@ -1,0 +1,173 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The states and numbers of mlx5 QPs and DC targets. */
+
+#include "softnic/mlx5_model.h"
+
+#include <errno.h>
+
+#define FIRST_INDEX  2 /* QP numbers 0 and 1 are the subnet's */
+#define MAX_SQ_DEPTH 32768
+
+/* In turn, so that packets on their way to a destroyed QP do not meet its successor. */
+static int take_number(struct sn_mlx5_qp *qp, struct tw_error *error)
+{
+    struct sn_mlx5 *nic = qp->nic;
+
+    for (unsigned tries = 0; tries < SN_MAX_QPS; tries++) {
+        const unsigned index = nic->next_index++ % SN_MAX_QPS;
+
+        if (index >= FIRST_INDEX && !nic->qps[index]) {
+            nic->qps[index] = qp;
+            qp->qpn = sn_node_qpn(nic->port.node, index);
+            return 0;
+        }
+    }
+    return tw_fail(error, ENOMEM, "all %d QPs of the port are in use", SN_MAX_QPS - FIRST_INDEX);
+}
+
+static enum sn_service service_of(const struct sn_mlx5_qp *qp)
+{
+    if (qp->state == IBV_QPS_ERR || qp->attr.type == SN_MLX5_DCI)
+        return SN_SERVICE_NONE;
+    if (qp->state == IBV_QPS_RESET || qp->state == IBV_QPS_INIT)
+        return SN_SERVICE_PREPARING;
+    if (qp->attr.type == SN_MLX5_RC)
+        return SN_SERVICE_CONNECTED;
+    return qp->attr.type == SN_MLX5_UD ? SN_SERVICE_DATAGRAM : SN_SERVICE_DYNAMIC;
+}
+
+static void publish(const struct sn_mlx5_qp *qp)
+{
+    if (qp->qpn == 0)
+        return;
+    struct sn_target *target = sn_port_target(&qp->nic->port, sn_qpn_index(qp->qpn));
+    const enum sn_service service = service_of(qp);
+
+    target->has_shared_list = service >= SN_SERVICE_CONNECTED && qp->attr.offloads_rndv &&
+                              qp->attr.rq && qp->attr.rq == qp->nic->shared_list_user;
+    target->access = qp->attr.access;
+    target->pd = qp->attr.pd;
+    target->key = qp->attr.key;
+    atomic_store(&target->service, service);
+}
+
+int sn_mlx5_qp_init(struct sn_mlx5_qp *qp, struct sn_mlx5 *nic, const struct sn_mlx5_qp_attr *attr,
+                    struct tw_error *error)
+{
+    if (attr->sq_depth &&
+        (!tw_is_power_of_two(attr->sq_depth) || attr->sq_depth > MAX_SQ_DEPTH || !attr->send_cq))
+        return tw_fail(error, EINVAL, "a send queue needs a CQ and 2^n blocks up to %d, not %u",
+                       MAX_SQ_DEPTH, attr->sq_depth);
+    if (attr->type == SN_MLX5_DCT && (attr->sq_depth || !attr->rq || !attr->rq->attr.is_linked))
+        return tw_fail(error, EINVAL, "a DC target needs an SRQ and has no send queue");
+    if (attr->rq && !attr->rq->attr.list_slots && !attr->recv_cq)
+        return tw_fail(error, EINVAL, "a receive queue needs a CQ");
+
+    *qp = (struct sn_mlx5_qp){.attr = *attr, .state = IBV_QPS_RESET, .nic = nic};
+    if (attr->type != SN_MLX5_DCT && take_number(qp, error))
+        return -1;
+    publish(qp);
+    return 0;
+}
+
+void sn_mlx5_qp_forget_route(struct sn_mlx5_qp *qp)
+{
+    if (!qp->peer)
+        return;
+    sn_request_abort(qp->link, &qp->cursor);
+    if (qp->link == &qp->own_link)
+        sn_link_close(qp->link);
+    sn_peer_put(qp->peer);
+    qp->peer = NULL;
+    qp->link = NULL;
+    qp->destination = 0;
+}
+
+/* Drops all work in progress, with no CQE. */
+static void halt(struct sn_mlx5_qp *qp)
+{
+    for (struct sn_mlx5_qp **at = &qp->nic->stalled; *at; at = &(*at)->next_stalled) {
+        if (*at == qp) {
+            *at = qp->next_stalled;
+            break;
+        }
+    }
+    qp->is_stalled = false;
+    qp->retry_until = 0;
+    sn_mlx5_qp_forget_route(qp);
+    if (qp->qpn != 0)
+        sn_mlx5_fetches_abort(qp->nic, sn_qpn_index(qp->qpn));
+}
+
+static void enter_error(struct sn_mlx5_qp *qp)
+{
+    qp->state = IBV_QPS_ERR;
+    publish(qp);
+    sn_mlx5_qp_forget_route(qp);
+    sn_mlx5_rq_flush(qp);
+}
+
+TW_COLD void sn_mlx5_qp_fail(struct sn_mlx5_qp *qp)
+{
+    if (qp->state == IBV_QPS_ERR)
+        return;
+    enter_error(qp);
+    sn_mlx5_notify(qp->nic, SN_MLX5_EVENT_QP_FAILED, qp->attr.owner);
+}
+
+static bool is_allowed(const struct sn_mlx5_qp *qp, enum ibv_qp_state to)
+{
+    const enum ibv_qp_state from = qp->state;
+
+    /* A DC target is no QP in hardware: it comes into being at RTR, and can only be drained. */
+    if (qp->attr.type == SN_MLX5_DCT)
+        return (from == IBV_QPS_RESET && to == IBV_QPS_INIT) ||
+               (from == IBV_QPS_INIT && to == IBV_QPS_RTR) ||
+               (from == IBV_QPS_RTR && to == IBV_QPS_ERR);
+    switch (to) {
+    case IBV_QPS_RESET:
+    case IBV_QPS_ERR:
+        return true;
+    case IBV_QPS_INIT:
+        return from == IBV_QPS_RESET || from == IBV_QPS_INIT;
+    case IBV_QPS_RTR:
+        return from == IBV_QPS_INIT;
+    case IBV_QPS_RTS:
+        return from == IBV_QPS_RTR || from == IBV_QPS_RTS;
+    default:
+        return false;
+    }
+}
+
+int sn_mlx5_qp_modify(struct sn_mlx5_qp *qp, enum ibv_qp_state state, struct tw_error *error)
+{
+    if (!is_allowed(qp, state))
+        return tw_fail(error, EINVAL, "QP %#x cannot go from state %d to state %d", qp->qpn,
+                       qp->state, state);
+    if (qp->qpn == 0 && state == IBV_QPS_RTR && take_number(qp, error))
+        return -1;
+
+    if (state == IBV_QPS_ERR) {
+        enter_error(qp);
+        sn_mlx5_qp_run(qp);
+        return 0;
+    }
+    if (state == IBV_QPS_RESET) {
+        halt(qp);
+        qp->head = 0;
+        if (qp->attr.rq && !qp->attr.rq->attr.is_linked)
+            qp->attr.rq->head = qp->attr.rq->taken = 0;
+    }
+    qp->state = state;
+    publish(qp);
+    return 0;
+}
+
+void sn_mlx5_qp_destroy(struct sn_mlx5_qp *qp)
+{
+    qp->state = IBV_QPS_ERR;
+    publish(qp);
+    if (qp->qpn != 0)
+        qp->nic->qps[sn_qpn_index(qp->qpn)] = NULL;
+    halt(qp);
+}

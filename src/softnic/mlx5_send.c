@@ -1,0 +1,231 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Executes the WQEs of an mlx5 send queue, one at a time and in order. */
+
+#include "softnic/mlx5_cqe.h"
+#include "softnic/mlx5_route.h"
+#include "softnic/mlx5_wqe.h"
+
+#define MAX_BLOCKS                                                                                 \
+    ((TW_MLX5_MAX_SEGMENTS * TW_MLX5_SEGMENT + MLX5_SEND_WQE_BB - 1) / MLX5_SEND_WQE_BB)
+
+TW_INLINE const void *block_at(const struct sn_mlx5_qp *qp, unsigned number)
+{
+    return qp->attr.sq_ring + (size_t)(number & (qp->attr.sq_depth - 1)) * MLX5_SEND_WQE_BB;
+}
+
+/* Routes the WQE, which is left after its address vector, and gives the QP that it goes to. */
+TW_INLINE enum sn_status address(struct sn_mlx5_qp *qp, struct sn_mlx5_wqe *wqe, uint32_t *qpn)
+{
+    if (qp->attr.type == SN_MLX5_RC) {
+        *qpn = qp->attr.remote_qpn;
+        return sn_mlx5_route(qp, qp->attr.remote_lid, *qpn, 0);
+    }
+    const struct mlx5_wqe_av *av = sn_mlx5_wqe_take(wqe, TW_MLX5_AV_COMPACT);
+    if (!av || ((av->dqp_dct & htobe32(MLX5_EXTENDED_UD_AV)) &&
+                !sn_mlx5_wqe_take(wqe, sizeof(*av) - TW_MLX5_AV_COMPACT)))
+        return SN_LOCAL_OPERATION;
+
+    *qpn = be32toh(av->dqp_dct) & TW_MLX5_QPN_MASK;
+    if (tw_likely(qp->attr.type == SN_MLX5_DCI))
+        return sn_mlx5_route(qp, be16toh(av->rlid), *qpn, be64toh(av->key.dc_key));
+    /* A Q_Key with its top bit set stands for the QP's own. */
+    const uint32_t qkey = be32toh(av->key.qkey.qkey);
+    return sn_mlx5_route(qp, be16toh(av->rlid), *qpn, qkey >> 31 ? qp->attr.key : qkey);
+}
+
+TW_INLINE struct sn_request request_to(const struct sn_mlx5_qp *qp, const struct sn_mlx5_wqe *wqe,
+                                       uint32_t qpn)
+{
+    return (struct sn_request){
+        .kind = SN_OP_SEND,
+        .target = sn_qpn_index(qpn),
+        .source_qp = sn_qpn_index(qp->qpn),
+        .source_node = qp->nic->port.node,
+        .immediate = wqe->ctrl->imm,
+    };
+}
+
+/* A plain send of one inline segment that fits a cell: the common case, with the fewest steps. */
+TW_INLINE bool send_small(struct sn_mlx5_qp *qp, const struct sn_mlx5_wqe *wqe, uint32_t qpn)
+{
+    const size_t room = wqe->end - wqe->next;
+
+    if (sn_mlx5_wqe_opcode(wqe) != MLX5_OPCODE_SEND || room == 0 || qp->attr.awaits_delivery ||
+        (wqe->ctrl->fm_ce_se & MLX5_WQE_CTRL_SOLICITED))
+        return false;
+
+    struct sn_request request = request_to(qp, wqe, qpn);
+    const uint8_t *data = wqe->next + sizeof(__be32);
+    request.length = be32toh(*(const __be32 *)wqe->next) ^ MLX5_INLINE_SEG;
+    return request.length <= SN_PACKET_INLINE &&
+           tw_align_up(sizeof(__be32) + request.length, TW_MLX5_SEGMENT) == room &&
+           data[0] != IBV_TMH_RNDV && sn_request_send_small(qp->link, &request, data);
+}
+
+static void store_reply(const struct sn_mlx5_work *work, uint64_t value)
+{
+    const uint64_t wide = work->reply_is_big_endian ? htobe64(value) : value;
+    const uint32_t narrow = htobe32(value);
+
+    memcpy(work->atomic_reply, work->atomic.size == 8 ? (const void *)&wide : &narrow,
+           work->atomic.size);
+}
+
+static bool is_rendezvous(const struct sn_request *request)
+{
+    return (request->kind & SN_OP_MASK) == SN_OP_SEND && request->length > 0 &&
+           request->local.items[0].iov_len > 0 &&
+           *(const uint8_t *)request->local.items[0].iov_base == IBV_TMH_RNDV;
+}
+
+TW_NOINLINE static enum sn_status transmit(struct sn_mlx5_qp *qp, struct sn_mlx5_wqe wqe,
+                                           uint32_t qpn, uint32_t *byte_count)
+{
+    struct sn_mlx5_work work;
+
+    work.request = request_to(qp, &wqe, qpn);
+    enum sn_status status = sn_mlx5_wqe_parse(qp, &wqe, &work);
+    if (status == SN_OK)
+        status = sn_request_run(qp->link, &work.request, &qp->cursor);
+    if (status != SN_OK)
+        return status;
+
+    *byte_count = work.request.length;
+    if (work.atomic_reply) {
+        store_reply(&work, qp->cursor.value);
+        *byte_count = work.atomic.size;
+    }
+    if (is_rendezvous(&work.request))
+        qp->link->urgent_until = qp->link->tail;
+    return SN_OK;
+}
+
+TW_INLINE enum sn_status execute(struct sn_mlx5_qp *qp, const void *bytes, unsigned segments,
+                                 uint32_t *byte_count)
+{
+    struct sn_mlx5_wqe wqe = {bytes, (const uint8_t *)bytes + TW_MLX5_SEGMENT,
+                              (const uint8_t *)bytes + (size_t)segments * TW_MLX5_SEGMENT};
+    const uint8_t opcode = sn_mlx5_wqe_opcode(&wqe);
+    uint32_t qpn = 0;
+
+    if (opcode == MLX5_OPCODE_TAG_MATCHING)
+        return sn_mlx5_list_execute(qp, bytes, segments);
+    if (tw_unlikely(opcode == MLX5_OPCODE_NOP))
+        return SN_OK;
+
+    enum sn_status status = address(qp, &wqe, &qpn);
+    if (tw_likely(status == SN_OK) && !send_small(qp, &wqe, qpn)) {
+        uint32_t count = 0;
+
+        status = transmit(qp, wqe, qpn, &count);
+        *byte_count = count;
+    }
+    if (tw_unlikely(status == SN_UNREACHABLE) && qp->attr.type == SN_MLX5_UD)
+        return SN_OK; /* nobody answers a datagram */
+    return status;
+}
+
+TW_COLD static enum sn_status execute_wrapped(struct sn_mlx5_qp *qp, unsigned segments,
+                                              unsigned blocks, uint32_t *byte_count)
+{
+    _Alignas(MLX5_SEND_WQE_BB) uint8_t bytes[MAX_BLOCKS][MLX5_SEND_WQE_BB];
+
+    for (unsigned i = 0; i < blocks; i++)
+        memcpy(bytes[i], block_at(qp, qp->head + i), MLX5_SEND_WQE_BB);
+    return execute(qp, bytes, segments, byte_count);
+}
+
+TW_NOINLINE static void complete(struct sn_mlx5_qp *qp, const struct mlx5_wqe_ctrl_seg *ctrl,
+                                 enum sn_status status, uint32_t byte_count)
+{
+    struct sn_mlx5_cq *cq = qp->attr.send_cq;
+    struct mlx5_cqe64 *cqe = sn_mlx5_cqe_begin(cq, qp);
+
+    cqe->sop_drop_qpn = htobe32(be32toh(ctrl->opmod_idx_opcode) << 24 | qp->qpn);
+    cqe->wqe_counter = htobe16(qp->head);
+    if (status == SN_OK) {
+        cqe->byte_cnt = htobe32(byte_count);
+        sn_mlx5_cqe_commit(cq, cqe, MLX5_CQE_REQ, 0, false);
+    } else {
+        sn_mlx5_cqe_fail(cq, cqe, MLX5_CQE_REQ_ERR, status);
+        sn_mlx5_qp_fail(qp);
+    }
+}
+
+/* POSTED is the number of blocks that the record covers, which is above 0. */
+TW_INLINE bool step(struct sn_mlx5_qp *qp, uint16_t posted)
+{
+    const struct mlx5_wqe_ctrl_seg *ctrl = block_at(qp, qp->head);
+    const uint32_t qpn_ds = be32toh(ctrl->qpn_ds);
+    const unsigned segments = qpn_ds & TW_MLX5_MAX_SEGMENTS;
+    unsigned blocks = (segments * TW_MLX5_SEGMENT + MLX5_SEND_WQE_BB - 1) / MLX5_SEND_WQE_BB;
+    uint32_t byte_count = 0;
+    enum sn_status status;
+
+    /* A WQE with another index or QP number is one from an earlier lap, or none at all. */
+    if (tw_unlikely(blocks == 0 || blocks > posted || posted > qp->attr.sq_depth ||
+                    qpn_ds >> 8 != qp->qpn ||
+                    (uint16_t)(be32toh(ctrl->opmod_idx_opcode) >> 8) != qp->head)) {
+        status = qp->state == IBV_QPS_ERR ? SN_FLUSHED : SN_LOCAL_OPERATION;
+        blocks = posted; /* there is no telling where the next one starts */
+    } else if (tw_unlikely(qp->state == IBV_QPS_ERR)) {
+        status = SN_FLUSHED;
+    } else if (tw_unlikely((qp->head & (qp->attr.sq_depth - 1)) + blocks > qp->attr.sq_depth)) {
+        uint32_t count = 0;
+
+        status = execute_wrapped(qp, segments, blocks, &count);
+        byte_count = count;
+    } else {
+        status = execute(qp, ctrl, segments, &byte_count);
+    }
+    if (tw_unlikely(status == SN_AGAIN))
+        return false;
+
+    if (status != SN_OK || (ctrl->fm_ce_se & MLX5_WQE_CTRL_CQ_UPDATE))
+        complete(qp, ctrl, status, byte_count);
+    qp->head += blocks;
+    qp->nic->port.worked = true;
+    return true;
+}
+
+TW_INLINE uint16_t posted_blocks(const struct sn_mlx5_qp *qp)
+{
+    if (tw_unlikely(qp->attr.sq_depth == 0 || qp->state < IBV_QPS_RTS))
+        return 0;
+    return be32toh(__atomic_load_n(qp->attr.sq_record, __ATOMIC_ACQUIRE)) - qp->head;
+}
+
+bool sn_mlx5_qp_step(struct sn_mlx5_qp *qp)
+{
+    const uint16_t posted = posted_blocks(qp);
+
+    return posted > 0 && step(qp, posted);
+}
+
+void sn_mlx5_qp_run(struct sn_mlx5_qp *qp)
+{
+    for (uint16_t posted; (posted = posted_blocks(qp)) > 0;) {
+        if (tw_likely(step(qp, posted)))
+            continue;
+        if (!qp->is_stalled) {
+            qp->is_stalled = qp->nic->port.has_stalled_work = true;
+            qp->next_stalled = qp->nic->stalled;
+            qp->nic->stalled = qp;
+        }
+        return;
+    }
+}
+
+void sn_mlx5_qps_resume(struct sn_mlx5 *nic)
+{
+    struct sn_mlx5_qp *next = nic->stalled;
+
+    nic->stalled = NULL;
+    while (next) {
+        struct sn_mlx5_qp *qp = next;
+
+        next = qp->next_stalled;
+        qp->is_stalled = false;
+        sn_mlx5_qp_run(qp);
+    }
+}

@@ -1,0 +1,143 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The other ports that a port has attached to, and whether they still live. */
+
+#include "softnic/peer.h"
+
+#include "base/clock.h"
+#include "softnic/port.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#define FIRST_SWEEP 64
+
+static struct sn_peer **bucket_of(struct sn_port *port, uint32_t node)
+{
+    return &port->peers.buckets[(node ^ node >> 8) % SN_PEER_BUCKETS];
+}
+
+static void destroy(struct sn_peer **at)
+{
+    struct sn_peer *peer = *at;
+
+    *at = peer->next;
+    peer->port->peers.count--;
+    sn_link_close(&peer->link);
+    if (peer->node != peer->port->node)
+        sn_segment_detach(&peer->segment);
+    free(peer);
+}
+
+/* A mapping keeps a dead peer's memory alive, so a port that sees peers come and go must drop them.
+ */
+static void sweep(struct sn_port *port)
+{
+    for (unsigned i = 0; i < SN_PEER_BUCKETS; i++)
+        for (struct sn_peer **at = &port->peers.buckets[i]; *at;) {
+            if ((*at)->references == 0 && !sn_peer_is_live(*at))
+                destroy(at);
+            else
+                at = &(*at)->next;
+        }
+    port->peers.sweep_at = 2 * port->peers.count;
+}
+
+static int attach(struct sn_peer *peer, struct tw_error *error)
+{
+    const struct sn_segment *own = &peer->port->segment;
+
+    if (peer->node == peer->port->node) {
+        peer->segment = *own;
+        return 0;
+    }
+    if (sn_segment_attach(&peer->segment, peer->node, error))
+        return -1;
+    if (peer->segment.header->family != own->header->family) {
+        sn_segment_detach(&peer->segment);
+        return tw_fail(error, EPROTO, "the software NIC of process %d is of another family",
+                       sn_node_pid(peer->node));
+    }
+    return 0;
+}
+
+TW_COLD static struct sn_peer *create(struct sn_port *port, uint32_t node, struct tw_error *error)
+{
+    if (port->peers.count >= tw_max(port->peers.sweep_at, FIRST_SWEEP))
+        sweep(port);
+
+    struct sn_peer *peer = malloc(sizeof(*peer));
+    if (!peer) {
+        tw_error_set_errno(error, "cannot allocate a peer of the software NIC");
+        return NULL;
+    }
+    *peer = (struct sn_peer){.node = node, .references = 1, .port = port, .seen_live = tw_now()};
+    if (attach(peer, error)) {
+        free(peer);
+        return NULL;
+    }
+    sn_link_open(&peer->link, peer);
+    peer->next = *bucket_of(port, node);
+    *bucket_of(port, node) = peer;
+    port->peers.count++;
+    return peer;
+}
+
+struct sn_peer *sn_peer_get(struct sn_port *port, uint32_t node, struct tw_error *error)
+{
+    for (struct sn_peer *peer = *bucket_of(port, node); peer; peer = peer->next) {
+        if (peer->node != node)
+            continue;
+        peer->gone |= atomic_load_explicit(&peer->segment.header->closed, memory_order_relaxed);
+        if (!peer->gone) {
+            peer->references++;
+            return peer;
+        }
+    }
+    return create(port, node, error);
+}
+
+void sn_peer_put(struct sn_peer *peer)
+{
+    peer->references--;
+}
+
+void sn_peers_destroy(struct sn_port *port)
+{
+    for (unsigned i = 0; i < SN_PEER_BUCKETS; i++)
+        while (port->peers.buckets[i])
+            destroy(&port->peers.buckets[i]);
+}
+
+bool sn_peer_is_live(struct sn_peer *peer)
+{
+    peer->gone = peer->gone || !sn_segment_is_live(&peer->segment);
+    peer->seen_live = tw_now();
+    return !peer->gone;
+}
+
+bool sn_peer_was_live_lately(struct sn_peer *peer)
+{
+    if (peer->gone || atomic_load_explicit(&peer->segment.header->closed, memory_order_relaxed) ||
+        tw_now() - peer->seen_live >= SN_AUDIT_INTERVAL)
+        return sn_peer_is_live(peer);
+    return true;
+}
+
+bool sn_identity_is_live(struct sn_port *port, uint64_t identity)
+{
+    struct tw_error error;
+    struct sn_peer *peer = sn_peer_get(port, sn_identity_node(identity), &error);
+
+    if (peer && !sn_peer_is_live(peer)) {
+        /* That may have been an earlier port under the same node. */
+        sn_peer_put(peer);
+        peer = sn_peer_get(port, sn_identity_node(identity), &error);
+    }
+    /* Failing to look, for want of descriptors or rights, says nothing against it. */
+    if (!peer)
+        return error.code != ENOENT && error.code != ESRCH;
+
+    const bool live = peer->segment.header->identity == identity;
+    sn_peer_put(peer);
+    return live;
+}

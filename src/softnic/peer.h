@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The other ports that a port has attached to, and whether they still live. */
+#pragma once
+
+#include "softnic/link.h"
+
+#define SN_PEER_BUCKETS 256
+
+struct sn_port;
+
+enum sn_reach {
+    SN_REACH_UNKNOWN,
+    SN_REACH_NONE,  /* its rings and buffers are private to it */
+    SN_REACH_CROSS, /* through process_vm_readv and process_vm_writev */
+    SN_REACH_OWN,   /* it is in this process, with the same keys */
+};
+
+struct sn_peer {
+    struct sn_link link;
+    uint32_t node;
+    unsigned references;
+    struct sn_port *port;
+    struct sn_segment segment;
+    enum sn_reach reach;
+    bool gone;
+    uint64_t seen_live; /* when */
+    struct sn_peer *next;
+};
+
+struct sn_peers {
+    struct sn_peer *buckets[SN_PEER_BUCKETS];
+    unsigned count;
+    unsigned sweep_at;
+};
+
+/* Attaches on first use. The peer stays valid while it is referenced, also once it is gone. */
+struct sn_peer *sn_peer_get(struct sn_port *port, uint32_t node, struct tw_error *error);
+void sn_peer_put(struct sn_peer *peer);
+void sn_peers_destroy(struct sn_port *port);
+
+/* Asks the kernel. Once false, sn_peer_get looks for a new port under the same node. */
+bool sn_peer_is_live(struct sn_peer *peer);
+/* The same, but trusts an answer for SN_AUDIT_INTERVAL. */
+bool sn_peer_was_live_lately(struct sn_peer *peer);
+bool sn_identity_is_live(struct sn_port *port, uint64_t identity);

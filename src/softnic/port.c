@@ -1,0 +1,197 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Opening, stepping and arming a port of the software NIC. */
+
+#include "softnic/port.h"
+
+#include "softnic/assist.h"
+#include "softnic/fin.h"
+#include "softnic/lane.h"
+#include "softnic/push.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/membarrier.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define EMULATED_PORT (SN_MAX_PORTS - 1)
+
+/* Steps between looks at the clock, which costs as much as a small message does. */
+#define IDLE_STEPS_PER_TICK 64
+#define STEPS_PER_TICK      4096
+
+#define SCAN_INTERVAL (10 * TW_MICROSECOND)
+
+/* Port numbers are the process's to give out. Taking them in turn keeps old addresses dead. */
+static atomic_flag numbers_in_use[EMULATED_PORT];
+static atomic_uint next_number;
+
+static int take_number(const struct sn_port_attr *attr, struct tw_error *error)
+{
+    if (attr->emulated)
+        return EMULATED_PORT;
+    for (unsigned tries = 0; tries < 2 * EMULATED_PORT; tries++) {
+        const unsigned number = atomic_fetch_add(&next_number, 1) % EMULATED_PORT;
+
+        if (!atomic_flag_test_and_set(&numbers_in_use[number]))
+            return (int)number;
+    }
+    return tw_fail(error, EMFILE, "a process can open at most %d ports of the software NIC",
+                   EMULATED_PORT);
+}
+
+static void release_number(unsigned number)
+{
+    if (number != EMULATED_PORT)
+        atomic_flag_clear(&numbers_in_use[number]);
+}
+
+static int membarrier(int command)
+{
+    return (int)syscall(SYS_membarrier, command, 0, 0);
+}
+
+static void publish(struct sn_port *port, const struct sn_port_attr *attr)
+{
+    struct sn_header *header = port->segment.header;
+    struct stat status;
+
+    port->identity = header->identity;
+    header->family = port->model->family;
+    header->cross_memory = attr->cross_memory;
+    header->keys_address = (uintptr_t)port->memory->regions;
+    header->wake_fd = port->wake_pipe[1];
+    header->wake_inode = fstat(header->wake_fd, &status) == 0 ? status.st_ino : 0;
+    for (uint32_t i = 0; i < header->lane_count; i++)
+        header->lanes[i].first_filled = SN_NO_SLOT;
+    atomic_store(&header->version, SN_LAYOUT_VERSION);
+}
+
+static int open_numbered(struct sn_port *port, const struct sn_port_attr *attr,
+                         struct tw_error *error)
+{
+    const unsigned lanes = attr->lanes ? attr->lanes : SN_DEFAULT_LANES;
+
+    if (lanes <= SN_SHARED_LANES || lanes > SN_MAX_LANES)
+        return tw_fail(error, EINVAL, "a port has %d to %d lanes, not %u", SN_SHARED_LANES + 1,
+                       SN_MAX_LANES, lanes);
+    if (membarrier(MEMBARRIER_CMD_REGISTER_GLOBAL_EXPEDITED))
+        return tw_fail_errno(error, "the software NIC needs the membarrier system call");
+    if (pipe2(port->wake_pipe, O_NONBLOCK | O_CLOEXEC))
+        return tw_fail_errno(error, "cannot create the software NIC's wake-up pipe");
+
+    port->inbound = calloc(lanes, sizeof(*port->inbound));
+    if (!port->inbound)
+        tw_error_set_errno(error, "cannot allocate the software NIC's lanes");
+    if (!port->inbound ||
+        sn_segment_create(&port->segment, port->node, lanes, attr->list_slots, error)) {
+        free(port->inbound);
+        close(port->wake_pipe[0]);
+        close(port->wake_pipe[1]);
+        return -1;
+    }
+    publish(port, attr);
+    return 0;
+}
+
+int sn_port_open(struct sn_port *port, const struct sn_model *model,
+                 const struct sn_port_attr *attr, struct tw_error *error)
+{
+    const int number = take_number(attr, error);
+
+    if (number < 0)
+        return -1;
+    *port =
+        (struct sn_port){.memory = attr->memory, .model = model, .node = sn_node(getpid(), number)};
+    if (open_numbered(port, attr, error)) {
+        release_number(number);
+        return -1;
+    }
+    return 0;
+}
+
+void sn_port_close(struct sn_port *port)
+{
+    struct sn_header *header = port->segment.header;
+
+    atomic_store(&header->closed, true);
+    for (uint32_t i = 0; i < header->lane_count; i++) {
+        sn_lane_wake_sender(port, &header->lanes[i]);
+        free(port->inbound[i].message);
+    }
+    sn_fins_discard(port);
+    sn_peers_destroy(port);
+    sn_segment_destroy(&port->segment);
+    free(port->inbound);
+    close(port->wake_pipe[0]);
+    close(port->wake_pipe[1]);
+    release_number(port->node % SN_MAX_PORTS);
+}
+
+TW_NOINLINE static void tick(struct sn_port *port)
+{
+    const uint64_t now = tw_now();
+
+    if (now >= port->next_scan) {
+        sn_assist_scan(port);
+        port->next_scan = now + SCAN_INTERVAL;
+    }
+    if (now >= port->next_audit) {
+        sn_lanes_audit(port);
+        port->next_audit = now + SN_AUDIT_INTERVAL;
+    }
+}
+
+TW_NOINLINE static void resume(struct sn_port *port)
+{
+    if (port->has_stalled_work)
+        port->model->resume(port);
+    if (port->active_pushes)
+        sn_pushes_advance(port);
+    if (port->fins)
+        sn_fins_retry(port);
+}
+
+bool sn_port_step(struct sn_port *port)
+{
+    sn_lanes_poll(port);
+    if (tw_unlikely(port->has_stalled_work | port->active_pushes | (port->fins != NULL)))
+        resume(port);
+
+    port->idle_steps = port->worked ? 0 : port->idle_steps + 1;
+    if (tw_unlikely(++port->steps % STEPS_PER_TICK == 0 ||
+                    port->idle_steps % IDLE_STEPS_PER_TICK == IDLE_STEPS_PER_TICK - 1))
+        tick(port);
+
+    const bool worked = port->worked;
+    port->worked = false;
+    return worked;
+}
+
+bool sn_port_arm(struct sn_port *port)
+{
+    char bytes[64];
+
+    port->cannot_sleep = false;
+    sn_assist_before_sleep(port);
+    if (sn_port_step(port) || port->cannot_sleep)
+        return false;
+
+    while (read(port->wake_pipe[0], bytes, sizeof(bytes)) == sizeof(bytes))
+        continue;
+    port->armings += 2;
+    atomic_store(&port->segment.header->armed, port->armings | 1);
+    for (struct sn_link *link = port->links; link; link = link->next) {
+        if (link->stalled && link->lane)
+            atomic_store(&link->lane->sender_sleeps, true);
+    }
+    /*
+     * Peers store their news and then load the flags above with no fence between, which would
+     * stall every send. This runs that fence on their cores, so the step below sees the news or
+     * they see the flags.
+     */
+    membarrier(MEMBARRIER_CMD_GLOBAL_EXPEDITED);
+    return !sn_port_step(port) && !port->cannot_sleep;
+}

@@ -1,0 +1,109 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * A port of the software NIC: what all families share.
+ *
+ * A port is a step function that never blocks. One thread at a time may use it. A family's model
+ * embeds it, turns WQEs into struct sn_request, and turns arriving messages into CQEs.
+ */
+#pragma once
+
+#include "base/clock.h"
+#include "softnic/memory.h"
+#include "softnic/node.h"
+#include "softnic/peer.h"
+#include "softnic/taglist.h"
+
+/* How long a waiting port trusts that a peer lives. */
+#define SN_AUDIT_INTERVAL (10 * TW_MILLISECOND)
+
+#define SN_DEFAULT_LANES 64
+
+struct sn_port;
+
+struct sn_model {
+    uint32_t family; /* ports of different families refuse each other */
+    /*
+     * A whole SN_OP_SEND, or an SN_OP_WRITE_NOTICE, which has a length and no data. SN_AGAIN leaves
+     * it at the head of its lane. The sender learns the status only if it set SN_ACKNOWLEDGE.
+     */
+    enum sn_status (*receive)(struct sn_port *port, const struct sn_packet *packet,
+                              const void *data, uint32_t length);
+    /* Goes on with stalled work. Each step calls it while port->has_stalled_work is set. */
+    void (*resume)(struct sn_port *port);
+    /* Reports an entry of the shared tag list that its sender has filled. */
+    void (*report_filled)(struct sn_port *port, uint16_t slot);
+};
+
+struct sn_port_attr {
+    struct sn_memory *memory;
+    unsigned lanes; /* 0 for SN_DEFAULT_LANES */
+    unsigned
+        list_slots; /* room for one tag list that peers may match against; a power of two, or 0 */
+    bool cross_memory; /* it and its peers may reach into each other's memory */
+    bool emulated;     /* the process's one port behind a verbs device */
+};
+
+/* The port's own state for one of its lanes. */
+struct sn_inbound {
+    uint8_t *message; /* a fragmented one, as far as it has come */
+    uint32_t message_length;
+    uint32_t received;
+
+    struct sn_pull_order order; /* the pull being served, */
+    uint32_t asked;             /* which has this state, or none: 0 */
+    uint32_t pushed;
+    uint64_t stalled_since;
+};
+
+struct sn_window {
+    struct sn_pull *pull; /* its last user */
+    uint32_t asked;
+};
+
+struct sn_port {
+    struct sn_segment segment;
+    struct sn_memory *memory;
+    const struct sn_model *model;
+    uint32_t node;
+    bool worked;           /* since the last step ended */
+    bool has_stalled_work; /* the model's to keep */
+    bool cannot_sleep;     /* found in this step: something waits on the clock, not on a peer */
+
+    unsigned active_pushes;
+    struct sn_queued_fin *fins;
+    unsigned steps;
+    unsigned idle_steps;
+
+    uint64_t identity;
+    const char *fault; /* set once the port has lost something, which is for good */
+    struct sn_inbound *inbound;
+    struct sn_link *links;
+    struct sn_taglist shared_list; /* slots is 0 without one */
+    struct sn_window windows[SN_WINDOWS];
+    uint32_t scans;
+    uint32_t armings;
+    uint64_t next_scan;
+    uint64_t next_audit;
+    int wake_pipe[2];
+    struct sn_peers peers;
+};
+
+int sn_port_open(struct sn_port *port, const struct sn_model *model,
+                 const struct sn_port_attr *attr, struct tw_error *error);
+void sn_port_close(struct sn_port *port);
+
+/* True if it, or a doorbell since the last step, did any work. */
+bool sn_port_step(struct sn_port *port);
+
+/* True if the port may sleep until sn_port_wake_fd is readable. Either way it may have stepped. */
+bool sn_port_arm(struct sn_port *port);
+
+static inline int sn_port_wake_fd(const struct sn_port *port)
+{
+    return port->wake_pipe[0];
+}
+
+static inline struct sn_target *sn_port_target(const struct sn_port *port, uint16_t qp_index)
+{
+    return &port->segment.header->targets[qp_index % SN_MAX_QPS];
+}

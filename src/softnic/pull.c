@@ -1,0 +1,166 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The reader's side of an RDMA read. */
+
+#include "softnic/pull.h"
+
+#include "softnic/dma.h"
+#include "softnic/fin.h"
+
+#include <infiniband/verbs.h>
+#include <sched.h>
+
+/* A source that writes into memory about to be freed is waited for, unless it has been stopped. */
+#define LONGEST_WRITE TW_SECOND
+
+static enum sn_pull_phase phase_of(const struct sn_pull *pull)
+{
+    return atomic_load_explicit(&pull->state, memory_order_acquire) & SN_PULL_PHASE_MASK;
+}
+
+static bool ask(struct sn_link *link, const struct sn_request *request, struct sn_cursor *cursor)
+{
+    if (!sn_link_claim(link) || phase_of(&link->lane->pull) == SN_PULL_WRITING)
+        return false;
+
+    struct sn_pull *pull = &link->lane->pull;
+    const uint32_t number = sn_pull_state(atomic_load(&pull->state), SN_PULL_PHASE_MASK) + 1;
+
+    /* A dead reader may have left its order open. The source must not take this one for it. */
+    atomic_store(&pull->state, number);
+    pull->order = (struct sn_pull_order){
+        .address = request->address + cursor->done,
+        .rkey = request->rkey,
+        .length = request->length - cursor->done,
+        .reader_node = request->source_node,
+        .target = request->target,
+    };
+    if (request->fin) {
+        pull->order.has_fin = true;
+        pull->order.fin = *request->fin;
+        pull->order.sink = (uintptr_t)request->local.items[0].iov_base + cursor->done;
+    }
+    cursor->start = cursor->done;
+    cursor->asked = number | SN_PULL_ASKED;
+    cursor->since = 0;
+    atomic_store_explicit(&pull->drained, 0, memory_order_relaxed);
+    atomic_store_explicit(&pull->state, cursor->asked, memory_order_release);
+    atomic_store_explicit(&link->lane->attention, true, memory_order_release);
+    sn_segment_wake(link->header);
+    link->peer->port->worked = true;
+    return true;
+}
+
+static bool withdraw(struct sn_link *link, struct sn_cursor *cursor)
+{
+    uint32_t asked = cursor->asked;
+
+    if (!atomic_compare_exchange_strong(&link->lane->pull.state, &asked,
+                                        sn_pull_state(asked, SN_PULL_IDLE)))
+        return false;
+    cursor->asked = 0;
+    return true;
+}
+
+/* Copies out what the source has pushed. False if the source's figures make no sense. */
+static bool drain(struct sn_link *link, const struct sn_request *request, struct sn_cursor *cursor)
+{
+    struct sn_pull *pull = &link->lane->pull;
+    const uint64_t pushed = atomic_load_explicit(&pull->pushed, memory_order_acquire);
+    const uint32_t length = request->length - cursor->start;
+    uint32_t drained = cursor->done - cursor->start;
+
+    if (pushed >> 32 != cursor->asked || (uint32_t)pushed == drained)
+        return true;
+
+    const size_t offset = pull->window_offset;
+    const uint32_t size = pull->window_size;
+    if ((uint32_t)pushed > length || size == 0 || offset + size > link->peer->segment.size)
+        return false;
+    while (drained < (uint32_t)pushed) {
+        const uint32_t part = tw_min(tw_min((uint32_t)pushed - drained, size - drained % size),
+                                     sn_pull_chunk(length));
+
+        sn_spans_scatter(request->local, cursor->done,
+                         (uint8_t *)link->header + offset + drained % size, part);
+        cursor->done += part;
+        drained += part;
+        atomic_store_explicit(&pull->drained, drained, memory_order_release);
+    }
+    if (drained < length)
+        sn_segment_wake(link->header);
+    cursor->since = 0;
+    link->peer->port->worked = true;
+    return true;
+}
+
+static enum sn_status read_directly(struct sn_link *link, const struct sn_request *request,
+                                    const struct sn_cursor *cursor)
+{
+    const struct sn_target *target = &link->header->targets[request->target];
+    const struct sn_remote range = {request->address, request->length, request->rkey, target->pd};
+    enum sn_status status = sn_dma_check(link->peer, &range, IBV_ACCESS_REMOTE_READ);
+
+    if (status == SN_OK && request->length > 0)
+        status = sn_dma_read(link->peer, request->address, request->local, cursor->done);
+    if (status == SN_OK && request->fin)
+        sn_fin_send(link->peer, request->fin, request->source_node);
+    return status;
+}
+
+static enum sn_status follow(struct sn_link *link, const struct sn_request *request,
+                             struct sn_cursor *cursor)
+{
+    const enum sn_pull_phase phase =
+        phase_of(&link->lane->pull); /* before the count, which it makes final */
+    const uint32_t before = cursor->done;
+
+    if (!drain(link, request, cursor))
+        return SN_REMOTE_OPERATION;
+    if (phase == SN_PULL_SERVED)
+        return SN_OK;
+    if (phase == SN_PULL_REFUSED)
+        return SN_REMOTE_ACCESS;
+    if (phase == SN_PULL_ASKED && cursor->done == before && sn_dma_is_direct(link->peer) &&
+        sn_pull_is_overdue(link->peer->port, &cursor->since,
+                           sn_pull_patience(request->length - cursor->done)) &&
+        withdraw(link, cursor))
+        return read_directly(link, request, cursor);
+    return SN_AGAIN;
+}
+
+enum sn_status sn_pull_advance(struct sn_link *link, const struct sn_request *request,
+                               struct sn_cursor *cursor)
+{
+    if (cursor->asked)
+        return follow(link, request, cursor);
+
+    if (!(link->header->targets[request->target].access & IBV_ACCESS_REMOTE_READ))
+        return SN_REMOTE_ACCESS;
+    if (request->length == 0 || (sn_dma_is_direct(link->peer) && link->peer->reach == SN_REACH_OWN))
+        return read_directly(link, request, cursor);
+    if (link->reader && link->reader != cursor)
+        return SN_AGAIN;
+    link->reader = cursor;
+    ask(link, request, cursor);
+    return SN_AGAIN;
+}
+
+void sn_pull_end(struct sn_link *link, struct sn_cursor *cursor)
+{
+    uint64_t deadline = 0;
+
+    while (cursor->asked && !withdraw(link, cursor)) {
+        if (phase_of(&link->lane->pull) >= SN_PULL_SERVED) {
+            atomic_store_explicit(&link->lane->pull.state,
+                                  sn_pull_state(cursor->asked, SN_PULL_IDLE), memory_order_release);
+            break;
+        }
+        if (deadline == 0)
+            deadline = tw_now() + LONGEST_WRITE;
+        if (tw_now() > deadline || !sn_peer_is_live(link->peer))
+            break;
+        sched_yield();
+    }
+    cursor->asked = 0;
+    link->reader = NULL;
+}

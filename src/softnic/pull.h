@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * The reader's side of an RDMA read.
+ *
+ * While both NICs are being stepped, the source copies into a shared window and the reader out of
+ * it at the same time, which beats one system call by far. If either stops taking part, the other
+ * moves the rest by itself.
+ */
+#pragma once
+
+#include "softnic/request.h"
+
+enum sn_status sn_pull_advance(struct sn_link *link, const struct sn_request *request,
+                               struct sn_cursor *cursor);
+
+/* Frees the link's pull, which CURSOR holds, whatever state it is in. */
+void sn_pull_end(struct sn_link *link, struct sn_cursor *cursor);
+
+static inline uint32_t sn_pull_state(uint32_t state, enum sn_pull_phase phase)
+{
+    return (state & ~(uint32_t)SN_PULL_PHASE_MASK) | phase;
+}
+
+/* The bytes copied between two looks at the other side: enough pieces for the two to overlap. */
+static inline uint32_t sn_pull_chunk(uint32_t length)
+{
+    return tw_min(tw_max(tw_power_of_two_at_least(length) / 16, 4096), SN_WINDOW_SIZE / 8);
+}
+
+/* How long one side waits for the other: a fraction of what going it alone would cost. */
+static inline uint64_t sn_pull_patience(uint32_t bytes_left)
+{
+    return tw_min(3 * TW_MICROSECOND + bytes_left / 32, 50 * TW_MICROSECOND);
+}
+
+/* True once PATIENCE has passed since *SINCE, which the first call sets. */
+static inline bool sn_pull_is_overdue(struct sn_port *port, uint64_t *since, uint64_t patience)
+{
+    const uint64_t now = tw_now();
+
+    port->cannot_sleep = true;
+    if (*since == 0)
+        *since = now;
+    return now - *since >= patience;
+}

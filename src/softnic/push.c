@@ -1,0 +1,191 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The source's side of an RDMA read. */
+
+#include "softnic/push.h"
+
+#include "softnic/assist.h"
+#include "softnic/dma.h"
+#include "softnic/fin.h"
+#include "softnic/lane.h"
+#include "softnic/pull.h"
+
+#include <infiniband/verbs.h>
+
+static bool is_in_use(const struct sn_window *window)
+{
+    if (!window->pull)
+        return false;
+    const uint32_t state = atomic_load_explicit(&window->pull->state, memory_order_acquire);
+    return sn_pull_state(state, SN_PULL_ASKED) == window->asked &&
+           (state & SN_PULL_PHASE_MASK) != SN_PULL_IDLE;
+}
+
+static void choose_window(struct sn_port *port, struct sn_lane *lane, uint32_t asked)
+{
+    const struct sn_header *header = port->segment.header;
+
+    for (unsigned i = 0; i < SN_WINDOWS; i++) {
+        if (is_in_use(&port->windows[i]))
+            continue;
+        port->windows[i] = (struct sn_window){&lane->pull, asked};
+        lane->pull.window_offset = sn_window_offset(header->lane_count, i);
+        lane->pull.window_size = SN_WINDOW_SIZE;
+        return;
+    }
+    lane->pull.window_offset = lane->spare_window - (const uint8_t *)header;
+    lane->pull.window_size = SN_SPARE_WINDOW_SIZE;
+}
+
+static void stop(struct sn_port *port, struct sn_inbound *inbound)
+{
+    port->active_pushes -= inbound->asked != 0;
+    inbound->asked = 0;
+}
+
+void sn_push_begin(struct sn_port *port, uint32_t lane_index)
+{
+    struct sn_lane *lane = &port->segment.header->lanes[lane_index];
+    struct sn_inbound *inbound = &port->inbound[lane_index];
+    const uint32_t state = atomic_load_explicit(&lane->pull.state, memory_order_acquire);
+
+    if ((state & SN_PULL_PHASE_MASK) != SN_PULL_ASKED || state == inbound->asked)
+        return;
+    stop(port, inbound);
+    /* The reader may withdraw and order again meanwhile; advance checks the state before any use.
+     */
+    inbound->order = lane->pull.order;
+    atomic_thread_fence(memory_order_acquire);
+    inbound->asked = state;
+    inbound->pushed = 0;
+    inbound->stalled_since = 0;
+    port->active_pushes++;
+    choose_window(port, lane, state);
+}
+
+static bool leave_asked(struct sn_pull *pull, uint32_t asked, enum sn_pull_phase phase)
+{
+    return atomic_compare_exchange_strong(&pull->state, &asked, sn_pull_state(asked, phase));
+}
+
+static void finish(struct sn_port *port, struct sn_lane *lane, struct sn_inbound *inbound,
+                   bool served)
+{
+    if (served && inbound->order.has_fin)
+        sn_fin_send_to_self(port, &inbound->order.fin, inbound->order.reader_node);
+    stop(port, inbound);
+    sn_lane_wake_sender(port, lane);
+    port->worked = true;
+}
+
+/* A rendezvous must not wait for a reader that has gone to compute. */
+static void write_rest(struct sn_port *port, struct sn_lane *lane, struct sn_inbound *inbound,
+                       struct sn_peer *reader, void *source)
+{
+    const struct sn_spans spans = {&(struct iovec){source, inbound->order.length}, 1};
+
+    if (!sn_dma_is_direct(reader) ||
+        !sn_pull_is_overdue(port, &inbound->stalled_since,
+                            sn_pull_patience(inbound->order.length - inbound->pushed)) ||
+        !sn_peer_was_live_lately(reader) ||
+        !leave_asked(&lane->pull, inbound->asked, SN_PULL_WRITING))
+        return;
+
+    const enum sn_status status = sn_dma_write(reader, inbound->order.sink, spans, inbound->pushed);
+    if (status == SN_AGAIN) {
+        atomic_store(&lane->pull.state, inbound->asked);
+        return;
+    }
+    atomic_store(&lane->pull.state,
+                 sn_pull_state(inbound->asked, status == SN_OK ? SN_PULL_SERVED : SN_PULL_REFUSED));
+    finish(port, lane, inbound, status == SN_OK);
+}
+
+static void wait_for_reader(struct sn_port *port, struct sn_lane *lane, struct sn_inbound *inbound,
+                            void *source)
+{
+    struct tw_error error;
+    struct sn_peer *reader =
+        inbound->order.sink ? sn_peer_get(port, inbound->order.reader_node, &error) : NULL;
+
+    if (reader) {
+        write_rest(port, lane, inbound, reader, source);
+        sn_peer_put(reader);
+    }
+}
+
+/* Copies into the window while it has room. False if it had none. */
+static bool fill_window(struct sn_port *port, struct sn_lane *lane, struct sn_inbound *inbound,
+                        const uint8_t *source)
+{
+    struct sn_pull *pull = &lane->pull;
+    uint8_t *window = (uint8_t *)port->segment.header + pull->window_offset;
+    const uint32_t size = pull->window_size;
+    const uint32_t length = inbound->order.length;
+    const uint32_t chunk = tw_min(sn_pull_chunk(length), size);
+    const uint32_t before = inbound->pushed;
+    const uint32_t drained =
+        before ? atomic_load_explicit(&pull->drained, memory_order_acquire) : 0;
+
+    while (inbound->pushed < length && inbound->pushed + chunk - drained <= size) {
+        const uint32_t part = tw_min(chunk, length - inbound->pushed);
+
+        memcpy(window + inbound->pushed % size, source + inbound->pushed, part);
+        inbound->pushed += part;
+        atomic_store_explicit(&pull->pushed, (uint64_t)inbound->asked << 32 | inbound->pushed,
+                              memory_order_release);
+    }
+    return inbound->pushed != before;
+}
+
+static void advance(struct sn_port *port, struct sn_lane *lane, struct sn_inbound *inbound)
+{
+    const struct sn_pull_order *order = &inbound->order;
+    const struct sn_target *target = sn_port_target(port, order->target);
+
+    if (atomic_load_explicit(&lane->pull.state, memory_order_acquire) != inbound->asked) {
+        stop(port, inbound);
+        return;
+    }
+    void *source = sn_memory_resolve(port->memory, order->rkey, target->pd, order->address,
+                                     order->length, IBV_ACCESS_REMOTE_READ);
+    if (!source || order->length > SN_MAX_MESSAGE) {
+        leave_asked(&lane->pull, inbound->asked, SN_PULL_REFUSED);
+        finish(port, lane, inbound, false);
+    } else if (!fill_window(port, lane, inbound, source)) {
+        wait_for_reader(port, lane, inbound, source);
+    } else {
+        inbound->stalled_since = 0;
+        port->worked = true;
+        sn_assist_postpone(port);
+        if (inbound->pushed == order->length) /* the buffer is free now, so the FIN is due */
+            finish(port, lane, inbound, leave_asked(&lane->pull, inbound->asked, SN_PULL_SERVED));
+        else
+            sn_lane_wake_sender(port, lane);
+    }
+}
+
+void sn_pushes_advance(struct sn_port *port)
+{
+    struct sn_header *header = port->segment.header;
+    const uint32_t used = atomic_load_explicit(&header->lanes_used, memory_order_relaxed);
+
+    for (uint32_t i = 0; i < used; i++)
+        if (port->inbound[i].asked)
+            advance(port, &header->lanes[i], &port->inbound[i]);
+}
+
+bool sn_push_holds_window(const struct sn_port *port, const struct sn_lane *lane)
+{
+    for (unsigned i = 0; i < SN_WINDOWS; i++)
+        if (port->windows[i].pull == &lane->pull && is_in_use(&port->windows[i]))
+            return true;
+    return port->inbound[lane - port->segment.header->lanes].asked != 0;
+}
+
+void sn_push_abandon(struct sn_port *port, uint32_t lane_index)
+{
+    for (unsigned i = 0; i < SN_WINDOWS; i++)
+        if (port->windows[i].pull == &port->segment.header->lanes[lane_index].pull)
+            port->windows[i].pull = NULL;
+    stop(port, &port->inbound[lane_index]);
+}

@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The source's side of an RDMA read; pull.h has the whole. */
+#pragma once
+
+#include "softnic/port.h"
+
+/* Starts to serve the lane's pull, if it has a new one. */
+void sn_push_begin(struct sn_port *port, uint32_t lane_index);
+void sn_pushes_advance(struct sn_port *port);
+
+bool sn_push_holds_window(const struct sn_port *port, const struct sn_lane *lane);
+/* For a reader that has died. */
+void sn_push_abandon(struct sn_port *port, uint32_t lane_index);

@@ -1,0 +1,171 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The requester: carries out a send, write, read or atomic for any family. */
+
+#include "softnic/request.h"
+
+#include "softnic/dma.h"
+#include "softnic/pull.h"
+
+#include <infiniband/verbs.h>
+
+enum stage {
+    STAGE_START,
+    STAGE_PACKETS,
+    STAGE_ANSWER,
+    STAGE_NOTICE,
+};
+
+/* Puts the part of the request from cursor->done on into one packet. */
+static bool send_packet(struct sn_link *link, const struct sn_request *request,
+                        struct sn_cursor *cursor, uint8_t kind)
+{
+    const uint32_t left = request->length - cursor->done;
+    const uint32_t length = tw_min(left, SN_MAX_FRAGMENT);
+    const bool is_inline = (kind & SN_OP_MASK) == SN_OP_SEND && request->length <= SN_PACKET_INLINE;
+    struct sn_packet *packet =
+        is_inline ? sn_link_reserve(link) : sn_link_reserve_extended(link, length);
+
+    if (!packet)
+        return false;
+    if (is_inline) {
+        sn_spans_gather(request->local, 0, packet->bytes, length);
+    } else {
+        const uint32_t position = link->data_tail - tw_align_up(length, TW_CACHE_LINE);
+
+        /* The target polls the cell, so it is written last and in one go. */
+        sn_spans_gather(request->local, cursor->done, link->lane->data + position % SN_DATA_SIZE,
+                        length);
+        kind |= SN_EXTENDED | (request->length > SN_MAX_FRAGMENT ? SN_FRAGMENT : 0);
+        packet->data_position = position;
+        packet->offset = cursor->done;
+        packet->message_length = request->length;
+        packet->rkey = request->rkey;
+        packet->address = request->address;
+    }
+    packet->kind = length < left ? kind & ~SN_ACKNOWLEDGE : kind;
+    packet->length = length;
+    packet->target = request->target;
+    packet->source_qp = request->source_qp;
+    packet->source_node = request->source_node;
+    packet->immediate = request->immediate;
+    sn_link_publish(link, packet);
+
+    cursor->done += length;
+    link->peer->port->worked = true;
+    return true;
+}
+
+static enum sn_status send_packets(struct sn_link *link, const struct sn_request *request,
+                                   struct sn_cursor *cursor, uint8_t kind)
+{
+    if ((link->writer && link->writer != cursor) || !sn_link_claim(link))
+        return SN_AGAIN;
+    do {
+        if (!send_packet(link, request, cursor, kind)) {
+            link->urgent_until = link->tail;
+            return SN_AGAIN;
+        }
+        link->writer = cursor;
+    } while (cursor->done < request->length);
+    return SN_OK;
+}
+
+static enum sn_status await_answer(const struct sn_link *link, struct sn_cursor *cursor)
+{
+    const uint64_t answer = atomic_load_explicit(&link->lane->answer, memory_order_acquire);
+
+    if (answer >> 32 != link->tail)
+        return SN_AGAIN;
+    cursor->value = link->lane->answer_value;
+    return (uint8_t)answer;
+}
+
+/* SN_AGAIN: the target's NIC must do it. */
+static enum sn_status write_directly(struct sn_peer *peer, const struct sn_request *request)
+{
+    const struct sn_target *target = &peer->segment.header->targets[request->target];
+    const struct sn_remote range = {request->address, request->length, request->rkey, target->pd};
+
+    /* Programs use an empty write to learn whether the peer lives. It has no key to check. */
+    if (request->length == 0)
+        return sn_peer_is_live(peer) ? SN_OK : SN_UNREACHABLE;
+    if (!(target->access & IBV_ACCESS_REMOTE_WRITE))
+        return SN_REMOTE_ACCESS;
+    if (!sn_dma_is_direct(peer))
+        return SN_AGAIN;
+
+    const enum sn_status status = sn_dma_check(peer, &range, IBV_ACCESS_REMOTE_WRITE);
+    return status == SN_OK ? sn_dma_write(peer, request->address, request->local, 0) : status;
+}
+
+/* Moves the request's data and has the answer, if it needs one. */
+static enum sn_status transfer(struct sn_link *link, const struct sn_request *request,
+                               struct sn_cursor *cursor)
+{
+    const unsigned op = request->kind & SN_OP_MASK;
+    const uint8_t kind = op == SN_OP_SEND ? request->kind : op | SN_ACKNOWLEDGE;
+    enum sn_status status;
+
+    if (cursor->stage == STAGE_START) {
+        if (op == SN_OP_WRITE && (status = write_directly(link->peer, request)) != SN_AGAIN)
+            return status;
+        cursor->stage = STAGE_PACKETS;
+    }
+    if (cursor->stage == STAGE_PACKETS) {
+        status = send_packets(link, request, cursor, kind);
+        if (status != SN_OK || !(kind & SN_ACKNOWLEDGE))
+            return status;
+        cursor->stage = STAGE_ANSWER;
+    }
+    return await_answer(link, cursor);
+}
+
+static enum sn_status advance(struct sn_link *link, const struct sn_request *request,
+                              struct sn_cursor *cursor)
+{
+    const unsigned op = request->kind & SN_OP_MASK;
+
+    if (op == SN_OP_READ)
+        return sn_pull_advance(link, request, cursor);
+    if (cursor->stage != STAGE_NOTICE) {
+        const enum sn_status status = transfer(link, request, cursor);
+
+        if (status != SN_OK || op != SN_OP_WRITE || !(request->kind & SN_IMMEDIATE))
+            return status;
+        cursor->stage = STAGE_NOTICE;
+        cursor->done = request->length;
+    }
+    return send_packets(link, request, cursor,
+                        SN_OP_WRITE_NOTICE | (request->kind & (SN_IMMEDIATE | SN_SOLICITED)));
+}
+
+enum sn_status sn_request_run(struct sn_link *link, const struct sn_request *request,
+                              struct sn_cursor *cursor)
+{
+    enum sn_status status = advance(link, request, cursor);
+
+    if (status == SN_AGAIN) {
+        if (sn_link_stall(link) == SN_AGAIN) {
+            sn_link_settle(link);
+            return SN_AGAIN;
+        }
+        /* The peer may have done its part just before it went. */
+        status = advance(link, request, cursor);
+        if (status == SN_AGAIN)
+            status = SN_UNREACHABLE;
+    }
+    link->peer->port->worked = true;
+    link->stalled = false; /* any other request that waits on this link says so again */
+    sn_request_abort(link, cursor);
+    return status;
+}
+
+void sn_request_abort(struct sn_link *link, struct sn_cursor *cursor)
+{
+    if (link->reader == cursor)
+        sn_pull_end(link, cursor);
+    if (link->writer == cursor)
+        link->writer = NULL;
+    sn_link_settle(link);
+    cursor->done = cursor->stage = 0;
+}

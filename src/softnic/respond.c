@@ -1,0 +1,150 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The responder for all but plain sends: fragments, writes, atomics, answers. */
+
+#include "softnic/respond.h"
+
+#include <infiniband/verbs.h>
+#include <stdlib.h>
+#include <string.h>
+
+static void drop_message(struct sn_inbound *inbound)
+{
+    free(inbound->message);
+    inbound->message = NULL;
+}
+
+/* The model sees whole messages, so a sender that dies in mid-message has consumed nothing. */
+static enum sn_status reassemble(struct sn_port *port, struct sn_inbound *inbound,
+                                 const struct sn_packet *packet, const void *data)
+{
+    if (packet->offset == 0) {
+        drop_message(inbound);
+        inbound->message_length = packet->message_length;
+        inbound->received = 0;
+        inbound->message = malloc(inbound->message_length);
+        if (!inbound->message)
+            return SN_AGAIN;
+    }
+    if (!inbound->message || packet->offset != inbound->received ||
+        packet->length > inbound->message_length - inbound->received)
+        return SN_REMOTE_INVALID;
+
+    memcpy(inbound->message + packet->offset, data, packet->length);
+    if (packet->offset + packet->length < inbound->message_length) {
+        inbound->received += packet->length;
+        return SN_OK;
+    }
+    const enum sn_status status =
+        port->model->receive(port, packet, inbound->message, inbound->message_length);
+    if (status != SN_AGAIN)
+        drop_message(inbound);
+    return status;
+}
+
+/* Every fragment is checked against the whole range, so a bad write touches no byte. */
+static void *resolve(const struct sn_port *port, const struct sn_packet *packet, uint32_t length,
+                     unsigned access)
+{
+    const struct sn_target *target = sn_port_target(port, packet->target);
+
+    if (atomic_load(&target->service) < SN_SERVICE_CONNECTED || !(target->access & access))
+        return NULL;
+    return sn_memory_resolve(port->memory, packet->rkey, target->pd, packet->address, length,
+                             access);
+}
+
+static enum sn_status write_fragment(const struct sn_port *port, const struct sn_packet *packet,
+                                     const uint8_t *data)
+{
+    uint8_t *start = resolve(port, packet, packet->message_length, IBV_ACCESS_REMOTE_WRITE);
+
+    if (!start)
+        return SN_REMOTE_ACCESS;
+    if (packet->length == 0 || (uint64_t)packet->offset + packet->length > packet->message_length)
+        return SN_REMOTE_INVALID;
+    /* Programs poll the last byte of a write to learn that the rest has landed. */
+    const size_t last = packet->length - 1;
+    memcpy(start + packet->offset, data, last);
+    __atomic_store_n(start + packet->offset + last, data[last], __ATOMIC_RELEASE);
+    return SN_OK;
+}
+
+static uint64_t atomic_result(const struct sn_atomic *atomic, uint64_t old)
+{
+    const uint64_t mask = atomic->operand_mask;
+
+    if (!atomic->is_swap) /* no carry leaves a field: its top bit is added without one */
+        return ((old & ~mask) + (atomic->operand & ~mask)) ^ ((old ^ atomic->operand) & mask);
+    if ((old ^ atomic->compare) & atomic->compare_mask)
+        return old;
+    return (old & ~mask) | (atomic->operand & mask);
+}
+
+static enum sn_status apply_atomic(const struct sn_port *port, const struct sn_packet *packet,
+                                   const void *data, uint64_t *old)
+{
+    struct sn_atomic atomic;
+
+    if (packet->length != sizeof(atomic))
+        return SN_REMOTE_INVALID;
+    memcpy(&atomic, data, sizeof(atomic));
+    if ((atomic.size != 4 && atomic.size != 8) || packet->address % atomic.size != 0)
+        return SN_REMOTE_INVALID;
+    void *word = resolve(port, packet, atomic.size, IBV_ACCESS_REMOTE_ATOMIC);
+    if (!word)
+        return SN_REMOTE_ACCESS;
+
+    if (atomic.size == 8) {
+        while (!atomic_compare_exchange_weak((_Atomic uint64_t *)word, old,
+                                             atomic_result(&atomic, *old)))
+            continue;
+    } else {
+        uint32_t half = 0;
+
+        while (!atomic_compare_exchange_weak((_Atomic uint32_t *)word, &half,
+                                             atomic_result(&atomic, half)))
+            continue;
+        *old = half;
+    }
+    return SN_OK;
+}
+
+static enum sn_status execute(struct sn_port *port, uint32_t lane_index, struct sn_packet *packet,
+                              uint64_t *value)
+{
+    const uint8_t *data = sn_packet_data(&port->segment.header->lanes[lane_index], packet);
+
+    if (!data)
+        return SN_REMOTE_INVALID;
+    switch (packet->kind & SN_OP_MASK) {
+    case SN_OP_VOID:
+        return SN_OK;
+    case SN_OP_SEND:
+        if (packet->kind & SN_FRAGMENT)
+            return reassemble(port, &port->inbound[lane_index], packet, data);
+        return port->model->receive(port, packet, data, packet->length);
+    case SN_OP_WRITE:
+        return write_fragment(port, packet, data);
+    case SN_OP_WRITE_NOTICE:
+        return port->model->receive(port, packet, NULL, packet->message_length);
+    case SN_OP_ATOMIC:
+        return apply_atomic(port, packet, data, value);
+    default:
+        return SN_REMOTE_INVALID;
+    }
+}
+
+TW_NOINLINE enum sn_status sn_respond(struct sn_port *port, uint32_t lane_index,
+                                      struct sn_packet *packet, uint32_t position)
+{
+    struct sn_lane *lane = &port->segment.header->lanes[lane_index];
+    uint64_t value = 0;
+    const enum sn_status status = execute(port, lane_index, packet, &value);
+
+    if (status != SN_AGAIN && (packet->kind & SN_ACKNOWLEDGE)) {
+        lane->answer_value = value;
+        atomic_store_explicit(&lane->answer, (uint64_t)(position + 1) << 32 | status,
+                              memory_order_release);
+    }
+    return status;
+}

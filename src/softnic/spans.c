@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Copies to and from a scatter list, starting anywhere in it. */
+
+#include "softnic/spans.h"
+
+#include "base/copy.h"
+
+#include <stdbool.h>
+
+TW_INLINE void copy(struct sn_spans spans, size_t offset, char *flat, size_t length, bool scatter)
+{
+    for (const struct iovec *span = spans.items; length > 0; span++) {
+        if (offset >= span->iov_len) {
+            offset -= span->iov_len;
+            continue;
+        }
+        char *bytes = (char *)span->iov_base + offset;
+        const size_t part = tw_min(span->iov_len - offset, length);
+
+        tw_copy(scatter ? bytes : flat, scatter ? flat : bytes, part);
+        flat += part;
+        length -= part;
+        offset = 0;
+    }
+}
+
+void sn_spans_gather(struct sn_spans spans, size_t offset, void *to, size_t length)
+{
+    copy(spans, offset, to, length, false);
+}
+
+void sn_spans_scatter(struct sn_spans spans, size_t offset, const void *from, size_t length)
+{
+    copy(spans, offset, (char *)from, length, true);
+}
+
+unsigned sn_spans_skip(struct sn_spans spans, size_t offset, struct iovec rest[SN_MAX_SPANS])
+{
+    unsigned count = 0;
+
+    for (unsigned i = 0; i < spans.count; i++) {
+        const struct iovec *span = &spans.items[i];
+        const size_t skipped = tw_min(offset, span->iov_len);
+
+        offset -= skipped;
+        if (skipped < span->iov_len)
+            rest[count++] =
+                (struct iovec){(char *)span->iov_base + skipped, span->iov_len - skipped};
+    }
+    return count;
+}

@@ -1,0 +1,98 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * The NIC's tag list: one hash lookup per mask in use, ties by posting order.
+ *
+ * Only the owner changes the index, with the version odd meanwhile. A sender that matches for the
+ * owner reads the index, checks that the version stood still, and takes its entry with one
+ * compare-and-swap, as the owner does. So nobody waits for anybody.
+ */
+#pragma once
+
+#include "softnic/layout.h"
+
+#define SN_MAX_LIST_SLOTS 32768
+
+/* sn_tag.state is the entry's place in posting order, a sender's lane, and one of these. */
+enum sn_tag_phase {
+    SN_TAG_FREE,
+    SN_TAG_POSTED,
+    SN_TAG_TAKEN,   /* by the owner, whose transfer is under way */
+    SN_TAG_CLAIMED, /* by a sender, which describes the message in its lane's claim */
+    SN_TAG_FILLED,  /* by that sender, which has moved the description to matches[] */
+};
+
+struct sn_tag {
+    _Alignas(TW_CACHE_LINE) uint64_t tag; /* in wire order, and masked */
+    uint64_t mask;
+    uint64_t address;
+    uint32_t length;
+    uint32_t lkey;
+    _Atomic uint64_t state;
+    uint16_t next_key; /* the oldest entry of each key is in its bucket's chain, */
+    uint16_t younger;  /* and all of them are in a ring */
+    uint16_t older;
+    bool indexed;
+};
+
+struct sn_tag_mask {
+    uint64_t mask;
+    uint64_t users;
+};
+
+struct sn_taglist_header {
+    _Alignas(TW_CACHE_LINE) _Atomic uint32_t version;
+    uint32_t mask_count;
+    uint32_t pd;
+    uint64_t next_order;
+    uint64_t active_below; /* entries from this order on wait for the counts to agree */
+};
+
+/* One process's view of a list. */
+struct sn_taglist {
+    struct sn_taglist_header *header;
+    struct sn_tag *tags;
+    struct sn_match *matches;
+    struct sn_tag_mask *masks;
+    uint16_t *buckets;
+    uint32_t slots;
+};
+
+size_t sn_taglist_size(uint32_t slots);
+/* MEMORY has sn_taglist_size bytes, aligned to a cache line. */
+void sn_taglist_view(struct sn_taglist *list, void *memory, uint32_t slots);
+/* For zeroed memory. */
+void sn_taglist_init(struct sn_taglist *list, uint32_t pd);
+
+/* The owner's calls. */
+void sn_taglist_append(struct sn_taglist *list, uint16_t slot, uint64_t tag, uint64_t mask,
+                       uint64_t address, uint32_t length, uint32_t lkey);
+void sn_taglist_activate(struct sn_taglist *list);
+void sn_taglist_unindex(struct sn_taglist *list, uint16_t slot);
+/* The oldest active entry in the index that matches, even if a sender has it; or SN_NO_SLOT. */
+uint16_t sn_taglist_find(const struct sn_taglist *list, uint64_t tag);
+/* Moves a posted entry to PHASE and out of the index. False if it is not posted. */
+bool sn_taglist_take(struct sn_taglist *list, uint16_t slot, enum sn_tag_phase phase);
+
+/* A sender's search, which passes over claimed entries. It holds only if the version stood still.
+ */
+uint16_t sn_taglist_find_posted(const struct sn_taglist *list, uint64_t tag, uint64_t *state);
+
+static inline enum sn_tag_phase sn_tag_phase(uint64_t state)
+{
+    return state & 0xf;
+}
+
+static inline uint32_t sn_tag_lane(uint64_t state)
+{
+    return state >> 4 & 0xfff;
+}
+
+static inline uint64_t sn_tag_order(uint64_t state)
+{
+    return state >> 16;
+}
+
+static inline uint64_t sn_tag_state(uint64_t order, uint32_t lane, enum sn_tag_phase phase)
+{
+    return order << 16 | lane << 4 | phase;
+}
