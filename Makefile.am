@@ -1,6 +1,6 @@
 ACLOCAL_AMFLAGS = -I m4
 
-AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) -I$(top_srcdir)/src $(UCX_CFLAGS)
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) -I$(top_srcdir)/src $(UCX_CFLAGS) $(HWLOC_CFLAGS)
 TW_WARN_CFLAGS = -std=gnu11 -Wall -Wextra -Wmissing-prototypes -Wstrict-prototypes -Wshadow \
 	$(WERROR_CFLAGS)
 AM_CFLAGS = $(TW_WARN_CFLAGS) -fvisibility=hidden -fno-strict-aliasing $(SANITIZER_CFLAGS)
@@ -59,6 +59,7 @@ include src/base/Makefile.inc
 include src/hw/Makefile.inc
 include src/softnic/Makefile.inc
 include src/device/Makefile.inc
+include src/device/verbs.inc
 include tm/Makefile.inc
 include dct/Makefile.inc
 include src/mlx5/Makefile.inc

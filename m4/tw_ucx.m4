@@ -2,7 +2,7 @@
 m4_define([tw_ucx_first_minor], [13])
 m4_define([tw_ucx_last_minor], [22])
 
-# TW_LINK_UCX(PREFIX): fills ./ucx with links to that UCX's headers and libraries, and nothing
+# TW_LINK_UCX(PREFIX): fills ./ucx with links to that UCX's headers and libraries, and little
 # else. A prefix such as a conda environment also holds an rdma-core and a hwloc, which -I and -L
 # on the prefix itself would put in place of the ones that configure checked.
 AC_DEFUN([TW_LINK_UCX], [
@@ -18,6 +18,10 @@ for tw_part in ucm ucp ucs uct; do
     ln -s "$tw_prefix/include/$tw_part" ucx/include/
     ln -s "$tw_libdir/lib$tw_part.so" ucx/lib/
 done
+# The run path makes the libibverbs beside this UCX the one that gets loaded, so link with it too.
+for tw_part in ibverbs mlx4 mlx5; do
+    AS_IF([test -f "$tw_libdir/lib$tw_part.so"], [ln -s "$tw_libdir/lib$tw_part.so" ucx/lib/])
+done
 UCX_CFLAGS="-isystem `pwd`/ucx/include"
 UCX_LIBS="-L`pwd`/ucx/lib -Wl,-rpath,$tw_libdir $UCX_LIBS"
 UCX_PREFIX=$tw_prefix
@@ -28,7 +32,7 @@ AC_DEFUN([TW_CHECK_UCX], [
 AC_ARG_WITH([ucx], [AS_HELP_STRING([--with-ucx=DIR], [build for the UCX installed under DIR])])
 UCX_CFLAGS=
 UCX_LIBS="-luct -lucs"
-rm -rf ucx/include/uc[[mpst]] ucx/lib/libuc[[mpst]].so
+rm -rf ucx/include/uc[[mpst]] ucx/lib/lib*.so
 AS_CASE([$with_ucx],
     [no], [AC_MSG_ERROR([Tagwire is a UCX plugin and cannot be built without UCX])],
     [yes | ""], [],

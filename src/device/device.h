@@ -22,6 +22,11 @@ enum tw_family {
 struct tw_device_settings {
     char *name;       /* DEVICE: a device's name or "auto", in any case */
     int cross_memory; /* CROSS_MEMORY: the software NIC may reach into other processes */
+
+    /* These apply to verbs ports. */
+    char *gid_index;        /* GID_INDEX: a number, or "auto", which NULL means too */
+    unsigned service_level; /* SL */
+    unsigned traffic_class; /* TRAFFIC_CLASS */
 };
 
 /* A registered range. Each device extends it. */

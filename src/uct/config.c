@@ -38,5 +38,12 @@ ucs_config_field_t tw_config_table[] = {
             "Receives that do not fit are matched on the host."),
     SETTING("NUM_DCI", TW_CONFIG_COUNT, iface.initiators, TEXT(TW_DEFAULT_INITIATORS),
             "DC initiators in the pool that all peers share (mlx5)."),
+    SETTING("GID_INDEX", TW_CONFIG_WORD, device.gid_index, "auto",
+            "The GID that a verbs port sends from. \"auto\" takes none on InfiniBand unless the\n"
+            "port needs one, and prefers version 2 and IPv4 on RoCE."),
+    SETTING("SL", TW_CONFIG_COUNT, device.service_level, "0",
+            "The service level on InfiniBand, or the Ethernet priority on RoCE."),
+    SETTING("TRAFFIC_CLASS", TW_CONFIG_COUNT, device.traffic_class, "0",
+            "The traffic class of packets routed by GID; on RoCE v2, four times the DSCP."),
     {NULL},
 };

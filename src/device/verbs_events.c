@@ -1,0 +1,96 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Sorts asynchronous events into faults, warnings and noise. */
+
+#include "device/verbs_events.h"
+
+#include "base/compiler.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/eventfd.h>
+#include <ucs/async/async_fwd.h>
+#include <ucs/debug/log_def.h>
+#include <unistd.h>
+
+static void set_fault(struct tw_verbs_events *events, const char *what)
+{
+    if (tw_verbs_events_fault(events))
+        return;
+    snprintf(events->fault_text, sizeof(events->fault_text), "%s reported \"%s\"",
+             events->context->device->name, what);
+    atomic_store_explicit(&events->fault, events->fault_text, memory_order_release);
+    eventfd_write(events->fault_fd, 1);
+}
+
+void tw_verbs_events_note(struct tw_verbs_events *events, enum ibv_event_type type, unsigned port)
+{
+    const char *name = events->context->device->name;
+    const char *what = ibv_event_type_str(type);
+
+    switch (type) {
+    case IBV_EVENT_DEVICE_FATAL:
+    case IBV_EVENT_CQ_ERR:
+    case IBV_EVENT_SRQ_ERR:
+    case IBV_EVENT_WQ_FATAL:
+        set_fault(events, what);
+        break;
+    case IBV_EVENT_PORT_ERR:
+    case IBV_EVENT_LID_CHANGE:
+        /* The link may come back before the retries run out; if not, the sends fail. */
+        if (port == events->port)
+            ucs_log(UCS_LOG_LEVEL_WARN, "tagwire: %s:%u reported \"%s\"", name, port, what);
+        break;
+    default:
+        /* A QP's error also ends in a CQE, which names the peer. */
+        ucs_log(UCS_LOG_LEVEL_DIAG, "tagwire: %s reported \"%s\"", name, what);
+    }
+}
+
+static void take_event(int fd, ucs_event_set_types_t types TW_UNUSED, void *argument)
+{
+    struct tw_verbs_events *events = argument;
+    struct ibv_async_event event;
+
+    if (ibv_get_async_event(events->context, &event) == 0) {
+        tw_verbs_events_note(events, event.event_type, event.element.port_num);
+        ibv_ack_async_event(&event);
+    } else if (errno != EAGAIN && errno != EINTR) {
+        /* The descriptor of a NIC that was unplugged stays readable. */
+        set_fault(events, "device removed");
+        ucs_async_modify_handler(fd, 0);
+    }
+}
+
+int tw_verbs_events_start(struct tw_verbs_events *events, struct ibv_context *context,
+                          unsigned port, struct tw_error *error)
+{
+    const char *name = context->device->name;
+
+    events->port = port;
+    if (fcntl(context->async_fd, F_SETFL, O_NONBLOCK))
+        return tw_fail_errno(error, "cannot watch the events of %s", name);
+    events->fault_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (events->fault_fd < 0)
+        return tw_fail_errno(error, "cannot watch the events of %s", name);
+    events->context = context;
+
+    const ucs_status_t status =
+        ucs_async_set_event_handler(UCS_ASYNC_MODE_THREAD_SPINLOCK, context->async_fd,
+                                    UCS_EVENT_SET_EVREAD, take_event, events, NULL);
+
+    if (status == UCS_OK)
+        return 0;
+    events->context = NULL;
+    close(events->fault_fd);
+    return tw_fail(error, EIO, "cannot watch the events of %s: %s", name,
+                   ucs_status_string(status));
+}
+
+void tw_verbs_events_stop(struct tw_verbs_events *events)
+{
+    if (!events->context)
+        return;
+    ucs_async_remove_handler(events->context->async_fd, 1);
+    close(events->fault_fd);
+}
