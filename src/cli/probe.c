@@ -87,7 +87,7 @@ static _Noreturn void tw_probe_in_child(void)
     tw_probe_check_values(component);
 
     setenv(TW_PREFIX "STATS", "n", true); /* only the job's counters are of interest */
-    tw_cli_transport_open(&transport);
+    tw_cli_transport_open(&transport, NULL);
     tw_cli_transport_close(&transport);
     exit(EXIT_SUCCESS);
 }

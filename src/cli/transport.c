@@ -45,14 +45,16 @@ static void tw_cli_transport_open_md(struct tw_cli_transport *transport)
     tw_cli_transport_require(status, "open the device");
 }
 
-static void tw_cli_transport_open_iface(struct tw_cli_transport *transport, const char *device)
+static void tw_cli_transport_open_iface(struct tw_cli_transport *transport, const char *device,
+                                        const uct_iface_params_t *extra)
 {
-    const uct_iface_params_t params = {
-        .field_mask = UCT_IFACE_PARAM_FIELD_OPEN_MODE | UCT_IFACE_PARAM_FIELD_DEVICE,
-        .open_mode = UCT_IFACE_OPEN_MODE_DEVICE,
-        .mode.device = {.tl_name = TW_NAME, .dev_name = device},
-    };
+    uct_iface_params_t params = extra ? *extra : (uct_iface_params_t){0};
     uct_iface_config_t *config;
+
+    params.field_mask |= UCT_IFACE_PARAM_FIELD_OPEN_MODE | UCT_IFACE_PARAM_FIELD_DEVICE;
+    params.open_mode = UCT_IFACE_OPEN_MODE_DEVICE;
+    params.mode.device.tl_name = TW_NAME;
+    params.mode.device.dev_name = device;
 
     tw_cli_transport_require(uct_md_iface_config_read(transport->md, TW_NAME, NULL, NULL, &config),
                              "read the settings");
@@ -62,7 +64,7 @@ static void tw_cli_transport_open_iface(struct tw_cli_transport *transport, cons
     tw_cli_transport_require(status, "open the device");
 }
 
-void tw_cli_transport_open(struct tw_cli_transport *transport)
+void tw_cli_transport_open(struct tw_cli_transport *transport, const uct_iface_params_t *extra)
 {
     uct_tl_resource_desc_t *devices;
     unsigned count;
@@ -79,7 +81,7 @@ void tw_cli_transport_open(struct tw_cli_transport *transport)
     tw_cli_transport_require(uct_md_query_tl_resources(transport->md, &devices, &count),
                              "list the devices");
     tw_cli_transport_require(count ? UCS_OK : UCS_ERR_NO_DEVICE, "open the device");
-    tw_cli_transport_open_iface(transport, devices[0].dev_name);
+    tw_cli_transport_open_iface(transport, devices[0].dev_name, extra);
     uct_release_tl_resource_list(devices);
 }
 

@@ -15,7 +15,10 @@ struct tw_cli_transport {
 /* Loads the plugin and returns its component, or exits; the stub has said why. */
 uct_component_h tw_cli_transport_load(void);
 
-/* Opens the device that UCX_TAGWIRE_DEVICE selects, or exits; the plugin has said why. */
-void tw_cli_transport_open(struct tw_cli_transport *transport);
+/*
+ * Opens the device that UCX_TAGWIRE_DEVICE selects, or exits; the plugin has said why.
+ * extra, which may be NULL, holds further parameters for the iface, such as callbacks.
+ */
+void tw_cli_transport_open(struct tw_cli_transport *transport, const uct_iface_params_t *extra);
 
 void tw_cli_transport_close(struct tw_cli_transport *transport);
