@@ -67,6 +67,7 @@ include src/proto/Makefile.inc
 include src/uct/Makefile.inc
 include src/stub/Makefile.inc
 include src/cli/Makefile.inc
+include src/emu/Makefile.inc
 include test/unit/Makefile.inc
 include test/uct/Makefile.inc
 include test/cli/Makefile.inc

@@ -13,6 +13,7 @@ enum {
 /* Each takes its own name as argv[0], and returns the exit status. */
 int tw_run_main(int argc, char **argv);
 int tw_env_main(int argc, char **argv);
+int tw_emulate_main(int argc, char **argv);
 int tw_rank_main(int argc, char **argv);
 
 /* Prints "tagwire: MESSAGE" to standard error and exits. */

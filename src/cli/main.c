@@ -19,6 +19,7 @@ static const struct tw_command {
 } tw_commands[] = {
     {"run", tw_run_main, true, "run mpirun, or any UCX program, over Tagwire"},
     {"env", tw_env_main, true, "print the environment that `run` sets"},
+    {"emulate", tw_emulate_main, false, "run a command with an emulated verbs device"},
     {"rank", tw_rank_main, false, NULL},
     {0},
 };

@@ -51,6 +51,7 @@ struct sn_mlx5_cq_attr {
     uint32_t depth;      /* a power of two, as are all depths and strides */
     uint32_t entry_size; /* 64 or 128 */
     const volatile __be32 *record;
+    bool ignores_overrun; /* its consumer need not keep the record up */
     void *owner;
 };
 
@@ -70,6 +71,7 @@ struct sn_mlx5_rq_attr {
     const volatile __be32 *record;
     uint32_t pd;
     bool is_linked;        /* an SRQ: each WQE names the next. A QP's own queue is cyclic. */
+    bool ignores_links;    /* an SRQ that is cyclic all the same */
     uint32_t list_slots;   /* above 0 for a tag-matching SRQ, */
     struct sn_mlx5_cq *cq; /* whose completions all go here */
 };

@@ -20,7 +20,7 @@ TW_INLINE struct mlx5_cqe64 *sn_mlx5_cqe_begin(struct sn_mlx5_cq *cq, const stru
                               (size_t)((cq->produced & (attr->depth - 1)) + 1) * attr->entry_size) -
         1;
 
-    if (tw_unlikely(waiting >= attr->depth || cq->overrun))
+    if (tw_unlikely((waiting >= attr->depth && !attr->ignores_overrun) || cq->overrun))
         cqe = sn_mlx5_cq_overrun(cq);
     __builtin_prefetch(cqe + 4, 1);
     memset(cqe, 0, offsetof(struct mlx5_cqe64, sop_drop_qpn));

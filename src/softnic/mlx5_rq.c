@@ -97,7 +97,8 @@ TW_INLINE const struct mlx5_wqe_data_seg *take_wqe(struct sn_mlx5_rq *rq, uint16
         return wqe;
     }
     const struct tw_mlx5_srq_wqe *linked = wqe;
-    rq->head = be16toh(linked->next.next_wqe_index) & (attr->depth - 1);
+    rq->head = (attr->ignores_links ? rq->head + 1 : be16toh(linked->next.next_wqe_index)) &
+               (attr->depth - 1);
     return &linked->data;
 }
 

@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The emulated device of this process. One lock covers it and the software NIC below it. */
+#pragma once
+
+#include "base/compiler.h"
+#include "emu/family.h"
+#include "emu/settings.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+struct tw_emu_device {
+    const struct tw_emu_family *family; /* NULL until the device file is first opened */
+    struct tw_emu_settings settings;
+    struct sn_memory memory;
+    struct sn_port *port;
+    uint16_t lid;
+    pid_t pid;
+
+    LIST_HEAD(, tw_emu_object) objects[TW_EMU_TYPES];
+    struct tw_emu_object **handles;
+    size_t handle_count;
+    uint32_t lowest_free;
+    size_t pinned_pages;
+
+    const char *command_name;
+    struct {
+        uint64_t commands;
+        uint64_t refused;
+        uint64_t events;
+        uint64_t doorbells; /* checked by --strict */
+        uint64_t leaked;
+    } counters;
+};
+
+extern struct tw_emu_device tw_emu;
+
+static inline bool tw_emu_has(enum tw_emu_feature feature)
+{
+    return !(tw_emu.settings.without & 1u << feature);
+}
+
+void tw_emu_lock(void);
+void tw_emu_unlock(void);
+
+/* Opens the device file, and on first use the device. Returns 0 or an errno value. */
+int tw_emu_device_open(int *fd);
+
+int tw_emu_thread_start(void);
+/* In the child of a fork, which has the lock but not the thread. */
+void tw_emu_thread_forget(void);
+
+/* One round of the NIC's work, under the lock. True if there was any. */
+bool tw_emu_device_step(void);
+
+/* Lets the NIC work on the caller's time, unless it is at work already. True if it did any. */
+bool tw_emu_device_assist(void);
+
+/* Writes "tagwire emulate: TEXT" to standard error as one line. */
+void tw_emu_print(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Evaluates to CODE. The reason is printed under --verbose. */
+#define tw_emu_refuse(code, ...) (tw_emu_explain(__VA_ARGS__), (code))
+void tw_emu_explain(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* For --strict: prints the fault, and ends the process where hardware would hang it. */
+_Noreturn void tw_emu_fault(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Makes FD the object's, or closes it. Returns 0 or an errno value: errno itself for an FD of -1.
+ */
+int tw_emu_file_adopt(struct tw_emu_object *object, int fd);
+void tw_emu_file_forget(struct tw_emu_object *object);
+struct tw_emu_object *tw_emu_file_find(int fd);
+
+/* Needs no lock, so that every other descriptor passes at no cost and in signal handlers. */
+bool tw_emu_file_is_ours(int fd);

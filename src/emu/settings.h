@@ -1,0 +1,61 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The emulator's settings: options of `tagwire emulate`, carried by environment variables. */
+#pragma once
+
+#include "base/error.h"
+
+#include <stdbool.h>
+
+#define TW_EMU_FAMILY_VARIABLE "TAGWIRE_EMU_FAMILY"
+
+/* What --without can take away. */
+enum tw_emu_feature {
+    TW_EMU_DEVX,
+    TW_EMU_DC,
+    TW_EMU_TM,
+    TW_EMU_DC_TM,
+    TW_EMU_BLUEFLAME,
+};
+
+enum tw_emu_link {
+    TW_EMU_LINK_INFINIBAND,
+    TW_EMU_LINK_ROCE,
+};
+
+/* What --event can raise. */
+enum tw_emu_event {
+    TW_EMU_EVENT_NONE,
+    TW_EMU_EVENT_PORT_DOWN,
+    TW_EMU_EVENT_LID_CHANGE,
+    TW_EMU_EVENT_FATAL,
+};
+
+struct tw_emu_settings {
+    unsigned stats;
+    unsigned verbose;
+    unsigned strict;
+    unsigned memlock;
+    unsigned without; /* a bit for each tw_emu_feature */
+    unsigned link;
+    unsigned event;
+    unsigned fail;
+};
+
+struct tw_emu_setting {
+    const char *option;
+    const char *variable;
+    const char *argument; /* NULL for a switch */
+    const char *help;
+    unsigned offset;
+    bool (*parse)(const char *text, const char *const *words, unsigned *value);
+    const char *const *words;
+};
+
+/* Each ends with an empty entry. */
+extern const struct tw_emu_setting tw_emu_setting_table[];
+extern const char *const tw_emu_family_names[];
+
+int tw_emu_settings_load(struct tw_emu_settings *settings, struct tw_error *error);
+
+/* Returns "a, b, c" in a static buffer. */
+const char *tw_emu_words_join(const char *const *words);
