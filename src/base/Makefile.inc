@@ -3,4 +3,6 @@ libnic_la_SOURCES += \
 	src/base/compiler.h \
 	src/base/copy.h \
 	src/base/error.c \
-	src/base/error.h
+	src/base/error.h \
+	src/base/guard.c \
+	src/base/guard.h
