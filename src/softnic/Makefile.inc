@@ -21,8 +21,6 @@ libnic_la_SOURCES += \
 	src/softnic/mlx5_model.h \
 	src/softnic/mlx5_nic.c \
 	src/softnic/mlx5_qp.c \
-	src/softnic/mlx5_route.c \
-	src/softnic/mlx5_route.h \
 	src/softnic/mlx5_rq.c \
 	src/softnic/mlx5_send.c \
 	src/softnic/mlx5_wqe.c \
@@ -36,12 +34,16 @@ libnic_la_SOURCES += \
 	src/softnic/pull.h \
 	src/softnic/push.c \
 	src/softnic/push.h \
+	src/softnic/qp.c \
+	src/softnic/qp.h \
 	src/softnic/request.c \
 	src/softnic/request.h \
 	src/softnic/respond.c \
 	src/softnic/respond.h \
 	src/softnic/rndv.c \
 	src/softnic/rndv.h \
+	src/softnic/route.c \
+	src/softnic/route.h \
 	src/softnic/segment.c \
 	src/softnic/segment.h \
 	src/softnic/spans.c \

@@ -3,7 +3,8 @@
 #pragma once
 
 #include "hw/mlx5_format.h"
-#include "softnic/request.h"
+#include "softnic/qp.h"
+#include "softnic/route.h"
 
 #include <infiniband/verbs.h>
 
@@ -30,14 +31,12 @@ struct sn_mlx5_counters {
 
 struct sn_mlx5 {
     struct sn_port port;
-    struct sn_mlx5_qp *stalled; /* QPs whose next WQE has to wait */
     struct sn_mlx5_fetch *fetches;
     struct sn_mlx5_rq *shared_list_user;
     struct sn_mlx5_counters counters;
     /* OWNER is the CQ's or the QP's. May be NULL. It must not call into the model. */
     void (*notify)(struct sn_mlx5 *nic, enum sn_mlx5_event event, void *owner);
-    unsigned next_index;
-    struct sn_mlx5_qp *qps[SN_MAX_QPS];
+    struct sn_qps qps;
 };
 
 enum sn_mlx5_arming {
@@ -122,18 +121,9 @@ struct sn_mlx5_qp {
     enum ibv_qp_state state;
     uint32_t qpn;  /* 0 for a DCT until RTR */
     uint16_t head; /* the next WQE's first block */
-    bool is_stalled;
     struct sn_mlx5 *nic;
-
-    /* Where the last WQE went. */
-    struct sn_peer *peer;
-    struct sn_link *link;
-    uint64_t destination; /* its LID and QP number */
-
-    struct sn_cursor cursor;
-    uint64_t retry_until; /* while the remote QP is not yet in RTR */
-    struct sn_mlx5_qp *next_stalled;
-    struct sn_link own_link; /* RC, so that a QP that must wait holds up no other */
+    struct sn_route route;
+    struct sn_stall stall;
 };
 
 /* Objects lie in the caller's memory. Destroy QPs first, then receive queues, CQs and the NIC. */

@@ -6,7 +6,7 @@
 TW_INLINE void report(const struct sn_mlx5_rq *rq, const struct sn_match *match, uint8_t event,
                       enum sn_status status)
 {
-    const struct sn_mlx5_qp *qp = rq->nic->qps[match->target % SN_MAX_QPS];
+    const struct sn_mlx5_qp *qp = sn_qp_find(&rq->nic->qps, match->target);
 
     if (tw_unlikely(!qp)) /* no CQE may name a destroyed QP */
         return;

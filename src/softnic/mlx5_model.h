@@ -28,13 +28,6 @@ static inline struct sn_mlx5_cq *sn_mlx5_qp_recv_cq(const struct sn_mlx5_qp *qp)
 
 /* mlx5_qp.c: the QP goes to the error state by its own fault. */
 void sn_mlx5_qp_fail(struct sn_mlx5_qp *qp);
-void sn_mlx5_qp_forget_route(struct sn_mlx5_qp *qp);
-
-/* mlx5_route.c: sets qp->link if the addressed QP would admit the request. */
-enum sn_status sn_mlx5_route_slow(struct sn_mlx5_qp *qp, uint16_t lid, uint32_t qpn, uint64_t key);
-
-/* mlx5_send.c */
-void sn_mlx5_qps_resume(struct sn_mlx5 *nic);
 
 /* mlx5_rq.c */
 enum sn_status sn_mlx5_receive(struct sn_port *port, const struct sn_packet *packet,

@@ -3,13 +3,18 @@
 
 #include "softnic/mlx5_model.h"
 
+static void resume_qp(struct sn_stall *stall)
+{
+    sn_mlx5_qp_run(tw_container_of(stall, struct sn_mlx5_qp, stall));
+}
+
 static void resume(struct sn_port *port)
 {
     struct sn_mlx5 *nic = sn_mlx5_of(port);
 
     sn_mlx5_fetches_resume(nic);
-    sn_mlx5_qps_resume(nic);
-    port->has_stalled_work = nic->stalled || nic->fetches;
+    sn_qps_resume(&nic->qps, resume_qp);
+    port->has_stalled_work = nic->qps.stalled || nic->fetches;
 }
 
 static const struct sn_model model = {

@@ -5,43 +5,27 @@
 
 #include <errno.h>
 
-#define FIRST_INDEX  2 /* QP numbers 0 and 1 are the subnet's */
 #define MAX_SQ_DEPTH 32768
 
-/* In turn, so that packets on their way to a destroyed QP do not meet its successor. */
 static int take_number(struct sn_mlx5_qp *qp, struct tw_error *error)
 {
-    struct sn_mlx5 *nic = qp->nic;
-
-    for (unsigned tries = 0; tries < SN_MAX_QPS; tries++) {
-        const unsigned index = nic->next_index++ % SN_MAX_QPS;
-
-        if (index >= FIRST_INDEX && !nic->qps[index]) {
-            nic->qps[index] = qp;
-            qp->qpn = sn_node_qpn(nic->port.node, index);
-            return 0;
-        }
-    }
-    return tw_fail(error, ENOMEM, "all %d QPs of the port are in use", SN_MAX_QPS - FIRST_INDEX);
+    qp->qpn = sn_qp_add(&qp->nic->qps, &qp->nic->port, qp, error);
+    return qp->qpn ? 0 : -1;
 }
 
-static enum sn_service service_of(const struct sn_mlx5_qp *qp)
-{
-    if (qp->state == IBV_QPS_ERR || qp->attr.type == SN_MLX5_DCI)
-        return SN_SERVICE_NONE;
-    if (qp->state == IBV_QPS_RESET || qp->state == IBV_QPS_INIT)
-        return SN_SERVICE_PREPARING;
-    if (qp->attr.type == SN_MLX5_RC)
-        return SN_SERVICE_CONNECTED;
-    return qp->attr.type == SN_MLX5_UD ? SN_SERVICE_DATAGRAM : SN_SERVICE_DYNAMIC;
-}
+static const enum sn_service services[] = {
+    [SN_MLX5_RC] = SN_SERVICE_CONNECTED,
+    [SN_MLX5_UD] = SN_SERVICE_DATAGRAM,
+    [SN_MLX5_DCI] = SN_SERVICE_NONE,
+    [SN_MLX5_DCT] = SN_SERVICE_DYNAMIC,
+};
 
 static void publish(const struct sn_mlx5_qp *qp)
 {
     if (qp->qpn == 0)
         return;
     struct sn_target *target = sn_port_target(&qp->nic->port, sn_qpn_index(qp->qpn));
-    const enum sn_service service = service_of(qp);
+    const enum sn_service service = sn_qp_service(qp->state, services[qp->attr.type]);
 
     target->has_shared_list = service >= SN_SERVICE_CONNECTED && qp->attr.offloads_rndv &&
                               qp->attr.rq && qp->attr.rq == qp->nic->shared_list_user;
@@ -63,38 +47,19 @@ int sn_mlx5_qp_init(struct sn_mlx5_qp *qp, struct sn_mlx5 *nic, const struct sn_
     if (attr->rq && !attr->rq->attr.list_slots && !attr->recv_cq)
         return tw_fail(error, EINVAL, "a receive queue needs a CQ");
 
-    *qp = (struct sn_mlx5_qp){.attr = *attr, .state = IBV_QPS_RESET, .nic = nic};
+    *qp = (struct sn_mlx5_qp){
+        .attr = *attr, .state = IBV_QPS_RESET, .nic = nic, .route.port = &nic->port};
     if (attr->type != SN_MLX5_DCT && take_number(qp, error))
         return -1;
     publish(qp);
     return 0;
 }
 
-void sn_mlx5_qp_forget_route(struct sn_mlx5_qp *qp)
-{
-    if (!qp->peer)
-        return;
-    sn_request_abort(qp->link, &qp->cursor);
-    if (qp->link == &qp->own_link)
-        sn_link_close(qp->link);
-    sn_peer_put(qp->peer);
-    qp->peer = NULL;
-    qp->link = NULL;
-    qp->destination = 0;
-}
-
 /* Drops all work in progress, with no CQE. */
 static void halt(struct sn_mlx5_qp *qp)
 {
-    for (struct sn_mlx5_qp **at = &qp->nic->stalled; *at; at = &(*at)->next_stalled) {
-        if (*at == qp) {
-            *at = qp->next_stalled;
-            break;
-        }
-    }
-    qp->is_stalled = false;
-    qp->retry_until = 0;
-    sn_mlx5_qp_forget_route(qp);
+    sn_qp_unstall(&qp->nic->qps, &qp->stall);
+    sn_route_forget(&qp->route);
     if (qp->qpn != 0)
         sn_mlx5_fetches_abort(qp->nic, sn_qpn_index(qp->qpn));
 }
@@ -103,7 +68,7 @@ static void enter_error(struct sn_mlx5_qp *qp)
 {
     qp->state = IBV_QPS_ERR;
     publish(qp);
-    sn_mlx5_qp_forget_route(qp);
+    sn_route_forget(&qp->route);
     sn_mlx5_rq_flush(qp);
 }
 
@@ -124,19 +89,7 @@ static bool is_allowed(const struct sn_mlx5_qp *qp, enum ibv_qp_state to)
         return (from == IBV_QPS_RESET && to == IBV_QPS_INIT) ||
                (from == IBV_QPS_INIT && to == IBV_QPS_RTR) ||
                (from == IBV_QPS_RTR && to == IBV_QPS_ERR);
-    switch (to) {
-    case IBV_QPS_RESET:
-    case IBV_QPS_ERR:
-        return true;
-    case IBV_QPS_INIT:
-        return from == IBV_QPS_RESET || from == IBV_QPS_INIT;
-    case IBV_QPS_RTR:
-        return from == IBV_QPS_INIT;
-    case IBV_QPS_RTS:
-        return from == IBV_QPS_RTR || from == IBV_QPS_RTS;
-    default:
-        return false;
-    }
+    return sn_qp_may_move(from, to);
 }
 
 int sn_mlx5_qp_modify(struct sn_mlx5_qp *qp, enum ibv_qp_state state, struct tw_error *error)
@@ -168,6 +121,6 @@ void sn_mlx5_qp_destroy(struct sn_mlx5_qp *qp)
     qp->state = IBV_QPS_ERR;
     publish(qp);
     if (qp->qpn != 0)
-        qp->nic->qps[sn_qpn_index(qp->qpn)] = NULL;
+        sn_qp_remove(&qp->nic->qps, qp->qpn);
     halt(qp);
 }

@@ -194,7 +194,7 @@ enum sn_status sn_mlx5_rq_deliver(struct sn_mlx5_qp *qp, const struct sn_packet 
 enum sn_status sn_mlx5_receive(struct sn_port *port, const struct sn_packet *packet,
                                const void *data, uint32_t length)
 {
-    struct sn_mlx5_qp *qp = sn_mlx5_of(port)->qps[packet->target % SN_MAX_QPS];
+    struct sn_mlx5_qp *qp = sn_qp_find(&sn_mlx5_of(port)->qps, packet->target);
 
     if (tw_unlikely(!sn_mlx5_qp_can_receive(qp) || sn_mlx5_qp_recv_cq(qp)->overrun))
         return SN_UNREACHABLE;

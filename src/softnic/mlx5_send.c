@@ -2,7 +2,6 @@
 /* Executes the WQEs of an mlx5 send queue, one at a time and in order. */
 
 #include "softnic/mlx5_cqe.h"
-#include "softnic/mlx5_route.h"
 #include "softnic/mlx5_wqe.h"
 
 #define MAX_BLOCKS                                                                                 \
@@ -13,12 +12,18 @@ TW_INLINE const void *block_at(const struct sn_mlx5_qp *qp, unsigned number)
     return qp->attr.sq_ring + (size_t)(number & (qp->attr.sq_depth - 1)) * MLX5_SEND_WQE_BB;
 }
 
+TW_INLINE enum sn_status route(struct sn_mlx5_qp *qp, enum sn_service service, uint16_t lid,
+                               uint32_t qpn, uint64_t key)
+{
+    return sn_route_find(&qp->route, (struct sn_destination){service, lid, qpn, key});
+}
+
 /* Routes the WQE, which is left after its address vector, and gives the QP that it goes to. */
 TW_INLINE enum sn_status address(struct sn_mlx5_qp *qp, struct sn_mlx5_wqe *wqe, uint32_t *qpn)
 {
     if (qp->attr.type == SN_MLX5_RC) {
         *qpn = qp->attr.remote_qpn;
-        return sn_mlx5_route(qp, qp->attr.remote_lid, *qpn, 0);
+        return route(qp, SN_SERVICE_CONNECTED, qp->attr.remote_lid, *qpn, 0);
     }
     const struct mlx5_wqe_av *av = sn_mlx5_wqe_take(wqe, TW_MLX5_AV_COMPACT);
     if (!av || ((av->dqp_dct & htobe32(MLX5_EXTENDED_UD_AV)) &&
@@ -27,10 +32,11 @@ TW_INLINE enum sn_status address(struct sn_mlx5_qp *qp, struct sn_mlx5_wqe *wqe,
 
     *qpn = be32toh(av->dqp_dct) & TW_MLX5_QPN_MASK;
     if (tw_likely(qp->attr.type == SN_MLX5_DCI))
-        return sn_mlx5_route(qp, be16toh(av->rlid), *qpn, be64toh(av->key.dc_key));
+        return route(qp, SN_SERVICE_DYNAMIC, be16toh(av->rlid), *qpn, be64toh(av->key.dc_key));
     /* A Q_Key with its top bit set stands for the QP's own. */
     const uint32_t qkey = be32toh(av->key.qkey.qkey);
-    return sn_mlx5_route(qp, be16toh(av->rlid), *qpn, qkey >> 31 ? qp->attr.key : qkey);
+    return route(qp, SN_SERVICE_DATAGRAM, be16toh(av->rlid), *qpn,
+                 qkey >> 31 ? qp->attr.key : qkey);
 }
 
 TW_INLINE struct sn_request request_to(const struct sn_mlx5_qp *qp, const struct sn_mlx5_wqe *wqe,
@@ -59,7 +65,7 @@ TW_INLINE bool send_small(struct sn_mlx5_qp *qp, const struct sn_mlx5_wqe *wqe, 
     request.length = be32toh(*(const __be32 *)wqe->next) ^ MLX5_INLINE_SEG;
     return request.length <= SN_PACKET_INLINE &&
            tw_align_up(sizeof(__be32) + request.length, TW_MLX5_SEGMENT) == room &&
-           data[0] != IBV_TMH_RNDV && sn_request_send_small(qp->link, &request, data);
+           data[0] != IBV_TMH_RNDV && sn_request_send_small(qp->route.link, &request, data);
 }
 
 static void store_reply(const struct sn_mlx5_work *work, uint64_t value)
@@ -86,17 +92,17 @@ TW_NOINLINE static enum sn_status transmit(struct sn_mlx5_qp *qp, struct sn_mlx5
     work.request = request_to(qp, &wqe, qpn);
     enum sn_status status = sn_mlx5_wqe_parse(qp, &wqe, &work);
     if (status == SN_OK)
-        status = sn_request_run(qp->link, &work.request, &qp->cursor);
+        status = sn_request_run(qp->route.link, &work.request, &qp->route.cursor);
     if (status != SN_OK)
         return status;
 
     *byte_count = work.request.length;
     if (work.atomic_reply) {
-        store_reply(&work, qp->cursor.value);
+        store_reply(&work, qp->route.cursor.value);
         *byte_count = work.atomic.size;
     }
     if (is_rendezvous(&work.request))
-        qp->link->urgent_until = qp->link->tail;
+        qp->route.link->urgent_until = qp->route.link->tail;
     return SN_OK;
 }
 
@@ -207,25 +213,7 @@ void sn_mlx5_qp_run(struct sn_mlx5_qp *qp)
     for (uint16_t posted; (posted = posted_blocks(qp)) > 0;) {
         if (tw_likely(step(qp, posted)))
             continue;
-        if (!qp->is_stalled) {
-            qp->is_stalled = qp->nic->port.has_stalled_work = true;
-            qp->next_stalled = qp->nic->stalled;
-            qp->nic->stalled = qp;
-        }
+        sn_qp_stall(&qp->nic->qps, &qp->nic->port, &qp->stall);
         return;
-    }
-}
-
-void sn_mlx5_qps_resume(struct sn_mlx5 *nic)
-{
-    struct sn_mlx5_qp *next = nic->stalled;
-
-    nic->stalled = NULL;
-    while (next) {
-        struct sn_mlx5_qp *qp = next;
-
-        next = qp->next_stalled;
-        qp->is_stalled = false;
-        sn_mlx5_qp_run(qp);
     }
 }

@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Finds the QP that a WQE addresses, and makes its checks for it. */
+#pragma once
+
+#include "softnic/request.h"
+
+/* Where a QP's last WQE went. It starts zeroed but for the port, and must stay in place. */
+struct sn_route {
+    struct sn_link *link;
+    uint64_t destination; /* its LID and QP number */
+    struct sn_peer *peer;
+    struct sn_port *port;
+    struct sn_cursor cursor; /* of the request on its way */
+    uint64_t retry_until;    /* while the remote QP is not yet in RTR */
+    struct sn_link own_link; /* RC, so that a QP that must wait holds up no other */
+};
+
+struct sn_destination {
+    enum sn_service service; /* that the addressed QP must offer */
+    uint16_t lid;
+    uint32_t qpn;
+    uint64_t key; /* not for RC */
+};
+
+enum sn_status sn_route_find_slow(struct sn_route *route, struct sn_destination to);
+
+/* Ends the request on its way, and lets go of the peer. */
+void sn_route_forget(struct sn_route *route);
+
+TW_INLINE uint64_t sn_destination_pack(struct sn_destination to)
+{
+    return UINT64_C(1) << 48 | (uint64_t)to.lid << 32 | to.qpn;
+}
+
+TW_INLINE bool sn_route_is_admitted(const struct sn_route *route, struct sn_destination to)
+{
+    const struct sn_target *target = &route->link->header->targets[sn_qpn_index(to.qpn)];
+
+    return atomic_load_explicit(&target->service, memory_order_acquire) == to.service &&
+           (to.service == SN_SERVICE_CONNECTED || target->key == to.key);
+}
+
+/* With SN_OK, route->link leads there. */
+TW_INLINE enum sn_status sn_route_find(struct sn_route *route, struct sn_destination to)
+{
+    if (tw_likely(route->destination == sn_destination_pack(to) && sn_route_is_admitted(route, to)))
+        return SN_OK;
+    return sn_route_find_slow(route, to);
+}
