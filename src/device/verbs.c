@@ -3,6 +3,8 @@
 
 #include "device/verbs.h"
 
+#include "device/mlx5_verbs.h"
+
 #include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -10,6 +12,7 @@
 #include <unistd.h>
 
 static const struct tw_verbs_family *const families[] = {
+    &tw_mlx5_verbs_family,
     NULL,
 };
 
