@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* What a device offers under the current settings, found by opening it. */
+#pragma once
+
+#include "proto/transport.h"
+
+struct tw_survey {
+    char name[TW_DEVICE_NAME_MAX];
+    enum tw_family family;
+    bool software;
+    bool cross_memory; /* the setting */
+    struct tw_limits limits;
+};
+
+/* NAME is NULL for the device that the settings choose. DESCRIPTION, if any, gets its own words. */
+int tw_survey_take(struct tw_survey *survey, const char *name, FILE *description,
+                   struct tw_error *error);

@@ -1,0 +1,128 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* A key opens what it was registered for and nothing else. */
+
+#include "cases.h"
+
+enum {
+    LENGTH = 5000
+};
+
+#define LOCAL_ACCESS (UCT_MD_MEM_ACCESS_LOCAL_READ | UCT_MD_MEM_ACCESS_LOCAL_WRITE)
+
+/* Rank 0's CALL must fail, and change no byte on either side. */
+static void require_denied(struct tw_node *node, enum tw_call call, struct tw_buffer *buffer,
+                           struct tw_remote remote)
+{
+    struct tw_request request = {.call = call, .buffer = buffer, .remote = remote};
+
+    tw_node_barrier(node);
+    if (node->rank == 0) {
+        tw_request_start(node, &request);
+        tw_require(UCS_STATUS_IS_ERR(tw_request_finish(node, &request)));
+        tw_node_wait(node, node->failures == 1);
+        uct_ep_destroy(node->ep);
+        node->ep = NULL;
+    }
+    tw_node_barrier(node);
+    tw_require(tw_pattern_holds(buffer->data, LENGTH, node->rank));
+
+    /* The fault stays with that endpoint: the iface still serves others. */
+    uct_ep_h self;
+
+    tw_require_ok(tw_node_connect(node, &node->address, &self));
+    tw_request_run(node, (struct tw_request){.call = TW_AM_BCOPY, .ep = self, .buffer = buffer});
+    tw_require(tw_node_take(node, TW_ARRIVED_AM)->length == LENGTH);
+    tw_node_flush(node, self);
+    uct_ep_destroy(self);
+    node->failures = 0;
+}
+
+static struct tw_buffer *own_buffer(struct tw_node *node)
+{
+    return tw_buffer_create(node, LENGTH, node->rank);
+}
+
+static void put_with_wrong_key(struct tw_node *node)
+{
+    struct tw_buffer *buffer = own_buffer(node);
+    struct tw_remote remote = tw_buffer_share(node, buffer);
+
+    remote.rkey ^= 0x5a5a5a5a;
+    require_denied(node, TW_PUT_ZCOPY, buffer, remote);
+}
+
+/* The same range is registered again, most likely in the same slot. */
+static void get_with_stale_key(struct tw_node *node)
+{
+    struct tw_buffer *buffer = own_buffer(node);
+    struct tw_remote remote = tw_buffer_share(node, buffer);
+
+    tw_buffer_register(node, buffer, UCT_MD_MEM_ACCESS_RMA);
+    require_denied(node, TW_GET_ZCOPY, buffer, remote);
+}
+
+static void put_past_the_end(struct tw_node *node)
+{
+    struct tw_buffer *buffer = own_buffer(node);
+    struct tw_remote remote = tw_buffer_share(node, buffer);
+
+    remote.address++;
+    require_denied(node, TW_PUT_ZCOPY, buffer, remote);
+}
+
+static void get_before_the_start(struct tw_node *node)
+{
+    struct tw_buffer *buffer = own_buffer(node);
+    struct tw_remote remote = tw_buffer_share(node, buffer);
+
+    remote.address--;
+    require_denied(node, TW_GET_BCOPY, buffer, remote);
+}
+
+static void deny_by_access(struct tw_node *node, enum tw_call call, unsigned access)
+{
+    struct tw_buffer *buffer = own_buffer(node);
+
+    tw_buffer_register(node, buffer, access);
+    require_denied(node, call, buffer, tw_buffer_share(node, buffer));
+}
+
+static void get_from_local_memory(struct tw_node *node)
+{
+    deny_by_access(node, TW_GET_ZCOPY, LOCAL_ACCESS);
+}
+
+static void put_into_read_only_memory(struct tw_node *node)
+{
+    deny_by_access(node, TW_PUT_ZCOPY, LOCAL_ACCESS | UCT_MD_MEM_ACCESS_REMOTE_GET);
+}
+
+/* UCT takes no range that starts at 0. */
+static void one_local_key_for_all_memory(struct tw_node *node)
+{
+    struct tw_buffer *buffer = tw_buffer_create(node, LENGTH, node->rank == 0 ? TW_BLANK : 1);
+    struct tw_remote remote = tw_buffer_share(node, buffer);
+
+    if (node->rank == 1)
+        return;
+    tw_buffer_deregister(node, buffer);
+    tw_require_ok(
+        uct_md_mem_reg(node->uct.md, (void *)1, SIZE_MAX - 1, LOCAL_ACCESS, &buffer->memh));
+    tw_request_run(node,
+                   (struct tw_request){.call = TW_GET_ZCOPY, .buffer = buffer, .remote = remote});
+    tw_require(tw_pattern_holds(buffer->data, LENGTH, 1));
+}
+
+#define DENIED(function)                                                                           \
+    TW_CASE_PRINTING(function, ""), TW_CASE_PRINTING(function, "", .settings = "CROSS_MEMORY=n")
+
+const struct tw_case tw_key_cases[] = {
+    DENIED(put_with_wrong_key),
+    DENIED(get_with_stale_key),
+    DENIED(put_past_the_end),
+    DENIED(get_before_the_start),
+    DENIED(get_from_local_memory),
+    DENIED(put_into_read_only_memory),
+    TW_CASE(one_local_key_for_all_memory),
+    {.trial = {0}},
+};
