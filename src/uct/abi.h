@@ -257,13 +257,11 @@ typedef struct uct_base_iface {
     uct_md_h md;
     uct_worker_h worker;
     struct tw_abi_am_handler am[UCT_AM_ID_MAX];
-    uint64_t opaque[24]; /* releases use 11 words, or 12 with statistics */
+    uint64_t opaque[24]; /* releases use 11 words */
 } uct_base_iface_t;
 
-/* Only a UCX built with statistics takes the last two arguments; the others never look. */
 UCS_CLASS_DECLARE(uct_base_iface_t, const uct_iface_ops_t *, const struct tw_abi_internal_ops *,
-                  uct_md_h, uct_worker_h, const uct_iface_params_t *, const uct_iface_config_t *,
-                  ucs_stats_node_t *, const char *)
+                  uct_md_h, uct_worker_h, const uct_iface_params_t *, const uct_iface_config_t *)
 
 void uct_base_iface_query(uct_base_iface_t *iface, uct_iface_attr_t *attr);
 void uct_base_iface_progress_enable(uct_iface_h iface, unsigned flags);

@@ -6,7 +6,6 @@
 #include "base/compiler.h"
 #include "uct/ep.h"
 #include "uct/log.h"
-#include "uct/plugin.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>
@@ -195,7 +194,6 @@ static ucs_status_t open_transport(struct tw_iface *iface, const uct_iface_param
 static ucs_status_t init_base(struct tw_iface *iface, uct_md_h md, uct_worker_h worker,
                               const uct_iface_params_t *params, const uct_iface_config_t *config)
 {
-    ucs_stats_node_t *statistics = PARAM(params, stats_root, STATS_ROOT);
     uct_iface_ops_t ops = iface_ops;
 
     if (uct_base_iface_t_class.size > sizeof(iface->base)) {
@@ -205,7 +203,7 @@ static ucs_status_t init_base(struct tw_iface *iface, uct_md_h md, uct_worker_h 
     }
     tw_ep_fill_ops(&ops);
     return UCS_CLASS_INIT(uct_base_iface_t, &iface->base, &ops, &internal_ops, md, worker, params,
-                          config, statistics ? statistics : ucs_stats_get_root(), TW_UCT_NAME);
+                          config);
 }
 
 ucs_status_t tw_iface_open(uct_md_h md, uct_worker_h worker, const uct_iface_params_t *params,
