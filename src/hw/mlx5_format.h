@@ -5,10 +5,16 @@
 #include <endian.h>
 #include <infiniband/mlx5dv.h>
 #include <infiniband/tm_types.h>
+#include <stdbool.h>
 
 /* WQEs are measured in segments of 16 bytes; the count is a 6-bit field. */
 #define TW_MLX5_SEGMENT      16
 #define TW_MLX5_MAX_SEGMENTS 63
+
+#define TW_MLX5_MAX_MESSAGE (1u << 30)
+
+/* The opcode modifier of a masked atomic: this bit, and the operand's log2 size less 2. */
+#define TW_MLX5_EXTENDED_ATOMIC 0x08
 
 #define TW_MLX5_QPN_MASK     0xffffffu
 #define TW_MLX5_COUNTER_MASK 0xffffffu /* of a CQ's consumer counter */
@@ -92,4 +98,12 @@ static inline unsigned tw_mlx5_cqe_opcode(const struct mlx5_cqe64 *cqe)
 static inline uint8_t tw_mlx5_cqe_syndrome(const struct mlx5_cqe64 *cqe)
 {
     return ((const struct mlx5_err_cqe *)cqe)->syndrome;
+}
+
+/* Whether a CQE stands for a receive WQE, rather than a list entry or a send WQE. */
+static inline bool tw_mlx5_cqe_took_wqe(const struct mlx5_cqe64 *cqe)
+{
+    if (cqe->app == TW_MLX5_APP_TAG_MATCHING)
+        return cqe->app_op == TW_MLX5_TM_UNEXPECTED || cqe->app_op == TW_MLX5_TM_NO_TAG;
+    return tw_mlx5_cqe_opcode(cqe) != MLX5_CQE_REQ && tw_mlx5_cqe_opcode(cqe) != MLX5_CQE_REQ_ERR;
 }

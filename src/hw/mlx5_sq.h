@@ -45,8 +45,8 @@ TW_INLINE void *tw_mlx5_sq_begin(struct tw_mlx5_sq *sq)
     return tw_mlx5_sq_block(sq, sq->posted);
 }
 
-/* Fills in the control segment of the WQE, which is SIZE bytes long, and hands it to the NIC. */
-TW_INLINE void tw_mlx5_sq_post(struct tw_mlx5_sq *sq, void *wqe, size_t size, uint8_t opcode,
+/* Hands the WQE of SIZE bytes to the NIC. OPCODE has the modifier, if any, in its top byte. */
+TW_INLINE void tw_mlx5_sq_post(struct tw_mlx5_sq *sq, void *wqe, size_t size, unsigned opcode,
                                uint8_t flags, __be32 immediate)
 {
     const unsigned segments = (size + TW_MLX5_SEGMENT - 1) / TW_MLX5_SEGMENT;

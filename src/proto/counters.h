@@ -12,4 +12,5 @@ struct tw_counters {
     uint64_t am;
     uint64_t put;
     uint64_t get;
+    uint64_t atomic;
 };

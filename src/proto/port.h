@@ -9,6 +9,8 @@
 #pragma once
 
 #include "device/device.h"
+#include "proto/atomic.h"
+#include "proto/op.h"
 #include "proto/settings.h"
 #include "proto/wire.h"
 
@@ -21,14 +23,6 @@
 struct tw_transport;
 struct tw_taglist;
 struct tw_receive;
-
-/* Something to do once the port has finished with a request, at both ends. */
-struct tw_op {
-    void (*done)(struct tw_op *op, ucs_status_t status);
-    struct tw_op *next; /* this and the rest belong to the port until done */
-    uint32_t mark;
-    ucs_status_t status;
-};
 
 /* A remote port. Each family extends it; all endpoints to one address may share one. */
 struct tw_peer {
@@ -71,6 +65,8 @@ struct tw_port {
     size_t max_zcopy_header;    /* bytes that may be copied ahead of registered ones */
     size_t max_rma;             /* bytes in one read or write */
     unsigned max_iov;           /* 1 to TW_MAX_IOV */
+    uint64_t atomics32;         /* a bit for each uct_atomic_op_t that it has */
+    uint64_t atomics64;
     size_t address_length;
     uint8_t address[TW_PORT_ADDRESS_MAX];
     /* What a rendezvous request carries after its RVH so that the receiver can answer it. */
@@ -99,11 +95,13 @@ struct tw_port_ops {
     struct tw_peer *(*reply_peer)(struct tw_port *port, void *source, const void *return_address,
                                   struct tw_error *error);
     void (*put_peer)(struct tw_peer *peer);
+    bool (*has_address)(struct tw_peer *peer, const void *address);
 
     /* These four return UCS_OK, UCS_ERR_NO_RESOURCE or the status of a failed peer. */
     ucs_status_t (*send_short)(struct tw_peer *peer, union tw_header header, const void *payload,
                                size_t length);
-    /* After UCS_OK, one send, write or read of up to LENGTH bytes must follow at once, or none. */
+    /* After UCS_OK, one send, write, read or atomic of up to LENGTH bytes must follow at once, or
+     * none. */
     ucs_status_t (*reserve)(struct tw_peer *peer, size_t length);
     /* UCS_OK: nothing is outstanding. Also UCS_INPROGRESS: OP, if any, is done when that is so. */
     ucs_status_t (*flush)(struct tw_peer *peer, struct tw_op *op);
@@ -117,6 +115,9 @@ struct tw_port_ops {
                   struct tw_op *op);
     void (*read)(struct tw_peer *peer, const struct tw_data *data, uint64_t address, uint32_t rkey,
                  struct tw_op *op);
+    /* The old value goes to REPLY. True if it will be big-endian there. */
+    bool (*atomic)(struct tw_peer *peer, const struct tw_atomic *atomic,
+                   const struct ibv_sge *reply, struct tw_op *op);
 };
 
 typedef struct tw_port *tw_port_opener(struct tw_transport *transport, struct tw_device *device,
@@ -141,6 +142,9 @@ void tw_transport_deliver(struct tw_transport *transport, const struct tw_messag
 
 /* The port has set peer->status, and a request of the user's is lost. */
 void tw_transport_peer_failed(struct tw_transport *transport, struct tw_peer *peer);
+
+/* The port has lost a message, or can carry no more: all endpoints fail. It may be repeated. */
+void tw_transport_fault(struct tw_transport *transport, const char *cause);
 
 /* The NIC's list gave RECEIVE to the message with this header; tw_transport_landed follows. */
 void tw_transport_matched(struct tw_transport *transport, struct tw_receive *receive,

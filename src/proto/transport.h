@@ -9,6 +9,7 @@
 #pragma once
 
 #include "device/device.h"
+#include "proto/atomic.h"
 #include "proto/settings.h"
 
 #include <ucs/datastruct/list.h>
@@ -59,6 +60,8 @@ struct tw_limits {
     size_t max_posted; /* receives; those past the NIC's list are matched on the host */
     size_t nic_list_size;
     size_t address_length;
+    uint64_t atomics32; /* a bit for each uct_atomic_op_t */
+    uint64_t atomics64;
 };
 
 struct tw_transport *tw_transport_open(struct tw_device *device, const struct tw_settings *settings,
@@ -113,6 +116,10 @@ ucs_status_t tw_get_bcopy(struct tw_endpoint *endpoint, uct_unpack_callback_t un
                           uct_completion_t *completion);
 ucs_status_t tw_get_zcopy(struct tw_endpoint *endpoint, const uct_iov_t *iov, size_t count,
                           uint64_t address, uct_rkey_t rkey, uct_completion_t *completion);
+
+/* With a NULL result it is a post, and gives UCS_OK; otherwise a fetch. */
+ucs_status_t tw_atomic(struct tw_endpoint *endpoint, const struct tw_atomic *atomic, void *result,
+                       uct_completion_t *completion);
 
 ucs_status_t tw_eager_short(struct tw_endpoint *endpoint, uct_tag_t tag, const void *payload,
                             size_t length);

@@ -58,7 +58,7 @@ static void send_or_queue(struct sn_port *port, struct sn_queued_fin fin)
 
     struct sn_queued_fin *queued = malloc(sizeof(*queued));
     if (!queued) {
-        port->fault = "no memory for a FIN";
+        port->model->report_lost_fin(port);
         return;
     }
     *queued = fin;

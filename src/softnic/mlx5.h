@@ -18,6 +18,7 @@ enum sn_mlx5_event {
     SN_MLX5_EVENT_COMPLETION, /* on an armed CQ */
     SN_MLX5_EVENT_CQ_OVERRUN,
     SN_MLX5_EVENT_QP_FAILED,
+    SN_MLX5_EVENT_DEVICE_FAILED, /* with no owner */
 };
 
 struct sn_mlx5_counters {

@@ -17,11 +17,17 @@ static void resume(struct sn_port *port)
     port->has_stalled_work = nic->qps.stalled || nic->fetches;
 }
 
+static void report_lost_fin(struct sn_port *port)
+{
+    sn_mlx5_notify(sn_mlx5_of(port), SN_MLX5_EVENT_DEVICE_FAILED, NULL);
+}
+
 static const struct sn_model model = {
     .family = SN_MLX5_FAMILY,
     .receive = sn_mlx5_receive,
     .resume = resume,
     .report_filled = sn_mlx5_report_filled,
+    .report_lost_fin = report_lost_fin,
 };
 
 int sn_mlx5_open(struct sn_mlx5 *nic, const struct sn_port_attr *attr, struct tw_error *error)

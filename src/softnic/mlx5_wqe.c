@@ -3,9 +3,6 @@
 
 #include "softnic/mlx5_wqe.h"
 
-/* The opcode modifier of a masked atomic: this bit, and the operand's log2 size less 2. */
-#define EXTENDED_ATOMIC 0x08
-
 static enum sn_status parse_span(const struct sn_mlx5_qp *qp, struct sn_mlx5_wqe *wqe,
                                  unsigned access, struct iovec *span)
 {
@@ -72,10 +69,10 @@ static bool parse_operands(struct sn_mlx5_wqe *wqe, struct sn_mlx5_work *work)
     const bool masked =
         opcode == MLX5_OPCODE_ATOMIC_MASKED_CS || opcode == MLX5_OPCODE_ATOMIC_MASKED_FA;
     const bool swap = opcode == MLX5_OPCODE_ATOMIC_CS || opcode == MLX5_OPCODE_ATOMIC_MASKED_CS;
-    const unsigned size = masked && modifier == EXTENDED_ATOMIC ? 4 : 8;
+    const unsigned size = masked && modifier == TW_MLX5_EXTENDED_ATOMIC ? 4 : 8;
     const void *operands = sn_mlx5_wqe_take(wqe, masked && swap ? 4 * size : TW_MLX5_SEGMENT);
 
-    if (!operands || (masked && (modifier & ~1u) != EXTENDED_ATOMIC))
+    if (!operands || (masked && (modifier & ~1u) != TW_MLX5_EXTENDED_ATOMIC))
         return false;
     work->atomic =
         (struct sn_atomic){.operand = operand(operands, 0, size), .size = size, .is_swap = swap};

@@ -32,6 +32,8 @@ struct sn_model {
     void (*resume)(struct sn_port *port);
     /* Reports an entry of the shared tag list that its sender has filled. */
     void (*report_filled)(struct sn_port *port, uint16_t slot);
+    /* The port had no memory to queue a FIN. */
+    void (*report_lost_fin)(struct sn_port *port);
 };
 
 struct sn_port_attr {
@@ -75,7 +77,7 @@ struct sn_port {
     unsigned idle_steps;
 
     uint64_t identity;
-    const char *fault; /* set once the port has lost something, which is for good */
+
     struct sn_inbound *inbound;
     struct sn_link *links;
     struct sn_taglist shared_list; /* slots is 0 without one */

@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * Credits, which keep a receiver that makes no calls from tying up all initiators.
+ *
+ * A target that runs out of buffers stalls the initiator that sends to it. A window of credits is
+ * what a target can absorb by itself, so a peer in credit never stalls one. Beyond its window a
+ * peer may still send, since the NIC may be matching those messages, but such peers together get
+ * at most half of the pool. Credit messages need no credits, so no window can deadlock.
+ */
+#pragma once
+
+#include "dct/pool.h"
+
+/* A message costs one credit, and one more for each so many bytes. */
+#define TW_BYTES_PER_CREDIT 128
+
+enum {
+    TW_UNTAGGED_CREDIT_REQUEST = TW_UNTAGGED_PORT,
+    TW_UNTAGGED_CREDIT_GRANT,
+};
+
+/* A request follows the messages that it asks back for; its grant repeats the amount. */
+struct tw_credit_message {
+    struct tw_untagged header;
+    __be32 amount;
+    struct tw_dc_address sender;
+} __attribute__((packed));
+
+struct tw_dc_credits {
+    struct tw_dc_pool *pool;
+    int32_t window;
+    struct tw_dc_peer *owed; /* each referenced */
+    struct tw_dc_address own_address;
+};
+
+ucs_status_t tw_dc_reserve_slow(struct tw_dc_credits *credits, struct tw_dc_peer *peer);
+void tw_dc_credits_request(struct tw_dc_credits *credits, struct tw_dc_peer *peer);
+
+/* Takes a request or a grant from PEER. */
+void tw_dc_credits_receive(struct tw_dc_credits *credits, struct tw_dc_peer *peer,
+                           const struct tw_credit_message *message);
+void tw_dc_credits_grant(struct tw_dc_credits *credits);
+void tw_dc_credits_destroy(struct tw_dc_credits *credits);
+
+/* Posts an empty write, which fails if the peer is gone. */
+ucs_status_t tw_dc_probe(struct tw_dc_pool *pool, struct tw_dc_peer *peer);
+
+/* With UCS_OK, peer->dci takes one request. */
+TW_INLINE ucs_status_t tw_dc_reserve(struct tw_dc_credits *credits, const struct tw_dc_pool *pool,
+                                     struct tw_dc_peer *peer)
+{
+    if (tw_likely(peer->dci && peer->credits > 0 && !pool->contended &&
+                  tw_mlx5_sq_room(&peer->dci->sq) >= TW_DCI_RESERVED_BLOCKS))
+        return UCS_OK;
+    return tw_dc_reserve_slow(credits, peer);
+}
+
+/* After posting a send of LENGTH bytes. */
+TW_INLINE void tw_dc_credits_spend(struct tw_dc_credits *credits, struct tw_dc_peer *peer,
+                                   size_t length)
+{
+    peer->credits -= 1 + length / TW_BYTES_PER_CREDIT;
+    if (tw_unlikely(peer->credits <= credits->window / 4 && !peer->awaits_credits))
+        tw_dc_credits_request(credits, peer);
+}

@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* What is kept for a remote DC target: an address and a few counts, and no queue. */
+#pragma once
+
+#include "dct/target.h"
+#include "proto/port.h"
+
+struct tw_dci;
+
+struct tw_dc_peer {
+    struct tw_peer base;
+    struct tw_dci *dci; /* all its requests in flight are on this one, which keeps them in order */
+    int32_t credits;    /* below 1 it is overdrawn */
+    bool awaits_credits;
+    bool lost_nothing; /* it failed, but with none of the user's requests in flight */
+    struct mlx5_wqe_av av;
+    struct tw_dc_address address;
+    uint16_t probed_at; /* in probe intervals */
+    uint32_t owed;      /* credits that it has asked back for */
+    struct tw_dc_peer *next_owed;
+};
+
+static inline struct tw_dc_peer *tw_dc_peer_of(struct tw_peer *peer)
+{
+    return tw_container_of(peer, struct tw_dc_peer, base);
+}

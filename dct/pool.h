@@ -1,0 +1,97 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * A bounded pool of DC initiators, shared by any number of peers.
+ *
+ * A peer keeps its initiator until another needs it, and loses it only when it is idle. Once a peer
+ * has had to wait, nobody takes an initiator before the waiters have had their chance, and each
+ * holder gets only a short turn.
+ */
+#pragma once
+
+#include "dct/peer.h"
+#include "hw/mlx5_segments.h"
+
+/* A request of any size, a credit request after it, and a NOP to get a completion for both. */
+#define TW_DCI_RESERVED_BLOCKS (2 * TW_MLX5_MAX_BLOCKS)
+
+struct tw_dci {
+    struct tw_mlx5_sq sq;
+    struct tw_dc_peer *peer; /* referenced; NULL while free */
+    struct tw_op_queue ops;
+    uint16_t signalled_end; /* sq.posted after the last signalled WQE, */
+    uint16_t user_end;      /* and after the last one that was the user's */
+    uint8_t next_flags;     /* for the next WQE */
+    uint8_t turn;           /* requests posted while others waited */
+    bool overdrawn;
+    bool failed;
+};
+
+struct tw_dc_pool {
+    struct tw_mlx5_cq cq;
+    struct tw_op_queue done;
+    unsigned av_size;
+    bool contended;
+    bool has_failed;
+    unsigned count;
+    unsigned overdrawn;
+    unsigned next; /* where the search for an idle initiator starts */
+    struct tw_dci *dcis;
+    struct tw_mlx5_context *context;
+    uint64_t switches;
+};
+
+int tw_dc_pool_init(struct tw_dc_pool *pool, struct tw_mlx5_context *context, unsigned count,
+                    unsigned depth, struct tw_error *error);
+/* Completes the outstanding ops with UCS_ERR_CANCELED. */
+void tw_dc_pool_destroy(struct tw_dc_pool *pool);
+
+/* With UCS_OK, peer->dci has room for one request. It does not look at credits. */
+ucs_status_t tw_dc_pool_reserve(struct tw_dc_pool *pool, struct tw_dc_peer *peer);
+
+/* Runs the completed ops, reports failed peers, and opens the pool to the waiters. */
+unsigned tw_dc_pool_progress(struct tw_dc_pool *pool);
+
+/* As tw_port_ops has them. */
+ucs_status_t tw_dc_pool_flush(struct tw_dc_pool *pool, struct tw_dc_peer *peer, struct tw_op *op);
+bool tw_dc_pool_drain(struct tw_dc_pool *pool);
+void tw_dc_pool_fence(struct tw_dc_pool *pool);
+
+void tw_dc_pool_set_overdrawn(struct tw_dc_pool *pool, struct tw_dci *dci, bool overdrawn);
+
+TW_INLINE bool tw_dc_pool_has_work(const struct tw_dc_pool *pool)
+{
+    return tw_mlx5_cq_peek(&pool->cq) || pool->done.first || pool->has_failed || pool->contended;
+}
+
+/* Starts a WQE to the initiator's peer; *NEXT is where its segments go. */
+TW_INLINE uint8_t *tw_dci_begin(const struct tw_dc_pool *pool, struct tw_dci *dci, uint8_t **next)
+{
+    uint8_t *wqe = tw_mlx5_sq_begin(&dci->sq);
+    uint8_t *av = wqe + sizeof(struct mlx5_wqe_ctrl_seg);
+
+    if (pool->av_size == TW_MLX5_AV_COMPACT)
+        memcpy(av, &dci->peer->av, TW_MLX5_AV_COMPACT);
+    else
+        memcpy(av, &dci->peer->av, sizeof(dci->peer->av));
+    *next = av + pool->av_size;
+    return wqe;
+}
+
+/* Posts the WQE that ends at END. Only one with an OP, or one in a long run without, is signalled.
+ */
+TW_INLINE void tw_dci_post(struct tw_dci *dci, uint8_t *wqe, const uint8_t *end, unsigned opcode,
+                           __be32 immediate, struct tw_op *op)
+{
+    uint8_t flags = dci->next_flags;
+
+    if (op || (uint16_t)(dci->sq.posted - dci->signalled_end) >= dci->sq.depth / 4)
+        flags |= MLX5_WQE_CTRL_CQ_UPDATE;
+    if (op) {
+        op->mark = dci->sq.posted;
+        tw_op_queue_push(&dci->ops, op);
+    }
+    dci->next_flags = 0;
+    tw_mlx5_sq_post(&dci->sq, wqe, end - wqe, opcode, flags, immediate);
+    if (flags & MLX5_WQE_CTRL_CQ_UPDATE)
+        dci->signalled_end = dci->sq.posted;
+}

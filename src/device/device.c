@@ -1,0 +1,83 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Finds a device by name among the drivers. */
+
+#include "device/device.h"
+
+#include "base/compiler.h"
+#include "device/soft.h"
+#include "device/verbs.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <string.h>
+#include <strings.h>
+
+/* "auto" takes the first device that opens, so hardware comes first. */
+static const struct tw_device_driver *const drivers[] = {
+    &tw_verbs_driver,
+    &tw_soft_mlx5_driver,
+};
+
+struct search {
+    const struct tw_device_driver *driver;
+    const struct tw_device_settings *settings;
+    const char *wanted; /* without the spaces around it */
+    size_t wanted_length;
+    bool found;
+    struct tw_device *device;
+    struct tw_error *error;
+    char names[200];
+};
+
+void tw_device_list(tw_device_visitor *visit, void *argument)
+{
+    for (size_t i = 0; i < TW_COUNT(drivers); i++)
+        drivers[i]->list(visit, argument);
+}
+
+static bool is_wanted(const struct search *search, const char *name)
+{
+    return strlen(name) == search->wanted_length &&
+           strncasecmp(name, search->wanted, search->wanted_length) == 0;
+}
+
+static void try_device(const char *name, void *argument)
+{
+    struct search *search = argument;
+    const size_t listed = strlen(search->names);
+
+    snprintf(search->names + listed, sizeof(search->names) - listed, ", %s", name);
+    if (search->device || !(is_wanted(search, name) || is_wanted(search, "auto")))
+        return;
+    search->found = true;
+    search->device = search->driver->open(name, search->settings, search->error);
+}
+
+struct tw_device *tw_device_open(const struct tw_device_settings *settings, struct tw_error *error)
+{
+    struct search search = {.settings = settings,
+                            .wanted = settings->name + strspn(settings->name, " \t"),
+                            .error = error};
+
+    search.wanted_length = strlen(search.wanted);
+    while (search.wanted_length > 0 &&
+           isspace((unsigned char)search.wanted[search.wanted_length - 1]))
+        search.wanted_length--;
+    for (size_t i = 0; i < TW_COUNT(drivers) && !search.device; i++) {
+        search.driver = drivers[i];
+        search.driver->list(try_device, &search);
+    }
+    if (!search.found)
+        tw_error_set(error, ENODEV,
+                     "there is no device '%s'; valid values of UCX_TAGWIRE_DEVICE are auto%s",
+                     settings->name, search.names);
+    return search.device;
+}
+
+const char *tw_family_name(enum tw_family family)
+{
+    static const char *const names[] = {
+        [TW_FAMILY_MLX5] = "mlx5", [TW_FAMILY_MLX4] = "mlx4", [TW_FAMILY_HNS] = "hns"};
+
+    return (size_t)family < TW_COUNT(names) && names[family] ? names[family] : "unknown";
+}

@@ -1,0 +1,108 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Finds or makes the one peer object for a DC address. */
+
+#include "mlx5/port.h"
+
+#include <stdlib.h>
+#include <ucs/datastruct/khash.h>
+
+/* The key is random, so with the number it names a target, whatever route leads there. */
+#define hash_peer(peer) ((khint_t)(peer)->address.access_key)
+#define same_peer(a, b)                                                                            \
+    ((a)->address.access_key == (b)->address.access_key &&                                         \
+     (a)->address.number == (b)->address.number)
+
+/* NOLINTNEXTLINE(clang-analyzer-core.*,bugprone-*) */
+KHASH_INIT(peers, struct tw_dc_peer *, char, 0, hash_peer, same_peer)
+
+struct tw_mlx5_peers {
+    khash_t(peers) set;
+};
+
+int tw_mlx5_peers_create(struct tw_mlx5_port *port, struct tw_error *error)
+{
+    port->peers = calloc(1, sizeof(*port->peers));
+    return port->peers ? 0 : tw_fail_errno(error, "cannot allocate the table of peers");
+}
+
+void tw_mlx5_peers_destroy(struct tw_mlx5_port *port)
+{
+    kh_destroy_inplace(peers, &port->peers->set);
+    free(port->peers);
+}
+
+static struct tw_peer *create(struct tw_mlx5_port *port, struct tw_dc_peer *model,
+                              struct tw_error *error)
+{
+    const uint32_t number = be32toh(model->address.number) & TW_MLX5_QPN_MASK;
+    const struct tw_mlx5_location location = model->address.location;
+    int added = -1;
+
+    if (port->context->ops->route(port->context, &location, number, &model->av, error))
+        return NULL;
+    model->av.key.dc_key = model->address.access_key;
+    model->av.dqp_dct =
+        htobe32(number | (port->context->av_size > TW_MLX5_AV_COMPACT ? MLX5_EXTENDED_UD_AV : 0));
+    model->base = (struct tw_peer){.port = &port->base, .references = 1};
+    model->credits = port->credits.window;
+
+    struct tw_dc_peer *peer = malloc(sizeof(*peer));
+    if (peer) {
+        *peer = *model;
+        kh_put(peers, &port->peers->set, peer, &added);
+    }
+    if (added < 0) {
+        tw_error_set_errno(error, "cannot allocate a peer");
+        free(peer);
+        return NULL;
+    }
+    return &peer->base;
+}
+
+struct tw_peer *tw_mlx5_get_peer(struct tw_port *base, const void *address, struct tw_error *error)
+{
+    struct tw_mlx5_port *port = tw_mlx5_port_of(base);
+    khash_t(peers) *set = &port->peers->set;
+    struct tw_dc_peer model = {0};
+
+    memcpy(&model.address, address, sizeof(model.address));
+    const khint_t at = kh_get(peers, set, &model);
+    if (at != kh_end(set)) {
+        if (kh_key(set, at)->base.status == UCS_OK)
+            return tw_peer_hold(&kh_key(set, at)->base);
+        kh_del(peers, set, at); /* its endpoints have failed; a new one starts afresh */
+    }
+    return create(port, &model, error);
+}
+
+struct tw_peer *tw_mlx5_reply_peer(struct tw_port *base, void *source, const void *return_address,
+                                   struct tw_error *error)
+{
+    const struct mlx5_cqe64 *cqe = source;
+    struct tw_mlx5_ravh ravh;
+
+    memcpy(&ravh, return_address, sizeof(ravh));
+    const struct tw_dc_address address = {
+        .access_key = ravh.dc_access_key,
+        .number = ravh.sl_dct & htobe32(TW_MLX5_QPN_MASK),
+        .location.lid = cqe->slid,
+    };
+    return tw_mlx5_get_peer(base, &address, error);
+}
+
+void tw_mlx5_put_peer(struct tw_peer *base)
+{
+    struct tw_dc_peer *peer = tw_dc_peer_of(base);
+    khash_t(peers) *set = &tw_mlx5_port_of(base->port)->peers->set;
+    const khint_t at = kh_get(peers, set, peer);
+
+    if (at != kh_end(set) && kh_key(set, at) == peer)
+        kh_del(peers, set, at);
+    free(peer);
+}
+
+bool tw_mlx5_peer_has_address(struct tw_peer *base, const void *address)
+{
+    return memcmp(&tw_dc_peer_of(base)->address, address,
+                  offsetof(struct tw_dc_address, location)) == 0;
+}

@@ -1,0 +1,267 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Opens and closes the mlx5 family's port, and drives its progress. */
+
+#include "mlx5/port.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+#define ALL_ATOMICS (UCS_BIT(UCT_ATOMIC_OP_LAST) - 1)
+
+static size_t buffers_size(const struct tw_mlx5_port *port)
+{
+    return port->srq.depth * port->buffer_size;
+}
+
+/* The set-up steps, in order. Each either succeeds or leaves nothing behind. */
+enum step {
+    STEP_PEERS,
+    STEP_CQ,
+    STEP_SRQ,
+    STEP_BUFFERS,
+    STEP_KEY,
+    STEP_COMMANDS,
+    STEP_LIST,
+    STEP_TARGET,
+    STEP_POOL,
+    STEP_COUNT,
+};
+
+static int map_buffers(struct tw_mlx5_port *port, struct tw_error *error)
+{
+    port->buffers =
+        mmap(NULL, buffers_size(port), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return port->buffers != MAP_FAILED
+               ? 0
+               : tw_fail_errno(error, "cannot map %zu bytes of receive buffers",
+                               buffers_size(port));
+}
+
+static int take_step(struct tw_mlx5_port *port, const struct tw_settings *settings,
+                     struct tw_error *error)
+{
+    struct tw_mlx5_context *context = port->context;
+    const unsigned tags = port->list.size;
+    const unsigned rx_depth = tw_power_of_two_at_least(settings->rx_depth);
+
+    switch (port->opened) {
+    case STEP_PEERS:
+        return tw_mlx5_peers_create(port, error);
+    case STEP_CQ:
+        /* The device may round the SRQ up to twice its size. */
+        return context->ops->create_cq(
+            context, tw_power_of_two_at_least(2 * rx_depth + (tags ? tw_taglist_cqes(tags) : 0)),
+            &port->cq, error);
+    case STEP_SRQ:
+        return context->ops->create_srq(context, rx_depth, tags, &port->cq, &port->srq, error);
+    case STEP_BUFFERS:
+        return map_buffers(port, error);
+    case STEP_KEY:
+        port->buffers_mr = port->device->ops->register_memory(
+            port->device, port->buffers, buffers_size(port), IBV_ACCESS_LOCAL_WRITE, error);
+        return port->buffers_mr ? 0 : -1;
+    case STEP_COMMANDS:
+        return tags ? context->ops->create_command_queue(context, tw_taglist_command_depth(tags),
+                                                         &port->srq, &port->cq, &port->commands,
+                                                         error)
+                    : 0;
+    case STEP_LIST:
+        return tags ? tw_taglist_init(&port->list, &port->commands, tags, error) : 0;
+    case STEP_TARGET:
+        return tw_dc_target_create(&port->target, context, &port->srq, &port->cq, error);
+    default:
+        return tw_dc_pool_init(&port->pool, context, settings->initiators,
+                               tw_power_of_two_at_least(settings->tx_depth), error);
+    }
+}
+
+static void undo_step(struct tw_mlx5_port *port)
+{
+    struct tw_mlx5_context *context = port->context;
+
+    switch (port->opened) {
+    case STEP_PEERS:
+        tw_mlx5_peers_destroy(port);
+        break;
+    case STEP_CQ:
+        context->ops->destroy_cq(context, &port->cq);
+        break;
+    case STEP_SRQ:
+        context->ops->destroy_srq(context, &port->srq);
+        break;
+    case STEP_BUFFERS:
+        munmap(port->buffers, buffers_size(port));
+        break;
+    case STEP_KEY:
+        port->device->ops->deregister_memory(port->device, port->buffers_mr);
+        break;
+    case STEP_COMMANDS:
+        if (port->list.size)
+            context->ops->destroy_sq(context, &port->commands);
+        break;
+    case STEP_LIST:
+        tw_taglist_destroy(&port->list);
+        break;
+    case STEP_TARGET:
+        tw_dc_target_destroy(&port->target);
+        break;
+    default:
+        tw_dc_credits_destroy(&port->credits);
+        tw_dc_pool_destroy(&port->pool);
+    }
+}
+
+static void close_port(struct tw_port *base)
+{
+    struct tw_mlx5_port *port = tw_mlx5_port_of(base);
+
+    while (port->opened-- > 0)
+        undo_step(port);
+    port->context->ops->close(port->context);
+    free(port);
+}
+
+TW_NOINLINE static unsigned progress_sends(struct tw_mlx5_port *port)
+{
+    const unsigned count = tw_dc_pool_progress(&port->pool);
+
+    if (port->credits.owed)
+        tw_dc_credits_grant(&port->credits);
+    if (port->context->fault)
+        tw_transport_fault(port->base.transport, port->context->fault);
+    return count;
+}
+
+static unsigned progress(struct tw_port *base)
+{
+    struct tw_mlx5_port *port = tw_mlx5_port_of(base);
+    unsigned count = port->context->ops->step(port->context);
+
+    count += tw_mlx5_poll_receives(port);
+    if (tw_unlikely(tw_dc_pool_has_work(&port->pool) || port->credits.owed || port->context->fault))
+        count += progress_sends(port);
+    return count;
+}
+
+static bool arm(struct tw_port *base)
+{
+    struct tw_mlx5_port *port = tw_mlx5_port_of(base);
+    struct tw_mlx5_cq *const cqs[] = {&port->cq, &port->pool.cq};
+
+    /* A CQE from before the arming raises no event. */
+    return port->context->ops->arm(port->context, cqs, TW_COUNT(cqs)) &&
+           !tw_mlx5_cq_peek(&port->cq) && !tw_mlx5_cq_peek(&port->pool.cq) &&
+           !port->pool.done.first && !port->pool.has_failed;
+}
+
+static bool drain(struct tw_port *base)
+{
+    return tw_dc_pool_drain(&tw_mlx5_port_of(base)->pool);
+}
+
+static void fence(struct tw_port *base)
+{
+    tw_dc_pool_fence(&tw_mlx5_port_of(base)->pool);
+}
+
+static ucs_status_t flush(struct tw_peer *peer, struct tw_op *op)
+{
+    return tw_dc_pool_flush(&tw_mlx5_port_of(peer->port)->pool, tw_dc_peer_of(peer), op);
+}
+
+static ucs_status_t check(struct tw_peer *peer)
+{
+    return tw_dc_probe(&tw_mlx5_port_of(peer->port)->pool, tw_dc_peer_of(peer));
+}
+
+static void print_counters(struct tw_port *base, FILE *out)
+{
+    fprintf(out, " dci_switches=%" PRIu64, tw_mlx5_port_of(base)->pool.switches);
+}
+
+static const struct tw_port_ops ops = {
+    .close = close_port,
+    .progress = progress,
+    .arm = arm,
+    .drain = drain,
+    .fence = fence,
+    .print_counters = print_counters,
+    .get_peer = tw_mlx5_get_peer,
+    .reply_peer = tw_mlx5_reply_peer,
+    .put_peer = tw_mlx5_put_peer,
+    .has_address = tw_mlx5_peer_has_address,
+    .send_short = tw_mlx5_send_short,
+    .reserve = tw_mlx5_reserve,
+    .flush = flush,
+    .check = check,
+    .send = tw_mlx5_send,
+    .write = tw_mlx5_write,
+    .read = tw_mlx5_read,
+    .atomic = tw_mlx5_atomic,
+};
+
+static void publish(struct tw_mlx5_port *port)
+{
+    const struct tw_dc_address *address = &port->credits.own_address;
+    const struct tw_mlx5_ravh ravh = {.sl_dct = address->number,
+                                      .dc_access_key = address->access_key};
+    struct tw_port *base = &port->base;
+
+    base->taglist = port->list.size ? &port->list : NULL;
+    base->max_inline = TW_MLX5_MAX_BLOCKS * MLX5_SEND_WQE_BB - sizeof(struct mlx5_wqe_ctrl_seg) -
+                       port->context->av_size - sizeof(__be32) - TW_HEADER_SIZE;
+    base->max_iov = TW_MAX_IOV;
+    base->max_zcopy_header = base->max_inline - TW_MAX_IOV * sizeof(struct mlx5_wqe_data_seg);
+    base->max_rma = TW_MLX5_MAX_MESSAGE;
+    base->atomics32 = base->atomics64 = port->context->has_atomics ? ALL_ATOMICS : 0;
+    base->event_fd = port->context->event_fd;
+    base->address_length = sizeof(*address);
+    memcpy(base->address, address, sizeof(*address));
+    base->return_address_length = sizeof(ravh);
+    memcpy(base->return_address, &ravh, sizeof(ravh));
+}
+
+static int start(struct tw_mlx5_port *port, const struct tw_settings *settings,
+                 struct tw_error *error)
+{
+    port->list.size = tw_min(settings->list_size, port->context->max_tags);
+    port->buffer_size = tw_align_up(settings->segment_size, TW_CACHE_LINE);
+    port->credits =
+        (struct tw_dc_credits){.pool = &port->pool, .window = (int32_t)settings->window};
+    for (; port->opened < STEP_COUNT; port->opened++)
+        if (take_step(port, settings, error))
+            return -1;
+
+    tw_mlx5_srq_fill(&port->srq, port->buffers, port->buffer_size, port->buffers_mr->lkey);
+    if (tw_dc_target_modify(&port->target, IBV_QPS_INIT, error) ||
+        tw_dc_target_modify(&port->target, IBV_QPS_RTR, error) ||
+        tw_dc_target_get_address(&port->target, &port->credits.own_address, error))
+        return -1;
+    publish(port);
+    return 0;
+}
+
+struct tw_port *tw_mlx5_port_open(struct tw_transport *transport, struct tw_device *device,
+                                  const struct tw_settings *settings, struct tw_error *error)
+{
+    struct tw_mlx5_device *nic = tw_container_of(device, struct tw_mlx5_device, base);
+    struct tw_mlx5_port *port = aligned_alloc(_Alignof(struct tw_mlx5_port), sizeof(*port));
+
+    if (!port) {
+        tw_error_set_errno(error, "cannot allocate a port");
+        return NULL;
+    }
+    *port = (struct tw_mlx5_port){.base = {.ops = &ops, .transport = transport}, .device = device};
+    port->context = nic->open_context(nic, settings->list_size, error);
+    if (!port->context) {
+        free(port);
+        return NULL;
+    }
+    if (start(port, settings, error)) {
+        close_port(&port->base);
+        return NULL;
+    }
+    return &port->base;
+}

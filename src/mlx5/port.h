@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The mlx5 family's port: one DC target, a pool of initiators, and the NIC's tag list. */
+#pragma once
+
+#include "dct/credits.h"
+#include "tm/taglist.h"
+
+struct tw_mlx5_peers;
+
+struct tw_mlx5_port {
+    struct tw_port base;
+    struct tw_mlx5_context *context;
+    struct tw_mlx5_cq cq; /* of the SRQ and its list */
+    struct tw_mlx5_srq srq;
+    uint8_t *buffers;
+    size_t buffer_size;
+    struct tw_taglist list;
+    struct tw_dc_pool pool;
+    struct tw_dc_credits credits;
+
+    struct tw_mlx5_peers *peers;
+    struct tw_device *device;
+    struct tw_mr *buffers_mr;
+    struct tw_dc_target target;
+    struct tw_mlx5_sq commands;
+    unsigned opened; /* set-up steps */
+};
+
+tw_port_opener tw_mlx5_port_open;
+
+static inline struct tw_mlx5_port *tw_mlx5_port_of(struct tw_port *port)
+{
+    return tw_container_of(port, struct tw_mlx5_port, base);
+}
+
+/* peers.c */
+int tw_mlx5_peers_create(struct tw_mlx5_port *port, struct tw_error *error);
+void tw_mlx5_peers_destroy(struct tw_mlx5_port *port);
+struct tw_peer *tw_mlx5_get_peer(struct tw_port *base, const void *address, struct tw_error *error);
+struct tw_peer *tw_mlx5_reply_peer(struct tw_port *base, void *source, const void *return_address,
+                                   struct tw_error *error);
+void tw_mlx5_put_peer(struct tw_peer *base);
+bool tw_mlx5_peer_has_address(struct tw_peer *base, const void *address);
+
+/* send.c */
+ucs_status_t tw_mlx5_send_short(struct tw_peer *base, union tw_header header, const void *payload,
+                                size_t length);
+ucs_status_t tw_mlx5_reserve(struct tw_peer *base, size_t length);
+void tw_mlx5_send(struct tw_peer *base, const struct tw_data *data, const __be32 *immediate,
+                  struct tw_op *op);
+void tw_mlx5_write(struct tw_peer *base, const struct tw_data *data, uint64_t address,
+                   uint32_t rkey, struct tw_op *op);
+void tw_mlx5_read(struct tw_peer *base, const struct tw_data *data, uint64_t address, uint32_t rkey,
+                  struct tw_op *op);
+bool tw_mlx5_atomic(struct tw_peer *base, const struct tw_atomic *atomic,
+                    const struct ibv_sge *reply, struct tw_op *op);
+
+/* receive.c */
+unsigned tw_mlx5_poll_receives(struct tw_mlx5_port *port);

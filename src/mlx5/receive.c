@@ -1,0 +1,123 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Reads the CQEs of the SRQ and of its tag list. */
+
+#include "mlx5/port.h"
+
+#define CQES_PER_POLL 64
+
+TW_INLINE struct tw_message describe(struct mlx5_cqe64 *cqe)
+{
+    return (struct tw_message){
+        .length = be32toh(cqe->byte_cnt),
+        .has_immediate = tw_mlx5_cqe_opcode(cqe) == MLX5_CQE_RESP_SEND_IMM,
+        .immediate = cqe->imm_inval_pkey,
+        .source = cqe,
+    };
+}
+
+TW_NOINLINE static void receive_credits(struct tw_mlx5_port *port, const struct tw_message *message)
+{
+    const struct tw_credit_message *credits = message->data;
+    struct tw_error error;
+    struct tw_peer *peer = message->length == sizeof(*credits)
+                               ? tw_mlx5_get_peer(&port->base, &credits->sender, &error)
+                               : NULL;
+
+    if (peer) { /* otherwise it has gone, and waits for nothing */
+        tw_dc_credits_receive(&port->credits, tw_dc_peer_of(peer), credits);
+        tw_peer_release(peer);
+    }
+}
+
+static void receive_buffer(struct tw_mlx5_port *port, struct mlx5_cqe64 *cqe)
+{
+    const uint16_t index = be16toh(cqe->wqe_counter) & (port->srq.depth - 1);
+    struct tw_message message = describe(cqe);
+
+    message.data = cqe->op_own & MLX5_INLINE_SCATTER_32 ? (uint8_t *)cqe
+                                                        : port->buffers + index * port->buffer_size;
+    const struct tw_untagged *header = message.data;
+    if (tw_unlikely(tw_mlx5_cqe_opcode(cqe) == MLX5_CQE_RESP_ERR))
+        port->context->fault = "a message did not fit a receive buffer: UCX_TAGWIRE_SEG_SIZE must "
+                               "be the same on all peers";
+    else if (tw_unlikely(header->opcode == IBV_TMH_NO_TAG && header->kind >= TW_UNTAGGED_PORT))
+        receive_credits(port, &message);
+    else
+        tw_transport_deliver(port->base.transport, &message);
+    tw_mlx5_srq_recycle(&port->srq, index);
+}
+
+TW_INLINE enum tw_landing landing_of(const struct mlx5_cqe64 *cqe)
+{
+    if (tw_unlikely(tw_mlx5_cqe_opcode(cqe) == MLX5_CQE_RESP_ERR))
+        return tw_mlx5_cqe_syndrome(cqe) == MLX5_CQE_SYNDROME_LOCAL_LENGTH_ERR ? TW_LANDED_TOO_LONG
+                                                                               : TW_LANDED_BROKEN;
+    return cqe->app_op >= TW_MLX5_TM_CONSUMED_MSG_SW_RNDV ? TW_LANDED_HEADERS : TW_LANDED;
+}
+
+TW_INLINE void receive_match(struct tw_mlx5_port *port, struct mlx5_cqe64 *cqe, bool is_first,
+                             bool is_last)
+{
+    const uint16_t slot = be16toh(cqe->app_info);
+    struct tw_receive *receive = tw_taglist_receive(&port->list, slot);
+
+    if (tw_unlikely(!receive)) {
+        port->context->fault = "a completion names an empty slot of the tag list";
+        return;
+    }
+    if (is_first)
+        tw_transport_matched(port->base.transport, receive, &cqe->tmh);
+    if (is_last) {
+        struct tw_message message = describe(cqe);
+        const enum tw_landing landing = landing_of(cqe);
+
+        /* An error opcode hides whether there was immediate data; the field is 0 without. */
+        message.has_immediate |= landing == TW_LANDED_TOO_LONG && message.immediate != 0;
+        tw_taglist_complete_receive(&port->list, slot);
+        tw_transport_landed(port->base.transport, receive, &message, landing);
+    }
+}
+
+TW_NOINLINE static void receive_other(struct tw_mlx5_port *port, struct mlx5_cqe64 *cqe)
+{
+    struct tw_receive *removed;
+
+    switch (cqe->app_op) {
+    case TW_MLX5_TM_CONSUMED:
+    case TW_MLX5_TM_CONSUMED_SW_RNDV:
+        receive_match(port, cqe, true, false);
+        break;
+    case TW_MLX5_TM_EXPECTED:
+    case TW_MLX5_TM_COMPLETION_CANCELED:
+        receive_match(port, cqe, false, true);
+        break;
+    case TW_MLX5_TM_CONSUMED_MSG_SW_RNDV:
+        receive_match(port, cqe, true, true);
+        break;
+    case TW_MLX5_TM_APPEND:
+    case TW_MLX5_TM_REMOVE:
+    case TW_MLX5_TM_NOOP:
+        if ((removed = tw_taglist_complete_op(&port->list, cqe)))
+            tw_transport_removed(port->base.transport, removed);
+        break;
+    default:
+        port->context->fault = "the NIC refused a tag-list operation";
+    }
+}
+
+unsigned tw_mlx5_poll_receives(struct tw_mlx5_port *port)
+{
+    unsigned count = 0;
+
+    for (struct mlx5_cqe64 *cqe; count < CQES_PER_POLL && (cqe = tw_mlx5_cq_peek(&port->cq));
+         count++) {
+        if (tw_mlx5_cqe_took_wqe(cqe))
+            receive_buffer(port, cqe);
+        else if (tw_likely(cqe->app_op == TW_MLX5_TM_CONSUMED_MSG))
+            receive_match(port, cqe, true, true);
+        else
+            receive_other(port, cqe);
+        tw_mlx5_cq_pop(&port->cq);
+    }
+    return count;
+}

@@ -1,0 +1,135 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Writes the WQEs of sends, writes, reads and atomics on a DC initiator. */
+
+#include "mlx5/port.h"
+
+TW_INLINE void post(struct tw_dci *dci, uint8_t *wqe, const uint8_t *end, unsigned opcode,
+                    __be32 immediate, struct tw_op *op)
+{
+    tw_dci_post(dci, wqe, end, opcode, immediate, op);
+    dci->user_end = dci->sq.posted;
+}
+
+ucs_status_t tw_mlx5_reserve(struct tw_peer *base, TW_UNUSED size_t length)
+{
+    struct tw_mlx5_port *port = tw_mlx5_port_of(base->port);
+
+    return tw_dc_reserve(&port->credits, &port->pool, tw_dc_peer_of(base));
+}
+
+ucs_status_t tw_mlx5_send_short(struct tw_peer *base, union tw_header header, const void *payload,
+                                size_t length)
+{
+    struct tw_mlx5_port *port = tw_mlx5_port_of(base->port);
+    struct tw_dc_peer *peer = tw_dc_peer_of(base);
+    const ucs_status_t status = tw_dc_reserve(&port->credits, &port->pool, peer);
+
+    if (tw_unlikely(status != UCS_OK))
+        return status;
+    uint8_t *next;
+    uint8_t *wqe = tw_dci_begin(&port->pool, peer->dci, &next);
+
+    next = tw_mlx5_put_inline_count(next, sizeof(header) + length);
+    memcpy(next, &header.words[0], sizeof(header.words[0]));
+    memcpy(next + sizeof(header.words[0]), &header.words[1], sizeof(header.words[1]));
+    tw_copy(next + sizeof(header), payload, length);
+    post(peer->dci, wqe, next + sizeof(header) + length, MLX5_OPCODE_SEND, 0, NULL);
+    tw_dc_credits_spend(&port->credits, peer, sizeof(header) + length);
+    return UCS_OK;
+}
+
+static uint8_t *put_data(uint8_t *next, const struct tw_data *data)
+{
+    if (data->copied_length > 0)
+        next = tw_mlx5_put_inline(next, data->copied, data->copied_length);
+    for (const struct ibv_sge *sge = data->sges; sge < data->sges + data->sge_count; sge++)
+        next = tw_mlx5_put_pointer(next, sge->addr, sge->length, sge->lkey);
+    return next;
+}
+
+void tw_mlx5_send(struct tw_peer *base, const struct tw_data *data, const __be32 *immediate,
+                  struct tw_op *op)
+{
+    struct tw_mlx5_port *port = tw_mlx5_port_of(base->port);
+    struct tw_dc_peer *peer = tw_dc_peer_of(base);
+    uint8_t *next;
+    uint8_t *wqe = tw_dci_begin(&port->pool, peer->dci, &next);
+
+    post(peer->dci, wqe, put_data(next, data), immediate ? MLX5_OPCODE_SEND_IMM : MLX5_OPCODE_SEND,
+         immediate ? *immediate : 0, op);
+    tw_dc_credits_spend(&port->credits, peer, data->length);
+}
+
+static void post_rdma(struct tw_peer *base, unsigned opcode, const struct tw_data *data,
+                      uint64_t address, uint32_t rkey, struct tw_op *op)
+{
+    struct tw_dci *dci = tw_dc_peer_of(base)->dci;
+    uint8_t *next;
+    uint8_t *wqe = tw_dci_begin(&tw_mlx5_port_of(base->port)->pool, dci, &next);
+
+    post(dci, wqe, put_data(tw_mlx5_put_remote(next, address, rkey), data), opcode, 0, op);
+}
+
+void tw_mlx5_write(struct tw_peer *base, const struct tw_data *data, uint64_t address,
+                   uint32_t rkey, struct tw_op *op)
+{
+    post_rdma(base, MLX5_OPCODE_RDMA_WRITE, data, address, rkey, op);
+}
+
+void tw_mlx5_read(struct tw_peer *base, const struct tw_data *data, uint64_t address, uint32_t rkey,
+                  struct tw_op *op)
+{
+    post_rdma(base, MLX5_OPCODE_RDMA_READ, data, address, rkey, op);
+}
+
+/* A masked swap replaces chosen bits; a masked add carries nothing out of the bits that it marks.
+ */
+static unsigned choose_atomic(const struct tw_atomic *atomic, uint64_t operands[4])
+{
+    const uint64_t value = atomic->operand;
+
+    operands[0] = value;
+    operands[1] = operands[2] = operands[3] = 0;
+    switch (atomic->op) {
+    case UCT_ATOMIC_OP_ADD:
+        return atomic->size == 8 ? MLX5_OPCODE_ATOMIC_FA : MLX5_OPCODE_ATOMIC_MASKED_FA;
+    case UCT_ATOMIC_OP_XOR:
+        operands[1] = UINT64_MAX;
+        return MLX5_OPCODE_ATOMIC_MASKED_FA;
+    case UCT_ATOMIC_OP_CSWAP:
+        operands[1] = atomic->compare;
+        operands[2] = operands[3] = UINT64_MAX;
+        return atomic->size == 8 ? MLX5_OPCODE_ATOMIC_CS : MLX5_OPCODE_ATOMIC_MASKED_CS;
+    default:
+        operands[2] = atomic->op == UCT_ATOMIC_OP_AND  ? ~value
+                      : atomic->op == UCT_ATOMIC_OP_OR ? value
+                                                       : UINT64_MAX;
+        return MLX5_OPCODE_ATOMIC_MASKED_CS;
+    }
+}
+
+bool tw_mlx5_atomic(struct tw_peer *base, const struct tw_atomic *atomic,
+                    const struct ibv_sge *reply, struct tw_op *op)
+{
+    struct tw_dci *dci = tw_dc_peer_of(base)->dci;
+    uint64_t operands[4];
+    unsigned opcode = choose_atomic(atomic, operands);
+    const bool masked =
+        opcode == MLX5_OPCODE_ATOMIC_MASKED_CS || opcode == MLX5_OPCODE_ATOMIC_MASKED_FA;
+    const size_t size = opcode == MLX5_OPCODE_ATOMIC_MASKED_CS ? 4 * atomic->size : TW_MLX5_SEGMENT;
+    uint8_t *next;
+    uint8_t *wqe = tw_dci_begin(&tw_mlx5_port_of(base->port)->pool, dci, &next);
+
+    next = tw_mlx5_put_remote(next, atomic->address, atomic->rkey);
+    for (size_t i = 0; i < size / atomic->size; i++) {
+        if (atomic->size == 8)
+            ((__be64 *)next)[i] = htobe64(operands[i]);
+        else
+            ((__be32 *)next)[i] = htobe32(operands[i]);
+    }
+    if (masked)
+        opcode |= (TW_MLX5_EXTENDED_ATOMIC | (atomic->size == 8)) << 24;
+    post(dci, wqe, tw_mlx5_put_pointer(next + size, reply->addr, reply->length, reply->lkey),
+         opcode, 0, op);
+    return masked;
+}

@@ -1,0 +1,92 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Sorts the messages that no NIC list took, and matches the tagged ones on the host. */
+
+#include "proto/log.h"
+#include "proto/receive.h"
+
+#include <string.h>
+
+TW_COLD static void drop(const struct tw_message *message, const char *reason)
+{
+    tw_log_error("dropped a message of %u bytes: %s", message->length, reason);
+}
+
+TW_NOINLINE static void hand_up_rndv(struct tw_transport *transport,
+                                     const struct tw_message *message)
+{
+    const struct tw_callbacks *callbacks = &transport->callbacks;
+    const size_t skipped = transport->port->return_address_length;
+    uint8_t header[TW_RNDV_HEADER_MAX];
+    struct tw_rndv_request request = {0};
+
+    if (!tw_rndv_request_read(&request, transport->port, message) ||
+        request.tmh.reserved[0] > sizeof(header)) {
+        drop(message, "it is not a rendezvous request");
+        return;
+    }
+    memcpy(header, &request.tmh.reserved[1], TW_RNDV_HEADER_IN_TMH);
+    memcpy(header + TW_RNDV_HEADER_IN_TMH, request.rest + skipped,
+           sizeof(header) - TW_RNDV_HEADER_IN_TMH);
+    callbacks->unexpected_rndv(callbacks->unexpected_rndv_argument, 0, be64toh(request.tmh.tag),
+                               header, request.tmh.reserved[0], be64toh(request.rvh.va),
+                               be32toh(request.rvh.len), &request.rvh.rkey);
+}
+
+TW_INLINE void hand_up(struct tw_transport *transport, const struct tw_message *message,
+                       struct ibv_tmh *tmh)
+{
+    const struct tw_callbacks *callbacks = &transport->callbacks;
+    const uint64_t immediate = tw_eager_immediate(tmh->app_ctx, message);
+    const size_t length = message->length - sizeof(*tmh);
+    const bool is_rndv = tmh->opcode == IBV_TMH_RNDV || (message->has_immediate && immediate == 0);
+    void *context = NULL;
+
+    transport->counters.unexpected++;
+    if (tw_likely(!is_rndv && callbacks->unexpected_eager))
+        callbacks->unexpected_eager(callbacks->unexpected_eager_argument, tmh + 1, length,
+                                    UCT_CB_PARAM_FLAG_FIRST, be64toh(tmh->tag), immediate,
+                                    &context);
+    else if (!is_rndv || !callbacks->unexpected_rndv)
+        drop(message, "the iface has no callback for unexpected tagged messages");
+    else if (tmh->opcode == IBV_TMH_RNDV)
+        hand_up_rndv(transport, message);
+    else
+        callbacks->unexpected_rndv(callbacks->unexpected_rndv_argument, 0, be64toh(tmh->tag),
+                                   tmh + 1, length, 0, 0, NULL);
+}
+
+TW_INLINE void deliver_tagged(struct tw_transport *transport, const struct tw_message *message,
+                              struct ibv_tmh *tmh)
+{
+    struct tw_receive *match = tw_posted_match(&transport->posted, be64toh(tmh->tag));
+
+    if (!match) {
+        hand_up(transport, message, tmh);
+        return;
+    }
+    struct tw_user_receive *receive = tw_user_receive_of(match);
+    transport->counters.host_matched++;
+    tw_receive_consume(receive, tmh);
+    if (tw_likely(tmh->opcode == IBV_TMH_EAGER))
+        tw_receive_land_eager(transport, receive, message, tmh + 1, message->length - sizeof(*tmh));
+    else
+        tw_fetch_start(transport, receive, message);
+}
+
+void tw_transport_deliver(struct tw_transport *transport, const struct tw_message *message)
+{
+    struct ibv_tmh *tmh = message->data;
+    struct tw_untagged *untagged = message->data;
+    const bool has_tmh = message->length >= sizeof(*tmh);
+
+    if (tw_likely(has_tmh && (tmh->opcode == IBV_TMH_EAGER || tmh->opcode == IBV_TMH_RNDV)))
+        deliver_tagged(transport, message, tmh);
+    else if (message->length >= sizeof(*untagged) && untagged->opcode == IBV_TMH_NO_TAG &&
+             untagged->kind == TW_UNTAGGED_AM)
+        transport->callbacks.active_message(transport->callbacks.argument, untagged->am_id,
+                                            untagged + 1, message->length - sizeof(*untagged));
+    else if (has_tmh && tmh->opcode == IBV_TMH_FIN)
+        tw_rndv_sends_finish(transport, be32toh(tmh->app_ctx));
+    else
+        drop(message, "its header is unknown");
+}

@@ -1,0 +1,153 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The receiver's side of a rendezvous that the NIC did not finish: a read, then the FIN. */
+
+#include "proto/log.h"
+#include "proto/receive.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct fetch {
+    struct tw_op op;
+    uct_pending_req_t pending;
+    struct tw_endpoint endpoint;
+    ucs_list_link_t link;
+    struct tw_user_receive *receive;
+    struct tw_rndv_request request;
+    bool has_data;
+};
+
+bool tw_rndv_request_read(struct tw_rndv_request *request, const struct tw_port *port,
+                          const struct tw_message *message)
+{
+    if (message->length < offsetof(struct tw_rndv_request, rest) + port->return_address_length ||
+        message->length > sizeof(*request))
+        return false;
+    memcpy(request, message->data, message->length);
+    return true;
+}
+
+static void destroy(struct fetch *fetch)
+{
+    ucs_list_del(&fetch->link);
+    tw_endpoint_close(&fetch->endpoint);
+    free(fetch);
+}
+
+static void finish(struct fetch *fetch, ucs_status_t status)
+{
+    struct tw_transport *transport = tw_endpoint_transport(&fetch->endpoint);
+    struct tw_user_receive *receive = fetch->receive;
+    const size_t length = be32toh(fetch->request.rvh.len);
+
+    destroy(fetch);
+    tw_receive_land(transport, receive, length, status);
+}
+
+static void post_read(struct fetch *fetch)
+{
+    const struct ibv_rvh *rvh = &fetch->request.rvh;
+    const struct tw_receive *buffer = &fetch->receive->base;
+    const struct ibv_sge sge = {(uintptr_t)buffer->buffer, be32toh(rvh->len), buffer->lkey};
+    struct tw_peer *peer = fetch->endpoint.peer;
+
+    peer->port->ops->read(peer,
+                          &(struct tw_data){.sges = &sge, .sge_count = 1, .length = sge.length},
+                          be64toh(rvh->va), be32toh(rvh->rkey), &fetch->op);
+}
+
+static void post_fin(struct fetch *fetch)
+{
+    const size_t length = offsetof(struct tw_rndv_request, rest);
+    struct tw_peer *peer = fetch->endpoint.peer;
+
+    fetch->request.tmh.opcode = IBV_TMH_FIN;
+    peer->port->ops->send(
+        peer,
+        &(struct tw_data){.copied = &fetch->request, .copied_length = length, .length = length},
+        NULL, NULL);
+}
+
+static ucs_status_t advance(uct_pending_req_t *pending)
+{
+    struct fetch *fetch = tw_container_of(pending, struct fetch, pending);
+    const ucs_status_t status = tw_endpoint_reserve(
+        &fetch->endpoint,
+        fetch->has_data ? offsetof(struct tw_rndv_request, rest) : be32toh(fetch->request.rvh.len));
+
+    if (status == UCS_ERR_NO_RESOURCE)
+        return status;
+    if (status == UCS_OK && !fetch->has_data) {
+        post_read(fetch);
+        return UCS_OK;
+    }
+    /* The FIN goes first: once the receive has completed, its program may make no more calls. */
+    if (status == UCS_OK)
+        post_fin(fetch);
+    finish(fetch, fetch->has_data ? UCS_OK : status);
+    return UCS_OK;
+}
+
+static void advance_or_queue(struct fetch *fetch)
+{
+    if (advance(&fetch->pending) == UCS_ERR_NO_RESOURCE)
+        tw_pending_add(&fetch->endpoint, &fetch->pending);
+}
+
+static void read_done(struct tw_op *op, ucs_status_t status)
+{
+    struct fetch *fetch = tw_container_of(op, struct fetch, op);
+
+    if (!fetch->receive) {
+        free(fetch);
+    } else if (status != UCS_OK) {
+        finish(fetch, status);
+    } else {
+        fetch->has_data = true;
+        advance_or_queue(fetch);
+    }
+}
+
+void tw_fetch_start(struct tw_transport *transport, struct tw_user_receive *receive,
+                    const struct tw_message *message)
+{
+    struct tw_port *port = transport->port;
+    struct fetch *fetch = malloc(sizeof(*fetch));
+    struct tw_peer *peer = NULL;
+    struct tw_error error;
+
+    if (!fetch)
+        tw_error_set_errno(&error, "cannot allocate its state");
+    else if (!tw_rndv_request_read(&fetch->request, port, message))
+        tw_error_set(&error, 0, "its request has %u bytes", message->length);
+    else
+        peer = port->ops->reply_peer(port, message->source, fetch->request.rest, &error);
+    if (!peer) {
+        tw_log_error("cannot answer a rendezvous: %s", error.text);
+        free(fetch);
+        tw_receive_land(transport, receive, 0, UCS_ERR_IO_ERROR);
+        return;
+    }
+
+    const size_t length = be32toh(fetch->request.rvh.len);
+    fetch->op.done = read_done;
+    fetch->pending.func = advance;
+    fetch->receive = receive;
+    fetch->has_data = length == 0 || length > receive->length; /* or will have none */
+    tw_endpoint_init(&fetch->endpoint, peer);
+    ucs_list_add_tail(&transport->fetches, &fetch->link);
+    advance_or_queue(fetch);
+}
+
+void tw_fetches_discard(struct tw_transport *transport)
+{
+    while (!ucs_list_is_empty(&transport->fetches)) {
+        struct fetch *fetch = ucs_list_extract_head(&transport->fetches, struct fetch, link);
+        const bool is_reading = !fetch->endpoint.first_pending;
+
+        tw_endpoint_close(&fetch->endpoint);
+        fetch->receive = NULL;
+        if (!is_reading) /* otherwise the port still has its op */
+            free(fetch);
+    }
+}

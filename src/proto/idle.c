@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Gives the core away when polling finds nothing, and sooner when others want it. */
+
+#include "proto/idle.h"
+
+#include "base/clock.h"
+
+#include <sched.h>
+
+#define FEWEST_POLLS 4
+#define MOST_POLLS   2048
+
+/* A yield that takes longer than this has let another process run. */
+#define LONE_YIELD TW_MICROSECOND
+
+void tw_idle_init(struct tw_idle *idle)
+{
+    *idle = (struct tw_idle){.budget = MOST_POLLS};
+}
+
+/* The scheduler knows whether ranks outnumber cores, whatever launched them and whoever else runs.
+ */
+TW_NOINLINE void tw_idle_yield(struct tw_idle *idle)
+{
+    const uint64_t before = tw_now();
+
+    sched_yield();
+    idle->budget =
+        tw_now() - before > LONE_YIELD ? FEWEST_POLLS : tw_min(2 * idle->budget, MOST_POLLS);
+    idle->polls = 0;
+}

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Gives the core away when polling finds nothing, and sooner when others want it. */
+#pragma once
+
+#include "base/compiler.h"
+
+struct tw_idle {
+    unsigned polls;
+    unsigned budget;
+};
+
+void tw_idle_init(struct tw_idle *idle);
+void tw_idle_yield(struct tw_idle *idle);
+
+TW_INLINE void tw_idle_note(struct tw_idle *idle, unsigned work)
+{
+    if (work)
+        idle->polls = 0;
+    else if (tw_unlikely(++idle->polls >= idle->budget))
+        tw_idle_yield(idle);
+}

@@ -1,0 +1,180 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* A user's posted receive, from the post to its completion. */
+
+#include "proto/receive.h"
+
+#include "proto/request.h"
+
+static struct tw_user_receive **receive_in(uct_tag_context_t *context)
+{
+    return (struct tw_user_receive **)context->priv;
+}
+
+TW_COLD static ucs_status_t check_buffer(const struct tw_transport *transport, const uct_iov_t *iov,
+                                         size_t count)
+{
+    struct ibv_sge sges[TW_MAX_IOV];
+
+    return tw_data_add_iov(&(struct tw_data){0}, sges, iov, count, 1, transport->port->max_rma);
+}
+
+ucs_status_t tw_receive_post(struct tw_transport *transport, uct_tag_t tag, uct_tag_t mask,
+                             const uct_iov_t *iov, size_t count, uct_tag_context_t *context)
+{
+    const size_t length = count ? tw_iov_length(iov) : 0;
+    const bool bounces = length <= TW_SOFTWARE_RNDV_MAX;
+
+    if (tw_unlikely(count > 1 || (!bounces && (!iov->memh || iov->count > 1 ||
+                                               length > transport->port->max_rma))) &&
+        check_buffer(transport, iov, count) != UCS_OK)
+        return UCS_ERR_INVALID_PARAM;
+    if (tw_unlikely(transport->posted.count == TW_MAX_POSTED))
+        return UCS_ERR_EXCEEDS_LIMIT;
+    struct tw_user_receive *receive = tw_pool_get(&transport->receives);
+    if (tw_unlikely(!receive))
+        return UCS_ERR_NO_RESOURCE;
+
+    receive->context = context;
+    receive->length = length;
+    receive->base.match.node.tag = tag & mask;
+    receive->base.match.node.mask = mask;
+    receive->base.buffer = bounces ? receive->bounce : iov->buffer;
+    receive->base.length = bounces ? sizeof(receive->bounce) : length;
+    receive->base.lkey = bounces ? receive->item.lkey : ((const struct tw_mr *)iov->memh)->lkey;
+    *receive_in(context) = receive;
+    if (tw_likely(tw_posted_add(&transport->posted, &receive->base)))
+        return UCS_OK;
+    tw_pool_put(&transport->receives, &receive->item);
+    return UCS_ERR_NO_RESOURCE;
+}
+
+ucs_status_t tw_receive_cancel(struct tw_transport *transport, uct_tag_context_t *context,
+                               bool force)
+{
+    struct tw_user_receive *receive = *receive_in(context);
+
+    if (!receive || receive->context != context)
+        return UCS_ERR_NO_ELEM;
+    if (force)
+        receive->context = NULL;
+    /* The caller still uses the receive after this call, so the callback waits for progress. */
+    if (tw_posted_cancel(&transport->posted, &receive->base)) {
+        ucs_list_add_tail(&transport->cancelled, &receive->base.link);
+        transport->has_deferred = true;
+    }
+    return UCS_OK;
+}
+
+/* The context is the user's again from the last callback on. */
+TW_INLINE uct_tag_context_t *detach(struct tw_user_receive *receive)
+{
+    uct_tag_context_t *context = receive->context;
+
+    receive->context = NULL;
+    return context;
+}
+
+TW_INLINE void complete(struct tw_transport *transport, struct tw_user_receive *receive,
+                        uint64_t immediate, size_t length, void *data, ucs_status_t status)
+{
+    uct_tag_context_t *context = detach(receive);
+
+    if (tw_likely(context))
+        context->completed_cb(context, receive->tag, immediate, length, data, status);
+    tw_pool_put(&transport->receives, &receive->item);
+}
+
+void tw_transport_removed(struct tw_transport *transport, struct tw_receive *receive)
+{
+    tw_user_receive_of(receive)->tag = receive->match.node.tag;
+    complete(transport, tw_user_receive_of(receive), 0, 0, NULL, UCS_ERR_CANCELED);
+}
+
+unsigned tw_receives_report_cancelled(struct tw_transport *transport)
+{
+    unsigned count = 0;
+
+    for (; !ucs_list_is_empty(&transport->cancelled); count++)
+        tw_transport_removed(transport,
+                             ucs_list_extract_head(&transport->cancelled, struct tw_receive, link));
+    return count;
+}
+
+void tw_receive_consume(struct tw_user_receive *receive, const struct ibv_tmh *header)
+{
+    receive->opcode = header->opcode;
+    receive->app_ctx = header->app_ctx;
+    receive->tag = be64toh(header->tag);
+    if (tw_likely(receive->context))
+        receive->context->tag_consumed_cb(receive->context);
+}
+
+void tw_transport_matched(struct tw_transport *transport, struct tw_receive *receive,
+                          const struct ibv_tmh *header)
+{
+    transport->counters.nic_matched++;
+    tw_posted_remove(&transport->posted, receive);
+    tw_receive_consume(tw_user_receive_of(receive), header);
+}
+
+TW_INLINE void *bounced_data(struct tw_user_receive *receive)
+{
+    return receive->base.buffer == receive->bounce ? receive->bounce : NULL;
+}
+
+TW_NOINLINE static void land_software_rndv(struct tw_transport *transport,
+                                           struct tw_user_receive *receive, void *data,
+                                           size_t length)
+{
+    uct_tag_context_t *context = detach(receive);
+
+    if (context)
+        context->rndv_cb(context, receive->tag, data ? data : receive->base.buffer, length, UCS_OK,
+                         data ? UCT_TAG_RECV_CB_INLINE_DATA : 0);
+    tw_pool_put(&transport->receives, &receive->item);
+}
+
+void tw_receive_land_eager(struct tw_transport *transport, struct tw_user_receive *receive,
+                           const struct tw_message *message, void *data, size_t length)
+{
+    const uint64_t immediate = tw_eager_immediate(receive->app_ctx, message);
+
+    if (!data)
+        data = bounced_data(receive);
+    if (tw_unlikely(message->has_immediate && immediate == 0))
+        land_software_rndv(transport, receive, data, length);
+    else if (tw_likely(length <= receive->length))
+        complete(transport, receive, immediate, length, data, UCS_OK);
+    else if (immediate && transport->callbacks.consumer_is_ucp)
+        complete(transport, receive, immediate, length, receive->bounce, UCS_OK);
+    else
+        complete(transport, receive, immediate, length, NULL, UCS_ERR_MESSAGE_TRUNCATED);
+}
+
+void tw_receive_land(struct tw_transport *transport, struct tw_user_receive *receive, size_t length,
+                     ucs_status_t status)
+{
+    if (status == UCS_OK && length > receive->length)
+        status = UCS_ERR_MESSAGE_TRUNCATED;
+    complete(transport, receive, 0, length, status == UCS_OK ? bounced_data(receive) : NULL,
+             status);
+}
+
+void tw_transport_landed(struct tw_transport *transport, struct tw_receive *base,
+                         const struct tw_message *message, enum tw_landing landing)
+{
+    struct tw_user_receive *receive = tw_user_receive_of(base);
+
+    if (tw_likely(receive->opcode == IBV_TMH_EAGER && landing <= TW_LANDED_TOO_LONG)) {
+        tw_receive_land_eager(transport, receive, message, NULL, message->length);
+    } else if (landing == TW_LANDED_HEADERS) {
+        struct tw_message request = *message;
+
+        request.data = base->buffer;
+        tw_fetch_start(transport, receive, &request);
+    } else {
+        transport->counters.rndv_offloaded += landing == TW_LANDED;
+        tw_receive_land(transport, receive, message->length,
+                        landing == TW_LANDED ? UCS_OK : UCS_ERR_IO_ERROR);
+    }
+}

@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* A user's posted receive, from the post to its completion. */
+#pragma once
+
+#include "proto/state.h"
+
+struct tw_user_receive {
+    struct tw_pool_item item;
+    uct_tag_context_t *context; /* NULL after a forced cancel */
+    uint32_t length;            /* of the user's buffer */
+    __be32 app_ctx;             /* these three are the matched message's */
+    uct_tag_t tag;
+    uint8_t opcode;
+    struct tw_receive base;
+    /*
+     * The NIC writes the request of a rendezvous that it cannot finish into the posted buffer, and
+     * one that did not fit would be lost with its sender waiting. So small receives post this.
+     */
+    _Alignas(16) uint8_t bounce[TW_SOFTWARE_RNDV_MAX];
+};
+
+static inline struct tw_user_receive *tw_user_receive_of(struct tw_receive *receive)
+{
+    return tw_container_of(receive, struct tw_user_receive, base);
+}
+
+static inline uint64_t tw_eager_immediate(__be32 app_ctx, const struct tw_message *message)
+{
+    return (uint64_t)be32toh(app_ctx) << 32 |
+           (message->has_immediate ? be32toh(message->immediate) : 0);
+}
+
+/* Notes the message, and tells the user that the receive is taken. */
+void tw_receive_consume(struct tw_user_receive *receive, const struct ibv_tmh *header);
+
+/* Completes and frees the receive. An eager payload at DATA, or with NULL in the posted buffer. */
+void tw_receive_land_eager(struct tw_transport *transport, struct tw_user_receive *receive,
+                           const struct tw_message *message, void *data, size_t length);
+/* Likewise, for a payload of LENGTH bytes that is in the posted buffer if it fitted. */
+void tw_receive_land(struct tw_transport *transport, struct tw_user_receive *receive, size_t length,
+                     ucs_status_t status);
+
+unsigned tw_receives_report_cancelled(struct tw_transport *transport);
+
+/* fetch.c: finishes in software the rendezvous whose request is MESSAGE. */
+void tw_fetch_start(struct tw_transport *transport, struct tw_user_receive *receive,
+                    const struct tw_message *message);
+void tw_fetches_discard(struct tw_transport *transport);
+
+/* Copies out the request, or fails if MESSAGE is too short for one. */
+bool tw_rndv_request_read(struct tw_rndv_request *request, const struct tw_port *port,
+                          const struct tw_message *message);

@@ -1,0 +1,151 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Puts, gets and atomics. */
+
+#include "proto/request.h"
+
+#include <string.h>
+
+ucs_status_t tw_put_short(struct tw_endpoint *endpoint, const void *payload, size_t length,
+                          uint64_t address, uct_rkey_t rkey)
+{
+    const struct tw_port *port = endpoint->peer->port;
+
+    if (length > port->max_inline)
+        return tw_refuse("the length of a short put", length, port->max_inline);
+    const ucs_status_t status = tw_endpoint_reserve(endpoint, length);
+    if (status != UCS_OK)
+        return status;
+    port->ops->write(
+        endpoint->peer,
+        &(struct tw_data){.copied = payload, .copied_length = length, .length = length}, address,
+        rkey, NULL);
+    port->transport->counters.put++;
+    return UCS_OK;
+}
+
+ssize_t tw_put_bcopy(struct tw_endpoint *endpoint, uct_pack_callback_t pack, void *argument,
+                     uint64_t address, uct_rkey_t rkey)
+{
+    struct tw_transport *transport = tw_endpoint_transport(endpoint);
+    struct tw_request *request;
+    const ucs_status_t status =
+        tw_request_begin(endpoint, transport->max_segment, &transport->buffers, NULL, &request);
+
+    if (status != UCS_OK)
+        return status;
+    const size_t length = pack(request->data, argument);
+    struct tw_op *op = NULL;
+
+    if (length <= transport->max_segment) {
+        struct ibv_sge sge;
+        const struct tw_data data =
+            tw_request_data(request, length, transport->port->max_inline, &sge, &op);
+
+        transport->port->ops->write(endpoint->peer, &data, address, rkey, op);
+        transport->counters.put++;
+    }
+    if (!op)
+        tw_pool_put(&transport->buffers, &request->item);
+    return length <= transport->max_segment
+               ? (ssize_t)length
+               : tw_refuse("the length of a packed put", length, transport->max_segment);
+}
+
+/* Never completes in the call: UCP still uses its request after starting a get. */
+static ucs_status_t transfer(struct tw_endpoint *endpoint, bool is_put, const uct_iov_t *iov,
+                             size_t count, uint64_t address, uct_rkey_t rkey,
+                             uct_completion_t *completion)
+{
+    struct tw_transport *transport = tw_endpoint_transport(endpoint);
+    const struct tw_port *port = transport->port;
+    struct ibv_sge sges[TW_MAX_IOV];
+    struct tw_data data = {0};
+    struct tw_request *request;
+    ucs_status_t status = tw_data_add_iov(&data, sges, iov, count, port->max_iov, port->max_rma);
+
+    if (status != UCS_OK || (status = tw_request_begin(endpoint, data.length, &transport->requests,
+                                                       completion, &request)) != UCS_OK)
+        return status;
+    (is_put ? port->ops->write : port->ops->read)(endpoint->peer, &data, address, rkey,
+                                                  &request->op);
+    transport->counters.put += is_put;
+    transport->counters.get += !is_put;
+    return UCS_INPROGRESS;
+}
+
+ucs_status_t tw_put_zcopy(struct tw_endpoint *endpoint, const uct_iov_t *iov, size_t count,
+                          uint64_t address, uct_rkey_t rkey, uct_completion_t *completion)
+{
+    return transfer(endpoint, true, iov, count, address, rkey, completion);
+}
+
+ucs_status_t tw_get_zcopy(struct tw_endpoint *endpoint, const uct_iov_t *iov, size_t count,
+                          uint64_t address, uct_rkey_t rkey, uct_completion_t *completion)
+{
+    return transfer(endpoint, false, iov, count, address, rkey, completion);
+}
+
+ucs_status_t tw_get_bcopy(struct tw_endpoint *endpoint, uct_unpack_callback_t unpack,
+                          void *argument, size_t length, uint64_t address, uct_rkey_t rkey,
+                          uct_completion_t *completion)
+{
+    struct tw_transport *transport = tw_endpoint_transport(endpoint);
+    struct tw_request *request;
+
+    if (length > transport->max_segment)
+        return tw_refuse("the length of an unpacked get", length, transport->max_segment);
+    const ucs_status_t status =
+        tw_request_begin(endpoint, length, &transport->buffers, completion, &request);
+    if (status != UCS_OK)
+        return status;
+    request->unpack = unpack;
+    request->argument = argument;
+    request->length = length;
+
+    const struct ibv_sge sge = tw_request_sge(request, length);
+    transport->port->ops->read(
+        endpoint->peer, &(struct tw_data){.sges = &sge, .sge_count = length > 0, .length = length},
+        address, rkey, &request->op);
+    transport->counters.get++;
+    return UCS_INPROGRESS;
+}
+
+static void store_reply(void *result, const void *reply, size_t size)
+{
+    memcpy(result, reply, size);
+}
+
+static void store_big_endian_reply(void *result, const void *reply, size_t size)
+{
+    if (size == sizeof(uint64_t))
+        *(uint64_t *)result = be64toh(*(const __be64 *)reply);
+    else
+        *(uint32_t *)result = be32toh(*(const __be32 *)reply);
+}
+
+ucs_status_t tw_atomic(struct tw_endpoint *endpoint, const struct tw_atomic *atomic, void *result,
+                       uct_completion_t *completion)
+{
+    struct tw_transport *transport = tw_endpoint_transport(endpoint);
+    const struct tw_port *port = transport->port;
+    struct tw_request *request;
+
+    if (atomic->op >= UCT_ATOMIC_OP_LAST ||
+        !((atomic->size == sizeof(uint64_t) ? port->atomics64 : port->atomics32) &
+          UCS_BIT(atomic->op)))
+        return UCS_ERR_UNSUPPORTED;
+    const ucs_status_t status =
+        tw_request_begin(endpoint, atomic->size, &transport->requests, completion, &request);
+    if (status != UCS_OK)
+        return status;
+
+    const struct ibv_sge reply = tw_request_sge(request, atomic->size);
+    const bool is_big_endian = port->ops->atomic(endpoint->peer, atomic, &reply, &request->op);
+    transport->counters.atomic++;
+    if (!result)
+        return UCS_OK;
+    request->unpack = is_big_endian ? store_big_endian_reply : store_reply;
+    request->argument = result;
+    request->length = atomic->size;
+    return UCS_INPROGRESS;
+}

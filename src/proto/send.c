@@ -1,0 +1,210 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Active messages and eager tagged messages: short, packed, and from registered memory. */
+
+#include "proto/request.h"
+
+#include <string.h>
+
+static union tw_header am_header(uint8_t id, uint64_t first_word)
+{
+    return (union tw_header){
+        .untagged = {.opcode = IBV_TMH_NO_TAG, .kind = TW_UNTAGGED_AM, .am_id = id},
+        .first_word = first_word};
+}
+
+/* Whole words, so that the header is built in registers. */
+TW_INLINE union tw_header eager_header(uct_tag_t tag, uint64_t immediate)
+{
+    return (union tw_header){
+        .words = {htobe64((uint64_t)IBV_TMH_EAGER << 56 | immediate >> 32), htobe64(tag)}};
+}
+
+TW_INLINE ucs_status_t send_short(struct tw_endpoint *endpoint, union tw_header header,
+                                  const void *payload, size_t length)
+{
+    struct tw_peer *peer = endpoint->peer;
+
+    if (tw_unlikely(length > peer->port->max_inline))
+        return tw_refuse("the length of a short message", length, peer->port->max_inline);
+    if (!tw_endpoint_pass_gate(endpoint))
+        return UCS_ERR_NO_RESOURCE;
+    const ucs_status_t status = peer->port->ops->send_short(peer, header, payload, length);
+    return tw_likely(status == UCS_OK) ? UCS_OK : tw_endpoint_refused(endpoint, status);
+}
+
+static ssize_t send_packed(struct tw_endpoint *endpoint, const void *header, size_t header_length,
+                           const __be32 *immediate, uct_pack_callback_t pack, void *argument)
+{
+    struct tw_transport *transport = tw_endpoint_transport(endpoint);
+    struct tw_request *request;
+    const ucs_status_t status = tw_request_begin(endpoint, header_length + transport->max_segment,
+                                                 &transport->buffers, NULL, &request);
+
+    if (status != UCS_OK)
+        return status;
+    memcpy(request->data, header, header_length);
+    const size_t length = pack(request->data + header_length, argument);
+    struct tw_op *op = NULL;
+
+    if (tw_likely(length <= transport->max_segment)) {
+        struct ibv_sge sge;
+        const struct tw_data data =
+            tw_request_data(request, header_length + length,
+                            TW_HEADER_SIZE + transport->port->max_inline, &sge, &op);
+
+        transport->port->ops->send(endpoint->peer, &data, immediate, op);
+    }
+    if (!op)
+        tw_pool_put(&transport->buffers, &request->item);
+    return length <= transport->max_segment
+               ? (ssize_t)length
+               : tw_refuse("the length of a packed message", length, transport->max_segment);
+}
+
+/* DATA has the copied bytes so far, of which USER_BYTES count against the segment. */
+static ucs_status_t send_registered(struct tw_endpoint *endpoint, struct tw_data data,
+                                    size_t user_bytes, const __be32 *immediate,
+                                    const uct_iov_t *iov, size_t count,
+                                    uct_completion_t *completion)
+{
+    struct tw_transport *transport = tw_endpoint_transport(endpoint);
+    struct ibv_sge sges[TW_MAX_IOV];
+    struct tw_request *request;
+    ucs_status_t status = tw_data_add_iov(&data, sges, iov, count, transport->port->max_iov,
+                                          transport->max_segment - user_bytes);
+
+    if (status != UCS_OK || (status = tw_request_begin(endpoint, data.length, &transport->requests,
+                                                       completion, &request)) != UCS_OK)
+        return status;
+    transport->port->ops->send(endpoint->peer, &data, immediate, &request->op);
+    return UCS_INPROGRESS;
+}
+
+TW_INLINE void count_am(const struct tw_endpoint *endpoint, bool sent)
+{
+    tw_endpoint_transport(endpoint)->counters.am += sent;
+}
+
+ucs_status_t tw_am_short(struct tw_endpoint *endpoint, uint8_t id, uint64_t header,
+                         const void *payload, size_t length)
+{
+    const ucs_status_t status = send_short(endpoint, am_header(id, header), payload, length);
+
+    count_am(endpoint, status == UCS_OK);
+    return status;
+}
+
+ucs_status_t tw_am_short_iov(struct tw_endpoint *endpoint, uint8_t id, const uct_iov_t *iov,
+                             size_t count)
+{
+    const struct tw_port *port = endpoint->peer->port;
+    const size_t limit = tw_min(port->max_inline, TW_MAX_COPIED) + sizeof(uint64_t);
+    struct {
+        struct tw_untagged header;
+        uint8_t bytes[TW_MAX_COPIED + sizeof(uint64_t)];
+    } message;
+    size_t length = 0;
+
+    message.header = am_header(id, 0).untagged;
+    for (size_t i = 0; i < count; i++) {
+        if (iov[i].length > limit - length)
+            return tw_refuse("the length of a short message", length + iov[i].length, limit);
+        tw_copy(message.bytes + length, iov[i].buffer, iov[i].length);
+        length += iov[i].length;
+    }
+    length += sizeof(message.header);
+
+    const ucs_status_t status = tw_endpoint_reserve(endpoint, length);
+    if (status == UCS_OK)
+        port->ops->send(
+            endpoint->peer,
+            &(struct tw_data){.copied = &message, .copied_length = length, .length = length}, NULL,
+            NULL);
+    count_am(endpoint, status == UCS_OK);
+    return status;
+}
+
+ssize_t tw_am_bcopy(struct tw_endpoint *endpoint, uint8_t id, uct_pack_callback_t pack,
+                    void *argument)
+{
+    const union tw_header header = am_header(id, 0);
+    const ssize_t result =
+        send_packed(endpoint, &header, sizeof(header.untagged), NULL, pack, argument);
+
+    count_am(endpoint, result >= 0);
+    return result;
+}
+
+ucs_status_t tw_am_zcopy(struct tw_endpoint *endpoint, uint8_t id, const void *header,
+                         size_t header_length, const uct_iov_t *iov, size_t count,
+                         uct_completion_t *completion)
+{
+    const size_t limit = tw_min(endpoint->peer->port->max_zcopy_header, TW_MAX_COPIED);
+    struct {
+        struct tw_untagged header;
+        uint8_t bytes[TW_MAX_COPIED];
+    } start;
+
+    if (header_length > limit)
+        return tw_refuse("the length of an active message's header", header_length, limit);
+    start.header = am_header(id, 0).untagged;
+    tw_copy(start.bytes, header, header_length);
+
+    const size_t length = sizeof(start.header) + header_length;
+    const ucs_status_t status = send_registered(
+        endpoint, (struct tw_data){.copied = &start, .copied_length = length, .length = length},
+        header_length, NULL, iov, count, completion);
+    count_am(endpoint, status == UCS_INPROGRESS);
+    return status;
+}
+
+ucs_status_t tw_eager_short(struct tw_endpoint *endpoint, uct_tag_t tag, const void *payload,
+                            size_t length)
+{
+    return send_short(endpoint, eager_header(tag, 0), payload, length);
+}
+
+ssize_t tw_eager_bcopy(struct tw_endpoint *endpoint, uct_tag_t tag, uint64_t immediate,
+                       uct_pack_callback_t pack, void *argument)
+{
+    const union tw_header header = eager_header(tag, immediate);
+    const __be32 low_half = htobe32(immediate);
+
+    return send_packed(endpoint, &header, sizeof(header), immediate ? &low_half : NULL, pack,
+                       argument);
+}
+
+ucs_status_t tw_eager_zcopy(struct tw_endpoint *endpoint, uct_tag_t tag, uint64_t immediate,
+                            const uct_iov_t *iov, size_t count, uct_completion_t *completion)
+{
+    const union tw_header header = eager_header(tag, immediate);
+    const __be32 low_half = htobe32(immediate);
+
+    return send_registered(endpoint,
+                           (struct tw_data){.copied = &header,
+                                            .copied_length = sizeof(header),
+                                            .length = sizeof(header)},
+                           0, immediate ? &low_half : NULL, iov, count, completion);
+}
+
+static size_t pack_span(void *to, void *argument)
+{
+    const struct iovec *span = argument;
+
+    tw_copy(to, span->iov_base, span->iov_len);
+    return span->iov_len;
+}
+
+/* The request of a software rendezvous is an eager message with a mark. */
+ucs_status_t tw_rndv_request(struct tw_endpoint *endpoint, uct_tag_t tag, const void *header,
+                             size_t header_length)
+{
+    const union tw_header tmh = eager_header(tag, 0);
+    const __be32 mark = 0;
+
+    if (header_length > TW_SOFTWARE_RNDV_MAX)
+        return tw_refuse("the length of a rendezvous request", header_length, TW_SOFTWARE_RNDV_MAX);
+    const ssize_t result = send_packed(endpoint, &tmh, sizeof(tmh), &mark, pack_span,
+                                       &(struct iovec){(void *)header, header_length});
+    return result < 0 ? (ucs_status_t)result : UCS_OK;
+}

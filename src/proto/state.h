@@ -1,0 +1,93 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The transport's state, and what the files of src/proto call in one another. */
+#pragma once
+
+#include "proto/counters.h"
+#include "proto/idle.h"
+#include "proto/pool.h"
+#include "proto/port.h"
+#include "proto/transport.h"
+#include "tm/posted.h"
+
+#define TW_MAX_POSTED (UINT32_C(1) << 24)
+
+struct tw_rndv_sends {
+    struct tw_rndv_send *table;
+    uint32_t capacity;
+    uint32_t first_free;
+    uint32_t count;
+};
+
+struct tw_transport {
+    struct tw_port *port;
+    size_t max_segment;
+    struct tw_idle idle;
+    bool has_deferred;       /* cancelled receives or failed endpoints wait to be reported */
+    bool dispatch_due;       /* a pending request has not been tried since it was added */
+    ucs_list_link_t waiting; /* endpoints with pending requests, the longest unserved first */
+    struct tw_posted posted;
+    struct tw_pool receives;
+    struct tw_pool requests;
+    struct tw_pool buffers;
+    struct tw_counters counters;
+    struct tw_callbacks callbacks;
+
+    struct tw_endpoint *dispatching;
+    ucs_list_link_t endpoints;
+    ucs_list_link_t failed;    /* endpoints yet to be reported */
+    ucs_list_link_t cancelled; /* receives, likewise */
+    ucs_list_link_t fetches;
+    struct tw_rndv_sends rndv_sends;
+    struct tw_device *device;
+    bool has_fault;
+};
+
+enum tw_gate {
+    TW_GATE_OPEN,
+    TW_GATE_CLOSED, /* a send would overtake pending requests */
+    TW_GATE_ONE,    /* the first pending request is running, and may send once */
+};
+
+static inline struct tw_transport *tw_endpoint_transport(const struct tw_endpoint *endpoint)
+{
+    return endpoint->peer->port->transport;
+}
+
+/* endpoint.c */
+/* Takes over one reference. The endpoint is the transport's own: its failure is not reported. */
+void tw_endpoint_init(struct tw_endpoint *endpoint, struct tw_peer *peer);
+/* Passes on the status of a send that the port refused. */
+ucs_status_t tw_endpoint_refused(struct tw_endpoint *endpoint, ucs_status_t status);
+unsigned tw_endpoints_report_failures(struct tw_transport *transport);
+
+/* pending.c */
+unsigned tw_pending_dispatch(struct tw_transport *transport);
+
+/* rndv_send.c */
+void tw_rndv_sends_finish(struct tw_transport *transport, uint32_t id);
+/* Ends the endpoint's rendezvous. With UCS_OK their completions are dropped, not called. */
+void tw_rndv_sends_end(struct tw_endpoint *endpoint, ucs_status_t status);
+
+TW_INLINE bool tw_endpoint_pass_gate(struct tw_endpoint *endpoint)
+{
+    if (tw_likely(endpoint->gate == TW_GATE_OPEN))
+        return true;
+    const bool passes = endpoint->gate == TW_GATE_ONE;
+    endpoint->gate = TW_GATE_CLOSED;
+    return passes;
+}
+
+TW_INLINE ucs_status_t tw_endpoint_reserve(struct tw_endpoint *endpoint, size_t length)
+{
+    if (!tw_endpoint_pass_gate(endpoint))
+        return UCS_ERR_NO_RESOURCE;
+    const ucs_status_t status = endpoint->peer->port->ops->reserve(endpoint->peer, length);
+    return tw_likely(status == UCS_OK) ? UCS_OK : tw_endpoint_refused(endpoint, status);
+}
+
+TW_INLINE void tw_completion_invoke(uct_completion_t *completion, ucs_status_t status)
+{
+    uct_completion_update_status(completion, status);
+    if (--completion->count == 0)
+        completion->func(completion);
+}

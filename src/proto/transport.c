@@ -1,0 +1,174 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Opens a transport on a device's family, and drives its progress. */
+
+#include "mlx5/port.h"
+#include "proto/log.h"
+#include "proto/receive.h"
+#include "proto/request.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+
+static tw_port_opener *const openers[] = {
+    [TW_FAMILY_MLX5] = tw_mlx5_port_open,
+};
+
+struct tw_transport *tw_transport_open(struct tw_device *device, const struct tw_settings *settings,
+                                       const struct tw_callbacks *callbacks, struct tw_error *error)
+{
+    if (tw_settings_check(settings, error))
+        return NULL;
+    struct tw_transport *transport = malloc(sizeof(*transport));
+    if (!transport) {
+        tw_error_set_errno(error, "cannot allocate a transport");
+        return NULL;
+    }
+    *transport = (struct tw_transport){.max_segment = settings->segment_size - TW_HEADER_SIZE,
+                                       .callbacks = *callbacks,
+                                       .device = device};
+    tw_idle_init(&transport->idle);
+    ucs_list_head_init(&transport->waiting);
+    ucs_list_head_init(&transport->endpoints);
+    ucs_list_head_init(&transport->failed);
+    ucs_list_head_init(&transport->cancelled);
+    ucs_list_head_init(&transport->fetches);
+    tw_pool_init(&transport->receives, sizeof(struct tw_user_receive), device);
+    tw_pool_init(&transport->requests, sizeof(struct tw_request) + sizeof(uint64_t), device);
+    tw_pool_init(&transport->buffers, sizeof(struct tw_request) + settings->segment_size, device);
+
+    transport->port = openers[device->family](transport, device, settings, error);
+    if (!transport->port) {
+        free(transport);
+        return NULL;
+    }
+    if (!tw_posted_init(&transport->posted, transport->port->taglist)) {
+        tw_error_set_errno(error, "cannot allocate the host's matcher");
+        tw_transport_close(transport);
+        return NULL;
+    }
+    return transport;
+}
+
+void tw_transport_close(struct tw_transport *transport)
+{
+    tw_fetches_discard(transport);
+    ucs_list_splice_tail(&transport->endpoints, &transport->failed);
+    while (!ucs_list_is_empty(&transport->endpoints))
+        tw_endpoint_close(ucs_list_head(&transport->endpoints, struct tw_endpoint, link));
+    transport->port->ops->close(transport->port);
+    tw_posted_destroy(&transport->posted);
+    tw_pool_destroy(&transport->buffers);
+    tw_pool_destroy(&transport->requests);
+    tw_pool_destroy(&transport->receives);
+    free(transport->rndv_sends.table);
+    free(transport);
+}
+
+void tw_transport_get_limits(const struct tw_transport *transport, struct tw_limits *limits)
+{
+    const struct tw_port *port = transport->port;
+
+    *limits = (struct tw_limits){
+        .max_short = tw_min(port->max_inline, TW_MAX_COPIED),
+        .max_segment = transport->max_segment,
+        .max_am_header = tw_min(port->max_zcopy_header, TW_MAX_COPIED),
+        .max_rma = port->max_rma,
+        .max_rndv_header = TW_RNDV_HEADER_MAX,
+        .max_iov = port->max_iov,
+        .max_unregistered_receive = TW_SOFTWARE_RNDV_MAX,
+        .max_posted = TW_MAX_POSTED,
+        .nic_list_size = port->taglist ? port->taglist->size : 0,
+        .address_length = port->address_length,
+        .atomics32 = port->atomics32,
+        .atomics64 = port->atomics64,
+    };
+}
+
+void tw_transport_get_address(const struct tw_transport *transport, void *address)
+{
+    memcpy(address, transport->port->address, transport->port->address_length);
+}
+
+void tw_transport_print_counters(struct tw_transport *transport, FILE *out)
+{
+    static const struct tw_taglist no_list;
+    const struct tw_taglist *list = transport->port->taglist ? transport->port->taglist : &no_list;
+    const struct tw_counters *counters = &transport->counters;
+    char line[1024] = "";
+    FILE *text = fmemopen(line, sizeof(line), "w"); /* ranks share standard error */
+
+    if (!text)
+        return;
+    fprintf(text,
+            "tagwire: device=%s nic_matched=%" PRIu64 " host_matched=%" PRIu64
+            " unexpected=%" PRIu64,
+            transport->device->name, counters->nic_matched, counters->host_matched,
+            counters->unexpected);
+    fprintf(text,
+            " tag_add=%" PRIu64 " tag_del=%" PRIu64 " tag_sync=%" PRIu64 " rndv_offloaded=%" PRIu64,
+            list->adds, list->dels, list->syncs, counters->rndv_offloaded);
+    transport->port->ops->print_counters(transport->port, text);
+    fprintf(text, " am=%" PRIu64 " put=%" PRIu64 " get=%" PRIu64 " atomic=%" PRIu64 "\n",
+            counters->am, counters->put, counters->get, counters->atomic);
+    fclose(text);
+    fputs(line, out);
+}
+
+TW_COLD void tw_transport_fault(struct tw_transport *transport, const char *cause)
+{
+    struct tw_endpoint *endpoint;
+
+    if (!transport->has_fault)
+        tw_log_error("%s has failed: %s", transport->device->name, cause);
+    transport->has_fault = true;
+    while (!ucs_list_is_empty(&transport->endpoints)) {
+        endpoint = ucs_list_head(&transport->endpoints, struct tw_endpoint, link);
+        endpoint->peer->status = UCS_ERR_IO_ERROR;
+        tw_transport_peer_failed(transport, endpoint->peer);
+    }
+}
+
+TW_COLD static unsigned report_deferred(struct tw_transport *transport)
+{
+    transport->has_deferred = false;
+    const unsigned count = tw_receives_report_cancelled(transport);
+    return count + tw_endpoints_report_failures(transport);
+}
+
+unsigned tw_transport_progress(struct tw_transport *transport)
+{
+    unsigned count = transport->port->ops->progress(transport->port);
+
+    if (count > 0)
+        tw_posted_catch_up(&transport->posted);
+    if (tw_unlikely(transport->has_deferred))
+        count += report_deferred(transport);
+    if (tw_unlikely(!ucs_list_is_empty(&transport->waiting)))
+        count += tw_pending_dispatch(transport);
+    tw_idle_note(&transport->idle, count);
+    return count;
+}
+
+ucs_status_t tw_transport_flush(struct tw_transport *transport)
+{
+    return transport->port->ops->drain(transport->port) ? UCS_OK : UCS_INPROGRESS;
+}
+
+void tw_transport_fence(struct tw_transport *transport)
+{
+    transport->port->ops->fence(transport->port);
+}
+
+int tw_transport_event_fd(const struct tw_transport *transport)
+{
+    return transport->port->event_fd;
+}
+
+ucs_status_t tw_transport_arm(struct tw_transport *transport)
+{
+    if (transport->has_deferred ||
+        (transport->dispatch_due && !ucs_list_is_empty(&transport->waiting)))
+        return UCS_ERR_BUSY;
+    return transport->port->ops->arm(transport->port) ? UCS_OK : UCS_ERR_BUSY;
+}

@@ -1,0 +1,79 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The host's matcher: one lookup per mask in use, ties by posting order. */
+
+#include "tm/matcher.h"
+
+#include <stdlib.h>
+
+bool tw_matcher_init(struct tw_matcher *matcher)
+{
+    *matcher = (struct tw_matcher){0};
+    return tw_key_table_init(&matcher->table);
+}
+
+bool tw_matcher_reserve(struct tw_matcher *matcher, size_t entries)
+{
+    if (tw_likely(entries <= matcher->capacity))
+        return true;
+
+    struct tw_mask_use *masks = reallocarray(matcher->masks, 2 * entries, sizeof(*masks));
+    if (!masks)
+        return false;
+    matcher->masks = masks;
+    matcher->capacity = 2 * entries;
+    return true;
+}
+
+void tw_matcher_destroy(struct tw_matcher *matcher)
+{
+    tw_key_table_destroy(&matcher->table);
+    free(matcher->masks);
+}
+
+/* The mask's record, or the unused one after the last. */
+static struct tw_mask_use *use_of(const struct tw_matcher *matcher, uint64_t mask)
+{
+    struct tw_mask_use *use = matcher->masks;
+
+    while (use < matcher->masks + matcher->mask_count && use->mask != mask)
+        use++;
+    return use;
+}
+
+void tw_matcher_insert(struct tw_matcher *matcher, struct tw_match_entry *entry)
+{
+    struct tw_mask_use *use = use_of(matcher, entry->node.mask);
+
+    if (use == matcher->masks + matcher->mask_count) {
+        *use = (struct tw_mask_use){.mask = entry->node.mask};
+        matcher->mask_count++;
+    }
+    use->entries++;
+    entry->order = matcher->next_order++;
+    tw_key_table_insert(&matcher->table, &entry->node);
+}
+
+void tw_matcher_remove(struct tw_matcher *matcher, struct tw_match_entry *entry)
+{
+    struct tw_mask_use *use = use_of(matcher, entry->node.mask);
+
+    if (--use->entries == 0)
+        *use = matcher->masks[--matcher->mask_count];
+    tw_key_table_remove(&matcher->table, &entry->node);
+}
+
+struct tw_match_entry *tw_matcher_find(const struct tw_matcher *matcher, uint64_t tag)
+{
+    struct tw_match_entry *found = NULL;
+
+    for (size_t i = 0; i < matcher->mask_count; i++) {
+        struct tw_key_node *node =
+            tw_key_table_oldest(&matcher->table, tag, matcher->masks[i].mask);
+        struct tw_match_entry *entry =
+            node ? tw_container_of(node, struct tw_match_entry, node) : NULL;
+
+        if (entry && (!found || entry->order < found->order))
+            found = entry;
+    }
+    return found;
+}

@@ -1,0 +1,112 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* All posted receives, in order: the oldest in the NIC's list, the rest on the host. */
+
+#include "tm/posted.h"
+
+static struct tw_receive *receive_at(ucs_list_link_t *link)
+{
+    return tw_container_of(link, struct tw_receive, link);
+}
+
+bool tw_posted_init(struct tw_posted *posted, struct tw_taglist *list)
+{
+    *posted = (struct tw_posted){
+        .unindexed = &posted->receives, .overflow = &posted->receives, .list = list};
+    ucs_list_head_init(&posted->receives);
+    return tw_matcher_init(&posted->matcher);
+}
+
+void tw_posted_destroy(struct tw_posted *posted)
+{
+    tw_matcher_destroy(&posted->matcher);
+}
+
+bool tw_posted_add(struct tw_posted *posted, struct tw_receive *receive)
+{
+    if (!tw_matcher_reserve(&posted->matcher, posted->count + 1))
+        return false;
+    posted->count++;
+    receive->slot = TW_NO_SLOT;
+    receive->is_posted = true;
+    receive->is_indexed = false;
+    ucs_list_add_tail(&posted->receives, &receive->link);
+    if (posted->unindexed == &posted->receives)
+        posted->unindexed = &receive->link;
+
+    /* In the NIC's list it could take a message from an older receive that is not. */
+    if (posted->overflow == &posted->receives &&
+        !(posted->list && tw_taglist_add(posted->list, receive, false)))
+        posted->overflow = &receive->link;
+    return true;
+}
+
+void tw_posted_remove(struct tw_posted *posted, struct tw_receive *receive)
+{
+    if (tw_unlikely(!receive->is_posted))
+        return;
+    if (posted->unindexed == &receive->link)
+        posted->unindexed = receive->link.next;
+    if (posted->overflow == &receive->link)
+        posted->overflow = receive->link.next;
+    if (receive->is_indexed)
+        tw_matcher_remove(&posted->matcher, &receive->match);
+    ucs_list_del(&receive->link);
+    receive->is_posted = false;
+    posted->count--;
+}
+
+bool tw_posted_cancel(struct tw_posted *posted, struct tw_receive *receive)
+{
+    if (!receive->is_posted)
+        return false;
+    tw_posted_remove(posted, receive);
+    if (receive->slot == TW_NO_SLOT)
+        return true;
+    tw_taglist_del(posted->list, receive);
+    return false;
+}
+
+static struct tw_receive *find(struct tw_posted *posted, uint64_t tag)
+{
+    /* The common case needs no index: the message is for the oldest receive of all. */
+    struct tw_receive *oldest = receive_at(posted->receives.next);
+
+    if ((tag & oldest->match.node.mask) == oldest->match.node.tag)
+        return oldest;
+    for (; posted->unindexed != &posted->receives; posted->unindexed = posted->unindexed->next) {
+        receive_at(posted->unindexed)->is_indexed = true;
+        tw_matcher_insert(&posted->matcher, &receive_at(posted->unindexed)->match);
+    }
+    struct tw_match_entry *entry = tw_matcher_find(&posted->matcher, tag);
+    return entry ? tw_container_of(entry, struct tw_receive, match) : NULL;
+}
+
+struct tw_receive *tw_posted_match(struct tw_posted *posted, uint64_t tag)
+{
+    struct tw_taglist *list = posted->list;
+
+    if (list)
+        list->handled++;
+    if (posted->count == 0 ||
+        (list && !list->may_be_inactive && posted->overflow == &posted->receives))
+        return NULL;
+
+    struct tw_receive *receive = find(posted, tag);
+    if (!receive)
+        return NULL;
+    tw_posted_remove(posted, receive);
+    /* The DEL is the first WQE to report this message, so the entry goes before it could wake. */
+    if (list && receive->slot != TW_NO_SLOT)
+        tw_taglist_del_inactive(list, receive);
+    return receive;
+}
+
+void tw_posted_catch_up(struct tw_posted *posted)
+{
+    if (!posted->list)
+        return;
+    while (posted->overflow != &posted->receives &&
+           tw_taglist_add(posted->list, receive_at(posted->overflow), false))
+        posted->overflow = posted->overflow->next;
+    tw_taglist_catch_up(posted->list);
+}

@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * All posted receives, in order: the oldest in the NIC's list, the rest on the host.
+ *
+ * A message that the NIC did not match may still belong to a receive: one that overflowed, or one
+ * that was inactive when the message came. So the host's matcher must know them all, but it is
+ * told only when such a message arrives; while the NIC matches everything, it costs nothing.
+ */
+#pragma once
+
+#include "tm/taglist.h"
+
+struct tw_posted {
+    ucs_list_link_t receives;
+    /* Each of these is a suffix of that list, and is &receives when empty. */
+    ucs_list_link_t *unindexed;
+    ucs_list_link_t *overflow;
+    size_t count;
+    struct tw_taglist *list; /* NULL where the host does all the matching */
+    struct tw_matcher matcher;
+};
+
+/* Both are false without memory. */
+bool tw_posted_init(struct tw_posted *posted, struct tw_taglist *list);
+bool tw_posted_add(struct tw_posted *posted, struct tw_receive *receive);
+void tw_posted_destroy(struct tw_posted *posted);
+
+/* The NIC has matched it. */
+void tw_posted_remove(struct tw_posted *posted, struct tw_receive *receive);
+
+/* True if it is gone now. Otherwise the NIC's CQEs will say that it was removed, or matched. */
+bool tw_posted_cancel(struct tw_posted *posted, struct tw_receive *receive);
+
+/* For each tagged message that the NIC did not match, in order: takes out its receive, if it has
+ * one. */
+struct tw_receive *tw_posted_match(struct tw_posted *posted, uint64_t tag);
+
+/* After a batch of CQEs: moves overflowed receives into free slots, and reports the count. */
+void tw_posted_catch_up(struct tw_posted *posted);

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* A posted receive, as the tag list and the host's matcher see it. */
+#pragma once
+
+#include "tm/matcher.h"
+
+#include <ucs/datastruct/list.h>
+
+#define TW_NO_SLOT UINT16_MAX
+
+struct tw_receive {
+    struct tw_match_entry match; /* the poster sets the node's mask and its masked tag, */
+    void *buffer;                /* and these three, which say where the NIC may write */
+    uint32_t length;
+    uint32_t lkey;
+
+    ucs_list_link_t link;
+    uint16_t slot;  /* in the NIC's list */
+    bool is_posted; /* neither matched nor cancelled yet */
+    bool is_indexed;
+};

@@ -1,0 +1,172 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Software's half of the NIC's tag list: slots, awaited completions and the phase count. */
+
+#include "tm/taglist.h"
+
+#include "tm/list_wqe.h"
+
+#include <stdlib.h>
+
+/* Only a CQE frees the command queue, so one WQE in so many is signalled whatever the caller asks.
+ */
+#define SIGNAL_INTERVAL 64
+
+/* A count that is stale by 65536 would look right to the NIC. */
+#define MOST_UNREPORTED 16384
+
+unsigned tw_taglist_command_depth(unsigned size)
+{
+    /* An ADD and a DEL for each entry, so that a full list can be posted with no poll between. */
+    return tw_min(tw_power_of_two_at_least(tw_max(2 * size + 2, 4 * SIGNAL_INTERVAL)), 32768);
+}
+
+unsigned tw_taglist_cqes(unsigned size)
+{
+    /* A match, its data and a DEL for each entry; the periodic signals; a few SYNCs. */
+    return 3 * size + tw_taglist_command_depth(size) / SIGNAL_INTERVAL + SIGNAL_INTERVAL;
+}
+
+int tw_taglist_init(struct tw_taglist *list, struct tw_mlx5_sq *commands, unsigned size,
+                    struct tw_error *error)
+{
+    *list = (struct tw_taglist){.commands = commands, .size = size, .last_free = size};
+    list->slots = calloc(size + 1, sizeof(*list->slots));
+    list->ops = calloc(commands->depth, sizeof(*list->ops));
+    if (!list->slots || !list->ops) {
+        tw_error_set_errno(error, "cannot allocate a tag list of %u entries", size);
+        tw_taglist_destroy(list);
+        return -1;
+    }
+    for (unsigned slot = 0; slot < size; slot++)
+        list->slots[slot].next_free = slot + 1;
+    return 0;
+}
+
+void tw_taglist_destroy(struct tw_taglist *list)
+{
+    free(list->slots);
+    free(list->ops);
+    list->slots = NULL;
+    list->ops = NULL;
+}
+
+TW_INLINE void release(struct tw_taglist *list, uint16_t slot)
+{
+    if (--list->slots[slot].awaited > 0)
+        return;
+    list->slots[list->last_free].next_free = slot;
+    list->last_free = slot;
+    list->used--;
+}
+
+/* Every WQE carries the count. Gives the flags of the one about to be posted for SLOT. */
+TW_INLINE uint8_t prepare(struct tw_taglist *list, uint16_t slot, bool signalled)
+{
+    const uint16_t end = list->commands->posted + 1;
+
+    list->reported = list->handled;
+    if (tw_likely(!signalled && (uint16_t)(end - list->signalled_end) < SIGNAL_INTERVAL))
+        return TW_MLX5_LIST_COUNT_VALID;
+
+    list->signalled_end = end;
+    list->ops[list->next_op++ & (list->commands->depth - 1)] =
+        (struct tw_list_op){.adds = list->adds, .end = end, .slot = slot, .count = list->handled};
+    if (slot != TW_NO_SLOT)
+        list->slots[slot].awaited++;
+    return TW_MLX5_LIST_COUNT_VALID | TW_MLX5_LIST_WANT_CQE;
+}
+
+/* Whether the command queue has room for WQES beyond the DEL that each entry may need. */
+TW_INLINE bool has_room(const struct tw_taglist *list, unsigned wqes)
+{
+    return tw_mlx5_sq_room(list->commands) >= list->used + wqes;
+}
+
+bool tw_taglist_add(struct tw_taglist *list, struct tw_receive *receive, bool signalled)
+{
+    const uint16_t slot = list->first_free;
+
+    if (tw_unlikely(list->used == list->size || !has_room(list, 2)))
+        return false;
+    list->first_free = list->slots[slot].next_free;
+    list->slots[slot].receive = receive;
+    list->slots[slot].awaited = 1;
+    list->used++;
+    list->adds++;
+    list->may_be_inactive = true;
+    receive->slot = slot;
+    tw_list_wqe_add(
+        list->commands, prepare(list, slot, signalled), list->handled, list->first_free,
+        receive->match.node.tag, receive->match.node.mask,
+        tw_mlx5_data_segment((uintptr_t)receive->buffer, receive->length, receive->lkey));
+    return true;
+}
+
+void tw_taglist_del(struct tw_taglist *list, const struct tw_receive *receive)
+{
+    list->dels++;
+    tw_list_wqe_del(list->commands, prepare(list, receive->slot, true), list->handled,
+                    receive->slot);
+}
+
+void tw_taglist_del_inactive(struct tw_taglist *list, const struct tw_receive *receive)
+{
+    const uint8_t flags = prepare(list, receive->slot, false);
+
+    list->dels++;
+    list->slots[receive->slot].receive = NULL;
+    tw_list_wqe_del(list->commands, flags, list->handled, receive->slot);
+    if (!(flags & TW_MLX5_LIST_WANT_CQE))
+        release(list, receive->slot);
+}
+
+bool tw_taglist_sync(struct tw_taglist *list, bool signalled)
+{
+    if (!has_room(list, 1))
+        return false;
+    list->syncs++;
+    tw_list_wqe_sync(list->commands, prepare(list, TW_NO_SLOT, signalled), list->handled);
+    return true;
+}
+
+void tw_taglist_catch_up(struct tw_taglist *list)
+{
+    const uint16_t unreported = list->handled - list->reported;
+
+    if (tw_likely(unreported == 0))
+        return;
+    /* A signalled SYNC can show that all entries are active, which saves the next ones. */
+    if (list->may_be_inactive && list->used > 0)
+        tw_taglist_sync(list, list->first_op == list->next_op);
+    else if (unreported >= MOST_UNREPORTED)
+        tw_taglist_sync(list, false);
+}
+
+struct tw_receive *tw_taglist_complete_op(struct tw_taglist *list, const struct mlx5_cqe64 *cqe)
+{
+    if (tw_unlikely(list->first_op == list->next_op))
+        return NULL;
+    const struct tw_list_op *op = &list->ops[list->first_op++ & (list->commands->depth - 1)];
+    struct tw_receive *removed = NULL;
+
+    list->commands->completed = op->end;
+    if (be16toh(cqe->tm_cqe.hw_phase_cnt) == op->count && op->adds == (uint32_t)list->adds)
+        list->may_be_inactive = false;
+    if (op->slot == TW_NO_SLOT)
+        return NULL;
+
+    /* A DEL that succeeds stands in for the receive's own last CQE. One that fails lost to a
+     * message. */
+    if (cqe->app_op == TW_MLX5_TM_REMOVE && (cqe->tm_cqe.success & htobe32(MLX5_TMC_SUCCESS))) {
+        removed = list->slots[op->slot].receive;
+        tw_taglist_complete_receive(list, op->slot);
+    }
+    release(list, op->slot);
+    return removed;
+}
+
+void tw_taglist_complete_receive(struct tw_taglist *list, uint16_t slot)
+{
+    list->slots[slot].receive = NULL;
+    release(list, slot);
+}

@@ -1,0 +1,84 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Software's half of the NIC's tag list: slots, awaited completions and the phase count. */
+#pragma once
+
+#include "base/error.h"
+#include "hw/mlx5_sq.h"
+#include "tm/receive.h"
+
+struct tw_tag_slot {
+    struct tw_receive *receive; /* NULL once nothing more is to be reported for it */
+    uint16_t next_free;
+    uint8_t awaited; /* CQEs that can still name this slot; it is free at 0 */
+};
+
+/* A signalled list WQE. Their CQEs come in order, and say nothing of which WQE they are for. */
+struct tw_list_op {
+    uint32_t adds;  /* the low half of the ADD count once it was posted */
+    uint16_t end;   /* the command queue's count after it */
+    uint16_t slot;  /* TW_NO_SLOT for a SYNC */
+    uint16_t count; /* what it reported */
+};
+
+struct tw_taglist {
+    struct tw_mlx5_sq *commands;
+    struct tw_tag_slot *slots;
+    uint16_t size;
+    uint16_t used;
+    /* The first free slot is the one that the NIC was told of, so the queue is never empty. */
+    uint16_t first_free;
+    uint16_t last_free;
+
+    /* Counts of unexpected messages, 16 bits wide like the NIC's so that all three wrap together.
+     */
+    uint16_t handled;
+    uint16_t reported;
+    bool may_be_inactive; /* no CQE has shown the counts in phase since the last ADD */
+
+    uint16_t signalled_end;
+    uint16_t first_op;
+    uint16_t next_op;
+    struct tw_list_op *ops;
+
+    uint64_t adds;
+    uint64_t dels;
+    uint64_t syncs;
+};
+
+/* The depth of the command queue for a list of SIZE entries, and the CQEs that it can cause. */
+unsigned tw_taglist_command_depth(unsigned size);
+unsigned tw_taglist_cqes(unsigned size);
+
+int tw_taglist_init(struct tw_taglist *list, struct tw_mlx5_sq *commands, unsigned size,
+                    struct tw_error *error);
+void tw_taglist_destroy(struct tw_taglist *list);
+
+/* False if the list or its command queue is full. Otherwise it sets receive->slot. */
+bool tw_taglist_add(struct tw_taglist *list, struct tw_receive *receive, bool signalled);
+
+/* Never fails. Its CQE says whether it came before a message did; until then the slot is kept. */
+void tw_taglist_del(struct tw_taglist *list, const struct tw_receive *receive);
+
+/*
+ * For the entry that the latest unexpected message matched. That entry is inactive, or the NIC
+ * would have matched it, so this DEL races with nothing and needs no CQE.
+ */
+void tw_taglist_del_inactive(struct tw_taglist *list, const struct tw_receive *receive);
+
+/* False if the command queue is full. */
+bool tw_taglist_sync(struct tw_taglist *list, bool signalled);
+
+/* Sends a SYNC if an entry may be waiting for one, or the NIC's copy of the count is very old. */
+void tw_taglist_catch_up(struct tw_taglist *list);
+
+/* Takes the CQE of a list WQE. Gives the receive that it removed, if any. */
+struct tw_receive *tw_taglist_complete_op(struct tw_taglist *list, const struct mlx5_cqe64 *cqe);
+
+/* Takes the last CQE of the receive in SLOT. */
+void tw_taglist_complete_receive(struct tw_taglist *list, uint16_t slot);
+
+/* The receive that a CQE names, or NULL if it names none. */
+TW_INLINE struct tw_receive *tw_taglist_receive(const struct tw_taglist *list, uint16_t slot)
+{
+    return tw_likely(slot <= list->size) ? list->slots[slot].receive : NULL;
+}
