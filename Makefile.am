@@ -72,6 +72,7 @@ include test/unit/Makefile.inc
 include test/uct/Makefile.inc
 include test/cli/Makefile.inc
 include test/mpi/Makefile.inc
+include test/emu/Makefile.inc
 include test/stock/Makefile.inc
 include test/bench/Makefile.inc
 include contrib/Makefile.inc

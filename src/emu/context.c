@@ -122,17 +122,11 @@ static int tw_emu_query_port(struct tw_emu_command *command)
 
 void tw_emu_port_gid(uint8_t gid[16])
 {
-    static const uint8_t link_local[16] = {0xfe, 0x80, [8] = 0x02, [13] = 0x01};
-    static const uint8_t ipv4_loopback[16] = {[10] = 0xff, 0xff, 127, 1};
+    const __be64 link_local[] = {htobe64(UINT64_C(0xfe80) << 48),
+                                 htobe64(TW_EMU_NODE_GUID | tw_emu.lid)};
+    const __be32 mapped_ipv4[] = {0, 0, htobe32(0xffff), htobe32(sn_lid_ipv4(tw_emu.lid))};
 
-    memcpy(gid, tw_emu_port_is_ethernet() ? ipv4_loopback : link_local, 16);
-    gid[14] = tw_emu.lid >> 8;
-    gid[15] = tw_emu.lid & 0xff;
-}
-
-uint16_t tw_emu_gid_lid(const uint8_t gid[16])
-{
-    return gid[14] << 8 | gid[15];
+    memcpy(gid, tw_emu_port_is_ethernet() ? (const void *)mapped_ipv4 : link_local, 16);
 }
 
 static struct ib_uverbs_gid_entry tw_emu_gid_entry(void)

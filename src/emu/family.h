@@ -110,7 +110,6 @@ void tw_emu_cq_notify(struct tw_emu_cq *cq);
 
 /* The port's GID ends with its LID, so that either one leads to the process. */
 void tw_emu_port_gid(uint8_t gid[16]);
-uint16_t tw_emu_gid_lid(const uint8_t gid[16]);
 bool tw_emu_port_is_ethernet(void);
 
 /* The kernel's checks of access flags, and of an address. Both return 0 or an errno value. */

@@ -14,6 +14,7 @@ static struct sn_port *tw_emu_mlx5_open_port(const struct sn_port_attr *attr,
     if (sn_mlx5_open(&nic, attr, error))
         return NULL;
     nic.notify = tw_emu_mlx5_notify;
+    nic.is_roce = tw_emu.settings.link == TW_EMU_LINK_ROCE;
     return &nic.port;
 }
 
@@ -112,10 +113,10 @@ static void tw_emu_mlx5_print_counters(FILE *line)
     const struct sn_mlx5_counters *counters = &tw_emu_mlx5_nic()->counters;
 
     fprintf(line,
-            " tag_add=%" PRIu64 " tag_del=%" PRIu64 " nic_matched=%" PRIu64 " unexpected=%" PRIu64
-            " rndv_offloaded=%" PRIu64,
-            counters->appends, counters->removes, counters->matches, counters->unexpected,
-            counters->rendezvous);
+            " tag_add=%" PRIu64 " tag_del=%" PRIu64 " tag_del_late=%" PRIu64 " nic_matched=%" PRIu64
+            " unexpected=%" PRIu64 " rndv_offloaded=%" PRIu64,
+            counters->appends, counters->removes, counters->late_removes, counters->matches,
+            counters->unexpected, counters->rendezvous);
 }
 
 const struct tw_emu_family tw_emu_mlx5 = {

@@ -61,7 +61,7 @@ int tw_emu_devx_query_caps(struct tw_emu_mailbox *mailbox)
         tw_emu_caps_general(mailbox->out);
     else if (page == MB_PAGE_ATOMIC)
         tw_emu_caps_atomic(mailbox->out);
-    else
+    else if (page > MB_PAGE_LAST) /* the others are all zeros */
         return tw_emu_reject(mailbox, MB_STATUS_BAD_PARAMETER, "there is no page %#x", page);
     return 0;
 }

@@ -54,7 +54,8 @@ enum {
 /* QUERY_HCA_CAP's op_mod is one of these pages, above a bit for current or maximum values. */
 enum {
     MB_PAGE_GENERAL = 0,
-    MB_PAGE_ATOMIC = 3
+    MB_PAGE_ATOMIC = 3,
+    MB_PAGE_LAST = 0x25
 };
 #define MB_CAP(offset, width)    MB_FIELD(0x80 + (offset), width)
 #define MB_CAP_SIZE              (MB_HEADER_SIZE + 0x100)

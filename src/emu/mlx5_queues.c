@@ -112,7 +112,7 @@ void tw_emu_mlx5_qp_connect(struct tw_emu_mlx5_qp *qp)
 
     qp->model.attr.remote_qpn = now->dest_qp_num & TW_MLX5_QPN_MASK;
     qp->model.attr.remote_lid =
-        tw_emu_port_is_ethernet() ? tw_emu_gid_lid(now->dest.dgid) : now->dest.dlid;
+        tw_emu_port_is_ethernet() ? sn_gid_lid(now->dest.dgid) : now->dest.dlid;
 }
 
 static void tw_emu_mlx5_qp_report_failure(struct tw_emu_mlx5_qp *qp)
@@ -222,7 +222,7 @@ static bool tw_emu_mlx5_qp_poll(struct tw_emu_mlx5_qp *qp)
         return false;
     if (model->state == IBV_QPS_ERR) /* flushes what has been posted since, receives too */
         sn_mlx5_qp_modify(model, IBV_QPS_ERR, &error);
-    else if (!model->is_stalled)
+    else if (!model->stall.is_listed)
         sn_mlx5_qp_run(model);
     return model->head != before;
 }

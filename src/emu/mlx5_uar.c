@@ -91,7 +91,7 @@ static const char *tw_emu_send_doorbell_take(struct tw_emu_mlx5_uar *uar, unsign
 {
     const uint32_t qpn_ds = (uint32_t)be64toh(doorbell);
     const uint16_t index = be64toh(doorbell) >> 40;
-    const struct sn_mlx5_qp *model = tw_emu_mlx5_nic()->qps[sn_qpn_index(qpn_ds >> 8)];
+    const struct sn_mlx5_qp *model = sn_qp_find(&tw_emu_mlx5_nic()->qps, sn_qpn_index(qpn_ds >> 8));
 
     if (!model || model->qpn != qpn_ds >> 8 || !model->attr.sq_depth)
         return "names no send queue";

@@ -161,6 +161,7 @@ int tw_emu_mlx5_create_qp(struct tw_emu_command *command, struct tw_emu_qp *base
         return tw_emu_refuse(EINVAL, "no such UAR");
     qp->record = tw_emu_pointer(driver.db_addr);
     attr.sq_depth = driver.sq_wqe_count;
+    base->attributes.max_recv_wr = driver.rq_wqe_count;
     status = tw_emu_queue_pin(&base->object, driver.buf_addr,
                               ((size_t)driver.rq_wqe_count << driver.rq_wqe_shift) +
                                   (size_t)driver.sq_wqe_count * MLX5_SEND_WQE_BB,

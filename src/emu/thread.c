@@ -32,9 +32,9 @@ void tw_emu_unlock(void)
 
 bool tw_emu_device_step(void)
 {
-    const bool received = sn_port_step(tw_emu.port);
+    const bool posted = tw_emu.family->poll();
 
-    return tw_emu.family->poll() || received;
+    return sn_port_step(tw_emu.port) || posted;
 }
 
 bool tw_emu_device_assist(void)

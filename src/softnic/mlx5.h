@@ -24,6 +24,7 @@ enum sn_mlx5_event {
 struct sn_mlx5_counters {
     uint64_t appends;
     uint64_t removes;
+    uint64_t late_removes; /* of those, after a message had taken the entry */
     uint64_t matches;
     uint64_t assisted; /* of those, by the sender */
     uint64_t unexpected;
@@ -35,6 +36,7 @@ struct sn_mlx5 {
     struct sn_mlx5_fetch *fetches;
     struct sn_mlx5_rq *shared_list_user;
     struct sn_mlx5_counters counters;
+    bool is_roce; /* address vectors go by GID, and datagrams come with an IP header */
     /* OWNER is the CQ's or the QP's. May be NULL. It must not call into the model. */
     void (*notify)(struct sn_mlx5 *nic, enum sn_mlx5_event event, void *owner);
     struct sn_qps qps;
@@ -125,6 +127,8 @@ struct sn_mlx5_qp {
     struct sn_mlx5 *nic;
     struct sn_route route;
     struct sn_stall stall;
+    bool unanswered_rndv;      /* the next WQE is a rendezvous request that has had to wait, */
+    __be32 unanswered_context; /* and this is its app_ctx */
 };
 
 /* Objects lie in the caller's memory. Destroy QPs first, then receive queues, CQs and the NIC. */

@@ -29,6 +29,7 @@ static bool remove_entry(struct sn_mlx5_rq *rq, uint16_t slot)
     rq->nic->counters.removes++;
     if (sn_taglist_take(&rq->list, slot, SN_TAG_FREE))
         return true;
+    rq->nic->counters.late_removes++;
     if (rq->list.tags[slot].indexed)
         sn_mlx5_announce(rq, slot);
     return false;

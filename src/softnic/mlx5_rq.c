@@ -5,11 +5,16 @@
 #include "softnic/mlx5_wqe.h"
 
 #include <errno.h>
+#include <netinet/ip.h>
 #include <sched.h>
 #include <stdlib.h>
 
 #define MAX_DEPTH 65536
 #define GRH_SIZE  40
+
+/* mlx5_cqe64.flags_rqpn */
+#define CQE_HEADER_IN_DATA (1u << 28)
+#define CQE_ROCE_IPV4      (1u << 25)
 
 /* A sender that writes into memory about to be freed is waited for, unless it has been stopped. */
 #define LONGEST_FILL TW_SECOND
@@ -153,6 +158,26 @@ TW_COLD static enum sn_status refuse(struct sn_mlx5_qp *qp, struct mlx5_cqe64 *c
     return status == SN_LOCAL_LENGTH ? SN_REMOTE_INVALID : SN_REMOTE_OPERATION;
 }
 
+/* RoCE v2 puts the IPv4 header at the end of the room for a GRH, which has been checked. */
+TW_COLD static void add_ip_header(const struct sn_mlx5_qp *qp,
+                                  const struct mlx5_wqe_data_seg *segments,
+                                  const struct sn_packet *packet, struct mlx5_cqe64 *cqe)
+{
+    const struct iphdr header = {
+        .version = 4,
+        .ihl = sizeof(header) / 4,
+        .ttl = 1,
+        .protocol = IPPROTO_UDP,
+        .saddr = htobe32(sn_lid_ipv4(sn_node_lid(packet->source_node))),
+        .daddr = htobe32(sn_lid_ipv4(sn_node_lid(qp->nic->port.node))),
+    };
+    uint8_t room[GRH_SIZE] = {0};
+
+    memcpy(room + GRH_SIZE - sizeof(header), &header, sizeof(header));
+    scatter(qp->attr.rq, segments, 0, room, GRH_SIZE);
+    cqe->flags_rqpn |= htobe32(CQE_HEADER_IN_DATA | CQE_ROCE_IPV4);
+}
+
 enum sn_status sn_mlx5_rq_deliver(struct sn_mlx5_qp *qp, const struct sn_packet *packet,
                                   const void *data, uint32_t length, uint8_t event)
 {
@@ -186,9 +211,19 @@ enum sn_status sn_mlx5_rq_deliver(struct sn_mlx5_qp *qp, const struct sn_packet 
 
         if (tw_unlikely(status != SN_OK))
             return refuse(qp, cqe, status);
+        if (tw_unlikely(is_datagram) && qp->nic->is_roce)
+            add_ip_header(qp, segments, packet, cqe);
     }
     sn_mlx5_cqe_commit(cq, cqe, opcode, flags, packet->kind & SN_SOLICITED);
     return SN_OK;
+}
+
+/* On a wire a request's acknowledgement comes before its FIN, and so must their CQEs. */
+TW_COLD static bool overtakes_answer(const struct sn_mlx5_qp *qp, const struct ibv_tmh *header,
+                                     uint32_t length)
+{
+    return qp->stall.is_listed && header && length >= sizeof(*header) &&
+           header->opcode == IBV_TMH_FIN && header->app_ctx == qp->unanswered_context;
 }
 
 enum sn_status sn_mlx5_receive(struct sn_port *port, const struct sn_packet *packet,
@@ -202,6 +237,8 @@ enum sn_status sn_mlx5_receive(struct sn_port *port, const struct sn_packet *pac
         return sn_mlx5_rq_deliver(qp, packet, data, length, 0);
     if (data && sn_is_tagged(data, length))
         return sn_mlx5_match(qp, packet, data, length);
+    if (tw_unlikely(qp->unanswered_rndv) && overtakes_answer(qp, data, length))
+        return SN_AGAIN;
     return sn_mlx5_rq_deliver(qp, packet, data, length, TW_MLX5_TM_NO_TAG);
 }
 

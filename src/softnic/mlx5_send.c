@@ -26,17 +26,22 @@ TW_INLINE enum sn_status address(struct sn_mlx5_qp *qp, struct sn_mlx5_wqe *wqe,
         return route(qp, SN_SERVICE_CONNECTED, qp->attr.remote_lid, *qpn, 0);
     }
     const struct mlx5_wqe_av *av = sn_mlx5_wqe_take(wqe, TW_MLX5_AV_COMPACT);
-    if (!av || ((av->dqp_dct & htobe32(MLX5_EXTENDED_UD_AV)) &&
-                !sn_mlx5_wqe_take(wqe, sizeof(*av) - TW_MLX5_AV_COMPACT)))
+    if (!av)
         return SN_LOCAL_OPERATION;
+    uint16_t lid = be16toh(av->rlid);
+    if (tw_unlikely(av->dqp_dct & htobe32(MLX5_EXTENDED_UD_AV))) {
+        if (!sn_mlx5_wqe_take(wqe, sizeof(*av) - TW_MLX5_AV_COMPACT))
+            return SN_LOCAL_OPERATION;
+        if (qp->nic->is_roce)
+            lid = sn_gid_lid(av->rgid);
+    }
 
     *qpn = be32toh(av->dqp_dct) & TW_MLX5_QPN_MASK;
     if (tw_likely(qp->attr.type == SN_MLX5_DCI))
-        return route(qp, SN_SERVICE_DYNAMIC, be16toh(av->rlid), *qpn, be64toh(av->key.dc_key));
+        return route(qp, SN_SERVICE_DYNAMIC, lid, *qpn, be64toh(av->key.dc_key));
     /* A Q_Key with its top bit set stands for the QP's own. */
     const uint32_t qkey = be32toh(av->key.qkey.qkey);
-    return route(qp, SN_SERVICE_DATAGRAM, be16toh(av->rlid), *qpn,
-                 qkey >> 31 ? qp->attr.key : qkey);
+    return route(qp, SN_SERVICE_DATAGRAM, lid, *qpn, qkey >> 31 ? qp->attr.key : qkey);
 }
 
 TW_INLINE struct sn_request request_to(const struct sn_mlx5_qp *qp, const struct sn_mlx5_wqe *wqe,
@@ -84,6 +89,15 @@ static bool is_rendezvous(const struct sn_request *request)
            *(const uint8_t *)request->local.items[0].iov_base == IBV_TMH_RNDV;
 }
 
+TW_COLD static void note_unanswered(struct sn_mlx5_qp *qp, const struct sn_request *request)
+{
+    qp->unanswered_rndv =
+        request && is_rendezvous(request) && request->length >= sizeof(struct ibv_tmh);
+    if (qp->unanswered_rndv)
+        sn_spans_gather(request->local, offsetof(struct ibv_tmh, app_ctx), &qp->unanswered_context,
+                        sizeof(qp->unanswered_context));
+}
+
 TW_NOINLINE static enum sn_status transmit(struct sn_mlx5_qp *qp, struct sn_mlx5_wqe wqe,
                                            uint32_t qpn, uint32_t *byte_count)
 {
@@ -93,6 +107,8 @@ TW_NOINLINE static enum sn_status transmit(struct sn_mlx5_qp *qp, struct sn_mlx5
     enum sn_status status = sn_mlx5_wqe_parse(qp, &wqe, &work);
     if (status == SN_OK)
         status = sn_request_run(qp->route.link, &work.request, &qp->route.cursor);
+    if (tw_unlikely(qp->attr.awaits_delivery))
+        note_unanswered(qp, status == SN_AGAIN ? &work.request : NULL);
     if (status != SN_OK)
         return status;
 

@@ -28,6 +28,17 @@ static inline uint16_t sn_node_lid(uint32_t node)
     return 1 + (node >> 8 & 0x7fff);
 }
 
+/* A port's GID ends with its LID. On RoCE it maps this IPv4 address. */
+static inline uint32_t sn_lid_ipv4(uint16_t lid)
+{
+    return UINT32_C(0x7f010000) | lid;
+}
+
+static inline uint16_t sn_gid_lid(const uint8_t gid[16])
+{
+    return gid[14] << 8 | gid[15];
+}
+
 static inline uint32_t sn_node_qpn(uint32_t node, unsigned qp_index)
 {
     return (node >> 23) << 17 | (node & 0xff) << 9 | qp_index;

@@ -1,0 +1,13 @@
+TESTS += test/emu/emulate.tap
+EXTRA_DIST += test/emu/emulate.tap test/emu/rows.sh
+
+EMU_RIG = test/emu/rig.c test/emu/rig.h
+EMU_RIG_LIBS = $(CMOCKA_LIBS) -lmlx5 -libverbs
+
+check_PROGRAMS += test/emu/commands test/emu/traffic test/emu/scenario
+test_emu_commands_SOURCES = test/emu/commands.c $(EMU_RIG)
+test_emu_commands_LDADD = $(EMU_RIG_LIBS)
+test_emu_traffic_SOURCES = test/emu/traffic.c $(EMU_RIG)
+test_emu_traffic_LDADD = $(EMU_RIG_LIBS)
+test_emu_scenario_SOURCES = test/emu/scenario.c $(EMU_RIG)
+test_emu_scenario_LDADD = $(EMU_RIG_LIBS)
