@@ -2,6 +2,7 @@ libcore_la_SOURCES += \
 	src/proto/atomic.h \
 	src/proto/counters.h \
 	src/proto/deliver.c \
+	src/proto/descriptor.c \
 	src/proto/endpoint.c \
 	src/proto/fetch.c \
 	src/proto/idle.c \

@@ -42,10 +42,12 @@ TW_INLINE void hand_up(struct tw_transport *transport, const struct tw_message *
     void *context = NULL;
 
     transport->counters.unexpected++;
-    if (tw_likely(!is_rndv && callbacks->unexpected_eager))
+    if (tw_likely(!is_rndv && callbacks->unexpected_eager && !immediate))
         callbacks->unexpected_eager(callbacks->unexpected_eager_argument, tmh + 1, length,
                                     UCT_CB_PARAM_FLAG_FIRST, be64toh(tmh->tag), immediate,
                                     &context);
+    else if (!is_rndv && callbacks->unexpected_eager)
+        tw_descriptor_hand_up(transport, tmh + 1, length, be64toh(tmh->tag), immediate);
     else if (!is_rndv || !callbacks->unexpected_rndv)
         drop(message, "the iface has no callback for unexpected tagged messages");
     else if (tmh->opcode == IBV_TMH_RNDV)

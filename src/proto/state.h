@@ -38,6 +38,8 @@ struct tw_transport {
     ucs_list_link_t cancelled; /* receives, likewise */
     ucs_list_link_t fetches;
     struct tw_rndv_sends rndv_sends;
+    struct tw_pool descriptors;
+    uct_recv_desc_t descriptor_owner;
     struct tw_device *device;
     bool has_fault;
 };
@@ -59,6 +61,12 @@ void tw_endpoint_init(struct tw_endpoint *endpoint, struct tw_peer *peer);
 /* Passes on the status of a send that the port refused. */
 ucs_status_t tw_endpoint_refused(struct tw_endpoint *endpoint, ucs_status_t status);
 unsigned tw_endpoints_report_failures(struct tw_transport *transport);
+
+/* descriptor.c */
+void tw_descriptors_init(struct tw_transport *transport);
+/* Hands up an unexpected eager message in a buffer that the user may keep. */
+void tw_descriptor_hand_up(struct tw_transport *transport, const void *data, size_t length,
+                           uct_tag_t tag, uint64_t immediate);
 
 /* pending.c */
 unsigned tw_pending_dispatch(struct tw_transport *transport);

@@ -36,6 +36,7 @@ struct tw_transport *tw_transport_open(struct tw_device *device, const struct tw
     tw_pool_init(&transport->receives, sizeof(struct tw_user_receive), device);
     tw_pool_init(&transport->requests, sizeof(struct tw_request) + sizeof(uint64_t), device);
     tw_pool_init(&transport->buffers, sizeof(struct tw_request) + settings->segment_size, device);
+    tw_descriptors_init(transport);
 
     transport->port = openers[device->family](transport, device, settings, error);
     if (!transport->port) {
@@ -58,6 +59,7 @@ void tw_transport_close(struct tw_transport *transport)
         tw_endpoint_close(ucs_list_head(&transport->endpoints, struct tw_endpoint, link));
     transport->port->ops->close(transport->port);
     tw_posted_destroy(&transport->posted);
+    tw_pool_destroy(&transport->descriptors);
     tw_pool_destroy(&transport->buffers);
     tw_pool_destroy(&transport->requests);
     tw_pool_destroy(&transport->receives);

@@ -4,7 +4,8 @@
  *
  * Calls behave as the UCT calls of the same names. A memh is a struct tw_mr, an unpacked rkey is
  * the 32-bit key, and a packed one is that key in big-endian order. Data handed to a callback is
- * valid only during it. One thread at a time may use a transport and its endpoints.
+ * valid only during it, unless it is flagged as a descriptor. One thread at a time may use a
+ * transport and its endpoints.
  */
 #pragma once
 
@@ -40,6 +41,7 @@ struct tw_callbacks {
     void *unexpected_eager_argument;
     uct_tag_unexp_rndv_cb_t unexpected_rndv;
     void *unexpected_rndv_argument;
+    size_t rx_headroom; /* before the data of a descriptor that the user may keep */
 
     /*
      * UCP acknowledges a synchronous send only if the receive completes with UCS_OK, and finds
