@@ -1,5 +1,5 @@
 CLI_TESTS = test/cli/configure.tap test/cli/stub.tap test/cli/command.tap test/cli/mpirun.tap
-TESTS += test/cli/configure.tap
+TESTS += $(CLI_TESTS)
 EXTRA_DIST += $(CLI_TESTS) test/cli/tap.sh test/cli/fake_ucx.c test/cli/fake-hosts
 
 check_PROGRAMS += test/cli/list_components
