@@ -3,9 +3,10 @@
 # shellcheck shell=bash disable=SC2154 # variables are shared with row.sh
 
 # counter_sum PREFIX NAME: the sum of NAME=N over the log's lines that hold PREFIX.
+# 'A|B' as NAME adds two counters.
 counter_sum()
 {
-    grep -F -- "$1" "$log" | grep -oE " $2=[0-9]+" | awk -F= '{ n += $2 } END { print n + 0 }'
+    grep -F -- "$1" "$log" | grep -oE " ($2)=[0-9]+" | awk -F= '{ n += $2 } END { print n + 0 }'
 }
 
 # counter_require PREFIX NAME EVENTS: the counter must cover 95% of EVENTS.
@@ -27,7 +28,8 @@ judge_tagwire()
     lines=$(grep -cF "$prefix" "$log")
     ((lines >= ranks)) || fail "$lines of $ranks processes ran on $device"
     counter_require "$prefix" nic_matched "${listed:-0}"
-    counter_require "$prefix" host_matched "${overflowed:-0}"
+    # A receive that overflowed moves into the list if a slot comes free before its message.
+    counter_require "$prefix" 'nic_matched|host_matched' $((${listed:-0} + ${overflowed:-0}))
     counter_require "$prefix" rndv_offloaded "${rendezvous:-0}"
     counter_require "$prefix" unexpected "${unexpected:-0}"
     for counter in $nonzero; do
