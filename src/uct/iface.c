@@ -183,7 +183,8 @@ static ucs_status_t open_transport(struct tw_iface *iface, const uct_iface_param
         .unexpected_eager_argument = PARAM(params, eager_arg, HW_TM_EAGER_ARG),
         .unexpected_rndv = PARAM(params, rndv_cb, HW_TM_RNDV_CB),
         .unexpected_rndv_argument = PARAM(params, rndv_arg, HW_TM_RNDV_ARG),
-        .rx_headroom = PARAM(params, rx_headroom, RX_HEADROOM),
+        .rx_headroom =
+            params->field_mask & UCT_IFACE_PARAM_FIELD_RX_HEADROOM ? params->rx_headroom : 0,
     };
     struct tw_error error;
 
