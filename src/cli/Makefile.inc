@@ -8,3 +8,4 @@ tagwire_CPPFLAGS = $(AM_CPPFLAGS) \
 	-DTW_BIN_TO_PKGLIB='"$(shell realpath -ms --relative-to='$(bindir)' '$(pkglibdir)')"'
 TIDY_FLAGS += -DTW_BIN_TO_PKGLIB='"."'
 tagwire_LDADD = $(UCX_LIBS)
+include src/cli/check.inc

@@ -13,6 +13,8 @@ enum {
 /* Each takes its own name as argv[0], and returns the exit status. */
 int tw_run_main(int argc, char **argv);
 int tw_env_main(int argc, char **argv);
+int tw_info_main(int argc, char **argv);
+int tw_check_main(int argc, char **argv);
 int tw_emulate_main(int argc, char **argv);
 int tw_rank_main(int argc, char **argv);
 

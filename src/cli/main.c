@@ -19,6 +19,8 @@ static const struct tw_command {
 } tw_commands[] = {
     {"run", tw_run_main, true, "run mpirun, or any UCX program, over Tagwire"},
     {"env", tw_env_main, true, "print the environment that `run` sets"},
+    {"info", tw_info_main, true, "list the devices, their limits, and what is unavailable"},
+    {"check", tw_check_main, true, "test a device between two processes"},
     {"emulate", tw_emulate_main, false, "run a command with an emulated verbs device"},
     {"rank", tw_rank_main, false, NULL},
     {0},

@@ -1,0 +1,17 @@
+check_PROGRAMS += test/uct/uct-tests
+TESTS += test/uct/uct-tests
+test_uct_uct_tests_SOURCES = \
+	test/uct/addresses.c \
+	test/uct/cases.h \
+	test/uct/failures.c \
+	test/uct/flush.c \
+	test/uct/keys.c \
+	test/uct/limits.c \
+	test/uct/main.c \
+	test/uct/matching.c \
+	test/uct/pending.c \
+	test/uct/settings.c \
+	src/cli/cli.c \
+	src/cli/transport.c
+test_uct_uct_tests_CFLAGS = $(AM_CFLAGS) $(CMOCKA_CFLAGS)
+test_uct_uct_tests_LDADD = libcheck.la libplugin.la $(CMOCKA_LIBS)
