@@ -1,6 +1,7 @@
 # `tagwire info` and `tagwire check`. The tests in test/uct build on libcheck too.
 noinst_LTLIBRARIES += libcheck.la
 libcheck_la_SOURCES = \
+	src/cli/check_atomics.c \
 	src/cli/check_buffer.c \
 	src/cli/check_buffer.h \
 	src/cli/check_eager.c \
@@ -24,3 +25,4 @@ libcheck_la_SOURCES = \
 
 tagwire_SOURCES += src/cli/check.c src/cli/info.c
 tagwire_LDADD += libcheck.la libcore.la
+tagwire_CPPFLAGS += -Dtw_settings_check=tw_cli_settings_check

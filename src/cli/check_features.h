@@ -7,8 +7,8 @@
 /* Ends with an empty row. */
 extern const struct tw_trial tw_features[];
 
-tw_scenario tw_check_active_messages, tw_check_put, tw_check_get, tw_check_pending,
-    tw_check_self_sends, tw_check_wakeups;
+tw_scenario tw_check_active_messages, tw_check_put, tw_check_get, tw_check_atomics,
+    tw_check_pending, tw_check_self_sends, tw_check_wakeups;
 
 tw_scenario tw_check_eager_expected, tw_check_eager_unexpected, tw_check_wildcards, tw_check_cancel,
     tw_check_overflow;

@@ -29,6 +29,9 @@ static void print_limits(const struct tw_survey *survey)
     printf("  largest short message: %zu bytes\n", limits->max_short);
     printf("  largest eager message: %zu bytes\n", limits->max_segment);
     printf("  largest rendezvous, put or get: %zu bytes\n", limits->max_rma);
+    printf("  atomics: %s\n", limits->atomics32   ? "32 and 64 bits"
+                              : limits->atomics64 ? "64 bits"
+                                                  : "none; UCP sends active messages instead");
 }
 
 static void print_device(const char *name, void *unused __attribute__((unused)))

@@ -102,4 +102,5 @@ void tw_ep_fill_ops(uct_iface_ops_t *ops)
     ops->ep_get_address = TW_ABI_UNSUPPORTED;
     ops->ep_connect_to_ep = TW_ABI_UNSUPPORTED;
     tw_ep_fill_transfer_ops(ops);
+    tw_ep_fill_atomic_ops(ops);
 }

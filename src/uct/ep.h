@@ -17,7 +17,8 @@ static inline struct tw_endpoint *tw_endpoint_of(uct_ep_h ep)
 
 /* Sets every ep_* member of OPS. */
 void tw_ep_fill_ops(uct_iface_ops_t *ops);
-/* Sets those that send, write and read. */
+/* Its parts. */
 void tw_ep_fill_transfer_ops(uct_iface_ops_t *ops);
+void tw_ep_fill_atomic_ops(uct_iface_ops_t *ops);
 
 int tw_ep_is_connected(uct_ep_h ep, const struct tw_abi_addresses *addresses);

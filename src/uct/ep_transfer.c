@@ -116,11 +116,4 @@ void tw_ep_fill_transfer_ops(uct_iface_ops_t *ops)
     ops->ep_tag_rndv_zcopy = rndv_zcopy;
     ops->ep_tag_rndv_cancel = rndv_cancel;
     ops->ep_tag_rndv_request = rndv_request;
-
-    ops->ep_atomic32_post = TW_ABI_UNSUPPORTED;
-    ops->ep_atomic64_post = TW_ABI_UNSUPPORTED;
-    ops->ep_atomic32_fetch = TW_ABI_UNSUPPORTED;
-    ops->ep_atomic64_fetch = TW_ABI_UNSUPPORTED;
-    ops->ep_atomic_cswap32 = TW_ABI_UNSUPPORTED;
-    ops->ep_atomic_cswap64 = TW_ABI_UNSUPPORTED;
 }

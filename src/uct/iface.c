@@ -12,7 +12,7 @@
 #include <string.h>
 
 #define PARAM(params, field, bit)                                                                  \
-    ((params)->field_mask & UCT_IFACE_PARAM_FIELD_##bit ? (params)->field : NULL)
+    ((params)->field_mask & UCT_IFACE_PARAM_FIELD_##bit ? (params)->field : 0)
 
 static struct tw_transport *transport_of(uct_iface_h iface)
 {

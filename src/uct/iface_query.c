@@ -38,6 +38,19 @@ static void describe_get(uct_iface_attr_t *attr, const struct tw_limits *limits)
     attr->cap.get.align_mtu = 1;
 }
 
+/* A swap has no use without its result. Atomics hold among this device's users, not the CPU's. */
+static void describe_atomics(uct_iface_attr_t *attr, const struct tw_limits *limits)
+{
+    const uint64_t swaps = UCS_BIT(UCT_ATOMIC_OP_SWAP) | UCS_BIT(UCT_ATOMIC_OP_CSWAP);
+
+    if (limits->atomics32 || limits->atomics64)
+        attr->cap.flags |= UCT_IFACE_FLAG_ATOMIC_DEVICE;
+    attr->cap.atomic32.op_flags = limits->atomics32 & ~swaps;
+    attr->cap.atomic32.fop_flags = limits->atomics32;
+    attr->cap.atomic64.op_flags = limits->atomics64 & ~swaps;
+    attr->cap.atomic64.fop_flags = limits->atomics64;
+}
+
 static void describe_tags(uct_iface_attr_t *attr, const struct tw_limits *limits)
 {
     attr->cap.flags |= UCT_IFACE_FLAG_TAG_EAGER_SHORT | UCT_IFACE_FLAG_TAG_EAGER_BCOPY |
@@ -78,6 +91,7 @@ ucs_status_t tw_iface_query(uct_iface_h handle, uct_iface_attr_t *attr)
     describe_active_messages(attr, &limits);
     describe_put(attr, &limits);
     describe_get(attr, &limits);
+    describe_atomics(attr, &limits);
     describe_tags(attr, &limits);
     describe_costs(attr, tw_costs_of(tw_iface_md(handle)->device));
     return UCS_OK;

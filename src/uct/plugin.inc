@@ -12,6 +12,7 @@ libplugin_la_SOURCES = \
 	src/uct/costs.h \
 	src/uct/ep.c \
 	src/uct/ep.h \
+	src/uct/ep_atomic.c \
 	src/uct/ep_transfer.c \
 	src/uct/iface.c \
 	src/uct/iface.h \

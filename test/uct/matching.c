@@ -2,6 +2,7 @@
 /* Truncation, and cancelling while messages arrive. */
 
 #include "cases.h"
+#include "cli/check_features.h"
 
 /* The guard behind each buffer shows a byte too many, and the message after it must be whole. */
 static void truncate_one(struct tw_node *node, enum tw_call call, size_t length, size_t room)
@@ -168,7 +169,11 @@ const struct tw_case tw_matching_cases[] = {
     TW_CASE(truncation, .settings = "CROSS_MEMORY=n"),
     TW_CASE(cancel_against_arrival),
     TW_CASE(cancel_against_arrival, .settings = "CROSS_MEMORY=n"),
-    TW_CASE(cancel_among_overflow, .settings = "TM_LIST_SIZE=7", .proof = "host_matched"),
+    TW_CASE(cancel_among_overflow, .settings = "TM_LIST_SIZE=7", .proof = "nic_matched"),
+    TW_CASE(tw_check_overflow, .settings = "TM_LIST_SIZE=1", .proof = "nic_matched"),
+    TW_CASE(tw_check_overflow, .settings = "TM_LIST_SIZE=0", .proof = "host_matched"),
+    TW_CASE(cancel_among_overflow, .settings = "TM_LIST_SIZE=0", .proof = "host_matched"),
+    TW_CASE(truncation, .settings = "TM_LIST_SIZE=0", .proof = "host_matched"),
     TW_CASE(match_after_many_unexpected, .proof = "nic_matched"),
     TW_CASE(one_order_for_all_messages),
     TW_CASE(one_order_for_all_messages, .settings = "NUM_DCI=1;WINDOW=1"),
