@@ -110,20 +110,27 @@ static void watch_ranks(const struct tw_trial *trial, pid_t pids[2], struct tw_o
     }
 }
 
+static unsigned long long sum_of(const char *counter, const char *output)
+{
+    char *key = tw_cli_format(" %s=", counter);
+    unsigned long long sum = 0;
+
+    for (const char *at = output; (at = strstr(at, key)); at++)
+        sum += strtoull(at + strlen(key), NULL, 10);
+    free(key);
+    return sum;
+}
+
 static void judge_proof(const char *counter, const struct tw_survey *device,
                         struct tw_outcome *outcome)
 {
-    unsigned long long sum = 0;
+    bool needs_list = !strcmp(counter, "nic_matched") || !strcmp(counter, "rndv_offloaded");
 
-    if (!device->limits.nic_list_size &&
-        (!strcmp(counter, "nic_matched") || !strcmp(counter, "rndv_offloaded")))
+    if (needs_list && !device->limits.nic_list_size && !sum_of(counter, outcome->output))
         counter = "host_matched";
 
-    char *key = tw_cli_format(" %s=", counter);
+    unsigned long long sum = sum_of(counter, outcome->output);
 
-    for (const char *at = outcome->output; (at = strstr(at, key)); at++)
-        sum += strtoull(at + strlen(key), NULL, 10);
-    free(key);
     snprintf(outcome->remark, sizeof(outcome->remark), "%s=%llu", counter, sum);
     if (sum == 0)
         outcome->verdict = TW_FAILED;

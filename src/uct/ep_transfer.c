@@ -7,17 +7,23 @@
 static ucs_status_t am_short(uct_ep_h ep, uint8_t id, uint64_t header, const void *payload,
                              unsigned length)
 {
+    if (tw_unlikely(id >= UCT_AM_ID_MAX))
+        return UCS_ERR_INVALID_PARAM;
     return tw_am_short(tw_endpoint_of(ep), id, header, payload, length);
 }
 
 static ucs_status_t am_short_iov(uct_ep_h ep, uint8_t id, const uct_iov_t *iov, size_t count)
 {
+    if (tw_unlikely(id >= UCT_AM_ID_MAX))
+        return UCS_ERR_INVALID_PARAM;
     return tw_am_short_iov(tw_endpoint_of(ep), id, iov, count);
 }
 
 static ssize_t am_bcopy(uct_ep_h ep, uint8_t id, uct_pack_callback_t pack, void *argument,
                         unsigned flags TW_UNUSED)
 {
+    if (tw_unlikely(id >= UCT_AM_ID_MAX))
+        return UCS_ERR_INVALID_PARAM;
     return tw_am_bcopy(tw_endpoint_of(ep), id, pack, argument);
 }
 
@@ -25,6 +31,8 @@ static ucs_status_t am_zcopy(uct_ep_h ep, uint8_t id, const void *header, unsign
                              const uct_iov_t *iov, size_t count, unsigned flags TW_UNUSED,
                              uct_completion_t *completion)
 {
+    if (tw_unlikely(id >= UCT_AM_ID_MAX))
+        return UCS_ERR_INVALID_PARAM;
     return tw_am_zcopy(tw_endpoint_of(ep), id, header, header_length, iov, count, completion);
 }
 
