@@ -25,4 +25,3 @@ libcheck_la_SOURCES = \
 
 tagwire_SOURCES += src/cli/check.c src/cli/info.c
 tagwire_LDADD += libcheck.la libcore.la
-tagwire_CPPFLAGS += -Dtw_settings_check=tw_cli_settings_check

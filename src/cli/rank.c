@@ -32,7 +32,7 @@ int tw_rank_main(int argc, char **argv)
     /* A rank that inherited mpirun's environment has the later word on what is set and unset. */
     if (!getenv(TW_VIA))
         tw_environment_restore();
-    tw_settings_check();
+    tw_cli_settings_check();
     tw_environment_preload_stub();
 
     /* mpirun hands its agent the program as typed, so look where mpirun would have. */

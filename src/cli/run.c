@@ -60,7 +60,7 @@ static const char *tw_run_parse_options(int argc, char **argv, const char *usage
 
 static void tw_run_prepare(const char *via)
 {
-    tw_settings_apply(via);
+    tw_cli_settings_apply(via);
     tw_probe_device();
     tw_environment_forward();
 }

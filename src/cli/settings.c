@@ -33,7 +33,7 @@ static const struct tw_setting {
     {0},
 };
 
-static const char *tw_settings_find_via(const char *name)
+static const char *tw_cli_settings_find_via(const char *name)
 {
     char *valid = NULL;
 
@@ -54,7 +54,7 @@ static bool tw_setting_applies(const struct tw_setting *setting, const char *via
     return !setting->via || !strcmp(setting->via, via);
 }
 
-static void tw_settings_check_transports(void)
+static void tw_cli_settings_check_transports(void)
 {
     if (!tw_job_asks_for_tagwire())
         tw_cli_fail(TW_EXIT_USAGE,
@@ -63,9 +63,9 @@ static void tw_settings_check_transports(void)
                     getenv("UCX_TLS") ?: "");
 }
 
-void tw_settings_apply(const char *via)
+void tw_cli_settings_apply(const char *via)
 {
-    via = tw_settings_find_via(via);
+    via = tw_cli_settings_find_via(via);
     tw_environment_set(TW_VIA, via);
     if (!getenv("UCX_TLS") || getenv(TW_MULTI_HOST_TLS))
         tw_environment_set_default(TW_MULTI_HOST_TLS, "tagwire,tcp");
@@ -78,10 +78,10 @@ void tw_settings_apply(const char *via)
         else
             tw_environment_set_default(setting->name, setting->value);
     }
-    tw_settings_check_transports();
+    tw_cli_settings_check_transports();
 }
 
-void tw_settings_check(void)
+void tw_cli_settings_check(void)
 {
     const char *via = getenv(TW_VIA) ?: "";
 
@@ -92,5 +92,5 @@ void tw_settings_check(void)
             tw_cli_fail(TW_EXIT_USAGE, "%s is '%s' in the ranks, but Tagwire needs '%s'",
                         setting->name, value, setting->value);
     }
-    tw_settings_check_transports();
+    tw_cli_settings_check_transports();
 }

@@ -6,7 +6,7 @@
 #define TW_VIA "TAGWIRE_VIA"
 
 /* Sets the environment for a route, or exits if it is unknown or the user's UCX_TLS forbids it. */
-void tw_settings_apply(const char *via);
+void tw_cli_settings_apply(const char *via);
 
 /* In a rank: exits if an option of mpirun has undone a setting that Tagwire needs. */
-void tw_settings_check(void);
+void tw_cli_settings_check(void);

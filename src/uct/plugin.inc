@@ -31,4 +31,5 @@ pkglib_LTLIBRARIES += libtagwire_uct.la
 libtagwire_uct_la_SOURCES =
 libtagwire_uct_la_CFLAGS = $(AM_CFLAGS) $(LTO_CFLAGS)
 libtagwire_uct_la_LDFLAGS = -module -avoid-version -Wl,-z,nodelete -Wl,-z,defs
-libtagwire_uct_la_LIBADD = libplugin.la
+# UCX_LIBS for its run path, which finds the libibverbs and libmlx5 that belong to that UCX.
+libtagwire_uct_la_LIBADD = libplugin.la $(UCX_LIBS)
