@@ -131,5 +131,5 @@ bool tw_mlx5_atomic(struct tw_peer *base, const struct tw_atomic *atomic,
         opcode |= (TW_MLX5_EXTENDED_ATOMIC | (atomic->size == 8)) << 24;
     post(dci, wqe, tw_mlx5_put_pointer(next + size, reply->addr, reply->length, reply->lkey),
          opcode, 0, op);
-    return masked;
+    return atomic->size == 4;
 }

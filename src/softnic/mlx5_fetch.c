@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Reads the data of matched rendezvous requests into their posted buffers. */
 
+#include "softnic/fin.h"
 #include "softnic/mlx5_model.h"
 
 #include <stdlib.h>
@@ -12,6 +13,7 @@ struct sn_mlx5_fetch {
     struct sn_rndv rndv;
     struct sn_match match;
     struct sn_cursor cursor;
+    bool sends_fin; /* once the data has landed; or else the source may, once it has let go of it */
 };
 
 static enum sn_status check_sender(const struct sn_peer *peer, const struct sn_rndv *rndv)
@@ -71,7 +73,7 @@ static enum sn_status advance(struct sn_mlx5_fetch *fetch)
         .local = {&(struct iovec){buffer, length}, 1},
         .rkey = fetch->rndv.rkey,
         .address = fetch->rndv.address,
-        .fin = &fetch->rndv.fin,
+        .fin = fetch->sends_fin ? NULL : &fetch->rndv.fin,
     };
 
     return buffer || length == 0 ? sn_request_run(&fetch->peer->link, &request, &fetch->cursor)
@@ -85,6 +87,8 @@ static void finish(struct sn_mlx5_fetch **at, enum sn_status status)
     const struct sn_match match = fetch->match;
 
     *at = fetch->next;
+    if (fetch->sends_fin && status == SN_OK)
+        sn_fin_send(fetch->peer, &fetch->rndv.fin, rq->nic->port.node);
     sn_mlx5_fetch_discard(fetch); /* first, so that nothing writes to the buffer after its CQE */
     rq->nic->counters.rendezvous += status == SN_OK;
     rq->nic->port.worked = true;
@@ -95,8 +99,10 @@ void sn_mlx5_fetch_start(struct sn_mlx5_fetch *fetch, struct sn_mlx5_rq *rq,
                          const struct sn_match *match)
 {
     struct sn_mlx5 *nic = rq->nic;
+    const struct sn_mlx5_qp *qp = sn_qp_find(&nic->qps, match->target);
 
     fetch->rq = rq;
+    fetch->sends_fin = qp->attr.awaits_delivery;
     fetch->match = *match;
     fetch->next = nic->fetches;
     nic->fetches = fetch;

@@ -219,9 +219,10 @@ enum sn_status sn_mlx5_rq_deliver(struct sn_mlx5_qp *qp, const struct sn_packet 
 }
 
 /* On a wire a request's acknowledgement comes before its FIN, and so must their CQEs. */
-TW_COLD static bool overtakes_answer(const struct sn_mlx5_qp *qp, const struct ibv_tmh *header,
-                                     uint32_t length)
+TW_COLD static bool overtakes_answer(const struct sn_mlx5_qp *qp, const void *data, uint32_t length)
 {
+    const struct ibv_tmh *header = data;
+
     return qp->stall.is_listed && header && length >= sizeof(*header) &&
            header->opcode == IBV_TMH_FIN && header->app_ctx == qp->unanswered_context;
 }
@@ -233,13 +234,12 @@ enum sn_status sn_mlx5_receive(struct sn_port *port, const struct sn_packet *pac
 
     if (tw_unlikely(!sn_mlx5_qp_can_receive(qp) || sn_mlx5_qp_recv_cq(qp)->overrun))
         return SN_UNREACHABLE;
-    if (!qp->attr.rq->attr.list_slots)
-        return sn_mlx5_rq_deliver(qp, packet, data, length, 0);
-    if (data && sn_is_tagged(data, length))
+    const bool matches = qp->attr.rq->attr.list_slots;
+    if (matches && data && sn_is_tagged(data, length))
         return sn_mlx5_match(qp, packet, data, length);
     if (tw_unlikely(qp->unanswered_rndv) && overtakes_answer(qp, data, length))
         return SN_AGAIN;
-    return sn_mlx5_rq_deliver(qp, packet, data, length, TW_MLX5_TM_NO_TAG);
+    return sn_mlx5_rq_deliver(qp, packet, data, length, matches ? TW_MLX5_TM_NO_TAG : 0);
 }
 
 void sn_mlx5_rq_flush(struct sn_mlx5_qp *qp)

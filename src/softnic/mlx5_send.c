@@ -73,12 +73,12 @@ TW_INLINE bool send_small(struct sn_mlx5_qp *qp, const struct sn_mlx5_wqe *wqe, 
            data[0] != IBV_TMH_RNDV && sn_request_send_small(qp->route.link, &request, data);
 }
 
+/* In host-order mode only the 8-byte replies are in host order. */
 static void store_reply(const struct sn_mlx5_work *work, uint64_t value)
 {
-    const uint64_t wide = work->reply_is_big_endian ? htobe64(value) : value;
     const uint32_t narrow = htobe32(value);
 
-    memcpy(work->atomic_reply, work->atomic.size == 8 ? (const void *)&wide : &narrow,
+    memcpy(work->atomic_reply, work->atomic.size == 8 ? (const void *)&value : &narrow,
            work->atomic.size);
 }
 

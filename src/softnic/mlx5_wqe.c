@@ -83,7 +83,6 @@ static bool parse_operands(struct sn_mlx5_wqe *wqe, struct sn_mlx5_work *work)
     } else if (masked) {
         work->atomic.operand_mask = operand(operands, 1, size);
     }
-    work->reply_is_big_endian = masked;
     return true;
 }
 

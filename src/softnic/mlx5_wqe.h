@@ -16,7 +16,6 @@ struct sn_mlx5_work {
     struct iovec spans[SN_MAX_SPANS];
     struct sn_atomic atomic;
     void *atomic_reply;
-    bool reply_is_big_endian;
 };
 
 /* Reads what follows the address vector. */

@@ -101,3 +101,11 @@ stock_ucx_rows()
     stock_ucx_row run_semantics "$@"
     stock_ucx_row run_offload "$@"
 }
+
+# Why the case $perftest is left out: UCX takes a receive's length error for a fatal one.
+run_ucx_aborts()
+{
+    (mpi_tests_run "$perftest") 3>/dev/null && fail "stock UCX passes $perftest: stop omitting it"
+    grep -q uct_ib_mlx5_completion_with_err "$log" && grep -q 'synd 0x[1] ' "$log" ||
+        fail "$perftest failed for another reason"
+}

@@ -38,5 +38,12 @@ done
 
 for stack in ompi4 ompi5; do
     stock_ucx_row run_offload rc stack=$stack label=no-devx wrap="$EMULATE_MLX5 --without devx"
-    stock_ucx_row run_offload dc stack=$stack label=roce wrap="$EMULATE_MLX5 --link roce"
+done
+# On RoCE v2, UCX 1.13 fails an assertion of its own as it connects a DEVX command QP.
+stock_ucx_row run_offload dc stack=ompi5 label=roce wrap="$EMULATE_MLX5 --link roce"
+
+for stack in ompi4 ompi5; do
+    for case in truncate truncate-synchronous; do
+        stock_ucx_row run_ucx_aborts dc stack=$stack perftest=$case omit= full=y
+    done
 done
