@@ -66,13 +66,16 @@ include src/mlx5/Makefile.inc
 include src/proto/Makefile.inc
 include src/uct/Makefile.inc
 include src/stub/Makefile.inc
+include src/mtl/Makefile.inc
 include src/cli/Makefile.inc
+include src/bench/Makefile.inc
 include src/emu/Makefile.inc
 include test/unit/Makefile.inc
 include test/uct/Makefile.inc
 include test/cli/Makefile.inc
 include test/mpi/Makefile.inc
 include test/emu/Makefile.inc
+include test/mtl/Makefile.inc
 include test/stock/Makefile.inc
 include test/bench/Makefile.inc
 include contrib/Makefile.inc

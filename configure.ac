@@ -15,6 +15,7 @@ TW_BUILD_OPTIONS
 TW_CHECK_UCX
 PKG_CHECK_MODULES([HWLOC], [hwloc], [],
     [AC_MSG_ERROR([hwloc is missing (Debian: libhwloc-dev)])])
+TW_CHECK_OMPI
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [],
     [AC_MSG_ERROR([cmocka is missing (Debian: libcmocka-dev)])])
 AC_CHECK_HEADER([infiniband/mlx5dv.h], [],

@@ -22,6 +22,8 @@ static const struct tw_command {
     {"info", tw_info_main, true, "list the devices, their limits, and what is unavailable"},
     {"check", tw_check_main, true, "test a device between two processes"},
     {"emulate", tw_emulate_main, false, "run a command with an emulated verbs device"},
+    {"bench", tw_bench_main, false, "measure tag matching, beside the stock transports"},
+    {"bench-list", tw_bench_list_main, true, NULL},
     {"rank", tw_rank_main, false, NULL},
     {0},
 };

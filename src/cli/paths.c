@@ -28,15 +28,27 @@ static char *tw_paths_resolve(const char *relative_dir, const char *name)
     return resolved;
 }
 
-char *tw_paths_library(const char *name)
+static char *tw_paths_find(const char *build_dir, const char *name)
 {
-    char *path = tw_paths_resolve(".libs", name);
+    char *path = tw_paths_resolve(build_dir, name);
 
     if (!path)
         path = tw_paths_resolve(TW_BIN_TO_PKGLIB, name);
     if (!path)
         tw_cli_fail(EXIT_FAILURE, "cannot find %s in %s, relative to %s", name, TW_BIN_TO_PKGLIB,
                     tw_paths_command());
+    return path;
+}
+
+char *tw_paths_program(const char *name)
+{
+    return tw_paths_find(".", name);
+}
+
+char *tw_paths_library(const char *name)
+{
+    char *path = tw_paths_find(".libs", name);
+
     if (strpbrk(path, " :"))
         tw_cli_fail(EXIT_FAILURE,
                     "LD_PRELOAD cannot hold '%s'; move Tagwire to a path without spaces or colons",

@@ -7,3 +7,6 @@ const char *tw_paths_command(void);
 
 /* Returns the absolute path of one of Tagwire's libraries as a new string, or exits. */
 char *tw_paths_library(const char *name);
+
+/* The same for a program that only Tagwire runs. */
+char *tw_paths_program(const char *name);

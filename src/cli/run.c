@@ -21,7 +21,8 @@ static const char tw_options_help[] =
     "\n"
     "  --device D  the device, as `tagwire info` lists them; the default, auto, is the\n"
     "              nearest supported NIC, or else soft-mlx5\n"
-    "  --via V     how MPI reaches the transport: ucx (the default)\n"
+    "  --via V     how MPI reaches the transport: ucx (the default), or mtl, a\n"
+    "              component for Open MPI that matches wildcards in constant time\n"
     "  --stats     each process prints its counters to standard error as it ends\n"
     "  --help      print this text\n";
 

@@ -1,16 +1,19 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The settings that make UCX and the MPI libraries use Tagwire. */
+#include "config.h"
+
 #include "cli/settings.h"
 
 #include "cli/cli.h"
 #include "cli/environment.h"
+#include "cli/paths.h"
 #include "stub/job.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
-static const char *const tw_vias[] = {"ucx", NULL};
+static const char *const tw_vias[] = {"ucx", "mtl", NULL};
 
 enum tw_setting_kind {
     TW_DEFAULT, /* set only when the user has not */
@@ -30,6 +33,8 @@ static const struct tw_setting {
     /* Open MPI's pml ucx steps aside unless it sees a transport and a device from these lists. */
     {"ucx", TW_DEFAULT, "OMPI_MCA_pml_ucx_tls", "any"},
     {"ucx", TW_DEFAULT, "OMPI_MCA_pml_ucx_devices", "any"},
+    {"mtl", TW_FORCED, "OMPI_MCA_pml", "cm"},
+    {"mtl", TW_FORCED, "OMPI_MCA_mtl", "tagwire"},
     {0},
 };
 
@@ -63,10 +68,34 @@ static void tw_cli_settings_check_transports(void)
                     getenv("UCX_TLS") ?: "");
 }
 
+/* Puts the MTL's directory on Open MPI's search path, which a value here replaces as a whole. */
+static void tw_cli_settings_offer_mtl(void)
+{
+#ifdef TW_MTL_MISSING
+    tw_cli_fail(EXIT_FAILURE, "this build has no MTL: %s", TW_MTL_MISSING);
+#else
+    static const char name[] = "OMPI_MCA_mca_base_component_path";
+    const char *others = getenv(name) ?: "SYSTEM_DEFAULT:USER_DEFAULT";
+    char *directory = tw_paths_library("mca_mtl_tagwire.so");
+
+    strrchr(directory, '/')[0] = '\0';
+
+    char *first = tw_cli_format("%s:", directory);
+    char *path = tw_cli_format("%s%s", tw_cli_starts_with(others, first) ? "" : first, others);
+
+    tw_environment_set(name, path);
+    free(path);
+    free(first);
+    free(directory);
+#endif
+}
+
 void tw_cli_settings_apply(const char *via)
 {
     via = tw_cli_settings_find_via(via);
     tw_environment_set(TW_VIA, via);
+    if (!strcmp(via, "mtl"))
+        tw_cli_settings_offer_mtl();
     if (!getenv("UCX_TLS") || getenv(TW_MULTI_HOST_TLS))
         tw_environment_set_default(TW_MULTI_HOST_TLS, "tagwire,tcp");
 

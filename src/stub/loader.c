@@ -7,6 +7,7 @@
 #include <dlfcn.h>
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 typedef void tw_get_version_fn(unsigned *major, unsigned *minor, unsigned *release);
@@ -18,13 +19,13 @@ static void *tw_loader_open_beside(const void *symbol, const char *name, int mod
     char path[PATH_MAX];
     Dl_info info;
 
-    if (!dladdr(symbol, &info)) {
+    /* The MTL may be loaded through a link in one of Open MPI's directories. */
+    if (!dladdr(symbol, &info) || !realpath(info.dli_fname, path)) {
         fprintf(stderr, "tagwire: cannot tell in which directory to look for %s\n", name);
         return NULL;
     }
-    const char *slash = strrchr(info.dli_fname, '/');
-    int dir_length = slash ? (int)(slash + 1 - info.dli_fname) : 0;
-    snprintf(path, sizeof(path), "%.*s%s", dir_length, info.dli_fname, name);
+    char *file = strrchr(path, '/') + 1;
+    snprintf(file, sizeof(path) - (size_t)(file - path), "%s", name);
 
     void *library = dlopen(path, mode);
     if (!library)

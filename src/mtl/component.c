@@ -1,0 +1,155 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The component and the module, as Open MPI's pml/cm finds them. */
+#include "mtl/direct.h"
+#include "mtl/iface.h"
+#include "mtl/probe.h"
+#include "mtl/receive.h"
+#include "mtl/send.h"
+
+#include <ompi/mca/mtl/base/base.h>
+#include <opal/runtime/opal_progress.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#define TW_MTL_PRIORITY 100
+
+struct tw_mtl tw_mtl;
+
+static size_t eager_limit;
+static bool direct_calls;
+
+int tw_mtl_fail(const char *format, ...)
+{
+    char text[512];
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(text, sizeof(text), format, arguments);
+    va_end(arguments);
+    fprintf(stderr, "tagwire: rank %u on %s: %s\n", OMPI_PROC_MY_NAME->vpid,
+            opal_process_info.nodename, text);
+    return OMPI_ERROR;
+}
+
+static int module_add_comm(mca_mtl_base_module_t *module TW_UNUSED, ompi_communicator_t *comm)
+{
+    if (ompi_comm_size(comm) > TW_MTL_MAX_SOURCE + 1)
+        return tw_mtl_fail("a communicator of %d processes is past the limit of %d",
+                           ompi_comm_size(comm), TW_MTL_MAX_SOURCE + 1);
+    /* This is the first call after Open MPI has settled its table of point-to-point calls. */
+    if (comm == &ompi_mpi_comm_world.comm && direct_calls)
+        return tw_mtl_direct_install();
+    return OMPI_SUCCESS;
+}
+
+static int module_del_comm(mca_mtl_base_module_t *module TW_UNUSED,
+                           ompi_communicator_t *comm TW_UNUSED)
+{
+    return OMPI_SUCCESS;
+}
+
+static void module_close(void)
+{
+    tw_mtl_iface_close();
+    tw_mtl_unexpected_cleanup(&tw_mtl.unexpected);
+    OBJ_DESTRUCT(&tw_mtl.lock);
+}
+
+static int module_finalize(mca_mtl_base_module_t *module TW_UNUSED)
+{
+    opal_progress_unregister(tw_mtl_progress);
+    tw_mtl_peer_close_all();
+    module_close();
+    tw_mtl_direct_remove();
+    return OMPI_SUCCESS;
+}
+
+static mca_mtl_base_module_t tagwire_module = {
+    .mtl_max_contextid = TW_MTL_MAX_CONTEXT,
+    .mtl_max_tag = TW_MTL_MAX_TAG,
+    .mtl_request_size = sizeof(struct tw_mtl_request) - sizeof(mca_mtl_request_t),
+    .mtl_flags = MCA_MTL_BASE_FLAG_REQUIRE_WORLD,
+    .mtl_add_procs = tw_mtl_add_procs,
+    .mtl_del_procs = tw_mtl_del_procs,
+    .mtl_finalize = module_finalize,
+    .mtl_send = tw_mtl_send,
+    .mtl_isend = tw_mtl_isend,
+    .mtl_irecv = tw_mtl_irecv,
+    .mtl_iprobe = tw_mtl_iprobe,
+    .mtl_imrecv = tw_mtl_imrecv,
+    .mtl_improbe = tw_mtl_improbe,
+    .mtl_cancel = tw_mtl_cancel,
+    .mtl_add_comm = module_add_comm,
+    .mtl_del_comm = module_del_comm,
+};
+
+static mca_mtl_base_module_t *component_init(bool progress_threads TW_UNUSED,
+                                             bool mpi_threads TW_UNUSED)
+{
+    tw_mtl = (struct tw_mtl){.finished_end = &tw_mtl.first_finished};
+    OBJ_CONSTRUCT(&tw_mtl.lock, opal_mutex_t);
+    if (!tw_mtl_unexpected_init(&tw_mtl.unexpected) || tw_mtl_iface_open(eager_limit) ||
+        opal_progress_register(tw_mtl_progress)) {
+        module_close();
+        return NULL;
+    }
+    return &tagwire_module;
+}
+
+static int component_register(void)
+{
+    const mca_base_component_t *self = &mca_mtl_tagwire_component.mtl_version;
+
+    eager_limit = SIZE_MAX;
+    direct_calls = true;
+    if (mca_base_component_var_register(
+            self, "eager_limit",
+            "The largest message sent without a rendezvous; UCX_TAGWIRE_SEG_SIZE bounds it",
+            MCA_BASE_VAR_TYPE_SIZE_T, NULL, 0, 0, OPAL_INFO_LVL_4, MCA_BASE_VAR_SCOPE_READONLY,
+            &eager_limit) < 0 ||
+        mca_base_component_var_register(
+            self, "direct", "Take the common sends and receives without pml/cm's own requests",
+            MCA_BASE_VAR_TYPE_BOOL, NULL, 0, 0, OPAL_INFO_LVL_6, MCA_BASE_VAR_SCOPE_READONLY,
+            &direct_calls) < 0)
+        return OMPI_ERR_BAD_PARAM;
+    return OMPI_SUCCESS;
+}
+
+/* Open MPI's structures change between release series, and its own check does not see that. */
+static bool library_is_as_built(void)
+{
+    char running[MPI_MAX_LIBRARY_VERSION_STRING];
+    char built[32];
+    int length;
+
+    PMPI_Get_library_version(running, &length);
+    length =
+        snprintf(built, sizeof(built), "Open MPI v%d.%d.", OMPI_MAJOR_VERSION, OMPI_MINOR_VERSION);
+    if (strncmp(running, built, length) == 0)
+        return true;
+    fprintf(stderr, "tagwire: the MTL was built for %sx, but this process runs %.*s\n", built,
+            (int)strcspn(running, ","), running);
+    return false;
+}
+
+/* A job that does not name the component never gets it. */
+static int component_query(mca_base_module_t **module, int *priority)
+{
+    const char *selection = ompi_mtl_base_framework.framework_selection;
+
+    if (!selection || selection[0] == '^' || !strstr(selection, "tagwire") ||
+        !library_is_as_built())
+        return OMPI_ERR_NOT_AVAILABLE;
+    *module = (mca_base_module_t *)&tagwire_module;
+    *priority = TW_MTL_PRIORITY;
+    return OMPI_SUCCESS;
+}
+
+mca_mtl_base_component_t mca_mtl_tagwire_component = {
+    .mtl_version = {MCA_MTL_BASE_VERSION_2_0_0, .mca_component_name = "tagwire",
+                    MCA_BASE_MAKE_VERSION(component, OMPI_MAJOR_VERSION, OMPI_MINOR_VERSION,
+                                          OMPI_RELEASE_VERSION),
+                    .mca_query_component = component_query,
+                    .mca_register_component_params = component_register},
+    .mtl_init = component_init,
+};

@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The MPI request behind a direct call. */
+#pragma once
+
+#include "mtl/request.h"
+
+#include <opal/class/opal_free_list.h>
+
+/* The arguments of a send. */
+struct tw_mtl_send_call {
+    const void *buffer;
+    size_t count;
+    ompi_datatype_t *type;
+    int rank;
+    int tag;
+    mca_pml_base_send_mode_t mode;
+};
+
+struct tw_mtl_direct_request {
+    ompi_request_t ompi;
+    volatile int32_t holders; /* the program, and the transfer in progress */
+    struct tw_mtl_request request;
+    struct tw_mtl_send_call persistent;
+};
+
+extern opal_free_list_t tw_mtl_direct_requests __attribute__((visibility("hidden")));
+
+int tw_mtl_direct_requests_init(void);
+void tw_mtl_direct_requests_cleanup(void);
+
+/* The request is active, and held by both the program and the transfer. NULL if memory is out. */
+TW_INLINE struct tw_mtl_direct_request *tw_mtl_direct_request_get(ompi_communicator_t *comm)
+{
+    struct tw_mtl_direct_request *direct = (void *)opal_free_list_get(&tw_mtl_direct_requests);
+
+    if (tw_unlikely(!direct))
+        return NULL;
+    OMPI_REQUEST_INIT(&direct->ompi, false)
+    direct->ompi.req_state = OMPI_REQUEST_ACTIVE;
+    direct->ompi.req_mpi_object.comm = comm;
+    OBJ_RETAIN(comm);
+    direct->holders = 2;
+    return direct;
+}

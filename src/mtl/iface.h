@@ -1,0 +1,9 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Opens Tagwire's uct_iface through the public UCT API, and publishes its address. */
+#pragma once
+
+#include <stddef.h>
+
+/* Returns an Open MPI error code, having said why. tw_mtl_iface_close follows in any case. */
+int tw_mtl_iface_open(size_t eager_limit);
+void tw_mtl_iface_close(void);

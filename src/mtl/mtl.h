@@ -1,0 +1,67 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The component's state, and the lock around it. A process has one of each. */
+#pragma once
+
+#include <ompi_config.h>
+
+#include "base/compiler.h"
+#include "mtl/unexpected.h"
+
+#include <ompi/communicator/communicator.h>
+#include <ompi/datatype/ompi_datatype.h>
+#include <ompi/mca/mtl/mtl.h>
+#include <ompi/message/message.h>
+#include <uct/api/uct.h>
+
+struct tw_mtl_request;
+
+struct tw_mtl {
+    uct_iface_h iface;
+    size_t max_short;
+    size_t max_copied; /* an eager message past this is sent from the user's buffer */
+    size_t max_eager;
+    size_t max_piece;     /* of a rendezvous, a get and a posted receive */
+    uct_mem_h all_memory; /* for local access, where the device allows such a key */
+
+    /* Requests that Open MPI will hear of once the lock is free. */
+    struct tw_mtl_request *first_finished;
+    struct tw_mtl_request **finished_end;
+    struct tw_mtl_unexpected unexpected;
+    opal_mutex_t lock;
+
+    uct_component_h component;
+    uct_md_h md;
+    ucs_async_context_t *async;
+    uct_worker_h worker;
+};
+
+extern struct tw_mtl tw_mtl __attribute__((visibility("hidden")));
+extern __attribute__((visibility("default"))) mca_mtl_base_component_t mca_mtl_tagwire_component;
+
+/* Prints "tagwire: MESSAGE" with this process's rank and host, and returns OMPI_ERROR. */
+int tw_mtl_fail(const char *format, ...) __attribute__((cold, format(printf, 1, 2)));
+
+/* Unlocks, and completes the finished requests. Their callbacks may call MPI again. */
+void tw_mtl_leave_and_complete(void);
+
+/* Every use of the iface, the peers and the unexpected queue lies between these two. */
+TW_INLINE void tw_mtl_enter(void)
+{
+    OPAL_THREAD_LOCK(&tw_mtl.lock);
+}
+
+TW_INLINE void tw_mtl_leave(void)
+{
+    if (tw_mtl.first_finished)
+        tw_mtl_leave_and_complete();
+    else
+        OPAL_THREAD_UNLOCK(&tw_mtl.lock);
+}
+
+static inline int tw_mtl_progress(void)
+{
+    tw_mtl_enter();
+    unsigned events = uct_iface_progress(tw_mtl.iface);
+    tw_mtl_leave();
+    return (int)events;
+}

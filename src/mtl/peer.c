@@ -1,0 +1,142 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* One endpoint per process, opened on first use. */
+#include "mtl/peer.h"
+
+#include "mtl/request.h"
+
+#include <ompi/runtime/mpiruntime.h>
+#include <opal/mca/pmix/pmix.h>
+
+_Static_assert(!OMPI_GROUP_SPARSE, "tw_mtl_peer_find reads dense groups only");
+
+int tw_mtl_peer_publish_self(const uct_iface_attr_t *attr)
+{
+    size_t size = sizeof(struct tw_mtl_address) + attr->device_addr_len + attr->iface_addr_len;
+    struct tw_mtl_address *address = calloc(1, size);
+    int result;
+
+    if (!address)
+        return OMPI_ERR_OUT_OF_RESOURCE;
+    address->version = TW_MTL_WIRE_VERSION;
+    address->device_length = attr->device_addr_len;
+    uct_iface_get_device_address(tw_mtl.iface, (void *)address->bytes);
+    uct_iface_get_address(tw_mtl.iface, (void *)(address->bytes + address->device_length));
+    OPAL_MODEX_SEND(result, OPAL_PMIX_GLOBAL, &mca_mtl_tagwire_component.mtl_version, address,
+                    size);
+    free(address);
+    return result;
+}
+
+/* Returns NULL, or what went wrong. The plugin logs the details. */
+static const char *endpoint_create(const struct tw_mtl_address *address, size_t size, uct_ep_h *ep)
+{
+    if (size < sizeof(*address) || address->version != TW_MTL_WIRE_VERSION)
+        return "it runs another version of the Tagwire MTL";
+
+    const uct_ep_params_t params = {
+        .field_mask =
+            UCT_EP_PARAM_FIELD_IFACE | UCT_EP_PARAM_FIELD_DEV_ADDR | UCT_EP_PARAM_FIELD_IFACE_ADDR,
+        .iface = tw_mtl.iface,
+        .dev_addr = (const void *)address->bytes,
+        .iface_addr = (const void *)(address->bytes + address->device_length),
+    };
+
+    if (!uct_iface_is_reachable(tw_mtl.iface, params.dev_addr, params.iface_addr))
+        return "a software device joins the processes of one host only; use a real NIC, or "
+               "`tagwire run --via ucx`, which reaches other hosts by TCP";
+
+    ucs_status_t status = uct_ep_create(&params, ep);
+
+    return status == UCS_OK ? NULL : ucs_status_string(status);
+}
+
+static uct_ep_h proc_connect(ompi_proc_t *proc)
+{
+    uct_ep_h ep = proc->proc_endpoints[OMPI_PROC_ENDPOINT_TAG_MTL];
+    struct tw_mtl_address *address = NULL;
+    size_t size = 0;
+    int result;
+
+    if (ep)
+        return ep;
+    OPAL_MODEX_RECV(result, &mca_mtl_tagwire_component.mtl_version, &proc->super.proc_name,
+                    (void **)&address, &size);
+
+    const char *cause = result == OPAL_SUCCESS && address ? endpoint_create(address, size, &ep)
+                                                          : "it does not run the Tagwire MTL";
+
+    free(address);
+    if (cause) {
+        tw_mtl_fail("cannot reach rank %u on %s: %s", proc->super.proc_name.vpid,
+                    opal_get_proc_hostname(&proc->super), cause);
+        return NULL;
+    }
+    proc->proc_endpoints[OMPI_PROC_ENDPOINT_TAG_MTL] = ep;
+    return ep;
+}
+
+uct_ep_h tw_mtl_peer_connect(ompi_communicator_t *comm, int rank)
+{
+    return proc_connect(ompi_comm_peer_lookup(comm, rank));
+}
+
+/* Tries the first process and one on another host, so that a job which cannot work stops here. */
+int tw_mtl_add_procs(mca_mtl_base_module_t *module TW_UNUSED, size_t count, ompi_proc_t **procs)
+{
+    size_t far = 0;
+
+    while (far < count && OPAL_PROC_ON_LOCAL_NODE(procs[far]->super.proc_flags))
+        far++;
+
+    tw_mtl_enter();
+    bool reached =
+        (far == count || proc_connect(procs[far])) && (count == 0 || proc_connect(procs[0]));
+    tw_mtl_leave();
+    return reached ? OMPI_SUCCESS : OMPI_ERR_UNREACH;
+}
+
+static void pending_fail(uct_pending_req_t *pending, void *argument TW_UNUSED)
+{
+    tw_mtl_request_fail(tw_mtl_request_of(pending, pending), UCS_ERR_CANCELED);
+}
+
+int tw_mtl_del_procs(mca_mtl_base_module_t *module TW_UNUSED, size_t count, ompi_proc_t **procs)
+{
+    tw_mtl_enter();
+    for (size_t i = 0; i < count; i++) {
+        uct_ep_h ep = procs[i]->proc_endpoints[OMPI_PROC_ENDPOINT_TAG_MTL];
+
+        if (!ep)
+            continue;
+        uct_ep_pending_purge(ep, pending_fail, NULL);
+        uct_ep_destroy(ep);
+        procs[i]->proc_endpoints[OMPI_PROC_ENDPOINT_TAG_MTL] = NULL;
+    }
+    tw_mtl_leave();
+    return OMPI_SUCCESS;
+}
+
+/* MPI_Finalize deletes only this job's processes, not those that were spawned or connected. */
+void tw_mtl_peer_close_all(void)
+{
+    size_t count = 0;
+    ompi_proc_t **procs = ompi_proc_all(&count);
+
+    if (!procs)
+        return;
+    tw_mtl_del_procs(NULL, count, procs);
+    for (size_t i = 0; i < count; i++)
+        OBJ_RELEASE(procs[i]);
+    free(procs);
+}
+
+/* Messages that MPI has reported as sent may be lost, and MPI has no way to tell the program. */
+ucs_status_t tw_mtl_peer_on_failure(void *argument TW_UNUSED, uct_ep_h ep TW_UNUSED,
+                                    ucs_status_t status)
+{
+    if (ompi_mpi_state < OMPI_MPI_STATE_FINALIZE_STARTED) {
+        tw_mtl_fail("lost the connection to a peer: %s", ucs_status_string(status));
+        ompi_rte_abort(EXIT_FAILURE, NULL);
+    }
+    return UCS_OK;
+}

@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Probes, which look at the unexpected queue. */
+#include "mtl/probe.h"
+
+#include "mtl/receive.h"
+
+#include <opal/runtime/opal_progress.h>
+
+/* With HANDLE, the message leaves the queue and is the handle's. */
+static bool probe_queue(struct tw_mtl_selector selector, ompi_message_t *handle,
+                        ompi_status_public_t *status)
+{
+    tw_mtl_enter();
+
+    struct tw_mtl_message *message = tw_mtl_unexpected_find(&tw_mtl.unexpected, selector);
+
+    if (message && status != MPI_STATUS_IGNORE)
+        tw_mtl_status_describe(status, message->tag, message->length);
+    if (message && handle) {
+        tw_mtl_unexpected_remove(&tw_mtl.unexpected, message);
+        handle->req_ptr = message;
+        handle->peer = tw_mtl_tag_source(message->tag);
+        handle->count = message->length;
+    }
+    tw_mtl_leave();
+    return message != NULL;
+}
+
+/* pml/cm drives no progress for a program that polls with MPI_Iprobe. */
+static bool probe(struct tw_mtl_selector selector, ompi_message_t *handle,
+                  ompi_status_public_t *status)
+{
+    if (probe_queue(selector, handle, status))
+        return true;
+    opal_progress();
+    return probe_queue(selector, handle, status);
+}
+
+int tw_mtl_iprobe(mca_mtl_base_module_t *module TW_UNUSED, ompi_communicator_t *comm, int source,
+                  int tag, int *found, ompi_status_public_t *status)
+{
+    *found = probe(tw_mtl_selector_make(comm, source, tag), NULL, status);
+    return OMPI_SUCCESS;
+}
+
+int tw_mtl_improbe(mca_mtl_base_module_t *module TW_UNUSED, ompi_communicator_t *comm, int source,
+                   int tag, int *found, ompi_message_t **handle, ompi_status_public_t *status)
+{
+    ompi_message_t *fresh = ompi_message_alloc();
+
+    if (!fresh)
+        return OMPI_ERR_OUT_OF_RESOURCE;
+    *found = probe(tw_mtl_selector_make(comm, source, tag), fresh, status);
+    if (*found) {
+        OBJ_RETAIN(comm);
+        fresh->comm = comm;
+        *handle = fresh;
+    } else {
+        ompi_message_return(fresh);
+        *handle = MPI_MESSAGE_NULL;
+    }
+    return OMPI_SUCCESS;
+}

@@ -1,0 +1,182 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Receives: each takes a message that is waiting, or is posted to the iface. */
+#include "mtl/receive.h"
+
+#include "base/copy.h"
+#include "mtl/fetch.h"
+#include "proto/wire.h"
+
+/* Fills in the status, and says whether the message fits. */
+TW_INLINE bool receive_accept(struct tw_mtl_request *request, uct_tag_t tag, size_t length)
+{
+    ompi_status_public_t *status = tw_mtl_request_status(request);
+    bool fits = length <= request->length;
+
+    tw_mtl_status_describe(status, tag, fits ? length : request->length);
+    status->MPI_ERROR = fits ? MPI_SUCCESS : MPI_ERR_TRUNCATE;
+    return fits;
+}
+
+/* DATA is NULL if it is in place already. A truncated message releases its sender like any other.
+ */
+TW_INLINE void receive_eager(struct tw_mtl_request *request, uct_tag_t tag, uint64_t send_id,
+                             const void *data, size_t length)
+{
+    if (tw_likely(receive_accept(request, tag, length)) && data)
+        tw_copy(request->data, data, length);
+    if (tw_unlikely(send_id))
+        tw_mtl_fetch_start(request, &(struct tw_mtl_offer){.send_id = send_id});
+    else
+        tw_mtl_request_finish(request);
+}
+
+static void receive_offer(struct tw_mtl_request *request, uct_tag_t tag, const void *bytes)
+{
+    struct tw_mtl_offer offer;
+
+    memcpy(&offer, bytes, sizeof(offer));
+    if (!receive_accept(request, tag, offer.length))
+        offer.length = 0;
+    tw_mtl_fetch_start(request, &offer);
+}
+
+static TW_COLD void receive_abandon(struct tw_mtl_request *request, ucs_status_t cause)
+{
+    ompi_status_public_t *status = tw_mtl_request_status(request);
+
+    *status = ompi_status_empty;
+    status->_cancelled = cause == UCS_ERR_CANCELED;
+    if (status->_cancelled)
+        tw_mtl_request_finish(request);
+    else
+        tw_mtl_request_fail(request, cause);
+}
+
+static void receive_on_consumed(uct_tag_context_t *context)
+{
+    tw_mtl_request_of(context, context)->cancellable = false;
+}
+
+static void receive_on_completed(uct_tag_context_t *context, uct_tag_t tag, uint64_t immediate,
+                                 size_t length, void *data, ucs_status_t status)
+{
+    struct tw_mtl_request *request = tw_mtl_request_of(context, context);
+
+    request->cancellable = false;
+    if (tw_likely(status == UCS_OK) || status == UCS_ERR_MESSAGE_TRUNCATED)
+        receive_eager(request, tag, immediate, data, length);
+    else
+        receive_abandon(request, status);
+}
+
+static void receive_on_offer(uct_tag_context_t *context, uct_tag_t tag, const void *header,
+                             unsigned length, ucs_status_t status, unsigned flags TW_UNUSED)
+{
+    struct tw_mtl_request *request = tw_mtl_request_of(context, context);
+
+    if (status == UCS_OK && length == sizeof(struct tw_mtl_offer))
+        receive_offer(request, tag, header);
+    else
+        receive_abandon(request, status == UCS_OK ? UCS_ERR_INVALID_PARAM : status);
+}
+
+TW_INLINE ucs_status_t receive_post(struct tw_mtl_request *request, struct tw_mtl_selector selector)
+{
+    uct_iov_t iov = {request->data, request->length, UCT_MEM_HANDLE_NULL, .count = 1};
+
+    if (request->length > TW_SOFTWARE_RNDV_MAX) { /* a shorter one needs no key */
+        ucs_status_t status = tw_mtl_request_register(request, UCT_MD_MEM_ACCESS_LOCAL_WRITE);
+
+        if (status != UCS_OK)
+            return status;
+        iov.memh = request->memh;
+        iov.length = tw_min(iov.length, tw_mtl.max_piece); /* anything longer comes as an offer */
+    }
+    request->context.tag_consumed_cb = receive_on_consumed;
+    request->context.completed_cb = receive_on_completed;
+    request->context.rndv_cb = receive_on_offer;
+    request->cancellable = true;
+    return uct_iface_tag_recv_zcopy(tw_mtl.iface, selector.key,
+                                    tw_mtl_pattern_mask(selector.pattern), &iov, 1,
+                                    &request->context);
+}
+
+static void receive_message(struct tw_mtl_request *request, struct tw_mtl_message *message)
+{
+    if (message->is_offer)
+        receive_offer(request, message->tag, message->data);
+    else
+        receive_eager(request, message->tag, message->send_id, message->data, message->length);
+    tw_mtl_unexpected_recycle(&tw_mtl.unexpected, message);
+}
+
+void tw_mtl_receive_start(struct tw_mtl_request *request, ompi_communicator_t *comm, int source,
+                          int tag)
+{
+    const struct tw_mtl_selector selector = tw_mtl_selector_make(comm, source, tag);
+
+    request->comm = comm;
+    tw_mtl_enter();
+
+    struct tw_mtl_message *message = tw_mtl_unexpected_find(&tw_mtl.unexpected, selector);
+
+    if (message) {
+        tw_mtl_unexpected_remove(&tw_mtl.unexpected, message);
+        receive_message(request, message);
+    } else {
+        ucs_status_t status = receive_post(request, selector);
+
+        if (tw_unlikely(status != UCS_OK)) {
+            request->cancellable = false;
+            receive_abandon(request, status);
+        }
+    }
+    tw_mtl_leave();
+}
+
+int tw_mtl_irecv(mca_mtl_base_module_t *module TW_UNUSED, ompi_communicator_t *comm, int source,
+                 int tag, opal_convertor_t *convertor, mca_mtl_request_t *mtl_request)
+{
+    struct tw_mtl_request *request = tw_mtl_request_of(mtl_request, super);
+    int result = tw_mtl_request_make_room(request, convertor);
+
+    if (result == OMPI_SUCCESS)
+        tw_mtl_receive_start(request, comm, source, tag);
+    return result;
+}
+
+int tw_mtl_imrecv(mca_mtl_base_module_t *module TW_UNUSED, opal_convertor_t *convertor,
+                  ompi_message_t **handle, mca_mtl_request_t *mtl_request)
+{
+    struct tw_mtl_request *request = tw_mtl_request_of(mtl_request, super);
+    struct tw_mtl_message *message = (*handle)->req_ptr;
+    int result = tw_mtl_request_make_room(request, convertor);
+
+    if (result != OMPI_SUCCESS)
+        return result;
+    request->comm = (*handle)->comm;
+    OBJ_RELEASE((*handle)->comm); /* the request has a reference of its own */
+    ompi_message_return(*handle);
+    *handle = MPI_MESSAGE_NULL;
+
+    tw_mtl_enter();
+    receive_message(request, message);
+    tw_mtl_leave();
+    return OMPI_SUCCESS;
+}
+
+/* A send is never cancelled, which MPI allows. */
+int tw_mtl_cancel(mca_mtl_base_module_t *module TW_UNUSED, mca_mtl_request_t *mtl_request,
+                  int flag TW_UNUSED)
+{
+    struct tw_mtl_request *request = tw_mtl_request_of(mtl_request, super);
+    ucs_status_t status = UCS_OK;
+
+    tw_mtl_enter();
+    if (!REQUEST_COMPLETE(mtl_request->ompi_req) && request->cancellable) {
+        request->cancellable = false;
+        status = uct_iface_tag_recv_cancel(tw_mtl.iface, &request->context, false);
+    }
+    tw_mtl_leave();
+    return UCS_STATUS_IS_ERR(status) ? OMPI_ERROR : OMPI_SUCCESS;
+}

@@ -1,0 +1,72 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* What two MTLs say to each other: tags, addresses and rendezvous headers. See docs/mtl.md. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define TW_MTL_WIRE_VERSION 1
+
+/* A 64-bit tag holds, from the top: the communicator, the sender's rank in it, and the MPI tag. */
+#define TW_MTL_CONTEXT_BITS 16
+#define TW_MTL_SOURCE_BITS  20
+#define TW_MTL_TAG_BITS     28
+
+#define TW_MTL_MAX_CONTEXT ((1 << TW_MTL_CONTEXT_BITS) - 1)
+#define TW_MTL_MAX_SOURCE  ((1 << TW_MTL_SOURCE_BITS) - 1)
+#define TW_MTL_MAX_TAG     ((1 << (TW_MTL_TAG_BITS - 1)) - 1)
+
+/* A receive's pattern is a set of these. */
+enum {
+    TW_MTL_ANY_TAG = 1,
+    TW_MTL_ANY_SOURCE = 2,
+    TW_MTL_PATTERNS = 4,
+};
+
+/* The active message that ends a synchronous or rendezvous send. Its one word is the send's id. */
+#define TW_MTL_AM_RELEASE 0
+
+/* The device's address and the iface's follow. */
+struct tw_mtl_address {
+    uint32_t version;
+    uint32_t device_length;
+    uint8_t bytes[];
+};
+
+#define TW_MTL_KEY_SIZE 4
+
+/* Where a rendezvous's data lies. It is sent as such when the NIC cannot move it in one piece. */
+struct tw_mtl_offer {
+    uint64_t send_id;
+    uint64_t address;
+    uint64_t length;
+    uint8_t packed_key[TW_MTL_KEY_SIZE];
+    uint8_t reserved[4];
+};
+_Static_assert(sizeof(struct tw_mtl_offer) == 32, "offer size");
+
+static inline uint64_t tw_mtl_tag_pack(uint32_t context, int source, int tag)
+{
+    return ((uint64_t)context << TW_MTL_SOURCE_BITS | (source & TW_MTL_MAX_SOURCE))
+               << TW_MTL_TAG_BITS |
+           (tag & ((1 << TW_MTL_TAG_BITS) - 1));
+}
+
+static inline int tw_mtl_tag_source(uint64_t tag)
+{
+    return (int)(tag >> TW_MTL_TAG_BITS) & TW_MTL_MAX_SOURCE;
+}
+
+static inline int tw_mtl_tag_value(uint64_t tag)
+{
+    return (int32_t)((uint32_t)tag << (32 - TW_MTL_TAG_BITS)) >> (32 - TW_MTL_TAG_BITS);
+}
+
+/* The sign stays in every mask: collectives use negative tags, which MPI_ANY_TAG must not match. */
+static inline uint64_t tw_mtl_pattern_mask(unsigned pattern)
+{
+    static const uint64_t source = (uint64_t)TW_MTL_MAX_SOURCE << TW_MTL_TAG_BITS;
+    static const uint64_t tag = TW_MTL_MAX_TAG;
+
+    return ~((pattern & TW_MTL_ANY_SOURCE ? source : 0) | (pattern & TW_MTL_ANY_TAG ? tag : 0));
+}

@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Runs the named cases. Only `threads` asks for MPI_THREAD_MULTIPLE, which takes other paths. */
+#include "cases.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static const struct {
+    const char *name;
+    void (*run)(void);
+} cases[] = {
+    {"patterns", case_patterns},
+    {"persistent", case_persistent},
+    {"displaced-type", case_displaced_type},
+    {"communicators", case_communicators},
+    {"window", case_window},
+    {"threads", case_threads},
+    {"huge", case_huge},
+};
+
+static void case_run(const char *name)
+{
+    size_t i = 0;
+
+    job.running_case = name;
+    while (i < COUNT_OF(cases) && strcmp(cases[i].name, name) != 0)
+        i++;
+    REQUIRE(i < COUNT_OF(cases), "there is no such case");
+    cases[i].run();
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (job.rank == 0)
+        printf("ok %s\n", name);
+}
+
+int main(int argc, char **argv)
+{
+    int wanted = MPI_THREAD_SINGLE;
+    int provided;
+
+    for (int i = 1; i < argc; i++) {
+        if (strcmp(argv[i], "threads") == 0)
+            wanted = MPI_THREAD_MULTIPLE;
+    }
+    MPI_Init_thread(&argc, &argv, wanted, &provided);
+    job_init();
+    REQUIRE(provided == wanted, "got thread level %d, not %d", provided, wanted);
+    for (int i = 1; i < argc; i++)
+        case_run(argv[i]);
+    job_cleanup();
+    MPI_Finalize();
+    return 0;
+}

@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Threads that send, receive, probe and free requests at once, each on a tag of its own. */
+#include "cases.h"
+
+#include <pthread.h>
+
+#define THREADS  4
+#define MESSAGES 300
+
+static void receive_one(struct buffer *buffer, int tag, size_t way, MPI_Status *status)
+{
+    MPI_Message message;
+    MPI_Request request;
+
+    if (way == 0) {
+        MPI_Recv(buffer->data, buffer->count, buffer->type, MPI_ANY_SOURCE, tag, MPI_COMM_WORLD,
+                 status);
+    } else if (way == 1) {
+        buffer_irecv(buffer, job.partner, tag, &request);
+        MPI_Wait(&request, status);
+    } else {
+        MPI_Mprobe(job.partner, tag, MPI_COMM_WORLD, &message, status);
+        MPI_Mrecv(buffer->data, buffer->count, buffer->type, &message, status);
+    }
+}
+
+static void *thread_run(void *argument)
+{
+    static const char token;
+    const int tag = *(int *)argument;
+    uint64_t random = job.seed << 8 | tag;
+
+    for (uint64_t id = (uint64_t)tag << 32; (uint32_t)id < MESSAGES; id++) {
+        const size_t length = random_length(&random) / 8 * 8;
+        struct buffer out = buffer_create_filled(length, random_below(&random, 2) * 8, id);
+        struct buffer in = buffer_create(length, random_below(&random, 2) * 8);
+        MPI_Request request, freed;
+        MPI_Status status;
+
+        MPI_Issend(&token, 0, MPI_BYTE, job.partner, THREADS + tag, MPI_COMM_WORLD, &freed);
+        MPI_Request_free(&freed);
+        buffer_isend(&out, job.partner, tag, random_below(&random, 4) == 0, &request);
+        MPI_Recv(NULL, 0, MPI_BYTE, job.partner, THREADS + tag, MPI_COMM_WORLD, &status);
+        receive_one(&in, tag, random_below(&random, 3), &status);
+        buffer_check_received(&in, &status, length, id);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+        buffer_destroy(&in);
+        buffer_destroy(&out);
+    }
+    return NULL;
+}
+
+void case_threads(void)
+{
+    pthread_t threads[THREADS];
+    int tags[THREADS];
+
+    for (int i = 0; i < THREADS; i++) {
+        tags[i] = i;
+        REQUIRE(pthread_create(&threads[i], NULL, thread_run, &tags[i]) == 0, "no thread");
+    }
+    for (int i = 0; i < THREADS; i++)
+        pthread_join(threads[i], NULL);
+}
