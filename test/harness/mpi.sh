@@ -23,7 +23,7 @@ mpi_tests_run()
     done
     compile "$mpicc" "$program" "$test_dir"/mpi/*.[ch]
     run_limited "${launch[@]}" "${mpirun[@]}" "$program" "${options[@]}" "$@"
-    grep -q '^passed: ' "$log" || fail "the tests did not reach their end"
+    grep -aq '^passed: ' "$log" || fail "the tests did not reach their end"
     for name in listed overflowed rendezvous unexpected; do
         printf -v "$name" %d "$(counter_sum passed: "$name")"
     done
@@ -56,7 +56,7 @@ run_control()
     local objection overlap=n
 
     objection=$(run_offload 3>&1 >>"$log") && fail "the counters passed with offload off"
-    [[ $objection == *"is below 95%"* ]] || fail "$objection"
+    [[ $objection == "too "* ]] || fail "$objection"
     echo "as it should, $objection" >&3
 }
 

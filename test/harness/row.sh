@@ -93,7 +93,7 @@ finish_limited()
     124) fail "timed out after $limit s" ;;
     *) fail "exit status $?" ;;
     esac
-    ! grep -qE 'UCX +(WARN|ERROR)' "$log" || fail "$(grep -m 1 -oE 'UCX +(WARN|ERROR).*' "$log")"
+    ! grep -aqE 'UCX +(WARN|ERROR)' "$log" || fail "$(grep -m 1 -oE 'UCX +(WARN|ERROR).*' "$log")"
 }
 
 run_limited()

@@ -33,6 +33,10 @@ for stack in "${STACKS[@]}"; do
     row run_control stack="$stack" env=UCX_TM_THRESH=inf full=$full
 done
 
+# Matching stays offloaded here, and only the rendezvous goes to software.
+row run_control stack=ompi4 label=software-rndv env=UCX_TM_SW_RNDV=y
+row run_control stack=ompi4 list=0 label=software-rndv env=UCX_TM_SW_RNDV=y full=y
+
 row run_hpcc stack=ompi4 ranks=4 nonzero='nic_matched rndv_offloaded'
 for stack in ompi4 ompi5; do
     row run_perftest stack=$stack perftest=am_lat

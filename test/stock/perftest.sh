@@ -10,7 +10,7 @@ perftest_port()
     local port
 
     for port in $(shuf -i 20000-29999 -n 100); do
-        grep -qs "$(printf ':%04X ' "$port")" /proc/net/tcp /proc/net/tcp6 || break
+        grep -aqs "$(printf ':%04X ' "$port")" /proc/net/tcp /proc/net/tcp6 || break
     done
     echo "$port"
 }
@@ -18,7 +18,7 @@ perftest_port()
 # The client starts only once our own server holds the port.
 perftest_await_server()
 {
-    until grep -q 'Waiting for connection' "$log"; do
+    until grep -aq 'Waiting for connection' "$log"; do
         kill -0 "$1" 2>/dev/null || fail "the server ended before it listened"
         sleep 0.02
     done
@@ -39,6 +39,6 @@ run_perftest()
     perftest_await_server "$server"
     run_limited "${launch[@]}" "${command[@]}" 127.0.0.1
     finish_limited "$server"
-    grep -qE "^(Final:)? +$PERFTEST_ITERATIONS " "$log" || fail "no result was printed"
+    grep -aqE "^(Final:)? +$PERFTEST_ITERATIONS " "$log" || fail "no result was printed"
     "$judge"
 }
