@@ -16,6 +16,7 @@ static volatile struct tw_emu_device tw_emu_inherited;
 
 static const struct tw_emu_family *const tw_emu_families[] = {
     &tw_emu_mlx5,
+    &tw_emu_hns,
 };
 
 static void tw_emu_print_line(const char *subject, const char *format, va_list arguments)
@@ -109,6 +110,8 @@ static void tw_emu_context_release(struct tw_emu_object *object)
     if (context->async)
         context->async->object.holders--;
     tw_emu.counters.leaked += tw_emu_objects_destroy(context);
+    if (tw_emu.family->release_context)
+        tw_emu.family->release_context(context);
 }
 
 static int tw_emu_context_create_file(struct tw_emu_context *context)

@@ -71,6 +71,7 @@ struct tw_emu_family {
     /* Once in a process: the port stays until it ends. NULL on failure. */
     struct sn_port *(*open_port)(const struct sn_port_attr *attr, struct tw_error *error);
     int (*get_context)(struct tw_emu_command *command);
+    void (*release_context)(struct tw_emu_context *context); /* optional */
     /* Both amend a response that holds what all families have in common. */
     void (*query_device)(struct tw_emu_command *command,
                          struct ib_uverbs_ex_query_device_resp *response);
@@ -101,6 +102,7 @@ struct tw_emu_family {
 };
 
 extern const struct tw_emu_family tw_emu_mlx5;
+extern const struct tw_emu_family tw_emu_hns;
 
 /* Our own view of pages that the provider maps from the device file. NULL on failure. */
 void *tw_emu_context_map(const struct tw_emu_context *context, uint64_t offset, size_t size);

@@ -14,6 +14,7 @@
 
 const char *const tw_emu_family_names[] = {
     "mlx5",
+    "hns",
     NULL,
 };
 
@@ -23,6 +24,8 @@ static const char *const tw_emu_features[] = {
     [TW_EMU_TM] = "tm",
     [TW_EMU_DC_TM] = "dc-tm",
     [TW_EMU_BLUEFLAME] = "blueflame",
+    [TW_EMU_RQ_INLINE] = "rq-inline",
+    [TW_EMU_HIP08] = "hip08",
     NULL,
 };
 

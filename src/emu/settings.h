@@ -15,6 +15,8 @@ enum tw_emu_feature {
     TW_EMU_TM,
     TW_EMU_DC_TM,
     TW_EMU_BLUEFLAME,
+    TW_EMU_RQ_INLINE,
+    TW_EMU_HIP08, /* the hns device then claims to be a hip09 */
 };
 
 enum tw_emu_link {
