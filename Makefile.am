@@ -58,11 +58,14 @@ distclean-local:
 include src/base/Makefile.inc
 include src/hw/Makefile.inc
 include src/softnic/Makefile.inc
+include src/softnic/hns.inc
 include src/device/Makefile.inc
 include src/device/verbs.inc
 include tm/Makefile.inc
 include dct/Makefile.inc
 include src/mlx5/Makefile.inc
+include src/rc/Makefile.inc
+include src/hns/Makefile.inc
 include src/proto/Makefile.inc
 include src/uct/Makefile.inc
 include src/stub/Makefile.inc
@@ -70,6 +73,7 @@ include src/mtl/Makefile.inc
 include src/cli/Makefile.inc
 include src/bench/Makefile.inc
 include src/emu/Makefile.inc
+include src/emu/hns.inc
 include test/unit/Makefile.inc
 include test/uct/Makefile.inc
 include test/cli/Makefile.inc

@@ -5,6 +5,7 @@
 
 #include "base/compiler.h"
 #include "device/soft.h"
+#include "device/soft_hns.h"
 #include "device/verbs.h"
 
 #include <ctype.h>
@@ -16,6 +17,7 @@
 static const struct tw_device_driver *const drivers[] = {
     &tw_verbs_driver,
     &tw_soft_mlx5_driver,
+    &tw_soft_hns_driver,
 };
 
 struct search {

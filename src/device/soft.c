@@ -74,6 +74,8 @@ static void describe(struct tw_device *device, FILE *out)
 
     fprintf(out, "  locality: a model in the process; joins this user's processes on this host\n");
     soft->describe_family(out);
+    if (soft->note)
+        fprintf(out, "  %s\n", soft->note);
     if (!soft->cross_memory)
         fprintf(out, "  cross-process reads: off by UCX_TAGWIRE_CROSS_MEMORY; %s\n", consequence);
     else if (refusal)

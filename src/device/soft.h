@@ -15,6 +15,7 @@ struct tw_soft {
     struct sn_memory memory;
     bool cross_memory;
     void (*describe_family)(FILE *out);
+    const char *note; /* one more line of the description, or NULL */
 };
 
 /* Allocates a zeroed device of SIZE bytes that starts with a struct tw_device, and fills that in.

@@ -3,6 +3,7 @@
 
 #include "device/verbs.h"
 
+#include "device/hns_verbs.h"
 #include "device/mlx5_verbs.h"
 
 #include <errno.h>
@@ -13,6 +14,7 @@
 
 static const struct tw_verbs_family *const families[] = {
     &tw_mlx5_verbs_family,
+    &tw_hns_verbs_family,
     NULL,
 };
 

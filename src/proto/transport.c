@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Opens a transport on a device's family, and drives its progress. */
 
+#include "hns/port.h"
 #include "mlx5/port.h"
 #include "proto/log.h"
 #include "proto/receive.h"
@@ -12,6 +13,7 @@
 
 static tw_port_opener *const openers[] = {
     [TW_FAMILY_MLX5] = tw_mlx5_port_open,
+    [TW_FAMILY_HNS] = tw_hns_port_open,
 };
 
 struct tw_transport *tw_transport_open(struct tw_device *device, const struct tw_settings *settings,

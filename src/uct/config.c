@@ -24,6 +24,10 @@ ucs_config_field_t tw_config_table[] = {
     SETTING("CROSS_MEMORY", TW_CONFIG_SWITCH, device.cross_memory, "y",
             "Let the software NIC read and write the memory of other processes where the\n"
             "kernel allows it. Without it, large transfers need progress on both sides."),
+    SETTING("RQ_INLINE", TW_CONFIG_SWITCH, device.rq_inline, "y",
+            "Ask an hns device to write small messages into the receive WQE itself."),
+    SETTING("SOFT_RQ_INLINE", TW_CONFIG_SWITCH, device.soft_rq_inline, "y",
+            "Whether soft-hns grants RQ inline. Without it, it is a hip08 that refuses."),
     SETTING("SEG_SIZE", TW_CONFIG_BYTES, iface.segment_size, TEXT(TW_DEFAULT_SEGMENT_SIZE),
             "The size of a receive buffer, and so of the largest eager or active message with\n"
             "its header. All processes of a job need the same value."),

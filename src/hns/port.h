@@ -1,0 +1,147 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The hns family's port: an RC QP for each peer, and all matching on the host. */
+#pragma once
+
+#include "device/hns.h"
+#include "proto/port.h"
+#include "rc/credits.h"
+#include "rc/manager.h"
+
+/* A WQE holds 32 bytes. A longer copy goes into a registered cell that belongs to the WQE. */
+#define TW_HNS_STAGING_SIZE 256
+
+/* Receive WQEs of 128 bytes, which is then the limit of RQ inline, or else the smallest. */
+#define TW_HNS_INLINE_SEGMENTS 8
+#define TW_HNS_PLAIN_SEGMENTS  2
+
+/* WQEs that the user cannot have: one for credits or a flush, and one to mark the end of a drain.
+ */
+#define TW_HNS_RESERVED_WQES 2
+
+#define TW_HNS_MAX_CQS     32
+#define TW_HNS_QPN_BUCKETS 1024
+
+struct tw_hns_address {
+    struct tw_rc_address connection;
+    __be32 segment_size;
+} __attribute__((packed));
+
+/* How far the port's own thread has come with a peer. The connection's state may be ahead. */
+enum tw_hns_phase {
+    TW_HNS_UNUSED,
+    TW_HNS_CONNECTING,
+    TW_HNS_OPEN,
+    TW_HNS_DRAINING, /* the QP is in ERR, and what it had received is still delivered */
+    TW_HNS_CLOSED,   /* the QP is gone */
+};
+
+struct tw_hns_peer {
+    struct tw_peer base;
+    struct tw_rc_credits credits; /* none are held unless it is open */
+    enum tw_hns_phase phase;
+    uint32_t fences;       /* the port's, as of the last request */
+    uint32_t user_end;     /* running numbers: after the user's last WQE, */
+    uint32_t signaled_end; /* and after the last that yields a CQE */
+    struct tw_op_queue ops;
+    struct tw_hns_peer *next_by_qpn;
+
+    /* Made under the manager's lock, perhaps by the async thread. */
+    uint8_t *buffers; /* the receive buffers, then the staging cells */
+    uint8_t *staging;
+    uint32_t lkey;
+    struct tw_hns_qp qp;
+    struct tw_mr *mr;
+    struct tw_hns_cq *cq; /* NULL without a QP */
+    bool is_joined;
+
+    bool has_lost;      /* a request of the user's, so that the end is a failure */
+    ucs_status_t error; /* of the first error CQE */
+    ucs_list_link_t link;
+    struct tw_rc_connection connection;
+};
+
+struct tw_hns_port {
+    struct tw_port base;
+    struct tw_hns_context *context;
+    unsigned polled_cqs; /* those that this thread has news of */
+    uint32_t fences;
+    size_t buffer_size;
+    uint64_t rq_inline;
+    uint64_t connections;
+    struct tw_op_queue done;
+    ucs_list_link_t peers; /* those with a QP that this thread has news of */
+    struct tw_hns_cq cqs[TW_HNS_MAX_CQS];
+    struct tw_hns_peer *by_qpn[TW_HNS_QPN_BUCKETS];
+
+    struct tw_device *device;
+    struct tw_hns_shape shape;
+    uint32_t window;
+    uint32_t segment_size;
+
+    /* Under the manager's lock. */
+    unsigned cq_count;
+    uint32_t cq_users[TW_HNS_MAX_CQS];
+    struct tw_rc_manager manager;
+};
+
+tw_port_opener tw_hns_port_open;
+
+static inline struct tw_hns_port *tw_hns_port_of(struct tw_port *port)
+{
+    return tw_container_of(port, struct tw_hns_port, base);
+}
+
+static inline struct tw_hns_peer *tw_hns_peer_of(struct tw_peer *peer)
+{
+    return tw_container_of(peer, struct tw_hns_peer, base);
+}
+
+static inline struct tw_hns_peer *tw_hns_peer_of_connection(struct tw_rc_connection *connection)
+{
+    return tw_container_of(connection, struct tw_hns_peer, connection);
+}
+
+static inline bool tw_hns_is_before(uint32_t number, uint32_t other)
+{
+    return (int32_t)(number - other) < 0;
+}
+
+/* queues.c */
+extern const struct tw_rc_ops tw_hns_connection_ops;
+/* Destroys the peer's QP with its CQEs and buffers, if it has any. Needs the manager's lock. */
+void tw_hns_queues_destroy(struct tw_hns_peer *peer);
+
+/* peers.c */
+struct tw_peer *tw_hns_get_peer(struct tw_port *base, const void *address, struct tw_error *error);
+struct tw_peer *tw_hns_reply_peer(struct tw_port *base, void *source, const void *return_address,
+                                  struct tw_error *error);
+void tw_hns_put_peer(struct tw_peer *base);
+bool tw_hns_peer_has_address(struct tw_peer *base, const void *address);
+/* Why a request cannot be posted now. It starts the connection of an unused peer. */
+ucs_status_t tw_hns_peer_refusal(struct tw_hns_peer *peer);
+unsigned tw_hns_peers_take_news(struct tw_hns_port *port);
+/* Each may free the peer. */
+void tw_hns_peer_drain(struct tw_hns_peer *peer);
+void tw_hns_peer_close(struct tw_hns_peer *peer);
+
+/* send.c */
+ucs_status_t tw_hns_send_short(struct tw_peer *base, union tw_header header, const void *payload,
+                               size_t length);
+ucs_status_t tw_hns_reserve(struct tw_peer *base, size_t length);
+ucs_status_t tw_hns_flush(struct tw_peer *base, struct tw_op *op);
+ucs_status_t tw_hns_check(struct tw_peer *base);
+void tw_hns_send(struct tw_peer *base, const struct tw_data *data, const __be32 *immediate,
+                 struct tw_op *op);
+void tw_hns_write(struct tw_peer *base, const struct tw_data *data, uint64_t address, uint32_t rkey,
+                  struct tw_op *op);
+void tw_hns_read(struct tw_peer *base, const struct tw_data *data, uint64_t address, uint32_t rkey,
+                 struct tw_op *op);
+bool tw_hns_atomic(struct tw_peer *base, const struct tw_atomic *atomic,
+                   const struct ibv_sge *reply, struct tw_op *op);
+/* Does nothing if the queue is full; a send completion is then on its way. */
+void tw_hns_send_credits(struct tw_hns_peer *peer);
+/* A WQE whose only use is its CQE. The queue has room. */
+void tw_hns_send_marker(struct tw_hns_peer *peer);
+
+/* poll.c */
+unsigned tw_hns_poll(struct tw_hns_port *port, struct tw_hns_cq *cq);

@@ -1,0 +1,201 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Writes the WQEs of sends, writes, reads and atomics on a peer's QP. */
+
+#include "base/copy.h"
+#include "hns/port.h"
+
+/* How often in a lap of the ring a WQE asks for a CQE, to free those before it. */
+#define SIGNALS_PER_LAP 4
+
+TW_INLINE bool has_room(const struct tw_hns_peer *peer)
+{
+    return tw_hns_sq_room(&peer->qp.sq) > TW_HNS_RESERVED_WQES;
+}
+
+/* Without credit the QP may still be the async thread's, so that comes first. */
+TW_INLINE ucs_status_t reserve(struct tw_hns_peer *peer)
+{
+    if (tw_likely(peer->credits.held > 0 && has_room(peer) && peer->base.status == UCS_OK))
+        return UCS_OK;
+    return tw_hns_peer_refusal(peer);
+}
+
+ucs_status_t tw_hns_reserve(struct tw_peer *base, TW_UNUSED size_t length)
+{
+    return reserve(tw_hns_peer_of(base));
+}
+
+static void await(struct tw_hns_peer *peer, struct tw_op *op)
+{
+    op->mark = peer->user_end;
+    tw_op_queue_push(&peer->ops, op);
+}
+
+TW_INLINE void post(struct tw_hns_peer *peer, struct tw_hns_wqe *wqe, uint32_t control,
+                    struct tw_op *op)
+{
+    const uint32_t fences = tw_hns_port_of(peer->base.port)->fences;
+    struct tw_hns_sq *sq = &peer->qp.sq;
+
+    peer->user_end = sq->posted + 1;
+    if (op)
+        await(peer, op);
+    if (op || (peer->user_end & (sq->depth / SIGNALS_PER_LAP - 1)) == 0) {
+        peer->signaled_end = peer->user_end;
+        control |= TW_HNS_WQE_SIGNALED;
+    }
+    if (tw_unlikely(peer->fences != fences)) {
+        peer->fences = fences;
+        control |= TW_HNS_WQE_ORDERED;
+    }
+    tw_hns_sq_post(sq, wqe, control);
+}
+
+/* Room for the first LENGTH bytes of the WQE's data, which lasts until it has completed. */
+TW_INLINE uint8_t *stage(struct tw_hns_peer *peer, struct tw_hns_wqe *wqe, size_t length)
+{
+    struct tw_hns_sq *sq = &peer->qp.sq;
+    uint8_t *cell = peer->staging + (size_t)(sq->posted & (sq->depth - 1)) * TW_HNS_STAGING_SIZE;
+
+    tw_hns_sq_add(sq, wqe, &(struct ibv_sge){(uintptr_t)cell, length, peer->lkey});
+    return cell;
+}
+
+ucs_status_t tw_hns_send_short(struct tw_peer *base, union tw_header header, const void *payload,
+                               size_t length)
+{
+    struct tw_hns_peer *peer = tw_hns_peer_of(base);
+    const ucs_status_t status = reserve(peer);
+
+    if (tw_unlikely(status != UCS_OK))
+        return status;
+
+    const size_t total = sizeof(header) + length;
+    const bool is_inline = total <= TW_HNS_WQE_BYTES;
+    struct tw_hns_wqe *wqe = tw_hns_sq_begin(&peer->qp.sq, total);
+    uint8_t *bytes = is_inline ? tw_hns_wqe_inline(wqe) : stage(peer, wqe, total);
+
+    memcpy(bytes, &header.words[0], sizeof(header.words[0]));
+    memcpy(bytes + sizeof(header.words[0]), &header.words[1], sizeof(header.words[1]));
+    tw_copy(bytes + sizeof(header), payload, length);
+    peer->credits.held--;
+    post(peer, wqe, TW_HNS_SEND | (is_inline ? TW_HNS_WQE_INLINE : 0), NULL);
+    return UCS_OK;
+}
+
+/* Returns the flag that the WQE needs for it, if any. */
+static uint32_t put_data(struct tw_hns_peer *peer, struct tw_hns_wqe *wqe,
+                         const struct tw_data *data)
+{
+    if (data->length > 0 && data->length <= TW_HNS_WQE_BYTES && data->sge_count == 0) {
+        tw_copy(tw_hns_wqe_inline(wqe), data->copied, data->length);
+        return TW_HNS_WQE_INLINE;
+    }
+    if (data->copied_length > 0)
+        tw_copy(stage(peer, wqe, data->copied_length), data->copied, data->copied_length);
+    for (unsigned i = 0; i < data->sge_count; i++)
+        tw_hns_sq_add(&peer->qp.sq, wqe, &data->sges[i]);
+    return 0;
+}
+
+void tw_hns_send(struct tw_peer *base, const struct tw_data *data, const __be32 *immediate,
+                 struct tw_op *op)
+{
+    struct tw_hns_peer *peer = tw_hns_peer_of(base);
+    struct tw_hns_wqe *wqe = tw_hns_sq_begin(&peer->qp.sq, data->length);
+
+    if (immediate)
+        tw_hns_wqe_set_immediate(wqe, *immediate);
+    peer->credits.held--;
+    post(peer, wqe, (immediate ? TW_HNS_SEND_IMMEDIATE : TW_HNS_SEND) | put_data(peer, wqe, data),
+         op);
+}
+
+static void post_rdma(struct tw_peer *base, enum tw_hns_opcode opcode, const struct tw_data *data,
+                      uint64_t address, uint32_t rkey, struct tw_op *op)
+{
+    struct tw_hns_peer *peer = tw_hns_peer_of(base);
+    struct tw_hns_wqe *wqe = tw_hns_sq_begin(&peer->qp.sq, data->length);
+
+    tw_hns_wqe_set_remote(wqe, address, rkey);
+    post(peer, wqe, opcode | put_data(peer, wqe, data), op);
+}
+
+void tw_hns_write(struct tw_peer *base, const struct tw_data *data, uint64_t address, uint32_t rkey,
+                  struct tw_op *op)
+{
+    post_rdma(base, TW_HNS_WRITE, data, address, rkey, op);
+}
+
+void tw_hns_read(struct tw_peer *base, const struct tw_data *data, uint64_t address, uint32_t rkey,
+                 struct tw_op *op)
+{
+    post_rdma(base, TW_HNS_READ, data, address, rkey, op);
+}
+
+bool tw_hns_atomic(struct tw_peer *base, const struct tw_atomic *atomic,
+                   const struct ibv_sge *reply, struct tw_op *op)
+{
+    struct tw_hns_peer *peer = tw_hns_peer_of(base);
+    struct tw_hns_wqe *wqe = tw_hns_sq_begin(&peer->qp.sq, reply->length);
+    const bool is_swap = atomic->op == UCT_ATOMIC_OP_CSWAP;
+
+    tw_hns_wqe_set_remote(wqe, atomic->address, atomic->rkey);
+    tw_hns_sq_add(&peer->qp.sq, wqe, reply);
+    tw_hns_wqe_set_operands(wqe, atomic->operand, is_swap ? atomic->compare : 0);
+    post(peer, wqe, is_swap ? TW_HNS_COMPARE_SWAP : TW_HNS_FETCH_ADD, op);
+    return false;
+}
+
+/* The port's own WQEs are all signaled. So when the last WQE is not, there is room for a marker. */
+static void post_own(struct tw_hns_peer *peer, struct tw_hns_wqe *wqe, uint32_t control)
+{
+    peer->signaled_end = peer->qp.sq.posted + 1;
+    tw_hns_sq_post(&peer->qp.sq, wqe, control | TW_HNS_WQE_SIGNALED);
+}
+
+TW_NOINLINE void tw_hns_send_credits(struct tw_hns_peer *peer)
+{
+    if (peer->phase >= TW_HNS_DRAINING || tw_hns_sq_room(&peer->qp.sq) < TW_HNS_RESERVED_WQES)
+        return;
+
+    const struct tw_rc_credit_message message = tw_rc_credits_repay(&peer->credits);
+    struct tw_hns_wqe *wqe = tw_hns_sq_begin(&peer->qp.sq, sizeof(message));
+
+    memcpy(tw_hns_wqe_inline(wqe), &message, sizeof(message));
+    post_own(peer, wqe, TW_HNS_SEND | TW_HNS_WQE_INLINE);
+}
+
+/* hip08 has no NOP. An empty write needs no key, no credit and nothing of the peer's software. */
+void tw_hns_send_marker(struct tw_hns_peer *peer)
+{
+    post_own(peer, tw_hns_sq_begin(&peer->qp.sq, 0), TW_HNS_WRITE);
+}
+
+ucs_status_t tw_hns_flush(struct tw_peer *base, struct tw_op *op)
+{
+    struct tw_hns_peer *peer = tw_hns_peer_of(base);
+
+    if (base->status != UCS_OK || (peer->phase != TW_HNS_OPEN && peer->phase != TW_HNS_DRAINING))
+        return base->status;
+    if (!peer->has_lost && !tw_hns_is_before(peer->qp.sq.completed, peer->user_end))
+        return UCS_OK;
+    if (tw_hns_is_before(peer->signaled_end, peer->user_end))
+        tw_hns_send_marker(peer);
+    if (op)
+        await(peer, op);
+    return UCS_INPROGRESS;
+}
+
+/* The socket tells of a process that has gone, and this of a host or a link. */
+ucs_status_t tw_hns_check(struct tw_peer *base)
+{
+    struct tw_hns_peer *peer = tw_hns_peer_of(base);
+
+    peer->has_lost |= peer->phase == TW_HNS_DRAINING;
+    if (peer->phase != TW_HNS_OPEN || !has_room(peer))
+        return tw_hns_peer_refusal(peer);
+    tw_hns_send_marker(peer);
+    peer->user_end = peer->signaled_end;
+    return UCS_OK;
+}

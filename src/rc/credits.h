@@ -1,0 +1,70 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * Flow control on a reliable connection: a credit stands for a receive buffer at the other end.
+ *
+ * Credits go back in messages of their own, half a window at a time. So at most two such messages
+ * can be on their way, and two buffers beyond the window let them travel without credit.
+ */
+#pragma once
+
+#include "base/compiler.h"
+#include "proto/wire.h"
+
+#include <linux/types.h>
+
+#define TW_RC_CREDIT_BUFFERS 2
+
+struct tw_rc_credits {
+    uint32_t held;  /* messages that this end may send */
+    uint32_t owed;  /* buffers posted again that the other end does not know of */
+    uint32_t batch; /* how many to owe before telling it */
+};
+
+struct tw_rc_credit_message {
+    uint8_t opcode; /* IBV_TMH_NO_TAG */
+    uint8_t kind;   /* TW_UNTAGGED_PORT */
+    uint8_t reserved[2];
+    __be32 credits;
+};
+_Static_assert(sizeof(struct tw_rc_credit_message) == sizeof(struct tw_untagged),
+               "credit message size");
+
+/* The credits that a queue of DEPTH buffers can grant, if WANTED at most. */
+static inline uint32_t tw_rc_window(uint32_t depth, uint32_t wanted)
+{
+    return tw_min(depth - TW_RC_CREDIT_BUFFERS, wanted);
+}
+
+/* WINDOW is what this end grants. It holds nothing until the connection is ready. */
+static inline struct tw_rc_credits tw_rc_credits_init(uint32_t window)
+{
+    return (struct tw_rc_credits){.batch = (window + 1) / 2};
+}
+
+TW_INLINE bool tw_rc_credits_are_due(const struct tw_rc_credits *credits)
+{
+    return credits->owed >= credits->batch;
+}
+
+static inline struct tw_rc_credit_message tw_rc_credits_repay(struct tw_rc_credits *credits)
+{
+    const struct tw_rc_credit_message message = {
+        .opcode = IBV_TMH_NO_TAG, .kind = TW_UNTAGGED_PORT, .credits = htobe32(credits->owed)};
+
+    credits->owed = 0;
+    return message;
+}
+
+TW_INLINE bool tw_rc_is_credit_message(const void *data, uint32_t length)
+{
+    const struct tw_rc_credit_message *message = data;
+
+    return length == sizeof(*message) && message->opcode == IBV_TMH_NO_TAG &&
+           message->kind == TW_UNTAGGED_PORT;
+}
+
+static inline void tw_rc_credits_accept(struct tw_rc_credits *credits,
+                                        const struct tw_rc_credit_message *message)
+{
+    credits->held += be32toh(message->credits);
+}
