@@ -215,11 +215,42 @@ struct tw_abi_reachable_params {
     } scope;
 };
 
+enum tw_abi_operation {
+    TW_ABI_AM_SHORT,
+    TW_ABI_AM_BCOPY,
+    TW_ABI_AM_ZCOPY,
+    TW_ABI_PUT_SHORT,
+    TW_ABI_PUT_BCOPY,
+    TW_ABI_PUT_ZCOPY,
+    TW_ABI_GET_SHORT,
+    TW_ABI_GET_BCOPY,
+    TW_ABI_GET_ZCOPY,
+    TW_ABI_FIRST_TAGGED, /* the eager sends, the rendezvous and the atomics follow */
+};
+
+enum {
+    TW_ABI_HAS_OPERATION = 1 << 0,
+    TW_ABI_WANTS_SEND_OVERHEAD = 1 << 5,
+    TW_ABI_WANTS_BANDWIDTH = 1 << 8,
+    TW_ABI_WANTS_PATH_BANDWIDTH = TW_UCX_SINCE(19) ? 1 << 9 : 0,
+};
+
+struct tw_abi_perf_attr {
+    uint64_t field_mask;
+    enum tw_abi_operation operation;
+    ucs_memory_type_t memory_types[2];
+    ucs_sys_device_t sys_devices[2];
+    double send_overhead;
+    double other_overheads[2];
+    uct_ppn_bandwidth_t bandwidth;
+    uct_ppn_bandwidth_t path_bandwidth; /* something else before 1.19 */
+};
+
 struct tw_abi_internal_ops {
 #if UCT_VERNO_MINOR == 20 || TW_UCX_SINCE(22)
     tw_abi_slot query_v2;
 #endif
-    tw_abi_slot estimate_perf;
+    ucs_status_t (*estimate_perf)(uct_iface_h iface, struct tw_abi_perf_attr *attr);
     void (*vfs_refresh)(uct_iface_h iface);
 #if UCT_VERNO_MINOR == 20
     tw_abi_slot mem_element_pack;
@@ -234,7 +265,7 @@ struct tw_abi_internal_ops {
 };
 
 ucs_status_t uct_iface_base_query_v2(void);
-ucs_status_t uct_base_iface_estimate_perf(void);
+ucs_status_t uct_base_iface_estimate_perf(uct_iface_h iface, struct tw_abi_perf_attr *attr);
 
 #if UCT_VERNO_MINOR == 20
 #define TW_ABI_INTERNAL_DEFAULTS                                                                   \

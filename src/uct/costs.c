@@ -8,6 +8,7 @@ static const struct tw_costs software = {
     .latency = 70e-9,
     .overhead = 10e-9,
     .bandwidth = 16e9,
+    .zcopy_start = 1e-6, /* a system call */
     .registration = {.c = 100e-9, .m = 0},
 };
 

@@ -133,7 +133,7 @@ static const uct_iface_ops_t iface_ops = {
 };
 
 static const struct tw_abi_internal_ops internal_ops = {
-    .estimate_perf = uct_base_iface_estimate_perf,
+    .estimate_perf = tw_iface_estimate,
     .vfs_refresh = TW_ABI_NOTHING,
     .ep_query = TW_ABI_UNSUPPORTED,
     .ep_invalidate = TW_ABI_UNSUPPORTED,

@@ -96,3 +96,31 @@ ucs_status_t tw_iface_query(uct_iface_h handle, uct_iface_attr_t *attr)
     describe_costs(attr, tw_costs_of(tw_iface_md(handle)->device));
     return UCS_OK;
 }
+
+/*
+ * From 1.16 UCP charges the offloaded rendezvous for a copy at the receiver, which it does not
+ * make, and so prefers the software one. Puts and gets are therefore charged a copy too, slower
+ * than any that UCP assumes, and what does go through a buffer is charged two.
+ */
+#define COPY_BANDWIDTH 4e9
+
+ucs_status_t tw_iface_estimate(uct_iface_h iface, struct tw_abi_perf_attr *attr)
+{
+    const struct tw_costs *costs = tw_costs_of(tw_iface_md(iface)->device);
+    ucs_status_t status = uct_base_iface_estimate_perf(iface, attr);
+
+    if (status != UCS_OK || !(attr->field_mask & TW_ABI_HAS_OPERATION) ||
+        attr->operation >= TW_ABI_FIRST_TAGGED)
+        return status;
+
+    bool direct = attr->operation == TW_ABI_PUT_ZCOPY || attr->operation == TW_ABI_GET_ZCOPY;
+    double bandwidth = 1 / (1 / costs->bandwidth + (direct ? 1 : 2) / COPY_BANDWIDTH);
+
+    if (attr->field_mask & TW_ABI_WANTS_BANDWIDTH)
+        attr->bandwidth.dedicated = bandwidth;
+    if (attr->field_mask & TW_ABI_WANTS_PATH_BANDWIDTH)
+        attr->path_bandwidth.dedicated = bandwidth;
+    if (direct && (attr->field_mask & TW_ABI_WANTS_SEND_OVERHEAD))
+        attr->send_overhead += costs->zcopy_start;
+    return UCS_OK;
+}

@@ -14,4 +14,4 @@ test_uct_uct_tests_SOURCES = \
 	src/cli/cli.c \
 	src/cli/transport.c
 test_uct_uct_tests_CFLAGS = $(AM_CFLAGS) $(CMOCKA_CFLAGS)
-test_uct_uct_tests_LDADD = libcheck.la libplugin.la $(CMOCKA_LIBS)
+test_uct_uct_tests_LDADD = libcheck.la libplugin.la $(UCX_LIBS) $(CMOCKA_LIBS)
