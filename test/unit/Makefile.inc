@@ -1,0 +1,29 @@
+check_LTLIBRARIES += $(UNIT_LIBS)
+test_unit_librig_la_SOURCES = \
+	test/unit/node.c \
+	test/unit/node.h \
+	test/unit/rings.c \
+	test/unit/rings.h \
+	test/unit/unit.h
+test_unit_librig_la_LIBADD = libcore.la $(CMOCKA_LIBS)
+
+UNIT_LIBS = test/unit/librig.la $(UCX_LIBS)
+UNIT_TESTS = \
+	test/unit/dead_peers \
+	test/unit/initiators \
+	test/unit/interleavings \
+	test/unit/nic_checks \
+	test/unit/taglist \
+	test/unit/target \
+	test/unit/wqe_bytes
+check_PROGRAMS += $(UNIT_TESTS)
+TESTS += $(UNIT_TESTS)
+
+test_unit_dead_peers_SOURCES = test/unit/dead_peers.c test/unit/victim.c test/unit/victim.h
+test_unit_dead_peers_LDADD = $(UNIT_LIBS)
+test_unit_initiators_LDADD = $(UNIT_LIBS)
+test_unit_interleavings_LDADD = $(UNIT_LIBS)
+test_unit_nic_checks_LDADD = $(UNIT_LIBS)
+test_unit_taglist_LDADD = $(UNIT_LIBS)
+test_unit_target_LDADD = $(UNIT_LIBS)
+test_unit_wqe_bytes_LDADD = $(UNIT_LIBS)

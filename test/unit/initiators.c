@@ -1,0 +1,212 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The pool of DC initiators: order, fairness, credits, and the cost of a peer. */
+
+#include "test/unit/node.h"
+
+#include <malloc.h>
+
+#define PEERS 12
+
+/* Sends COUNT numbered messages, through the pending queue when it must. */
+struct stream {
+    uct_pending_req_t pending;
+    struct tw_endpoint endpoint;
+    uint64_t tag;
+    uint32_t sent, count;
+};
+
+static uint32_t next_ids[128]; /* by tag */
+
+static void check_order(TW_UNUSED struct node *node, uint64_t tag, uint32_t id)
+{
+    assert_int_equal(id, next_ids[tag]++);
+}
+
+static ucs_status_t send_next(uct_pending_req_t *pending)
+{
+    struct stream *stream = tw_container_of(pending, struct stream, pending);
+    const ucs_status_t status = node_send_id(&stream->endpoint, stream->tag, stream->sent);
+
+    if (status != UCS_OK) {
+        assert_int_equal(status, UCS_ERR_NO_RESOURCE);
+        return status;
+    }
+    return ++stream->sent < stream->count ? UCS_INPROGRESS : UCS_OK;
+}
+
+static void start(struct stream *stream, struct node *from, struct node *to, uint64_t tag,
+                  uint32_t count)
+{
+    *stream = (struct stream){.pending.func = send_next, .tag = tag, .count = count};
+    next_ids[tag] = 0;
+    to->on_unexpected = check_order;
+    node_connect(from, &stream->endpoint, to->address);
+    tw_pending_add(&stream->endpoint, &stream->pending);
+}
+
+static void open_nodes(struct node *nodes, unsigned count, unsigned initiators, unsigned window)
+{
+    struct tw_settings settings;
+
+    tw_settings_init(&settings);
+    settings.list_size = 1;
+    settings.tx_depth = 16;
+    settings.initiators = initiators;
+    settings.window = window;
+    for (unsigned i = 0; i < count; i++)
+        node_open(&nodes[i], &settings, true);
+}
+
+static void close_nodes(struct node *nodes, unsigned count)
+{
+    for (unsigned i = 0; i < count; i++)
+        node_close(&nodes[i]);
+}
+
+static void progress_all(struct node *nodes, unsigned count)
+{
+    for (unsigned i = 0; i < count; i++)
+        node_progress(&nodes[i]);
+}
+
+static uint32_t fewest_received(unsigned first_tag, unsigned end_tag)
+{
+    uint32_t fewest = UINT32_MAX;
+
+    for (unsigned tag = first_tag; tag < end_tag; tag++)
+        fewest = tw_min(fewest, next_ids[tag]);
+    return fewest;
+}
+
+/* Hardware promises no order between initiators, so here they run in a random one. */
+static void step_at_random(struct node *nodes, uint64_t *seed)
+{
+    const struct tw_dc_pool *pool = &node_port(&nodes[0])->pool;
+
+    if (random_below(seed, 4) > 0) {
+        sn_mlx5_qp_step(pool->dcis[random_below(seed, pool->count)].sq.handle);
+        return;
+    }
+    sn_port_step(&node_nic(&nodes[0])->port);
+    progress_all(nodes, 1 + PEERS);
+}
+
+TEST(peers_share_few_initiators_fairly_and_keep_their_order)
+{
+    static struct node nodes[1 + PEERS];
+    static struct stream streams[PEERS];
+    uint64_t seed = 1;
+
+    open_nodes(nodes, 1 + PEERS, 3, TW_DEFAULT_WINDOW);
+    node_step_by_hand(&nodes[0]);
+    for (unsigned i = 0; i < PEERS; i++)
+        start(&streams[i], &nodes[0], &nodes[1 + i], i, 2000);
+
+    repeat_until(next_ids[0] >= 1000 || fewest_received(0, PEERS) >= 1000,
+                 step_at_random(nodes, &seed));
+    for (unsigned i = 0; i < PEERS; i++)
+        assert_in_range(next_ids[i], 700, 1400);
+    repeat_until(fewest_received(0, PEERS) == 2000, step_at_random(nodes, &seed));
+    assert_true(node_port(&nodes[0])->pool.switches > 100);
+    close_nodes(nodes, 1 + PEERS);
+}
+
+TEST(one_initiator_with_a_window_of_one_does_not_deadlock)
+{
+    static struct node nodes[4];
+    static struct stream streams[4 * 4];
+
+    open_nodes(nodes, 4, 1, 1);
+    for (unsigned i = 0; i < 4 * 4; i++)
+        start(&streams[i], &nodes[i / 4], &nodes[i % 4], i, 1000);
+    repeat_until(fewest_received(0, 4 * 4) == 1000, progress_all(nodes, 4));
+    close_nodes(nodes, 4);
+}
+
+static void receivers_that_make_no_calls_hold_up_no_other(void **state)
+{
+    static struct node nodes[2 + PEERS];
+    static struct stream streams[1 + PEERS];
+
+    open_nodes(nodes, 2 + PEERS, *(const unsigned *)*state, TW_DEFAULT_WINDOW);
+    for (unsigned i = 0; i < PEERS; i++)
+        start(&streams[i], &nodes[0], &nodes[2 + i], i, 5000);
+    for (int i = 0; i < 1000; i++)
+        node_progress(&nodes[0]);
+    for (unsigned i = 0; i < PEERS; i++)
+        assert_in_range(streams[i].sent, TW_DEFAULT_WINDOW, 1000);
+
+    start(&streams[PEERS], &nodes[0], &nodes[1], PEERS, 5000);
+    repeat_until(next_ids[PEERS] == 5000, progress_all(nodes, 2));
+    repeat_until(fewest_received(0, PEERS) == 5000, progress_all(nodes, 2 + PEERS));
+    close_nodes(nodes, 2 + PEERS);
+}
+
+TEST(more_senders_than_lanes_keep_their_order)
+{
+    enum {
+        SENDERS = SN_DEFAULT_LANES + 8
+    };
+    static struct node nodes[1 + SENDERS];
+    static struct stream streams[SENDERS];
+
+    open_nodes(nodes, 1 + SENDERS, 1, TW_DEFAULT_WINDOW);
+    for (unsigned i = 0; i < SENDERS; i++)
+        start(&streams[i], &nodes[1 + i], &nodes[0], i, 1000);
+    repeat_until(fewest_received(0, SENDERS) == 1000, progress_all(nodes, 1 + SENDERS));
+    close_nodes(nodes, 1 + SENDERS);
+}
+
+static size_t heap_in_use(void)
+{
+    const struct mallinfo2 info = mallinfo2();
+
+    return info.uordblks + info.hblkhd;
+}
+
+TEST(a_peer_costs_at_most_256_bytes)
+{
+    enum {
+        ENDPOINTS = 100000
+    };
+    struct node node;
+    struct tw_dc_address address;
+
+    node_open(&node, NULL, true);
+    memcpy(&address, node.address, sizeof(address));
+    void **endpoints = calloc(ENDPOINTS, sizeof(*endpoints));
+    const size_t before = heap_in_use();
+    for (int i = 0; i < ENDPOINTS; i++) {
+        address.access_key =
+            address.access_key * UINT64_C(6364136223846793005) + 1; /* another target */
+        endpoints[i] = malloc(sizeof(uct_ep_t) + sizeof(struct tw_endpoint));
+        node_connect(&node, endpoints[i], &address);
+    }
+    const size_t each = (heap_in_use() - before) / ENDPOINTS;
+
+    node_close(&node);
+    for (int i = 0; i < ENDPOINTS; i++)
+        free(endpoints[i]);
+    free(endpoints);
+    if (each == 0) {
+        print_message("skipped: malloc is not glibc's, so mallinfo2 sees nothing\n");
+        skip();
+    }
+    print_message("%zu bytes per peer\n", each);
+    assert_in_range(each, sizeof(struct tw_dc_peer), 256);
+}
+
+int main(void)
+{
+    static unsigned initiators[] = {1, TW_DEFAULT_INITIATORS};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(peers_share_few_initiators_fairly_and_keep_their_order),
+        cmocka_unit_test(one_initiator_with_a_window_of_one_does_not_deadlock),
+        cmocka_unit_test_prestate(receivers_that_make_no_calls_hold_up_no_other, &initiators[0]),
+        cmocka_unit_test_prestate(receivers_that_make_no_calls_hold_up_no_other, &initiators[1]),
+        cmocka_unit_test(more_senders_than_lanes_keep_their_order),
+        cmocka_unit_test(a_peer_costs_at_most_256_bytes),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* A child process with a node of its own, which stops or dies at a chosen point of a step. */
+#pragma once
+
+#include "test/unit/node.h"
+
+#include <sys/types.h>
+
+struct fate {
+    int signal; /* SIGSTOP or SIGKILL */
+    bool cross_memory;
+};
+
+struct victim {
+    pid_t pid;
+    struct fate fate;
+    struct victim_shared *shared;
+};
+
+/* Runs in the child, with an endpoint to the parent's node. It may not use cmocka's results. */
+typedef void victim_script(struct node *node, struct tw_endpoint *parent);
+
+/* Returns once the child has a node, whose address it gives. The child polls on after its script.
+ */
+const void *victim_start(struct victim *victim, struct fate fate, const struct node *parent,
+                         victim_script *script);
+/* Whether the child has met its fate. */
+bool victim_is_down(struct victim *victim);
+void victim_continue(const struct victim *victim);
+void victim_end(struct victim *victim);
+
+/* In the child: the first touch of the page at ADDRESS, by the software NIC, brings on the fate. */
+void victim_trip_on_page(void *address);
+/* In the child: so does the next write of a payload into another process. */
+void victim_trip_on_cross_write(void);
