@@ -1,4 +1,4 @@
-check_LTLIBRARIES += $(UNIT_LIBS)
+check_LTLIBRARIES += test/unit/librig.la
 test_unit_librig_la_SOURCES = \
 	test/unit/node.c \
 	test/unit/node.h \
