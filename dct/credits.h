@@ -17,6 +17,7 @@
 enum {
     TW_UNTAGGED_CREDIT_REQUEST = TW_UNTAGGED_PORT,
     TW_UNTAGGED_CREDIT_GRANT,
+    TW_UNTAGGED_INTRODUCTION, /* a credit message for its address alone: see directory.h */
 };
 
 /* A request follows the messages that it asks back for; its grant repeats the amount. */

@@ -12,7 +12,8 @@ struct tw_dc_peer {
     struct tw_dci *dci; /* all its requests in flight are on this one, which keeps them in order */
     int32_t credits;    /* below 1 it is overdrawn */
     bool awaits_credits;
-    bool lost_nothing; /* it failed, but with none of the user's requests in flight */
+    bool needs_introduction; /* until then it has no credits, so that no send comes first */
+    bool lost_nothing;       /* it failed, but with none of the user's requests in flight */
     struct mlx5_wqe_av av;
     struct tw_dc_address address;
     uint16_t probed_at; /* in probe intervals */

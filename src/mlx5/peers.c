@@ -3,6 +3,7 @@
 
 #include "mlx5/port.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <ucs/datastruct/khash.h>
 
@@ -29,6 +30,7 @@ void tw_mlx5_peers_destroy(struct tw_mlx5_port *port)
 {
     kh_destroy_inplace(peers, &port->peers->set);
     free(port->peers);
+    tw_dc_directory_destroy(&port->directory);
 }
 
 static struct tw_peer *create(struct tw_mlx5_port *port, struct tw_dc_peer *model,
@@ -44,7 +46,8 @@ static struct tw_peer *create(struct tw_mlx5_port *port, struct tw_dc_peer *mode
     model->av.dqp_dct =
         htobe32(number | (port->context->av_size > TW_MLX5_AV_COMPACT ? MLX5_EXTENDED_UD_AV : 0));
     model->base = (struct tw_peer){.port = &port->base, .references = 1};
-    model->credits = port->credits.window;
+    model->needs_introduction = tw_dc_needs_introduction(port->context);
+    model->credits = model->needs_introduction ? 0 : port->credits.window;
 
     struct tw_dc_peer *peer = malloc(sizeof(*peer));
     if (peer) {
@@ -78,15 +81,21 @@ struct tw_peer *tw_mlx5_get_peer(struct tw_port *base, const void *address, stru
 struct tw_peer *tw_mlx5_reply_peer(struct tw_port *base, void *source, const void *return_address,
                                    struct tw_error *error)
 {
+    const struct tw_mlx5_port *port = tw_mlx5_port_of(base);
     const struct mlx5_cqe64 *cqe = source;
     struct tw_mlx5_ravh ravh;
 
     memcpy(&ravh, return_address, sizeof(ravh));
-    const struct tw_dc_address address = {
+    struct tw_dc_address address = {
         .access_key = ravh.dc_access_key,
         .number = ravh.sl_dct & htobe32(TW_MLX5_QPN_MASK),
         .location.lid = cqe->slid,
     };
+    if (tw_dc_needs_introduction(port->context) &&
+        !tw_dc_directory_locate(&port->directory, &address)) {
+        tw_error_set(error, EHOSTUNREACH, "its sender has not given its GID");
+        return NULL;
+    }
     return tw_mlx5_get_peer(base, &address, error);
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "dct/credits.h"
+#include "dct/directory.h"
 #include "tm/taglist.h"
 
 struct tw_mlx5_peers;
@@ -19,6 +20,7 @@ struct tw_mlx5_port {
     struct tw_dc_credits credits;
 
     struct tw_mlx5_peers *peers;
+    struct tw_dc_directory directory;
     struct tw_device *device;
     struct tw_mr *buffers_mr;
     struct tw_dc_target target;

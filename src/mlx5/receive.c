@@ -19,9 +19,16 @@ TW_NOINLINE static void receive_credits(struct tw_mlx5_port *port, const struct 
 {
     const struct tw_credit_message *credits = message->data;
     struct tw_error error;
-    struct tw_peer *peer = message->length == sizeof(*credits)
-                               ? tw_mlx5_get_peer(&port->base, &credits->sender, &error)
-                               : NULL;
+
+    if (message->length != sizeof(*credits))
+        return;
+    if (credits->header.kind == TW_UNTAGGED_INTRODUCTION) {
+        if (!tw_dc_directory_add(&port->directory, &credits->sender))
+            port->context->fault = "there is no memory for a peer's address";
+        return;
+    }
+
+    struct tw_peer *peer = tw_mlx5_get_peer(&port->base, &credits->sender, &error);
 
     if (peer) { /* otherwise it has gone, and waits for nothing */
         tw_dc_credits_receive(&port->credits, tw_dc_peer_of(peer), credits);
