@@ -102,8 +102,9 @@ static int set_rendezvous_path(const struct tw_verbs_nic *nic,
                                TW_MLX5_SET_XRQ_DC_PARAMS_ENTRY, in, sizeof(in), error);
 }
 
-static int create_dct(const struct tw_verbs_nic *nic, struct target *target, struct tw_error *error)
+static int create_dct(struct tw_mlx5_context *base, struct target *target, struct tw_error *error)
 {
+    const struct tw_verbs_nic *nic = tw_mlx5_verbs_context_of(base)->nic;
     const struct tw_verbs_port *port = &nic->port;
     const struct ibv_ah_attr path = tw_verbs_port_path(port, port->attr.lid, &port->gid.gid, 0);
     __be32 in[TW_MLX5_DCT_WORDS] = {0};
@@ -121,6 +122,10 @@ static int create_dct(const struct tw_verbs_nic *nic, struct target *target, str
     tw_mlx5_field_set(in, TW_MLX5_DCT_MY_ADDR_INDEX, path.grh.sgid_index);
     tw_mlx5_field_set(in, TW_MLX5_DCT_HOP_LIMIT, path.grh.hop_limit);
     tw_mlx5_field_set(in, TW_MLX5_DCT_TCLASS, path.grh.traffic_class);
+    if (base->has_atomics) {
+        tw_mlx5_field_set(in, TW_MLX5_DCT_RAE, 1);
+        tw_mlx5_field_set(in, TW_MLX5_DCT_ATOMIC_MODE, TW_MLX5_ATOMIC_MODE_UP_TO_8_BYTES);
+    }
     if (port->gid.gid_type == IBV_GID_TYPE_ROCE_V2)
         tw_mlx5_field_set(in, TW_MLX5_DCT_DSCP, path.grh.traffic_class >> 2);
     return tw_mlx5_devx_create(nic, &target->object, TW_MLX5_CREATE_DCT, in, sizeof(in), error);
@@ -136,7 +141,7 @@ int tw_mlx5_devx_modify_target(struct tw_mlx5_context *base, void *handle, enum 
         return tw_fail(error, EINVAL, "a DC target on %s moves only from RESET to INIT to RTR",
                        nic->device.name);
     if (state == IBV_QPS_RTR) {
-        if (set_rendezvous_path(nic, &target->attr, error) || create_dct(nic, target, error))
+        if (set_rendezvous_path(nic, &target->attr, error) || create_dct(base, target, error))
             return -1;
         *number = target->object.number;
     }

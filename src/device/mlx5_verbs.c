@@ -43,6 +43,34 @@ static bool means_no_devx(int code)
            code == EPERM || code == EACCES;
 }
 
+/* Fails with errno set. */
+static int query_caps(struct tw_verbs_nic *nic, unsigned op_mod, __be32 caps[TW_MLX5_CAPS_WORDS])
+{
+    __be32 query[TW_MLX5_SHORT_WORDS] = {0};
+    const size_t size = TW_MLX5_CAPS_WORDS * sizeof(*caps);
+
+    memset(caps, 0, size);
+    tw_mlx5_field_set(query, TW_MLX5_OPCODE, TW_MLX5_QUERY_HCA_CAP);
+    tw_mlx5_field_set(query, TW_MLX5_OP_MOD, op_mod);
+    return -tw_verbs_failed(
+        mlx5dv_devx_general_cmd(nic->context, query, sizeof(query), caps, size));
+}
+
+static int find_atomics(struct tw_mlx5_verbs_device *device, struct tw_error *error)
+{
+    struct tw_verbs_nic *nic = tw_verbs_nic_of(&device->base.base);
+    const unsigned sizes = sizeof(uint32_t) | sizeof(uint64_t);
+    __be32 caps[TW_MLX5_CAPS_WORDS];
+
+    if (query_caps(nic, TW_MLX5_OP_MOD_ATOMIC_CAPS, caps))
+        return tw_mlx5_devx_fail(nic, TW_MLX5_QUERY_HCA_CAP, caps, error);
+    device->has_atomics = tw_mlx5_field_get(caps, TW_MLX5_ATOMIC_HOST_ORDER) &&
+                          (tw_mlx5_field_get(caps, TW_MLX5_ATOMIC_OPERATIONS) &
+                           TW_MLX5_ATOMICS_ALL) == TW_MLX5_ATOMICS_ALL &&
+                          (tw_mlx5_field_get(caps, TW_MLX5_ATOMIC_SIZES_DC) & sizes) == sizes;
+    return 0;
+}
+
 static int take_caps(struct tw_mlx5_verbs_device *device, const __be32 *caps,
                      struct tw_error *error)
 {
@@ -57,7 +85,7 @@ static int take_caps(struct tw_mlx5_verbs_device *device, const __be32 *caps,
         strcpy(device->why_no_tags, "the firmware has no rendezvous offload on DC");
     else
         device->max_tags = (1u << tw_mlx5_field_get(caps, TW_MLX5_CAP_LOG_LIST_SIZE)) - 1;
-    return 0;
+    return tw_mlx5_field_get(caps, TW_MLX5_CAP_ATOMIC) ? find_atomics(device, error) : 0;
 }
 
 /* libmlx5 has asked for DEVX when it opened the device, and has gone on without if refused. */
@@ -66,17 +94,12 @@ static int init(struct tw_device *base, const struct tw_device_settings *setting
 {
     struct tw_mlx5_verbs_device *device = device_of(base);
     struct tw_verbs_nic *nic = tw_verbs_nic_of(base);
-    __be32 query[TW_MLX5_SHORT_WORDS] = {0};
-    __be32 caps[TW_MLX5_CAPS_WORDS] = {0};
+    __be32 caps[TW_MLX5_CAPS_WORDS];
 
     device->base.open_context = tw_mlx5_verbs_open_context;
     if (tw_verbs_port_require_address(&nic->port, base->name, error))
         return -1;
-
-    tw_mlx5_field_set(query, TW_MLX5_OPCODE, TW_MLX5_QUERY_HCA_CAP);
-    tw_mlx5_field_set(query, TW_MLX5_OP_MOD, TW_MLX5_OP_MOD_CURRENT_CAPS);
-    if (!tw_verbs_failed(
-            mlx5dv_devx_general_cmd(nic->context, query, sizeof(query), caps, sizeof(caps))))
+    if (query_caps(nic, TW_MLX5_OP_MOD_GENERAL_CAPS, caps) == 0)
         return take_caps(device, caps, error);
     if (!means_no_devx(errno))
         return tw_mlx5_devx_fail(nic, TW_MLX5_QUERY_HCA_CAP, caps, error);
@@ -94,6 +117,7 @@ static void describe(struct tw_device *base, FILE *out)
     else
         fprintf(out, "  tag matching: by the host, on a verbs DC target, because %s\n",
                 device->why_no_tags);
+    fprintf(out, "  atomics: %s\n", device->has_atomics ? "by the NIC" : "by UCP, in software");
 }
 
 const struct tw_verbs_family tw_mlx5_verbs_family = {

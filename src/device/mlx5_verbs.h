@@ -21,6 +21,7 @@ struct tw_mlx5_verbs_device {
     struct tw_mlx5_device base;
     unsigned max_tags;
     char why_no_tags[96];
+    bool has_atomics;
     size_t blueflame_half; /* of a register that DEVX allocates */
 };
 

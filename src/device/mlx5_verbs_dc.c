@@ -39,7 +39,8 @@ int tw_mlx5_verbs_dc_move(struct tw_mlx5_verbs_context *context, struct ibv_qp *
     struct ibv_qp_attr attr = {
         .qp_state = state,
         .port_num = port->number,
-        .qp_access_flags = IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE,
+        .qp_access_flags = IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE |
+                           (context->base.has_atomics ? IBV_ACCESS_REMOTE_ATOMIC : 0),
         .path_mtu = port->attr.active_mtu,
         /* Each WQE names its own destination; only our end of this path counts. */
         .ah_attr = tw_verbs_port_path(port, port->attr.lid, &port->gid.gid, 0),

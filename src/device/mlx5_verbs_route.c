@@ -41,7 +41,6 @@ int tw_mlx5_verbs_route(struct tw_mlx5_context *base, const struct tw_mlx5_locat
     }
     mlx5dv_init_obj(&objects, MLX5DV_OBJ_AH);
     *av = *exposed.av;
-    av->dqp_dct = nic->port.global ? htobe32(MLX5_EXTENDED_UD_AV) : 0;
     ibv_destroy_ah(objects.ah.in);
     return 0;
 }

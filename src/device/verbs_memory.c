@@ -36,8 +36,7 @@ struct tw_mr *tw_verbs_register(struct tw_device *device, void *address, size_t 
 
     if (length == 0)
         return &empty_range;
-    access &= ~IBV_ACCESS_REMOTE_ATOMIC; /* Tagwire offers no atomics */
-    if (access == TW_VERBS_CACHED_ACCESS)
+    if ((access | IBV_ACCESS_REMOTE_ATOMIC) == TW_VERBS_CACHED_ACCESS)
         key = tw_verbs_cache_get(nic, address, length);
     if (key)
         return &key->mr;

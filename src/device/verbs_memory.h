@@ -27,9 +27,10 @@ int tw_verbs_pin(struct tw_verbs_nic *nic, void *address, size_t length, unsigne
                  struct tw_verbs_key *key);
 void tw_verbs_unpin(struct tw_verbs_nic *nic, struct tw_verbs_key *key);
 
-/* What UCP asks for a user's buffer. Other rights are granted exactly, and never cached. */
+/* What UCP asks for a user's buffer, with or without atomics. Less is granted exactly, uncached. */
 #define TW_VERBS_CACHED_ACCESS                                                                     \
-    (IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE)
+    (IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE |                   \
+     IBV_ACCESS_REMOTE_ATOMIC)
 
 /* Leaves nic->cache NULL where UCP has a cache for us, or where UCX cannot see unmapping. */
 void tw_verbs_cache_open(struct tw_verbs_nic *nic);
