@@ -76,6 +76,7 @@ include src/emu/Makefile.inc
 include src/emu/hns.inc
 include test/unit/Makefile.inc
 include test/uct/Makefile.inc
+include test/device/Makefile.inc
 include test/cli/Makefile.inc
 include test/mpi/Makefile.inc
 include test/emu/Makefile.inc
