@@ -4,11 +4,11 @@ EXTRA_DIST += test/device/verbs.tap test/device/cross-compile test/device/unit.h
 # verbs.tap runs these, most of them under the emulator.
 check_PROGRAMS += test/device/choice test/device/doorbell test/device/memory test/device/queues \
 	test/device/setup
-test_device_choice_LDADD = libcore.la $(CMOCKA_LIBS)
-test_device_doorbell_LDADD = libcore.la $(CMOCKA_LIBS)
-test_device_memory_LDADD = libcore.la $(CMOCKA_LIBS)
-test_device_queues_LDADD = libcore.la $(CMOCKA_LIBS)
-test_device_setup_LDADD = libcore.la
+test_device_choice_LDADD = libcore.la $(UCX_LIBS) $(CMOCKA_LIBS)
+test_device_doorbell_LDADD = libcore.la $(UCX_LIBS) $(CMOCKA_LIBS)
+test_device_memory_LDADD = libcore.la $(UCX_LIBS) $(CMOCKA_LIBS)
+test_device_queues_LDADD = libcore.la $(UCX_LIBS) $(CMOCKA_LIBS)
+test_device_setup_LDADD = libcore.la $(UCX_LIBS)
 
 .PHONY: cross-compile
 cross-compile: config.h
