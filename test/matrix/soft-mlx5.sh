@@ -30,6 +30,8 @@ for stack in "${STACKS[@]}"; do
     mpi_rows stack="$stack" ranks=4 label=no-cross-memory full=$full \
         env=UCX_TAGWIRE_CROSS_MEMORY=n overlap=n
     mpi_rows stack="$stack" ranks=2 label=seccomp needs=refuse_cross_memory full=$full overlap=n
+    row run_semantics stack="$stack" label=all-rendezvous env=UCX_RNDV_THRESH=0 full=y
+    row run_semantics stack="$stack" label=put-rendezvous env=UCX_RNDV_SCHEME=put_zcopy full=y
     row run_control stack="$stack" env=UCX_TM_THRESH=inf full=$full
 done
 

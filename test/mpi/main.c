@@ -25,6 +25,7 @@ static struct test_case {
     {.group = "semantics", .name = "cancel", .run = case_cancel},
     {.group = "semantics", .name = "cancel-race", .run = case_cancel_race},
     {.group = "semantics", .name = "strided", .run = case_strided},
+    {.group = "semantics", .name = "buffer-reuse", .run = case_buffer_reuse},
     {.group = "semantics", .name = "self", .run = case_self},
     {.group = "semantics", .name = "collectives", .run = case_collectives},
     {.group = "semantics", .name = "truncate", .run = case_truncate},
