@@ -82,13 +82,11 @@ static inline uint64_t tw_abi_reg_flags(tw_abi_reg_params params)
 #endif
 
 /* Clears ATTR, and sets those fields for registered host memory that only later releases have. */
-static inline void tw_abi_md_attr_init(tw_abi_md_attr *attr, int cached)
+static inline void tw_abi_md_attr_init(tw_abi_md_attr *attr)
 {
     *attr = (tw_abi_md_attr){0};
 #if TW_UCX_SINCE(14)
-    attr->cache_mem_types = cached ? UCS_BIT(UCS_MEMORY_TYPE_HOST) : 0;
-#else
-    (void)cached;
+    attr->cache_mem_types = UCS_BIT(UCS_MEMORY_TYPE_HOST);
 #endif
 #if TW_UCX_SINCE(16)
     attr->reg_alignment = 1;

@@ -25,8 +25,7 @@ static ucs_status_t md_query(uct_md_h md, tw_abi_md_attr *attr)
 {
     const struct tw_device *device = tw_md_of(md)->device;
 
-    /* A cache would save a software device little, and would hold on to its keys. */
-    tw_abi_md_attr_init(attr, !device->software);
+    tw_abi_md_attr_init(attr);
     TW_ABI_MD_CAP(attr, flags) = UCT_MD_FLAG_REG | UCT_MD_FLAG_NEED_MEMH | UCT_MD_FLAG_NEED_RKEY;
     TW_ABI_MD_CAP(attr, max_reg) = SIZE_MAX;
     TW_ABI_MD_CAP(attr, reg_mem_types) = UCS_BIT(UCS_MEMORY_TYPE_HOST);
@@ -53,14 +52,30 @@ static unsigned verbs_access(uint64_t flags)
     return access;
 }
 
+/*
+ * UCP names no access for a posted receive, and from its cache gives it whatever registration
+ * covers the buffer, even one made for sending. So naming none means reads and writes from both
+ * sides, and a local write is granted unasked wherever the pages allow it.
+ */
+static struct tw_mr *register_range(struct tw_device *device, void *address, size_t length,
+                                    uint64_t flags, struct tw_error *error)
+{
+    unsigned access = verbs_access(flags & UCT_MD_MEM_ACCESS_ALL ? flags : UCT_MD_MEM_ACCESS_RMA);
+    struct tw_mr *mr = device->ops->register_memory(device, address, length,
+                                                    access | IBV_ACCESS_LOCAL_WRITE, error);
+
+    if (!mr && !(access & IBV_ACCESS_LOCAL_WRITE))
+        mr = device->ops->register_memory(device, address, length, access, error);
+    return mr;
+}
+
 static ucs_status_t md_register(uct_md_h md, void *address, size_t length, tw_abi_reg_params params,
                                 uct_mem_h *memh)
 {
     struct tw_device *device = tw_md_of(md)->device;
     uint64_t flags = tw_abi_reg_flags(params);
     struct tw_error error;
-    struct tw_mr *mr =
-        device->ops->register_memory(device, address, length, verbs_access(flags), &error);
+    struct tw_mr *mr = register_range(device, address, length, flags, &error);
 
     if (!mr)
         return tw_log(

@@ -97,6 +97,23 @@ static void put_into_read_only_memory(struct tw_node *node)
     deny_by_access(node, TW_PUT_ZCOPY, LOCAL_ACCESS | UCT_MD_MEM_ACCESS_REMOTE_GET);
 }
 
+/* UCP posts receives under a registration that names no access, or under one made for a send. */
+static void receive_under_any_registration(struct tw_node *node)
+{
+    static const unsigned accesses[] = {0, UCT_MD_MEM_ACCESS_LOCAL_READ};
+    struct tw_buffer *source = tw_buffer_create(node, LENGTH, 1);
+    struct tw_remote remote = tw_buffer_share(node, source);
+
+    for (size_t i = 0; i < TW_COUNT(accesses); i++) {
+        struct tw_buffer *buffer = tw_buffer_create(node, LENGTH, TW_BLANK);
+
+        tw_buffer_register(node, buffer, accesses[i]);
+        tw_request_run(
+            node, (struct tw_request){.call = TW_GET_ZCOPY, .buffer = buffer, .remote = remote});
+        tw_require(tw_pattern_holds(buffer->data, LENGTH, 1));
+    }
+}
+
 /* UCT takes no range that starts at 0. */
 static void one_local_key_for_all_memory(struct tw_node *node)
 {
@@ -123,6 +140,7 @@ const struct tw_case tw_key_cases[] = {
     DENIED(get_before_the_start),
     DENIED(get_from_local_memory),
     DENIED(put_into_read_only_memory),
+    TW_CASE(receive_under_any_registration),
     TW_CASE(one_local_key_for_all_memory),
     {.trial = {0}},
 };
