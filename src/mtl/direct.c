@@ -18,6 +18,12 @@ TW_INLINE bool is_contiguous(const ompi_datatype_t *type, size_t count)
            (count == 1 && (type->super.flags & OPAL_DATATYPE_FLAG_CONTIGUOUS));
 }
 
+/* The case that the shortest paths are for. */
+TW_INLINE bool is_plain(const ompi_datatype_t *type)
+{
+    return tw_likely((type->super.flags & OPAL_DATATYPE_FLAG_NO_GAPS) && !opal_using_threads());
+}
+
 TW_INLINE const char *first_byte(const void *buffer, const ompi_datatype_t *type)
 {
     return (const char *)buffer + type->super.true_lb;
@@ -41,8 +47,8 @@ static int direct_recv(void *buffer, size_t count, ompi_datatype_t *type, int so
     return result;
 }
 
-static int direct_irecv(void *buffer, size_t count, ompi_datatype_t *type, int source, int tag,
-                        ompi_communicator_t *comm, ompi_request_t **handle)
+static TW_NOINLINE int irecv_any(void *buffer, size_t count, ompi_datatype_t *type, int source,
+                                 int tag, ompi_communicator_t *comm, ompi_request_t **handle)
 {
     if (!is_contiguous(type, count))
         return cm.pml_irecv(buffer, count, type, source, tag, comm, handle);
@@ -53,8 +59,20 @@ static int direct_irecv(void *buffer, size_t count, ompi_datatype_t *type, int s
         return OMPI_ERR_OUT_OF_RESOURCE;
     *handle = &direct->ompi;
     tw_mtl_request_set_buffer(&direct->request, first_byte(buffer, type), count * type->super.size);
-    tw_mtl_receive_start(&direct->request, comm, source, tag);
-    return OMPI_SUCCESS;
+    return tw_mtl_receive_start(&direct->request, comm, source, tag);
+}
+
+static int direct_irecv(void *buffer, size_t count, ompi_datatype_t *type, int source, int tag,
+                        ompi_communicator_t *comm, ompi_request_t **handle)
+{
+    struct tw_mtl_direct_request *direct =
+        is_plain(type) ? tw_mtl_direct_request_get_alone(comm) : NULL;
+
+    if (tw_unlikely(!direct))
+        return irecv_any(buffer, count, type, source, tag, comm, handle);
+    *handle = &direct->ompi;
+    tw_mtl_request_set_buffer(&direct->request, first_byte(buffer, type), count * type->super.size);
+    return tw_mtl_receive_start(&direct->request, comm, source, tag);
 }
 
 static int send_pack(struct tw_mtl_request *request, const struct tw_mtl_send_call *call)
@@ -101,12 +119,16 @@ static TW_NOINLINE int send_and_wait(const struct tw_mtl_send_call *send, ompi_c
     return tw_mtl_blocking_wait(&call);
 }
 
+/* Sends a short message without a request or a lock, if the queue has room for it now. */
 TW_INLINE bool send_at_once(const void *buffer, size_t count, ompi_datatype_t *type, int rank,
                             int tag, mca_pml_base_send_mode_t mode, ompi_communicator_t *comm)
 {
-    return is_contiguous(type, count) &&
-           tw_mtl_send_at_once(first_byte(buffer, type), count * type->super.size, comm, rank, tag,
-                               mode);
+    const size_t length = count * type->super.size;
+    uct_ep_h ep = is_plain(type) ? tw_mtl_peer_find(comm, rank) : NULL;
+
+    return tw_likely(ep && length <= tw_mtl.max_short && mode != MCA_PML_BASE_SEND_SYNCHRONOUS) &&
+           uct_ep_tag_eager_short(ep, tw_mtl_tag_pack(comm->c_contextid, comm->c_my_rank, tag),
+                                  first_byte(buffer, type), length) == UCS_OK;
 }
 
 static int direct_send(const void *buffer, size_t count, ompi_datatype_t *type, int rank, int tag,

@@ -8,30 +8,67 @@
 
 opal_free_list_t tw_mtl_direct_requests;
 
+struct tw_mtl_direct_request *tw_mtl_direct_request_get(ompi_communicator_t *comm)
+{
+    struct tw_mtl_direct_request *direct = (void *)opal_free_list_get(&tw_mtl_direct_requests);
+
+    if (!direct)
+        return NULL;
+    OBJ_RETAIN(comm);
+    tw_mtl_direct_request_activate(direct, comm);
+    return direct;
+}
+
 /* The program may free a request while another thread completes it, so the last holder recycles. */
-TW_INLINE void direct_release(struct tw_mtl_direct_request *direct)
+static TW_NOINLINE int direct_release(struct tw_mtl_direct_request *direct)
 {
     if (OPAL_THREAD_ADD_FETCH32(&direct->holders, -1) > 0)
-        return;
+        return OMPI_SUCCESS;
     if (tw_unlikely(direct->ompi.req_persistent))
         OMPI_DATATYPE_RELEASE(direct->persistent.type)
     OBJ_RELEASE(direct->ompi.req_mpi_object.comm);
     OMPI_REQUEST_FINI(&direct->ompi)
     opal_free_list_return(&tw_mtl_direct_requests, &direct->ompi.super);
+    return OMPI_SUCCESS;
 }
 
+static TW_NOINLINE void direct_complete_and_release(struct tw_mtl_direct_request *direct)
+{
+    ompi_request_complete(&direct->ompi, true);
+    direct_release(direct);
+}
+
+/* This and the next spell out the common case of the two above, which needs no call or atomic. */
 static void direct_complete(mca_mtl_request_t *request)
 {
-    ompi_request_complete(request->ompi_req, true);
-    direct_release((struct tw_mtl_direct_request *)request->ompi_req);
+    struct tw_mtl_direct_request *direct = (void *)request->ompi_req;
+
+    if (tw_unlikely(opal_using_threads() || direct->holders == 1 || direct->ompi.req_complete_cb)) {
+        direct_complete_and_release(direct);
+        return;
+    }
+
+    ompi_wait_sync_t *waiter = (void *)direct->ompi.req_complete;
+
+    direct->holders--;
+    direct->ompi.req_complete = REQUEST_COMPLETED;
+    if (waiter != REQUEST_PENDING)
+        wait_sync_update(waiter, 1, direct->ompi.req_status.MPI_ERROR);
 }
 
 static int direct_free(ompi_request_t **handle)
 {
     struct tw_mtl_direct_request *direct = (void *)*handle;
+    opal_object_t *comm = (opal_object_t *)direct->ompi.req_mpi_object.comm;
 
     *handle = MPI_REQUEST_NULL;
-    direct_release(direct);
+    if (tw_unlikely(opal_using_threads() || direct->holders > 1 || direct->ompi.req_persistent ||
+                    direct->ompi.req_f_to_c_index != MPI_UNDEFINED ||
+                    comm->obj_reference_count == 1))
+        return direct_release(direct);
+    comm->obj_reference_count--;
+    direct->ompi.req_state = OMPI_REQUEST_INVALID;
+    opal_lifo_push_st(&tw_mtl_direct_requests.super, &direct->ompi.super.super);
     return OMPI_SUCCESS;
 }
 

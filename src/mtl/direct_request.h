@@ -18,7 +18,7 @@ struct tw_mtl_send_call {
 
 struct tw_mtl_direct_request {
     ompi_request_t ompi;
-    volatile int32_t holders; /* the program, and the transfer in progress */
+    int32_t holders; /* the program, and the transfer in progress */
     struct tw_mtl_request request;
     struct tw_mtl_send_call persistent;
 };
@@ -28,17 +28,26 @@ extern opal_free_list_t tw_mtl_direct_requests __attribute__((visibility("hidden
 int tw_mtl_direct_requests_init(void);
 void tw_mtl_direct_requests_cleanup(void);
 
-/* The request is active, and held by both the program and the transfer. NULL if memory is out. */
-TW_INLINE struct tw_mtl_direct_request *tw_mtl_direct_request_get(ompi_communicator_t *comm)
+TW_INLINE void tw_mtl_direct_request_activate(struct tw_mtl_direct_request *direct,
+                                              ompi_communicator_t *comm)
 {
-    struct tw_mtl_direct_request *direct = (void *)opal_free_list_get(&tw_mtl_direct_requests);
-
-    if (tw_unlikely(!direct))
-        return NULL;
     OMPI_REQUEST_INIT(&direct->ompi, false)
     direct->ompi.req_state = OMPI_REQUEST_ACTIVE;
     direct->ompi.req_mpi_object.comm = comm;
-    OBJ_RETAIN(comm);
     direct->holders = 2;
+}
+
+/* The request is active, and held by both the program and the transfer. NULL if memory is out. */
+struct tw_mtl_direct_request *tw_mtl_direct_request_get(ompi_communicator_t *comm);
+
+/* The same without a call, for a process without threads. NULL if no request is free. */
+TW_INLINE struct tw_mtl_direct_request *tw_mtl_direct_request_get_alone(ompi_communicator_t *comm)
+{
+    struct tw_mtl_direct_request *direct = (void *)opal_lifo_pop_st(&tw_mtl_direct_requests.super);
+
+    if (tw_likely(direct)) {
+        ((opal_object_t *)comm)->obj_reference_count++;
+        tw_mtl_direct_request_activate(direct, comm);
+    }
     return direct;
 }

@@ -6,6 +6,9 @@
 #include "mtl/fetch.h"
 #include "proto/wire.h"
 
+/* A receive with no more room than this is posted without a memory key. */
+#define TW_MTL_MAX_KEYLESS TW_SOFTWARE_RNDV_MAX
+
 /* Fills in the status, and says whether the message fits. */
 TW_INLINE bool receive_accept(struct tw_mtl_request *request, uct_tag_t tag, size_t length)
 {
@@ -44,6 +47,7 @@ static TW_COLD void receive_abandon(struct tw_mtl_request *request, ucs_status_t
 {
     ompi_status_public_t *status = tw_mtl_request_status(request);
 
+    request->cancellable = false;
     *status = ompi_status_empty;
     status->_cancelled = cause == UCS_ERR_CANCELED;
     if (status->_cancelled)
@@ -57,16 +61,27 @@ static void receive_on_consumed(uct_tag_context_t *context)
     tw_mtl_request_of(context, context)->cancellable = false;
 }
 
+static TW_NOINLINE void receive_land(struct tw_mtl_request *request, uct_tag_t tag,
+                                     uint64_t immediate, size_t length, void *data,
+                                     ucs_status_t status)
+{
+    if (status == UCS_OK || status == UCS_ERR_MESSAGE_TRUNCATED)
+        receive_eager(request, tag, immediate, data, length);
+    else
+        receive_abandon(request, status);
+}
+
 static void receive_on_completed(uct_tag_context_t *context, uct_tag_t tag, uint64_t immediate,
                                  size_t length, void *data, ucs_status_t status)
 {
     struct tw_mtl_request *request = tw_mtl_request_of(context, context);
 
     request->cancellable = false;
-    if (tw_likely(status == UCS_OK) || status == UCS_ERR_MESSAGE_TRUNCATED)
-        receive_eager(request, tag, immediate, data, length);
+    /* With these known, the compiler makes a function of this that calls nothing. */
+    if (tw_likely(status == UCS_OK && !immediate && length <= 64))
+        receive_eager(request, tag, 0, data, length);
     else
-        receive_abandon(request, status);
+        receive_land(request, tag, immediate, length, data, status);
 }
 
 static void receive_on_offer(uct_tag_context_t *context, uct_tag_t tag, const void *header,
@@ -80,25 +95,32 @@ static void receive_on_offer(uct_tag_context_t *context, uct_tag_t tag, const vo
         receive_abandon(request, status == UCS_OK ? UCS_ERR_INVALID_PARAM : status);
 }
 
-TW_INLINE ucs_status_t receive_post(struct tw_mtl_request *request, struct tw_mtl_selector selector)
+TW_INLINE ucs_status_t receive_post(struct tw_mtl_request *request, struct tw_mtl_selector selector,
+                                    const uct_iov_t *iov)
 {
-    uct_iov_t iov = {request->data, request->length, UCT_MEM_HANDLE_NULL, .count = 1};
-
-    if (request->length > TW_SOFTWARE_RNDV_MAX) { /* a shorter one needs no key */
-        ucs_status_t status = tw_mtl_request_register(request, UCT_MD_MEM_ACCESS_LOCAL_WRITE);
-
-        if (status != UCS_OK)
-            return status;
-        iov.memh = request->memh;
-        iov.length = tw_min(iov.length, tw_mtl.max_piece); /* anything longer comes as an offer */
-    }
     request->context.tag_consumed_cb = receive_on_consumed;
     request->context.completed_cb = receive_on_completed;
     request->context.rndv_cb = receive_on_offer;
     request->cancellable = true;
     return uct_iface_tag_recv_zcopy(tw_mtl.iface, selector.key,
-                                    tw_mtl_pattern_mask(selector.pattern), &iov, 1,
+                                    tw_mtl_pattern_mask(selector.pattern), iov, 1,
                                     &request->context);
+}
+
+static ucs_status_t receive_register_and_post(struct tw_mtl_request *request,
+                                              struct tw_mtl_selector selector)
+{
+    /* A message past max_piece comes as an offer. */
+    uct_iov_t iov = {request->data, tw_min(request->length, tw_mtl.max_piece), .count = 1};
+
+    if (request->length > TW_MTL_MAX_KEYLESS) {
+        ucs_status_t status = tw_mtl_request_register(request, UCT_MD_MEM_ACCESS_LOCAL_WRITE);
+
+        if (status != UCS_OK)
+            return status;
+        iov.memh = request->memh;
+    }
+    return receive_post(request, selector, &iov);
 }
 
 static void receive_message(struct tw_mtl_request *request, struct tw_mtl_message *message)
@@ -110,12 +132,9 @@ static void receive_message(struct tw_mtl_request *request, struct tw_mtl_messag
     tw_mtl_unexpected_recycle(&tw_mtl.unexpected, message);
 }
 
-void tw_mtl_receive_start(struct tw_mtl_request *request, ompi_communicator_t *comm, int source,
-                          int tag)
+static TW_NOINLINE int receive_take_or_post(struct tw_mtl_request *request,
+                                            struct tw_mtl_selector selector)
 {
-    const struct tw_mtl_selector selector = tw_mtl_selector_make(comm, source, tag);
-
-    request->comm = comm;
     tw_mtl_enter();
 
     struct tw_mtl_message *message = tw_mtl_unexpected_find(&tw_mtl.unexpected, selector);
@@ -124,25 +143,42 @@ void tw_mtl_receive_start(struct tw_mtl_request *request, ompi_communicator_t *c
         tw_mtl_unexpected_remove(&tw_mtl.unexpected, message);
         receive_message(request, message);
     } else {
-        ucs_status_t status = receive_post(request, selector);
+        ucs_status_t status = receive_register_and_post(request, selector);
 
-        if (tw_unlikely(status != UCS_OK)) {
-            request->cancellable = false;
+        if (status != UCS_OK)
             receive_abandon(request, status);
-        }
     }
     tw_mtl_leave();
+    return OMPI_SUCCESS;
+}
+
+int tw_mtl_receive_start(struct tw_mtl_request *request, ompi_communicator_t *comm, int source,
+                         int tag)
+{
+    const struct tw_mtl_selector selector = tw_mtl_selector_make(comm, source, tag);
+
+    request->comm = comm;
+    if (tw_unlikely(opal_using_threads() || !ucs_list_is_empty(&tw_mtl.unexpected.messages) ||
+                    request->length > TW_MTL_MAX_KEYLESS))
+        return receive_take_or_post(request, selector);
+
+    ucs_status_t status =
+        receive_post(request, selector, &(uct_iov_t){request->data, request->length, .count = 1});
+
+    if (tw_unlikely(status != UCS_OK)) {
+        receive_abandon(request, status);
+        tw_mtl_leave();
+    }
+    return OMPI_SUCCESS;
 }
 
 int tw_mtl_irecv(mca_mtl_base_module_t *module TW_UNUSED, ompi_communicator_t *comm, int source,
                  int tag, opal_convertor_t *convertor, mca_mtl_request_t *mtl_request)
 {
     struct tw_mtl_request *request = tw_mtl_request_of(mtl_request, super);
-    int result = tw_mtl_request_make_room(request, convertor);
 
-    if (result == OMPI_SUCCESS)
-        tw_mtl_receive_start(request, comm, source, tag);
-    return result;
+    return tw_mtl_request_make_room(request, convertor)
+               ?: tw_mtl_receive_start(request, comm, source, tag);
 }
 
 int tw_mtl_imrecv(mca_mtl_base_module_t *module TW_UNUSED, opal_convertor_t *convertor,

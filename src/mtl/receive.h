@@ -4,9 +4,9 @@
 
 #include "mtl/request.h"
 
-/* The request has its buffer. It always completes, with an MPI error if it must. */
-void tw_mtl_receive_start(struct tw_mtl_request *request, ompi_communicator_t *comm, int source,
-                          int tag);
+/* The request has its buffer. It always completes, so the result is OMPI_SUCCESS. */
+int tw_mtl_receive_start(struct tw_mtl_request *request, ompi_communicator_t *comm, int source,
+                         int tag);
 
 int tw_mtl_irecv(mca_mtl_base_module_t *module, ompi_communicator_t *comm, int source, int tag,
                  opal_convertor_t *convertor, mca_mtl_request_t *mtl_request);
@@ -17,14 +17,17 @@ int tw_mtl_cancel(mca_mtl_base_module_t *module, mca_mtl_request_t *mtl_request,
 TW_INLINE struct tw_mtl_selector tw_mtl_selector_make(ompi_communicator_t *comm, int source,
                                                       int tag)
 {
-    unsigned pattern = (source == MPI_ANY_SOURCE ? TW_MTL_ANY_SOURCE : 0) |
-                       (tag == MPI_ANY_TAG ? TW_MTL_ANY_TAG : 0);
+    unsigned pattern = 0;
 
-    return (struct tw_mtl_selector){
-        .key = tw_mtl_tag_pack(comm->c_contextid, source == MPI_ANY_SOURCE ? 0 : source,
-                               tag == MPI_ANY_TAG ? 0 : tag),
-        .pattern = pattern,
-    };
+    if (source == MPI_ANY_SOURCE) {
+        pattern = TW_MTL_ANY_SOURCE;
+        source = 0;
+    }
+    if (tw_unlikely(tag == MPI_ANY_TAG)) {
+        pattern |= TW_MTL_ANY_TAG;
+        tag = 0;
+    }
+    return (struct tw_mtl_selector){tw_mtl_tag_pack(comm->c_contextid, source, tag), pattern};
 }
 
 TW_INLINE void tw_mtl_status_describe(ompi_status_public_t *status, uct_tag_t tag, size_t length)

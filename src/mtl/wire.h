@@ -16,6 +16,9 @@
 #define TW_MTL_MAX_SOURCE  ((1 << TW_MTL_SOURCE_BITS) - 1)
 #define TW_MTL_MAX_TAG     ((1 << (TW_MTL_TAG_BITS - 1)) - 1)
 
+#define TW_MTL_SOURCE_FIELD ((uint64_t)TW_MTL_MAX_SOURCE << TW_MTL_TAG_BITS)
+#define TW_MTL_TAG_FIELD    ((uint64_t)TW_MTL_MAX_TAG) /* without the sign */
+
 /* A receive's pattern is a set of these. */
 enum {
     TW_MTL_ANY_TAG = 1,
@@ -47,8 +50,7 @@ _Static_assert(sizeof(struct tw_mtl_offer) == 32, "offer size");
 
 static inline uint64_t tw_mtl_tag_pack(uint32_t context, int source, int tag)
 {
-    return ((uint64_t)context << TW_MTL_SOURCE_BITS | (source & TW_MTL_MAX_SOURCE))
-               << TW_MTL_TAG_BITS |
+    return ((uint64_t)context << TW_MTL_SOURCE_BITS | (uint32_t)source) << TW_MTL_TAG_BITS |
            (tag & ((1 << TW_MTL_TAG_BITS) - 1));
 }
 
@@ -65,8 +67,12 @@ static inline int tw_mtl_tag_value(uint64_t tag)
 /* The sign stays in every mask: collectives use negative tags, which MPI_ANY_TAG must not match. */
 static inline uint64_t tw_mtl_pattern_mask(unsigned pattern)
 {
-    static const uint64_t source = (uint64_t)TW_MTL_MAX_SOURCE << TW_MTL_TAG_BITS;
-    static const uint64_t tag = TW_MTL_MAX_TAG;
+    static const uint64_t masks[TW_MTL_PATTERNS] = {
+        UINT64_MAX,
+        [TW_MTL_ANY_TAG] = ~TW_MTL_TAG_FIELD,
+        [TW_MTL_ANY_SOURCE] = ~TW_MTL_SOURCE_FIELD,
+        [TW_MTL_ANY_TAG | TW_MTL_ANY_SOURCE] = ~(TW_MTL_TAG_FIELD | TW_MTL_SOURCE_FIELD),
+    };
 
-    return ~((pattern & TW_MTL_ANY_SOURCE ? source : 0) | (pattern & TW_MTL_ANY_TAG ? tag : 0));
+    return masks[pattern];
 }

@@ -2,13 +2,13 @@
 # The Open MPI component, on every family.
 # shellcheck shell=bash disable=SC2154 # variables are shared with row.sh
 
-# mtl_tests_run CASE...: runs cases of test/mtl.
+# mtl_tests_run CASE...: runs cases of test/mtl, under the words of the array $tool if it is set.
 mtl_tests_run()
 {
     local program=$build/matrix/$stack/mtl-tests
 
     compile "$mpicc" "$program" "$test_dir"/mtl/*.[ch] "$test_dir"/mpi/{job,buffer}.[ch]
-    run_limited "${launch[@]}" "${mpirun[@]}" "$program" "$@"
+    run_limited "${launch[@]}" "${mpirun[@]}" "${tool[@]}" "$program" "$@"
     grep -q "^ok ${*: -1}" "$log" || fail "the tests did not reach their end"
     "$judge"
 }
@@ -37,6 +37,24 @@ run_huge()
     mtl_tests_run huge
 }
 
+# Instruction counts are steady where the clock is not. test/mtl/depth.c sets the order of the dumps.
+run_depth()
+{
+    local name dump=0 shallow deep matches=65536
+    local tool=(valgrind --quiet --tool=callgrind --toggle-collect=depth_measure
+        --dump-after=depth_measure "--callgrind-out-file=count.%q{OMPI_COMM_WORLD_RANK}")
+
+    command -v valgrind || skip "valgrind is not installed"
+    mtl_tests_run depth
+    for name in {posted,unexpected}-{exact,wildcard}; do
+        ((dump += 2))
+        shallow=$(($(sed -n 's/^totals: //p' count.0.$((dump - 1))) / matches))
+        deep=$(($(sed -n 's/^totals: //p' count.0.$dump) / matches))
+        echo "$name: $shallow instructions a message at depth 16, $deep at 65536"
+        ((shallow > 0 && deep * 2 <= shallow * 3)) || fail "$name grows from $shallow to $deep"
+    done
+}
+
 mpi_rows via=mtl ranks=2
 mpi_rows via=mtl ranks=8 list=127
 mpi_rows via=mtl ranks=4 list=0 omit=large # whose rendezvous need the list
@@ -50,4 +68,5 @@ row run_mtl_cases via=mtl ranks=4
 row run_mtl_cases via=mtl ranks=4 label=through-cm env=OMPI_MCA_mtl_tagwire_direct=0 omit=persistent
 row run_threads via=mtl
 row run_huge via=mtl full=y limit=120
+row run_depth via=mtl full=y limit=180
 row run_hpcc via=mtl ranks=4 nonzero='nic_matched rndv_offloaded'

@@ -11,3 +11,5 @@ void case_communicators(void);
 void case_window(void);
 void case_threads(void);
 void case_huge(void);
+void case_depth(void);
+void depth_measure(int depth, int source, bool posted);

@@ -16,6 +16,7 @@ static const struct {
     {"window", case_window},
     {"threads", case_threads},
     {"huge", case_huge},
+    {"depth", case_depth},
 };
 
 static void case_run(const char *name)
