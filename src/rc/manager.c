@@ -93,9 +93,10 @@ void tw_rc_manager_close(struct tw_rc_manager *manager)
     pthread_mutex_lock(&manager->lock);
     shutdown(manager->listener, SHUT_RDWR); /* a forked child may hold it */
     tw_rc_strangers_dismiss(manager, UINT64_MAX);
-    for (size_t i = 0; i < TW_RC_BUCKETS; i++)
+    for (size_t i = 0; i < TW_RC_BUCKETS; i++) {
         ucs_list_for_each_safe (connection, next, &manager->buckets[i], link)
             tw_rc_connection_end(manager, connection, NULL);
+    }
     ucs_list_for_each_safe (connection, next, &manager->ended, link)
         tw_rc_connection_destroy(manager, connection);
     pthread_mutex_unlock(&manager->lock);
