@@ -40,6 +40,9 @@ static inline bool tw_emu_has(enum tw_emu_feature feature)
     return !(tw_emu.settings.without & 1u << feature);
 }
 
+/* This thread has the lock, so its calls into the C library are the emulator's own. */
+extern _Thread_local bool tw_emu_is_inside;
+
 void tw_emu_lock(void);
 void tw_emu_unlock(void);
 

@@ -42,7 +42,7 @@ void tw_emu_file_forget(struct tw_emu_object *object)
 bool tw_emu_file_is_ours(int fd)
 {
     return fd >= 0 && fd < TW_EMU_MAX_FILES && tw_emu_files[fd / 64] >> fd % 64 & 1 &&
-           getpid() == tw_emu.pid;
+           !tw_emu_is_inside && getpid() == tw_emu.pid;
 }
 
 /* The inode tells if the number has been closed by a call that is not interposed, and reused. */

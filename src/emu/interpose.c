@@ -22,6 +22,8 @@
 #define TW_EMU_DEVICE_NUMBER makedev(231, 192)
 #define TW_EMU_SYSFS_CLASS   "/sys/class/infiniband/"
 
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): glibc's names are reserved
+
 #define TW_EMU_EXPORT __attribute__((visibility("default")))
 
 /* The definition that this library hides. */
@@ -30,7 +32,7 @@
         static __typeof__(name) *_Atomic next;                                                     \
         if (!next)                                                                                 \
             next = dlsym(RTLD_NEXT, #name);                                                        \
-        next;                                                                                      \
+        (__typeof__(name) *)next;                                                                  \
     })
 
 /* Programs built against a C library before 2.33 call these for stat and fstat. */
@@ -244,3 +246,5 @@ TW_EMU_EXPORT int fstat64(int fd, struct stat64 *status)
 {
     return fstat(fd, (struct stat *)status);
 }
+
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -16,15 +16,19 @@ static pthread_cond_t tw_emu_has_queues = PTHREAD_COND_INITIALIZER;
 static atomic_uint tw_emu_waiters;
 static bool tw_emu_assisted; /* since the thread last looked */
 
+_Thread_local bool tw_emu_is_inside;
+
 void tw_emu_lock(void)
 {
     tw_emu_waiters++;
     pthread_mutex_lock(&tw_emu_mutex);
     tw_emu_waiters--;
+    tw_emu_is_inside = true;
 }
 
 void tw_emu_unlock(void)
 {
+    tw_emu_is_inside = false;
     if (tw_emu_object_first(TW_EMU_QP))
         pthread_cond_signal(&tw_emu_has_queues);
     pthread_mutex_unlock(&tw_emu_mutex);
@@ -41,10 +45,12 @@ bool tw_emu_device_assist(void)
 {
     if (tw_emu_waiters || pthread_mutex_trylock(&tw_emu_mutex))
         return false;
+    tw_emu_is_inside = true;
 
     const bool worked = tw_emu.family && tw_emu_device_step();
 
     tw_emu_assisted = true;
+    tw_emu_is_inside = false;
     pthread_mutex_unlock(&tw_emu_mutex);
     return worked;
 }
@@ -71,6 +77,7 @@ static void *tw_emu_thread_main(TW_UNUSED void *argument)
 {
     uint64_t nap = 0;
 
+    tw_emu_is_inside = true;
     prctl(PR_SET_NAME, "tagwire-nic");
     prctl(PR_SET_TIMERSLACK, 1);
     for (;;) {
@@ -107,6 +114,7 @@ int tw_emu_thread_start(void)
 void tw_emu_thread_forget(void)
 {
     tw_emu_waiters = 0;
+    tw_emu_is_inside = false;
     tw_emu_has_queues = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
     pthread_mutex_unlock(&tw_emu_mutex);
 }

@@ -102,10 +102,23 @@ stock_ucx_rows()
     stock_ucx_row run_offload "$@"
 }
 
-# Why the case $perftest is left out: UCX takes a receive's length error for a fatal one.
+# Why the case $perftest is left out. A message that is too long for its entry ends in a length
+# error, or as a rendezvous in a CQE that asks software to go on. UCX aborts on both.
 run_ucx_aborts()
 {
     (mpi_tests_run "$perftest") 3>/dev/null && fail "stock UCX passes $perftest: stop omitting it"
-    grep -q uct_ib_mlx5_completion_with_err "$log" && grep -q 'synd 0x[1] ' "$log" ||
-        fail "$perftest failed for another reason"
+    grep -qE '\(synd 0x1 |Unsupported packet arrived 11' "$log" || fail "it failed for another reason"
+}
+
+# Why cancel-race is left out. UCX does not read whether a removal succeeded, and so completes a
+# receive twice when its message was first. Without the NIC's list the same program passes.
+run_late_cancel()
+{
+    local program=$build/matrix/$stack/late-cancel
+
+    compile "$mpicc" "$program" "$test_dir/emu/late_cancel.c"
+    run_limited "${launch[@]}" env UCX_TM_THRESH=inf "${mpirun[@]}" "$program"
+    (run_limited "${launch[@]}" "${mpirun[@]}" "$program") 3>/dev/null &&
+        fail "stock UCX survives a late cancel: stop omitting cancel-race"
+    grep -qE 'ucp_tag_offload_completed|tm.tag_addrs' "$log" || fail "it failed for another reason"
 }

@@ -42,8 +42,10 @@ done
 # On RoCE v2, UCX 1.13 fails an assertion of its own as it connects a DEVX command QP.
 stock_ucx_row run_offload dc stack=ompi5 label=roce wrap="$EMULATE_MLX5 --link roce"
 
+# The cases that those rows omit fail in UCX itself.
 for stack in ompi4 ompi5; do
     for case in truncate truncate-synchronous; do
         stock_ucx_row run_ucx_aborts dc stack=$stack perftest=$case omit= full=y
     done
+    stock_ucx_row run_late_cancel dc stack=$stack full=y
 done
