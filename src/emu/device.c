@@ -12,7 +12,11 @@
 struct tw_emu_device tw_emu;
 
 /* What a child of fork has inherited and may not use, kept where a leak checker sees it. */
-static volatile struct tw_emu_device tw_emu_inherited;
+static struct tw_emu_legacy {
+    struct tw_emu_device device;
+    struct sn_port port;
+    struct tw_emu_legacy *older;
+} *volatile tw_emu_legacy;
 
 static const struct tw_emu_family *const tw_emu_families[] = {
     &tw_emu_mlx5,
@@ -59,7 +63,12 @@ void tw_emu_fault(const char *format, ...)
 
 static void tw_emu_device_forget(void)
 {
-    tw_emu_inherited = tw_emu;
+    struct tw_emu_legacy *legacy = tw_emu.port ? malloc(sizeof(*legacy)) : NULL;
+
+    if (legacy) {
+        *legacy = (struct tw_emu_legacy){tw_emu, *tw_emu.port, tw_emu_legacy};
+        tw_emu_legacy = legacy;
+    }
     tw_emu = (struct tw_emu_device){0};
     tw_emu_thread_forget();
 }

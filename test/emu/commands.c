@@ -4,6 +4,7 @@
 
 #include <fcntl.h>
 #include <rdma/ib_user_verbs.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -209,15 +210,16 @@ static void commands_may_come_by_write(void **state)
 
 static void a_child_has_a_port_of_its_own(void **state)
 {
-    const union ibv_gid parents = rig.gid;
+    static volatile struct rig parents; /* or its objects would be leaks in the child */
     const pid_t child = fork();
     int status;
 
     if (child == 0) {
+        parents = rig;
         close(rig.context->cmd_fd);
         rig_open(state);
         objects_in_use_stay(state);
-        _exit(rig.gid.global.interface_id == parents.global.interface_id);
+        exit(rig.gid.global.interface_id == parents.gid.global.interface_id);
     }
     assert_int_equal(waitpid(child, &status, 0), child);
     assert_int_equal(status, 0);

@@ -87,8 +87,10 @@ void rig_connect(struct ibv_qp *qp, const struct ibv_qp *peer)
         .rnr_retry = 7,
     };
 
-    for (attr.qp_state = IBV_QPS_INIT; attr.qp_state <= IBV_QPS_RTS; attr.qp_state++)
-        assert_int_equal(ibv_modify_qp(qp, &attr, IBV_QP_STATE | *masks++), 0);
+    for (int step = 0; step < 3; step++) {
+        attr.qp_state = IBV_QPS_INIT + step;
+        assert_int_equal(ibv_modify_qp(qp, &attr, IBV_QP_STATE | masks[step]), 0);
+    }
 }
 
 struct ibv_sge rig_span(size_t offset, uint32_t length)
