@@ -31,9 +31,11 @@ for stack in "${STACKS[@]}"; do
         env=UCX_TAGWIRE_CROSS_MEMORY=n overlap=n
     mpi_rows stack="$stack" ranks=2 label=seccomp needs=refuse_cross_memory full=$full overlap=n
     row run_semantics stack="$stack" label=all-rendezvous env=UCX_RNDV_THRESH=0 full=y
-    row run_semantics stack="$stack" label=put-rendezvous env=UCX_RNDV_SCHEME=put_zcopy full=y
     row run_control stack="$stack" env=UCX_TM_THRESH=inf full=$full
 done
+
+# UCP 1.13 always reads; later ones can have the sender write into the posted buffer.
+row run_semantics stack=ompi5 label=put-rendezvous env=UCX_RNDV_SCHEME=put_zcopy nonzero=put full=y
 
 # Matching stays offloaded here, and only the rendezvous goes to software.
 row run_control stack=ompi4 label=software-rndv env=UCX_TM_SW_RNDV=y
