@@ -25,7 +25,7 @@ for stack in "${STACKS[@]}"; do
     full=y
     [[ $stack != ompi4 ]] || full=
     mpi_rows stack="$stack" ranks=4 thresh=0 list=0 full=$full
-    mpi_rows stack="$stack" ranks=8 label=one-initiator nonzero=dci_switches full=$full \
+    mpi_rows stack="$stack" ranks=8 list=127 label=one-initiator nonzero=dci_switches full=$full \
         env='UCX_TAGWIRE_NUM_DCI=1 UCX_TAGWIRE_WINDOW=1' overlap=n
     mpi_rows stack="$stack" ranks=4 label=no-cross-memory full=$full \
         env=UCX_TAGWIRE_CROSS_MEMORY=n overlap=n
