@@ -66,6 +66,11 @@ include dct/Makefile.inc
 include src/mlx5/Makefile.inc
 include src/rc/Makefile.inc
 include src/hns/Makefile.inc
+include src/hw/mlx4.inc
+include src/softnic/mlx4.inc
+include src/device/mlx4.inc
+include rss/Makefile.inc
+include src/mlx4/Makefile.inc
 include src/proto/Makefile.inc
 include src/uct/Makefile.inc
 include src/stub/Makefile.inc
@@ -74,6 +79,7 @@ include src/cli/Makefile.inc
 include src/bench/Makefile.inc
 include src/emu/Makefile.inc
 include src/emu/hns.inc
+include src/emu/mlx4.inc
 include test/unit/Makefile.inc
 include test/uct/Makefile.inc
 include test/device/Makefile.inc

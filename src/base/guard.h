@@ -41,3 +41,9 @@ TW_INLINE void tw_guard_leave(struct tw_guard *guard)
 /* Never waits: false while the owner is inside. */
 bool tw_guard_try_visit(struct tw_guard *guard);
 void tw_guard_end_visit(struct tw_guard *guard);
+
+/* For the visitor: the owner waits to come in. */
+static inline bool tw_guard_is_wanted(struct tw_guard *guard)
+{
+    return atomic_load_explicit(&guard->owner_inside, memory_order_relaxed);
+}

@@ -17,6 +17,7 @@
 static const struct tw_device_driver *const drivers[] = {
     &tw_verbs_driver,
     &tw_soft_mlx5_driver,
+    &tw_soft_mlx4_driver,
     &tw_soft_hns_driver,
 };
 

@@ -29,6 +29,10 @@ struct tw_device_settings {
     char *gid_index;        /* GID_INDEX: a number, or "auto", which NULL means too */
     unsigned service_level; /* SL */
     unsigned traffic_class; /* TRAFFIC_CLASS */
+
+    /* These apply to soft-mlx4, and may be NULL. */
+    char *wire_faults;  /* WIRE_FAULTS */
+    char *wire_capture; /* WIRE_CAPTURE */
 };
 
 /* A registered range. Each device extends it. */

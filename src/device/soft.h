@@ -9,6 +9,7 @@
 #define TW_SOFT_PD 1
 
 extern const struct tw_device_driver tw_soft_mlx5_driver;
+extern const struct tw_device_driver tw_soft_mlx4_driver;
 
 /* A software device's backend. */
 struct tw_soft {

@@ -4,6 +4,7 @@
 #include "device/verbs.h"
 
 #include "device/hns_verbs.h"
+#include "device/mlx4_verbs.h"
 #include "device/mlx5_verbs.h"
 
 #include <errno.h>
@@ -14,6 +15,7 @@
 
 static const struct tw_verbs_family *const families[] = {
     &tw_mlx5_verbs_family,
+    &tw_mlx4_verbs_family,
     &tw_hns_verbs_family,
     NULL,
 };

@@ -21,6 +21,19 @@ static int load_topology(hwloc_topology_t *topology)
     return -1;
 }
 
+unsigned tw_core_count(void)
+{
+    hwloc_topology_t topology;
+
+    if (load_topology(&topology))
+        return 1;
+
+    const int cores = hwloc_get_nbobjs_by_type(topology, HWLOC_OBJ_CORE);
+
+    hwloc_topology_destroy(topology);
+    return cores > 0 ? cores : 1;
+}
+
 static void find_process(hwloc_topology_t topology, hwloc_cpuset_t cpus)
 {
     if (hwloc_get_cpubind(topology, cpus, HWLOC_CPUBIND_THREAD))

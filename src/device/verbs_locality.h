@@ -13,6 +13,9 @@ struct tw_verbs_locality {
     struct hwloc_bitmap_s *ring_cpus; /* the rings go into the memory beside these */
 };
 
+/* The cores that this job may use on the host; 1 if hwloc cannot tell. */
+unsigned tw_core_count(void);
+
 /* Equally near devices keep their order. */
 void tw_verbs_sort_nearest_first(struct ibv_device **devices, int count);
 

@@ -126,7 +126,10 @@ void tw_emu_port_gid(uint8_t gid[16])
                                  htobe64(TW_EMU_NODE_GUID | tw_emu.lid)};
     const __be32 mapped_ipv4[] = {0, 0, htobe32(0xffff), htobe32(sn_lid_ipv4(tw_emu.lid))};
 
-    memcpy(gid, tw_emu_port_is_ethernet() ? (const void *)mapped_ipv4 : link_local, 16);
+    if (tw_emu.family->port_gid)
+        tw_emu.family->port_gid(gid);
+    else
+        memcpy(gid, tw_emu_port_is_ethernet() ? (const void *)mapped_ipv4 : link_local, 16);
 }
 
 static struct ib_uverbs_gid_entry tw_emu_gid_entry(void)

@@ -20,6 +20,7 @@ static struct tw_emu_legacy {
 
 static const struct tw_emu_family *const tw_emu_families[] = {
     &tw_emu_mlx5,
+    &tw_emu_mlx4,
     &tw_emu_hns,
 };
 
@@ -59,6 +60,22 @@ void tw_emu_fault(const char *format, ...)
     tw_emu_print_line("strict", format, arguments);
     va_end(arguments);
     _exit(EX_SOFTWARE);
+}
+
+/* A thread may lose its core between the record and the register, or in the middle of a copy. */
+#define TW_EMU_PATIENCE_TIME  (2 * TW_SECOND)
+#define TW_EMU_PATIENCE_LOOKS 200
+
+bool tw_emu_patience_ends(struct tw_emu_patience *patience, bool is_wrong)
+{
+    if (!is_wrong) {
+        patience->looks = 0;
+        return false;
+    }
+    if (patience->looks++ == 0)
+        patience->since = tw_now();
+    return patience->looks > TW_EMU_PATIENCE_LOOKS &&
+           tw_now() - patience->since > TW_EMU_PATIENCE_TIME;
 }
 
 static void tw_emu_device_forget(void)

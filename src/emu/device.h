@@ -69,6 +69,15 @@ void tw_emu_explain(const char *format, ...) __attribute__((format(printf, 1, 2)
 /* For --strict: prints the fault, and ends the process where hardware would hang it. */
 _Noreturn void tw_emu_fault(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
+/* For how long a doorbell has looked wrong. */
+struct tw_emu_patience {
+    uint64_t since;
+    unsigned looks;
+};
+
+/* True once the same thing has been wrong for too long. */
+bool tw_emu_patience_ends(struct tw_emu_patience *patience, bool is_wrong);
+
 /* Makes FD the object's, or closes it. Returns 0 or an errno value: errno itself for an FD of -1.
  */
 int tw_emu_file_adopt(struct tw_emu_object *object, int fd);

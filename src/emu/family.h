@@ -76,6 +76,8 @@ struct tw_emu_family {
     void (*query_device)(struct tw_emu_command *command,
                          struct ib_uverbs_ex_query_device_resp *response);
     void (*query_port)(struct ib_uverbs_query_port_resp *response);
+    /* Optional, for a port whose GID is not the one that tw_emu_port_gid would make. */
+    void (*port_gid)(uint8_t gid[16]);
     void (*alloc_pd)(struct tw_emu_command *command, uint32_t number);
     /* Optional. */
     int (*create_ah)(struct tw_emu_command *command, const struct ib_uverbs_ah_attr *address);
@@ -102,6 +104,7 @@ struct tw_emu_family {
 };
 
 extern const struct tw_emu_family tw_emu_mlx5;
+extern const struct tw_emu_family tw_emu_mlx4;
 extern const struct tw_emu_family tw_emu_hns;
 
 /* Our own view of pages that the provider maps from the device file. NULL on failure. */

@@ -23,12 +23,6 @@ struct tw_emu_mlx5_context {
     uint32_t uar_count;
 };
 
-/* For how long a doorbell has looked wrong. */
-struct tw_emu_patience {
-    uint64_t since;
-    unsigned looks;
-};
-
 struct tw_emu_mlx5_uar {
     struct tw_emu_object object;
     uint8_t *page;

@@ -17,10 +17,6 @@
 #define TW_EMU_SEND_REGISTER 0x800
 #define TW_EMU_BUFFER_SIZE   (1 << (TW_EMU_MLX5_LOG_REGISTER_SIZE - 1))
 
-/* A thread may lose its core between the record and the register, or in the middle of a copy. */
-#define TW_EMU_PATIENCE_TIME  (2 * TW_SECOND)
-#define TW_EMU_PATIENCE_LOOKS 200
-
 static void tw_emu_uar_release(struct tw_emu_object *object)
 {
     munmap(((struct tw_emu_mlx5_uar *)object)->page, getpagesize());
@@ -65,19 +61,6 @@ int tw_emu_mlx5_free_uar(struct tw_emu_call *call)
         return tw_emu_refuse(EINVAL, "no such UAR");
     uar->orphan = true;
     return uar->holders ? 0 : tw_emu_object_destroy(uar);
-}
-
-/* True once the same thing has been wrong for too long. */
-static bool tw_emu_patience_ends(struct tw_emu_patience *patience, bool is_wrong)
-{
-    if (!is_wrong) {
-        patience->looks = 0;
-        return false;
-    }
-    if (patience->looks++ == 0)
-        patience->since = tw_now();
-    return patience->looks > TW_EMU_PATIENCE_LOOKS &&
-           tw_now() - patience->since > TW_EMU_PATIENCE_TIME;
 }
 
 static uint16_t tw_emu_qp_posted(const struct tw_emu_mlx5_qp *qp)

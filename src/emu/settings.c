@@ -2,6 +2,8 @@
 /* The emulator's settings: options of `tagwire emulate`, carried by environment variables. */
 #include "emu/settings.h"
 
+#include "softnic/mlx4_faults.h"
+
 #include <errno.h>
 #include <limits.h>
 #include <stddef.h>
@@ -9,11 +11,13 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <unistd.h>
 
 #define TW_EMU_SEPARATORS ", \t"
 
 const char *const tw_emu_family_names[] = {
     "mlx5",
+    "mlx4",
     "hns",
     NULL,
 };
@@ -25,12 +29,18 @@ static const char *const tw_emu_features[] = {
     [TW_EMU_DC_TM] = "dc-tm",
     [TW_EMU_BLUEFLAME] = "blueflame",
     [TW_EMU_RQ_INLINE] = "rq-inline",
+    [TW_EMU_NET_RAW] = "cap-net-raw",
+    [TW_EMU_STEERING] = "steering",
+    [TW_EMU_UDP_RSS] = "udp-rss",
     [TW_EMU_HIP08] = "hip08",
     NULL,
 };
 
 static const char *const tw_emu_links[] = {"infiniband", "roce", NULL};
 static const char *const tw_emu_events[] = {"none", "port-down", "lid-change", "fatal", NULL};
+static const char *const tw_emu_faults[] = {"loss=P%", "repeat=P%", "reorder=P%",
+                                            "seed=N",  "drop=N",    NULL};
+static const char *const tw_emu_directories[] = {"a writable directory", NULL};
 static const char *const tw_emu_switches[] = {"n", "y", "no", "yes", "off", "on", "0", "1", NULL};
 
 /* Sets a bit for each of WORDS that TEXT lists. */
@@ -78,6 +88,20 @@ static bool tw_emu_parse_number(const char *text, const char *const *words, unsi
     return end != text && !end[strspn(end, " \t")] && number >= 0 && number <= INT_MAX;
 }
 
+static bool tw_emu_parse_faults(const char *text, const char *const *words, unsigned *value)
+{
+    (void)words;
+    *value = !sn_mlx4_faults_parse(&(struct sn_mlx4_faults){0}, text, &(struct tw_error){0});
+    return *value;
+}
+
+static bool tw_emu_parse_directory(const char *text, const char *const *words, unsigned *value)
+{
+    (void)words;
+    *value = access(text, W_OK | X_OK) == 0;
+    return *value;
+}
+
 #define TW_EMU_FIELD(name) offsetof(struct tw_emu_settings, name)
 
 const struct tw_emu_setting tw_emu_setting_table[] = {
@@ -97,6 +121,11 @@ const struct tw_emu_setting tw_emu_setting_table[] = {
      TW_EMU_FIELD(event), tw_emu_parse_choice, tw_emu_events},
     {"fail", "TAGWIRE_EMU_FAIL", "N", "fail each process's Nth set-up command with EIO",
      TW_EMU_FIELD(fail), tw_emu_parse_number, NULL},
+    {"faults", TW_EMU_FAULTS_VARIABLE, "LIST", "harm the frames that an mlx4 port sends",
+     TW_EMU_FIELD(faults), tw_emu_parse_faults, tw_emu_faults},
+    {"capture", TW_EMU_CAPTURE_VARIABLE, "DIR",
+     "write the frames that an mlx4 port sends to pcap files", TW_EMU_FIELD(capture),
+     tw_emu_parse_directory, tw_emu_directories},
     {0},
 };
 

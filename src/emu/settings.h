@@ -6,7 +6,9 @@
 
 #include <stdbool.h>
 
-#define TW_EMU_FAMILY_VARIABLE "TAGWIRE_EMU_FAMILY"
+#define TW_EMU_FAMILY_VARIABLE  "TAGWIRE_EMU_FAMILY"
+#define TW_EMU_FAULTS_VARIABLE  "TAGWIRE_EMU_FAULTS"
+#define TW_EMU_CAPTURE_VARIABLE "TAGWIRE_EMU_CAPTURE"
 
 /* What --without can take away. */
 enum tw_emu_feature {
@@ -16,6 +18,9 @@ enum tw_emu_feature {
     TW_EMU_DC_TM,
     TW_EMU_BLUEFLAME,
     TW_EMU_RQ_INLINE,
+    TW_EMU_NET_RAW,
+    TW_EMU_STEERING,
+    TW_EMU_UDP_RSS,
     TW_EMU_HIP08, /* the hns device then claims to be a hip09 */
 };
 
@@ -41,6 +46,8 @@ struct tw_emu_settings {
     unsigned link;
     unsigned event;
     unsigned fail;
+    unsigned faults; /* these two are only checked here; the mlx4 model reads their text */
+    unsigned capture;
 };
 
 struct tw_emu_setting {

@@ -16,6 +16,11 @@ void tw_settings_init(struct tw_settings *settings)
         .window = TW_DEFAULT_WINDOW,
         .list_size = TW_DEFAULT_LIST_SIZE,
         .initiators = TW_DEFAULT_INITIATORS,
+        .rss_queues = "auto",
+        .rss_key = "auto",
+        .rss_fields = "auto",
+        .mtu = TW_DEFAULT_MTU,
+        .timeout = TW_DEFAULT_TIMEOUT,
     };
 }
 

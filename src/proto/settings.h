@@ -6,6 +6,8 @@
 
 #include <stddef.h>
 
+#define TW_SETTING_TEXT 128
+
 struct tw_settings {
     int stats;           /* STATS */
     size_t segment_size; /* SEG_SIZE: the largest message, header included */
@@ -14,6 +16,13 @@ struct tw_settings {
     unsigned window;     /* WINDOW: credits per peer */
     unsigned list_size; /* TM_LIST_SIZE: entries in the NIC's tag list; the device may have fewer */
     unsigned initiators; /* NUM_DCI */
+
+    /* The mlx4 family checks these against its device. */
+    char rss_queues[TW_SETTING_TEXT]; /* RSS_QUEUES */
+    char rss_key[TW_SETTING_TEXT];    /* RSS_KEY */
+    char rss_fields[TW_SETTING_TEXT]; /* RSS_FIELDS */
+    unsigned mtu;                     /* MTU */
+    double timeout;                   /* TIMEOUT, in seconds */
 };
 
 #define TW_DEFAULT_SEGMENT_SIZE 8256
@@ -22,6 +31,8 @@ struct tw_settings {
 #define TW_DEFAULT_WINDOW       320
 #define TW_DEFAULT_LIST_SIZE    8191
 #define TW_DEFAULT_INITIATORS   8
+#define TW_DEFAULT_MTU          9000
+#define TW_DEFAULT_TIMEOUT      10
 
 void tw_settings_init(struct tw_settings *settings);
 

@@ -2,6 +2,7 @@
 /* Opens a transport on a device's family, and drives its progress. */
 
 #include "hns/port.h"
+#include "mlx4/port.h"
 #include "mlx5/port.h"
 #include "proto/log.h"
 #include "proto/receive.h"
@@ -14,6 +15,7 @@
 static tw_port_opener *const openers[] = {
     [TW_FAMILY_MLX5] = tw_mlx5_port_open,
     [TW_FAMILY_HNS] = tw_hns_port_open,
+    [TW_FAMILY_MLX4] = tw_mlx4_port_open,
 };
 
 struct tw_transport *tw_transport_open(struct tw_device *device, const struct tw_settings *settings,

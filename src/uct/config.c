@@ -49,5 +49,22 @@ ucs_config_field_t tw_config_table[] = {
             "The service level on InfiniBand, or the Ethernet priority on RoCE."),
     SETTING("TRAFFIC_CLASS", TW_CONFIG_COUNT, device.traffic_class, "0",
             "The traffic class of packets routed by GID; on RoCE v2, four times the DSCP."),
+    SETTING("RSS_QUEUES", TW_CONFIG_TEXT, iface.rss_queues, "auto",
+            "Receive queues that the peers' flows are spread over (mlx4): a power of two, or\n"
+            "\"auto\" for one per core of the host, up to 16."),
+    SETTING("RSS_KEY", TW_CONFIG_TEXT, iface.rss_key, "auto",
+            "The Toeplitz key, as 40 bytes in hexadecimal (mlx4). \"auto\" is Microsoft's."),
+    SETTING(
+        "RSS_FIELDS", TW_CONFIG_TEXT, iface.rss_fields, "auto",
+        "What is hashed (mlx4): \"ipv4\", \"ipv4,udp\", or \"auto\" for all that the device can."),
+    SETTING("MTU", TW_CONFIG_COUNT, iface.mtu, TEXT(TW_DEFAULT_MTU),
+            "The longest IP packet to send, if the port takes that much (mlx4)."),
+    SETTING("TIMEOUT", TW_CONFIG_SECONDS, iface.timeout, TEXT(TW_DEFAULT_TIMEOUT) "s",
+            "How long a peer may leave frames unanswered before it counts as dead (mlx4)."),
+    SETTING("WIRE_FAULTS", TW_CONFIG_WORD, device.wire_faults, "",
+            "What soft-mlx4 does to the frames that it sends, for tests. For example:\n"
+            "loss=1%,repeat=1%,reorder=1%,seed=7"),
+    SETTING("WIRE_CAPTURE", TW_CONFIG_PATH, device.wire_capture, "",
+            "A directory in which soft-mlx4 writes the frames that it sends to pcap files."),
     {NULL},
 };

@@ -4,6 +4,7 @@
 #include "uct/config_types.h"
 
 #include "base/compiler.h"
+#include "proto/settings.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -13,7 +14,7 @@
 #include <string.h>
 #include <ucs/debug/log_def.h>
 
-#define WORD_SIZE 128
+#define WORD_SIZE TW_SETTING_TEXT
 
 /* UCX's own complaint leaves out the variable's prefix. */
 static int refuse(const char *text, const struct tw_config_kind *kind)
@@ -104,6 +105,30 @@ int tw_config_read_bytes(const char *text, void *value, const void *kind)
     return parse_quantity(text, true, value) ? 1 : refuse(text, kind);
 }
 
+int tw_config_read_seconds(const char *text, void *value, const void *kind)
+{
+    static const struct {
+        const char *name;
+        double seconds;
+    } units[] = {{"", 1},   {"s", 1},    {"ms", 1e-3}, {"us", 1e-6},
+                 {"m", 60}, {"min", 60}, {"h", 3600}};
+    char word[WORD_SIZE];
+    char *unit;
+
+    if (!normalise(text, word))
+        return refuse(text, kind);
+
+    const double number = strtod(word, &unit);
+
+    for (size_t i = 0; i < TW_COUNT(units) && unit != word && number >= 0; i++) {
+        if (strcmp(unit + strspn(unit, " \t"), units[i].name) == 0) {
+            *(double *)value = number * units[i].seconds;
+            return 1;
+        }
+    }
+    return refuse(text, kind);
+}
+
 int tw_config_read_word(const char *text, void *value, const void *kind)
 {
     char word[WORD_SIZE];
@@ -111,4 +136,21 @@ int tw_config_read_word(const char *text, void *value, const void *kind)
     if (!normalise(text, word))
         return refuse(text, kind);
     return ucs_config_sscanf_string(word, value, NULL);
+}
+
+int tw_config_read_text(const char *text, void *value, const void *kind)
+{
+    return normalise(text, value) ? 1 : refuse(text, kind);
+}
+
+int tw_config_write_text(char *text, size_t size, const void *value, TW_UNUSED const void *kind)
+{
+    snprintf(text, size, "%s", (const char *)value);
+    return 1;
+}
+
+ucs_status_t tw_config_clone_text(const void *from, void *to, TW_UNUSED const void *kind)
+{
+    memcpy(to, from, TW_SETTING_TEXT);
+    return UCS_OK;
 }

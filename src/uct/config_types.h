@@ -36,10 +36,26 @@ struct tw_config_kind {
 #define TW_CONFIG_WORD(variable)                                                                   \
     TW_CONFIG_TYPE(tw_config_read_word, ucs_config_sprintf_string, ucs_config_clone_string,        \
                    ucs_config_release_string, variable, "a name")
+/* A char[TW_SETTING_TEXT], in lower case, for structures that are copied. */
+#define TW_CONFIG_TEXT(variable)                                                                   \
+    TW_CONFIG_TYPE(tw_config_read_text, tw_config_write_text, tw_config_clone_text,                \
+                   ucs_config_release_nop, variable, "a text of up to 127 characters")
+/* A char *, as it was typed. */
+#define TW_CONFIG_PATH(variable)                                                                   \
+    TW_CONFIG_TYPE(ucs_config_sscanf_string, ucs_config_sprintf_string, ucs_config_clone_string,   \
+                   ucs_config_release_string, variable, "a path")
+/* A double. */
+#define TW_CONFIG_SECONDS(variable)                                                                \
+    TW_CONFIG_TYPE(tw_config_read_seconds, ucs_config_sprintf_time, ucs_config_clone_double,       \
+                   ucs_config_release_nop, variable, "a time, such as 10, 2.5s, 500 ms or 1 min")
 
 /* As UCX's parser wants it, they return 1 for a good value. KIND is a struct tw_config_kind. */
 int tw_config_read_switch(const char *text, void *value, const void *kind);
 int tw_config_read_count(const char *text, void *value, const void *kind);
 int tw_config_read_bytes(const char *text, void *value, const void *kind);
+int tw_config_read_seconds(const char *text, void *value, const void *kind);
 int tw_config_read_word(const char *text, void *value, const void *kind);
+int tw_config_read_text(const char *text, void *value, const void *kind);
+int tw_config_write_text(char *text, size_t size, const void *value, const void *kind);
+ucs_status_t tw_config_clone_text(const void *from, void *to, const void *kind);
 void tw_config_help(char *help, size_t size, const void *kind);

@@ -1,0 +1,22 @@
+libcore_la_SOURCES += \
+	rss/channel.c \
+	rss/channel.h \
+	rss/flow.c \
+	rss/flow.h \
+	rss/frame.c \
+	rss/frame.h \
+	rss/inbox.c \
+	rss/internal.h \
+	rss/options.c \
+	rss/options.h \
+	rss/poll.c \
+	rss/queues.c \
+	rss/queues.h \
+	rss/receive.c \
+	rss/recovery.c \
+	rss/rma.c \
+	rss/sender.c \
+	rss/sender.h \
+	rss/timer.c \
+	rss/transfer.c \
+	rss/transmit.c

@@ -1,0 +1,132 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Opening a channel, draining it, and closing it. */
+
+#include "rss/internal.h"
+
+#include "base/clock.h"
+
+#include <stdlib.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+/* Nobody acknowledges a farewell, and a peer that misses it may wait for its time-out. */
+#define FAREWELLS     3
+#define FAREWELL_TIME TW_SECOND
+#define NAP_US        50
+
+static int watch_fd(int epoll_fd, int fd)
+{
+    return epoll_ctl(epoll_fd, EPOLL_CTL_ADD, fd, &(struct epoll_event){.events = EPOLLIN});
+}
+
+static int open_events(struct tw_rss_channel *channel, struct tw_error *error)
+{
+    if ((channel->wake_fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC)) < 0 ||
+        (channel->event_fd = epoll_create1(EPOLL_CLOEXEC)) < 0 ||
+        watch_fd(channel->event_fd, channel->wake_fd) ||
+        watch_fd(channel->event_fd, channel->context->event_fd))
+        return tw_fail_errno(error, "cannot create the event descriptor");
+    return 0;
+}
+
+static int open_parts(struct tw_rss_channel *channel, struct tw_error *error)
+{
+    const struct tw_rss_options *options = &channel->options;
+    struct tw_mlx4_device *device = channel->device;
+    uint32_t id;
+
+    if (getentropy(&id, sizeof(id)))
+        return tw_fail_errno(error, "cannot draw the channel's id");
+    channel->address =
+        (struct tw_rss_address){channel->context->station, id, htobe16(options->mtu)};
+    channel->frame_payload = options->mtu - TW_RSS_IP_OVERHEAD;
+    if (tw_guard_init(&channel->guard, error) || tw_rss_flows_init(channel, error) ||
+        open_events(channel, error) ||
+        tw_rss_sender_open(&channel->sender, device, channel->context, options->tx_blocks, error) ||
+        tw_rss_queues_open(&channel->queues, device, channel->context, options, error))
+        return -1;
+    return tw_rss_timer_start(channel, error);
+}
+
+int tw_rss_channel_open(struct tw_rss_channel *channel, struct tw_mlx4_device *device,
+                        const struct tw_settings *settings, struct tw_error *error)
+{
+    *channel =
+        (struct tw_rss_channel){.device = device, .timer_fd = -1, .wake_fd = -1, .event_fd = -1};
+    if (tw_rss_options_read(&channel->options, settings, &device->limits, error) ||
+        !(channel->context = device->open_context(device, error)))
+        return -1;
+    if (open_parts(channel, error)) {
+        tw_rss_channel_close(channel);
+        return -1;
+    }
+    return 0;
+}
+
+static bool has_unacknowledged(const struct tw_rss_channel *channel)
+{
+    for (const struct tw_rss_flow *flow = channel->watched; flow; flow = flow->next_watched)
+        if (flow->unacked.first)
+            return true;
+    return false;
+}
+
+static bool has_unsent(const struct tw_rss_channel *channel)
+{
+    return channel->attention || channel->sender.is_awaiting;
+}
+
+/* Messages are dropped, or two channels that close at once could wait for each other's window. */
+static void run_while(struct tw_rss_channel *channel,
+                      bool (*condition)(const struct tw_rss_channel *channel), uint64_t longest)
+{
+    const uint64_t deadline = tw_now() + longest;
+    struct tw_rss_message message;
+
+    while (condition(channel) && !channel->fault && tw_now() < deadline) {
+        while (channel->inbox)
+            tw_rss_inbox_pop(channel, &message);
+        if (!tw_rss_channel_run(channel))
+            usleep(NAP_US);
+    }
+}
+
+void tw_rss_channel_shut_down(struct tw_rss_channel *channel)
+{
+    tw_rss_timer_stop(channel);
+    /* The caller may have freed the buffers of its reads, so their replies are not stored. */
+    channel->is_closing = true;
+    tw_rss_channel_hurry(channel);
+    run_while(channel, has_unacknowledged, channel->options.timeout);
+    /* A peer whose first frames have not been looked at yet deserves a farewell too. */
+    tw_rss_channel_run(channel);
+    for (int i = 0; i < FAREWELLS; i++) {
+        tw_rss_flows_end(channel, UCS_ERR_CANCELED);
+        run_while(channel, has_unsent, FAREWELL_TIME);
+    }
+}
+
+void tw_rss_channel_close(struct tw_rss_channel *channel)
+{
+    struct tw_rss_message message;
+
+    tw_rss_queues_close(&channel->queues);
+    tw_rss_sender_close(&channel->sender);
+    while (channel->inbox)
+        tw_rss_inbox_pop(channel, &message);
+    free(channel->lent);
+    free(channel->reserved);
+    tw_rss_flows_destroy(channel);
+    while (channel->free_transfers) {
+        struct tw_rss_transfer *transfer = channel->free_transfers;
+
+        channel->free_transfers = transfer->next;
+        free(transfer);
+    }
+    if (channel->event_fd >= 0)
+        close(channel->event_fd);
+    if (channel->wake_fd >= 0)
+        close(channel->wake_fd);
+    channel->context->ops->close(channel->context);
+}

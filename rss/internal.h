@@ -1,0 +1,111 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* What the files of a channel call in one another. */
+#pragma once
+
+#include "rss/channel.h"
+
+/* A frame's payload, or what is left of it. */
+struct tw_rss_piece {
+    uint8_t kind;
+    bool is_last;
+    uint8_t *bytes;
+    uint32_t length;
+};
+
+/* What became of a frame whose turn had come. All but the first two leave the flow as it was. */
+enum tw_rss_outcome {
+    TW_RSS_TAKEN,
+    TW_RSS_HANDED_OVER, /* as a message, in place */
+    TW_RSS_NO_MEMORY,
+    TW_RSS_SENSELESS,
+};
+
+/* flow.c */
+int tw_rss_flows_init(struct tw_rss_channel *channel, struct tw_error *error);
+void tw_rss_flows_destroy(struct tw_rss_channel *channel);
+void tw_rss_flows_end(struct tw_rss_channel *channel, ucs_status_t status);
+/* The flow of a valid frame, which may be its first. NULL if it can be of none. */
+struct tw_rss_flow *tw_rss_flow_of(struct tw_rss_channel *channel,
+                                   const struct tw_rss_header *frame);
+/* Finishes its transfers with STATUS, and tells the peer. */
+void tw_rss_flow_end(struct tw_rss_flow *flow, ucs_status_t status);
+
+/* transfer.c */
+struct tw_rss_transfer *tw_rss_transfer_allocate(struct tw_rss_channel *channel);
+void tw_rss_transfer_init(struct tw_rss_transfer *transfer, struct tw_rss_flow *flow, uint8_t kind);
+void tw_rss_transfer_finish(struct tw_rss_transfer *transfer);
+void tw_rss_flow_retire(struct tw_rss_flow *flow);
+/* Finishes the request that has had its reply. */
+void tw_rss_flow_answered(struct tw_rss_flow *flow, ucs_status_t status);
+
+/* transmit.c: false if the send queue was full. */
+bool tw_rss_flow_send_new(struct tw_rss_flow *flow);
+bool tw_rss_flow_send_all(struct tw_rss_flow *flow);
+
+/* recovery.c: false if the frame speaks of frames that were never sent. */
+bool tw_rss_flow_hear(struct tw_rss_flow *flow, const struct tw_rss_header *frame);
+/* Sends the acknowledgements that have waited, or with AT_ONCE all; probes; gives up. */
+void tw_rss_channel_sweep(struct tw_rss_channel *channel, uint64_t now, bool at_once);
+
+/* receive.c: true if the frame is now in MESSAGE, which may be NULL. */
+bool tw_rss_frame_accept(struct tw_rss_channel *channel, const struct tw_rss_arrival *arrival,
+                         struct tw_rss_message *message);
+/* The first frame after those that the flow knows to be missing. */
+uint32_t tw_rss_flow_gap_end(const struct tw_rss_flow *flow);
+void tw_rss_flow_drop_received(struct tw_rss_flow *flow);
+
+/* inbox.c */
+enum tw_rss_outcome tw_rss_message_accept(struct tw_rss_flow *flow, struct tw_rss_piece piece,
+                                          struct tw_rss_message *message);
+void tw_rss_inbox_pop(struct tw_rss_channel *channel, struct tw_rss_message *message);
+
+/* rma.c */
+enum tw_rss_outcome tw_rss_request_serve(struct tw_rss_flow *flow, struct tw_rss_piece piece);
+enum tw_rss_outcome tw_rss_reply_accept(struct tw_rss_flow *flow, struct tw_rss_piece piece);
+
+/* channel.c: a whole poll that puts the messages into the inbox. True if it did any work. */
+bool tw_rss_channel_run(struct tw_rss_channel *channel);
+
+/* timer.c: stop takes a channel whose timer has not started, too. */
+int tw_rss_timer_start(struct tw_rss_channel *channel, struct tw_error *error);
+void tw_rss_timer_stop(struct tw_rss_channel *channel);
+
+static inline void tw_rss_flow_attend(struct tw_rss_flow *flow)
+{
+    if (!flow->needs_attention) {
+        flow->needs_attention = true;
+        flow->next_attention = flow->channel->attention;
+        flow->channel->attention = flow;
+    }
+}
+
+static inline void tw_rss_flow_watch(struct tw_rss_flow *flow)
+{
+    if (tw_unlikely(!flow->is_watched)) {
+        flow->is_watched = flow->has_advanced = true;
+        flow->next_watched = flow->channel->watched;
+        flow->channel->watched = flow;
+    }
+}
+
+static inline void tw_rss_flow_acknowledge(struct tw_rss_flow *flow)
+{
+    flow->owes_ack = true;
+    tw_rss_flow_attend(flow);
+}
+
+/* Messages that wait for the owner take room from it, which bounds the inbox. */
+static inline uint32_t tw_rss_flow_window(const struct tw_rss_flow *flow)
+{
+    return flow->channel->options.window - flow->undelivered;
+}
+
+/* Takes SIZE bytes off the front. NULL if there are fewer. */
+static inline const void *tw_rss_piece_take(struct tw_rss_piece *piece, size_t size)
+{
+    if (piece->length < size)
+        return NULL;
+    piece->bytes += size;
+    piece->length -= size;
+    return piece->bytes - size;
+}

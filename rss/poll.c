@@ -1,0 +1,139 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* One poll of a channel, and arming it before a sleep. */
+
+#include "rss/internal.h"
+
+#include "base/clock.h"
+
+#include <sys/eventfd.h>
+
+#define FRAMES_PER_POLL 64
+
+/* Between looks at the clock, which costs as much as a small message does. */
+#define POLLS_PER_TICK 64
+#define SWEEP_INTERVAL (100 * TW_MICROSECOND)
+
+TW_NOINLINE static void check_device(struct tw_rss_channel *channel)
+{
+    const char *fault = channel->context->fault ? channel->context->fault
+                        : channel->queues.fault ? channel->queues.fault
+                                                : channel->sender.fault;
+
+    tw_rss_sender_reap(&channel->sender);
+    if (channel->sender.culprit) /* it gave a bad local key */
+        tw_rss_flow_end(channel->sender.culprit, UCS_ERR_INVALID_ADDR);
+    channel->sender.culprit = NULL;
+    if (fault && !channel->fault) {
+        channel->fault = fault;
+        tw_rss_flows_end(channel, UCS_ERR_IO_ERROR);
+    }
+}
+
+TW_NOINLINE static void tick(struct tw_rss_channel *channel)
+{
+    const uint64_t now = tw_now();
+
+    atomic_store_explicit(&channel->is_attended, true, memory_order_relaxed);
+    if (now >= channel->next_sweep) {
+        check_device(channel);
+        tw_rss_channel_sweep(channel, now, false);
+        channel->next_sweep = now + SWEEP_INTERVAL;
+    }
+}
+
+TW_INLINE bool step_device(struct tw_rss_channel *channel)
+{
+    channel->budget = FRAMES_PER_POLL;
+    /* A software NIC that ran ahead of the poller would only overrun the queues. */
+    return tw_mlx4_cq_peek(&channel->queues.cq) || channel->context->ops->step(channel->context);
+}
+
+bool tw_rss_channel_step(struct tw_rss_channel *channel)
+{
+    if (tw_unlikely(++channel->polls % POLLS_PER_TICK == 0))
+        tick(channel);
+    return step_device(channel);
+}
+
+TW_NOINLINE static bool is_still_awaiting(struct tw_rss_sender *sender)
+{
+    tw_rss_sender_reap(sender);
+    return sender->is_awaiting;
+}
+
+TW_INLINE bool peek(struct tw_rss_channel *channel, struct tw_rss_arrival *arrival)
+{
+    if (channel->budget == 0 ||
+        (tw_unlikely(channel->sender.is_awaiting) && is_still_awaiting(&channel->sender)) ||
+        !tw_rss_queues_peek(&channel->queues, arrival))
+        return false;
+    channel->budget--;
+    return true;
+}
+
+bool tw_rss_channel_receive(struct tw_rss_channel *channel, struct tw_rss_message *message)
+{
+    struct tw_rss_arrival arrival;
+
+    while (tw_likely(!channel->inbox)) {
+        if (!peek(channel, &arrival))
+            return false;
+        const bool is_message = tw_rss_frame_accept(channel, &arrival, message);
+        tw_rss_queues_pop(&channel->queues, &arrival, is_message);
+        if (is_message)
+            return true;
+    }
+    tw_rss_inbox_pop(channel, message);
+    return true;
+}
+
+/* Flows that find the send queue full go back on the list, which turns it round: they take turns.
+ */
+TW_NOINLINE static bool attend(struct tw_rss_channel *channel)
+{
+    const uint16_t posted = channel->sender.sq.posted;
+    struct tw_rss_flow *next = channel->attention;
+
+    channel->attention = NULL;
+    while (next) {
+        struct tw_rss_flow *flow = next;
+
+        next = flow->next_attention;
+        flow->needs_attention = false;
+        if (!channel->fault && !tw_rss_flow_send_all(flow))
+            tw_rss_flow_attend(flow);
+    }
+    return channel->sender.sq.posted != posted;
+}
+
+bool tw_rss_channel_settle(struct tw_rss_channel *channel)
+{
+    return (channel->attention && attend(channel)) || channel->budget != FRAMES_PER_POLL;
+}
+
+bool tw_rss_channel_run(struct tw_rss_channel *channel)
+{
+    const bool worked = step_device(channel);
+    struct tw_rss_arrival arrival;
+
+    while (peek(channel, &arrival)) {
+        tw_rss_frame_accept(channel, &arrival, NULL);
+        tw_rss_queues_pop(&channel->queues, &arrival, false);
+    }
+    check_device(channel);
+    tw_rss_channel_sweep(channel, tw_now(), true);
+    return tw_rss_channel_settle(channel) || worked;
+}
+
+bool tw_rss_channel_arm(struct tw_rss_channel *channel)
+{
+    struct tw_mlx4_context *context = channel->context;
+    eventfd_t count;
+
+    if (tw_rss_channel_run(channel) || channel->inbox || channel->finished.first ||
+        channel->attention)
+        return false;
+    eventfd_read(channel->wake_fd, &count);
+    channel->is_armed = true;
+    return context->ops->arm(context, &channel->queues.cq) && !tw_mlx4_cq_peek(&channel->queues.cq);
+}

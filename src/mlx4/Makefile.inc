@@ -1,0 +1,4 @@
+libcore_la_SOURCES += \
+	src/mlx4/port.c \
+	src/mlx4/port.h \
+	src/mlx4/send.c

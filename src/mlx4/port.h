@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The mlx4 family's port: the protocols' requests as transfers on an RSS channel. */
+#pragma once
+
+#include "proto/port.h"
+#include "rss/channel.h"
+
+struct tw_mlx4_port {
+    struct tw_port base;
+    struct tw_rss_channel channel;
+};
+
+/* A flow has at most one peer that has not failed. It outlives a refused request; its peer does
+ * not. */
+struct tw_mlx4_peer {
+    struct tw_peer base;
+    struct tw_rss_flow *flow;
+};
+
+tw_port_opener tw_mlx4_port_open;
+
+static inline struct tw_rss_channel *tw_mlx4_channel_of(struct tw_port *port)
+{
+    return &tw_container_of(port, struct tw_mlx4_port, base)->channel;
+}
+
+static inline struct tw_rss_flow *tw_mlx4_flow_of(struct tw_peer *peer)
+{
+    return tw_container_of(peer, struct tw_mlx4_peer, base)->flow;
+}
+
+/* send.c: these are the port's ops of the same names. */
+ucs_status_t tw_mlx4_send_short(struct tw_peer *peer, union tw_header header, const void *payload,
+                                size_t length);
+ucs_status_t tw_mlx4_reserve(struct tw_peer *peer, size_t length);
+ucs_status_t tw_mlx4_flush(struct tw_peer *peer, struct tw_op *op);
+ucs_status_t tw_mlx4_check(struct tw_peer *peer);
+void tw_mlx4_send(struct tw_peer *peer, const struct tw_data *data, const __be32 *immediate,
+                  struct tw_op *op);
+void tw_mlx4_write(struct tw_peer *peer, const struct tw_data *data, uint64_t address,
+                   uint32_t rkey, struct tw_op *op);
+void tw_mlx4_read(struct tw_peer *peer, const struct tw_data *data, uint64_t address, uint32_t rkey,
+                  struct tw_op *op);
+bool tw_mlx4_atomic(struct tw_peer *peer, const struct tw_atomic *atomic,
+                    const struct ibv_sge *reply, struct tw_op *op);
