@@ -10,8 +10,10 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <strings.h>
+#include <ucs/debug/log_def.h>
 
 /* "auto" takes the first device that opens, so hardware comes first. */
 static const struct tw_device_driver *const drivers[] = {
@@ -44,6 +46,16 @@ static bool is_wanted(const struct search *search, const char *name)
            strncasecmp(name, search->wanted, search->wanted_length) == 0;
 }
 
+/* A port that is down or of another kind is no news. Any other cause costs the job its NIC. */
+static void warn_of_skipping(const char *name, const struct tw_error *error)
+{
+    static atomic_flag has_warned = ATOMIC_FLAG_INIT; /* UCP opens the device more than once */
+
+    if (error->code != ENETDOWN && error->code != EOPNOTSUPP &&
+        !atomic_flag_test_and_set(&has_warned))
+        ucs_warn("tagwire: going on without %s: %s", name, error->text);
+}
+
 static void try_device(const char *name, void *argument)
 {
     struct search *search = argument;
@@ -54,6 +66,8 @@ static void try_device(const char *name, void *argument)
         return;
     search->found = true;
     search->device = search->driver->open(name, search->settings, search->error);
+    if (!search->device && is_wanted(search, "auto"))
+        warn_of_skipping(name, search->error);
 }
 
 struct tw_device *tw_device_open(const struct tw_device_settings *settings, struct tw_error *error)

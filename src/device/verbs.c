@@ -53,6 +53,9 @@ static struct ibv_context *open_context(const char *name, size_t length, struct 
     struct ibv_device **devices = ibv_get_device_list(NULL);
     struct ibv_context *context = NULL;
 
+    /* Before Linux 5.12, a fork would take registered pages away from under the NIC. */
+    if (ibv_is_fork_initialized() == IBV_FORK_DISABLED)
+        ibv_fork_init();
     errno = ENODEV;
     for (struct ibv_device **each = devices; each && *each && !context; each++)
         if (strlen((*each)->name) == length && memcmp((*each)->name, name, length) == 0)

@@ -9,10 +9,49 @@ connectx_rows()
         limit=120 "${@:4}"
 }
 
-connectx_rows devx '' 127 stack=ompi4
-connectx_rows no-devx '--without devx' 0 stack=mpich
-connectx_rows roce '--link roce' 127 stack=ompi5 thresh=0
+# Each stack runs one variant always, and all of them with --full.
+for stack in "${STACKS[@]}"; do
+    declare -A is_extra=([ompi4]=y [mpich]=y [ompi5]=y)
+    is_extra[$stack]=
+    connectx_rows devx '' 127 stack="$stack" full="${is_extra[ompi4]}"
+    connectx_rows no-devx '--without devx' 0 stack="$stack" full="${is_extra[mpich]}"
+    connectx_rows roce '--link roce' 127 stack="$stack" thresh=0 full="${is_extra[ompi5]}"
+done
 connectx_rows roce-no-devx '--link roce --without devx' 0 stack=ompi4 ranks=4 full=y
+connectx_rows no-blueflame '--without blueflame' 127 stack=ompi5 ranks=8 full=y
+row run_hpcc device=mlx5_0:1 stack=ompi4 ranks=4 wrap='tagwire emulate mlx5 --strict' limit=240 \
+    nonzero='nic_matched rndv_offloaded' full=y
+
+# second_rank_gets VARIABLE=VALUE
+second_rank_gets()
+{
+    # shellcheck disable=SC2016 # the rank's shell expands it
+    mpirun+=(sh -c '[ "$OMPI_COMM_WORLD_RANK" != 1 ] || export "$0"; exec "$@"' "$1")
+}
+
+second_rank_has_no_devx()
+{
+    second_rank_gets TAGWIRE_EMU_WITHOUT=devx
+}
+
+row run_semantics device=mlx5_0:1 label=mixed wrap='tagwire emulate mlx5 --strict' limit=120 \
+    needs=second_rank_has_no_devx nonzero='nic_matched host_matched' full=y
+
+# The second rank gets $env, and the job must stop with the words in $label.
+run_refusal()
+{
+    local program=$build/matrix/$stack/mpi-tests
+
+    compile "$mpicc" "$program" "$test_dir"/mpi/*.[ch]
+    second_rank_gets "$env"
+    start_limited tagwire emulate mlx5 tagwire run --device mlx5_0:1 "${mpirun[@]}" "$program" self
+    wait $!
+    case $? in 0 | 124) fail "the job did not stop by itself" ;; esac
+    grep -F 'the peer' "$log" | grep -qF "${label//-/ }" || fail "the cause is not named"
+}
+
+row run_refusal label=software-hns env=UCX_TAGWIRE_DEVICE=soft-hns
+row run_refusal label=uses-RoCE env=TAGWIRE_EMU_LINK=roce
 
 run_cross_compile()
 {
