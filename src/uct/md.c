@@ -9,6 +9,7 @@
 #include "uct/log.h"
 
 #include <endian.h>
+#include <errno.h>
 #include <infiniband/verbs.h>
 #include <stdlib.h>
 #include <string.h>
@@ -55,7 +56,9 @@ static unsigned verbs_access(uint64_t flags)
 /*
  * UCP names no access for a posted receive, and from its cache gives it whatever registration
  * covers the buffer, even one made for sending. So naming none means reads and writes from both
- * sides, and a local write is granted unasked wherever the pages allow it.
+ * sides, and a local write is granted unasked wherever the pages allow it. Some releases ask to
+ * write to a buffer that they only send, so read-only pages get a key for reading whatever was
+ * asked.
  */
 static struct tw_mr *register_range(struct tw_device *device, void *address, size_t length,
                                     uint64_t flags, struct tw_error *error)
@@ -64,8 +67,9 @@ static struct tw_mr *register_range(struct tw_device *device, void *address, siz
     struct tw_mr *mr = device->ops->register_memory(device, address, length,
                                                     access | IBV_ACCESS_LOCAL_WRITE, error);
 
-    if (!mr && !(access & IBV_ACCESS_LOCAL_WRITE))
-        mr = device->ops->register_memory(device, address, length, access, error);
+    if (!mr && error->code == EFAULT)
+        mr = device->ops->register_memory(device, address, length, access & IBV_ACCESS_REMOTE_READ,
+                                          error);
     return mr;
 }
 

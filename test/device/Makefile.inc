@@ -13,4 +13,4 @@ test_device_setup_LDADD = libcore.la $(UCX_LIBS)
 .PHONY: cross-compile
 cross-compile: config.h
 	@printf '%s\n' $(filter-out test/%,$(filter %.c,$(SOURCES))) | \
-		$(srcdir)/test/device/cross-compile $(TW_WARN_CFLAGS) $(TIDY_FLAGS)
+		$(srcdir)/test/device/cross-compile $(TW_WARN_CFLAGS) $(filter-out -m%,$(TIDY_FLAGS))
