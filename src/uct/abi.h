@@ -223,7 +223,10 @@ enum tw_abi_operation {
     TW_ABI_GET_SHORT,
     TW_ABI_GET_BCOPY,
     TW_ABI_GET_ZCOPY,
-    TW_ABI_FIRST_TAGGED, /* the eager sends, the rendezvous and the atomics follow */
+    TW_ABI_EAGER_SHORT,
+    TW_ABI_EAGER_BCOPY,
+    TW_ABI_EAGER_ZCOPY,
+    TW_ABI_RNDV_ZCOPY, /* the atomics follow */
 };
 
 enum {

@@ -8,8 +8,12 @@ static const struct tw_costs software = {
     .latency = 70e-9,
     .overhead = 10e-9,
     .bandwidth = 16e9,
-    .zcopy_start = 1e-6, /* a system call */
-    .registration = {.c = 100e-9, .m = 0},
+    /*
+     * Zero-copy costs a completion and often a system call: below a segment, copies stream faster.
+     * Registering is nearly free, but before 1.16 UCP places that threshold by this figure alone.
+     */
+    .zcopy_start = 1.5e-6,
+    .registration = {.c = 1.1e-6, .m = 0},
 };
 
 /* Estimates for a 100 Gb/s port, with registrations that mostly come from a cache. */

@@ -11,7 +11,7 @@ struct tw_costs {
     double latency;
     double overhead;
     double bandwidth;
-    double zcopy_start; /* of a put or a get, beyond the overhead */
+    double zcopy_start; /* what a zero-copy call costs beyond the overhead */
     ucs_linear_func_t registration;
 };
 

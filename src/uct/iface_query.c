@@ -100,27 +100,40 @@ ucs_status_t tw_iface_query(uct_iface_h handle, uct_iface_attr_t *attr)
 /*
  * From 1.16 UCP charges the offloaded rendezvous for a copy at the receiver, which it does not
  * make, and so prefers the software one. Puts and gets are therefore charged a copy too, slower
- * than any that UCP assumes, and what does go through a buffer is charged two.
+ * than any that UCP assumes, and untagged calls that do copy are charged two.
  */
 #define COPY_BANDWIDTH 4e9
+
+static unsigned copies_charged(enum tw_abi_operation operation)
+{
+    if (operation >= TW_ABI_EAGER_SHORT)
+        return 0;
+    return operation == TW_ABI_PUT_ZCOPY || operation == TW_ABI_GET_ZCOPY ? 1 : 2;
+}
+
+static bool is_zcopy(enum tw_abi_operation operation)
+{
+    return operation == TW_ABI_AM_ZCOPY || operation == TW_ABI_PUT_ZCOPY ||
+           operation == TW_ABI_GET_ZCOPY || operation == TW_ABI_EAGER_ZCOPY ||
+           operation == TW_ABI_RNDV_ZCOPY;
+}
 
 ucs_status_t tw_iface_estimate(uct_iface_h iface, struct tw_abi_perf_attr *attr)
 {
     const struct tw_costs *costs = tw_costs_of(tw_iface_md(iface)->device);
     ucs_status_t status = uct_base_iface_estimate_perf(iface, attr);
 
-    if (status != UCS_OK || !(attr->field_mask & TW_ABI_HAS_OPERATION) ||
-        attr->operation >= TW_ABI_FIRST_TAGGED)
+    if (status != UCS_OK || !(attr->field_mask & TW_ABI_HAS_OPERATION))
         return status;
 
-    bool direct = attr->operation == TW_ABI_PUT_ZCOPY || attr->operation == TW_ABI_GET_ZCOPY;
-    double bandwidth = 1 / (1 / costs->bandwidth + (direct ? 1 : 2) / COPY_BANDWIDTH);
+    double bandwidth =
+        1 / (1 / costs->bandwidth + copies_charged(attr->operation) / COPY_BANDWIDTH);
 
     if (attr->field_mask & TW_ABI_WANTS_BANDWIDTH)
         attr->bandwidth.dedicated = bandwidth;
     if (attr->field_mask & TW_ABI_WANTS_PATH_BANDWIDTH)
         attr->path_bandwidth.dedicated = bandwidth;
-    if (direct && (attr->field_mask & TW_ABI_WANTS_SEND_OVERHEAD))
+    if ((attr->field_mask & TW_ABI_WANTS_SEND_OVERHEAD) && is_zcopy(attr->operation))
         attr->send_overhead += costs->zcopy_start;
     return UCS_OK;
 }
