@@ -30,6 +30,7 @@ struct tw_credit_message {
 struct tw_dc_credits {
     struct tw_dc_pool *pool;
     int32_t window;
+    int32_t low_water;       /* a peer that is down to this asks for more */
     struct tw_dc_peer *owed; /* each referenced */
     struct tw_dc_address own_address;
 };
@@ -56,11 +57,18 @@ TW_INLINE ucs_status_t tw_dc_reserve(struct tw_dc_credits *credits, const struct
     return tw_dc_reserve_slow(credits, peer);
 }
 
+/* Whether one credit can be spent with no request for more. */
+TW_INLINE bool tw_dc_credits_are_ample(const struct tw_dc_credits *credits,
+                                       const struct tw_dc_peer *peer)
+{
+    return peer->credits > (peer->awaits_credits ? 0 : credits->low_water + 1);
+}
+
 /* After posting a send of LENGTH bytes. */
 TW_INLINE void tw_dc_credits_spend(struct tw_dc_credits *credits, struct tw_dc_peer *peer,
                                    size_t length)
 {
     peer->credits -= 1 + length / TW_BYTES_PER_CREDIT;
-    if (tw_unlikely(peer->credits <= credits->window / 4 && !peer->awaits_credits))
+    if (tw_unlikely(peer->credits <= credits->low_water && !peer->awaits_credits))
         tw_dc_credits_request(credits, peer);
 }

@@ -63,6 +63,19 @@ TW_INLINE bool tw_dc_pool_has_work(const struct tw_dc_pool *pool)
     return tw_mlx5_cq_peek(&pool->cq) || pool->done.first || pool->has_failed || pool->contended;
 }
 
+TW_INLINE bool tw_dci_needs_signal(const struct tw_dci *dci)
+{
+    return (uint16_t)(dci->sq.posted - dci->signalled_end) >= dci->sq.depth / 4;
+}
+
+/* Whether a WQE with a compact address vector and no flags can go straight into the ring. */
+TW_INLINE bool tw_dci_is_clear(const struct tw_dc_pool *pool, const struct tw_dci *dci)
+{
+    return !pool->contended && pool->av_size == TW_MLX5_AV_COMPACT && !dci->next_flags &&
+           !tw_dci_needs_signal(dci) && !tw_mlx5_sq_is_near_end(&dci->sq) &&
+           tw_mlx5_sq_room(&dci->sq) >= TW_DCI_RESERVED_BLOCKS;
+}
+
 /* Starts a WQE to the initiator's peer; *NEXT is where its segments go. */
 TW_INLINE uint8_t *tw_dci_begin(const struct tw_dc_pool *pool, struct tw_dci *dci, uint8_t **next)
 {
@@ -84,7 +97,7 @@ TW_INLINE void tw_dci_post(struct tw_dci *dci, uint8_t *wqe, const uint8_t *end,
 {
     uint8_t flags = dci->next_flags;
 
-    if (op || (uint16_t)(dci->sq.posted - dci->signalled_end) >= dci->sq.depth / 4)
+    if (op || tw_dci_needs_signal(dci))
         flags |= MLX5_WQE_CTRL_CQ_UPDATE;
     if (op) {
         op->mark = dci->sq.posted;

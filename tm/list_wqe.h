@@ -7,18 +7,20 @@
 /* In each, FLAGS is a set of TW_MLX5_LIST_*, and COUNT goes with TW_MLX5_LIST_COUNT_VALID. */
 
 TW_INLINE struct tw_mlx5_list_wqe *tw_list_wqe_begin(struct tw_mlx5_sq *sq, uint8_t opcode,
-                                                     uint8_t flags, uint16_t index, uint16_t count)
+                                                     uint8_t flags, uint16_t index, uint16_t count,
+                                                     uint64_t tag, uint64_t mask)
 {
     /* One block never wraps, so it needs no staging. */
     struct tw_mlx5_list_wqe *wqe = tw_mlx5_sq_block(sq, sq->posted);
 
     __builtin_prefetch(wqe + 4, 1);
-    wqe->tm = (struct mlx5_wqe_tm_seg){
-        .opcode = opcode,
-        .flags = flags,
-        .index = htobe16(index),
-        .sw_cnt = flags & TW_MLX5_LIST_COUNT_VALID ? htobe16(count) : 0,
-    };
+    /* The opcode, the flags, the index and sw_cnt, in one store. */
+    *(__be64 *)&wqe->tm =
+        htobe64((uint64_t)opcode << 56 | (uint64_t)flags << 48 | (uint64_t)index << 32 |
+                (flags & TW_MLX5_LIST_COUNT_VALID ? count : 0));
+    memset(wqe->tm.rsvd1, 0, sizeof(wqe->tm.rsvd1));
+    wqe->tm.append_tag = htobe64(tag);
+    wqe->tm.append_mask = htobe64(mask);
     return wqe;
 }
 
@@ -28,22 +30,20 @@ TW_INLINE void tw_list_wqe_add(struct tw_mlx5_sq *sq, uint8_t flags, uint16_t co
                                struct mlx5_wqe_data_seg buffer)
 {
     struct tw_mlx5_list_wqe *wqe =
-        tw_list_wqe_begin(sq, TW_MLX5_LIST_APPEND, flags, next_slot, count);
+        tw_list_wqe_begin(sq, TW_MLX5_LIST_APPEND, flags, next_slot, count, tag, mask);
 
-    wqe->tm.append_tag = htobe64(tag);
-    wqe->tm.append_mask = htobe64(mask);
     wqe->data = buffer;
-    tw_mlx5_sq_post(sq, wqe, sizeof(*wqe), MLX5_OPCODE_TAG_MATCHING, 0, 0);
+    tw_mlx5_sq_ring(sq, wqe, sizeof(*wqe), MLX5_OPCODE_TAG_MATCHING, 0, 0, false);
 }
 
 TW_INLINE void tw_list_wqe_del(struct tw_mlx5_sq *sq, uint8_t flags, uint16_t count, uint16_t slot)
 {
-    tw_mlx5_sq_post(sq, tw_list_wqe_begin(sq, TW_MLX5_LIST_REMOVE, flags, slot, count),
-                    offsetof(struct tw_mlx5_list_wqe, data), MLX5_OPCODE_TAG_MATCHING, 0, 0);
+    tw_mlx5_sq_ring(sq, tw_list_wqe_begin(sq, TW_MLX5_LIST_REMOVE, flags, slot, count, 0, 0),
+                    offsetof(struct tw_mlx5_list_wqe, data), MLX5_OPCODE_TAG_MATCHING, 0, 0, false);
 }
 
 TW_INLINE void tw_list_wqe_sync(struct tw_mlx5_sq *sq, uint8_t flags, uint16_t count)
 {
-    tw_mlx5_sq_post(sq, tw_list_wqe_begin(sq, TW_MLX5_LIST_NOP, flags, 0, count),
-                    offsetof(struct tw_mlx5_list_wqe, data), MLX5_OPCODE_TAG_MATCHING, 0, 0);
+    tw_mlx5_sq_ring(sq, tw_list_wqe_begin(sq, TW_MLX5_LIST_NOP, flags, 0, count, 0, 0),
+                    offsetof(struct tw_mlx5_list_wqe, data), MLX5_OPCODE_TAG_MATCHING, 0, 0, false);
 }

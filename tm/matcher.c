@@ -11,10 +11,8 @@ bool tw_matcher_init(struct tw_matcher *matcher)
     return tw_key_table_init(&matcher->table);
 }
 
-bool tw_matcher_reserve(struct tw_matcher *matcher, size_t entries)
+TW_COLD bool tw_matcher_grow(struct tw_matcher *matcher, size_t entries)
 {
-    if (tw_likely(entries <= matcher->capacity))
-        return true;
 
     struct tw_mask_use *masks = reallocarray(matcher->masks, 2 * entries, sizeof(*masks));
     if (!masks)
@@ -53,7 +51,7 @@ void tw_matcher_insert(struct tw_matcher *matcher, struct tw_match_entry *entry)
     tw_key_table_insert(&matcher->table, &entry->node);
 }
 
-void tw_matcher_remove(struct tw_matcher *matcher, struct tw_match_entry *entry)
+TW_NOINLINE void tw_matcher_remove(struct tw_matcher *matcher, struct tw_match_entry *entry)
 {
     struct tw_mask_use *use = use_of(matcher, entry->node.mask);
 

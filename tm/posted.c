@@ -66,13 +66,8 @@ bool tw_posted_cancel(struct tw_posted *posted, struct tw_receive *receive)
     return false;
 }
 
-static struct tw_receive *find(struct tw_posted *posted, uint64_t tag)
+TW_NOINLINE static struct tw_receive *look_up(struct tw_posted *posted, uint64_t tag)
 {
-    /* The common case needs no index: the message is for the oldest receive of all. */
-    struct tw_receive *oldest = receive_at(posted->receives.next);
-
-    if ((tag & oldest->match.node.mask) == oldest->match.node.tag)
-        return oldest;
     for (; posted->unindexed != &posted->receives; posted->unindexed = posted->unindexed->next) {
         receive_at(posted->unindexed)->is_indexed = true;
         tw_matcher_insert(&posted->matcher, &receive_at(posted->unindexed)->match);
@@ -91,8 +86,10 @@ struct tw_receive *tw_posted_match(struct tw_posted *posted, uint64_t tag)
         (list && !list->may_be_inactive && posted->overflow == &posted->receives))
         return NULL;
 
-    struct tw_receive *receive = find(posted, tag);
-    if (!receive)
+    /* The common case needs no index: the message is for the oldest receive of all. */
+    struct tw_receive *receive = receive_at(posted->receives.next);
+    if ((tag & receive->match.node.mask) != receive->match.node.tag &&
+        !(receive = look_up(posted, tag)))
         return NULL;
     tw_posted_remove(posted, receive);
     /* The DEL is the first WQE to report this message, so the entry goes before it could wake. */
@@ -101,12 +98,18 @@ struct tw_receive *tw_posted_match(struct tw_posted *posted, uint64_t tag)
     return receive;
 }
 
+TW_NOINLINE static void promote(struct tw_posted *posted)
+{
+    while (posted->overflow != &posted->receives &&
+           tw_taglist_add(posted->list, receive_at(posted->overflow), false))
+        posted->overflow = posted->overflow->next;
+}
+
 void tw_posted_catch_up(struct tw_posted *posted)
 {
     if (!posted->list)
         return;
-    while (posted->overflow != &posted->receives &&
-           tw_taglist_add(posted->list, receive_at(posted->overflow), false))
-        posted->overflow = posted->overflow->next;
+    if (posted->overflow != &posted->receives)
+        promote(posted);
     tw_taglist_catch_up(posted->list);
 }

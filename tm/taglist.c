@@ -59,13 +59,18 @@ TW_INLINE void release(struct tw_taglist *list, uint16_t slot)
     list->used--;
 }
 
+TW_INLINE bool needs_signal(const struct tw_taglist *list, bool asked)
+{
+    return asked || (uint16_t)(list->commands->posted - list->signalled_end) >= SIGNAL_INTERVAL - 1;
+}
+
 /* Every WQE carries the count. Gives the flags of the one about to be posted for SLOT. */
 TW_INLINE uint8_t prepare(struct tw_taglist *list, uint16_t slot, bool signalled)
 {
     const uint16_t end = list->commands->posted + 1;
 
     list->reported = list->handled;
-    if (tw_likely(!signalled && (uint16_t)(end - list->signalled_end) < SIGNAL_INTERVAL))
+    if (!signalled)
         return TW_MLX5_LIST_COUNT_VALID;
 
     list->signalled_end = end;
@@ -82,23 +87,36 @@ TW_INLINE bool has_room(const struct tw_taglist *list, unsigned wqes)
     return tw_mlx5_sq_room(list->commands) >= list->used + wqes;
 }
 
-bool tw_taglist_add(struct tw_taglist *list, struct tw_receive *receive, bool signalled)
+TW_INLINE void add(struct tw_taglist *list, struct tw_receive *receive, bool signalled)
 {
-    const uint16_t slot = list->first_free;
+    struct tw_tag_slot *slot = &list->slots[list->first_free];
 
-    if (tw_unlikely(list->used == list->size || !has_room(list, 2)))
-        return false;
-    list->first_free = list->slots[slot].next_free;
-    list->slots[slot].receive = receive;
-    list->slots[slot].awaited = 1;
+    receive->slot = list->first_free;
+    list->first_free = slot->next_free;
+    slot->receive = receive;
+    slot->awaited = 1;
     list->used++;
     list->adds++;
     list->may_be_inactive = true;
-    receive->slot = slot;
     tw_list_wqe_add(
-        list->commands, prepare(list, slot, signalled), list->handled, list->first_free,
+        list->commands, prepare(list, receive->slot, signalled), list->handled, list->first_free,
         receive->match.node.tag, receive->match.node.mask,
         tw_mlx5_data_segment((uintptr_t)receive->buffer, receive->length, receive->lkey));
+}
+
+TW_NOINLINE static void add_signalled(struct tw_taglist *list, struct tw_receive *receive)
+{
+    add(list, receive, true);
+}
+
+bool tw_taglist_add(struct tw_taglist *list, struct tw_receive *receive, bool signalled)
+{
+    if (tw_unlikely(list->used == list->size || !has_room(list, 2)))
+        return false;
+    if (tw_unlikely(needs_signal(list, signalled)))
+        add_signalled(list, receive);
+    else
+        add(list, receive, false);
     return true;
 }
 
@@ -109,9 +127,9 @@ void tw_taglist_del(struct tw_taglist *list, const struct tw_receive *receive)
                     receive->slot);
 }
 
-void tw_taglist_del_inactive(struct tw_taglist *list, const struct tw_receive *receive)
+TW_NOINLINE void tw_taglist_del_inactive(struct tw_taglist *list, const struct tw_receive *receive)
 {
-    const uint8_t flags = prepare(list, receive->slot, false);
+    const uint8_t flags = prepare(list, receive->slot, needs_signal(list, false));
 
     list->dels++;
     list->slots[receive->slot].receive = NULL;
@@ -120,12 +138,13 @@ void tw_taglist_del_inactive(struct tw_taglist *list, const struct tw_receive *r
         release(list, receive->slot);
 }
 
-bool tw_taglist_sync(struct tw_taglist *list, bool signalled)
+TW_NOINLINE bool tw_taglist_sync(struct tw_taglist *list, bool signalled)
 {
     if (!has_room(list, 1))
         return false;
     list->syncs++;
-    tw_list_wqe_sync(list->commands, prepare(list, TW_NO_SLOT, signalled), list->handled);
+    tw_list_wqe_sync(list->commands, prepare(list, TW_NO_SLOT, needs_signal(list, signalled)),
+                     list->handled);
     return true;
 }
 

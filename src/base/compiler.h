@@ -13,6 +13,7 @@
 #define TW_INLINE      static inline __attribute__((always_inline))
 #define TW_COLD        __attribute__((cold, noinline))
 #define TW_NOINLINE    __attribute__((noinline))
+#define TW_FLATTEN     __attribute__((flatten))
 #define TW_UNUSED      __attribute__((unused))
 
 #define TW_COUNT(array)                        (sizeof(array) / sizeof((array)[0]))

@@ -6,18 +6,32 @@
 
 #include <string.h>
 
-TW_INLINE void tw_copy(void *to, const void *from, size_t length)
+/* Word by word: a wider load could not be forwarded from the stores that have just written them. */
+TW_INLINE void tw_copy_words(void *to, const void *from, size_t count)
+{
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++) {
+        uint64_t word;
+
+        memcpy(&word, (const char *)from + 8 * i, sizeof(word));
+        __asm__("" : "+r"(word)); /* or the compiler joins them again */
+        memcpy((char *)to + 8 * i, &word, sizeof(word));
+    }
+}
+
+#define TW_FEW_BYTES 32
+
+/* At most TW_FEW_BYTES. */
+TW_INLINE void tw_copy_few(void *to, const void *from, size_t length)
 {
     char *out = to;
     const char *in = from;
 
-    if (length > 64) {
-        memcpy(out, in, length);
-    } else if (length >= 8) {
-        /* Word by word: a wider load could not be forwarded from the stores that just wrote it. */
-        for (size_t at = 0; at + 8 < length; at += 8) {
-            memcpy(out + at, in + at, 8);
-            __asm__("" : "+r"(at)); /* or the compiler turns the loop back into a call */
+    if (tw_likely(length >= 8)) {
+        memcpy(out, in, 8);
+        if (length > 16) {
+            memcpy(out + 8, in + 8, 8);
+            memcpy(out + length - 16, in + length - 16, 8);
         }
         memcpy(out + length - 8, in + length - 8, 8);
     } else if (length >= 4) {
@@ -28,4 +42,12 @@ TW_INLINE void tw_copy(void *to, const void *from, size_t length)
         out[length / 2] = in[length / 2];
         out[length - 1] = in[length - 1];
     }
+}
+
+TW_INLINE void tw_copy(void *to, const void *from, size_t length)
+{
+    if (length > TW_FEW_BYTES)
+        memcpy(to, from, length);
+    else
+        tw_copy_few(to, from, length);
 }

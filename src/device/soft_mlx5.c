@@ -164,9 +164,14 @@ static int make_ready(TW_UNUSED struct tw_mlx5_context *context, struct tw_mlx5_
 }
 
 /* Like the register, it says only which queue has work; the model reads the record and the ring. */
-static void ring_doorbell(void *handle, TW_UNUSED const void *wqe, TW_UNUSED unsigned blocks)
+static void ring_initiator(void *handle, TW_UNUSED const void *wqe, TW_UNUSED unsigned blocks)
 {
-    sn_mlx5_qp_run(handle);
+    sn_mlx5_initiator_doorbell(handle);
+}
+
+static void ring_commands(void *handle, TW_UNUSED const void *wqe, TW_UNUSED unsigned blocks)
+{
+    sn_mlx5_command_doorbell(handle);
 }
 
 static int create_sq(struct tw_mlx5_context *context, struct sn_mlx5_qp_attr attr,
@@ -180,7 +185,7 @@ static int create_sq(struct tw_mlx5_context *context, struct sn_mlx5_qp_attr att
                               .depth = attr.sq_depth,
                               .qpn = queue->qp.qpn,
                               .record = queue->record,
-                              .doorbell = ring_doorbell,
+                              .doorbell = attr.type == SN_MLX5_DCI ? ring_initiator : ring_commands,
                               .handle = queue};
     if (make_ready(context, sq, error)) {
         destroy_qp(context, queue);

@@ -85,6 +85,19 @@ struct tw_mlx5_srq_wqe {
 };
 _Static_assert(sizeof(struct tw_mlx5_srq_wqe) == 32, "SRQ WQE size");
 
+static inline unsigned tw_mlx5_blocks(size_t bytes)
+{
+    return (bytes + MLX5_SEND_WQE_BB - 1) / MLX5_SEND_WQE_BB;
+}
+
+/* A control segment's opmod_idx_opcode and qpn_ds. OPCODE has the modifier, if any, in its top
+ * byte. */
+static inline __be64 tw_mlx5_ctrl_word(uint32_t opcode, uint16_t index, uint32_t qpn,
+                                       unsigned segments)
+{
+    return htobe64((uint64_t)(opcode | (uint32_t)index << 8) << 32 | qpn << 8 | segments);
+}
+
 static inline uint32_t tw_mlx5_cqe_qpn(const struct mlx5_cqe64 *cqe)
 {
     return be32toh(cqe->sop_drop_qpn) & TW_MLX5_QPN_MASK;

@@ -37,34 +37,42 @@ TW_INLINE void *tw_mlx5_sq_block(const struct tw_mlx5_sq *sq, uint16_t number)
     return sq->ring + (size_t)(number & (sq->depth - 1)) * MLX5_SEND_WQE_BB;
 }
 
+TW_INLINE bool tw_mlx5_sq_is_near_end(const struct tw_mlx5_sq *sq)
+{
+    return (~sq->posted & (sq->depth - 1)) < TW_MLX5_MAX_BLOCKS - 1;
+}
+
 /* Contiguous room for the next WQE. The caller has checked that the ring can take it. */
 TW_INLINE void *tw_mlx5_sq_begin(struct tw_mlx5_sq *sq)
 {
-    if (tw_unlikely((sq->posted & (sq->depth - 1)) + TW_MLX5_MAX_BLOCKS > sq->depth))
-        return sq->staging;
-    return tw_mlx5_sq_block(sq, sq->posted);
+    return tw_unlikely(tw_mlx5_sq_is_near_end(sq)) ? sq->staging : tw_mlx5_sq_block(sq, sq->posted);
 }
 
-/* Hands the WQE of SIZE bytes to the NIC. OPCODE has the modifier, if any, in its top byte. */
+/* Hands the WQE of SIZE bytes to the NIC. It may be staged only if MAY_BE_STAGED. */
+TW_INLINE void tw_mlx5_sq_ring(struct tw_mlx5_sq *sq, void *wqe, size_t size, unsigned opcode,
+                               uint8_t flags, __be32 immediate, bool may_be_staged)
+{
+    const unsigned blocks = tw_mlx5_blocks(size);
+    const uint16_t end = sq->posted + blocks;
+    __be64 *ctrl = wqe; /* a struct mlx5_wqe_ctrl_seg, in two stores */
+
+    ctrl[0] = tw_mlx5_ctrl_word(opcode, sq->posted, sq->qpn,
+                                (size + TW_MLX5_SEGMENT - 1) / TW_MLX5_SEGMENT);
+    ctrl[1] = htobe64((uint64_t)flags << 32 | be32toh(immediate));
+    if (may_be_staged && tw_unlikely(wqe == sq->staging))
+        tw_mlx5_sq_unstage(sq, blocks);
+    sq->posted = end;
+
+    tw_barrier_to_device(); /* the NIC may fetch the WQE as soon as the record covers it */
+    sq->record[MLX5_SND_DBR] = htobe32(end);
+    sq->doorbell(sq->handle, wqe, blocks);
+}
+
+/* For a WQE from tw_mlx5_sq_begin. */
 TW_INLINE void tw_mlx5_sq_post(struct tw_mlx5_sq *sq, void *wqe, size_t size, unsigned opcode,
                                uint8_t flags, __be32 immediate)
 {
-    const unsigned segments = (size + TW_MLX5_SEGMENT - 1) / TW_MLX5_SEGMENT;
-    const unsigned blocks = (size + MLX5_SEND_WQE_BB - 1) / MLX5_SEND_WQE_BB;
-
-    *(struct mlx5_wqe_ctrl_seg *)wqe = (struct mlx5_wqe_ctrl_seg){
-        .opmod_idx_opcode = htobe32((uint32_t)sq->posted << 8 | opcode),
-        .qpn_ds = htobe32(sq->qpn << 8 | segments),
-        .fm_ce_se = flags,
-        .imm = immediate,
-    };
-    if (tw_unlikely(wqe == sq->staging))
-        tw_mlx5_sq_unstage(sq, blocks);
-    sq->posted += blocks;
-
-    tw_barrier_to_device(); /* the NIC may fetch the WQE as soon as the record covers it */
-    sq->record[MLX5_SND_DBR] = htobe32(sq->posted);
-    sq->doorbell(sq->handle, wqe, blocks);
+    tw_mlx5_sq_ring(sq, wqe, size, opcode, flags, immediate, true);
 }
 
 /* Frees the WQE that starts at block NUMBER, and all before it. */
@@ -73,7 +81,7 @@ TW_INLINE void tw_mlx5_sq_complete(struct tw_mlx5_sq *sq, uint16_t number)
     const struct mlx5_wqe_ctrl_seg *ctrl = tw_mlx5_sq_block(sq, number);
     const unsigned segments = be32toh(ctrl->qpn_ds) & TW_MLX5_MAX_SEGMENTS;
 
-    sq->completed = number + (segments * TW_MLX5_SEGMENT + MLX5_SEND_WQE_BB - 1) / MLX5_SEND_WQE_BB;
+    sq->completed = number + tw_mlx5_blocks(segments * TW_MLX5_SEGMENT);
 }
 
 TW_INLINE struct mlx5_wqe_data_seg tw_mlx5_data_segment(uint64_t address, uint32_t length,

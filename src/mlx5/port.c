@@ -139,7 +139,8 @@ static unsigned progress(struct tw_port *base)
     struct tw_mlx5_port *port = tw_mlx5_port_of(base);
     unsigned count = port->context->ops->step(port->context);
 
-    count += tw_mlx5_poll_receives(port);
+    if (tw_mlx5_cq_peek(&port->cq))
+        count += tw_mlx5_poll_receives(port);
     if (tw_unlikely(tw_dc_pool_has_work(&port->pool) || port->credits.owed || port->context->fault))
         count += progress_sends(port);
     return count;
@@ -228,8 +229,9 @@ static int start(struct tw_mlx5_port *port, const struct tw_settings *settings,
 {
     port->list.size = tw_min(settings->list_size, port->context->max_tags);
     port->buffer_size = tw_align_up(settings->segment_size, TW_CACHE_LINE);
-    port->credits =
-        (struct tw_dc_credits){.pool = &port->pool, .window = (int32_t)settings->window};
+    port->credits = (struct tw_dc_credits){.pool = &port->pool,
+                                           .window = (int32_t)settings->window,
+                                           .low_water = (int32_t)settings->window / 4};
     for (; port->opened < STEP_COUNT; port->opened++)
         if (take_step(port, settings, error))
             return -1;

@@ -62,8 +62,8 @@ TW_INLINE enum tw_landing landing_of(const struct mlx5_cqe64 *cqe)
     return cqe->app_op >= TW_MLX5_TM_CONSUMED_MSG_SW_RNDV ? TW_LANDED_HEADERS : TW_LANDED;
 }
 
-TW_INLINE void receive_match(struct tw_mlx5_port *port, struct mlx5_cqe64 *cqe, bool is_first,
-                             bool is_last)
+static void receive_match(struct tw_mlx5_port *port, struct mlx5_cqe64 *cqe, bool is_first,
+                          bool is_last)
 {
     const uint16_t slot = be16toh(cqe->app_info);
     struct tw_receive *receive = tw_taglist_receive(&port->list, slot);
@@ -98,6 +98,7 @@ TW_NOINLINE static void receive_other(struct tw_mlx5_port *port, struct mlx5_cqe
     case TW_MLX5_TM_COMPLETION_CANCELED:
         receive_match(port, cqe, false, true);
         break;
+    case TW_MLX5_TM_CONSUMED_MSG:
     case TW_MLX5_TM_CONSUMED_MSG_SW_RNDV:
         receive_match(port, cqe, true, true);
         break;
@@ -112,18 +113,34 @@ TW_NOINLINE static void receive_other(struct tw_mlx5_port *port, struct mlx5_cqe
     }
 }
 
-unsigned tw_mlx5_poll_receives(struct tw_mlx5_port *port)
+/* The commonest match: a whole eager message, with no immediate data. */
+TW_INLINE bool receive_plain_match(struct tw_mlx5_port *port, const struct mlx5_cqe64 *cqe)
+{
+    if (cqe->app_op != TW_MLX5_TM_CONSUMED_MSG || cqe->app != TW_MLX5_APP_TAG_MATCHING ||
+        tw_mlx5_cqe_opcode(cqe) != MLX5_CQE_RESP_SEND)
+        return false;
+    const uint16_t slot = be16toh(cqe->app_info);
+    struct tw_receive *receive = tw_taglist_receive(&port->list, slot);
+
+    if (tw_unlikely(!receive))
+        return false;
+    tw_taglist_complete_receive(&port->list, slot);
+    tw_transport_received(port->base.transport, receive, &cqe->tmh, be32toh(cqe->byte_cnt));
+    return true;
+}
+
+TW_NOINLINE TW_FLATTEN unsigned tw_mlx5_poll_receives(struct tw_mlx5_port *port)
 {
     unsigned count = 0;
 
     for (struct mlx5_cqe64 *cqe; count < CQES_PER_POLL && (cqe = tw_mlx5_cq_peek(&port->cq));
          count++) {
-        if (tw_mlx5_cqe_took_wqe(cqe))
-            receive_buffer(port, cqe);
-        else if (tw_likely(cqe->app_op == TW_MLX5_TM_CONSUMED_MSG))
-            receive_match(port, cqe, true, true);
-        else
-            receive_other(port, cqe);
+        if (!receive_plain_match(port, cqe)) {
+            if (tw_mlx5_cqe_took_wqe(cqe))
+                receive_buffer(port, cqe);
+            else
+                receive_other(port, cqe);
+        }
         tw_mlx5_cq_pop(&port->cq);
     }
     return count;

@@ -17,8 +17,17 @@ ucs_status_t tw_mlx5_reserve(struct tw_peer *base, TW_UNUSED size_t length)
     return tw_dc_reserve(&port->credits, &port->pool, tw_dc_peer_of(base));
 }
 
-ucs_status_t tw_mlx5_send_short(struct tw_peer *base, union tw_header header, const void *payload,
-                                size_t length)
+/* Gives where the payload goes. */
+TW_INLINE uint8_t *put_header(uint8_t *next, union tw_header header, size_t length)
+{
+    next = tw_mlx5_put_inline_count(next, sizeof(header) + length);
+    memcpy(next, &header.words[0], sizeof(header.words[0]));
+    memcpy(next + sizeof(header.words[0]), &header.words[1], sizeof(header.words[1]));
+    return next + sizeof(header);
+}
+
+TW_NOINLINE static ucs_status_t send_any_short(struct tw_peer *base, union tw_header header,
+                                               const void *payload, size_t length)
 {
     struct tw_mlx5_port *port = tw_mlx5_port_of(base->port);
     struct tw_dc_peer *peer = tw_dc_peer_of(base);
@@ -29,12 +38,35 @@ ucs_status_t tw_mlx5_send_short(struct tw_peer *base, union tw_header header, co
     uint8_t *next;
     uint8_t *wqe = tw_dci_begin(&port->pool, peer->dci, &next);
 
-    next = tw_mlx5_put_inline_count(next, sizeof(header) + length);
-    memcpy(next, &header.words[0], sizeof(header.words[0]));
-    memcpy(next + sizeof(header.words[0]), &header.words[1], sizeof(header.words[1]));
-    tw_copy(next + sizeof(header), payload, length);
-    post(peer->dci, wqe, next + sizeof(header) + length, MLX5_OPCODE_SEND, 0, NULL);
+    next = put_header(next, header, length);
+    tw_copy(next, payload, length);
+    post(peer->dci, wqe, next + length, MLX5_OPCODE_SEND, 0, NULL);
     tw_dc_credits_spend(&port->credits, peer, sizeof(header) + length);
+    return UCS_OK;
+}
+
+/* When there is nothing to do but write the WQE, this does only that. */
+ucs_status_t tw_mlx5_send_short(struct tw_peer *base, union tw_header header, const void *payload,
+                                size_t length)
+{
+    const struct tw_mlx5_port *port = tw_mlx5_port_of(base->port);
+    struct tw_dc_peer *peer = tw_dc_peer_of(base);
+    struct tw_dci *dci = peer->dci;
+
+    if (tw_unlikely(length > TW_FEW_BYTES || !dci || !tw_dci_is_clear(&port->pool, dci) ||
+                    !tw_dc_credits_are_ample(&port->credits, peer)))
+        return send_any_short(base, header, payload, length);
+
+    uint8_t *wqe = tw_mlx5_sq_block(&dci->sq, dci->sq.posted);
+    uint8_t *next =
+        put_header(mempcpy(wqe + sizeof(struct mlx5_wqe_ctrl_seg), &peer->av, TW_MLX5_AV_COMPACT),
+                   header, length);
+    const size_t size = next + length - wqe;
+
+    tw_copy_few(next, payload, length);
+    peer->credits--;
+    dci->user_end = dci->sq.posted + tw_mlx5_blocks(size);
+    tw_mlx5_sq_ring(&dci->sq, wqe, size, MLX5_OPCODE_SEND, 0, 0, false);
     return UCS_OK;
 }
 

@@ -108,8 +108,8 @@ static void read_done(struct tw_op *op, ucs_status_t status)
     }
 }
 
-void tw_fetch_start(struct tw_transport *transport, struct tw_user_receive *receive,
-                    const struct tw_message *message)
+TW_NOINLINE void tw_fetch_start(struct tw_transport *transport, struct tw_user_receive *receive,
+                                const struct tw_message *message)
 {
     struct tw_port *port = transport->port;
     struct fetch *fetch = malloc(sizeof(*fetch));

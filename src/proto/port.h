@@ -154,5 +154,9 @@ void tw_transport_matched(struct tw_transport *transport, struct tw_receive *rec
 void tw_transport_landed(struct tw_transport *transport, struct tw_receive *receive,
                          const struct tw_message *message, enum tw_landing landing);
 
+/* Both of the above, for an eager message with no immediate value that has landed. */
+void tw_transport_received(struct tw_transport *transport, struct tw_receive *receive,
+                           const struct ibv_tmh *header, uint32_t length);
+
 /* A DEL took RECEIVE out of the NIC's list before any message did. */
 void tw_transport_removed(struct tw_transport *transport, struct tw_receive *receive);

@@ -18,8 +18,9 @@ TW_COLD static ucs_status_t check_buffer(const struct tw_transport *transport, c
     return tw_data_add_iov(&(struct tw_data){0}, sges, iov, count, 1, transport->port->max_rma);
 }
 
-ucs_status_t tw_receive_post(struct tw_transport *transport, uct_tag_t tag, uct_tag_t mask,
-                             const uct_iov_t *iov, size_t count, uct_tag_context_t *context)
+TW_FLATTEN ucs_status_t tw_receive_post(struct tw_transport *transport, uct_tag_t tag,
+                                        uct_tag_t mask, const uct_iov_t *iov, size_t count,
+                                        uct_tag_context_t *context)
 {
     const size_t length = count ? tw_iov_length(iov) : 0;
     const bool bounces = length <= TW_SOFTWARE_RNDV_MAX;
@@ -151,6 +152,18 @@ void tw_receive_land_eager(struct tw_transport *transport, struct tw_user_receiv
         complete(transport, receive, immediate, length, NULL, UCS_ERR_MESSAGE_TRUNCATED);
 }
 
+void tw_transport_received(struct tw_transport *transport, struct tw_receive *base,
+                           const struct ibv_tmh *header, uint32_t length)
+{
+    struct tw_user_receive *receive = tw_user_receive_of(base);
+
+    tw_transport_matched(transport, base, header);
+    if (tw_likely(length <= receive->length))
+        complete(transport, receive, 0, length, bounced_data(receive), UCS_OK);
+    else
+        tw_transport_landed(transport, base, &(struct tw_message){.length = length}, TW_LANDED);
+}
+
 void tw_receive_land(struct tw_transport *transport, struct tw_user_receive *receive, size_t length,
                      ucs_status_t status)
 {
@@ -160,8 +173,8 @@ void tw_receive_land(struct tw_transport *transport, struct tw_user_receive *rec
              status);
 }
 
-void tw_transport_landed(struct tw_transport *transport, struct tw_receive *base,
-                         const struct tw_message *message, enum tw_landing landing)
+TW_NOINLINE void tw_transport_landed(struct tw_transport *transport, struct tw_receive *base,
+                                     const struct tw_message *message, enum tw_landing landing)
 {
     struct tw_user_receive *receive = tw_user_receive_of(base);
 

@@ -118,7 +118,7 @@ void tw_rndv_cancel(struct tw_endpoint *endpoint, void *handle)
     forget(&tw_endpoint_transport(endpoint)->rndv_sends, (uintptr_t)handle - 1);
 }
 
-void tw_rndv_sends_finish(struct tw_transport *transport, uint32_t id)
+TW_NOINLINE void tw_rndv_sends_finish(struct tw_transport *transport, uint32_t id)
 {
     uct_completion_t *completion = forget(&transport->rndv_sends, id);
 

@@ -17,6 +17,8 @@ libnic_la_SOURCES += \
 	src/softnic/mlx5_cqe.h \
 	src/softnic/mlx5_fetch.c \
 	src/softnic/mlx5_list.c \
+	src/softnic/mlx5_list.h \
+	src/softnic/mlx5_quick.c \
 	src/softnic/mlx5_match.c \
 	src/softnic/mlx5_model.h \
 	src/softnic/mlx5_nic.c \

@@ -155,6 +155,19 @@ static void walk(const struct session *session)
     }
 }
 
+/* With the lane's lock held. False while the target may be receiving without regard to locks. */
+static bool is_allowed(struct sn_header *header)
+{
+    if (atomic_load(&header->assistance) == SN_ASSISTANCE_ALLOWED)
+        return true;
+    atomic_compare_exchange_strong(&header->assistance, &(uint8_t){SN_ASSISTANCE_NONE},
+                                   SN_ASSISTANCE_ASKED);
+    sn_fence_all_ports();
+    return !atomic_load(&header->receiving) &&
+           atomic_compare_exchange_strong(&header->assistance, &(uint8_t){SN_ASSISTANCE_ASKED},
+                                          SN_ASSISTANCE_ALLOWED);
+}
+
 static void assist_in_lane(struct sn_link *link)
 {
     struct sn_header *header = link->header;
@@ -169,9 +182,11 @@ static void assist_in_lane(struct sn_link *link)
         !sn_lane_try_lock(link->lane, link->peer->port->identity))
         return;
 
-    link->assisted_version = session.version;
-    link->assisted_packets = packets;
-    walk(&session);
+    if (is_allowed(header)) {
+        link->assisted_version = session.version;
+        link->assisted_packets = packets;
+        walk(&session);
+    }
     sn_lane_unlock(link->lane);
     atomic_store(&link->lane->attention, true);
     sn_segment_wake(header);

@@ -40,46 +40,80 @@ TW_COLD static void report_filled(struct sn_port *port, struct sn_lane *lane, ui
     lane->first_filled = SN_NO_SLOT;
 }
 
-TW_INLINE enum sn_status receive_packet(struct sn_port *port, uint32_t index,
-                                        struct sn_packet *packet, uint32_t position)
+TW_NOINLINE static enum sn_status receive_other(struct sn_port *port, struct sn_lane *lane,
+                                                struct sn_packet *packet, uint32_t position)
 {
-    struct sn_lane *lane = &port->segment.header->lanes[index];
     const void *data = sn_packet_data(lane, packet);
 
-    if (tw_likely(data &&
-                  (packet->kind & (SN_OP_MASK | SN_FRAGMENT | SN_ACKNOWLEDGE)) == SN_OP_SEND))
+    if (data && (packet->kind & (SN_OP_MASK | SN_FRAGMENT | SN_ACKNOWLEDGE)) == SN_OP_SEND)
         return port->model->receive(port, packet, data, packet->length);
-    return sn_respond(port, index, packet, position);
+    return sn_respond(port, lane - port->segment.header->lanes, packet, position);
 }
 
-void sn_lane_receive(struct sn_port *port, uint32_t index)
+TW_INLINE void receive_packets(struct sn_port *port, struct sn_lane *lane)
 {
-    struct sn_lane *lane = &port->segment.header->lanes[index];
+    const uint64_t start = atomic_load_explicit(&lane->consumed, memory_order_relaxed);
+    uint64_t consumed = start;
 
-    if (tw_unlikely(atomic_load_explicit(&lane->attention, memory_order_relaxed))) {
-        atomic_exchange(&lane->attention, false);
-        sn_push_begin(port, index);
-    }
-    /* A sender that holds the lock asks for attention when it lets go. */
-    if (!sn_lane_try_lock(lane, SN_LOCKED_BY_TARGET))
-        return;
-
-    uint64_t consumed = atomic_load_explicit(&lane->consumed, memory_order_relaxed);
-    for (unsigned taken = 0;; taken++) {
+    for (;;) {
         if (tw_unlikely(lane->first_filled != SN_NO_SLOT))
             report_filled(port, lane, consumed);
 
-        struct sn_packet *packet =
-            taken < PACKETS_PER_VISIT ? sn_lane_packet(lane, consumed) : NULL;
-        if (!packet || receive_packet(port, index, packet, consumed) == SN_AGAIN)
+        struct sn_packet *packet = sn_lane_packet(lane, consumed);
+        if (!packet || (uint32_t)(consumed - start) == PACKETS_PER_VISIT)
+            break;
+        const bool is_small = packet->kind == SN_OP_SEND && packet->length <= SN_PACKET_INLINE;
+        if ((tw_likely(is_small) ? port->model->receive(port, packet, packet->bytes, packet->length)
+                                 : receive_other(port, lane, packet, consumed)) == SN_AGAIN)
             break;
         consumed = sn_packet_skip(packet, consumed);
-        port->worked = true;
     }
+    if (consumed == start)
+        return;
+    port->worked = true;
     atomic_store_explicit(&lane->consumed, consumed, memory_order_release);
-    sn_lane_unlock(lane);
-    if (port->worked)
-        sn_lane_wake_sender(port, lane);
+    sn_lane_wake_sender(port, lane);
+}
+
+TW_NOINLINE static void attend(struct sn_port *port, struct sn_lane *lane)
+{
+    atomic_exchange(&lane->attention, false);
+    sn_push_begin(port, lane - port->segment.header->lanes);
+}
+
+TW_NOINLINE void sn_lane_receive(struct sn_port *port, struct sn_lane *lane)
+{
+    struct sn_header *header = port->segment.header;
+
+    if (tw_unlikely(atomic_load_explicit(&lane->attention, memory_order_relaxed)))
+        attend(port, lane);
+
+    atomic_store_explicit(&header->receiving, true, memory_order_relaxed);
+    atomic_signal_fence(memory_order_seq_cst); /* a sender that asks to assist supplies the fence */
+    port->receives_alone =
+        atomic_load_explicit(&header->assistance, memory_order_relaxed) == SN_ASSISTANCE_NONE;
+    /* A sender that holds the lock asks for attention when it lets go. */
+    if (tw_likely(port->receives_alone) || sn_lane_try_lock(lane, SN_LOCKED_BY_TARGET)) {
+        receive_packets(port, lane);
+        if (!port->receives_alone)
+            sn_lane_unlock(lane);
+    }
+    port->receives_alone = false;
+    atomic_store_explicit(&header->receiving, false, memory_order_release);
+}
+
+/* A sender takes its lane's lock before it looks at the state, so it sees NONE or is seen here. */
+static void end_assistance(struct sn_header *header)
+{
+    if (atomic_load(&header->assistance) == SN_ASSISTANCE_NONE)
+        return;
+    const uint8_t before = atomic_exchange(&header->assistance, SN_ASSISTANCE_NONE);
+    const uint32_t used = atomic_load(&header->lanes_used);
+
+    for (uint32_t i = 0; i < used; i++)
+        if (atomic_load(&header->lanes[i].lock) != 0)
+            atomic_compare_exchange_strong(&header->assistance, &(uint8_t){SN_ASSISTANCE_NONE},
+                                           before);
 }
 
 static void audit(struct sn_port *port, uint32_t index)
@@ -105,4 +139,5 @@ void sn_lanes_audit(struct sn_port *port)
 
     for (uint32_t i = 0; i < used; i++)
         audit(port, i);
+    end_assistance(port->segment.header);
 }

@@ -4,9 +4,9 @@
 
 #include "softnic/port.h"
 
-void sn_lane_receive(struct sn_port *port, uint32_t index);
+void sn_lane_receive(struct sn_port *port, struct sn_lane *lane);
 
-/* Frees whatever dead senders hold in the lanes. */
+/* Frees whatever dead senders hold in the lanes, and goes back to receiving alone if it can. */
 void sn_lanes_audit(struct sn_port *port);
 
 void sn_lane_wake_sleeper(struct sn_port *port, struct sn_lane *lane);
@@ -35,13 +35,11 @@ TW_INLINE void sn_lane_unlock(struct sn_lane *lane)
 TW_INLINE void sn_lanes_poll(struct sn_port *port)
 {
     struct sn_header *header = port->segment.header;
-    const uint32_t used = atomic_load_explicit(&header->lanes_used, memory_order_relaxed);
+    struct sn_lane *end =
+        header->lanes + atomic_load_explicit(&header->lanes_used, memory_order_relaxed);
 
-    for (uint32_t i = 0; i < used; i++) {
-        struct sn_lane *lane = &header->lanes[i];
-
+    for (struct sn_lane *lane = header->lanes; lane < end; lane++)
         if (sn_lane_packet(lane, atomic_load_explicit(&lane->consumed, memory_order_relaxed)) ||
             atomic_load_explicit(&lane->attention, memory_order_relaxed))
-            sn_lane_receive(port, i);
-    }
+            sn_lane_receive(port, lane);
 }

@@ -193,6 +193,13 @@ struct sn_target {
     uint64_t key; /* the DC access key or the Q_Key */
 };
 
+/* While no sender assists, the owner receives without locks or atomic instructions. */
+enum sn_assistance {
+    SN_ASSISTANCE_NONE,
+    SN_ASSISTANCE_ASKED, /* the owner may not have noticed yet */
+    SN_ASSISTANCE_ALLOWED,
+};
+
 struct sn_header {
     _Atomic uint32_t version; /* written last */
     uint32_t family;
@@ -207,7 +214,10 @@ struct sn_header {
     SN_APART _Atomic uint32_t
         armed; /* a running number while the owner waits for a wake-up, or 0 */
     _Atomic bool closed;
+    _Atomic uint8_t assistance;
     _Atomic uint32_t lanes_used; /* lanes from here on have never been owned */
+
+    SN_APART _Atomic bool receiving;
 
     SN_APART struct sn_target targets[SN_MAX_QPS];
     struct sn_lane lanes[];

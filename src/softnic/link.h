@@ -62,6 +62,12 @@ TW_INLINE struct sn_packet *sn_link_reserve(struct sn_link *link)
     return sn_lane_cell(link->lane, link->tail);
 }
 
+/* The same, for a message of one cell that is not to wait for a lane or for another message. */
+TW_INLINE struct sn_packet *sn_link_reserve_small(struct sn_link *link)
+{
+    return tw_likely(link->owns_lane && !link->writer) ? sn_link_reserve(link) : NULL;
+}
+
 TW_INLINE void sn_link_publish(struct sn_link *link, struct sn_packet *packet)
 {
     atomic_store_explicit(&packet->stamp, sn_stamp(link->tail++), memory_order_release);

@@ -60,6 +60,7 @@ struct sn_mlx5_cq_attr {
 struct sn_mlx5_cq {
     struct sn_mlx5_cq_attr attr;
     uint32_t produced;
+    uint32_t room_until;        /* the count up to which it was last known to have room */
     enum sn_mlx5_arming arming; /* the caller sets it; an event clears it */
     bool overrun;
     struct sn_mlx5 *nic;
@@ -119,11 +120,19 @@ struct sn_mlx5_qp_attr {
     bool awaits_delivery; /* a send completes when it has been received, and learns of failure */
 };
 
+/* The cases that mlx5_quick.c may take. */
+enum {
+    SN_MLX5_QUICK_SEND = 1,
+    SN_MLX5_QUICK_APPEND = 2,
+    SN_MLX5_QUICK_RECEIVE = 4,
+};
+
 struct sn_mlx5_qp {
     struct sn_mlx5_qp_attr attr;
     enum ibv_qp_state state;
     uint32_t qpn;  /* 0 for a DCT until RTR */
     uint16_t head; /* the next WQE's first block */
+    uint8_t quick; /* SN_MLX5_QUICK_*: what its type, state and attributes allow */
     struct sn_mlx5 *nic;
     struct sn_route route;
     struct sn_stall stall;
@@ -149,8 +158,11 @@ int sn_mlx5_qp_init(struct sn_mlx5_qp *qp, struct sn_mlx5 *nic, const struct sn_
 int sn_mlx5_qp_modify(struct sn_mlx5_qp *qp, enum ibv_qp_state state, struct tw_error *error);
 void sn_mlx5_qp_destroy(struct sn_mlx5_qp *qp);
 
-/* The doorbell: executes the WQEs that the record covers. sn_port_step resumes those that stall. */
+/* Executes the WQEs that the record covers. sn_port_step resumes those that stall. */
 void sn_mlx5_qp_run(struct sn_mlx5_qp *qp);
+/* The same, and quicker if there is one new WQE: a small DC send, or an APPEND. */
+void sn_mlx5_initiator_doorbell(struct sn_mlx5_qp *qp);
+void sn_mlx5_command_doorbell(struct sn_mlx5_qp *qp);
 
 /* Executes at most one WQE, and leaves the rest alone. False if it could not finish one. */
 bool sn_mlx5_qp_step(struct sn_mlx5_qp *qp);

@@ -22,6 +22,7 @@ TW_INLINE struct mlx5_cqe64 *sn_mlx5_cqe_begin(struct sn_mlx5_cq *cq, const stru
 
     if (tw_unlikely((waiting >= attr->depth && !attr->ignores_overrun) || cq->overrun))
         cqe = sn_mlx5_cq_overrun(cq);
+    cq->room_until = cq->produced + (cq->overrun ? 0 : attr->depth - waiting);
     __builtin_prefetch(cqe + 4, 1);
     memset(cqe, 0, offsetof(struct mlx5_cqe64, sop_drop_qpn));
     cqe->srqn_uidx = htobe32(qp->attr.user_index);
@@ -31,13 +32,17 @@ TW_INLINE struct mlx5_cqe64 *sn_mlx5_cqe_begin(struct sn_mlx5_cq *cq, const stru
     return cqe;
 }
 
+/* Hands the entry to software, with no event. */
+TW_INLINE void sn_mlx5_cqe_publish(struct sn_mlx5_cq *cq, struct mlx5_cqe64 *cqe, unsigned op_own)
+{
+    __atomic_store_n(&cqe->op_own, op_own | !!(cq->produced++ & cq->attr.depth), __ATOMIC_RELEASE);
+}
+
 /* FLAGS are the inline scatter bits of op_own. */
 TW_INLINE void sn_mlx5_cqe_commit(struct sn_mlx5_cq *cq, struct mlx5_cqe64 *cqe, unsigned opcode,
                                   unsigned flags, bool solicited)
 {
-    const unsigned owner = !!(cq->produced++ & cq->attr.depth);
-
-    __atomic_store_n(&cqe->op_own, opcode << 4 | flags | solicited << 1 | owner, __ATOMIC_RELEASE);
+    sn_mlx5_cqe_publish(cq, cqe, opcode << 4 | flags | solicited << 1);
     if (tw_unlikely(cq->arming != SN_MLX5_UNARMED))
         sn_mlx5_cq_signal(cq, solicited || opcode >= MLX5_CQE_REQ_ERR);
 }

@@ -1,27 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Executes tag-list WQEs, under the phase rule. */
+/* Checks and executes tag-list WQEs. */
+
+#include "softnic/mlx5_list.h"
 
 #include "softnic/mlx5_cqe.h"
-#include "softnic/mlx5_wqe.h"
-
-TW_INLINE enum sn_status append(struct sn_mlx5_rq *rq, const struct tw_mlx5_list_wqe *wqe,
-                                uint16_t next_slot)
-{
-    const uint16_t slot = rq->next_slot;
-    const uint64_t address = be64toh(wqe->data.addr);
-    const uint32_t length = sn_mlx5_segment_length(&wqe->data);
-    const uint32_t lkey = be32toh(wqe->data.lkey);
-
-    if (tw_unlikely(next_slot == slot ||
-                    sn_tag_phase(atomic_load_explicit(&rq->list.tags[slot].state,
-                                                      memory_order_relaxed)) != SN_TAG_FREE))
-        return SN_LOCAL_OPERATION;
-    sn_taglist_append(&rq->list, slot, wqe->tm.append_tag, wqe->tm.append_mask, address, length,
-                      lkey);
-    rq->next_slot = next_slot;
-    rq->nic->counters.appends++;
-    return SN_OK;
-}
 
 /* False if a message was first. Its CQE then comes before this operation's. */
 static bool remove_entry(struct sn_mlx5_rq *rq, uint16_t slot)
@@ -30,7 +12,7 @@ static bool remove_entry(struct sn_mlx5_rq *rq, uint16_t slot)
     if (sn_taglist_take(&rq->list, slot, SN_TAG_FREE))
         return true;
     rq->nic->counters.late_removes++;
-    if (rq->list.tags[slot].indexed)
+    if (rq->list.tags[slot].place != SN_TAG_UNLISTED)
         sn_mlx5_announce(rq, slot);
     return false;
 }
@@ -71,7 +53,7 @@ enum sn_status sn_mlx5_list_execute(struct sn_mlx5_qp *qp, const struct tw_mlx5_
 
         slot = rq->next_slot;
         event = TW_MLX5_TM_APPEND;
-        if (segments == least || append(rq, wqe, next_slot) != SN_OK)
+        if (segments == least || !sn_mlx5_list_can_append(rq, next_slot))
             return SN_LOCAL_OPERATION;
     } else if (opcode == TW_MLX5_LIST_REMOVE) {
         event = TW_MLX5_TM_REMOVE;
@@ -80,15 +62,7 @@ enum sn_status sn_mlx5_list_execute(struct sn_mlx5_qp *qp, const struct tw_mlx5_
         return SN_LOCAL_OPERATION;
     }
 
-    /*
-     * The phase rule. While software has unexpected messages still to see, one of them may belong
-     * to a new entry, so that entry must not take a later message. It wakes when the counts agree,
-     * after this operation's own removal.
-     */
-    if (wqe->tm.flags & TW_MLX5_LIST_COUNT_VALID)
-        rq->handled = be16toh(wqe->tm.sw_cnt);
-    if (rq->handled == rq->unexpected)
-        sn_taglist_activate(&rq->list);
+    sn_mlx5_list_update(rq, wqe, opcode == TW_MLX5_LIST_APPEND);
 
     if (tw_unlikely(wqe->tm.flags & TW_MLX5_LIST_WANT_CQE))
         complete(qp, event, slot, success);

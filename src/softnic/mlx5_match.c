@@ -52,7 +52,7 @@ TW_COLD void sn_mlx5_announce(struct sn_mlx5_rq *rq, uint16_t slot)
     atomic_thread_fence(memory_order_acquire);
     if (sn_tag_phase(atomic_load(state)) == SN_TAG_FILLED)
         match = rq->list.matches[slot];
-    sn_taglist_unindex(&rq->list, slot);
+    sn_taglist_unlist(&rq->list, slot);
     report_consumed(rq, &match);
     rq->nic->counters.matches++;
     rq->nic->counters.assisted++;
@@ -65,7 +65,7 @@ void sn_mlx5_report_filled(struct sn_port *port, uint16_t slot)
     if (!rq)
         return;
     const struct sn_match *match = &rq->list.matches[slot];
-    if (rq->list.tags[slot].indexed)
+    if (rq->list.tags[slot].place != SN_TAG_UNLISTED)
         sn_mlx5_announce(rq, slot);
     rq->nic->counters.rendezvous += match->tmh.opcode == IBV_TMH_RNDV && match->status == SN_OK;
     sn_mlx5_match_finish(rq, match, TW_MLX5_TM_EXPECTED, match->status);

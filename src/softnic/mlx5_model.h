@@ -29,6 +29,12 @@ static inline struct sn_mlx5_cq *sn_mlx5_qp_recv_cq(const struct sn_mlx5_qp *qp)
 /* mlx5_qp.c: the QP goes to the error state by its own fault. */
 void sn_mlx5_qp_fail(struct sn_mlx5_qp *qp);
 
+/* mlx5_quick.c */
+unsigned sn_mlx5_quick_cases(const struct sn_mlx5_qp *qp);
+/* Passes all but the commonest arrivals to sn_mlx5_receive. */
+enum sn_status sn_mlx5_receive_quickly(struct sn_port *port, const struct sn_packet *packet,
+                                       const void *data, uint32_t length);
+
 /* mlx5_rq.c */
 enum sn_status sn_mlx5_receive(struct sn_port *port, const struct sn_packet *packet,
                                const void *data, uint32_t length);
@@ -37,14 +43,10 @@ enum sn_status sn_mlx5_rq_deliver(struct sn_mlx5_qp *qp, const struct sn_packet 
                                   const void *data, uint32_t length, uint8_t event);
 void sn_mlx5_rq_flush(struct sn_mlx5_qp *qp);
 
-/* mlx5_list.c */
-enum sn_status sn_mlx5_list_execute(struct sn_mlx5_qp *qp, const struct tw_mlx5_list_wqe *wqe,
-                                    unsigned segments);
-
 /* mlx5_match.c */
 enum sn_status sn_mlx5_match(struct sn_mlx5_qp *qp, const struct sn_packet *packet,
                              const uint8_t *data, uint32_t length);
-/* Tells software of a match by a sender, and takes its entry out of the index. */
+/* Tells software of a match by a sender, and takes its entry off the list. */
 void sn_mlx5_announce(struct sn_mlx5_rq *rq, uint16_t slot);
 void sn_mlx5_report_filled(struct sn_port *port, uint16_t slot);
 /* Writes the entry's last CQE, and frees it. */

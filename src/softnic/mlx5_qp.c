@@ -20,8 +20,9 @@ static const enum sn_service services[] = {
     [SN_MLX5_DCT] = SN_SERVICE_DYNAMIC,
 };
 
-static void publish(const struct sn_mlx5_qp *qp)
+static void publish(struct sn_mlx5_qp *qp)
 {
+    qp->quick = sn_mlx5_quick_cases(qp);
     if (qp->qpn == 0)
         return;
     struct sn_target *target = sn_port_target(&qp->nic->port, sn_qpn_index(qp->qpn));

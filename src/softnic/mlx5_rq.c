@@ -86,27 +86,6 @@ void sn_mlx5_rq_destroy(struct sn_mlx5_rq *rq)
         free(rq->list.header);
 }
 
-/* The scatter list of the next WQE, or NULL if none is posted. */
-TW_INLINE const struct mlx5_wqe_data_seg *take_wqe(struct sn_mlx5_rq *rq, uint16_t *counter)
-{
-    const struct sn_mlx5_rq_attr *attr = &rq->attr;
-
-    if (rq->taken == (uint16_t)be32toh(__atomic_load_n(attr->record, __ATOMIC_ACQUIRE)))
-        return NULL;
-    rq->taken++;
-    *counter = rq->head;
-
-    const void *wqe = attr->ring + (size_t)(rq->head & (attr->depth - 1)) * attr->stride;
-    if (!attr->is_linked) {
-        rq->head++;
-        return wqe;
-    }
-    const struct tw_mlx5_srq_wqe *linked = wqe;
-    rq->head = (attr->ignores_links ? rq->head + 1 : be16toh(linked->next.next_wqe_index)) &
-               (attr->depth - 1);
-    return &linked->data;
-}
-
 /* Checks the whole list before it writes, so a bad one leaves every byte alone. */
 static enum sn_status scatter(const struct sn_mlx5_rq *rq, const struct mlx5_wqe_data_seg *segments,
                               uint32_t offset, const void *data, uint32_t length)
@@ -184,7 +163,7 @@ enum sn_status sn_mlx5_rq_deliver(struct sn_mlx5_qp *qp, const struct sn_packet 
     struct sn_mlx5_cq *cq = sn_mlx5_qp_recv_cq(qp);
     const bool is_datagram = qp->attr.type == SN_MLX5_UD;
     uint16_t counter = 0;
-    const struct mlx5_wqe_data_seg *segments = take_wqe(qp->attr.rq, &counter);
+    const struct mlx5_wqe_data_seg *segments = sn_mlx5_rq_take(qp->attr.rq, &counter);
 
     if (tw_unlikely(!segments))
         return is_datagram ? SN_OK : SN_AGAIN;
@@ -227,8 +206,8 @@ TW_COLD static bool overtakes_answer(const struct sn_mlx5_qp *qp, const void *da
            header->opcode == IBV_TMH_FIN && header->app_ctx == qp->unanswered_context;
 }
 
-enum sn_status sn_mlx5_receive(struct sn_port *port, const struct sn_packet *packet,
-                               const void *data, uint32_t length)
+TW_NOINLINE enum sn_status sn_mlx5_receive(struct sn_port *port, const struct sn_packet *packet,
+                                           const void *data, uint32_t length)
 {
     struct sn_mlx5_qp *qp = sn_qp_find(&sn_mlx5_of(port)->qps, packet->target);
 
@@ -247,7 +226,7 @@ void sn_mlx5_rq_flush(struct sn_mlx5_qp *qp)
     uint16_t counter = 0;
 
     /* An SRQ's WQEs stay for its other users. */
-    while (qp->attr.rq && !qp->attr.rq->attr.is_linked && take_wqe(qp->attr.rq, &counter)) {
+    while (qp->attr.rq && !qp->attr.rq->attr.is_linked && sn_mlx5_rq_take(qp->attr.rq, &counter)) {
         struct mlx5_cqe64 *cqe = sn_mlx5_cqe_begin(qp->attr.recv_cq, qp);
 
         cqe->wqe_counter = htobe16(counter);

@@ -2,15 +2,11 @@
 /* Executes the WQEs of an mlx5 send queue, one at a time and in order. */
 
 #include "softnic/mlx5_cqe.h"
+#include "softnic/mlx5_list.h"
 #include "softnic/mlx5_wqe.h"
 
 #define MAX_BLOCKS                                                                                 \
     ((TW_MLX5_MAX_SEGMENTS * TW_MLX5_SEGMENT + MLX5_SEND_WQE_BB - 1) / MLX5_SEND_WQE_BB)
-
-TW_INLINE const void *block_at(const struct sn_mlx5_qp *qp, unsigned number)
-{
-    return qp->attr.sq_ring + (size_t)(number & (qp->attr.sq_depth - 1)) * MLX5_SEND_WQE_BB;
-}
 
 TW_INLINE enum sn_status route(struct sn_mlx5_qp *qp, enum sn_service service, uint16_t lid,
                                uint32_t qpn, uint64_t key)
@@ -56,23 +52,6 @@ TW_INLINE struct sn_request request_to(const struct sn_mlx5_qp *qp, const struct
     };
 }
 
-/* A plain send of one inline segment that fits a cell: the common case, with the fewest steps. */
-TW_INLINE bool send_small(struct sn_mlx5_qp *qp, const struct sn_mlx5_wqe *wqe, uint32_t qpn)
-{
-    const size_t room = wqe->end - wqe->next;
-
-    if (sn_mlx5_wqe_opcode(wqe) != MLX5_OPCODE_SEND || room == 0 || qp->attr.awaits_delivery ||
-        (wqe->ctrl->fm_ce_se & MLX5_WQE_CTRL_SOLICITED))
-        return false;
-
-    struct sn_request request = request_to(qp, wqe, qpn);
-    const uint8_t *data = wqe->next + sizeof(__be32);
-    request.length = be32toh(*(const __be32 *)wqe->next) ^ MLX5_INLINE_SEG;
-    return request.length <= SN_PACKET_INLINE &&
-           tw_align_up(sizeof(__be32) + request.length, TW_MLX5_SEGMENT) == room &&
-           data[0] != IBV_TMH_RNDV && sn_request_send_small(qp->route.link, &request, data);
-}
-
 /* In host-order mode only the 8-byte replies are in host order. */
 static void store_reply(const struct sn_mlx5_work *work, uint64_t value)
 {
@@ -98,8 +77,8 @@ TW_COLD static void note_unanswered(struct sn_mlx5_qp *qp, const struct sn_reque
                         sizeof(qp->unanswered_context));
 }
 
-TW_NOINLINE static enum sn_status transmit(struct sn_mlx5_qp *qp, struct sn_mlx5_wqe wqe,
-                                           uint32_t qpn, uint32_t *byte_count)
+static enum sn_status transmit(struct sn_mlx5_qp *qp, struct sn_mlx5_wqe wqe, uint32_t qpn,
+                               uint32_t *byte_count)
 {
     struct sn_mlx5_work work;
 
@@ -136,12 +115,8 @@ TW_INLINE enum sn_status execute(struct sn_mlx5_qp *qp, const void *bytes, unsig
         return SN_OK;
 
     enum sn_status status = address(qp, &wqe, &qpn);
-    if (tw_likely(status == SN_OK) && !send_small(qp, &wqe, qpn)) {
-        uint32_t count = 0;
-
-        status = transmit(qp, wqe, qpn, &count);
-        *byte_count = count;
-    }
+    if (status == SN_OK)
+        status = transmit(qp, wqe, qpn, byte_count);
     if (tw_unlikely(status == SN_UNREACHABLE) && qp->attr.type == SN_MLX5_UD)
         return SN_OK; /* nobody answers a datagram */
     return status;
@@ -153,7 +128,7 @@ TW_COLD static enum sn_status execute_wrapped(struct sn_mlx5_qp *qp, unsigned se
     _Alignas(MLX5_SEND_WQE_BB) uint8_t bytes[MAX_BLOCKS][MLX5_SEND_WQE_BB];
 
     for (unsigned i = 0; i < blocks; i++)
-        memcpy(bytes[i], block_at(qp, qp->head + i), MLX5_SEND_WQE_BB);
+        memcpy(bytes[i], sn_mlx5_qp_block(qp, qp->head + i), MLX5_SEND_WQE_BB);
     return execute(qp, bytes, segments, byte_count);
 }
 
@@ -175,12 +150,12 @@ TW_NOINLINE static void complete(struct sn_mlx5_qp *qp, const struct mlx5_wqe_ct
 }
 
 /* POSTED is the number of blocks that the record covers, which is above 0. */
-TW_INLINE bool step(struct sn_mlx5_qp *qp, uint16_t posted)
+static bool step(struct sn_mlx5_qp *qp, uint16_t posted)
 {
-    const struct mlx5_wqe_ctrl_seg *ctrl = block_at(qp, qp->head);
+    const struct mlx5_wqe_ctrl_seg *ctrl = sn_mlx5_qp_block(qp, qp->head);
     const uint32_t qpn_ds = be32toh(ctrl->qpn_ds);
     const unsigned segments = qpn_ds & TW_MLX5_MAX_SEGMENTS;
-    unsigned blocks = (segments * TW_MLX5_SEGMENT + MLX5_SEND_WQE_BB - 1) / MLX5_SEND_WQE_BB;
+    unsigned blocks = tw_mlx5_blocks(segments * TW_MLX5_SEGMENT);
     uint32_t byte_count = 0;
     enum sn_status status;
 
@@ -193,10 +168,7 @@ TW_INLINE bool step(struct sn_mlx5_qp *qp, uint16_t posted)
     } else if (tw_unlikely(qp->state == IBV_QPS_ERR)) {
         status = SN_FLUSHED;
     } else if (tw_unlikely((qp->head & (qp->attr.sq_depth - 1)) + blocks > qp->attr.sq_depth)) {
-        uint32_t count = 0;
-
-        status = execute_wrapped(qp, segments, blocks, &count);
-        byte_count = count;
+        status = execute_wrapped(qp, segments, blocks, &byte_count);
     } else {
         status = execute(qp, ctrl, segments, &byte_count);
     }
@@ -224,7 +196,7 @@ bool sn_mlx5_qp_step(struct sn_mlx5_qp *qp)
     return posted > 0 && step(qp, posted);
 }
 
-void sn_mlx5_qp_run(struct sn_mlx5_qp *qp)
+TW_NOINLINE void sn_mlx5_qp_run(struct sn_mlx5_qp *qp)
 {
     for (uint16_t posted; (posted = posted_blocks(qp)) > 0;) {
         if (tw_likely(step(qp, posted)))

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Reads a send WQE into a request, and checks it as the hardware would. */
+/* Fetches WQEs from their rings, and reads a send WQE into a checked request. */
 #pragma once
 
 #include "softnic/mlx5_model.h"
@@ -44,4 +44,30 @@ TW_INLINE uint32_t sn_mlx5_segment_length(const struct mlx5_wqe_data_seg *segmen
     if (segment->lkey == htobe32(MLX5_INVALID_LKEY))
         return 0;
     return segment->byte_count ? be32toh(segment->byte_count) : SN_MAX_MESSAGE;
+}
+
+TW_INLINE const void *sn_mlx5_qp_block(const struct sn_mlx5_qp *qp, unsigned number)
+{
+    return qp->attr.sq_ring + (size_t)(number & (qp->attr.sq_depth - 1)) * MLX5_SEND_WQE_BB;
+}
+
+/* The scatter list of the next receive WQE, or NULL if none is posted. */
+TW_INLINE const struct mlx5_wqe_data_seg *sn_mlx5_rq_take(struct sn_mlx5_rq *rq, uint16_t *counter)
+{
+    const struct sn_mlx5_rq_attr *attr = &rq->attr;
+
+    if (rq->taken == (uint16_t)be32toh(__atomic_load_n(attr->record, __ATOMIC_ACQUIRE)))
+        return NULL;
+    rq->taken++;
+    *counter = rq->head;
+
+    const void *wqe = attr->ring + (size_t)(rq->head & (attr->depth - 1)) * attr->stride;
+    if (!attr->is_linked) {
+        rq->head++;
+        return wqe;
+    }
+    const struct tw_mlx5_srq_wqe *linked = wqe;
+    rq->head = (attr->ignores_links ? rq->head + 1 : be16toh(linked->next.next_wqe_index)) &
+               (attr->depth - 1);
+    return &linked->data;
 }

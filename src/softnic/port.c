@@ -53,6 +53,11 @@ static int membarrier(int command)
     return (int)syscall(SYS_membarrier, command, 0, 0);
 }
 
+void sn_fence_all_ports(void)
+{
+    membarrier(MEMBARRIER_CMD_GLOBAL_EXPEDITED);
+}
+
 static void publish(struct sn_port *port, const struct sn_port_attr *attr)
 {
     struct sn_header *header = port->segment.header;
@@ -192,6 +197,6 @@ bool sn_port_arm(struct sn_port *port)
      * stall every send. This runs that fence on their cores, so the step below sees the news or
      * they see the flags.
      */
-    membarrier(MEMBARRIER_CMD_GLOBAL_EXPEDITED);
+    sn_fence_all_ports();
     return !sn_port_step(port) && !port->cannot_sleep;
 }

@@ -69,6 +69,7 @@ struct sn_port {
     uint32_t node;
     bool worked;           /* since the last step ended */
     bool has_stalled_work; /* the model's to keep */
+    bool receives_alone;   /* within sn_lane_receive: no sender can take an entry meanwhile */
     bool cannot_sleep;     /* found in this step: something waits on the clock, not on a peer */
 
     unsigned active_pushes;
@@ -99,6 +100,9 @@ bool sn_port_step(struct sn_port *port);
 
 /* True if the port may sleep until sn_port_wake_fd is readable. Either way it may have stepped. */
 bool sn_port_arm(struct sn_port *port);
+
+/* Runs a full memory fence on every core that runs a process with a port. */
+void sn_fence_all_ports(void);
 
 static inline int sn_port_wake_fd(const struct sn_port *port)
 {

@@ -44,7 +44,7 @@ void sn_request_abort(struct sn_link *link, struct sn_cursor *cursor);
 TW_INLINE bool sn_request_send_small(struct sn_link *link, const struct sn_request *request,
                                      const void *data)
 {
-    struct sn_packet *packet = link->owns_lane && !link->writer ? sn_link_reserve(link) : NULL;
+    struct sn_packet *packet = sn_link_reserve_small(link);
 
     if (tw_unlikely(!packet))
         return false;

@@ -9,7 +9,7 @@
 
 size_t sn_taglist_size(uint32_t slots)
 {
-    return tw_align_up(sizeof(struct sn_taglist_header) +
+    return tw_align_up(sizeof(struct sn_taglist_header) + sizeof(struct sn_tag) +
                            (size_t)slots *
                                (sizeof(struct sn_tag) + sizeof(struct sn_match) +
                                 sizeof(struct sn_tag_mask) + BUCKETS_PER_SLOT * sizeof(uint16_t)),
@@ -20,7 +20,7 @@ void sn_taglist_view(struct sn_taglist *list, void *memory, uint32_t slots)
 {
     list->header = memory;
     list->tags = (struct sn_tag *)(list->header + 1);
-    list->matches = (struct sn_match *)(list->tags + slots);
+    list->matches = (struct sn_match *)(list->tags + slots + 1);
     list->masks = (struct sn_tag_mask *)(list->matches + slots);
     list->buckets = (uint16_t *)(list->masks + slots);
     list->slots = slots;
@@ -29,22 +29,8 @@ void sn_taglist_view(struct sn_taglist *list, void *memory, uint32_t slots)
 void sn_taglist_init(struct sn_taglist *list, uint32_t pd)
 {
     list->header->pd = pd;
+    list->tags[list->slots].younger = list->tags[list->slots].older = list->slots;
     memset(list->buckets, 0xff, (size_t)list->slots * BUCKETS_PER_SLOT * sizeof(uint16_t));
-}
-
-TW_INLINE void change_begin(struct sn_taglist_header *header)
-{
-    atomic_store_explicit(&header->version,
-                          atomic_load_explicit(&header->version, memory_order_relaxed) + 1,
-                          memory_order_relaxed);
-    atomic_thread_fence(memory_order_release);
-}
-
-TW_INLINE void change_end(struct sn_taglist_header *header)
-{
-    atomic_store_explicit(&header->version,
-                          atomic_load_explicit(&header->version, memory_order_relaxed) + 1,
-                          memory_order_release);
 }
 
 TW_INLINE uint16_t *bucket_of(const struct sn_taglist *list, uint64_t tag, uint64_t mask)
@@ -75,93 +61,86 @@ TW_INLINE struct sn_tag_mask *record_of(const struct sn_taglist *list, uint64_t 
     return record;
 }
 
-void sn_taglist_append(struct sn_taglist *list, uint16_t slot, uint64_t tag, uint64_t mask,
-                       uint64_t address, uint32_t length, uint32_t lkey)
-{
-    struct sn_taglist_header *header = list->header;
-    struct sn_tag *entry = &list->tags[slot];
-    struct sn_tag_mask *record = record_of(list, mask);
-    uint16_t *link = link_to_key(list, tag & mask, mask);
-
-    change_begin(header);
-    entry->tag = tag & mask;
-    entry->mask = mask;
-    entry->address = address;
-    entry->length = length;
-    entry->lkey = lkey;
-    entry->indexed = true;
-    atomic_store_explicit(&entry->state, sn_tag_state(header->next_order++, 0, SN_TAG_POSTED),
-                          memory_order_relaxed);
-
-    if (*link == SN_NO_SLOT) {
-        entry->next_key = SN_NO_SLOT;
-        entry->younger = entry->older = slot;
-        *link = slot;
-    } else {
-        entry->younger = *link;
-        entry->older = list->tags[*link].older;
-        list->tags[entry->older].younger = list->tags[*link].older = slot;
-    }
-    if (record == list->masks + header->mask_count) {
-        *record = (struct sn_tag_mask){.mask = mask};
-        header->mask_count++;
-    }
-    record->users++;
-    change_end(header);
-    __builtin_prefetch(entry + 2, 1); /* slots mostly come round in order */
-}
-
-void sn_taglist_activate(struct sn_taglist *list)
-{
-    if (list->header->active_below == list->header->next_order)
-        return;
-    change_begin(list->header);
-    list->header->active_below = list->header->next_order;
-    change_end(list->header);
-}
-
-void sn_taglist_unindex(struct sn_taglist *list, uint16_t slot)
+static void move_to_index(struct sn_taglist *list, uint16_t slot)
 {
     struct sn_tag *entry = &list->tags[slot];
     struct sn_tag_mask *record = record_of(list, entry->mask);
     uint16_t *link = link_to_key(list, entry->tag, entry->mask);
 
-    change_begin(list->header);
-    if (entry->younger == slot) {
-        *link = entry->next_key;
+    sn_tags_unlink(list->tags, entry);
+    entry->place = SN_TAG_INDEXED;
+    if (*link == SN_NO_SLOT) {
+        entry->next_key = SN_NO_SLOT;
+        entry->younger = entry->older = *link = slot;
     } else {
-        list->tags[entry->older].younger = entry->younger;
-        list->tags[entry->younger].older = entry->older;
-        if (*link == slot) {
-            list->tags[entry->younger].next_key = entry->next_key;
-            *link = entry->younger;
-        }
+        sn_tags_link(list->tags, slot, *link);
     }
-    entry->indexed = false;
-    if (--record->users == 0)
-        *record = list->masks[--list->header->mask_count];
-    change_end(list->header);
+    if (record == list->masks + list->header->mask_count) {
+        *record = (struct sn_tag_mask){.mask = entry->mask};
+        list->header->mask_count++;
+    }
+    record->users++;
 }
 
-uint16_t sn_taglist_find(const struct sn_taglist *list, uint64_t tag)
+/* Its ring is the caller's to leave. */
+static void leave_index(struct sn_taglist *list, uint16_t slot)
 {
-    uint64_t oldest = list->header->active_below;
+    const struct sn_tag *entry = &list->tags[slot];
+    struct sn_tag_mask *record = record_of(list, entry->mask);
+    uint16_t *link = link_to_key(list, entry->tag, entry->mask);
+
+    if (entry->younger == slot) {
+        *link = entry->next_key;
+    } else if (*link == slot) {
+        list->tags[entry->younger].next_key = entry->next_key;
+        *link = entry->younger;
+    }
+    if (--record->users == 0)
+        *record = list->masks[--list->header->mask_count];
+}
+
+void sn_taglist_unlist(struct sn_taglist *list, uint16_t slot)
+{
+    const uint32_t version = sn_taglist_change_begin(list->header);
+
+    if (list->tags[slot].place == SN_TAG_INDEXED)
+        leave_index(list, slot);
+    sn_tags_unlink(list->tags, &list->tags[slot]);
+    sn_taglist_change_end(list->header, version);
+}
+
+static uint64_t order_of(const struct sn_taglist *list, uint16_t slot)
+{
+    return sn_tag_order(atomic_load_explicit(&list->tags[slot].state, memory_order_relaxed));
+}
+
+static uint16_t find_recent(struct sn_taglist *list, uint64_t tag)
+{
+    for (uint16_t slot; (slot = list->tags[list->slots].younger) != list->slots &&
+                        order_of(list, slot) < list->header->active_below;) {
+        if (sn_tag_matches(&list->tags[slot], tag))
+            return slot;
+        const uint32_t version = sn_taglist_change_begin(list->header);
+        move_to_index(list, slot);
+        sn_taglist_change_end(list->header, version);
+    }
+    return SN_NO_SLOT;
+}
+
+/* Indexed entries are all active, and older than the recent ones. */
+uint16_t sn_taglist_find(struct sn_taglist *list, uint64_t tag)
+{
     uint16_t found = SN_NO_SLOT;
 
     for (uint32_t i = 0; i < list->header->mask_count; i++) {
         const uint64_t mask = list->masks[i].mask;
         const uint16_t slot = *link_to_key(list, tag & mask, mask);
 
-        if (slot == SN_NO_SLOT)
-            continue;
-        const uint64_t order =
-            sn_tag_order(atomic_load_explicit(&list->tags[slot].state, memory_order_relaxed));
-        if (order < oldest) {
-            oldest = order;
+        if (slot != SN_NO_SLOT &&
+            (found == SN_NO_SLOT || order_of(list, slot) < order_of(list, found)))
             found = slot;
-        }
     }
-    return found;
+    return found != SN_NO_SLOT ? found : find_recent(list, tag);
 }
 
 bool sn_taglist_take(struct sn_taglist *list, uint16_t slot, enum sn_tag_phase phase)
@@ -172,7 +151,7 @@ bool sn_taglist_take(struct sn_taglist *list, uint16_t slot, enum sn_tag_phase p
 
     if (!atomic_compare_exchange_strong(state, &posted, sn_tag_state(order, 0, phase)))
         return false;
-    sn_taglist_unindex(list, slot);
+    sn_taglist_unlist(list, slot);
     return true;
 }
 
@@ -183,43 +162,52 @@ static uint16_t read_link(const uint16_t *link)
     return *(const volatile uint16_t *)link;
 }
 
-static uint16_t oldest_posted(const struct sn_taglist *list, uint64_t tag, uint64_t mask,
-                              uint64_t *state)
+/* The first posted entry that matches in the ring from SLOT on, up to END. */
+static uint16_t walk_ring(const struct sn_taglist *list, uint16_t slot, uint16_t end, uint64_t tag,
+                          uint64_t *state)
 {
-    uint16_t first = read_link(bucket_of(list, tag, mask));
-    uint32_t budget = list->slots;
-
-    while (first < list->slots &&
-           (list->tags[first].tag != tag || list->tags[first].mask != mask) && --budget)
-        first = read_link(&list->tags[first].next_key);
-
-    for (uint16_t slot = first; slot < list->slots && budget-- > 0;) {
+    for (uint32_t budget = list->slots; slot < list->slots && budget > 0; budget--) {
         *state = atomic_load(&list->tags[slot].state);
-        if (sn_tag_phase(*state) == SN_TAG_POSTED)
+        if (sn_tag_phase(*state) == SN_TAG_POSTED && sn_tag_matches(&list->tags[slot], tag))
             return slot;
         slot = read_link(&list->tags[slot].younger);
-        if (slot == first)
+        if (slot == end)
             break;
     }
     return SN_NO_SLOT;
 }
 
+static uint16_t oldest_of_key(const struct sn_taglist *list, uint64_t tag, uint64_t mask)
+{
+    uint16_t slot = read_link(bucket_of(list, tag, mask));
+
+    for (uint32_t budget = list->slots;
+         slot < list->slots && budget > 0 &&
+         (list->tags[slot].tag != tag || list->tags[slot].mask != mask);
+         budget--)
+        slot = read_link(&list->tags[slot].next_key);
+    return slot;
+}
+
 uint16_t sn_taglist_find_posted(const struct sn_taglist *list, uint64_t tag, uint64_t *state)
 {
     const uint32_t mask_count = tw_min(list->header->mask_count, list->slots);
-    uint64_t oldest = list->header->active_below;
     uint16_t found = SN_NO_SLOT;
 
     for (uint32_t i = 0; i < mask_count; i++) {
         const uint64_t mask = list->masks[i].mask;
+        const uint16_t first = oldest_of_key(list, tag & mask, mask);
         uint64_t candidate = 0;
-        const uint16_t slot = oldest_posted(list, tag & mask, mask, &candidate);
+        const uint16_t slot = walk_ring(list, first, first, tag, &candidate);
 
-        if (slot != SN_NO_SLOT && sn_tag_order(candidate) < oldest) {
-            oldest = sn_tag_order(candidate);
+        if (slot != SN_NO_SLOT && (found == SN_NO_SLOT || candidate < *state)) {
             *state = candidate;
             found = slot;
         }
     }
-    return found;
+    if (found == SN_NO_SLOT)
+        found =
+            walk_ring(list, read_link(&list->tags[list->slots].younger), list->slots, tag, state);
+    return found != SN_NO_SLOT && sn_tag_order(*state) < list->header->active_below ? found
+                                                                                    : SN_NO_SLOT;
 }

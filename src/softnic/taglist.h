@@ -2,6 +2,9 @@
 /*
  * The NIC's tag list: one hash lookup per mask in use, ties by posting order.
  *
+ * Entries start in a queue of recent ones, and move to the index only when a message passes them,
+ * so messages that come in posting order cost no hashing.
+ *
  * Only the owner changes the index, with the version odd meanwhile. A sender that matches for the
  * owner reads the index, checks that the version stood still, and takes its entry with one
  * compare-and-swap, as the owner does. So nobody waits for anybody.
@@ -21,6 +24,12 @@ enum sn_tag_phase {
     SN_TAG_FILLED,  /* by that sender, which has moved the description to matches[] */
 };
 
+enum sn_tag_place {
+    SN_TAG_UNLISTED,
+    SN_TAG_RECENT,
+    SN_TAG_INDEXED,
+};
+
 struct sn_tag {
     _Alignas(TW_CACHE_LINE) uint64_t tag; /* in wire order, and masked */
     uint64_t mask;
@@ -29,9 +38,9 @@ struct sn_tag {
     uint32_t lkey;
     _Atomic uint64_t state;
     uint16_t next_key; /* the oldest entry of each key is in its bucket's chain, */
-    uint16_t younger;  /* and all of them are in a ring */
+    uint16_t younger;  /* and all of them are in a ring, as the recent entries are */
     uint16_t older;
-    bool indexed;
+    uint8_t place;
 };
 
 struct sn_tag_mask {
@@ -50,7 +59,8 @@ struct sn_taglist_header {
 /* One process's view of a list. */
 struct sn_taglist {
     struct sn_taglist_header *header;
-    struct sn_tag *tags;
+    struct sn_tag
+        *tags; /* one more than there are slots: the last closes the ring of recent ones */
     struct sn_match *matches;
     struct sn_tag_mask *masks;
     uint16_t *buckets;
@@ -64,13 +74,10 @@ void sn_taglist_view(struct sn_taglist *list, void *memory, uint32_t slots);
 void sn_taglist_init(struct sn_taglist *list, uint32_t pd);
 
 /* The owner's calls. */
-void sn_taglist_append(struct sn_taglist *list, uint16_t slot, uint64_t tag, uint64_t mask,
-                       uint64_t address, uint32_t length, uint32_t lkey);
-void sn_taglist_activate(struct sn_taglist *list);
-void sn_taglist_unindex(struct sn_taglist *list, uint16_t slot);
-/* The oldest active entry in the index that matches, even if a sender has it; or SN_NO_SLOT. */
-uint16_t sn_taglist_find(const struct sn_taglist *list, uint64_t tag);
-/* Moves a posted entry to PHASE and out of the index. False if it is not posted. */
+void sn_taglist_unlist(struct sn_taglist *list, uint16_t slot);
+/* The oldest active listed entry that matches, even if a sender has it; or SN_NO_SLOT. */
+uint16_t sn_taglist_find(struct sn_taglist *list, uint64_t tag);
+/* Moves a posted entry to PHASE and off the list. False if it is not posted. */
 bool sn_taglist_take(struct sn_taglist *list, uint16_t slot, enum sn_tag_phase phase);
 
 /* A sender's search, which passes over claimed entries. It holds only if the version stood still.
@@ -95,4 +102,63 @@ static inline uint64_t sn_tag_order(uint64_t state)
 static inline uint64_t sn_tag_state(uint64_t order, uint32_t lane, enum sn_tag_phase phase)
 {
     return order << 16 | lane << 4 | phase;
+}
+
+/* Each change to the list or to active_below stands between these two. */
+TW_INLINE uint32_t sn_taglist_change_begin(struct sn_taglist_header *header)
+{
+    const uint32_t version = atomic_load_explicit(&header->version, memory_order_relaxed);
+
+    atomic_store_explicit(&header->version, version + 1, memory_order_relaxed);
+    atomic_thread_fence(memory_order_release);
+    return version;
+}
+
+TW_INLINE void sn_taglist_change_end(struct sn_taglist_header *header, uint32_t version)
+{
+    atomic_store_explicit(&header->version, version + 2, memory_order_release);
+}
+
+/* Makes the entry in SLOT the youngest of the ring whose oldest, or closing, entry is in FIRST. */
+TW_INLINE void sn_tags_link(struct sn_tag *tags, size_t slot, size_t first)
+{
+    const size_t last = tags[first].older;
+
+    tags[slot].younger = first;
+    tags[slot].older = last;
+    tags[last].younger = tags[first].older = slot;
+}
+
+TW_INLINE void sn_tags_unlink(struct sn_tag *tags, struct sn_tag *entry)
+{
+    const size_t older = entry->older;
+    const size_t younger = entry->younger;
+
+    tags[older].younger = younger;
+    tags[younger].older = older;
+    entry->place = SN_TAG_UNLISTED;
+}
+
+TW_INLINE bool sn_tag_matches(const struct sn_tag *entry, uint64_t tag)
+{
+    return (tag & entry->mask) == entry->tag;
+}
+
+/* Within a change. The entry is inactive until active_below passes it. */
+TW_INLINE void sn_taglist_append(struct sn_taglist *list, size_t slot, uint64_t tag, uint64_t mask,
+                                 uint64_t address, uint32_t length, uint32_t lkey)
+{
+    struct sn_tag *tags = list->tags;
+    struct sn_tag *entry = &tags[slot];
+
+    __builtin_prefetch(entry + 4, 1); /* slots mostly come round in order */
+    entry->tag = tag & mask;
+    entry->mask = mask;
+    entry->address = address;
+    entry->length = length;
+    entry->lkey = lkey;
+    entry->place = SN_TAG_RECENT;
+    atomic_store_explicit(&entry->state, sn_tag_state(list->header->next_order++, 0, SN_TAG_POSTED),
+                          memory_order_relaxed);
+    sn_tags_link(tags, slot, list->slots);
 }

@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* What a list WQE does to the tag list, under the phase rule. */
+#pragma once
+
+#include "softnic/mlx5_wqe.h"
+
+enum sn_status sn_mlx5_list_execute(struct sn_mlx5_qp *qp, const struct tw_mlx5_list_wqe *wqe,
+                                    unsigned segments);
+
+TW_INLINE bool sn_mlx5_list_can_append(const struct sn_mlx5_rq *rq, size_t next_slot)
+{
+    const size_t slot = rq->next_slot;
+
+    return next_slot < rq->list.slots && next_slot != slot &&
+           sn_tag_phase(atomic_load_explicit(&rq->list.tags[slot].state, memory_order_relaxed)) ==
+               SN_TAG_FREE;
+}
+
+/* Appends, if asked, and takes the WQE's count. A REMOVE has removed its entry by now. */
+TW_INLINE void sn_mlx5_list_update(struct sn_mlx5_rq *rq, const struct tw_mlx5_list_wqe *wqe,
+                                   bool appends)
+{
+    struct sn_taglist_header *header = rq->list.header;
+    const uint32_t version = sn_taglist_change_begin(header);
+
+    if (appends) {
+        sn_taglist_append(&rq->list, rq->next_slot, wqe->tm.append_tag, wqe->tm.append_mask,
+                          be64toh(wqe->data.addr), sn_mlx5_segment_length(&wqe->data),
+                          be32toh(wqe->data.lkey));
+        rq->next_slot = be16toh(wqe->tm.index);
+        rq->nic->counters.appends++;
+    }
+    /*
+     * The phase rule. While software has unexpected messages still to see, one of them may belong
+     * to a new entry, so that entry must not take a later message. It wakes when the counts agree.
+     */
+    if (wqe->tm.flags & TW_MLX5_LIST_COUNT_VALID)
+        rq->handled = be16toh(wqe->tm.sw_cnt);
+    if (rq->handled == rq->unexpected)
+        header->active_below = header->next_order;
+    sn_taglist_change_end(header, version);
+}
