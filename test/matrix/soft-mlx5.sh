@@ -26,13 +26,17 @@ for stack in "${STACKS[@]}"; do
     [[ $stack != ompi4 ]] || full=
     mpi_rows stack="$stack" ranks=4 thresh=0 list=0 full=$full
     mpi_rows stack="$stack" ranks=8 list=127 label=one-initiator nonzero=dci_switches full=$full \
-        env='UCX_TAGWIRE_NUM_DCI=1 UCX_TAGWIRE_WINDOW=1' overlap=n
+        env='UCX_TAGWIRE_NUM_DCI=1 UCX_TAGWIRE_WINDOW=1' overlap=n limit=180
     mpi_rows stack="$stack" ranks=4 label=no-cross-memory full=$full \
         env=UCX_TAGWIRE_CROSS_MEMORY=n overlap=n
     mpi_rows stack="$stack" ranks=2 label=seccomp needs=refuse_cross_memory full=$full overlap=n
     row run_semantics stack="$stack" label=all-rendezvous env=UCX_RNDV_THRESH=0 full=y
     row run_control stack="$stack" env=UCX_TM_THRESH=inf full=$full
 done
+
+# On a software device UCP copies eager messages unless it is told otherwise.
+row run_semantics stack=ompi4 label=eager-zcopy env=UCX_ZCOPY_THRESH=512 full=y
+row run_semantics stack=ompi5 label=eager-zcopy env=UCX_ZCOPY_THRESH=512
 
 # UCP 1.13 always reads; later ones can have the sender write into the posted buffer.
 row run_semantics stack=ompi5 label=put-rendezvous env=UCX_RNDV_SCHEME=put_zcopy nonzero=put full=y
