@@ -100,7 +100,12 @@ static void put_into_read_only_memory(struct tw_node *node)
 /* UCP posts receives under a registration that names no access, or under one made for a send. */
 static void receive_under_any_registration(struct tw_node *node)
 {
-    static const unsigned accesses[] = {0, UCT_MD_MEM_ACCESS_LOCAL_READ};
+    static const unsigned accesses[] = {
+        UCT_MD_MEM_ACCESS_LOCAL_READ,
+#if UCT_VERNO_MINOR > 13 /* which refuses it before Tagwire sees it */
+        0,
+#endif
+    };
     struct tw_buffer *source = tw_buffer_create(node, LENGTH, 1);
     struct tw_remote remote = tw_buffer_share(node, source);
 
