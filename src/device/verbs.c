@@ -94,7 +94,7 @@ static void verbs_close(struct tw_device *device)
 {
     struct tw_verbs_nic *nic = tw_verbs_nic_of(device);
 
-    tw_verbs_cache_close(nic);
+    tw_verbs_caches_close(nic);
     if (nic->family->cleanup)
         nic->family->cleanup(device);
     nic_free(nic);
@@ -181,7 +181,7 @@ static struct tw_device *verbs_open(const char *name, const struct tw_device_set
         nic_free(nic);
         return NULL;
     }
-    tw_verbs_cache_open(nic);
+    tw_verbs_caches_open(nic);
     return &nic->device;
 }
 

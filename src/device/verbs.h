@@ -4,6 +4,7 @@
 
 #include "base/compiler.h"
 #include "device/device.h"
+#include "device/verbs_cache.h"
 #include "device/verbs_events.h"
 #include "device/verbs_locality.h"
 #include "device/verbs_memory.h"
@@ -17,7 +18,7 @@ struct tw_verbs_nic {
     struct tw_verbs_port port;
     struct tw_verbs_locality locality;
     struct tw_verbs_events events;
-    struct ucs_rcache *cache;
+    struct tw_verbs_cache caches[TW_VERBS_CACHES];
     struct tw_device device; /* last: the family's structure, which starts with it, runs on */
 };
 

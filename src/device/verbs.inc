@@ -2,6 +2,7 @@ libcore_la_SOURCES += \
 	src/device/verbs.c \
 	src/device/verbs.h \
 	src/device/verbs_cache.c \
+	src/device/verbs_cache.h \
 	src/device/verbs_error.c \
 	src/device/verbs_error.h \
 	src/device/verbs_events.c \

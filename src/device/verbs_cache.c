@@ -1,25 +1,31 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/*
- * The registration cache. Up to UCX 1.15, some or all of UCP's protocols register a buffer for each
- * message and count on the memory domain to cache; later ones keep the keys themselves.
- */
+/* Keeps keys until their memory is unmapped, or the room is needed. */
 
 #include "config.h"
 
 #include "device/verbs.h"
-
-#if TW_UCX_MINOR < 16
 
 #include <sys/mman.h>
 #include <ucm/api/ucm.h>
 #include <ucs/memory/rcache.h>
 #include <unistd.h>
 
-/* UCP's own cache, at 500, holds keys of this one and must hear of an unmapping first. */
+/* As in UCX's own memory domains. */
 #define EVENT_PRIORITY 1000
 
 /* Freed memory that may stay pinned until the next registration. */
 #define MAX_UNRELEASED ((size_t)512 << 20)
+
+/* UCS_RCACHE_FLAG_NEED_LRU_LOCK, new in 1.20.1. Earlier releases ignore the bit and always lock. */
+#define FLAG_ANY_THREAD UCS_BIT(3)
+
+/* An atomic can do nothing that a remote read and write cannot, so it comes with them. */
+static const unsigned rights[TW_VERBS_CACHES] = {
+    IBV_ACCESS_LOCAL_WRITE,
+    IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_READ,
+    IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE |
+        IBV_ACCESS_REMOTE_ATOMIC,
+};
 
 struct region {
     ucs_rcache_region_t base;
@@ -31,98 +37,115 @@ static struct tw_verbs_key *key_of(ucs_rcache_region_t *region)
     return &tw_container_of(region, struct region, base)->key;
 }
 
-static ucs_status_t region_pin(void *nic, ucs_rcache_t *cache TW_UNUSED, void *argument TW_UNUSED,
-                               ucs_rcache_region_t *region, uint16_t flags TW_UNUSED)
+static ucs_status_t region_pin(void *context, ucs_rcache_t *regions TW_UNUSED,
+                               void *argument TW_UNUSED, ucs_rcache_region_t *region,
+                               uint16_t flags TW_UNUSED)
 {
-    key_of(region)->cached = true;
-    if (tw_verbs_pin(nic, (void *)region->super.start, region->super.end - region->super.start,
-                     TW_VERBS_CACHED_ACCESS, key_of(region)))
+    struct tw_verbs_cache *cache = context;
+
+    if (tw_verbs_pin(cache->nic, (void *)region->super.start,
+                     region->super.end - region->super.start, cache->access, key_of(region)))
         return UCS_ERR_IO_ERROR;
+    key_of(region)->cache = cache;
     return UCS_OK;
 }
 
-static void region_unpin(void *nic, ucs_rcache_t *cache TW_UNUSED, ucs_rcache_region_t *region)
+static void region_unpin(void *context, ucs_rcache_t *regions TW_UNUSED,
+                         ucs_rcache_region_t *region)
 {
-    tw_verbs_unpin(nic, key_of(region));
+    tw_verbs_unpin(((struct tw_verbs_cache *)context)->nic, key_of(region));
 }
 
-static void region_dump(void *nic TW_UNUSED, ucs_rcache_t *cache TW_UNUSED,
+static void region_dump(void *context TW_UNUSED, ucs_rcache_t *regions TW_UNUSED,
                         ucs_rcache_region_t *region, char *text, size_t size)
 {
     snprintf(text, size, "lkey %#x", key_of(region)->mr.lkey);
 }
 
-void tw_verbs_cache_open(struct tw_verbs_nic *nic)
+#if TW_UCX_MINOR >= 18
+/* The new region inherits nothing: it gets a key of its own. */
+static void region_merge(void *context TW_UNUSED, ucs_rcache_t *regions TW_UNUSED,
+                         void *argument TW_UNUSED, ucs_rcache_region_t *region TW_UNUSED)
 {
-    static const ucs_rcache_ops_t ops = {region_pin, region_unpin, region_dump};
+}
+#endif
+
+static const ucs_rcache_ops_t region_ops = {
+    .mem_reg = region_pin,
+    .mem_dereg = region_unpin,
+#if TW_UCX_MINOR >= 18
+    .merge = region_merge,
+#endif
+    .dump_region = region_dump,
+};
+
+static void cache_open(struct tw_verbs_cache *cache)
+{
     const ucs_rcache_params_t params = {
         .region_struct_size = sizeof(struct region),
+#if TW_UCX_MINOR < 17
         .alignment = UCS_RCACHE_MIN_ALIGNMENT,
-        .max_alignment = sysconf(_SC_PAGESIZE),
+        .max_alignment = getpagesize(),
+#endif
         .ucm_events = UCM_EVENT_VM_UNMAPPED,
         .ucm_event_priority = EVENT_PRIORITY,
-        .ops = &ops,
-        .context = nic,
-        .flags = UCS_RCACHE_FLAG_PURGE_ON_FORK,
-        /* Idle entries must leave keys and lockable memory for those in use. */
-        .max_regions = nic->attr.max_mr / 2,
-        .max_size = tw_locked_memory_limit() / 2,
+        .ops = &region_ops,
+        .context = cache,
+        .flags = UCS_RCACHE_FLAG_PURGE_ON_FORK | FLAG_ANY_THREAD,
+        /* Idle entries must leave half of the keys and of the lockable memory for those in use. */
+        .max_regions = cache->nic->attr.max_mr / (2 * TW_VERBS_CACHES),
+        .max_size = tw_locked_memory_limit() / (2 * TW_VERBS_CACHES),
         .max_unreleased = MAX_UNRELEASED,
     };
 
-    if (ucs_rcache_create(&params, nic->device.name, NULL, &nic->cache) != UCS_OK)
-        nic->cache = NULL;
+    if (ucs_rcache_create(&params, cache->nic->device.name, NULL, &cache->regions) != UCS_OK)
+        cache->regions = NULL;
 }
 
-void tw_verbs_cache_close(struct tw_verbs_nic *nic)
+void tw_verbs_caches_open(struct tw_verbs_nic *nic)
 {
-    if (nic->cache)
-        ucs_rcache_destroy(nic->cache);
+    for (size_t i = 0; i < TW_VERBS_CACHES; i++) {
+        nic->caches[i] = (struct tw_verbs_cache){.nic = nic, .access = rights[i]};
+        cache_open(&nic->caches[i]);
+    }
 }
 
-const char *tw_verbs_cache_name(const struct tw_verbs_nic *nic)
+void tw_verbs_caches_close(struct tw_verbs_nic *nic)
 {
-    return nic->cache ? "UCX's, in the memory domain" : "none, because UCX's memory hooks are off";
+    for (size_t i = 0; i < TW_VERBS_CACHES; i++)
+        if (nic->caches[i].regions)
+            ucs_rcache_destroy(nic->caches[i].regions);
 }
 
-struct tw_verbs_key *tw_verbs_cache_get(struct tw_verbs_nic *nic, void *address, size_t length)
+static ucs_rcache_t *regions_for(const struct tw_verbs_nic *nic, unsigned access)
 {
-    ucs_rcache_region_t *region;
-
-    if (!nic->cache || ucs_rcache_get(nic->cache, address, length, PROT_READ | PROT_WRITE, NULL,
-                                      &region) != UCS_OK)
-        return NULL;
-    return key_of(region);
-}
-
-void tw_verbs_cache_put(struct tw_verbs_nic *nic, struct tw_verbs_key *key)
-{
-    ucs_rcache_region_put(nic->cache, &tw_container_of(key, struct region, key)->base);
-}
-
-#else
-
-void tw_verbs_cache_open(struct tw_verbs_nic *nic TW_UNUSED)
-{
-}
-
-void tw_verbs_cache_close(struct tw_verbs_nic *nic TW_UNUSED)
-{
-}
-
-const char *tw_verbs_cache_name(const struct tw_verbs_nic *nic TW_UNUSED)
-{
-    return "UCP's";
-}
-
-struct tw_verbs_key *tw_verbs_cache_get(struct tw_verbs_nic *nic TW_UNUSED, void *address TW_UNUSED,
-                                        size_t length TW_UNUSED)
-{
+    if (access & IBV_ACCESS_REMOTE_WRITE)
+        access |= IBV_ACCESS_REMOTE_ATOMIC;
+    for (size_t i = 0; i < TW_VERBS_CACHES; i++)
+        if (rights[i] == access)
+            return nic->caches[i].regions;
     return NULL;
 }
 
-void tw_verbs_cache_put(struct tw_verbs_nic *nic TW_UNUSED, struct tw_verbs_key *key TW_UNUSED)
+struct tw_verbs_key *tw_verbs_cache_get(struct tw_verbs_nic *nic, void *address, size_t length,
+                                        unsigned access)
 {
+    ucs_rcache_t *regions = regions_for(nic, access);
+    ucs_rcache_region_t *region;
+
+    if (!regions)
+        return NULL;
+
+    const ucs_status_t status = ucs_rcache_get(regions, address, length,
+#if TW_UCX_MINOR >= 17
+                                               UCS_RCACHE_MIN_ALIGNMENT,
+#endif
+                                               PROT_READ | PROT_WRITE, NULL, &region);
+
+    return status == UCS_OK ? key_of(region) : NULL;
 }
 
-#endif
+void tw_verbs_cache_put(struct tw_verbs_key *key)
+{
+    ucs_rcache_region_put(key->cache->regions, &tw_container_of(key, struct region, key)->base);
+}

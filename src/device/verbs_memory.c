@@ -32,15 +32,16 @@ struct tw_mr *tw_verbs_register(struct tw_device *device, void *address, size_t 
                                 unsigned access, struct tw_error *error)
 {
     struct tw_verbs_nic *nic = tw_verbs_nic_of(device);
-    struct tw_verbs_key *key = NULL;
 
     if (length == 0)
         return &empty_range;
-    if ((access | IBV_ACCESS_REMOTE_ATOMIC) == TW_VERBS_CACHED_ACCESS)
-        key = tw_verbs_cache_get(nic, address, length);
+
+    struct tw_verbs_key *key = tw_verbs_cache_get(nic, address, length, access);
+
     if (key)
         return &key->mr;
 
+    /* The cache keeps no cause for a failure, and remembers one that may have passed. */
     key = calloc(1, sizeof(*key));
     if (key && tw_verbs_pin(nic, address, length, access, key) == 0)
         return &key->mr;
@@ -58,8 +59,8 @@ void tw_verbs_deregister(struct tw_device *device, struct tw_mr *mr)
     struct tw_verbs_nic *nic = tw_verbs_nic_of(device);
     struct tw_verbs_key *key = tw_container_of(mr, struct tw_verbs_key, mr);
 
-    if (key->cached) {
-        tw_verbs_cache_put(nic, key);
+    if (key->cache) {
+        tw_verbs_cache_put(key);
         return;
     }
     tw_verbs_unpin(nic, key);
@@ -74,5 +75,6 @@ void tw_verbs_memory_describe(const struct tw_verbs_nic *nic, FILE *out)
         fprintf(out, "  locked-memory limit: none\n");
     else
         fprintf(out, "  locked-memory limit: %zu KiB\n", limit / 1024);
-    fprintf(out, "  registration cache: %s\n", tw_verbs_cache_name(nic));
+    fprintf(out, "  registration cache: %s\n",
+            nic->caches[0].regions ? "UCX's" : "none, because UCX's memory hooks are off");
 }

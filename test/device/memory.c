@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Memory registration on the first verbs port. */
 
-#include "config.h"
-
 #include "device/verbs.h"
 #include "test/device/unit.h"
 
 #include <sys/mman.h>
 
-#define SIZE ((size_t)1 << 20)
+#define SIZE       ((size_t)1 << 20)
+#define READABLE   (IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_READ)
+#define ALL_RIGHTS (READABLE | IBV_ACCESS_REMOTE_WRITE)
 
 static struct tw_device *device;
 
@@ -57,46 +57,62 @@ static uint32_t key_for(void *address, size_t length, unsigned access)
     return key;
 }
 
-static void a_buffer_is_pinned_once_where_ucp_has_no_cache(void **state TW_UNUSED)
+static void a_buffer_is_pinned_once(void **state TW_UNUSED)
 {
     char *memory = map(NULL);
-    const uint32_t whole = key_for(memory, SIZE, TW_VERBS_CACHED_ACCESS);
-    const uint32_t part = key_for(memory + 100, 5000, TW_VERBS_CACHED_ACCESS);
+    const unsigned rights[] = {IBV_ACCESS_LOCAL_WRITE, READABLE, ALL_RIGHTS};
 
-    assert_int_equal(whole == part, TW_UCX_MINOR < 16);
+    for (size_t i = 0; i < TW_COUNT(rights); i++) {
+        const uint32_t whole = key_for(memory, SIZE, rights[i]);
+
+        assert_int_equal(key_for(memory + 100, 5000, rights[i]), whole);
+    }
     munmap(memory, SIZE);
 }
 
 static void new_pages_at_an_old_address_get_a_new_key(void **state TW_UNUSED)
 {
     char *memory = map(NULL);
-    const uint32_t first = key_for(memory, SIZE, TW_VERBS_CACHED_ACCESS);
+    const uint32_t first = key_for(memory, SIZE, ALL_RIGHTS);
 
     munmap(memory, SIZE);
     map(memory);
 
-    const uint32_t second = key_for(memory, SIZE, TW_VERBS_CACHED_ACCESS);
+    const uint32_t second = key_for(memory, SIZE, ALL_RIGHTS);
 
     assert_int_not_equal(second, first);
     madvise(memory, SIZE, MADV_DONTNEED);
-    assert_int_not_equal(key_for(memory, SIZE, TW_VERBS_CACHED_ACCESS), second);
+    assert_int_not_equal(key_for(memory, SIZE, ALL_RIGHTS), second);
     munmap(memory, SIZE);
 }
 
-static void lesser_rights_never_get_a_cached_key(void **state TW_UNUSED)
+static void lesser_rights_never_share_a_key(void **state TW_UNUSED)
 {
     char *memory = map(NULL);
-    struct tw_mr *writable = take(memory, SIZE, TW_VERBS_CACHED_ACCESS);
+    struct tw_mr *writable = take(memory, SIZE, ALL_RIGHTS);
 
     assert_int_not_equal(key_for(memory, SIZE, IBV_ACCESS_REMOTE_READ), writable->rkey);
+    assert_int_not_equal(key_for(memory, SIZE, READABLE), writable->rkey);
     assert_int_not_equal(key_for(memory, SIZE, IBV_ACCESS_LOCAL_WRITE), writable->rkey);
     device->ops->deregister_memory(device, writable);
     munmap(memory, SIZE);
 }
 
+static void overlapping_ranges_merge(void **state TW_UNUSED)
+{
+    char *memory = map(NULL);
+    struct tw_mr *front = take(memory, SIZE / 2, ALL_RIGHTS);
+    const uint32_t merged = key_for(memory + SIZE / 4, SIZE / 2, ALL_RIGHTS);
+
+    assert_int_not_equal(merged, front->rkey);
+    assert_int_equal(key_for(memory, 100, ALL_RIGHTS), merged);
+    device->ops->deregister_memory(device, front);
+    munmap(memory, SIZE);
+}
+
 static void an_empty_range_is_accepted(void **state TW_UNUSED)
 {
-    device->ops->deregister_memory(device, take(NULL, 0, TW_VERBS_CACHED_ACCESS));
+    device->ops->deregister_memory(device, take(NULL, 0, ALL_RIGHTS));
 }
 
 static void an_unmapped_range_is_refused_until_it_is_mapped(void **state TW_UNUSED)
@@ -105,19 +121,20 @@ static void an_unmapped_range_is_refused_until_it_is_mapped(void **state TW_UNUS
     struct tw_error error;
 
     munmap(memory, SIZE);
-    assert_null(device->ops->register_memory(device, memory, SIZE, TW_VERBS_CACHED_ACCESS, &error));
+    assert_null(device->ops->register_memory(device, memory, SIZE, ALL_RIGHTS, &error));
     assert_int_equal(error.code, EFAULT);
     map(memory);
-    key_for(memory, SIZE, TW_VERBS_CACHED_ACCESS);
+    key_for(memory, SIZE, ALL_RIGHTS);
     munmap(memory, SIZE);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_buffer_is_pinned_once_where_ucp_has_no_cache),
+        cmocka_unit_test(a_buffer_is_pinned_once),
         cmocka_unit_test(new_pages_at_an_old_address_get_a_new_key),
-        cmocka_unit_test(lesser_rights_never_get_a_cached_key),
+        cmocka_unit_test(lesser_rights_never_share_a_key),
+        cmocka_unit_test(overlapping_ranges_merge),
         cmocka_unit_test(an_empty_range_is_accepted),
         cmocka_unit_test(an_unmapped_range_is_refused_until_it_is_mapped),
     };

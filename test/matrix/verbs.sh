@@ -19,6 +19,7 @@ for stack in "${STACKS[@]}"; do
 done
 connectx_rows roce-no-devx '--link roce --without devx' 0 stack=ompi4 ranks=4 full=y
 connectx_rows no-blueflame '--without blueflame' 127 stack=ompi5 ranks=8 full=y
+connectx_rows devx '' 127 stack=ompi4 via=mtl full=y
 row run_hpcc device=mlx5_0:1 stack=ompi4 ranks=4 wrap='tagwire emulate mlx5 --strict' limit=240 \
     nonzero='nic_matched rndv_offloaded' full=y
 
