@@ -40,6 +40,9 @@ struct tw_hns_context_ops {
     bool (*step)(struct tw_hns_context *context);
     /* Asks for an event at the next CQE in any of the CQs. False: do not sleep yet. */
     bool (*arm)(struct tw_hns_context *context, struct tw_hns_cq *cqs, unsigned count);
+    /* May be NULL. Says why a connected QP would get no answer, where the device can tell. */
+    int (*reach)(struct tw_hns_context *context, const struct tw_hns_qp *qp,
+                 struct tw_error *error);
     /* Moves the QP to ERR, which flushes what has been posted so far and nothing later. */
     int (*flush_qp)(struct tw_hns_context *context, struct tw_hns_qp *qp, struct tw_error *error);
 

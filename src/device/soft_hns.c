@@ -120,6 +120,14 @@ static int connect_qp(TW_UNUSED struct tw_hns_context *context, struct tw_hns_qp
     return sn_hns_qp_modify(model, IBV_QPS_RTS, error);
 }
 
+static int reach(struct tw_hns_context *context, const struct tw_hns_qp *qp, struct tw_error *error)
+{
+    const struct sn_hns_qp_attr *attr = &((const struct sn_hns_qp *)qp->sq.handle)->attr;
+
+    return tw_soft_reach(&tw_soft_hns_nic(context)->port,
+                         sn_address_node(attr->remote_lid, attr->remote_qpn), error);
+}
+
 static int flush_qp(TW_UNUSED struct tw_hns_context *context, struct tw_hns_qp *qp,
                     struct tw_error *error)
 {
@@ -142,6 +150,7 @@ static const struct tw_hns_context_ops context_ops = {
     .close = close_context,
     .step = step,
     .arm = arm,
+    .reach = reach,
     .flush_qp = flush_qp,
     .create_cq = create_cq,
     .destroy_cq = destroy_cq,

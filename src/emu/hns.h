@@ -9,9 +9,9 @@
 struct tw_emu_hns_context {
     struct tw_emu_context base;
     bool rq_inline;
-    _Atomic __le64 *doorbell; /* zeroed as it is read */
+    const _Atomic __le64 *doorbell;
     __le64 last_doorbell;
-    uint64_t doorbells;
+    uint64_t doorbells; /* changes seen */
 };
 
 enum tw_emu_hns_arming {

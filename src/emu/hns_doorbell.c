@@ -12,11 +12,11 @@
 
 static void tw_emu_hns_take_doorbell(struct tw_emu_hns_context *context)
 {
-    if (!atomic_load_explicit(context->doorbell, memory_order_relaxed))
+    const __le64 doorbell = atomic_load(context->doorbell);
+
+    /* Each has a count or a sequence number, so the same value again asks for nothing new. */
+    if (doorbell == context->last_doorbell)
         return;
-
-    const __le64 doorbell = atomic_exchange(context->doorbell, 0);
-
     context->last_doorbell = doorbell;
     context->doorbells++;
     tw_emu.counters.doorbells++;

@@ -134,16 +134,35 @@ TW_COLD void tw_hns_peer_drain(struct tw_hns_peer *peer)
     tw_hns_peer_close(peer);
 }
 
+static void note_unreachable(struct tw_hns_peer *peer, const struct tw_error *cause)
+{
+    tw_log_error("cannot connect to a peer: %s", cause->text);
+    peer->error = UCS_ERR_UNREACHABLE;
+}
+
+static void hear_of_readiness(struct tw_hns_port *port, struct tw_hns_peer *peer)
+{
+    struct tw_hns_context *context = port->context;
+    struct tw_error cause;
+
+    if (context->ops->reach && context->ops->reach(context, &peer->qp, &cause)) {
+        note_unreachable(peer, &cause);
+        peer->has_lost = true;
+        tw_hns_peer_drain(peer);
+        return;
+    }
+    peer->phase = TW_HNS_OPEN;
+    peer->credits.held = be32toh(peer->connection.remote.credits);
+}
+
 static void hear_of_end(struct tw_hns_peer *peer)
 {
     const struct tw_error *cause = &peer->connection.error;
     const bool is_awaited = peer->phase == TW_HNS_CONNECTING;
 
     /* A caller that goes before the greetings are over has sent nothing. */
-    if (cause->code != 0 && (is_awaited || cause->code != ECONNRESET)) {
-        tw_log_error("cannot connect to a peer: %s", cause->text);
-        peer->error = UCS_ERR_UNREACHABLE;
-    }
+    if (cause->code != 0 && (is_awaited || cause->code != ECONNRESET))
+        note_unreachable(peer, cause);
     peer->has_lost |= is_awaited;
     if (peer->is_joined)
         tw_hns_peer_drain(peer);
@@ -162,12 +181,10 @@ TW_COLD unsigned tw_hns_peers_take_news(struct tw_hns_port *port)
 
         if (peer->is_joined && ucs_list_is_empty(&peer->link))
             adopt(port, peer);
-        if (state == TW_RC_ENDED) {
+        if (state == TW_RC_ENDED)
             hear_of_end(peer);
-        } else if (state == TW_RC_READY) {
-            peer->phase = TW_HNS_OPEN;
-            peer->credits.held = be32toh(connection->remote.credits);
-        }
+        else if (state == TW_RC_READY)
+            hear_of_readiness(port, peer);
     }
     return count;
 }

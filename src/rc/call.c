@@ -87,9 +87,9 @@ static void drop(struct tw_rc_manager *manager, struct tw_rc_call *call,
         tw_rc_connection_end(manager, connection, connection->state < TW_RC_READY ? cause : NULL);
 }
 
-/* A new socket has room for all greetings, and a broken one shows when it is next read. */
-static void greet(const struct tw_rc_manager *manager, const struct tw_rc_call *call,
-                  enum tw_rc_greeting_kind kind, int error)
+/* A new socket has room for all greetings. With a REFUSAL, ERROR holds its cause already. */
+static int greet(const struct tw_rc_manager *manager, const struct tw_rc_call *call,
+                 enum tw_rc_greeting_kind kind, struct tw_error *error)
 {
     const struct tw_rc_greeting greeting = {
         .wire_version = TW_WIRE_VERSION,
@@ -97,11 +97,15 @@ static void greet(const struct tw_rc_manager *manager, const struct tw_rc_call *
         .token = call->connection->address.token,
         .sender = manager->address,
         .terms = call->connection->own,
-        .error = error,
+        .error = kind == TW_RC_REFUSAL ? error->code : 0,
     };
 
-    if (send(call->fd, &greeting, sizeof(greeting), MSG_NOSIGNAL) != sizeof(greeting))
-        shutdown(call->fd, SHUT_RDWR);
+    if (send(call->fd, &greeting, sizeof(greeting), MSG_NOSIGNAL) == sizeof(greeting) ||
+        kind == TW_RC_REFUSAL)
+        return 0;
+    if (errno == EPIPE)
+        errno = ECONNRESET;
+    return tw_fail_errno(error, "cannot write to the peer's socket");
 }
 
 int tw_rc_call_dial(struct tw_rc_manager *manager, struct tw_rc_connection *connection,
@@ -125,13 +129,11 @@ static void finish_dialling(struct tw_rc_manager *manager, struct tw_rc_call *ca
     if (getsockopt(call->fd, SOL_SOCKET, SO_ERROR, &code, &(socklen_t){sizeof(code)}) ||
         watch(manager, call, EPOLL_CTL_MOD))
         code = errno;
-    if (code == 0) {
-        greet(manager, call, TW_RC_HELLO, 0);
-        return;
-    }
     errno = code;
-    tw_error_set_errno(&error, "cannot connect to the peer's socket");
-    drop(manager, call, &error);
+    if (code != 0)
+        tw_error_set_errno(&error, "cannot connect to the peer's socket");
+    if (code != 0 || greet(manager, call, TW_RC_HELLO, &error))
+        drop(manager, call, &error);
 }
 
 void tw_rc_strangers_dismiss(struct tw_rc_manager *manager, uint64_t before)
@@ -185,11 +187,14 @@ static bool join(struct tw_rc_manager *manager, struct tw_rc_call *call,
 
     if (tw_rc_connection_offer(manager, connection, &error) ||
         tw_rc_connection_join(manager, connection, &call->greeting.terms, &error)) {
-        greet(manager, call, TW_RC_REFUSAL, error.code);
+        greet(manager, call, TW_RC_REFUSAL, &error);
         tw_rc_connection_end(manager, connection, &error);
         return false;
     }
-    greet(manager, call, answer, 0);
+    if (greet(manager, call, answer, &error)) {
+        drop(manager, call, &error);
+        return false;
+    }
     return true;
 }
 
