@@ -45,6 +45,18 @@ void tw_check_eager_unexpected(struct tw_node *node)
     }
 }
 
+/* The limit and a byte either side, with and without immediate data, for several laps of a ring. */
+void tw_check_rq_inline(struct tw_node *node)
+{
+    const size_t limit = node->device->limits.max_rq_inline;
+
+    if (limit == 0)
+        tw_node_skip("the device does not use it");
+    for (size_t i = 0; i < 4 * TW_DEFAULT_RX_DEPTH; i++)
+        (node->rank == 0 ? send_eager : take_eager)(node, i % 2 ? TW_EAGER_SHORT : TW_EAGER_BCOPY,
+                                                    limit - 1 + i % 3);
+}
+
 static void match_eager(struct tw_node *node, enum tw_call call, size_t length, size_t room)
 {
     struct tw_posted posted;

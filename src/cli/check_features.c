@@ -14,6 +14,7 @@ const struct tw_trial tw_features[] = {
     FEATURE("get", tw_check_get, "get"),
     FEATURE("atomics", tw_check_atomics, "atomic"),
     FEATURE("eager, unexpected", tw_check_eager_unexpected, "unexpected"),
+    FEATURE("RQ inline", tw_check_rq_inline, "rq_inline"),
     FEATURE("eager, expected", tw_check_eager_expected, "nic_matched"),
     FEATURE("wildcards, in order", tw_check_wildcards, "nic_matched"),
     FEATURE("receive cancel", tw_check_cancel, "unexpected"),

@@ -11,7 +11,7 @@ tw_scenario tw_check_active_messages, tw_check_put, tw_check_get, tw_check_atomi
     tw_check_pending, tw_check_self_sends, tw_check_wakeups;
 
 tw_scenario tw_check_eager_expected, tw_check_eager_unexpected, tw_check_wildcards, tw_check_cancel,
-    tw_check_overflow;
+    tw_check_overflow, tw_check_rq_inline;
 
 tw_scenario tw_check_rndv_expected, tw_check_rndv_unexpected, tw_check_rndv_software,
     tw_check_rndv_overlap;

@@ -139,6 +139,9 @@ static void choose_sizes(struct tw_hns_port *port, const struct tw_settings *set
     base->max_inline = base->max_zcopy_header = TW_HNS_STAGING_SIZE - TW_HEADER_SIZE;
     base->max_iov = TW_MAX_IOV;
     base->max_rma = MAX_MESSAGE;
+    if (port->context->rq_inline)
+        base->max_rq_inline =
+            TW_HNS_INLINE_SEGMENTS * sizeof(struct tw_hns_segment) - TW_HEADER_SIZE;
     if (port->context->has_atomics)
         base->atomics64 = UCS_BIT(UCT_ATOMIC_OP_ADD) | UCS_BIT(UCT_ATOMIC_OP_CSWAP);
 }

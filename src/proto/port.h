@@ -64,6 +64,7 @@ struct tw_port {
     size_t max_inline;          /* payload bytes that send_short and write take by copy */
     size_t max_zcopy_header;    /* bytes that may be copied ahead of registered ones */
     size_t max_rma;             /* bytes in one read or write */
+    size_t max_rq_inline;       /* payload bytes that arrive inside a receive WQE, or 0 */
     unsigned max_iov;           /* 1 to TW_MAX_IOV */
     uint64_t atomics32;         /* a bit for each uct_atomic_op_t that it has */
     uint64_t atomics64;

@@ -85,6 +85,7 @@ void tw_transport_get_limits(const struct tw_transport *transport, struct tw_lim
         .max_unregistered_receive = TW_SOFTWARE_RNDV_MAX,
         .max_posted = TW_MAX_POSTED,
         .nic_list_size = port->taglist ? port->taglist->size : 0,
+        .max_rq_inline = port->max_rq_inline,
         .address_length = port->address_length,
         .atomics32 = port->atomics32,
         .atomics64 = port->atomics64,

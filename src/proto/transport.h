@@ -61,6 +61,7 @@ struct tw_limits {
     size_t max_unregistered_receive; /* up to here a posted receive needs no memh */
     size_t max_posted; /* receives; those past the NIC's list are matched on the host */
     size_t nic_list_size;
+    size_t max_rq_inline; /* payload of a tagged message that arrives inside its WQE, or 0 */
     size_t address_length;
     uint64_t atomics32; /* a bit for each uct_atomic_op_t */
     uint64_t atomics64;
