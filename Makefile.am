@@ -83,6 +83,7 @@ include src/emu/mlx4.inc
 include test/unit/Makefile.inc
 include test/uct/Makefile.inc
 include test/device/Makefile.inc
+include test/hns/Makefile.inc
 include test/cli/Makefile.inc
 include test/mpi/Makefile.inc
 include test/emu/Makefile.inc

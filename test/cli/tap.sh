@@ -85,6 +85,20 @@ contains()
     [[ $1 == *"$2"* ]] || fail "'$2' is missing"
 }
 
+# After `tagwire emulate --stats`: every object was destroyed by the program, not by the kernel after it.
+left_nothing()
+{
+    contains "$err" " leaked=0"
+    contains "$err" " left_open=0"
+}
+
+# Sets $commands to the number that the last run issued.
+count_commands()
+{
+    [[ $err =~ commands=([0-9]+) ]] || fail "the emulator printed no counters"
+    commands=${BASH_REMATCH[1]}
+}
+
 # Compiles a library with no content, to stand for a user's own LD_PRELOAD.
 make_user_library()
 {

@@ -1,0 +1,351 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* connections [DEVICE]: how connections begin and end, their credits, and RQ inline in the port. */
+
+#include "rc/call.h"
+#include "rig.h"
+
+#include <arpa/inet.h>
+#include <errno.h>
+#include <poll.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#define INLINE_PAYLOAD 112
+
+static struct node a, b;
+static struct tw_endpoint a_to_b, b_to_a;
+
+static void open_pair(void)
+{
+    assert_true(node_open(&a) && node_open(&b));
+    assert_true(node_connect(&a, &b, &a_to_b) && node_connect(&b, &a, &b_to_a));
+}
+
+static int set_up(TW_UNUSED void **state)
+{
+    rig_reset();
+    return !rig_open_device();
+}
+
+static int tear_down(TW_UNUSED void **state)
+{
+    rig_close_device();
+    if (rig.logged[0])
+        print_error("unexpected in the log: %s\n", rig.logged);
+    return rig.logged[0];
+}
+
+static void expect_logged(const char *text)
+{
+    if (!strstr(rig.logged, text))
+        fail_msg("'%s' is not in '%s'", text, rig.logged);
+    rig.logged[0] = '\0';
+}
+
+static void exchange(void)
+{
+    const uint64_t before = b.received;
+
+    assert_int_equal(endpoint_send(&a_to_b, before, 8), UCS_OK);
+    rig_wait(b.received == before + 1);
+}
+
+static void flush(struct tw_endpoint *endpoint)
+{
+    while (tw_endpoint_flush(endpoint, 0, NULL) == UCS_INPROGRESS)
+        tw_transport_progress(tw_endpoint_transport(endpoint));
+}
+
+TEST(a_qp_is_made_on_first_use_and_serves_all_endpoints)
+{
+    struct tw_endpoint second;
+
+    open_pair();
+    assert_int_equal(tw_endpoint_flush(&a_to_b, 0, NULL), UCS_OK);
+    assert_int_equal(node_qp_count(&a) + node_qp_count(&b), 0);
+    exchange();
+    tw_endpoint_close(&a_to_b);
+    assert_true(node_connect(&a, &b, &second));
+    assert_int_equal(endpoint_try(&second, 1, 0), UCS_OK);
+    assert_int_equal(endpoint_send(&b_to_a, 0, 0), UCS_OK);
+    rig_wait(a.received == 1 && b.received == 2);
+    tw_endpoint_close(&second);
+    assert_int_equal(node_qp_count(&a), 1);
+    assert_int_equal(node_qp_count(&b), 1);
+}
+
+/* With the async thread held up by a third node, neither hears the other before it has called. */
+TEST(both_sides_start_at_once)
+{
+    struct node gate;
+
+    assert_true(node_open(&gate));
+    for (unsigned round = 0; round < 20; round++) {
+        struct tw_rc_manager *manager = &node_port(&gate)->manager;
+
+        open_pair();
+        pthread_mutex_lock(&manager->lock);
+        const int caller = tw_rc_socket_dial(&manager->address, manager->interface, &rig.error);
+        usleep(2000);
+        assert_int_equal(endpoint_try(&a_to_b, 0, 0), UCS_ERR_NO_RESOURCE);
+        assert_int_equal(endpoint_try(&b_to_a, 0, 0), UCS_ERR_NO_RESOURCE);
+        pthread_mutex_unlock(&manager->lock);
+        close(caller);
+
+        assert_int_equal(endpoint_send(&a_to_b, 0, 8), UCS_OK);
+        assert_int_equal(endpoint_send(&b_to_a, 0, 8), UCS_OK);
+        rig_wait(a.received == 1 && b.received == 1);
+        assert_int_equal(node_qp_count(&a) + node_qp_count(&b), 2);
+
+        const struct tw_rc_connection *connection = &tw_hns_peer_of(a_to_b.peer)->connection;
+        for (bool has_both = true; has_both;) {
+            pthread_mutex_lock(&node_port(&a)->manager.lock);
+            has_both = connection->incoming && connection->outgoing;
+            pthread_mutex_unlock(&node_port(&a)->manager.lock);
+        }
+        exchange(); /* the spare socket has gone, and the connection has not */
+        node_close(&a);
+        node_close(&b);
+    }
+    node_close(&gate);
+}
+
+/* B makes no call until A has sent a whole window, flushed and closed. */
+TEST(what_was_sent_before_a_close_arrives)
+{
+    open_pair();
+    const uint32_t window = node_port(&b)->window;
+
+    for (uint32_t i = 0; i < window; i++)
+        assert_int_equal(endpoint_send(&a_to_b, i, i), UCS_OK);
+    flush(&a_to_b);
+    node_close(&a);
+    usleep(20000); /* for B to find the end ahead of the messages */
+    rig_wait(b.received == window && node_qp_count(&b) == 0);
+    assert_true(b.is_in_order);
+    assert_int_equal(b.failures, 0);
+    assert_int_equal(tw_endpoint_flush(&b_to_a, 0, NULL), UCS_OK);
+
+    assert_int_equal(endpoint_send(&b_to_a, 0, 0), UCS_ERR_ENDPOINT_TIMEOUT);
+    rig_wait(b.failures == 1);
+}
+
+TEST(a_slow_receiver_stalls_its_sender_and_loses_nothing)
+{
+    static const unsigned windows[] = {1, 2, 7, TW_DEFAULT_WINDOW};
+
+    for (size_t i = 0; i < TW_COUNT(windows); i++) {
+        uint64_t sent = 0;
+
+        rig.settings.window = windows[i];
+        open_pair();
+        const uint32_t window = tw_min(windows[i], TW_DEFAULT_RX_DEPTH - TW_RC_CREDIT_BUFFERS);
+        while (sent < window)
+            assert_int_equal(endpoint_send(&a_to_b, sent++, 8), UCS_OK);
+        flush(&a_to_b);
+        assert_int_equal(endpoint_try(&a_to_b, sent, 8), UCS_ERR_NO_RESOURCE);
+
+        while (sent < 1000) {
+            rig_wait(endpoint_try(&a_to_b, sent, sent % 200) == UCS_OK);
+            assert_true(++sent - b.received <= window);
+        }
+        rig_wait(b.received == sent);
+        assert_true(b.is_in_order);
+        node_close(&a);
+        node_close(&b);
+    }
+}
+
+static uint64_t send_around_the_inline_limit(void)
+{
+    const uint64_t count = 3 * 4 * TW_DEFAULT_RX_DEPTH;
+
+    open_pair();
+    for (uint64_t i = 0; i < count; i++)
+        rig_wait(endpoint_try(&a_to_b, i, INLINE_PAYLOAD - 1 + i % 3) == UCS_OK);
+    rig_wait(b.received == count);
+    assert_true(b.is_in_order);
+    return count;
+}
+
+TEST(sizes_around_the_inline_limit_arrive_intact)
+{
+    const uint64_t count = send_around_the_inline_limit();
+
+    assert_int_equal(node_port(&b)->rq_inline, count / 3 * 2);
+}
+
+TEST(nothing_is_inline_when_it_is_switched_off)
+{
+    rig_close_device();
+    rig.device_settings.rq_inline = 0;
+    assert_true(rig_open_device());
+    send_around_the_inline_limit();
+    exchange();
+    assert_int_equal(node_port(&b)->rq_inline, 0);
+}
+
+/* More than the first two CQs serve, and than the software NIC has lanes to own. */
+TEST(many_peers_come_and_go)
+{
+    static struct node senders[70];
+    static struct tw_endpoint endpoints[TW_COUNT(senders)];
+
+    assert_true(node_open(&b));
+    const unsigned descriptors = count_descriptors();
+
+    for (size_t i = 0; i < TW_COUNT(senders); i++)
+        assert_true(node_open(&senders[i]) && node_connect(&senders[i], &b, &endpoints[i]));
+    for (size_t i = 0; i < 3 * TW_COUNT(senders); i++)
+        assert_int_equal(endpoint_send(&endpoints[i % TW_COUNT(senders)], i, 100), UCS_OK);
+    rig_wait(b.received == 3 * TW_COUNT(senders));
+    assert_int_equal(node_qp_count(&b), TW_COUNT(senders));
+    assert_int_equal(node_port(&b)->polled_cqs, 3);
+
+    for (size_t i = 0; i < TW_COUNT(senders); i++)
+        node_close(&senders[i]);
+    rig_wait(node_qp_count(&b) == 0);
+    assert_int_equal(count_descriptors(), descriptors);
+}
+
+TEST(a_wrong_token_is_turned_away)
+{
+    struct tw_endpoint endpoint;
+
+    open_pair();
+    struct node mistaken = b;
+    mistaken.address.connection.token.bytes[15] ^= 1;
+    assert_true(node_connect(&a, &mistaken, &endpoint));
+    assert_int_equal(endpoint_send(&endpoint, 0, 0), UCS_ERR_UNREACHABLE);
+    expect_logged("the peer hung up");
+    tw_endpoint_close(&endpoint);
+    assert_int_equal(node_port(&b)->cq_count, 0);
+    exchange();
+}
+
+static int dial(const struct node *node)
+{
+    const struct tw_rc_manager *manager = &node_port(node)->manager;
+    const int fd = tw_rc_socket_dial(&manager->address, manager->interface, &rig.error);
+
+    assert_int_equal(poll(&(struct pollfd){fd, POLLOUT, 0}, 1, 20000), 1);
+    return fd;
+}
+
+static void expect_hang_up(int fd)
+{
+    char byte;
+
+    assert_int_equal(poll(&(struct pollfd){fd, POLLIN, 0}, 1, 20000), 1);
+    assert_true(read(fd, &byte, 1) <= 0);
+    close(fd);
+}
+
+TEST(bad_greetings_get_no_answer_and_hold_up_nobody)
+{
+    open_pair();
+    const struct tw_rc_token token = b.address.connection.token;
+    const struct tw_rc_greeting greetings[] = {
+        {.wire_version = TW_WIRE_VERSION, .kind = TW_RC_HELLO},
+        {.wire_version = TW_WIRE_VERSION + 1, .kind = TW_RC_HELLO, .token = token},
+        {.wire_version = TW_WIRE_VERSION, .kind = TW_RC_WELCOME, .token = token},
+    };
+    const int unfinished = dial(&b);
+
+    assert_int_equal(write(unfinished, greetings, 10), 10);
+    for (size_t i = 0; i < TW_COUNT(greetings); i++) {
+        const int fd = dial(&b);
+
+        assert_int_equal(write(fd, &greetings[i], sizeof(greetings[i])), sizeof(greetings[i]));
+        expect_hang_up(fd);
+    }
+    assert_int_equal(node_qp_count(&b), 0);
+    exchange();
+    node_close(&b);
+    expect_hang_up(unfinished);
+}
+
+TEST(a_caller_is_told_when_descriptors_have_run_out)
+{
+    struct rlimit limit;
+
+    open_pair();
+    const int lowest_free = dup(STDIN_FILENO);
+    close(lowest_free);
+    getrlimit(RLIMIT_NOFILE, &limit);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){lowest_free + 1, limit.rlim_max}); /* the caller's */
+    const ucs_status_t status = endpoint_send(&a_to_b, 0, 0);
+    setrlimit(RLIMIT_NOFILE, &limit);
+    assert_int_equal(status, UCS_ERR_UNREACHABLE);
+    expect_logged("no file descriptor left");
+}
+
+TEST(a_closed_peer_is_named)
+{
+    open_pair();
+    node_close(&b);
+    assert_int_equal(endpoint_send(&a_to_b, 0, 0), UCS_ERR_UNREACHABLE);
+    expect_logged(strerror(ECONNREFUSED));
+    rig_wait(a.failures == 1);
+    assert_int_equal(node_qp_count(&a), 0);
+}
+
+TEST(another_segment_size_is_refused)
+{
+    assert_true(node_open(&a));
+    rig.settings.segment_size = 2048;
+    assert_true(node_open(&b));
+    assert_false(node_connect(&a, &b, &a_to_b));
+    assert_non_null(strstr(rig.error.text, "UCX_TAGWIRE_SEG_SIZE"));
+}
+
+TEST(a_failed_connection_is_made_afresh)
+{
+    open_pair();
+    exchange();
+    assert_int_equal(tw_put_short(&a_to_b, "x", 1, 4096, 0x1234), UCS_OK);
+    rig_wait(a.failures == 1);
+    expect_logged("remote access error");
+    tw_endpoint_close(&a_to_b);
+    assert_true(node_connect(&a, &b, &a_to_b));
+    exchange();
+    rig_wait(node_qp_count(&a) == 1 && node_qp_count(&b) == 1);
+}
+
+TEST(the_socket_stays_on_this_host)
+{
+    struct sockaddr_in name = {0};
+
+    assert_true(node_open(&a));
+    getsockname(node_port(&a)->manager.listener, (void *)&name, &(socklen_t){sizeof(name)});
+    assert_int_equal(name.sin_family, rig.device->software ? AF_UNIX : AF_INET);
+    if (!rig.device->software)
+        assert_int_equal(ntohl(name.sin_addr.s_addr) >> IN_CLASSA_NSHIFT, IN_LOOPBACKNET);
+}
+
+#define CASE(function) cmocka_unit_test_setup_teardown(function, set_up, tear_down)
+
+int main(int argc, char **argv)
+{
+    const struct CMUnitTest tests[] = {
+        CASE(the_socket_stays_on_this_host),
+        CASE(a_qp_is_made_on_first_use_and_serves_all_endpoints),
+        CASE(both_sides_start_at_once),
+        CASE(what_was_sent_before_a_close_arrives),
+        CASE(a_slow_receiver_stalls_its_sender_and_loses_nothing),
+        CASE(sizes_around_the_inline_limit_arrive_intact),
+        CASE(nothing_is_inline_when_it_is_switched_off),
+        CASE(many_peers_come_and_go),
+        CASE(a_wrong_token_is_turned_away),
+        CASE(bad_greetings_get_no_answer_and_hold_up_nobody),
+        CASE(a_caller_is_told_when_descriptors_have_run_out),
+        CASE(a_closed_peer_is_named),
+        CASE(another_segment_size_is_refused),
+        CASE(a_failed_connection_is_made_afresh),
+    };
+
+    if (argc > 1)
+        rig.device_name = argv[1];
+    alarm(50);
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
