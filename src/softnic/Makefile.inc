@@ -51,4 +51,6 @@ libnic_la_SOURCES += \
 	src/softnic/spans.c \
 	src/softnic/spans.h \
 	src/softnic/taglist.c \
-	src/softnic/taglist.h
+	src/softnic/taglist.h \
+	src/softnic/waker.c \
+	src/softnic/waker.h

@@ -9,7 +9,6 @@
 #include "softnic/push.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <linux/membarrier.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -67,7 +66,7 @@ static void publish(struct sn_port *port, const struct sn_port_attr *attr)
     header->family = port->model->family;
     header->cross_memory = attr->cross_memory;
     header->keys_address = (uintptr_t)port->memory->regions;
-    header->wake_fd = port->wake_pipe[1];
+    header->wake_fd = port->waker.pipe[1];
     header->wake_inode = fstat(header->wake_fd, &status) == 0 ? status.st_ino : 0;
     for (uint32_t i = 0; i < header->lane_count; i++)
         header->lanes[i].first_filled = SN_NO_SLOT;
@@ -84,8 +83,8 @@ static int open_numbered(struct sn_port *port, const struct sn_port_attr *attr,
                        SN_MAX_LANES, lanes);
     if (membarrier(MEMBARRIER_CMD_REGISTER_GLOBAL_EXPEDITED))
         return tw_fail_errno(error, "the software NIC needs the membarrier system call");
-    if (pipe2(port->wake_pipe, O_NONBLOCK | O_CLOEXEC))
-        return tw_fail_errno(error, "cannot create the software NIC's wake-up pipe");
+    if (sn_waker_open(&port->waker, error))
+        return -1;
 
     port->inbound = calloc(lanes, sizeof(*port->inbound));
     if (!port->inbound)
@@ -93,8 +92,7 @@ static int open_numbered(struct sn_port *port, const struct sn_port_attr *attr,
     if (!port->inbound ||
         sn_segment_create(&port->segment, port->node, lanes, attr->list_slots, error)) {
         free(port->inbound);
-        close(port->wake_pipe[0]);
-        close(port->wake_pipe[1]);
+        sn_waker_close(&port->waker);
         return -1;
     }
     publish(port, attr);
@@ -130,8 +128,7 @@ void sn_port_close(struct sn_port *port)
     sn_peers_destroy(port);
     sn_segment_destroy(&port->segment);
     free(port->inbound);
-    close(port->wake_pipe[0]);
-    close(port->wake_pipe[1]);
+    sn_waker_close(&port->waker);
     release_number(port->node % SN_MAX_PORTS);
 }
 
@@ -175,17 +172,24 @@ bool sn_port_step(struct sn_port *port)
     return worked;
 }
 
+/* A peer that dies wakes nobody. */
+static bool depends_on_a_peer(const struct sn_port *port)
+{
+    for (const struct sn_link *link = port->links; link; link = link->next)
+        if (link->stalled)
+            return true;
+    return atomic_load(&port->segment.header->assistance) != SN_ASSISTANCE_NONE;
+}
+
 bool sn_port_arm(struct sn_port *port)
 {
-    char bytes[64];
-
     port->cannot_sleep = false;
+    tick(port);
     sn_assist_before_sleep(port);
     if (sn_port_step(port) || port->cannot_sleep)
         return false;
 
-    while (read(port->wake_pipe[0], bytes, sizeof(bytes)) == sizeof(bytes))
-        continue;
+    sn_waker_reset(&port->waker, depends_on_a_peer(port));
     port->armings += 2;
     atomic_store(&port->segment.header->armed, port->armings | 1);
     for (struct sn_link *link = port->links; link; link = link->next) {

@@ -12,6 +12,7 @@
 #include "softnic/node.h"
 #include "softnic/peer.h"
 #include "softnic/taglist.h"
+#include "softnic/waker.h"
 
 /* How long a waiting port trusts that a peer lives. */
 #define SN_AUDIT_INTERVAL (10 * TW_MILLISECOND)
@@ -87,7 +88,7 @@ struct sn_port {
     uint32_t armings;
     uint64_t next_scan;
     uint64_t next_audit;
-    int wake_pipe[2];
+    struct sn_waker waker;
     struct sn_peers peers;
 };
 
@@ -106,7 +107,7 @@ void sn_fence_all_ports(void);
 
 static inline int sn_port_wake_fd(const struct sn_port *port)
 {
-    return port->wake_pipe[0];
+    return port->waker.fd;
 }
 
 static inline struct sn_target *sn_port_target(const struct sn_port *port, uint16_t qp_index)

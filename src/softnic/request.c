@@ -155,7 +155,6 @@ enum sn_status sn_request_run(struct sn_link *link, const struct sn_request *req
             status = SN_UNREACHABLE;
     }
     link->peer->port->worked = true;
-    link->stalled = false; /* any other request that waits on this link says so again */
     sn_request_abort(link, cursor);
     return status;
 }
@@ -166,6 +165,7 @@ void sn_request_abort(struct sn_link *link, struct sn_cursor *cursor)
         sn_pull_end(link, cursor);
     if (link->writer == cursor)
         link->writer = NULL;
+    link->stalled = false; /* any other request that waits on this link says so again */
     sn_link_settle(link);
     cursor->done = cursor->stage = 0;
 }
