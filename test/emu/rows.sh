@@ -92,7 +92,7 @@ stock_ucx_row()
     local settings="UCX_TLS=$2_x UCX_${2^^}_MLX5_TM_ENABLE=y"
 
     row "$1" label="$2_mlx5" launcher=launch_stock wrap="$EMULATE_MLX5" judge=judge_emulated_ucx \
-        holds=127 omit='cancel-race truncate truncate-synchronous' \
+        holds=127 omit='buffer-reuse cancel-race truncate truncate-synchronous' \
         env="$settings UCX_WARN_UNUSED_ENV_VARS=n UCX_RNDV_PERF_DIFF=0" "${@:3}"
 }
 
@@ -102,12 +102,21 @@ stock_ucx_rows()
     stock_ucx_row run_offload "$@"
 }
 
-# Why the case $perftest is left out. A message that is too long for its entry ends in a length
-# error, or as a rendezvous in a CQE that asks software to go on. UCX aborts on both.
+# Why the case $perftest is left out.
 run_ucx_aborts()
 {
-    (mpi_tests_run "$perftest") 3>/dev/null && fail "stock UCX passes $perftest: stop omitting it"
-    grep -qE '\(synd 0x1 |Unsupported packet arrived 11' "$log" || fail "it failed for another reason"
+    local sign
+
+    case $perftest in
+    # UCX asks for write access to every buffer, and the kernel gives none to read-only pages.
+    buffer-reuse) sign='REG_MR: .* are not all writable' ;;
+    # A message that is too long for its entry ends in a length error, or as a rendezvous in a CQE
+    # that asks software to go on. UCX aborts on both.
+    *) sign='\(synd 0x1 |Unsupported packet arrived 11' ;;
+    esac
+    (TAGWIRE_EMU_VERBOSE=y mpi_tests_run "$perftest") 3>/dev/null &&
+        fail "stock UCX passes $perftest: stop omitting it"
+    grep -qE "$sign" "$log" || fail "it failed for another reason"
 }
 
 # Why cancel-race is left out. UCX does not read whether a removal succeeded, and so completes a

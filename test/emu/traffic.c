@@ -2,7 +2,11 @@
 /* Errors and events, as the stock provider reports them from the emulated NIC. */
 #include "rig.h"
 
+#include <signal.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #define GRH_SIZE 40
 
@@ -95,6 +99,39 @@ static void a_long_message_fails_both_ends(void **state)
     rig_complete(rig.send_cq, IBV_WC_WR_FLUSH_ERR);
     rig_receive(rig.receiver, 8);
     rig_complete(rig.recv_cq, IBV_WC_WR_FLUSH_ERR);
+}
+
+/* The child dies with a message waiting for its receive. */
+static void a_dead_peer_gives_a_retry_error(void **state)
+{
+    struct rig *other =
+        mmap(NULL, sizeof(*other), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    struct ibv_qp *qp = rig_create_qp(IBV_QPT_RC, rig.recv_cq, NULL);
+    struct ibv_qp *peer = (struct ibv_qp *)other->memory;
+    const pid_t child = fork();
+    struct ibv_wc completion;
+
+    if (child == 0) {
+        rig_open(state);
+        *other = rig;
+        *peer = *rig.receiver;
+        raise(SIGSTOP);
+        _exit(1);
+    }
+    assert_int_equal(waitpid(child, NULL, WUNTRACED), child);
+    rig.port = other->port;
+    rig.gid = other->gid;
+    rig_connect(qp, peer);
+    rig_send(qp, 8, 0);
+    rig_settle();
+
+    const int early = ibv_poll_cq(rig.send_cq, 1, &completion);
+
+    kill(child, SIGKILL);
+    waitpid(child, NULL, 0);
+    assert_int_equal(early, 0);
+    rig_complete(rig.send_cq, IBV_WC_RETRY_EXC_ERR);
+    assert_int_equal(ibv_destroy_qp(qp) || munmap(other, sizeof(*other)), 0);
 }
 
 static void keys_are_checked(void **state)
@@ -193,6 +230,7 @@ int main(void)
         RIG_TEST(unread_events_go_with_their_cq),
         RIG_TEST(a_send_waits_for_its_receive),
         RIG_TEST(a_long_message_fails_both_ends),
+        RIG_TEST(a_dead_peer_gives_a_retry_error),
         RIG_TEST(keys_are_checked),
         RIG_TEST(an_srq_reports_its_limit_and_its_last_wqe),
         RIG_TEST(a_full_cq_overruns),

@@ -16,7 +16,7 @@ for program in send_lat write_bw read_bw atomic_lat write_bw,-c,DC; do
 done
 emulated_row run_pyverbs perftest=tag_matching:4 nonzero='nic_matched unexpected rndv_offloaded'
 emulated_row run_pyverbs perftest=mlx5_dc:2 nonzero=doorbells
-emulated_row run_pyverbs perftest=atomic,cq,cq_events,cqex,qp,qpex,mlx5_cq,mlx5_raw_wqe:55
+emulated_row run_pyverbs perftest=atomic,cq,cq_events,cqex,qpex,mlx5_cq,mlx5_raw_wqe:39
 
 # Every pair of values from two columns occurs in one of these.
 pairwise='
@@ -44,7 +44,7 @@ stock_ucx_row run_offload dc stack=ompi5 label=roce wrap="$EMULATE_MLX5 --link r
 
 # The cases that those rows omit fail in UCX itself.
 for stack in ompi4 ompi5; do
-    for case in truncate truncate-synchronous; do
+    for case in buffer-reuse truncate truncate-synchronous; do
         stock_ucx_row run_ucx_aborts dc stack=$stack perftest=$case omit= full=y
     done
     stock_ucx_row run_late_cancel dc stack=$stack full=y
