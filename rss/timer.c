@@ -27,7 +27,8 @@ static void visit(struct tw_rss_channel *channel)
         if (now - last_work > PATIENCE || tw_guard_is_wanted(&channel->guard))
             break;
     }
-    if (channel->is_armed && (last_work || channel->finished.first)) {
+    /* A frame that arrived has woken the owner already, but a failure has not. */
+    if (channel->is_armed && (channel->finished.first || channel->fault)) {
         channel->is_armed = false;
         eventfd_write(channel->wake_fd, 1);
     }
