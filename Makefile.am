@@ -87,6 +87,7 @@ include test/hns/Makefile.inc
 include test/cli/Makefile.inc
 include test/mpi/Makefile.inc
 include test/emu/Makefile.inc
+include test/mlx4/Makefile.inc
 include test/mtl/Makefile.inc
 include test/stock/Makefile.inc
 include test/bench/Makefile.inc
