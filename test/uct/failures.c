@@ -10,7 +10,23 @@ enum {
     LENGTH = 1 << 20
 };
 
-/* Rank 1 does not return. Unless it is told to SERVE, it makes no more calls either. */
+/* The delay lets rank 0 fall asleep first, where it sleeps at all. */
+static void die_after_hang_up(struct tw_node *node)
+{
+    char byte;
+
+    tw_require(read(node->socket, &byte, 1) == 0);
+    usleep(50000);
+    raise(SIGKILL);
+}
+
+static void hang_up(struct tw_node *node)
+{
+    close(node->socket);
+    node->socket = -1;
+}
+
+/* Rank 1 does not return. It either SERVEs until it is killed, or makes no more calls. */
 static pid_t meet_victim(struct tw_node *node, bool serve)
 {
     pid_t pid = getpid();
@@ -22,7 +38,7 @@ static pid_t meet_victim(struct tw_node *node, bool serve)
     }
     tw_node_barrier_without_progress(node);
     if (!serve)
-        sleep(TW_NODE_PATIENCE);
+        die_after_hang_up(node);
     for (;;)
         tw_node_step(node, "the kill");
 }
@@ -30,8 +46,7 @@ static pid_t meet_victim(struct tw_node *node, bool serve)
 static void kill_victim(struct tw_node *node, pid_t pid)
 {
     tw_require(kill(pid, SIGKILL) == 0);
-    close(node->socket);
-    node->socket = -1;
+    hang_up(node);
 }
 
 static bool failure_seen(struct tw_node *node)
@@ -91,13 +106,13 @@ static void count_purged(uct_pending_req_t *request TW_UNUSED, void *count)
 /* Nothing asks after the peer here: the sends that are stuck must find out. */
 static void stalled_sends_fail(struct tw_node *node)
 {
-    pid_t victim = meet_victim(node, false);
     struct tw_queued queued;
     unsigned purged = 0;
 
+    meet_victim(node, false);
     tw_queued_add(&queued, node, node->ep, tw_node_saturate(node, node->ep), UINT64_MAX);
     tw_node_settle(node);
-    kill_victim(node, victim);
+    hang_up(node);
     tw_node_wait(node, node->failures > 0);
     uct_ep_pending_purge(node->ep, count_purged, &purged);
     tw_require(purged == 1);
