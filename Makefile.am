@@ -90,5 +90,4 @@ include test/emu/Makefile.inc
 include test/mlx4/Makefile.inc
 include test/mtl/Makefile.inc
 include test/stock/Makefile.inc
-include test/bench/Makefile.inc
 include contrib/Makefile.inc

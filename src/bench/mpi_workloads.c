@@ -20,10 +20,10 @@ static void slot_send(const struct tw_run *run, int slot, int tag, MPI_Request *
               request);
 }
 
-static void slot_receive(const struct tw_run *run, int slot, int tag, MPI_Request *request)
+static void slot_receive(const struct tw_run *run, int slot, int source, int tag, MPI_Request *request)
 {
     MPI_Irecv(run->in + (size_t)slot * run->length, run->length, MPI_BYTE,
-              run->any_source ? MPI_ANY_SOURCE : 1 + slot / run->window, tag, MPI_COMM_WORLD,
+              run->any_source ? MPI_ANY_SOURCE : source, tag, MPI_COMM_WORLD,
               request);
 }
 
@@ -91,8 +91,10 @@ static double stream_sample(const struct tw_run *run)
 
     for (int i = 0; i < run->iterations; i++) {
         if (run->rank == 0) {
-            for (int slot = 0; slot < run->window * run->senders; slot++)
-                slot_receive(run, slot, DATA_TAG, &run->requests[slot]);
+            for (int rank = 1, slot = 0; rank <= run->senders; rank++) {
+                for (; slot < rank * run->window; slot++)
+                    slot_receive(run, slot, rank, DATA_TAG, &run->requests[slot]);
+            }
             requests_wait(run);
             for (int rank = 1; rank <= run->senders; rank++)
                 signal_send(rank);
@@ -121,7 +123,7 @@ static double posted_sample(const struct tw_run *run)
     for (int i = 0; i < run->iterations; i++) {
         if (run->rank == 0) {
             for (int slot = 0; slot < run->window; slot++)
-                slot_receive(run, slot, DATA_TAG + slot, &run->requests[slot]);
+                slot_receive(run, slot, 1, DATA_TAG + slot, &run->requests[slot]);
             signal_send(1);
         } else {
             signal_wait(0);
@@ -143,7 +145,7 @@ static double unexpected_sample(const struct tw_run *run)
             signal_send(1);
             signal_wait(1);
             for (int n = 0; n < run->window; n++)
-                slot_receive(run, run->shuffled[n], DATA_TAG + run->shuffled[n], &run->requests[n]);
+                slot_receive(run, run->shuffled[n], 1, DATA_TAG + run->shuffled[n], &run->requests[n]);
         } else {
             signal_wait(0);
             for (int slot = 0; slot < run->window; slot++)
@@ -168,7 +170,7 @@ static double overlap_sample(const struct tw_run *run)
     double seconds = 0;
 
     if (run->rank == 0) {
-        slot_receive(run, 0, DATA_TAG, run->requests);
+        slot_receive(run, 0, 1, DATA_TAG, run->requests);
         signal_send(1);
         for (double start = MPI_Wtime(); MPI_Wtime() - start < COMPUTE_SECONDS;)
             continue;

@@ -70,3 +70,15 @@ row run_threads via=mtl
 row run_huge via=mtl full=y limit=120
 row run_depth via=mtl full=y limit=180
 row run_hpcc via=mtl ranks=4 nonzero='nic_matched rndv_offloaded'
+
+# Without a list the host matches everything, and no rendezvous runs ahead of the receiver.
+for family in soft-mlx4 soft-hns; do
+    row run_semantics via=mtl ranks=4 device=$family
+    row run_offload via=mtl ranks=2 device=$family holds=0 omit=large full=y
+    row run_mtl_cases via=mtl ranks=4 device=$family full=y
+    row run_threads via=mtl device=$family full=y
+    row run_hpcc via=mtl ranks=4 device=$family nonzero=host_matched full=y
+done
+
+# The path of a real NIC, where every buffer needs a key of its own.
+mpi_rows via=mtl device=mlx5_0:1 wrap='tagwire emulate mlx5' holds=127 overlap=n
