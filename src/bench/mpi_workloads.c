@@ -20,11 +20,11 @@ static void slot_send(const struct tw_run *run, int slot, int tag, MPI_Request *
               request);
 }
 
-static void slot_receive(const struct tw_run *run, int slot, int source, int tag, MPI_Request *request)
+static void slot_receive(const struct tw_run *run, int slot, int source, int tag,
+                         MPI_Request *request)
 {
     MPI_Irecv(run->in + (size_t)slot * run->length, run->length, MPI_BYTE,
-              run->any_source ? MPI_ANY_SOURCE : source, tag, MPI_COMM_WORLD,
-              request);
+              run->any_source ? MPI_ANY_SOURCE : source, tag, MPI_COMM_WORLD, request);
 }
 
 static void requests_wait(const struct tw_run *run)
@@ -145,7 +145,8 @@ static double unexpected_sample(const struct tw_run *run)
             signal_send(1);
             signal_wait(1);
             for (int n = 0; n < run->window; n++)
-                slot_receive(run, run->shuffled[n], 1, DATA_TAG + run->shuffled[n], &run->requests[n]);
+                slot_receive(run, run->shuffled[n], 1, DATA_TAG + run->shuffled[n],
+                             &run->requests[n]);
         } else {
             signal_wait(0);
             for (int slot = 0; slot < run->window; slot++)

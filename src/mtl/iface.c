@@ -75,6 +75,19 @@ static ucs_status_t open_iface(const char *device)
                                     0);
 }
 
+/*
+ * A software NIC pins nothing, so one key without remote rights serves every buffer, and eager
+ * messages need no copy. Not so on mlx4, where the send would then wait for the receiver's host.
+ */
+static ucs_status_t use_software_device(const char *device)
+{
+    if (!strstr(device, "mlx4"))
+        tw_mtl.max_copied = TW_MTL_MAX_COPIED;
+    return uct_md_mem_reg(tw_mtl.md, (void *)1, PTRDIFF_MAX,
+                          UCT_MD_MEM_ACCESS_LOCAL_READ | UCT_MD_MEM_ACCESS_LOCAL_WRITE,
+                          &tw_mtl.all_memory);
+}
+
 static ucs_status_t open_device(void)
 {
     uct_tl_resource_desc_t *devices;
@@ -84,11 +97,9 @@ static ucs_status_t open_device(void)
     if (status != UCS_OK)
         return status;
     status = count ? open_iface(devices[0].dev_name) : UCS_ERR_NO_DEVICE;
-    /* A software NIC pins nothing, so one key without remote rights serves every buffer. */
+    tw_mtl.max_copied = SIZE_MAX;
     if (status == UCS_OK && devices[0].dev_type == UCT_DEVICE_TYPE_SHM)
-        status = uct_md_mem_reg(tw_mtl.md, (void *)1, PTRDIFF_MAX,
-                                UCT_MD_MEM_ACCESS_LOCAL_READ | UCT_MD_MEM_ACCESS_LOCAL_WRITE,
-                                &tw_mtl.all_memory);
+        status = use_software_device(devices[0].dev_name);
     uct_release_tl_resource_list(devices);
     return status;
 }
@@ -97,7 +108,6 @@ static void set_limits(const uct_iface_attr_t *attr, size_t eager_limit)
 {
     tw_mtl.max_eager = tw_min(attr->cap.tag.eager.max_bcopy, eager_limit);
     tw_mtl.max_short = tw_min(attr->cap.tag.eager.max_short, tw_mtl.max_eager);
-    tw_mtl.max_copied = tw_mtl.all_memory ? TW_MTL_MAX_COPIED : tw_mtl.max_eager;
     tw_mtl.max_piece = tw_min(attr->cap.tag.rndv.max_zcopy, attr->cap.get.max_zcopy);
 }
 
