@@ -71,7 +71,8 @@ TW_INLINE bool peek(struct tw_rss_channel *channel, struct tw_rss_arrival *arriv
     return true;
 }
 
-bool tw_rss_channel_receive(struct tw_rss_channel *channel, struct tw_rss_message *message)
+TW_FLATTEN bool tw_rss_channel_receive(struct tw_rss_channel *channel,
+                                       struct tw_rss_message *message)
 {
     struct tw_rss_arrival arrival;
 

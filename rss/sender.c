@@ -59,7 +59,7 @@ TW_COLD static void recover(struct tw_rss_sender *sender, uint16_t failed)
     sender->resets++;
 }
 
-void tw_rss_sender_reap(struct tw_rss_sender *sender)
+TW_NOINLINE void tw_rss_sender_reap(struct tw_rss_sender *sender)
 {
     for (const struct mlx4_cqe *cqe; (cqe = tw_mlx4_cq_peek(&sender->cq));) {
         if (tw_unlikely(tw_mlx4_cqe_failed(cqe))) {

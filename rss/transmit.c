@@ -8,18 +8,36 @@
 /* The acknowledgements that a full window asks for. */
 #define ACKS_PER_WINDOW 4
 
+/* Where a field of the header lies among its words, on a little-endian host. */
+#define WORD_OF(field)        (offsetof(struct tw_rss_header, field) / 8)
+#define IN_WORD(field, value) ((uint64_t)(value) << offsetof(struct tw_rss_header, field) % 8 * 8)
+
+TW_INLINE void put_word(void *header, const struct tw_rss_flow *flow, size_t index, uint64_t fields)
+{
+    uint64_t word;
+
+    memcpy(&word, (const uint8_t *)&flow->header + index * sizeof(word), sizeof(word));
+    word |= fields;
+    memcpy((uint8_t *)header + index * sizeof(word), &word, sizeof(word));
+}
+
 /* Every frame acknowledges what has arrived. */
 TW_INLINE void write_header(struct tw_rss_flow *flow, struct tw_rss_header *header, uint8_t kind,
                             uint8_t flags, uint32_t sequence, size_t payload)
 {
-    *header = flow->header;
-    header->ip.length = htobe16(TW_RSS_IP_OVERHEAD + payload);
-    header->udp.length = htobe16(TW_RSS_IP_OVERHEAD - sizeof(header->ip) + payload);
-    header->kind = kind;
-    header->flags = flags;
-    header->window = htobe16(tw_rss_flow_window(flow));
-    header->sequence = htobe32(sequence);
-    header->ack = htobe32(flow->reported = flow->expected);
+    const size_t ip_length = TW_RSS_IP_OVERHEAD + payload;
+
+    /* In whole words, so that the copy into the WQE can be forwarded from these stores. */
+    memcpy(header, &flow->header, sizeof(*header));
+    put_word(header, flow, WORD_OF(ip.length), IN_WORD(ip.length, htobe16(ip_length)));
+    put_word(header, flow, WORD_OF(udp.length),
+             IN_WORD(udp.length, htobe16(ip_length - sizeof(header->ip))));
+    put_word(header, flow, WORD_OF(kind),
+             IN_WORD(kind, kind) | IN_WORD(flags, flags) |
+                 IN_WORD(window, htobe16(tw_rss_flow_window(flow))));
+    put_word(header, flow, WORD_OF(sequence),
+             IN_WORD(sequence, htobe32(sequence)) | IN_WORD(ack, htobe32(flow->expected)));
+    flow->reported = flow->expected;
 }
 
 static bool send_control(struct tw_rss_flow *flow, uint8_t kind, uint8_t flags, uint32_t sequence)

@@ -97,21 +97,35 @@ TW_INLINE void commit(volatile __be32 *first_word, uint32_t value)
     *first_word = htobe32(value);
 }
 
+/* In pieces that keep to the frame's own words, which its writer has just stored. */
+TW_INLINE size_t write_segment(uint8_t *segment, const uint8_t *frame, size_t start, size_t end)
+{
+    uint8_t *to = segment + INLINE_HEADER;
+    size_t at = start;
+
+    if (at % 8) {
+        memcpy(to, frame + at, 4);
+        at += 4;
+    }
+#pragma GCC unroll 7
+    for (; at + 4 < end; at += 8)
+        tw_copy_words(to + (at - start), frame + at, 1);
+    if (at < end)
+        memcpy(to + (at - start), frame + at, 4);
+    commit((__be32 *)segment, MLX4_INLINE_SEG | (end - start));
+    return INLINE_HEADER + end - start;
+}
+
 void tw_mlx4_sq_send_inline(struct tw_mlx4_sq *sq, const void *frame, size_t length, bool signal)
 {
     struct mlx4_wqe_ctrl_seg *ctrl = tw_mlx4_sq_wqe(sq, sq->posted);
-    size_t size = sizeof(*ctrl);
+    const size_t per_block = TW_MLX4_BLOCK - INLINE_HEADER;
+    size_t done = per_block - sizeof(*ctrl);
+    size_t size = sizeof(*ctrl) + write_segment((uint8_t *)(ctrl + 1), frame, 0, done);
 
-    for (size_t done = 0; done < length;) {
-        uint8_t *segment = (uint8_t *)ctrl + size;
-        const size_t part =
-            tw_min(length - done, TW_MLX4_BLOCK - size % TW_MLX4_BLOCK - INLINE_HEADER);
-
-        tw_copy(segment + INLINE_HEADER, (const uint8_t *)frame + done, part);
-        commit((__be32 *)segment, MLX4_INLINE_SEG | part);
-        size += INLINE_HEADER + part;
-        done += part;
-    }
+    for (; done < length; done += per_block)
+        size +=
+            write_segment((uint8_t *)ctrl + size, frame, done, tw_min(length, done + per_block));
     post(sq, ctrl, size, frame, signal);
 }
 

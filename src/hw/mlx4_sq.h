@@ -33,6 +33,7 @@ void tw_mlx4_sq_format(struct tw_mlx4_sq *sq);
 /*
  * Each hands one Ethernet frame to the NIC, which fills in its IP and UDP checksums. The caller
  * has checked the room and the limits. No entry is empty, and the first has the whole MAC header.
+ * An inline frame has at least ETH_ZLEN bytes, and is read up to the next multiple of 4.
  */
 void tw_mlx4_sq_send_inline(struct tw_mlx4_sq *sq, const void *frame, size_t length, bool signal);
 void tw_mlx4_sq_send_gather(struct tw_mlx4_sq *sq, const struct ibv_sge *entries, unsigned count,

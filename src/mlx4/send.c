@@ -55,8 +55,8 @@ TW_INLINE void post(struct tw_peer *peer, uint8_t kind, const void *prefix, size
     tw_guard_leave(guard);
 }
 
-ucs_status_t tw_mlx4_send_short(struct tw_peer *peer, union tw_header header, const void *payload,
-                                size_t length)
+TW_FLATTEN ucs_status_t tw_mlx4_send_short(struct tw_peer *peer, union tw_header header,
+                                           const void *payload, size_t length)
 {
     struct tw_guard *guard = enter(peer);
     const ucs_status_t status = admit(peer);
@@ -65,7 +65,8 @@ ucs_status_t tw_mlx4_send_short(struct tw_peer *peer, union tw_header header, co
         struct tw_rss_transfer *transfer =
             tw_rss_transfer_take(tw_mlx4_flow_of(peer), TW_RSS_MESSAGE, NULL);
 
-        append(transfer, &header, sizeof(header));
+        append(transfer, &header.words[0], sizeof(header.words[0]));
+        append(transfer, &header.words[1], sizeof(header.words[1]));
         append(transfer, payload, length);
         tw_rss_transfer_submit(transfer);
     }

@@ -33,6 +33,7 @@ struct sn_mlx4 {
     struct sn_mlx4_counters counters;
     /* OWNER is the CQ's or the queue's. May be NULL. It must not call into the model. */
     void (*notify)(struct sn_mlx4 *nic, enum sn_mlx4_event event, void *owner);
+    struct sn_mlx4_received_memo memos[SN_MLX4_MEMOS]; /* by lane */
     bool number_in_use[SN_MLX4_QUEUE_NUMBERS];
     _Alignas(TW_CACHE_LINE) uint8_t frame[SN_MLX4_MAX_FRAME]; /* the one being sent */
 };

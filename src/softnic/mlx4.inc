@@ -7,6 +7,8 @@ libnic_la_SOURCES += \
 	src/softnic/mlx4_faults.h \
 	src/softnic/mlx4_hash.c \
 	src/softnic/mlx4_hash.h \
+	src/softnic/mlx4_memo.c \
+	src/softnic/mlx4_memo.h \
 	src/softnic/mlx4_model.h \
 	src/softnic/mlx4_nic.c \
 	src/softnic/mlx4_parse.c \

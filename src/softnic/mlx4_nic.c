@@ -8,12 +8,25 @@ static struct sn_mlx4 *nic_of(struct sn_port *port)
     return tw_container_of(port, struct sn_mlx4, port);
 }
 
-/* Ethernet never pushes back: a frame is delivered or dropped. */
-static enum sn_status receive(struct sn_port *port, const struct sn_packet *packet,
-                              const void *data, uint32_t length)
+TW_NOINLINE static void receive_frame(struct sn_mlx4 *nic, const struct sn_packet *packet,
+                                      const void *frame, uint32_t length)
 {
-    if (tw_likely(data && length >= ETH_ZLEN && length <= SN_MLX4_MAX_FRAME))
-        sn_mlx4_steer(nic_of(port), data, length, packet->immediate == SN_MLX4_IS_SUMMED);
+    if (!frame || length < ETH_ZLEN || length > SN_MLX4_MAX_FRAME)
+        return;
+    if (packet->immediate & SN_MLX4_REMEMBER)
+        sn_mlx4_memo_remember(nic, packet->target, frame);
+    sn_mlx4_steer(nic, frame, length, packet->immediate & SN_MLX4_IS_SUMMED, &(uint32_t){0});
+}
+
+/* Ethernet never pushes back: a frame is delivered or dropped. */
+TW_FLATTEN static enum sn_status receive(struct sn_port *port, const struct sn_packet *packet,
+                                         const void *data, uint32_t length)
+{
+    if ((packet->immediate & SN_MLX4_RECALL) && length >= ETH_ZLEN - SN_MLX4_MEMO_SIZE &&
+        length <= SN_PACKET_INLINE)
+        sn_mlx4_memo_receive(nic_of(port), packet);
+    else
+        receive_frame(nic_of(port), packet, data, length);
     return SN_OK;
 }
 

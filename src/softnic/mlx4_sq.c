@@ -105,17 +105,11 @@ TW_INLINE bool asks_for_loopback(const struct mlx4_wqe_ctrl_seg *ctrl, const uin
     return memcmp(&ctrl->srcrb_flags, mac, 2) == 0 && memcmp(&ctrl->imm, mac + 2, 4) == 0;
 }
 
-TW_INLINE uint8_t execute(struct sn_mlx4_sq *sq, const struct mlx4_wqe_ctrl_seg *ctrl,
-                          uint8_t opcode)
+TW_NOINLINE static uint8_t send_frame(struct sn_mlx4_sq *sq, const struct mlx4_wqe_ctrl_seg *ctrl,
+                                      size_t size)
 {
     struct sn_mlx4 *nic = sq->nic;
-    const size_t size = (size_t)(ctrl->fence_size & TW_MLX4_WQE_SIZE_MASK) * TW_MLX4_SEGMENT;
     uint32_t length = 0;
-
-    if (tw_unlikely(sq->state == IBV_QPS_ERR))
-        return MLX4_CQE_SYNDROME_WR_FLUSH_ERR;
-    if (tw_unlikely(opcode != MLX4_OPCODE_SEND || size > (size_t)1 << sq->attr.log_stride))
-        return opcode == MLX4_OPCODE_NOP ? 0 : MLX4_CQE_SYNDROME_LOCAL_QP_OP_ERR;
     const uint8_t syndrome = gather(sq, (const uint8_t *)ctrl, size, &length);
     if (tw_unlikely(syndrome))
         return syndrome;
@@ -125,10 +119,25 @@ TW_INLINE uint8_t execute(struct sn_mlx4_sq *sq, const struct mlx4_wqe_ctrl_seg 
         length = ETH_ZLEN;
     }
     const bool is_summed = sn_mlx4_checksums_fill(nic->frame, length, be32toh(ctrl->srcrb_flags));
-    nic->counters.sent++;
     if (sn_mlx4_mac_node(nic->frame) != nic->port.node || asks_for_loopback(ctrl, nic->frame))
         sn_mlx4_wire_send(&nic->wire, &(struct sn_mlx4_frame){nic->frame, length, is_summed});
     return 0;
+}
+
+TW_INLINE uint8_t execute(struct sn_mlx4_sq *sq, const struct mlx4_wqe_ctrl_seg *ctrl,
+                          uint8_t opcode)
+{
+    const size_t size = (size_t)(ctrl->fence_size & TW_MLX4_WQE_SIZE_MASK) * TW_MLX4_SEGMENT;
+
+    if (tw_unlikely(sq->state == IBV_QPS_ERR))
+        return MLX4_CQE_SYNDROME_WR_FLUSH_ERR;
+    if (tw_unlikely(opcode != MLX4_OPCODE_SEND || size > (size_t)1 << sq->attr.log_stride))
+        return opcode == MLX4_OPCODE_NOP ? 0 : MLX4_CQE_SYNDROME_LOCAL_QP_OP_ERR;
+    const uint8_t syndrome = sn_mlx4_memo_send(&sq->nic->wire, (const uint8_t *)ctrl, size)
+                                 ? 0
+                                 : send_frame(sq, ctrl, size);
+    sq->nic->counters.sent += !syndrome;
+    return syndrome;
 }
 
 TW_COLD static void fail(struct sn_mlx4_sq *sq)
@@ -138,7 +147,7 @@ TW_COLD static void fail(struct sn_mlx4_sq *sq)
     sq->state = IBV_QPS_ERR;
 }
 
-void sn_mlx4_sq_run(struct sn_mlx4_sq *sq)
+TW_FLATTEN void sn_mlx4_sq_run(struct sn_mlx4_sq *sq)
 {
     for (; sn_mlx4_sq_has_work(sq); sq->head++) {
         const struct mlx4_wqe_ctrl_seg *ctrl = next_wqe(sq);

@@ -61,6 +61,7 @@ void sn_mlx4_rule_add(struct sn_mlx4 *nic, struct sn_mlx4_rule *rule)
         at = &(*at)->next;
     rule->next = *at;
     *at = rule;
+    sn_mlx4_memos_forget_rules(nic);
 }
 
 void sn_mlx4_rule_remove(struct sn_mlx4 *nic, struct sn_mlx4_rule *rule)
@@ -70,6 +71,7 @@ void sn_mlx4_rule_remove(struct sn_mlx4 *nic, struct sn_mlx4_rule *rule)
     while (*at != rule)
         at = &(*at)->next;
     *at = rule->next;
+    sn_mlx4_memos_forget_rules(nic);
 }
 
 TW_INLINE uint64_t load(const uint8_t *bytes, size_t size)
@@ -103,19 +105,21 @@ TW_INLINE const struct sn_mlx4_rule *find_rule(const struct sn_mlx4 *nic, const 
     return NULL;
 }
 
-void sn_mlx4_steer(struct sn_mlx4 *nic, const uint8_t *frame, uint32_t length, bool is_summed)
+const struct sn_mlx4_rss *sn_mlx4_steer(struct sn_mlx4 *nic, const uint8_t *frame, uint32_t length,
+                                        bool is_summed, uint32_t *hash)
 {
     const struct sn_mlx4_layers layers = sn_mlx4_parse(frame, length);
     const struct sn_mlx4_rule *rule = find_rule(nic, frame, &layers);
 
     if (tw_unlikely(!rule || !rule->target->is_ready)) {
         nic->counters.unsteered++;
-        return;
+        return NULL;
     }
     const struct sn_mlx4_rss *rss = rule->target;
-    const uint32_t hash = sn_mlx4_hash_frame(&rss->hash, rss->fields, frame, &layers);
 
-    sn_mlx4_wq_deliver(rss->table[hash & (rss->table_size - 1)], frame, length, hash,
+    *hash = sn_mlx4_hash_frame(&rss->hash, rss->fields, frame, &layers);
+    sn_mlx4_wq_deliver(sn_mlx4_rss_queue(rss, *hash), frame, length, *hash,
                        is_summed ? MLX4_CQE_STATUS_IPV4_CSUM_OK
                                  : sn_mlx4_checksums_verify(frame, &layers));
+    return rss;
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The Ethernet between mlx4 ports: a switch that forwards by MAC address, with faults on demand. */
 
-#include "softnic/mlx4_wire.h"
+#include "softnic/mlx4_model.h"
 
 #include "softnic/mlx4_capture.h"
 
@@ -39,7 +39,8 @@ static struct sn_mlx4_stored *store(const struct sn_mlx4_frame *frame)
 }
 
 /* False if the peer's lane has no room. */
-TW_INLINE bool transmit(struct sn_link *link, const struct sn_mlx4_frame *frame)
+TW_INLINE bool transmit(struct sn_mlx4_wire *wire, struct sn_link *link,
+                        const struct sn_mlx4_frame *frame)
 {
     struct sn_packet *packet =
         link->lane || sn_link_claim(link) ? sn_link_reserve_extended(link, frame->length) : NULL;
@@ -51,6 +52,8 @@ TW_INLINE bool transmit(struct sn_link *link, const struct sn_mlx4_frame *frame)
         packet->kind = SN_OP_SEND | SN_EXTENDED;
         packet->length = frame->length;
         packet->immediate = frame->is_summed ? SN_MLX4_IS_SUMMED : 0;
+        if (frame->length <= SN_MLX4_SHORT_FRAME && frame->is_summed && wire->is_plain)
+            packet->immediate |= sn_mlx4_memo_offer(wire, link, frame, &packet->target);
         packet->data_position = position;
         sn_link_publish(link, packet);
     }
@@ -81,9 +84,9 @@ static void backlog_destroy(struct sn_mlx4_backlog **at)
 }
 
 /* True if nothing is left. */
-static bool backlog_drain(struct sn_mlx4_backlog *backlog)
+static bool backlog_drain(struct sn_mlx4_wire *wire, struct sn_mlx4_backlog *backlog)
 {
-    while (backlog->first && transmit(&backlog->peer->link, &backlog->first->frame)) {
+    while (backlog->first && transmit(wire, &backlog->peer->link, &backlog->first->frame)) {
         backlog_pop(backlog);
         backlog->peer->port->worked = true;
     }
@@ -111,7 +114,7 @@ TW_NOINLINE static void forward_late(struct sn_mlx4_wire *wire, struct sn_peer *
 {
     struct sn_mlx4_backlog *backlog = backlog_of(wire, peer);
 
-    if (backlog && backlog_drain(backlog) && transmit(&peer->link, frame))
+    if (backlog && backlog_drain(wire, backlog) && transmit(wire, &peer->link, frame))
         return;
     struct sn_mlx4_stored *stored =
         backlog && backlog->count < BACKLOG_FRAMES ? store(frame) : NULL;
@@ -124,7 +127,7 @@ TW_NOINLINE static void forward_late(struct sn_mlx4_wire *wire, struct sn_peer *
     backlog->count++;
 }
 
-TW_NOINLINE static struct sn_peer *switch_to(struct sn_mlx4_wire *wire, uint32_t node)
+TW_NOINLINE struct sn_peer *sn_mlx4_wire_switch(struct sn_mlx4_wire *wire, uint32_t node)
 {
     struct tw_error error;
 
@@ -135,13 +138,10 @@ TW_NOINLINE static struct sn_peer *switch_to(struct sn_mlx4_wire *wire, uint32_t
 
 TW_INLINE void forward(struct sn_mlx4_wire *wire, const struct sn_mlx4_frame *frame)
 {
-    const uint32_t node = sn_mlx4_mac_node(frame->bytes);
-    struct sn_peer *peer = wire->last_peer;
+    struct sn_peer *peer = sn_mlx4_wire_peer(wire, sn_mlx4_mac_node(frame->bytes));
 
-    if (tw_unlikely(!peer || peer->node != node || peer->gone || peer->link.header->closed))
-        peer = switch_to(wire, node);
     /* A link is stalled while it has a backlog. */
-    if (peer && tw_unlikely(peer->link.stalled || !transmit(&peer->link, frame)))
+    if (peer && tw_unlikely(peer->link.stalled || !transmit(wire, &peer->link, frame)))
         forward_late(wire, peer, frame);
 }
 
@@ -186,7 +186,7 @@ void sn_mlx4_wire_resume(struct sn_mlx4_wire *wire)
     if (wire->delayed && tw_now() >= wire->delayed_until)
         release_delayed(wire);
     for (struct sn_mlx4_backlog **at = &wire->backlogs; *at;) {
-        if (backlog_drain(*at) || sn_link_stall(&(*at)->peer->link) == SN_UNREACHABLE)
+        if (backlog_drain(wire, *at) || sn_link_stall(&(*at)->peer->link) == SN_UNREACHABLE)
             backlog_destroy(at);
         else
             at = &(*at)->next;
@@ -212,10 +212,10 @@ void sn_mlx4_wire_close(struct sn_mlx4_wire *wire)
 {
     release_delayed(wire);
     while (wire->backlogs) {
-        backlog_drain(wire->backlogs);
+        backlog_drain(wire, wire->backlogs);
         backlog_destroy(&wire->backlogs);
     }
-    switch_to(wire, 0);
+    sn_mlx4_wire_switch(wire, 0);
     if (wire->capture_fd >= 0)
         close(wire->capture_fd);
 }

@@ -4,6 +4,7 @@
 
 #include "hw/mlx4_packet.h"
 #include "softnic/mlx4_faults.h"
+#include "softnic/mlx4_memo.h"
 #include "softnic/port.h"
 
 #define SN_MLX4_MTU       9000
@@ -11,9 +12,6 @@
 
 /* A port's MAC address is this locally administered prefix and its node. */
 #define SN_MLX4_MAC_PREFIX 0x0274
-
-/* In sn_packet.immediate: the sending NIC computed the checksums. */
-#define SN_MLX4_IS_SUMMED 1
 
 struct sn_mlx4_frame {
     const uint8_t *bytes;
@@ -37,6 +35,7 @@ struct sn_mlx4_wire {
     struct sn_mlx4_stored *delayed; /* the frame that the next one overtakes, */
     uint64_t delayed_until;         /* if one comes by this time */
     uint64_t overflows;             /* frames dropped for want of buffer space */
+    struct sn_mlx4_sent_memo memos[SN_MLX4_MEMOS];
 };
 
 int sn_mlx4_wire_open(struct sn_mlx4_wire *wire, struct sn_port *port,
@@ -46,6 +45,18 @@ void sn_mlx4_wire_close(struct sn_mlx4_wire *wire);
 /* Never waits. A frame to an address that no port has is dropped. */
 void sn_mlx4_wire_send(struct sn_mlx4_wire *wire, const struct sn_mlx4_frame *frame);
 void sn_mlx4_wire_resume(struct sn_mlx4_wire *wire);
+
+struct sn_peer *sn_mlx4_wire_switch(struct sn_mlx4_wire *wire, uint32_t node);
+
+/* NULL if there is no such port. Valid until the next call. */
+TW_INLINE struct sn_peer *sn_mlx4_wire_peer(struct sn_mlx4_wire *wire, uint32_t node)
+{
+    struct sn_peer *peer = wire->last_peer;
+
+    if (tw_unlikely(!peer || peer->node != node || peer->gone || peer->link.header->closed))
+        return sn_mlx4_wire_switch(wire, node);
+    return peer;
+}
 
 static inline void sn_mlx4_node_mac(uint32_t node, uint8_t mac[ETH_ALEN])
 {

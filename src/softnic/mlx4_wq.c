@@ -119,11 +119,31 @@ int sn_mlx4_wq_modify(struct sn_mlx4_wq *wq, enum ibv_wq_state state, struct tw_
     return 0;
 }
 
+TW_INLINE const uint8_t *next_wqe(const struct sn_mlx4_wq *wq)
+{
+    return wq->attr.ring + (size_t)(wq->head & (wq->attr.depth - 1)) * wq->attr.stride;
+}
+
+TW_INLINE void *resolve(const struct sn_mlx4_wq *wq, const struct mlx4_wqe_data_seg *entry,
+                        uint32_t length)
+{
+    return sn_memory_resolve(wq->nic->port.memory, be32toh(entry->lkey), wq->attr.pd,
+                             be64toh(entry->addr), length, IBV_ACCESS_LOCAL_WRITE);
+}
+
+uint8_t *sn_mlx4_wq_first_buffer(const struct sn_mlx4_wq *wq, uint32_t length)
+{
+    const struct mlx4_wqe_data_seg *entry = (const void *)next_wqe(wq);
+
+    return wq->state == IBV_WQS_RDY && !is_empty(wq) && length <= be32toh(entry->byte_count)
+               ? resolve(wq, entry, length)
+               : NULL;
+}
+
 /* Returns a syndrome, or 0. */
 TW_INLINE uint8_t scatter(const struct sn_mlx4_wq *wq, const uint8_t *frame, uint32_t length)
 {
-    const uint8_t *wqe =
-        wq->attr.ring + (size_t)(wq->head & (wq->attr.depth - 1)) * wq->attr.stride;
+    const uint8_t *wqe = next_wqe(wq);
 
     for (size_t at = 0; at < wq->attr.stride; at += TW_MLX4_SEGMENT) {
         const struct mlx4_wqe_data_seg *entry = (const void *)(wqe + at);
@@ -131,8 +151,7 @@ TW_INLINE uint8_t scatter(const struct sn_mlx4_wq *wq, const uint8_t *frame, uin
 
         if (entry->lkey == htobe32(MLX4_INVALID_LKEY))
             break;
-        void *buffer = sn_memory_resolve(wq->nic->port.memory, be32toh(entry->lkey), wq->attr.pd,
-                                         be64toh(entry->addr), part, IBV_ACCESS_LOCAL_WRITE);
+        void *buffer = resolve(wq, entry, part);
         if (tw_unlikely(!buffer))
             return MLX4_CQE_SYNDROME_LOCAL_PROT_ERR;
         memcpy(buffer, frame, part);
@@ -160,10 +179,14 @@ void sn_mlx4_wq_deliver(struct sn_mlx4_wq *wq, const uint8_t *frame, uint32_t le
         return;
     }
     const uint8_t syndrome = scatter(wq, frame, length);
-    if (tw_unlikely(syndrome)) {
+    if (tw_unlikely(syndrome))
         fail(wq, syndrome);
-        return;
-    }
+    else
+        sn_mlx4_wq_complete(wq, length, hash, status);
+}
+
+void sn_mlx4_wq_complete(struct sn_mlx4_wq *wq, uint32_t length, uint32_t hash, uint32_t status)
+{
     wq->nic->counters.received++;
     sn_mlx4_cq_write(wq->attr.cq, &(struct sn_mlx4_completion){.queue = wq->number,
                                                                .wqe_index = wq->head++,

@@ -84,6 +84,39 @@ TEST(without_loss_nothing_is_sent_twice)
     close_pair();
 }
 
+/* Short frames cross the wire without their headers, and must come out whole. */
+TEST(short_frames_arrive_with_valid_checksums)
+{
+    struct tw_rss_arrival arrival = {0};
+
+    open_pair(end_settings(), NULL, NULL);
+    for (unsigned i = 0; i < 400; i++) {
+        const size_t length = 4 + i / 10;
+        struct tw_rss_transfer *transfer;
+
+        assert_true(tw_rss_transfer_reserve(&a->channel));
+        transfer = tw_rss_transfer_take(a->flow, TW_RSS_MESSAGE, NULL);
+        memcpy(transfer->copied, &a->sent, 4);
+        memcpy(transfer->copied + 4, a->memory + a->sent++ % 251, length - 4);
+        transfer->length = transfer->copied_length = length;
+        tw_rss_transfer_submit(transfer);
+
+        tw_rss_channel_step(&b->channel);
+        assert_true(tw_rss_queues_peek(&b->channel.queues, &arrival));
+        assert_int_equal(arrival.length, sizeof(struct tw_rss_header) + length);
+        assert_int_equal(
+            tw_rss_frame_check(arrival.bytes, arrival.length, false, &b->channel.address),
+            TW_RSS_VALID);
+        end_poll(b);
+        tw_rss_flow_acknowledge(b->flow);
+        tw_rss_channel_settle(&b->channel);
+        end_poll(a);
+    }
+    assert_int_equal(b->received, 400);
+    assert_non_null(end_nic(b)->memos[0].target);
+    close_pair();
+}
+
 TEST(any_one_frame_may_be_lost_the_last_included)
 {
     struct tw_settings settings = end_settings();
@@ -315,7 +348,7 @@ static uint64_t drops_after(struct tw_rss_header header, size_t spoiled,
     memcpy(frame, &header, sizeof(header));
     sn_mlx4_checksums_fill(frame, sizeof(frame), UINT32_MAX);
     frame[spoiled] ^= spoiled != 0;
-    sn_mlx4_steer(end_nic(b), frame, sizeof(frame), false);
+    sn_mlx4_steer(end_nic(b), frame, sizeof(frame), false, &(uint32_t){0});
     end_poll(b);
     return b->channel.counters.dropped[verdict];
 }
@@ -362,6 +395,7 @@ int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(without_loss_nothing_is_sent_twice),
+        cmocka_unit_test(short_frames_arrive_with_valid_checksums),
         cmocka_unit_test(any_one_frame_may_be_lost_the_last_included),
         cmocka_unit_test(heavy_faults_keep_order_and_data),
         cmocka_unit_test(sequence_numbers_wrap),
