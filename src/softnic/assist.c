@@ -188,8 +188,7 @@ static void assist_in_lane(struct sn_link *link)
         walk(&session);
     }
     sn_lane_unlock(link->lane);
-    atomic_store(&link->lane->attention, true);
-    sn_segment_wake(header);
+    sn_link_call(link);
 }
 
 void sn_assist(struct sn_link *link)

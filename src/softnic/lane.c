@@ -77,7 +77,7 @@ TW_INLINE void receive_packets(struct sn_port *port, struct sn_lane *lane)
 
 TW_NOINLINE static void attend(struct sn_port *port, struct sn_lane *lane)
 {
-    atomic_exchange(&lane->attention, false);
+    lane->calls_answered = atomic_load_explicit(&lane->calls, memory_order_acquire);
     sn_push_begin(port, lane - port->segment.header->lanes);
 }
 
@@ -85,14 +85,14 @@ TW_NOINLINE void sn_lane_receive(struct sn_port *port, struct sn_lane *lane)
 {
     struct sn_header *header = port->segment.header;
 
-    if (tw_unlikely(atomic_load_explicit(&lane->attention, memory_order_relaxed)))
+    if (tw_unlikely(sn_lane_is_called(lane)))
         attend(port, lane);
 
     atomic_store_explicit(&header->receiving, true, memory_order_relaxed);
     atomic_signal_fence(memory_order_seq_cst); /* a sender that asks to assist supplies the fence */
     port->receives_alone =
         atomic_load_explicit(&header->assistance, memory_order_relaxed) == SN_ASSISTANCE_NONE;
-    /* A sender that holds the lock asks for attention when it lets go. */
+    /* A sender that holds the lock calls when it lets go. */
     if (tw_likely(port->receives_alone) || sn_lane_try_lock(lane, SN_LOCKED_BY_TARGET)) {
         receive_packets(port, lane);
         if (!port->receives_alone)
@@ -125,7 +125,7 @@ static void audit(struct sn_port *port, uint32_t index)
     /* It may have let go, and a new owner taken the lock, while its fate was looked up. */
     if (holder != 0 && !sn_identity_is_live(port, holder) && atomic_load(&lane->lock) == holder) {
         sn_assist_recover(port, index);
-        atomic_store(&lane->attention, true);
+        lane->calls_answered--; /* in place of the call that it would have made */
         sn_lane_unlock(lane);
         port->worked = true;
     }

@@ -32,14 +32,23 @@ TW_INLINE void sn_lane_unlock(struct sn_lane *lane)
     atomic_store_explicit(&lane->lock, 0, memory_order_release);
 }
 
+TW_INLINE bool sn_lane_is_called(const struct sn_lane *lane)
+{
+    return atomic_load_explicit(&lane->calls, memory_order_relaxed) != lane->calls_answered;
+}
+
 TW_INLINE void sn_lanes_poll(struct sn_port *port)
 {
     struct sn_header *header = port->segment.header;
     struct sn_lane *end =
         header->lanes + atomic_load_explicit(&header->lanes_used, memory_order_relaxed);
 
-    for (struct sn_lane *lane = header->lanes; lane < end; lane++)
-        if (sn_lane_packet(lane, atomic_load_explicit(&lane->consumed, memory_order_relaxed)) ||
-            atomic_load_explicit(&lane->attention, memory_order_relaxed))
+    for (struct sn_lane *lane = header->lanes; lane < end; lane++) {
+        const uint64_t consumed = atomic_load_explicit(&lane->consumed, memory_order_relaxed);
+
+        /* So that a longer message's first line crosses together with its cell, not after it. */
+        __builtin_prefetch(lane->data + (consumed >> 32) % SN_DATA_SIZE);
+        if (sn_lane_packet(lane, consumed) || sn_lane_is_called(lane))
             sn_lane_receive(port, lane);
+    }
 }

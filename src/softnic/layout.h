@@ -159,7 +159,8 @@ struct sn_lane {
     /* The lock is only ever tried. It decides who receives: the target, or the sender for it. */
     SN_APART _Atomic uint64_t lock; /* 0, SN_LOCKED_BY_TARGET or the sender's identity */
     _Atomic uint64_t consumed;      /* the data position above the cell position */
-    _Atomic bool attention;         /* there is a new pull, or there are filled entries */
+    _Atomic uint32_t calls; /* the sender counts each new pull, and each batch of filled entries */
+    uint32_t calls_answered;
     _Atomic bool sender_sleeps;
     uint16_t first_filled; /* entries that the sender has filled, and the target not yet reported */
     uint16_t last_filled;

@@ -56,6 +56,7 @@ static bool take_lane(struct sn_link *link, uint32_t index, uint64_t previous_ow
             break;
     link->lane = lane;
     link->owns_lane = index < header->lane_count - SN_SHARED_LANES;
+    link->calls = atomic_load(&lane->calls);
     find_tail(link);
     return true;
 }

@@ -16,6 +16,7 @@ struct sn_link {
     uint64_t consumed; /* sn_lane.consumed as last read */
     bool owns_lane;    /* it keeps the lane between messages */
     bool stalled;
+    uint32_t calls;     /* sn_lane.calls, which need not be fetched to be raised */
     const void *writer; /* the request that is in mid-message, or awaits its answer */
     const void *reader; /* the request that uses the lane's pull */
 
@@ -71,5 +72,12 @@ TW_INLINE struct sn_packet *sn_link_reserve_small(struct sn_link *link)
 TW_INLINE void sn_link_publish(struct sn_link *link, struct sn_packet *packet)
 {
     atomic_store_explicit(&packet->stamp, sn_stamp(link->tail++), memory_order_release);
+    sn_segment_wake(link->header);
+}
+
+/* Has the target look at the lane's pull and filled entries. */
+TW_INLINE void sn_link_call(struct sn_link *link)
+{
+    atomic_store_explicit(&link->lane->calls, ++link->calls, memory_order_release);
     sn_segment_wake(link->header);
 }

@@ -26,7 +26,8 @@ static bool ask(struct sn_link *link, const struct sn_request *request, struct s
     const uint32_t number = sn_pull_state(atomic_load(&pull->state), SN_PULL_PHASE_MASK) + 1;
 
     /* A dead reader may have left its order open. The source must not take this one for it. */
-    atomic_store(&pull->state, number);
+    atomic_store_explicit(&pull->state, number, memory_order_relaxed);
+    atomic_thread_fence(memory_order_release);
     pull->order = (struct sn_pull_order){
         .address = request->address + cursor->done,
         .rkey = request->rkey,
@@ -44,8 +45,7 @@ static bool ask(struct sn_link *link, const struct sn_request *request, struct s
     cursor->since = 0;
     atomic_store_explicit(&pull->drained, 0, memory_order_relaxed);
     atomic_store_explicit(&pull->state, cursor->asked, memory_order_release);
-    atomic_store_explicit(&link->lane->attention, true, memory_order_release);
-    sn_segment_wake(link->header);
+    sn_link_call(link);
     link->peer->port->worked = true;
     return true;
 }
@@ -149,12 +149,14 @@ void sn_pull_end(struct sn_link *link, struct sn_cursor *cursor)
 {
     uint64_t deadline = 0;
 
-    while (cursor->asked && !withdraw(link, cursor)) {
+    while (cursor->asked) {
         if (phase_of(&link->lane->pull) >= SN_PULL_SERVED) {
             atomic_store_explicit(&link->lane->pull.state,
                                   sn_pull_state(cursor->asked, SN_PULL_IDLE), memory_order_release);
             break;
         }
+        if (withdraw(link, cursor))
+            break;
         if (deadline == 0)
             deadline = tw_now() + LONGEST_WRITE;
         if (tw_now() > deadline || !sn_peer_is_live(link->peer))

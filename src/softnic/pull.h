@@ -24,7 +24,7 @@ static inline uint32_t sn_pull_state(uint32_t state, enum sn_pull_phase phase)
 /* The bytes copied between two looks at the other side: enough pieces for the two to overlap. */
 static inline uint32_t sn_pull_chunk(uint32_t length)
 {
-    return tw_min(tw_max(tw_power_of_two_at_least(length) / 16, 4096), SN_WINDOW_SIZE / 8);
+    return tw_min(tw_max(tw_power_of_two_at_least(length) / 4, 8192), SN_WINDOW_SIZE / 8);
 }
 
 /* How long one side waits for the other: a fraction of what going it alone would cost. */

@@ -144,7 +144,7 @@ static void serve_and_trip(struct node *node, struct tw_endpoint *parent)
 
     victim_trip_on_page(payload + LARGE / 8);
     node_send(node, parent, &scene.send, TAG, payload, LARGE, true);
-    repeat_until(atomic_load(&header->lanes[0].attention), usleep(100));
+    repeat_until(atomic_load(&header->lanes[0].calls), usleep(100));
 }
 
 static void sender_serving_a_read(void **state)
