@@ -92,7 +92,7 @@ stock_ucx_row()
     local settings="UCX_TLS=$2_x UCX_${2^^}_MLX5_TM_ENABLE=y"
 
     row "$1" label="$2_mlx5" launcher=launch_stock wrap="$EMULATE_MLX5" judge=judge_emulated_ucx \
-        holds=127 omit='buffer-reuse cancel-race truncate truncate-synchronous' \
+        limit=120 holds=127 omit='buffer-reuse cancel-race truncate truncate-synchronous' \
         env="$settings UCX_WARN_UNUSED_ENV_VARS=n UCX_RNDV_PERF_DIFF=0" "${@:3}"
 }
 
