@@ -31,7 +31,7 @@ UCX_PREFIX=$tw_prefix
 AC_DEFUN([TW_CHECK_UCX], [
 AC_ARG_WITH([ucx], [AS_HELP_STRING([--with-ucx=DIR], [build for the UCX installed under DIR])])
 UCX_CFLAGS=
-UCX_LIBS="-luct -lucs"
+UCX_LIBS="-luct -lucs -lucm"
 rm -rf ucx/include/uc[[mpst]] ucx/lib/lib*.so
 AS_CASE([$with_ucx],
     [no], [AC_MSG_ERROR([Tagwire is a UCX plugin and cannot be built without UCX])],

@@ -13,6 +13,7 @@
 #include <infiniband/verbs.h>
 #include <stdlib.h>
 #include <string.h>
+#include <ucm/api/ucm.h>
 
 static void md_close(uct_md_h handle)
 {
@@ -67,10 +68,12 @@ static struct tw_mr *register_range(struct tw_device *device, void *address, siz
     struct tw_mr *mr = device->ops->register_memory(device, address, length,
                                                     access | IBV_ACCESS_LOCAL_WRITE, error);
 
-    if (!mr && error->code == EFAULT)
-        mr = device->ops->register_memory(device, address, length, access & IBV_ACCESS_REMOTE_READ,
-                                          error);
-    return mr;
+    if (mr || error->code != EFAULT)
+        return mr;
+    /* The pages may become writable, so UCP's cache must forget this key after its one use. */
+    ucm_vm_munmap(address, length);
+    return device->ops->register_memory(device, address, length, access & IBV_ACCESS_REMOTE_READ,
+                                        error);
 }
 
 static ucs_status_t md_register(uct_md_h md, void *address, size_t length, tw_abi_reg_params params,
