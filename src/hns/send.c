@@ -75,8 +75,7 @@ ucs_status_t tw_hns_send_short(struct tw_peer *base, union tw_header header, con
     struct tw_hns_wqe *wqe = tw_hns_sq_begin(&peer->qp.sq, total);
     uint8_t *bytes = is_inline ? tw_hns_wqe_inline(wqe) : stage(peer, wqe, total);
 
-    memcpy(bytes, &header.words[0], sizeof(header.words[0]));
-    memcpy(bytes + sizeof(header.words[0]), &header.words[1], sizeof(header.words[1]));
+    tw_copy_words(bytes, header.words, TW_COUNT(header.words));
     tw_copy(bytes + sizeof(header), payload, length);
     peer->credits.held--;
     post(peer, wqe, TW_HNS_SEND | (is_inline ? TW_HNS_WQE_INLINE : 0), NULL);

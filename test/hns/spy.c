@@ -77,14 +77,14 @@ static void note_write(const struct ib_uverbs_cmd_hdr *header, size_t size)
          (struct part){start + core, (const char *)header + size - start - core});
 }
 
-__attribute__((visibility("default"))) ssize_t write(int fd, const void *buffer, size_t size)
+__attribute__((visibility("default"))) ssize_t write(int fd, const void *buf, size_t n)
 {
     __typeof__(write) *next = dlsym(RTLD_NEXT, "write");
     struct stat status;
 
     if (current && fd > STDERR_FILENO && fstat(fd, &status) == 0 && S_ISCHR(status.st_mode))
-        note_write(buffer, size);
-    return next(fd, buffer, size);
+        note_write(buf, n);
+    return next(fd, buf, n);
 }
 
 static struct part attribute(const struct ib_uverbs_ioctl_hdr *header, uint16_t id)

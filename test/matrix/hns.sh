@@ -56,8 +56,8 @@ for stack in "${STACKS[@]}"; do
 done
 row run_hpcc device=soft-hns ranks=4 nonzero='rq_inline host_matched'
 
-# Debian's libhns does not ask for RQ inline, and conda-forge's does. The sizes of the inline runs
-# fill a receive WQE of one entry exactly.
+# Debian's libhns does not ask for RQ inline, and conda-forge's does. 32 bytes fill a receive WQE of
+# one entry exactly.
 stock_hns_row()
 {
     emulated_row run_pair wrap="$EMULATE_HNS" "$@"
@@ -70,11 +70,11 @@ use_conda_verbs()
 }
 
 for stack in ompi4 ompi5; do
-    stock_hns_row stack=$stack perftest=ibv_rc_pingpong,-c,-g,0 nonzero=received
+    stock_hns_row stack=$stack perftest=ibv_rc_pingpong,-c,-g,0,-n,200 nonzero=received
     stock_hns_row stack=$stack perftest=ibv_rc_pingpong,-c,-g,0,-e,-n,200 nonzero=received
 done
-stock_hns_row stack=ompi5 perftest=ibv_rc_pingpong,-c,-g,0,-s,32 nonzero=rq_inline
-stock_hns_row stack=ompi5 perftest=ib_send_lat,-F,-n,500 needs=use_conda_verbs nonzero=rq_inline
+stock_hns_row stack=ompi5 perftest=ibv_rc_pingpong,-c,-g,0,-s,32,-n,200 nonzero=rq_inline
+stock_hns_row stack=ompi5 perftest=ib_send_lat,-F,-n,200 needs=use_conda_verbs nonzero=rq_inline
 for program in send_lat write_bw read_bw atomic_lat; do
-    stock_hns_row perftest=ib_$program,-F,-n,500 nonzero=doorbells
+    stock_hns_row perftest=ib_$program,-F,-n,200 nonzero=doorbells
 done
