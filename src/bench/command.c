@@ -24,7 +24,7 @@ static void progress_show(const char *stage, size_t step, size_t steps, const ch
 static void transport_time(const struct tw_bench_plan *plan, struct tw_bench_transport *transport,
                            size_t round)
 {
-    size_t points[plan->point_count];
+    size_t points[plan->point_count + 1];
     size_t count = 0;
 
     for (size_t i = 0; i < plan->point_count; i++) {

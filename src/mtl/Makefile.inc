@@ -6,10 +6,13 @@ mca_mtl_tagwire_la_SOURCES = \
 	src/mtl/arrival.c \
 	src/mtl/arrival.h \
 	src/mtl/component.c \
+	src/mtl/datatype.h \
 	src/mtl/direct.c \
 	src/mtl/direct.h \
 	src/mtl/direct_request.c \
 	src/mtl/direct_request.h \
+	src/mtl/direct_send.c \
+	src/mtl/direct_send.h \
 	src/mtl/fetch.c \
 	src/mtl/fetch.h \
 	src/mtl/iface.c \

@@ -2,6 +2,7 @@
 /* A send or a receive in progress: its buffer, its retries and its end. */
 #include "mtl/request.h"
 
+#include <ompi/mca/pml/base/pml_base_bsend.h>
 #include <opal/runtime/opal_progress.h>
 
 /* A blocking call polls the iface this often for each turn of Open MPI's other components. */
@@ -23,6 +24,13 @@ static bool request_use_in_place(struct tw_mtl_request *request, opal_convertor_
     return true;
 }
 
+void tw_mtl_request_fill(struct tw_mtl_request *request, opal_convertor_t *convertor)
+{
+    struct iovec piece = {request->data, request->length};
+
+    opal_convertor_pack(convertor, &piece, &(uint32_t){1}, &(size_t){request->length});
+}
+
 int tw_mtl_request_pack(struct tw_mtl_request *request, opal_convertor_t *convertor)
 {
     /* For most contiguous sends, pml/cm fills in only the address and the size. */
@@ -34,10 +42,7 @@ int tw_mtl_request_pack(struct tw_mtl_request *request, opal_convertor_t *conver
         return OMPI_SUCCESS;
     if (request_allocate(request, convertor->local_size))
         return OMPI_ERR_OUT_OF_RESOURCE;
-
-    struct iovec piece = {request->data, request->length};
-
-    opal_convertor_pack(convertor, &piece, &(uint32_t){1}, &(size_t){request->length});
+    tw_mtl_request_fill(request, convertor);
     return OMPI_SUCCESS;
 }
 
@@ -83,6 +88,8 @@ static TW_NOINLINE void request_do_duties(struct tw_mtl_request *request)
     }
     if (request->duties & TW_MTL_FREE)
         free(request->data);
+    if (request->duties & TW_MTL_FREE_ATTACHED)
+        mca_pml_base_bsend_request_free(request->data);
 }
 
 void tw_mtl_leave_and_complete(void)

@@ -12,6 +12,7 @@ enum tw_mtl_duty {
     TW_MTL_DEREGISTER = 1,
     TW_MTL_UNPACK = 2,
     TW_MTL_FREE = 4,
+    TW_MTL_FREE_ATTACHED = 8, /* the data lies in MPI_Buffer_attach's memory */
 };
 
 struct tw_mtl_request {
@@ -48,6 +49,9 @@ struct tw_mtl_request {
 /* These two set the buffer. Data with gaps goes through a contiguous copy. */
 int tw_mtl_request_pack(struct tw_mtl_request *request, opal_convertor_t *convertor);
 int tw_mtl_request_make_room(struct tw_mtl_request *request, opal_convertor_t *convertor);
+
+/* Packs the convertor's data into the request's buffer. */
+void tw_mtl_request_fill(struct tw_mtl_request *request, opal_convertor_t *convertor);
 
 /* Sets memh, for the buffer's lifetime. ACCESS is a set of UCT_MD_MEM_ACCESS_* flags. */
 ucs_status_t tw_mtl_request_register(struct tw_mtl_request *request, unsigned access);

@@ -32,7 +32,7 @@ static void persistent_send(send_init_fn *init, size_t length, size_t block)
 void case_persistent(void)
 {
     static send_init_fn *const inits[] = {MPI_Send_init, MPI_Ssend_init, MPI_Bsend_init};
-    static const size_t lengths[] = {16, 4 * KIB, 64 * KIB};
+    static const size_t lengths[] = {0, 16, 4 * KIB, 64 * KIB};
     int size = 4 * MIB;
     void *attached = job_calloc(1, size);
 

@@ -1,0 +1,153 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* MPI's sends in every mode, without pml/cm in between. */
+#include "mtl/direct_send.h"
+
+#include "mtl/datatype.h"
+#include "mtl/direct_request.h"
+#include "mtl/send.h"
+
+#include <ompi/mca/pml/base/pml_base_bsend.h>
+
+/* Packs the message into ROOM, which the request gives up by DUTY when it ends. */
+static void send_pack(struct tw_mtl_request *request, const struct tw_mtl_send_call *call,
+                      void *room, enum tw_mtl_duty duty)
+{
+    opal_convertor_t convertor;
+
+    OBJ_CONSTRUCT(&convertor, opal_convertor_t);
+    opal_convertor_copy_and_prepare_for_send(ompi_mpi_local_convertor, &call->type->super,
+                                             call->count, call->buffer, 0, &convertor);
+    tw_mtl_request_set_buffer(request, room, convertor.local_size);
+    request->duties = duty;
+    tw_mtl_request_fill(request, &convertor);
+    OBJ_DESTRUCT(&convertor);
+}
+
+/* The message goes on from the attached buffer, with a request that the program never sees. */
+static int send_buffered(const struct tw_mtl_send_call *call, size_t length,
+                         ompi_communicator_t *comm)
+{
+    void *room = mca_pml_base_bsend_request_alloc_buf(length);
+
+    if (!room)
+        return MPI_ERR_BUFFER;
+
+    struct tw_mtl_direct_request *direct = tw_mtl_direct_request_get(comm);
+
+    if (!direct) {
+        mca_pml_base_bsend_request_free(room);
+        return MPI_ERR_NO_MEM;
+    }
+    direct->holders = 1;
+    send_pack(&direct->request, call, room, TW_MTL_FREE_ATTACHED);
+    tw_mtl_send_start(&direct->request, comm, call->rank, call->tag, call->mode);
+    return MPI_SUCCESS;
+}
+
+static void send_end(struct tw_mtl_request *request, int error)
+{
+    tw_mtl_request_status(request)->MPI_ERROR = error;
+    request->super.completion_callback(&request->super);
+}
+
+/* The request always completes. */
+static void send_start(struct tw_mtl_request *request, const struct tw_mtl_send_call *call,
+                       ompi_communicator_t *comm)
+{
+    const size_t length = call->count * call->type->super.size;
+
+    *tw_mtl_request_status(request) = ompi_status_empty;
+    tw_mtl_request_set_buffer(request, tw_mtl_type_first_byte(call->buffer, call->type), length);
+    if (call->mode == MCA_PML_BASE_SEND_BUFFERED) {
+        send_end(request, send_buffered(call, length, comm));
+        return;
+    }
+    if (length > 0 && !tw_mtl_type_is_contiguous(call->type, call->count)) {
+        void *room = malloc(length);
+
+        if (!room) {
+            send_end(request, MPI_ERR_NO_MEM);
+            return;
+        }
+        send_pack(request, call, room, TW_MTL_FREE);
+    }
+    tw_mtl_send_start(request, comm, call->rank, call->tag, call->mode);
+}
+
+static TW_NOINLINE int send_and_wait(const struct tw_mtl_send_call *send, ompi_communicator_t *comm)
+{
+    struct tw_mtl_blocking call;
+
+    tw_mtl_blocking_init(&call);
+    send_start(&call.request, send, comm);
+    return tw_mtl_blocking_wait(&call);
+}
+
+/* Sends a short message without a request or a lock, if the queue has room for it now. */
+TW_INLINE bool send_at_once(const void *buffer, size_t count, ompi_datatype_t *type, int rank,
+                            int tag, mca_pml_base_send_mode_t mode, ompi_communicator_t *comm)
+{
+    const size_t length = count * type->super.size;
+    uct_ep_h ep = tw_mtl_type_is_plain(type) ? tw_mtl_peer_find(comm, rank) : NULL;
+
+    return tw_likely(ep && length <= tw_mtl.max_short && mode != MCA_PML_BASE_SEND_SYNCHRONOUS) &&
+           uct_ep_tag_eager_short(ep, tw_mtl_tag_pack(comm->c_contextid, comm->c_my_rank, tag),
+                                  tw_mtl_type_first_byte(buffer, type), length) == UCS_OK;
+}
+
+int tw_mtl_direct_send(const void *buffer, size_t count, ompi_datatype_t *type, int rank, int tag,
+                       mca_pml_base_send_mode_t mode, ompi_communicator_t *comm)
+{
+    if (tw_likely(send_at_once(buffer, count, type, rank, tag, mode, comm)))
+        return OMPI_SUCCESS;
+    return send_and_wait(&(struct tw_mtl_send_call){buffer, count, type, rank, tag, mode}, comm);
+}
+
+int tw_mtl_direct_isend(const void *buffer, size_t count, ompi_datatype_t *type, int rank, int tag,
+                        mca_pml_base_send_mode_t mode, ompi_communicator_t *comm,
+                        ompi_request_t **handle)
+{
+    if (tw_likely(send_at_once(buffer, count, type, rank, tag, mode, comm))) {
+        *handle = &ompi_request_empty;
+        return OMPI_SUCCESS;
+    }
+
+    struct tw_mtl_direct_request *direct = tw_mtl_direct_request_get(comm);
+
+    if (!direct)
+        return OMPI_ERR_OUT_OF_RESOURCE;
+    *handle = &direct->ompi;
+    send_start(&direct->request, &(struct tw_mtl_send_call){buffer, count, type, rank, tag, mode},
+               comm);
+    return OMPI_SUCCESS;
+}
+
+static int persistent_start(size_t count, ompi_request_t **requests)
+{
+    for (size_t i = 0; i < count; i++) {
+        struct tw_mtl_direct_request *direct = (void *)requests[i];
+
+        OPAL_THREAD_ADD_FETCH32(&direct->holders, 1);
+        direct->ompi.req_complete = REQUEST_PENDING;
+        direct->ompi.req_state = OMPI_REQUEST_ACTIVE;
+        send_start(&direct->request, &direct->persistent, direct->ompi.req_mpi_object.comm);
+    }
+    return OMPI_SUCCESS;
+}
+
+int tw_mtl_direct_isend_init(const void *buffer, size_t count, ompi_datatype_t *type, int rank,
+                             int tag, mca_pml_base_send_mode_t mode, ompi_communicator_t *comm,
+                             ompi_request_t **handle)
+{
+    struct tw_mtl_direct_request *direct = tw_mtl_direct_request_get(comm);
+
+    if (!direct)
+        return OMPI_ERR_OUT_OF_RESOURCE;
+    OMPI_REQUEST_INIT(&direct->ompi, true)
+    OMPI_DATATYPE_RETAIN(type)
+    direct->ompi.req_start = persistent_start;
+    direct->holders = 1;
+    direct->persistent = (struct tw_mtl_send_call){buffer, count, type, rank, tag, mode};
+    *handle = &direct->ompi;
+    return OMPI_SUCCESS;
+}
