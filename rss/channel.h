@@ -68,6 +68,7 @@ struct tw_rss_channel {
     atomic_bool is_attended; /* the owner has swept since the timer last looked */
     bool is_armed;
     bool is_closing;
+    bool timer_dozes;
     int timer_fd;
     int wake_fd;  /* the timer's way to wake the owner */
     int event_fd; /* readable after tw_rss_channel_arm, once there is work */

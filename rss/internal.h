@@ -69,6 +69,8 @@ bool tw_rss_channel_run(struct tw_rss_channel *channel);
 /* timer.c: stop takes a channel whose timer has not started, too. */
 int tw_rss_timer_start(struct tw_rss_channel *channel, struct tw_error *error);
 void tw_rss_timer_stop(struct tw_rss_channel *channel);
+/* Slows it down while the channel is armed and nothing is outstanding. */
+void tw_rss_timer_adjust(struct tw_rss_channel *channel);
 
 static inline void tw_rss_flow_attend(struct tw_rss_flow *flow)
 {

@@ -35,6 +35,8 @@ TW_NOINLINE static void tick(struct tw_rss_channel *channel)
 
     atomic_store_explicit(&channel->is_attended, true, memory_order_relaxed);
     if (now >= channel->next_sweep) {
+        if (channel->timer_dozes)
+            tw_rss_timer_adjust(channel);
         check_device(channel);
         tw_rss_channel_sweep(channel, now, false);
         channel->next_sweep = now + SWEEP_INTERVAL;
@@ -136,5 +138,7 @@ bool tw_rss_channel_arm(struct tw_rss_channel *channel)
         return false;
     eventfd_read(channel->wake_fd, &count);
     channel->is_armed = true;
+    if (channel->timer_dozes)
+        tw_rss_timer_adjust(channel);
     return context->ops->arm(context, &channel->queues.cq) && !tw_mlx4_cq_peek(&channel->queues.cq);
 }

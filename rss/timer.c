@@ -11,9 +11,30 @@
 #include <ucs/async/async_fwd.h>
 #include <unistd.h>
 
-#define PERIOD        (5 * TW_MILLISECOND)
-#define LONGEST_VISIT (2 * TW_MILLISECOND)
-#define PATIENCE      (50 * TW_MICROSECOND)
+#define PERIOD            (5 * TW_MILLISECOND)
+#define DOZING_PERIOD     (100 * TW_MILLISECOND)
+#define DOZES_PER_TIMEOUT 8
+#define LONGEST_VISIT     (2 * TW_MILLISECOND)
+#define PATIENCE          (50 * TW_MICROSECOND)
+
+static void set_period(int fd, uint64_t period)
+{
+    const struct timespec time = {.tv_nsec = (long)period};
+
+    timerfd_settime(fd, 0, &(struct itimerspec){time, time}, NULL);
+}
+
+/* It never stops: an owner that has armed the channel may go on to compute, not to sleep. */
+void tw_rss_timer_adjust(struct tw_rss_channel *channel)
+{
+    const bool may_doze = channel->is_armed && !channel->watched;
+
+    if (may_doze != channel->timer_dozes && channel->timer_fd >= 0)
+        set_period(channel->timer_fd,
+                   may_doze ? tw_min(DOZING_PERIOD, channel->options.timeout / DOZES_PER_TIMEOUT)
+                            : PERIOD);
+    channel->timer_dozes = may_doze;
+}
 
 /* Stays while a peer keeps answering, or a transfer would move one window per period. */
 static void visit(struct tw_rss_channel *channel)
@@ -32,6 +53,8 @@ static void visit(struct tw_rss_channel *channel)
         channel->is_armed = false;
         eventfd_write(channel->wake_fd, 1);
     }
+    if (!last_work || channel->timer_dozes)
+        tw_rss_timer_adjust(channel);
 }
 
 static void expire(int fd, TW_UNUSED ucs_event_set_types_t events, void *argument)
@@ -50,21 +73,21 @@ static void expire(int fd, TW_UNUSED ucs_event_set_types_t events, void *argumen
 /* A descriptor, because ucs_async_add_timer counts in a unit that UCX's public headers hide. */
 int tw_rss_timer_start(struct tw_rss_channel *channel, struct tw_error *error)
 {
-    const struct itimerspec period = {{.tv_nsec = PERIOD}, {.tv_nsec = PERIOD}};
     const int fd = timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC);
 
     if (fd < 0)
         return tw_fail_errno(error, "cannot create the retransmission timer");
-    timerfd_settime(fd, 0, &period, NULL);
+    channel->timer_fd = fd;
+    set_period(fd, PERIOD);
 
     const ucs_status_t status = ucs_async_set_event_handler(
         UCS_ASYNC_MODE_THREAD_SPINLOCK, fd, UCS_EVENT_SET_EVREAD, expire, channel, NULL);
     if (status != UCS_OK) {
         close(fd);
+        channel->timer_fd = -1;
         return tw_fail(error, EIO, "UCX's async thread does not take the retransmission timer: %s",
                        ucs_status_string(status));
     }
-    channel->timer_fd = fd;
     return 0;
 }
 

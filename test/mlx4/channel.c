@@ -242,6 +242,18 @@ TEST(a_sleeper_is_woken_by_a_time_out)
     close_pair();
 }
 
+TEST(a_dozing_timer_still_answers)
+{
+    open_pair(end_settings(), NULL, NULL);
+    while (!tw_rss_channel_arm(&b->channel))
+        end_poll(b);
+    start_timer(b);
+    ends_wait(a, NULL, __atomic_load_n(&b->channel.timer_dozes, __ATOMIC_RELAXED));
+    assert_true(end_try_send(a, 8, true));
+    ends_wait(a, NULL, a->finished == 1);
+    close_pair();
+}
+
 TEST(closing_drains_what_is_unacknowledged)
 {
     open_pair(end_settings(), "loss=30%,seed=5", NULL);
@@ -404,6 +416,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(a_receiver_that_computes_is_not_taken_for_dead),
         cmocka_unit_test(a_sender_that_computes_repairs_its_loss),
         cmocka_unit_test(a_sleeper_is_woken_by_a_time_out),
+        cmocka_unit_test(a_dozing_timer_still_answers),
         cmocka_unit_test(closing_drains_what_is_unacknowledged),
         cmocka_unit_test(senders_that_overrun_one_queue_lose_nothing),
         cmocka_unit_test(a_failed_receive_queue_is_reset),
