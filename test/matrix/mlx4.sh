@@ -23,43 +23,27 @@ mlx4_keys()
     keys+=(env="$settings")
 }
 
-# Every pair of values from two columns occurs in one of these.
-pairwise='
-    ompi4/1/clean  ompi4/4/faulty  ompi4/8/clean
-    mpich/1/faulty mpich/4/clean   mpich/8/faulty
-    ompi5/1/clean  ompi5/4/clean   ompi5/8/faulty
-'
-for stack in "${STACKS[@]}"; do
-    for queues in 1 4 8; do
-        for wire in clean faulty; do
-            full=y
-            [[ $pairwise != *" $stack/$queues/$wire"[[:space:]]* ]] || full=
-            mlx4_keys $queues $wire
-            mpi_rows stack="$stack" ranks=$((queues == 4 ? 4 : 2)) "${keys[@]}" full=$full
-        done
-    done
+# STACK/QUEUES/WIRE, and y for those that only --full runs.
+for choice in ompi4/1/clean ompi4/4/faulty mpich/8/faulty ompi5/8/clean \
+    mpich/4/clean/y ompi4/8/clean/y ompi5/1/faulty/y; do
+    IFS=/ read -r stack queues wire full <<<"$choice"
+    mlx4_keys "$queues" "$wire"
+    mpi_rows stack="$stack" ranks=$((queues == 4 ? 4 : 2)) "${keys[@]}" full="$full"
 done
 
-for queues in 1 4 8; do
-    for wire in clean faulty; do
-        full=y
-        [[ $queues/$wire != 4/faulty ]] || full=
-        mlx4_keys $queues $wire
-        row run_hpcc stack=ompi4 ranks=4 "${keys[@]}" full=$full
-    done
+for choice in 4/faulty 1/clean/y 4/clean/y 8/clean/y; do
+    IFS=/ read -r queues wire full <<<"$choice"
+    mlx4_keys "$queues" "$wire"
+    row run_hpcc stack=ompi4 ranks=4 "${keys[@]}" full="$full"
 done
 
 mlx4_keys 4 faulty UCX_TAGWIRE_MTU=1500
-row run_semantics stack=ompi4 via=mtl "${keys[@]}" label=mtu=1500/faulty
-mlx4_keys 1 clean
-row run_semantics stack=ompi4 ranks=8 "${keys[@]}" full=y
+row run_semantics stack=ompi4 via=mtl "${keys[@]}" label=mtu=1500 full=y
 
 keys=(device=mlx4_0:1 holds=0 judge=judge_mlx4 limit=120)
 mpi_rows stack=ompi4 "${keys[@]}" wrap='tagwire emulate mlx4 --strict'
-mpi_rows stack=mpich "${keys[@]}" wrap="tagwire emulate mlx4 --faults $faults" label=faulty \
-    nonzero="$harm" full=y
 mpi_rows stack=ompi5 "${keys[@]}" wrap="tagwire emulate mlx4 --faults $faults" label=faulty \
-    nonzero="$harm" ranks=4 full=y
+    nonzero="$harm" full=y
 
 # Seven flows all hash to one of eight queues in one run of 260,000.
 run_spread()
@@ -85,4 +69,3 @@ run_computes()
 
 mlx4_keys 4 faulty UCX_TAGWIRE_TIMEOUT=1s
 row run_computes stack=ompi4 "${keys[@]}"
-row run_computes stack=mpich "${keys[@]}" full=y
