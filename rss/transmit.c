@@ -91,7 +91,7 @@ TW_NOINLINE static void send_fragment(struct tw_rss_transfer *transfer,
     const size_t offset = (size_t)(sequence - transfer->first) * channel->frame_payload;
     const size_t copied = offset == 0 ? transfer->copied_length : 0;
     size_t payload = tw_min(transfer->length - offset, channel->frame_payload);
-    struct ibv_sge entries[1 + TW_RSS_MAX_GATHER];
+    struct ibv_sge entries[1 + TW_RSS_MAX_GATHER] = {0};
     unsigned count =
         slice(transfer, offset + copied - transfer->copied_length, payload - copied, entries + 1);
 

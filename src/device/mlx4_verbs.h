@@ -32,7 +32,7 @@ int tw_mlx4_verbs_raise(const struct tw_verbs_nic *nic, struct ibv_qp *qp, enum 
                         struct tw_error *error);
 
 /* mlx4_verbs_context.c */
-struct tw_mlx4_context *tw_mlx4_verbs_open_context(struct tw_mlx4_device *device,
+struct tw_mlx4_context *tw_mlx4_verbs_open_context(struct tw_mlx4_device *base,
                                                    struct tw_error *error);
 struct ibv_cq *tw_mlx4_verbs_cq(const struct tw_mlx4_cq *cq);
 
