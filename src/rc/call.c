@@ -87,6 +87,14 @@ static void drop(struct tw_rc_manager *manager, struct tw_rc_call *call,
         tw_rc_connection_end(manager, connection, connection->state < TW_RC_READY ? cause : NULL);
 }
 
+static int fail_hung_up(struct tw_error *error)
+{
+    return tw_fail(
+        error, ECONNRESET,
+        "the peer hung up: it has closed, has no file descriptor left, or is not the one "
+        "that the address names");
+}
+
 /* A new socket has room for all greetings. With a REFUSAL, ERROR holds its cause already. */
 static int greet(const struct tw_rc_manager *manager, const struct tw_rc_call *call,
                  enum tw_rc_greeting_kind kind, struct tw_error *error)
@@ -103,8 +111,8 @@ static int greet(const struct tw_rc_manager *manager, const struct tw_rc_call *c
     if (send(call->fd, &greeting, sizeof(greeting), MSG_NOSIGNAL) == sizeof(greeting) ||
         kind == TW_RC_REFUSAL)
         return 0;
-    if (errno == EPIPE)
-        errno = ECONNRESET;
+    if (errno == EPIPE || errno == ECONNRESET)
+        return fail_hung_up(error);
     return tw_fail_errno(error, "cannot write to the peer's socket");
 }
 
@@ -272,9 +280,7 @@ void tw_rc_call_serve(struct tw_rc_manager *manager, struct tw_rc_call *call)
     } else if (count == 0 || (errno != EAGAIN && errno != EINTR)) {
         struct tw_error error;
 
-        tw_error_set(&error, ECONNRESET,
-                     "the peer hung up: it has closed, has no file descriptor left, or is not the "
-                     "one that the address names");
+        fail_hung_up(&error);
         drop(manager, call, &error);
     }
 }

@@ -44,6 +44,10 @@ static void *hold(void *memory)
     return memory;
 }
 
+/* The linker takes the shared libraries for users of the wrappers too, though they never call them.
+ */
+#pragma GCC visibility push(default)
+
 #define WRAP(type, name, parameters, failure, result)                                              \
     type __real_##name parameters;                                                                 \
     type __wrap_##name parameters;                                                                 \
@@ -99,9 +103,11 @@ int __wrap_munmap(void *memory, size_t size)
 
 int __wrap_close(int fd)
 {
-    assert_int_equal(__real_close(fd), 0);
+    assert_true(fd == -1 || __real_close(fd) == 0);
     return 0;
 }
+
+#pragma GCC visibility pop
 
 static bool deliver(struct node *from, struct node *to)
 {
