@@ -7,17 +7,14 @@
 
 #define PROBE_INTERVAL (100 * TW_MILLISECOND)
 
-/* The NIC may match without end for a receiver that never answers; the count must not wrap. */
-#define DEEPEST_OVERDRAFT (-(1 << 30))
+/* Sends queue behind the empty read until the peer has taken everything, so a prompt grant is
+ * better. */
+#define REFUSALS_BEFORE_READ 200
 
-static void post_message(struct tw_dc_credits *credits, struct tw_dci *dci, uint8_t kind,
-                         uint32_t amount)
+static void post_message(struct tw_dc_credits *credits, struct tw_dci *dci, uint8_t kind)
 {
-    const struct tw_credit_message message = {
-        .header = {.opcode = IBV_TMH_NO_TAG, .kind = kind},
-        .amount = htobe32(amount),
-        .sender = credits->own_address,
-    };
+    const struct tw_credit_message message = {.header = {.opcode = IBV_TMH_NO_TAG, .kind = kind},
+                                              .sender = credits->own_address};
     uint8_t *next;
     uint8_t *wqe = tw_dci_begin(credits->pool, dci, &next);
 
@@ -25,36 +22,84 @@ static void post_message(struct tw_dc_credits *credits, struct tw_dci *dci, uint
                 NULL);
 }
 
+static void post_empty(struct tw_dc_pool *pool, struct tw_dci *dci, unsigned opcode,
+                       struct tw_op *op)
+{
+    uint8_t *next;
+    uint8_t *wqe = tw_dci_begin(pool, dci, &next);
+
+    tw_dci_post(dci, wqe, tw_mlx5_put_remote(next, 0, 0), opcode, 0, op);
+    dci->user_end = dci->sq.posted; /* the user's requests wait on it */
+}
+
 TW_NOINLINE void tw_dc_credits_request(struct tw_dc_credits *credits, struct tw_dc_peer *peer)
 {
-    peer->awaits_credits = true;
-    post_message(credits, peer->dci, TW_UNTAGGED_CREDIT_REQUEST, credits->window - peer->credits);
+    peer->awaits_grant = true;
+    peer->requested = credits->window - peer->credits;
+    post_message(credits, peer->dci, TW_UNTAGGED_CREDIT_REQUEST);
 }
 
 ucs_status_t tw_dc_probe(struct tw_dc_pool *pool, struct tw_dc_peer *peer)
 {
     const ucs_status_t status = tw_dc_pool_reserve(pool, peer);
-    struct tw_dci *dci = peer->dci;
 
-    if (status != UCS_OK)
-        return status;
-    uint8_t *next;
-    uint8_t *wqe = tw_dci_begin(pool, dci, &next);
-    tw_dci_post(dci, wqe, tw_mlx5_put_remote(next, 0, 0), MLX5_OPCODE_RDMA_WRITE, 0, NULL);
-    dci->user_end = dci->sq.posted;
-    return UCS_OK;
+    if (status == UCS_OK)
+        post_empty(pool, peer->dci, MLX5_OPCODE_RDMA_WRITE, NULL);
+    return status;
 }
 
-/* With nothing in flight to fail, only a probe can tell a dead peer from a slow one. */
-static void await_grant(struct tw_dc_credits *credits, struct tw_dc_peer *peer)
+static void on_drained(struct tw_op *op, ucs_status_t status)
 {
-    const uint16_t now = tw_now() / PROBE_INTERVAL;
+    struct tw_dc_drain *drain = tw_container_of(op, struct tw_dc_drain, op);
+    struct tw_dc_peer *peer = drain->peer;
 
-    if (!peer->awaits_credits) {
-        if (tw_dc_pool_reserve(credits->pool, peer) == UCS_OK)
+    drain->peer = NULL;
+    drain->pool->draining--;
+    peer->is_draining = false;
+    if (status == UCS_OK) {
+        peer->credits += drain->credits;
+        peer->refusals = 0;
+    }
+    tw_peer_release(&peer->base);
+}
+
+/* The read takes over all that is spent, so a grant that is still on its way brings nothing. */
+static void start_drain(struct tw_dc_credits *credits, struct tw_dc_peer *peer)
+{
+    struct tw_dc_pool *pool = credits->pool;
+    struct tw_dc_drain *drain = pool->drains;
+
+    while (drain->peer)
+        drain++;
+    *drain = (struct tw_dc_drain){.op.done = on_drained,
+                                  .pool = pool,
+                                  .peer = tw_dc_peer_of(tw_peer_hold(&peer->base)),
+                                  .credits = credits->window - peer->credits};
+    pool->draining++;
+    peer->is_draining = true;
+    peer->requested = 0;
+    post_empty(pool, peer->dci, MLX5_OPCODE_RDMA_READ, &drain->op);
+}
+
+static void await_credits(struct tw_dc_credits *credits, struct tw_dc_peer *peer)
+{
+    struct tw_dc_pool *pool = credits->pool;
+
+    if (!peer->awaits_grant) {
+        if (tw_dc_pool_reserve(pool, peer) == UCS_OK)
             tw_dc_credits_request(credits, peer);
-    } else if (peer->probed_at != now && tw_dc_probe(credits->pool, peer) == UCS_OK) {
-        peer->probed_at = now;
+        credits->is_impatient = true;
+    } else if (pool->draining >= pool->count / 2) {
+        /* With nothing in flight to fail, only a probe can tell a dead peer from a slow one. */
+        const uint16_t now = tw_now() / PROBE_INTERVAL;
+
+        if (peer->probed_at != now && tw_dc_probe(pool, peer) == UCS_OK)
+            peer->probed_at = now;
+    } else if (peer->refusals < REFUSALS_BEFORE_READ) {
+        peer->refusals++;
+        credits->is_impatient = true;
+    } else if (tw_dc_pool_reserve(pool, peer) == UCS_OK) {
+        start_drain(credits, peer);
     }
 }
 
@@ -64,7 +109,7 @@ TW_COLD static ucs_status_t introduce(struct tw_dc_credits *credits, struct tw_d
 
     if (status != UCS_OK)
         return status;
-    post_message(credits, peer->dci, TW_UNTAGGED_INTRODUCTION, 0);
+    post_message(credits, peer->dci, TW_UNTAGGED_INTRODUCTION);
     peer->needs_introduction = false;
     peer->credits = credits->window;
     return tw_dc_pool_reserve(credits->pool, peer);
@@ -72,41 +117,29 @@ TW_COLD static ucs_status_t introduce(struct tw_dc_credits *credits, struct tw_d
 
 TW_NOINLINE ucs_status_t tw_dc_reserve_slow(struct tw_dc_credits *credits, struct tw_dc_peer *peer)
 {
-    struct tw_dc_pool *pool = credits->pool;
-
     if (tw_unlikely(peer->needs_introduction))
         return introduce(credits, peer);
-    if (peer->credits > 0 || peer->base.status != UCS_OK)
-        return tw_dc_pool_reserve(pool, peer);
-    if (peer->credits < DEEPEST_OVERDRAFT ||
-        (!(peer->dci && peer->dci->overdrawn) && pool->overdrawn >= pool->count / 2)) {
-        await_grant(credits, peer);
-        return UCS_ERR_NO_RESOURCE;
+    if (peer->credits > 0 || peer->base.status != UCS_OK) {
+        const ucs_status_t status = tw_dc_pool_reserve(credits->pool, peer);
+
+        return status == UCS_OK && peer->dci->awaits_answer ? UCS_ERR_NO_RESOURCE : status;
     }
-    const ucs_status_t status = tw_dc_pool_reserve(pool, peer);
-    if (status == UCS_OK)
-        tw_dc_pool_set_overdrawn(pool, peer->dci, true);
-    return status;
+    if (!peer->is_draining)
+        await_credits(credits, peer);
+    return UCS_ERR_NO_RESOURCE;
 }
 
 void tw_dc_credits_receive(struct tw_dc_credits *credits, struct tw_dc_peer *peer,
                            const struct tw_credit_message *message)
 {
-    const uint32_t amount = be32toh(message->amount);
-
     if (message->header.kind == TW_UNTAGGED_CREDIT_GRANT) {
-        const int64_t sum = (int64_t)peer->credits + amount;
-
-        peer->credits = sum < credits->window ? (int32_t)sum : credits->window;
-        peer->awaits_credits = false;
-        if (peer->dci && peer->credits > 0)
-            tw_dc_pool_set_overdrawn(credits->pool, peer->dci, false);
-    } else if (amount > 0) {
-        if (peer->owed == 0) {
-            peer->next_owed = credits->owed;
-            credits->owed = tw_dc_peer_of(tw_peer_hold(&peer->base));
-        }
-        peer->owed = tw_min((size_t)peer->owed + amount, UINT32_MAX);
+        peer->credits += peer->requested;
+        peer->requested = peer->refusals = 0;
+        peer->awaits_grant = false;
+    } else if (!peer->is_owed) {
+        peer->is_owed = true;
+        peer->next_owed = credits->owed;
+        credits->owed = tw_dc_peer_of(tw_peer_hold(&peer->base));
     }
 }
 
@@ -115,7 +148,7 @@ static void forget_debt(struct tw_dc_peer **at)
     struct tw_dc_peer *peer = *at;
 
     *at = peer->next_owed;
-    peer->owed = 0;
+    peer->is_owed = false;
     tw_peer_release(&peer->base);
 }
 
@@ -125,7 +158,7 @@ TW_NOINLINE void tw_dc_credits_grant(struct tw_dc_credits *credits)
         const ucs_status_t status = tw_dc_pool_reserve(credits->pool, *at);
 
         if (status == UCS_OK)
-            post_message(credits, (*at)->dci, TW_UNTAGGED_CREDIT_GRANT, (*at)->owed);
+            post_message(credits, (*at)->dci, TW_UNTAGGED_CREDIT_GRANT);
         if (status == UCS_ERR_NO_RESOURCE)
             at = &(*at)->next_owed;
         else

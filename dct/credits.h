@@ -3,9 +3,10 @@
  * Credits, which keep a receiver that makes no calls from tying up all initiators.
  *
  * A target that runs out of buffers stalls the initiator that sends to it. A window of credits is
- * what a target can absorb by itself, so a peer in credit never stalls one. Beyond its window a
- * peer may still send, since the NIC may be matching those messages, but such peers together get
- * at most half of the pool. Credit messages need no credits, so no window can deadlock.
+ * what a target can absorb by itself, so a peer in credit never stalls one. Credits come back by a
+ * grant from the peer's progress. If that is slow, its NIC may still be matching the messages: an
+ * empty read, which completes once the NIC has taken them all, then stands in for the grant. Such
+ * reads get at most half of the pool. Credit messages need no credits, so no window can deadlock.
  */
 #pragma once
 
@@ -15,15 +16,13 @@
 #define TW_BYTES_PER_CREDIT 128
 
 enum {
-    TW_UNTAGGED_CREDIT_REQUEST = TW_UNTAGGED_PORT,
+    TW_UNTAGGED_CREDIT_REQUEST = TW_UNTAGGED_PORT, /* follows the messages that it asks back for */
     TW_UNTAGGED_CREDIT_GRANT,
     TW_UNTAGGED_INTRODUCTION, /* a credit message for its address alone: see directory.h */
 };
 
-/* A request follows the messages that it asks back for; its grant repeats the amount. */
 struct tw_credit_message {
     struct tw_untagged header;
-    __be32 amount;
     struct tw_dc_address sender;
 } __attribute__((packed));
 
@@ -31,6 +30,7 @@ struct tw_dc_credits {
     struct tw_dc_pool *pool;
     int32_t window;
     int32_t low_water;       /* a peer that is down to this asks for more */
+    bool is_impatient;       /* a refused peer has yet to post its empty read, so do not sleep */
     struct tw_dc_peer *owed; /* each referenced */
     struct tw_dc_address own_address;
 };
@@ -51,8 +51,7 @@ ucs_status_t tw_dc_probe(struct tw_dc_pool *pool, struct tw_dc_peer *peer);
 TW_INLINE ucs_status_t tw_dc_reserve(struct tw_dc_credits *credits, const struct tw_dc_pool *pool,
                                      struct tw_dc_peer *peer)
 {
-    if (tw_likely(peer->dci && peer->credits > 0 && !pool->contended &&
-                  tw_mlx5_sq_room(&peer->dci->sq) >= TW_DCI_RESERVED_BLOCKS))
+    if (tw_likely(peer->dci && peer->credits > 0 && tw_dci_has_room(pool, peer->dci)))
         return UCS_OK;
     return tw_dc_reserve_slow(credits, peer);
 }
@@ -61,7 +60,7 @@ TW_INLINE ucs_status_t tw_dc_reserve(struct tw_dc_credits *credits, const struct
 TW_INLINE bool tw_dc_credits_are_ample(const struct tw_dc_credits *credits,
                                        const struct tw_dc_peer *peer)
 {
-    return peer->credits > (peer->awaits_credits ? 0 : credits->low_water + 1);
+    return peer->credits > (peer->awaits_grant ? 0 : credits->low_water + 1);
 }
 
 /* After posting a send of LENGTH bytes. */
@@ -69,6 +68,6 @@ TW_INLINE void tw_dc_credits_spend(struct tw_dc_credits *credits, struct tw_dc_p
                                    size_t length)
 {
     peer->credits -= 1 + length / TW_BYTES_PER_CREDIT;
-    if (tw_unlikely(peer->credits <= credits->low_water && !peer->awaits_credits))
+    if (tw_unlikely(peer->credits <= credits->low_water && !peer->awaits_grant))
         tw_dc_credits_request(credits, peer);
 }

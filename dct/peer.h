@@ -10,14 +10,17 @@ struct tw_dci;
 struct tw_dc_peer {
     struct tw_peer base;
     struct tw_dci *dci; /* all its requests in flight are on this one, which keeps them in order */
-    int32_t credits;    /* below 1 it is overdrawn */
-    bool awaits_credits;
+    int32_t credits;
+    int32_t requested; /* what the grant will bring */
+    bool awaits_grant;
+    bool is_draining;        /* an empty read stands in for the grant */
+    bool is_owed;            /* a grant */
+    uint8_t refusals;        /* of sends, since credits last came back */
     bool needs_introduction; /* until then it has no credits, so that no send comes first */
     bool lost_nothing;       /* it failed, but with none of the user's requests in flight */
     struct mlx5_wqe_av av;
     struct tw_dc_address address;
     uint16_t probed_at; /* in probe intervals */
-    uint32_t owed;      /* credits that it has asked back for */
     struct tw_dc_peer *next_owed;
 };
 

@@ -32,19 +32,12 @@ int tw_dc_pool_init(struct tw_dc_pool *pool, struct tw_mlx5_context *context, un
     return 0;
 }
 
-void tw_dc_pool_set_overdrawn(struct tw_dc_pool *pool, struct tw_dci *dci, bool overdrawn)
-{
-    pool->overdrawn += (unsigned)overdrawn - (unsigned)dci->overdrawn;
-    dci->overdrawn = overdrawn;
-}
-
-static void release(struct tw_dc_pool *pool, struct tw_dci *dci)
+static void release(struct tw_dci *dci)
 {
     struct tw_dc_peer *peer = dci->peer;
 
     if (!peer)
         return;
-    tw_dc_pool_set_overdrawn(pool, dci, false);
     dci->peer = NULL;
     peer->dci = NULL;
     tw_peer_release(&peer->base);
@@ -58,7 +51,7 @@ void tw_dc_pool_destroy(struct tw_dc_pool *pool)
         pool->context->ops->destroy_sq(pool->context, &dci->sq);
         while (dci->ops.first)
             tw_op_queue_finish_first(&dci->ops, &pool->done, UCS_ERR_CANCELED);
-        release(pool, dci);
+        release(dci);
     }
     tw_op_queue_run(&pool->done);
     pool->context->ops->destroy_cq(pool->context, &pool->cq);
@@ -101,8 +94,8 @@ static void complete(struct tw_dc_pool *pool, struct tw_dci *dci, const struct m
         tw_op_queue_finish_first(&dci->ops, &pool->done, status);
     if (!is_in_flight(dci, dci->user_end - 1))
         dci->user_end = dci->sq.completed; /* or it would seem in flight again after a wrap */
-    if (is_idle(dci) && dci->overdrawn && dci->peer->credits > 0)
-        tw_dc_pool_set_overdrawn(pool, dci, false);
+    if (!dci->ops.first)
+        dci->awaits_answer = false;
 }
 
 /* Takes the send CQEs. It runs no callback, so a send may call it. */
@@ -120,6 +113,7 @@ static unsigned reap(struct tw_dc_pool *pool)
             }
         }
         tw_mlx5_cq_pop(&pool->cq);
+        pool->has_news = true;
     }
     return count;
 }
@@ -161,7 +155,7 @@ static bool acquire(struct tw_dc_pool *pool, struct tw_dc_peer *peer)
         return false;
     }
     pool->switches += dci->peer != NULL;
-    release(pool, dci);
+    release(dci);
     dci->peer = tw_dc_peer_of(tw_peer_hold(&peer->base));
     dci->turn = 0;
     peer->dci = dci;
@@ -170,7 +164,8 @@ static bool acquire(struct tw_dc_pool *pool, struct tw_dc_peer *peer)
 
 ucs_status_t tw_dc_pool_reserve(struct tw_dc_pool *pool, struct tw_dc_peer *peer)
 {
-    if (peer->dci && tw_mlx5_sq_room(&peer->dci->sq) < TW_DCI_RESERVED_BLOCKS)
+    if (peer->dci &&
+        (peer->dci->awaits_answer || tw_mlx5_sq_room(&peer->dci->sq) < TW_DCI_RESERVED_BLOCKS))
         reap(pool);
     if (peer->base.status != UCS_OK)
         return peer->base.status;
@@ -201,7 +196,7 @@ TW_COLD static unsigned recover(struct tw_dc_pool *pool)
         }
         if (!dci->peer->lost_nothing)
             tw_transport_peer_failed(dci->peer->base.port->transport, &dci->peer->base);
-        release(pool, dci);
+        release(dci);
         count++;
         if (pool->context->ops->reset_initiator(pool->context, &dci->sq, &error)) {
             pool->context->fault = "a DC initiator cannot be reset";
@@ -217,10 +212,13 @@ unsigned tw_dc_pool_progress(struct tw_dc_pool *pool)
 {
     unsigned count = reap(pool);
 
+    for (unsigned i = 0; pool->had_waiters && !pool->contended && i < pool->count; i++)
+        pool->dcis[i].turn = 0;
+    pool->had_waiters = pool->contended;
     count += tw_op_queue_run(&pool->done);
     if (tw_unlikely(pool->has_failed))
         count += recover(pool);
-    pool->contended = false;
+    pool->contended = pool->has_news = false;
     return count;
 }
 

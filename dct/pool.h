@@ -22,8 +22,18 @@ struct tw_dci {
     uint16_t user_end;      /* and after the last one that was the user's */
     uint8_t next_flags;     /* for the next WQE */
     uint8_t turn;           /* requests posted while others waited */
-    bool overdrawn;
+    /* A software NIC goes on only when polled, so a send must not be reported done while it is
+     * stuck behind a read. */
+    bool awaits_answer;
     bool failed;
+};
+
+/* An empty read that brings credits back: see credits.h. */
+struct tw_dc_drain {
+    struct tw_op op;
+    struct tw_dc_pool *pool;
+    struct tw_dc_peer *peer; /* referenced; NULL while free */
+    int32_t credits;
 };
 
 struct tw_dc_pool {
@@ -31,13 +41,16 @@ struct tw_dc_pool {
     struct tw_op_queue done;
     unsigned av_size;
     bool contended;
+    bool had_waiters; /* before the last progress */
     bool has_failed;
+    bool has_news; /* a send has taken CQEs that a waiter has not seen */
     unsigned count;
-    unsigned overdrawn;
+    unsigned draining;
     unsigned next; /* where the search for an idle initiator starts */
     struct tw_dci *dcis;
     struct tw_mlx5_context *context;
     uint64_t switches;
+    struct tw_dc_drain drains[TW_MAX_INITIATORS / 2];
 };
 
 int tw_dc_pool_init(struct tw_dc_pool *pool, struct tw_mlx5_context *context, unsigned count,
@@ -56,11 +69,10 @@ ucs_status_t tw_dc_pool_flush(struct tw_dc_pool *pool, struct tw_dc_peer *peer, 
 bool tw_dc_pool_drain(struct tw_dc_pool *pool);
 void tw_dc_pool_fence(struct tw_dc_pool *pool);
 
-void tw_dc_pool_set_overdrawn(struct tw_dc_pool *pool, struct tw_dci *dci, bool overdrawn);
-
 TW_INLINE bool tw_dc_pool_has_work(const struct tw_dc_pool *pool)
 {
-    return tw_mlx5_cq_peek(&pool->cq) || pool->done.first || pool->has_failed || pool->contended;
+    return tw_mlx5_cq_peek(&pool->cq) || pool->done.first || pool->has_news || pool->has_failed ||
+           pool->contended;
 }
 
 TW_INLINE bool tw_dci_needs_signal(const struct tw_dci *dci)
@@ -68,12 +80,17 @@ TW_INLINE bool tw_dci_needs_signal(const struct tw_dci *dci)
     return (uint16_t)(dci->sq.posted - dci->signalled_end) >= dci->sq.depth / 4;
 }
 
+TW_INLINE bool tw_dci_has_room(const struct tw_dc_pool *pool, const struct tw_dci *dci)
+{
+    return !pool->contended && !dci->awaits_answer &&
+           tw_mlx5_sq_room(&dci->sq) >= TW_DCI_RESERVED_BLOCKS;
+}
+
 /* Whether a WQE with a compact address vector and no flags can go straight into the ring. */
 TW_INLINE bool tw_dci_is_clear(const struct tw_dc_pool *pool, const struct tw_dci *dci)
 {
-    return !pool->contended && pool->av_size == TW_MLX5_AV_COMPACT && !dci->next_flags &&
-           !tw_dci_needs_signal(dci) && !tw_mlx5_sq_is_near_end(&dci->sq) &&
-           tw_mlx5_sq_room(&dci->sq) >= TW_DCI_RESERVED_BLOCKS;
+    return tw_dci_has_room(pool, dci) && pool->av_size == TW_MLX5_AV_COMPACT && !dci->next_flags &&
+           !tw_dci_needs_signal(dci) && !tw_mlx5_sq_is_near_end(&dci->sq);
 }
 
 /* Starts a WQE to the initiator's peer; *NEXT is where its segments go. */

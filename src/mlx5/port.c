@@ -151,10 +151,14 @@ static bool arm(struct tw_port *base)
     struct tw_mlx5_port *port = tw_mlx5_port_of(base);
     struct tw_mlx5_cq *const cqs[] = {&port->cq, &port->pool.cq};
 
+    if (port->credits.is_impatient) {
+        port->credits.is_impatient = false;
+        return false;
+    }
     /* A CQE from before the arming raises no event. */
     return port->context->ops->arm(port->context, cqs, TW_COUNT(cqs)) &&
            !tw_mlx5_cq_peek(&port->cq) && !tw_mlx5_cq_peek(&port->pool.cq) &&
-           !port->pool.done.first && !port->pool.has_failed;
+           !port->pool.done.first && !port->pool.has_news && !port->pool.has_failed;
 }
 
 static bool drain(struct tw_port *base)

@@ -21,8 +21,7 @@ ucs_status_t tw_mlx5_reserve(struct tw_peer *base, TW_UNUSED size_t length)
 TW_INLINE uint8_t *put_header(uint8_t *next, union tw_header header, size_t length)
 {
     next = tw_mlx5_put_inline_count(next, sizeof(header) + length);
-    memcpy(next, &header.words[0], sizeof(header.words[0]));
-    memcpy(next + sizeof(header.words[0]), &header.words[1], sizeof(header.words[1]));
+    tw_copy_words(next, header.words, TW_COUNT(header.words));
     return next + sizeof(header);
 }
 
@@ -92,6 +91,16 @@ void tw_mlx5_send(struct tw_peer *base, const struct tw_data *data, const __be32
     tw_dc_credits_spend(&port->credits, peer, data->length);
 }
 
+/* For a request that waits for the peer's answer. One without an op is followed by a flush. */
+static void post_request(struct tw_peer *base, uint8_t *wqe, const uint8_t *end, unsigned opcode,
+                         struct tw_op *op)
+{
+    struct tw_dci *dci = tw_dc_peer_of(base)->dci;
+
+    post(dci, wqe, end, opcode, 0, op);
+    dci->awaits_answer = op && tw_mlx5_port_of(base->port)->device->software;
+}
+
 static void post_rdma(struct tw_peer *base, unsigned opcode, const struct tw_data *data,
                       uint64_t address, uint32_t rkey, struct tw_op *op)
 {
@@ -99,7 +108,7 @@ static void post_rdma(struct tw_peer *base, unsigned opcode, const struct tw_dat
     uint8_t *next;
     uint8_t *wqe = tw_dci_begin(&tw_mlx5_port_of(base->port)->pool, dci, &next);
 
-    post(dci, wqe, put_data(tw_mlx5_put_remote(next, address, rkey), data), opcode, 0, op);
+    post_request(base, wqe, put_data(tw_mlx5_put_remote(next, address, rkey), data), opcode, op);
 }
 
 void tw_mlx5_write(struct tw_peer *base, const struct tw_data *data, uint64_t address,
@@ -161,7 +170,8 @@ bool tw_mlx5_atomic(struct tw_peer *base, const struct tw_atomic *atomic,
     }
     if (masked)
         opcode |= (TW_MLX5_EXTENDED_ATOMIC | (atomic->size == 8)) << 24;
-    post(dci, wqe, tw_mlx5_put_pointer(next + size, reply->addr, reply->length, reply->lkey),
-         opcode, 0, op);
+    post_request(base, wqe,
+                 tw_mlx5_put_pointer(next + size, reply->addr, reply->length, reply->lkey), opcode,
+                 op);
     return atomic->size == 4;
 }

@@ -68,7 +68,7 @@ TW_INLINE void deliver_tagged(struct tw_transport *transport, const struct tw_me
     }
     struct tw_user_receive *receive = tw_user_receive_of(match);
     transport->counters.host_matched++;
-    tw_receive_consume(receive, tmh);
+    tw_receive_consume(transport, receive, tmh);
     if (tw_likely(tmh->opcode == IBV_TMH_EAGER))
         tw_receive_land_eager(transport, receive, message, tmh + 1, message->length - sizeof(*tmh));
     else

@@ -3,6 +3,8 @@
 
 #include "proto/request.h"
 
+#include <errno.h>
+
 void tw_endpoint_init(struct tw_endpoint *endpoint, struct tw_peer *peer)
 {
     *endpoint = (struct tw_endpoint){.peer = peer};
@@ -13,8 +15,17 @@ void tw_endpoint_init(struct tw_endpoint *endpoint, struct tw_peer *peer)
 int tw_endpoint_open(struct tw_endpoint *endpoint, struct tw_transport *transport,
                      const void *address, struct tw_error *error)
 {
-    struct tw_peer *peer = transport->port->ops->get_peer(transport->port, address, error);
+    const size_t own_size = transport->max_segment + TW_HEADER_SIZE;
+    __be32 size;
 
+    memcpy(&size, (const char *)address + transport->port->address_length, sizeof(size));
+    if (be32toh(size) != own_size)
+        return tw_fail(
+            error, EINVAL,
+            "the peer's UCX_TAGWIRE_SEG_SIZE is %u, and this one is %zu; they must be the same",
+            be32toh(size), own_size);
+
+    struct tw_peer *peer = transport->port->ops->get_peer(transport->port, address, error);
     if (!peer)
         return -1;
     tw_endpoint_init(endpoint, peer);
@@ -28,6 +39,8 @@ void tw_endpoint_close(struct tw_endpoint *endpoint)
 
     if (transport->dispatching == endpoint)
         transport->dispatching = NULL;
+    if (transport->ending == endpoint)
+        transport->ending = NULL;
     if (!ucs_list_is_empty(&endpoint->link) || endpoint->failure_reported)
         tw_rndv_sends_end(endpoint, UCS_OK);
     tw_pending_purge(endpoint, NULL, NULL);
@@ -74,6 +87,18 @@ void tw_transport_peer_failed(struct tw_transport *transport, struct tw_peer *pe
             schedule_report(endpoint);
 }
 
+/* False if a completion has closed the endpoint. */
+static bool end_rendezvous(struct tw_endpoint *endpoint, ucs_status_t status)
+{
+    struct tw_transport *transport = tw_endpoint_transport(endpoint);
+
+    transport->ending = endpoint;
+    tw_rndv_sends_end(endpoint, status);
+    const bool is_open = transport->ending != NULL;
+    transport->ending = NULL;
+    return is_open;
+}
+
 unsigned tw_endpoints_report_failures(struct tw_transport *transport)
 {
     unsigned count = 0;
@@ -85,11 +110,8 @@ unsigned tw_endpoints_report_failures(struct tw_transport *transport)
 
         ucs_list_head_init(&endpoint->link);
         endpoint->failure_reported = true;
-        transport->dispatching = endpoint;
-        tw_rndv_sends_end(endpoint, status);
-        if (transport->dispatching) /* no completion has closed it */
+        if (end_rendezvous(endpoint, status))
             transport->callbacks.endpoint_failed(transport->callbacks.argument, endpoint, status);
-        transport->dispatching = NULL;
     }
     return count;
 }
@@ -102,7 +124,8 @@ ucs_status_t tw_endpoint_flush(struct tw_endpoint *endpoint, unsigned flags,
 
     if (flags & UCT_FLUSH_FLAG_CANCEL) {
         tw_pending_purge(endpoint, NULL, NULL);
-        tw_rndv_sends_end(endpoint, UCS_ERR_CANCELED);
+        if (!end_rendezvous(endpoint, UCS_ERR_CANCELED))
+            return UCS_OK;
     }
     if (!tw_endpoint_pass_gate(endpoint))
         return UCS_ERR_NO_RESOURCE;

@@ -18,7 +18,7 @@
 #include <ucs/type/status.h>
 
 #define TW_MAX_IOV          4
-#define TW_PORT_ADDRESS_MAX 56
+#define TW_PORT_ADDRESS_MAX 60 /* with the 4 bytes that the transport adds */
 
 struct tw_transport;
 struct tw_taglist;

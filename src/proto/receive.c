@@ -101,13 +101,18 @@ unsigned tw_receives_report_cancelled(struct tw_transport *transport)
     return count;
 }
 
-void tw_receive_consume(struct tw_user_receive *receive, const struct ibv_tmh *header)
+void tw_receive_consume(struct tw_transport *transport, struct tw_user_receive *receive,
+                        const struct ibv_tmh *header)
 {
     receive->opcode = header->opcode;
     receive->app_ctx = header->app_ctx;
     receive->tag = be64toh(header->tag);
     if (tw_likely(receive->context))
         receive->context->tag_consumed_cb(receive->context);
+    else
+        tw_transport_fault(
+            transport,
+            "a message is lost: another transport has completed the receive that it matched");
 }
 
 void tw_transport_matched(struct tw_transport *transport, struct tw_receive *receive,
@@ -115,7 +120,7 @@ void tw_transport_matched(struct tw_transport *transport, struct tw_receive *rec
 {
     transport->counters.nic_matched++;
     tw_posted_remove(&transport->posted, receive);
-    tw_receive_consume(tw_user_receive_of(receive), header);
+    tw_receive_consume(transport, tw_user_receive_of(receive), header);
 }
 
 TW_INLINE void *bounced_data(struct tw_user_receive *receive)

@@ -31,7 +31,8 @@ static inline uint64_t tw_eager_immediate(__be32 app_ctx, const struct tw_messag
 }
 
 /* Notes the message, and tells the user that the receive is taken. */
-void tw_receive_consume(struct tw_user_receive *receive, const struct ibv_tmh *header);
+void tw_receive_consume(struct tw_transport *transport, struct tw_user_receive *receive,
+                        const struct ibv_tmh *header);
 
 /* Completes and frees the receive. An eager payload at DATA, or with NULL in the posted buffer. */
 void tw_receive_land_eager(struct tw_transport *transport, struct tw_user_receive *receive,

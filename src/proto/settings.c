@@ -35,7 +35,7 @@ int tw_settings_check(const struct tw_settings *settings, struct tw_error *error
         {"TX_QUEUE_LEN", settings->tx_depth, 16, 16384},
         {"WINDOW", settings->window, 1, 65536},
         {"TM_LIST_SIZE", settings->list_size, 0, 16383},
-        {"NUM_DCI", settings->initiators, 1, 64},
+        {"NUM_DCI", settings->initiators, 1, TW_MAX_INITIATORS},
     };
 
     for (size_t i = 0; i < TW_COUNT(ranges); i++)

@@ -34,6 +34,8 @@ struct tw_settings {
 #define TW_DEFAULT_MTU          9000
 #define TW_DEFAULT_TIMEOUT      10
 
+#define TW_MAX_INITIATORS 64
+
 void tw_settings_init(struct tw_settings *settings);
 
 /* Names the first setting that is out of range, with its valid values. */

@@ -32,7 +32,9 @@ struct tw_transport {
     struct tw_counters counters;
     struct tw_callbacks callbacks;
 
-    struct tw_endpoint *dispatching;
+    /* A callback may close the endpoint that it runs for, which clears these. */
+    struct tw_endpoint *dispatching; /* its pending requests are running */
+    struct tw_endpoint *ending;      /* its rendezvous are being completed */
     ucs_list_link_t endpoints;
     ucs_list_link_t failed;    /* endpoints yet to be reported */
     ucs_list_link_t cancelled; /* receives, likewise */

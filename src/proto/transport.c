@@ -86,7 +86,7 @@ void tw_transport_get_limits(const struct tw_transport *transport, struct tw_lim
         .max_posted = TW_MAX_POSTED,
         .nic_list_size = port->taglist ? port->taglist->size : 0,
         .max_rq_inline = port->max_rq_inline,
-        .address_length = port->address_length,
+        .address_length = port->address_length + sizeof(__be32),
         .atomics32 = port->atomics32,
         .atomics64 = port->atomics64,
     };
@@ -94,7 +94,10 @@ void tw_transport_get_limits(const struct tw_transport *transport, struct tw_lim
 
 void tw_transport_get_address(const struct tw_transport *transport, void *address)
 {
-    memcpy(address, transport->port->address, transport->port->address_length);
+    const __be32 segment = htobe32(transport->max_segment + TW_HEADER_SIZE);
+
+    memcpy(mempcpy(address, transport->port->address, transport->port->address_length), &segment,
+           sizeof(segment));
 }
 
 void tw_transport_print_counters(struct tw_transport *transport, FILE *out)

@@ -135,23 +135,54 @@ static enum verdict consider(const struct session *session, struct sn_packet *pa
     return sn_is_tagged(data, packet->length) ? fill(session, packet, data, position) : PASSED_OVER;
 }
 
+static void advance_head(struct sn_link *link, uint64_t consumed)
+{
+    link->consumed = consumed;
+    atomic_store_explicit(&link->lane->consumed, consumed, memory_order_release);
+}
+
+/*
+ * A small untagged packet at the head, such as a request for credits, would keep the lane full. So
+ * it moves up into the next cell, which is void. No order that anyone can see changes.
+ */
+static void carry_head(struct sn_link *link, struct sn_packet *next)
+{
+    struct sn_packet *head = sn_lane_cell(link->lane, link->consumed);
+    const uint64_t consumed = sn_packet_skip(next, link->consumed);
+    const uint8_t kind = head->kind;
+    const size_t start = offsetof(struct sn_packet, length);
+
+    make_void(head);
+    atomic_signal_fence(memory_order_seq_cst); /* dying here may lose it, but not repeat it */
+    memcpy((uint8_t *)next + start, (uint8_t *)head + start, sizeof(*head) - start);
+    atomic_signal_fence(memory_order_seq_cst);
+    next->kind = kind;
+    advance_head(link, consumed);
+}
+
+static bool can_carry_head(struct sn_link *link)
+{
+    const struct sn_packet *head = sn_lane_cell(link->lane, link->consumed);
+
+    return head->kind == SN_OP_SEND && !sn_is_tagged(head->bytes, head->length);
+}
+
 static void walk(const struct session *session)
 {
     struct sn_link *link = session->link;
-    bool at_head = true;
 
     sn_link_refresh(link);
     for (uint32_t position = link->consumed; position != link->tail; position++) {
         struct sn_packet *packet = sn_lane_cell(link->lane, position);
         const enum verdict verdict = consider(session, packet, position);
+        const uint32_t behind = position - (uint32_t)link->consumed;
 
         if (verdict == STOP)
             break;
-        at_head &= verdict == FILLED;
-        if (at_head) {
-            link->consumed = sn_packet_skip(packet, link->consumed);
-            atomic_store_explicit(&link->lane->consumed, link->consumed, memory_order_release);
-        }
+        if (verdict == FILLED && behind == 0)
+            advance_head(link, sn_packet_skip(packet, link->consumed));
+        else if (verdict == FILLED && behind == 1 && can_carry_head(link))
+            carry_head(link, packet);
     }
 }
 
@@ -200,24 +231,13 @@ void sn_assist(struct sn_link *link)
     sn_link_settle(link);
 }
 
-/* Whether the target has yet to take the link's packets before END. */
-static bool has_unconsumed(struct sn_link *link, uint32_t end)
-{
-    const struct sn_lane *lane = link->lane ? link->lane : link->last_lane;
-
-    if (!lane || !sn_is_before(link->consumed, end))
-        return false;
-    link->consumed = atomic_load_explicit(&lane->consumed, memory_order_acquire);
-    return sn_is_before(link->consumed, end);
-}
-
 void sn_assist_scan(struct sn_port *port)
 {
     const bool eager_too = port->idle_steps >= IDLE_STEPS_BEFORE_EAGER;
 
     port->scans++;
     for (struct sn_link *link = port->links; link; link = link->next) {
-        if (!has_unconsumed(link, eager_too ? link->tail : link->urgent_until)) {
+        if (!sn_link_has_unconsumed(link, eager_too ? link->tail : link->urgent_until)) {
             link->urgent_until = link->consumed; /* or it would seem ahead again after a wrap */
             continue;
         }
@@ -232,7 +252,7 @@ void sn_assist_scan(struct sn_port *port)
 void sn_assist_before_sleep(struct sn_port *port)
 {
     for (struct sn_link *link = port->links; link; link = link->next)
-        if (has_unconsumed(link, link->urgent_until))
+        if (sn_link_has_unconsumed(link, link->urgent_until))
             sn_assist(link);
 }
 

@@ -23,8 +23,8 @@ TW_INLINE bool sn_lane_try_lock(struct sn_lane *lane, uint64_t holder)
 {
     uint64_t unlocked = 0;
 
-    return atomic_compare_exchange_strong_explicit(&lane->lock, &unlocked, holder,
-                                                   memory_order_acquire, memory_order_relaxed);
+    /* With full order: a sender looks at the target's assistance state only after this. */
+    return atomic_compare_exchange_strong(&lane->lock, &unlocked, holder);
 }
 
 TW_INLINE void sn_lane_unlock(struct sn_lane *lane)

@@ -101,7 +101,9 @@ bool sn_link_claim(struct sn_link *link)
 
         return take_any(link, index, index + 1, search);
     }
-    return take_any(link, 0, count - SN_SHARED_LANES, search) ||
+    const uint32_t preferred = count - 1 - sn_node_pid(link->peer->port->node) % SN_SHARED_LANES;
+
+    return take_any(link, 0, count - SN_SHARED_LANES, search) || take_lane(link, preferred, 0) ||
            take_any(link, count - SN_SHARED_LANES, count, search);
 }
 
@@ -147,4 +149,20 @@ struct sn_packet *sn_link_reserve_extended(struct sn_link *link, uint32_t length
     if (packet)
         link->data_tail = start + size;
     return packet;
+}
+
+bool sn_link_has_unconsumed(struct sn_link *link, uint32_t end)
+{
+    const struct sn_lane *lane = link->lane ? link->lane : link->last_lane;
+
+    if (!lane || !sn_is_before(link->consumed, end))
+        return false;
+    link->consumed = atomic_load_explicit(&lane->consumed, memory_order_acquire);
+    return sn_is_before(link->consumed, end);
+}
+
+bool sn_link_has_backlog(struct sn_link *link)
+{
+    return sn_link_has_unconsumed(link, link->tail) &&
+           (link->tail - (uint32_t)link->consumed > 1 || link->data_tail != link->consumed >> 32);
 }

@@ -43,6 +43,13 @@ void sn_link_settle(struct sn_link *link);
 /* Notes that a request waits for the peer. SN_AGAIN, or SN_UNREACHABLE if the peer is gone. */
 enum sn_status sn_link_stall(struct sn_link *link);
 
+/* Whether the target has yet to take the link's packets before END. */
+bool sn_link_has_unconsumed(struct sn_link *link, uint32_t end);
+
+/* Whether more than the one small packet that an assisting sender may leave is still in the lane.
+ */
+bool sn_link_has_backlog(struct sn_link *link);
+
 /* The next cell with LENGTH bytes of the data ring, its data position set, or NULL if they are
  * full. */
 struct sn_packet *sn_link_reserve_extended(struct sn_link *link, uint32_t length);

@@ -13,6 +13,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/sysinfo.h>
 #include <unistd.h>
 
 #define EMULATED_PORT (SN_MAX_PORTS - 1)
@@ -73,10 +74,16 @@ static void publish(struct sn_port *port, const struct sn_port_attr *attr)
     atomic_store(&header->version, SN_LAYOUT_VERSION);
 }
 
+/* A lane of its own for a rank on every core, and for a few more. */
+static unsigned default_lanes(void)
+{
+    return tw_min(tw_max(get_nprocs() + 2 * SN_SHARED_LANES, SN_DEFAULT_LANES), SN_MAX_LANES);
+}
+
 static int open_numbered(struct sn_port *port, const struct sn_port_attr *attr,
                          struct tw_error *error)
 {
-    const unsigned lanes = attr->lanes ? attr->lanes : SN_DEFAULT_LANES;
+    const unsigned lanes = attr->lanes ? attr->lanes : default_lanes();
 
     if (lanes <= SN_SHARED_LANES || lanes > SN_MAX_LANES)
         return tw_fail(error, EINVAL, "a port has %d to %d lanes, not %u", SN_SHARED_LANES + 1,

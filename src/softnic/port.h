@@ -39,7 +39,7 @@ struct sn_model {
 
 struct sn_port_attr {
     struct sn_memory *memory;
-    unsigned lanes; /* 0 for SN_DEFAULT_LANES */
+    unsigned lanes; /* 0 for SN_DEFAULT_LANES, or more on a host with many cores */
     unsigned
         list_slots; /* room for one tag list that peers may match against; a power of two, or 0 */
     bool cross_memory; /* it and its peers may reach into each other's memory */

@@ -77,6 +77,44 @@ TW_EXPORT ucs_status_t ucp_config_read(const char *env_prefix, const char *filen
     return status;
 }
 
+static bool tw_stub_has_other_transports(void)
+{
+    const char *tls = getenv("UCX_TLS");
+
+    return tls &&
+           (strcmp(tls, "tagwire") != 0 || (getenv(TW_MULTI_HOST_TLS) && tw_job_spans_hosts()));
+}
+
+/*
+ * UCP posts a receive to one transport only if no other can bring its message, and tells that by
+ * the sender's bits of the tag. Where the program names none, as MPICH does, two transports could
+ * match the same receive and one message would be lost. So then no receive is posted.
+ */
+TW_EXPORT ucs_status_t ucp_init_version(unsigned major, unsigned minor, const ucp_params_t *params,
+                                        const ucp_config_t *config, ucp_context_h *context_p)
+{
+    __typeof__(ucp_init_version) *next = TW_NEXT("libucp.so.0", ucp_init_version);
+    const bool names_senders =
+        (params->field_mask & UCP_PARAM_FIELD_TAG_SENDER_MASK) && params->tag_sender_mask != 0;
+    ucp_config_t *own = NULL;
+
+    if (!next)
+        return UCS_ERR_UNSUPPORTED;
+    if (names_senders || !tw_job_asks_for_tagwire() || !tw_stub_has_other_transports())
+        return next(major, minor, params, config, context_p);
+
+    ucs_status_t status = config ? UCS_OK : ucp_config_read(NULL, NULL, &own);
+    if (status != UCS_OK)
+        return status;
+    status = TW_NEXT("libucp.so.0", ucp_config_modify)(own ?: (ucp_config_t *)config, "TM_THRESH",
+                                                       "inf");
+    if (status == UCS_OK)
+        status = next(major, minor, params, own ?: config, context_p);
+    if (own)
+        TW_NEXT("libucp.so.0", ucp_config_release)(own);
+    return status;
+}
+
 /* ASan refuses to start behind a preloaded library, which might replace malloc. This one does not.
  */
 TW_EXPORT const char *__asan_default_options(void);

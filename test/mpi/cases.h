@@ -16,6 +16,7 @@ void case_truncate_synchronous(void);
 void case_strided(void);
 void case_buffer_reuse(void);
 void case_self(void);
+void case_abandoned(void);
 void case_collectives(void);
 void case_unexpected_flood(void);
 void case_preposted(void);

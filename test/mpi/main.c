@@ -27,6 +27,7 @@ static struct test_case {
     {.group = "semantics", .name = "strided", .run = case_strided},
     {.group = "semantics", .name = "buffer-reuse", .run = case_buffer_reuse},
     {.group = "semantics", .name = "self", .run = case_self},
+    {.group = "semantics", .name = "abandoned", .run = case_abandoned},
     {.group = "semantics", .name = "collectives", .run = case_collectives},
     {.group = "semantics", .name = "truncate", .run = case_truncate},
     {.group = "semantics", .name = "truncate-synchronous", .run = case_truncate_synchronous},

@@ -134,12 +134,38 @@ static void receivers_that_make_no_calls_hold_up_no_other(void **state)
     for (int i = 0; i < 1000; i++)
         node_progress(&nodes[0]);
     for (unsigned i = 0; i < PEERS; i++)
-        assert_in_range(streams[i].sent, TW_DEFAULT_WINDOW, 1000);
+        assert_int_equal(streams[i].sent, TW_DEFAULT_WINDOW);
 
     start(&streams[PEERS], &nodes[0], &nodes[1], PEERS, 5000);
     repeat_until(next_ids[PEERS] == 5000, progress_all(nodes, 2));
     repeat_until(fewest_received(0, PEERS) == 5000, progress_all(nodes, 2 + PEERS));
     close_nodes(nodes, 2 + PEERS);
+}
+
+TEST(a_window_does_not_limit_what_the_nic_matches_for_an_absent_receiver)
+{
+    enum {
+        COUNT = 3000
+    };
+    static struct receive receives[COUNT];
+    static uint32_t ids[COUNT];
+    struct node sender;
+    struct node receiver;
+    struct stream stream;
+
+    node_open(&sender, NULL, true);
+    node_open(&receiver, NULL, true);
+    for (int i = 0; i < COUNT; i++)
+        node_post(&receiver, &receives[i], 0, UINT64_MAX, &ids[i], sizeof(ids[i]));
+    start(&stream, &sender, &receiver, 0, COUNT);
+    repeat_until(stream.sent == COUNT, node_progress(&sender));
+
+    repeat_until(receives[COUNT - 1].done, node_progress(&receiver));
+    for (int i = 0; i < COUNT; i++)
+        assert_int_equal(ids[i], i);
+    assert_in_range(node_nic(&receiver)->counters.assisted, COUNT - TW_DEFAULT_WINDOW, COUNT);
+    node_close(&receiver);
+    node_close(&sender);
 }
 
 TEST(more_senders_than_lanes_keep_their_order)
@@ -170,17 +196,15 @@ TEST(a_peer_costs_at_most_256_bytes)
         ENDPOINTS = 100000
     };
     struct node node;
-    struct tw_dc_address address;
-
     node_open(&node, NULL, true);
-    memcpy(&address, node.address, sizeof(address));
+    struct tw_dc_address *address = (void *)node.address;
     void **endpoints = calloc(ENDPOINTS, sizeof(*endpoints));
     const size_t before = heap_in_use();
     for (int i = 0; i < ENDPOINTS; i++) {
-        address.access_key =
-            address.access_key * UINT64_C(6364136223846793005) + 1; /* another target */
+        address->access_key =
+            address->access_key * UINT64_C(6364136223846793005) + 1; /* another target */
         endpoints[i] = malloc(sizeof(uct_ep_t) + sizeof(struct tw_endpoint));
-        node_connect(&node, endpoints[i], &address);
+        node_connect(&node, endpoints[i], address);
     }
     const size_t each = (heap_in_use() - before) / ENDPOINTS;
 
@@ -204,6 +228,7 @@ int main(void)
         cmocka_unit_test(one_initiator_with_a_window_of_one_does_not_deadlock),
         cmocka_unit_test_prestate(receivers_that_make_no_calls_hold_up_no_other, &initiators[0]),
         cmocka_unit_test_prestate(receivers_that_make_no_calls_hold_up_no_other, &initiators[1]),
+        cmocka_unit_test(a_window_does_not_limit_what_the_nic_matches_for_an_absent_receiver),
         cmocka_unit_test(more_senders_than_lanes_keep_their_order),
         cmocka_unit_test(a_peer_costs_at_most_256_bytes),
     };
