@@ -34,7 +34,8 @@ mca_mtl_tagwire_la_SOURCES = \
 	src/stub/loader.c \
 	tm/key_table.c
 mca_mtl_tagwire_la_CPPFLAGS = $(AM_CPPFLAGS) $(MTL_CFLAGS)
-mca_mtl_tagwire_la_CFLAGS = $(AM_CFLAGS) $(LTO_CFLAGS)
+# With -fsanitize=bool, gcc 12 hoists a volatile load out of a loop in Open MPI's wait_sync.h.
+mca_mtl_tagwire_la_CFLAGS = $(AM_CFLAGS) $(LTO_CFLAGS) -fno-sanitize=bool
 mca_mtl_tagwire_la_LDFLAGS = -module -avoid-version -Wl,-z,defs
 mca_mtl_tagwire_la_LIBADD = $(UCX_LIBS) $(MPI_LIBS) -lopen-rte -lopen-pal -ldl
 TIDY_FLAGS += $(MTL_CFLAGS)
