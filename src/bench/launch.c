@@ -86,9 +86,9 @@ static char *command_build(const struct job *job)
 
     if (!command)
         tw_cli_fail(EXIT_FAILURE, "out of memory");
-    /* libfabric's BTL serves none of these transports, and can take a second to open. */
-    fprintf(command, "exec env %s OMPI_MCA_btl=\"${OMPI_MCA_btl:-^ofi,uct,openib}\"",
-            transport->device ? "" : WITHOUT_TAGWIRE);
+    /* On one host, other BTLs would only slow ob1's polling and every job's start. */
+    fprintf(command, "exec env %s%s", transport->device ? "" : WITHOUT_TAGWIRE,
+            *job->plan->mpirun_options ? "" : " OMPI_MCA_btl=self,vader");
     settings_print(command, transport->settings);
     if (transport->device) {
         word_print(command, tw_paths_command());
