@@ -162,7 +162,10 @@ unsigned tw_transport_progress(struct tw_transport *transport)
 
 ucs_status_t tw_transport_flush(struct tw_transport *transport)
 {
-    return transport->port->ops->drain(transport->port) ? UCS_OK : UCS_INPROGRESS;
+    /* UCP takes this for the whole worker's flush, pending requests included. */
+    return transport->port->ops->drain(transport->port) && ucs_list_is_empty(&transport->waiting)
+               ? UCS_OK
+               : UCS_INPROGRESS;
 }
 
 void tw_transport_fence(struct tw_transport *transport)
