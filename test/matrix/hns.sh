@@ -47,9 +47,7 @@ for device in soft-hns hns_0:1; do
 done
 
 for stack in "${STACKS[@]}"; do
-    full=y
-    [[ $stack != mpich ]] || full=
-    mpi_rows device=soft-hns stack="$stack" ranks=4 label=one-credit holds=0 full=$full \
+    mpi_rows device=soft-hns stack="$stack" ranks=2 label=one-credit holds=0 full=y limit=120 \
         env='UCX_TAGWIRE_WINDOW=1 UCX_TAGWIRE_TX_QUEUE_LEN=64'
     mpi_rows device=soft-hns stack="$stack" ranks=4 label=no-cross-memory holds=0 full=y \
         env=UCX_TAGWIRE_CROSS_MEMORY=n
