@@ -42,6 +42,8 @@ row run_semantics stack=ompi4 via=mtl "${keys[@]}" label=mtu=1500 full=y
 
 keys=(device=mlx4_0:1 holds=0 judge=judge_mlx4 limit=120)
 mpi_rows stack=ompi4 "${keys[@]}" wrap='tagwire emulate mlx4 --strict'
+# Open MPI 5's btl/uct would try a UD QP, which mlx4_0 refuses.
+keys+=('env=OMPI_MCA_btl=^ofi,uct')
 mpi_rows stack=ompi5 "${keys[@]}" wrap="tagwire emulate mlx4 --faults $faults" label=faulty \
     nonzero="$harm" full=y
 
