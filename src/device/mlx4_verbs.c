@@ -108,12 +108,14 @@ static unsigned interface_mtu(unsigned index)
 static int find_addresses(struct tw_mlx4_verbs_device *device, const struct tw_verbs_nic *nic,
                           struct tw_error *error)
 {
-    struct ibv_gid_entry first;
+    struct ibv_gid_entry first = {0};
     struct in6_addr chosen;
     const uint8_t *gid = first.gid.raw;
 
-    if (ibv_query_gid_ex(nic->context, nic->port.number, 0, &first, 0) || gid[11] != 0xff ||
-        gid[12] != 0xfe)
+    if (tw_verbs_failed(ibv_query_gid_ex(nic->context, nic->port.number, 0, &first, 0)) &&
+        errno != ENODATA)
+        return tw_fail_errno(error, "cannot read the first GID of %s", nic->device.name);
+    if (gid[11] != 0xff || gid[12] != 0xfe)
         return tw_fail(error, EADDRNOTAVAIL,
                        "%s has no default GID to take its MAC address from; is its interface in "
                        "another network namespace?",
