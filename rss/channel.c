@@ -92,19 +92,21 @@ static void run_while(struct tw_rss_channel *channel,
     }
 }
 
-void tw_rss_channel_shut_down(struct tw_rss_channel *channel)
+bool tw_rss_channel_shut_down(struct tw_rss_channel *channel)
 {
     tw_rss_timer_stop(channel);
     /* The caller may have freed the buffers of its reads, so their replies are not stored. */
     channel->is_closing = true;
     tw_rss_channel_hurry(channel);
     run_while(channel, has_unacknowledged, channel->options.timeout);
+    const bool is_drained = !has_unacknowledged(channel);
     /* A peer whose first frames have not been looked at yet deserves a farewell too. */
     tw_rss_channel_run(channel);
     for (int i = 0; i < FAREWELLS; i++) {
         tw_rss_flows_end(channel, UCS_ERR_CANCELED);
         run_while(channel, has_unsent, FAREWELL_TIME);
     }
+    return is_drained;
 }
 
 void tw_rss_channel_close(struct tw_rss_channel *channel)

@@ -66,6 +66,7 @@ struct tw_rss_channel {
     const char *fault; /* set once the device has failed, and every flow with it */
 
     atomic_bool is_attended; /* the owner has swept since the timer last looked */
+    bool has_news; /* a request has finished since the last step, so others may be admitted */
     bool is_armed;
     bool is_closing;
     bool timer_dozes;
@@ -78,9 +79,9 @@ int tw_rss_channel_open(struct tw_rss_channel *channel, struct tw_mlx4_device *d
                         const struct tw_settings *settings, struct tw_error *error);
 /*
  * Stops the timer, waits up to the time-out until all that was sent is acknowledged, and tells the
- * peers. What is still unfinished then finishes with UCS_ERR_CANCELED.
+ * peers. What is still unfinished then finishes with UCS_ERR_CANCELED. False if the time ran out.
  */
-void tw_rss_channel_shut_down(struct tw_rss_channel *channel);
+bool tw_rss_channel_shut_down(struct tw_rss_channel *channel);
 void tw_rss_channel_close(struct tw_rss_channel *channel);
 
 /* A poll is one step, any number of receives, and one settle. True if the step did any work. */

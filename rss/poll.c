@@ -54,7 +54,10 @@ bool tw_rss_channel_step(struct tw_rss_channel *channel)
 {
     if (tw_unlikely(++channel->polls % POLLS_PER_TICK == 0))
         tick(channel);
-    return step_device(channel);
+    const bool had_news = channel->has_news;
+
+    channel->has_news = false;
+    return step_device(channel) || had_news;
 }
 
 TW_NOINLINE static bool is_still_awaiting(struct tw_rss_sender *sender)
@@ -133,8 +136,8 @@ bool tw_rss_channel_arm(struct tw_rss_channel *channel)
     struct tw_mlx4_context *context = channel->context;
     eventfd_t count;
 
-    if (tw_rss_channel_run(channel) || channel->inbox || channel->finished.first ||
-        channel->attention)
+    if (tw_rss_channel_run(channel) || channel->has_news || channel->inbox ||
+        channel->finished.first || channel->attention)
         return false;
     eventfd_read(channel->wake_fd, &count);
     channel->is_armed = true;

@@ -56,8 +56,9 @@ int tw_rss_queues_open(struct tw_rss_queues *queues, struct tw_mlx4_device *devi
     const struct tw_mlx4_context_ops *ops = context->ops;
 
     *queues = (struct tw_rss_queues){.device = device, .context = context};
+    /* Verbs promises a CQ one entry fewer than its ring has. */
     if (allocate(queues, options, error) ||
-        ops->create_cq(context, options->queues * options->rx_depth, &queues->cq, error))
+        ops->create_cq(context, 2 * options->queues * options->rx_depth, &queues->cq, error))
         return -1;
     while (queues->count < options->queues)
         if (add_wq(queues, options, error))

@@ -187,15 +187,21 @@ static uint32_t reply_length(const struct tw_rss_transfer *request)
                                             : 0;
 }
 
-static void scatter(const struct tw_rss_transfer *read, size_t offset, struct tw_rss_piece piece)
+/* False if the buffer is not registered, or no longer. */
+static bool scatter(const struct tw_rss_transfer *read, size_t offset, struct tw_rss_piece piece)
 {
     for (const struct ibv_sge *entry = read->entries; piece.length > 0; entry++) {
         const size_t skipped = tw_min(offset, entry->length);
         const size_t part = tw_min(entry->length - skipped, piece.length);
 
+        if (!tw_mlx4_keys_acquire_local(&read->flow->channel->device->keys, entry->lkey,
+                                        entry->addr, entry->length))
+            return false;
         memcpy((uint8_t *)(uintptr_t)entry->addr + skipped, tw_rss_piece_take(&piece, part), part);
+        release(read->flow);
         offset -= skipped;
     }
+    return true;
 }
 
 /* In the host's order and the operation's size, if the caller wants it. */
@@ -229,7 +235,7 @@ TW_NOINLINE enum tw_rss_outcome tw_rss_reply_accept(struct tw_rss_flow *flow,
         if (request->kind == TW_RSS_ATOMIC)
             store_old_value(request, (const void *)piece.bytes);
         else
-            scatter(request, reply.offset, piece);
+            reply.is_refused = !scatter(request, reply.offset, piece);
         reply.offset += piece.length;
     }
     flow->incoming = reply;

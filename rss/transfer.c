@@ -25,6 +25,7 @@ void tw_rss_transfer_init(struct tw_rss_transfer *transfer, struct tw_rss_flow *
 {
     transfer->flow = flow;
     transfer->context = NULL;
+    transfer->generation = flow->generation;
     transfer->length = transfer->copied_length = 0;
     transfer->kind = kind;
     transfer->entry_count = 0;
@@ -43,7 +44,6 @@ struct tw_rss_transfer *tw_rss_transfer_take(struct tw_rss_flow *flow, uint8_t k
     flow->channel->reserved = NULL;
     tw_rss_transfer_init(transfer, flow, kind);
     transfer->context = context;
-    transfer->generation = flow->generation;
     return transfer;
 }
 
@@ -96,8 +96,12 @@ void tw_rss_transfer_finish(struct tw_rss_transfer *transfer)
 {
     struct tw_rss_channel *channel = transfer->flow->channel;
 
+    const bool is_request = !tw_rss_kind_is_reply(transfer->kind);
+
     count(transfer, -1);
-    if (transfer->context || (transfer->status != UCS_OK && !tw_rss_kind_is_reply(transfer->kind)))
+    channel->has_news |= is_request;
+    /* Data that a peer never got may be those of a rendezvous, whose sender waits for the FIN. */
+    if (transfer->context || (transfer->status != UCS_OK && (is_request || transfer->entry_count)))
         tw_rss_transfers_push(&channel->finished, transfer);
     else
         tw_rss_transfer_free(channel, transfer);

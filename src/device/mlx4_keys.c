@@ -3,6 +3,7 @@
 
 #include "device/mlx4.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <sys/random.h>
 #include <ucs/datastruct/khash.h>
@@ -13,6 +14,7 @@ struct key {
     uint64_t address;
     uint64_t length;
     unsigned access;
+    struct key *next; /* with the same local key, which a registration cache may give */
 };
 
 KHASH_MAP_INIT_INT(keys, struct key *)
@@ -22,22 +24,61 @@ static struct tw_mlx4_keys *keys_of(struct tw_device *device)
     return &tw_container_of(device, struct tw_mlx4_device, base)->keys;
 }
 
-/* A random key, so that a stale one almost never names a new range. */
-static bool insert(struct tw_mlx4_keys *keys, struct key *key)
+/* A random key, so that neither a stale one nor a guess names a range. */
+static bool add_remote(struct tw_mlx4_keys *keys, struct key *key)
 {
-    khash_t(keys) *table = keys->table;
+    khash_t(keys) *table = keys->by_rkey;
     khiter_t place;
     int result;
 
-    pthread_mutex_lock(&keys->lock);
     do {
-        key->mr.rkey = (uint32_t)jrand48(keys->random);
+        if (keys->random_left == 0) {
+            if (getentropy(keys->random, sizeof(keys->random)))
+                return false;
+            keys->random_left = TW_COUNT(keys->random);
+        }
+        key->mr.rkey = keys->random[--keys->random_left];
         place = kh_put(keys, table, key->mr.rkey, &result);
     } while (result == UCS_KH_PUT_KEY_PRESENT);
     if (result != UCS_KH_PUT_FAILED)
         kh_value(table, place) = key;
-    pthread_mutex_unlock(&keys->lock);
     return result != UCS_KH_PUT_FAILED;
+}
+
+static bool add_local(struct tw_mlx4_keys *keys, struct key *key)
+{
+    khash_t(keys) *table = keys->by_lkey;
+    int result;
+    const khiter_t place = kh_put(keys, table, key->mr.lkey, &result);
+
+    if (result == UCS_KH_PUT_FAILED)
+        return false;
+    key->next = result == UCS_KH_PUT_KEY_PRESENT ? kh_value(table, place) : NULL;
+    kh_value(table, place) = key;
+    return true;
+}
+
+static void remove_local(struct tw_mlx4_keys *keys, const struct key *key)
+{
+    khash_t(keys) *table = keys->by_lkey;
+    const khiter_t place = kh_get(keys, table, key->mr.lkey);
+    struct key **at = &kh_value(table, place);
+
+    while (*at != key)
+        at = &(*at)->next;
+    *at = key->next;
+    if (!kh_value(table, place))
+        kh_del(keys, table, place);
+}
+
+static bool insert(struct tw_mlx4_keys *keys, struct key *key)
+{
+    pthread_mutex_lock(&keys->lock);
+    bool is_added = add_local(keys, key);
+    if (is_added && !(is_added = add_remote(keys, key)))
+        remove_local(keys, key);
+    pthread_mutex_unlock(&keys->lock);
+    return is_added;
 }
 
 static struct tw_mr *register_memory(struct tw_device *device, void *address, size_t length,
@@ -50,7 +91,7 @@ static struct tw_mr *register_memory(struct tw_device *device, void *address, si
         return NULL;
     struct key *key = malloc(sizeof(*key));
     if (key) {
-        *key = (struct key){{.lkey = below->lkey}, below, (uintptr_t)address, length, access};
+        *key = (struct key){{.lkey = below->lkey}, below, (uintptr_t)address, length, access, NULL};
         if (insert(keys, key))
             return &key->mr;
     }
@@ -66,7 +107,8 @@ static void deregister_memory(struct tw_device *device, struct tw_mr *mr)
     struct key *key = tw_container_of(mr, struct key, mr);
 
     pthread_mutex_lock(&keys->lock);
-    kh_del(keys, keys->table, kh_get(keys, keys->table, mr->rkey));
+    kh_del(keys, keys->by_rkey, kh_get(keys, keys->by_rkey, mr->rkey));
+    remove_local(keys, key);
     pthread_mutex_unlock(&keys->lock);
     keys->below->deregister_memory(device, key->below);
     free(key);
@@ -76,7 +118,8 @@ static void close_device(struct tw_device *device)
 {
     struct tw_mlx4_keys *keys = keys_of(device);
 
-    kh_destroy(keys, keys->table);
+    kh_destroy(keys, keys->by_rkey);
+    kh_destroy(keys, keys->by_lkey);
     keys->below->close(device);
 }
 
@@ -86,8 +129,10 @@ int tw_mlx4_keys_init(struct tw_mlx4_device *device, struct tw_error *error)
 
     *keys = (struct tw_mlx4_keys){
         .ops = *device->base.ops, .below = device->base.ops, .lock = PTHREAD_MUTEX_INITIALIZER};
-    if (getentropy(keys->random, sizeof(keys->random)) || !(keys->table = kh_init(keys)))
-        return tw_fail_errno(error, "cannot create the table of remote keys");
+    if (!(keys->by_rkey = kh_init(keys)) || !(keys->by_lkey = kh_init(keys))) {
+        kh_destroy(keys, keys->by_rkey);
+        return tw_fail(error, ENOMEM, "cannot allocate the tables of keys");
+    }
     keys->ops.register_memory = register_memory;
     keys->ops.deregister_memory = deregister_memory;
     keys->ops.close = close_device;
@@ -95,22 +140,41 @@ int tw_mlx4_keys_init(struct tw_mlx4_device *device, struct tw_error *error)
     return 0;
 }
 
+static const struct key *find(const khash_t(keys) * table, uint32_t number)
+{
+    const khiter_t place = kh_get(keys, table, number);
+
+    return place == kh_end(table) ? NULL : kh_value(table, place);
+}
+
+static bool grants(const struct key *key, uint64_t address, uint64_t length, unsigned access)
+{
+    const uint64_t offset = address - key->address;
+
+    return (key->access & access) == access && offset <= key->length &&
+           length <= key->length - offset;
+}
+
 bool tw_mlx4_keys_acquire(struct tw_mlx4_keys *keys, uint32_t rkey, uint64_t address,
                           uint64_t length, unsigned access, uint32_t *lkey)
 {
-    khash_t(keys) *table = keys->table;
-
     pthread_mutex_lock(&keys->lock);
-    const khiter_t place = kh_get(keys, table, rkey);
-    if (place != kh_end(table)) {
-        const struct key *key = kh_value(table, place);
-        const uint64_t offset = address - key->address;
-
+    const struct key *key = find(keys->by_rkey, rkey);
+    if (key && grants(key, address, length, access)) {
         *lkey = key->mr.lkey;
-        if ((key->access & access) == access && offset <= key->length &&
-            length <= key->length - offset)
-            return true;
+        return true;
     }
+    pthread_mutex_unlock(&keys->lock);
+    return false;
+}
+
+bool tw_mlx4_keys_acquire_local(struct tw_mlx4_keys *keys, uint32_t lkey, uint64_t address,
+                                uint64_t length)
+{
+    pthread_mutex_lock(&keys->lock);
+    for (const struct key *key = find(keys->by_lkey, lkey); key; key = key->next)
+        if (grants(key, address, length, IBV_ACCESS_LOCAL_WRITE))
+            return true;
     pthread_mutex_unlock(&keys->lock);
     return false;
 }

@@ -4,6 +4,8 @@
 
 #include "mlx4/port.h"
 
+#include "proto/log.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -57,7 +59,7 @@ static bool has_address(struct tw_peer *peer, const void *address)
     return tw_rss_flow_leads_to(tw_mlx4_flow_of(peer), address);
 }
 
-/* As on an RDMA connection, a failed request takes its peer along, and the requests behind it. */
+/* A failed request takes its peer along. Those behind it fail too, though they may have run. */
 TW_COLD static void fail_peer(struct tw_port *port, struct tw_rss_flow *flow, ucs_status_t status)
 {
     struct tw_peer *peer = flow->user;
@@ -180,7 +182,8 @@ static void close_port(struct tw_port *port)
 {
     struct tw_rss_channel *channel = tw_mlx4_channel_of(port);
 
-    tw_rss_channel_shut_down(channel);
+    if (!tw_rss_channel_shut_down(channel))
+        tw_log_error("closing drops frames that a peer has not taken within UCX_TAGWIRE_TIMEOUT");
     while (channel->finished.first)
         report_finished(port);
     tw_rss_channel_close(channel);

@@ -47,7 +47,7 @@ keys+=('env=OMPI_MCA_btl=^ofi,uct')
 mpi_rows stack=ompi5 "${keys[@]}" wrap="tagwire emulate mlx4 --faults $faults" label=faulty \
     nonzero="$harm" full=y
 
-# Seven flows all hash to one of eight queues in one run of 260,000.
+# Nine flows hash to fewer than three of eight queues in one run of 9,000.
 run_spread()
 {
     local used
@@ -55,11 +55,11 @@ run_spread()
     mpi_tests_run many-to-one
     used=$(grep -aoP ' rss_queues_used=\K\d+' "$log" | sort -n | tail -n 1)
     echo "$used of 8 queues used" >&3
-    ((used >= 2)) || fail "the flows did not spread"
+    ((used >= 3)) || fail "the flows did not spread"
 }
 
 mlx4_keys 8 clean
-row run_spread stack=ompi4 ranks=8 "${keys[@]}"
+row run_spread stack=ompi4 ranks=10 "${keys[@]}"
 
 run_computes()
 {

@@ -254,6 +254,36 @@ TEST(a_dozing_timer_still_answers)
     close_pair();
 }
 
+TEST(room_that_the_timer_has_made_keeps_the_owner_awake)
+{
+    open_pair(end_settings(), NULL, NULL);
+    assert_true(end_try_send(a, 8, false));
+    ends_wait(b, NULL, (tw_rss_channel_run(&a->channel), a->channel.requests == 0));
+    assert_false(tw_rss_channel_arm(&a->channel));
+    close_pair();
+}
+
+TEST(a_reader_that_goes_away_is_reported)
+{
+    open_pair(impatient(), NULL, NULL);
+    end_access(b, TW_RSS_READ, HALF, a->memory, a->mr->rkey, HALF);
+    ends_wait(a, NULL, a->failed);
+    assert_int_equal(a->failure, UCS_ERR_ENDPOINT_TIMEOUT);
+    close_pair();
+}
+
+TEST(a_reply_needs_its_local_key)
+{
+    open_pair(end_settings(), NULL, NULL);
+    memset(a->memory + HALF, 0, 2);
+    a->mr->lkey ^= 1;
+    end_access(a, TW_RSS_READ, HALF, b->memory, b->mr->rkey, 1000);
+    a->mr->lkey ^= 1;
+    ends_wait(a, b, a->failed);
+    assert_int_equal(a->memory[HALF + 1], 0);
+    close_pair();
+}
+
 TEST(closing_drains_what_is_unacknowledged)
 {
     open_pair(end_settings(), "loss=30%,seed=5", NULL);
@@ -417,6 +447,9 @@ int main(int argc, char **argv)
         cmocka_unit_test(a_sender_that_computes_repairs_its_loss),
         cmocka_unit_test(a_sleeper_is_woken_by_a_time_out),
         cmocka_unit_test(a_dozing_timer_still_answers),
+        cmocka_unit_test(room_that_the_timer_has_made_keeps_the_owner_awake),
+        cmocka_unit_test(a_reader_that_goes_away_is_reported),
+        cmocka_unit_test(a_reply_needs_its_local_key),
         cmocka_unit_test(closing_drains_what_is_unacknowledged),
         cmocka_unit_test(senders_that_overrun_one_queue_lose_nothing),
         cmocka_unit_test(a_failed_receive_queue_is_reset),

@@ -56,7 +56,7 @@ static void request_read(void)
     memcpy(read->copied, &range, sizeof(range));
     read->length = read->copied_length = sizeof(range);
     read->entries[read->entry_count++] =
-        (struct ibv_sge){(uintptr_t)zones[SINK] + 3 * ZONE / 4 - length, length, 0};
+        (struct ibv_sge){(uintptr_t)zones[SINK] + 3 * ZONE / 4 - length, length, keys[SINK]->lkey};
     tw_rss_transfer_submit(read);
 }
 
@@ -209,6 +209,7 @@ TEST(no_frame_reaches_outside_its_ranges)
     register_zone(WRITABLE,
                   IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC);
     register_zone(READ_ONLY, 0);
+    register_zone(SINK, IBV_ACCESS_LOCAL_WRITE);
 
     for (unsigned long i = 0; i < frames; i++) {
         if (i % 200 == 0 || end->flow->status != UCS_OK)
@@ -234,6 +235,7 @@ TEST(no_frame_reaches_outside_its_ranges)
 
     end->device->ops->deregister_memory(end->device, keys[WRITABLE]);
     end->device->ops->deregister_memory(end->device, keys[READ_ONLY]);
+    end->device->ops->deregister_memory(end->device, keys[SINK]);
     end_close(end);
     free(zones);
     munmap(pages, 2 * page);
