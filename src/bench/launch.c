@@ -16,7 +16,8 @@
 
 /* What `tagwire env` may have left in the user's shell. */
 #define WITHOUT_TAGWIRE                                                                            \
-    "-u LD_PRELOAD -u OMPI_MCA_mtl -u OMPI_MCA_orte_fork_agent -u PRTE_MCA_odls_base_exec_agent"
+    "-u LD_PRELOAD -u UCX_RNDV_PERF_DIFF -u OMPI_MCA_mtl "                                         \
+    "-u OMPI_MCA_orte_fork_agent -u PRTE_MCA_odls_base_exec_agent"
 
 struct job {
     const struct tw_bench_plan *plan;

@@ -82,14 +82,6 @@ int tw_bench_number_parse(const char *text, const char *option, int low, int hig
                 option, low, high);
 }
 
-static void csv_open(struct tw_bench_plan *plan, const char *path)
-{
-    plan->table = path ? stdout : NULL;
-    plan->csv = path ? fopen(path, "we") : stdout;
-    if (!plan->csv)
-        tw_cli_fail(EXIT_FAILURE, "cannot write %s: %m", path);
-}
-
 static void option_apply(struct tw_bench_options *options, struct tw_bench_plan *plan, int option,
                          char **argv)
 {
@@ -120,7 +112,9 @@ static void option_apply(struct tw_bench_options *options, struct tw_bench_plan 
             tw_cli_fail(EXIT_FAILURE, "out of memory");
         break;
     case 'c':
-        csv_open(plan, optarg);
+        options->csv_path = optarg;
+        plan->table = optarg ? stdout : NULL;
+        plan->csv = stdout;
         break;
     case 'h':
         help_exit();

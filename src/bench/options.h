@@ -10,7 +10,8 @@ struct tw_bench_options {
     const char *devices;
     const char *vias;
     const char *stocks;
-    char *variants; /* an argz vector of --also */
+    const char *csv_path; /* or NULL */
+    char *variants;       /* an argz vector of --also */
     size_t variants_size;
     char **workloads;
     int workload_count;

@@ -174,6 +174,8 @@ void tw_bench_plan_parse(struct tw_bench_plan *plan, int argc, char **argv)
     free(devices.vector);
     free(stocks.vector);
     free(options.variants);
+    if (options.csv_path && !(plan->csv = fopen(options.csv_path, "we")))
+        tw_cli_fail(EXIT_FAILURE, "cannot write %s: %m", options.csv_path);
 }
 
 void tw_bench_plan_cleanup(struct tw_bench_plan *plan)

@@ -34,6 +34,7 @@ TW_INLINE void tw_mtl_direct_request_activate(struct tw_mtl_direct_request *dire
     OMPI_REQUEST_INIT(&direct->ompi, false)
     direct->ompi.req_state = OMPI_REQUEST_ACTIVE;
     direct->ompi.req_mpi_object.comm = comm;
+    direct->ompi.req_status.MPI_ERROR = MPI_SUCCESS; /* read while pending, when another fails */
     direct->holders = 2;
 }
 

@@ -2,7 +2,9 @@
 /* What two MTLs say to each other: tags, addresses and rendezvous headers. See docs/mtl.md. */
 #pragma once
 
-#include <stdbool.h>
+#include "base/compiler.h"
+
+#include <limits.h>
 #include <stdint.h>
 
 #define TW_MTL_WIRE_VERSION 1
@@ -48,8 +50,23 @@ struct tw_mtl_offer {
 };
 _Static_assert(sizeof(struct tw_mtl_offer) == 32, "offer size");
 
+/*
+ * Open MPI's own tags go down to -INT_MAX: nonblocking collectives count through the upper half of
+ * that range, and neighbourhood collectives take the start of the lower. Each half gets a window.
+ */
+#define TW_MTL_FOLD_WINDOW (1 << (TW_MTL_TAG_BITS - 3))
+
+static inline int tw_mtl_tag_fold(int tag)
+{
+    const int window = tag > -(INT_MAX / 2) ? 2 : 3;
+
+    return -(window * TW_MTL_FOLD_WINDOW + -tag % TW_MTL_FOLD_WINDOW);
+}
+
 static inline uint64_t tw_mtl_tag_pack(uint32_t context, int source, int tag)
 {
+    if (tw_unlikely(tag <= -2 * TW_MTL_FOLD_WINDOW))
+        tag = tw_mtl_tag_fold(tag);
     return ((uint64_t)context << TW_MTL_SOURCE_BITS | (uint32_t)source) << TW_MTL_TAG_BITS |
            (tag & ((1 << TW_MTL_TAG_BITS) - 1));
 }

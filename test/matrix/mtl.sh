@@ -17,7 +17,7 @@ run_mtl_cases()
 {
     local name cases=()
 
-    for name in patterns persistent displaced-type communicators window; do
+    for name in patterns persistent displaced-type communicators neighbours failed-wait window; do
         [[ " $omit " == *" $name "* ]] || cases+=("$name")
     done
     OMPI_MCA_osc=pt2pt mtl_tests_run "${cases[@]}"
@@ -57,8 +57,7 @@ run_depth()
 
 mpi_rows via=mtl ranks=2
 mpi_rows via=mtl ranks=8 list=127
-mpi_rows via=mtl ranks=4 list=0 omit=large # whose rendezvous need the list
-mpi_rows via=mtl ranks=8 full=y
+mpi_rows via=mtl ranks=4 list=0 omit=large full=y # whose rendezvous need the list
 mpi_rows via=mtl ranks=2 list=1 full=y
 mpi_rows via=mtl ranks=4 label=no-cross-memory env=UCX_TAGWIRE_CROSS_MEMORY=n overlap=n full=y
 row run_semantics via=mtl ranks=4 label=through-cm env=OMPI_MCA_mtl_tagwire_direct=0
@@ -75,10 +74,9 @@ row run_hpcc via=mtl ranks=4 nonzero='nic_matched rndv_offloaded'
 for family in soft-mlx4 soft-hns; do
     row run_semantics via=mtl ranks=4 device=$family
     row run_offload via=mtl ranks=2 device=$family holds=0 omit=large full=y
-    row run_mtl_cases via=mtl ranks=4 device=$family full=y
     row run_threads via=mtl device=$family full=y
     row run_hpcc via=mtl ranks=4 device=$family nonzero=host_matched full=y
 done
 
 # The path of a real NIC, where every buffer needs a key of its own.
-mpi_rows via=mtl device=mlx5_0:1 wrap='tagwire emulate mlx5' holds=127 overlap=n
+mpi_rows via=mtl device=mlx5_0:1 wrap='tagwire emulate mlx5' holds=127 overlap=n full=y limit=120

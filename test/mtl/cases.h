@@ -8,6 +8,8 @@ void case_patterns(void);
 void case_persistent(void);
 void case_displaced_type(void);
 void case_communicators(void);
+void case_neighbours(void);
+void case_failed_wait(void);
 void case_window(void);
 void case_threads(void);
 void case_huge(void);

@@ -50,3 +50,25 @@ void case_window(void)
     }
     MPI_Win_free(&window);
 }
+
+/* These collectives use tags near -2^30, which must not pass for the program's. */
+void case_neighbours(void)
+{
+    const int sent[2] = {job.rank, job.rank}, own = -1;
+    int got[2], left, right, last;
+    MPI_Request requests[2];
+    MPI_Comm ring;
+
+    MPI_Cart_create(MPI_COMM_WORLD, 1, &job.size, (int[]){true}, false, &ring);
+    MPI_Cart_shift(ring, 0, 1, &left, &right);
+    for (int tag = 0; tag < 2; tag++)
+        MPI_Isend(&own, 1, MPI_INT, right, tag, ring, &requests[tag]);
+    MPI_Neighbor_alltoall(sent, 1, MPI_INT, got, 1, MPI_INT, ring);
+    REQUIRE(got[0] == left && got[1] == right, "the neighbours sent %d and %d", got[0], got[1]);
+    for (int tag = 0; tag < 2; tag++) {
+        MPI_Recv(&last, 1, MPI_INT, left, tag, ring, MPI_STATUS_IGNORE);
+        REQUIRE(last == own, "tag %d brought %d", tag, last);
+    }
+    job_wait_all(requests, 2);
+    MPI_Comm_free(&ring);
+}

@@ -13,6 +13,8 @@ static const struct {
     {"persistent", case_persistent},
     {"displaced-type", case_displaced_type},
     {"communicators", case_communicators},
+    {"neighbours", case_neighbours},
+    {"failed-wait", case_failed_wait},
     {"window", case_window},
     {"threads", case_threads},
     {"huge", case_huge},

@@ -80,3 +80,25 @@ void case_displaced_type(void)
     displaced_pass(type, 1);
     MPI_Type_free(&type);
 }
+
+/* After a failed wait, Open MPI frees every request of the array that shows an error. */
+void case_failed_wait(void)
+{
+    const int sent[2] = {1, 2};
+    int got[2] = {0}, index;
+    MPI_Request requests[2];
+
+    MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
+    for (int round = 0; round < 3; round++) {
+        for (int tag = 0; tag < 2; tag++)
+            MPI_Irecv(&got[tag], 1, MPI_INT, 0, tag, MPI_COMM_SELF, &requests[tag]);
+        for (int tag = 1; tag >= 0; tag--) {
+            REQUIRE(requests[tag] != MPI_REQUEST_NULL, "a pending receive was freed");
+            MPI_Send(sent, 2, MPI_INT, 0, tag, MPI_COMM_SELF);
+            REQUIRE(MPI_Waitany(2, requests, &index, MPI_STATUS_IGNORE) == MPI_ERR_TRUNCATE &&
+                        index == tag,
+                    "receive %d was not truncated", tag);
+        }
+    }
+    MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_ARE_FATAL);
+}
