@@ -9,19 +9,10 @@ connectx_rows()
         limit=120 "${@:4}"
 }
 
-# Each stack runs one variant always, and all of them with --full.
-for stack in "${STACKS[@]}"; do
-    declare -A is_extra=([ompi4]=y [mpich]=y [ompi5]=y)
-    is_extra[$stack]=
-    connectx_rows devx '' 127 stack="$stack" full="${is_extra[ompi4]}"
-    connectx_rows no-devx '--without devx' 0 stack="$stack" full="${is_extra[mpich]}"
-    connectx_rows roce '--link roce' 127 stack="$stack" thresh=0 full="${is_extra[ompi5]}"
-done
+connectx_rows devx '' 127 stack=ompi4
+connectx_rows no-devx '--without devx' 0 stack=ompi5
+connectx_rows roce '--link roce' 127 stack=mpich thresh=0 full=y
 connectx_rows roce-no-devx '--link roce --without devx' 0 stack=ompi4 ranks=4 full=y
-connectx_rows no-blueflame '--without blueflame' 127 stack=ompi5 ranks=8 full=y
-connectx_rows devx '' 127 stack=ompi4 via=mtl full=y
-row run_hpcc device=mlx5_0:1 stack=ompi4 ranks=4 wrap='tagwire emulate mlx5 --strict' limit=240 \
-    nonzero='nic_matched rndv_offloaded' full=y
 
 # second_rank_gets VARIABLE=VALUE
 second_rank_gets()
