@@ -3,6 +3,8 @@
 
 #include "device/verbs_locality.h"
 
+#include "base/compiler.h"
+
 #include <hwloc.h>
 #include <hwloc/linux.h>
 #include <limits.h>
@@ -143,17 +145,20 @@ void tw_verbs_locality_describe(const struct tw_verbs_locality *locality, FILE *
 
 void *tw_verbs_ring_alloc(const struct tw_verbs_locality *locality, size_t size)
 {
-    void *ring =
-        hwloc_alloc_membind(locality->topology, size, locality->ring_cpus, HWLOC_MEMBIND_BIND, 0);
+    /* hwloc's own allocator turns to malloc when the topology comes from a file. */
+    void *ring = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
+    if (ring == MAP_FAILED)
+        return NULL;
+    hwloc_set_area_membind(locality->topology, ring, size, locality->ring_cpus, HWLOC_MEMBIND_BIND,
+                           0);
     /* Before Linux 5.12, a write after a fork would move the page away from under the NIC. */
-    if (ring)
-        madvise(ring, size, MADV_DONTFORK);
+    madvise(ring, size, MADV_DONTFORK);
     return ring;
 }
 
-void tw_verbs_ring_free(const struct tw_verbs_locality *locality, void *ring, size_t size)
+void tw_verbs_ring_free(const struct tw_verbs_locality *locality TW_UNUSED, void *ring, size_t size)
 {
     if (ring)
-        hwloc_free(locality->topology, ring, size);
+        munmap(ring, size);
 }
