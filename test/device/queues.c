@@ -22,25 +22,36 @@ static void *target;
 static uint32_t number;
 static uint8_t buffers[DEPTH][BUFFER_SIZE];
 
-#define succeed(condition) ((condition) ? (void)0 : (print_error("%s\n", error.text), fail()))
+/* The tests share their queues, so none can follow a failed step. */
+static void succeed(bool condition)
+{
+    if (condition)
+        return;
+    print_error("%s\n", error.text);
+    exit(EXIT_FAILURE);
+}
 
 static int open_queues(void **state TW_UNUSED)
 {
-    succeed(device = tw_verbs_driver.open("mlx5_0:1", &(struct tw_device_settings){0}, &error));
+    device = tw_verbs_driver.open("mlx5_0:1", &(struct tw_device_settings){0}, &error);
+    succeed(device);
 
     struct tw_mlx5_device *mlx5 = tw_container_of(device, struct tw_mlx5_device, base);
     const struct tw_mlx5_target_attr attr = {&srq, &receive_cq, KEY};
 
-    succeed(context = mlx5->open_context(mlx5, 1000, &error));
+    context = mlx5->open_context(mlx5, 1000, &error);
+    succeed(context);
     succeed(!context->ops->create_cq(context, DEPTH, &send_cq, &error));
     succeed(!context->ops->create_cq(context, DEPTH, &receive_cq, &error));
     succeed(
         !context->ops->create_srq(context, DEPTH, context->max_tags, &receive_cq, &srq, &error));
-    succeed(mr = device->ops->register_memory(device, buffers, sizeof(buffers),
-                                              IBV_ACCESS_LOCAL_WRITE, &error));
+    mr = device->ops->register_memory(device, buffers, sizeof(buffers), IBV_ACCESS_LOCAL_WRITE,
+                                      &error);
+    succeed(mr);
     tw_mlx5_srq_fill(&srq, buffers, BUFFER_SIZE, mr->lkey);
     succeed(!context->ops->create_initiator(context, DEPTH, &send_cq, &sq, &error));
-    succeed(target = context->ops->create_target(context, &attr, &error));
+    target = context->ops->create_target(context, &attr, &error);
+    succeed(target);
     number = 0;
     succeed(!context->ops->modify_target(context, target, IBV_QPS_INIT, &number, &error));
     assert_int_equal(number, 0);
