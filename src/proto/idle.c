@@ -18,14 +18,27 @@ void tw_idle_init(struct tw_idle *idle)
     *idle = (struct tw_idle){.budget = MOST_POLLS};
 }
 
-/* The scheduler knows whether ranks outnumber cores, whatever launched them and whoever else runs.
- */
+/* Threads poll under their caller's spin lock, which the others would spin on during a yield. */
+static bool may_yield(struct tw_idle *idle)
+{
+    const pthread_t self = pthread_self();
+
+    if (idle->poller && !pthread_equal(idle->poller, self))
+        idle->has_several_pollers = true;
+    idle->poller = self;
+    return !idle->has_several_pollers;
+}
+
+/* The scheduler knows whether ranks outnumber cores, whatever launched them. */
 TW_NOINLINE void tw_idle_yield(struct tw_idle *idle)
 {
+    idle->polls = 0;
+    if (!may_yield(idle))
+        return;
+
     const uint64_t before = tw_now();
 
     sched_yield();
     idle->budget =
         tw_now() - before > LONE_YIELD ? FEWEST_POLLS : tw_min(2 * idle->budget, MOST_POLLS);
-    idle->polls = 0;
 }

@@ -4,9 +4,14 @@
 
 #include "base/compiler.h"
 
+#include <pthread.h>
+#include <stdbool.h>
+
 struct tw_idle {
     unsigned polls;
     unsigned budget;
+    pthread_t poller;
+    bool has_several_pollers;
 };
 
 void tw_idle_init(struct tw_idle *idle);
