@@ -43,13 +43,20 @@ static int survey_device(struct tw_survey *survey, const struct tw_config *confi
     return result;
 }
 
+/* Later releases of UCX want the table's prefix in the name, and earlier ones refuse it. */
+static bool choose_device(uct_md_config_t *config, const char *name)
+{
+    return uct_config_modify(config, "DEVICE", name) == UCS_OK ||
+           uct_config_modify(config, "TAGWIRE_DEVICE", name) == UCS_OK;
+}
+
 int tw_survey_take(struct tw_survey *survey, const char *name, FILE *description,
                    struct tw_error *error)
 {
     uct_md_config_t *parsed;
 
     if (uct_md_config_read(tw_cli_transport_load(), NULL, NULL, &parsed) != UCS_OK ||
-        (name && uct_config_modify(parsed, "DEVICE", name) != UCS_OK))
+        (name && !choose_device(parsed, name)))
         tw_cli_fail(EXIT_FAILURE, "cannot read the settings");
 
     const struct tw_config *config = (const struct tw_config *)parsed;
