@@ -50,6 +50,11 @@ static void verbs_list(tw_device_visitor *visit, void *argument)
 
 static struct ibv_context *open_context(const char *name, size_t length, struct tw_error *error)
 {
+    if (!ibv_is_fork_initialized) {
+        tw_error_set(error, ENOSYS, "cannot open %s: libibverbs is older than rdma-core 35", name);
+        return NULL;
+    }
+
     struct ibv_device **devices = ibv_get_device_list(NULL);
     struct ibv_context *context = NULL;
 

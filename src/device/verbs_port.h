@@ -37,3 +37,7 @@ static inline bool tw_gid_is_zero(const union ibv_gid *gid)
 {
     return !gid->global.subnet_prefix && !gid->global.interface_id;
 }
+
+/* Some builds of UCX bring a libibverbs without these. The software devices work beside it. */
+#pragma weak _ibv_query_gid_ex
+#pragma weak ibv_is_fork_initialized
