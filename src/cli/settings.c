@@ -29,6 +29,9 @@ static const struct tw_setting {
     {NULL, TW_DEFAULT, "UCX_TLS", "tagwire"},
     /* From 1.16, UCP gives its software rendezvous a bonus that beats the offloaded one. */
     {NULL, TW_DEFAULT, "UCX_RNDV_PERF_DIFF", "0"},
+    /* Windows go through UCP on either route. osc sm, at priority 100, is left the shared ones. */
+    {NULL, TW_DEFAULT, "OMPI_MCA_osc", "ucx,sm"},
+    {NULL, TW_DEFAULT, "OMPI_MCA_osc_ucx_priority", "101"},
     {"ucx", TW_FORCED, "OMPI_MCA_pml", "ucx"},
     /* Open MPI's pml ucx steps aside unless it sees a transport and a device from these lists. */
     {"ucx", TW_DEFAULT, "OMPI_MCA_pml_ucx_tls", "any"},
