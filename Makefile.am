@@ -7,7 +7,7 @@ AM_CFLAGS = $(TW_WARN_CFLAGS) -fvisibility=hidden -fno-strict-aliasing $(SANITIZ
 
 # A message crosses five layers. Link-time optimisation inlines it through them; the fat
 # objects let the tests link without paying for that.
-if !SANITIZERS
+if LTO
 LTO_CFLAGS = -flto=auto -ffat-lto-objects
 endif
 AM_LDFLAGS = -fno-lto
@@ -25,8 +25,13 @@ pkglib_LTLIBRARIES =
 check_PROGRAMS =
 check_LTLIBRARIES =
 TESTS =
-EXTRA_DIST = autogen.sh LICENSE README.md docs
+EXTRA_DIST = autogen.sh docs
 CLEANFILES =
+
+dist_man_MANS = docs/tagwire.1
+dist_doc_DATA = LICENSE NEWS README.md
+manualdir = $(docdir)/docs
+manual_DATA = $(wildcard $(srcdir)/docs/*.md $(srcdir)/docs/*.svg)
 
 TEST_EXTENSIONS = .tap
 TAP_LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/tap-driver.sh
@@ -45,15 +50,24 @@ lint: config.h
 check-full: check
 	$(srcdir)/contrib/run-tests --full
 
+# distcheck is about what is shipped: it builds everything, quickly, and runs two short tests.
+AM_DISTCHECK_CONFIGURE_FLAGS = --disable-lto CFLAGS=-O0 $(UCX_PREFIX:%=--with-ucx=%)
+distcheck: AM_MAKEFLAGS = TESTS='test/cli/stub.tap test/cli/command.tap'
+
 # Nothing links with the plugin, and libtool's archives name the build directory.
 install-exec-hook:
 	rm -f $(DESTDIR)$(pkglibdir)/*.la
 
-uninstall-local:
+uninstall-local: uninstall-sysfs
 	rm -f $(addprefix $(DESTDIR)$(pkglibdir)/,$(notdir $(pkglib_LTLIBRARIES:.la=.so)))
 
+uninstall-hook:
+	for dir in '$(pkglibdir)' '$(examplesdir)' '$(manualdir)' '$(docdir)' '$(modulefiledir)'; do \
+		test ! -d "$(DESTDIR)$$dir" || rmdir --ignore-fail-on-non-empty "$(DESTDIR)$$dir"; \
+	done
+
 distclean-local:
-	rm -rf ucx
+	rm -rf deb matrix modulefiles ucx
 
 include src/base/Makefile.inc
 include src/hw/Makefile.inc
@@ -89,5 +103,6 @@ include test/mpi/Makefile.inc
 include test/emu/Makefile.inc
 include test/mlx4/Makefile.inc
 include test/mtl/Makefile.inc
+include test/programs/Makefile.inc
 include test/stock/Makefile.inc
 include contrib/Makefile.inc

@@ -9,5 +9,7 @@ AC_ARG_ENABLE([sanitizers],
 AS_IF([test "$enable_sanitizers" = yes],
     [SANITIZER_CFLAGS="-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer"])
 AC_SUBST([SANITIZER_CFLAGS])
-AM_CONDITIONAL([SANITIZERS], [test "$enable_sanitizers" = yes])
+
+AC_ARG_ENABLE([lto], [AS_HELP_STRING([--disable-lto], [a quicker build of a slower transport])])
+AM_CONDITIONAL([LTO], [test "$enable_lto" != no && test "$enable_sanitizers" != yes])
 ])

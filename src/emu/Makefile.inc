@@ -46,5 +46,6 @@ noinst_DATA = .libs/sysfs
 install-data-local:
 	$(top_srcdir)/src/emu/make-sysfs '$(DESTDIR)$(pkglibdir)/sysfs'
 
-uninstall-hook:
+.PHONY: uninstall-sysfs
+uninstall-sysfs:
 	rm -rf '$(DESTDIR)$(pkglibdir)/sysfs'

@@ -16,6 +16,7 @@ stack_enter()
         build=$conda_build mpicc=mpicc mpirun=(mpirun --oversubscribe)
         export PATH=$conda_prefix/bin:$PATH OMPI_CC=gcc
         export OMPI_MCA_btl=^ofi # unused here, and it takes a second to open
+        export C_INCLUDE_PATH=$conda_prefix/include # as system headers: UCX's fail -Wextra
         ;;
     *) fail "unknown stack '$stack'; there are ${STACKS[*]}" ;;
     esac
@@ -24,14 +25,14 @@ stack_enter()
     mpirun+=(-n "$ranks")
 }
 
-# compile COMPILER PROGRAM FILE...: builds PROGRAM from the .c files, unless it is newer than all.
+# compile COMPILER PROGRAM FILE... [-lLIBRARY]...: builds PROGRAM, unless it is newer than all.
 compile()
 {
     local compiler=$1 program=$2 file stale='' sources=()
 
     for file in "${@:3}"; do
         [[ $program -nt $file ]] || stale=y
-        [[ $file != *.c ]] || sources+=("$file")
+        [[ $file == *.h ]] || sources+=("$file")
     done
     [[ $stale ]] || return 0
     mkdir -p "$(dirname "$program")"

@@ -25,9 +25,12 @@ run_mtl_cases()
 
 run_threads()
 {
+    local cases=(threads)
+
+    [[ $via != mtl ]] || cases=(threads-freeing patterns)
     # Unbound, or a rank's threads would share one core and never run at once.
     OMPI_MCA_hwloc_base_binding_policy=none OMPI_MCA_mpi_yield_when_idle=1 \
-        mtl_tests_run threads patterns
+        mtl_tests_run "${cases[@]}"
 }
 
 run_huge()

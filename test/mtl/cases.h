@@ -12,6 +12,7 @@ void case_neighbours(void);
 void case_failed_wait(void);
 void case_window(void);
 void case_threads(void);
+void case_threads_freeing(void);
 void case_huge(void);
 void case_depth(void);
 void depth_measure(int depth, int source, bool posted);

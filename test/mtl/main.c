@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Runs the named cases. Only `threads` asks for MPI_THREAD_MULTIPLE, which takes other paths. */
+/* Runs the named cases. Only `threads*` ask for MPI_THREAD_MULTIPLE, which takes other paths. */
 #include "cases.h"
 
 #include <stdio.h>
@@ -17,6 +17,7 @@ static const struct {
     {"failed-wait", case_failed_wait},
     {"window", case_window},
     {"threads", case_threads},
+    {"threads-freeing", case_threads_freeing},
     {"huge", case_huge},
     {"depth", case_depth},
 };
@@ -41,7 +42,7 @@ int main(int argc, char **argv)
     int provided;
 
     for (int i = 1; i < argc; i++) {
-        if (strcmp(argv[i], "threads") == 0)
+        if (strstr(argv[i], "threads"))
             wanted = MPI_THREAD_MULTIPLE;
     }
     MPI_Init_thread(&argc, &argv, wanted, &provided);

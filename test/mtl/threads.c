@@ -7,6 +7,8 @@
 #define THREADS  4
 #define MESSAGES 300
 
+static bool frees_early;
+
 static void receive_one(struct buffer *buffer, int tag, size_t way, MPI_Status *status)
 {
     MPI_Message message;
@@ -38,12 +40,14 @@ static void *thread_run(void *argument)
         MPI_Status status;
 
         MPI_Issend(&token, 0, MPI_BYTE, job.partner, THREADS + tag, MPI_COMM_WORLD, &freed);
-        MPI_Request_free(&freed);
+        if (frees_early)
+            MPI_Request_free(&freed);
         buffer_isend(&out, job.partner, tag, random_below(&random, 4) == 0, &request);
         MPI_Recv(NULL, 0, MPI_BYTE, job.partner, THREADS + tag, MPI_COMM_WORLD, &status);
         receive_one(&in, tag, random_below(&random, 3), &status);
         buffer_check_received(&in, &status, length, id);
         MPI_Wait(&request, MPI_STATUS_IGNORE);
+        MPI_Wait(&freed, MPI_STATUS_IGNORE);
         buffer_destroy(&in);
         buffer_destroy(&out);
     }
@@ -61,4 +65,11 @@ void case_threads(void)
     }
     for (int i = 0; i < THREADS; i++)
         pthread_join(threads[i], NULL);
+}
+
+/* Not for Open MPI's pml ucx, where freeing an active request races with its completion. */
+void case_threads_freeing(void)
+{
+    frees_early = true;
+    case_threads();
 }

@@ -1,0 +1,98 @@
+# SPDX-License-Identifier: BSD-3-Clause
+# What UCX and MPI programs expect besides tagged messages, on every family.
+# shellcheck shell=bash disable=SC2154 # variables are shared with row.sh
+
+# program_run NAME SOURCE...: a program of test/programs, under the words of $starter.
+program_run()
+{
+    local program=$build/matrix/$stack/$1
+
+    compile "$mpicc" "$program" "$test_dir/programs/$1.c" "${@:2}"
+    run_limited "${launch[@]}" "${starter[@]}" "$program"
+    grep -aq '^passed:' "$log" || fail "the program did not reach its end"
+    "$judge"
+}
+
+# A UCP program makes its own two processes.
+ucp_program_run()
+{
+    local starter=()
+
+    program_run "$1" "$test_dir"/programs/pair.[ch] -lucp -lucs
+}
+
+mpi_program_run()
+{
+    local starter=("${mpirun[@]}")
+
+    program_run "$1" "$test_dir"/mpi/{job,buffer}.[ch]
+}
+
+# require_atomics COUNT: UCP on hns, which lacks most atomics, and MPICH send messages instead.
+require_atomics()
+{
+    local counter=atomic
+
+    [[ $device != soft-hns && $stack != mpich ]] || counter=am
+    counter_require "tagwire: device=$device " $counter "$1"
+}
+
+run_waits()
+{
+    ucp_program_run waits
+}
+
+run_atomics()
+{
+    ucp_program_run atomics
+    require_atomics "$(counter_sum made: atomics)"
+}
+
+run_forks()
+{
+    mpi_program_run forks
+}
+
+run_windows()
+{
+    mpi_program_run windows
+    counter_require "tagwire: device=$device " put "$(counter_sum passed: puts)"
+    counter_require "tagwire: device=$device " get "$(counter_sum passed: gets)"
+    require_atomics "$(counter_sum passed: atomics)"
+}
+
+run_example()
+{
+    local program=$build/matrix/$stack/ucp_tag
+
+    compile "$mpicc" "$program" "$test_dir/../contrib/examples/ucp_tag.c" -lucp -lucs
+    run_limited "${launch[@]}" "$program"
+    grep -aq '^ucp_tag: received 1048575 bytes' "$log" || fail "the data did not arrive"
+    "$judge"
+}
+
+# Without --full: every family under Open MPI 4, and soft-mlx5 on every stack.
+for family in soft-mlx5 soft-mlx4 soft-hns; do
+    matched=host_matched others=y
+    [[ $family != soft-mlx5 ]] || matched=nic_matched others=''
+    for stack in "${STACKS[@]}"; do
+        keys=(device="$family" stack="$stack")
+        [[ $stack == ompi4 ]] || keys+=(full="$others")
+        row run_threads "${keys[@]}" nonzero=$matched
+        row run_forks "${keys[@]}" nonzero=$matched
+        row run_windows "${keys[@]}"
+        [[ $stack != mpich ]] || continue # the same UCX as ompi4
+        row run_waits "${keys[@]}" nonzero=$matched
+        row run_atomics "${keys[@]}"
+    done
+    row run_windows device=$family via=mtl full="$others"
+    row run_huge device=$family full=y limit=200
+    row run_lammps device=$family ranks=4 nonzero=$matched full=y
+    row run_netpipe device=$family nonzero=$matched full="$others"
+    row run_mpi4py device=$family ranks=4 nonzero="$matched put" full="$others"
+    # test/ucx-matrix runs this one on every UCX.
+    row run_perftest stack=ompi5 perftest=tag_lat device=$family nonzero=$matched full=y
+done
+
+row run_example stack=ompi4 nonzero='nic_matched rndv_offloaded'
+row run_example stack=ompi5 nonzero='nic_matched rndv_offloaded'
