@@ -17,6 +17,10 @@ struct tw_hns_context {
     bool rq_inline;     /* asked for, and granted */
     bool has_atomics;
     uint32_t max_cq_depth;
+    /* 0 for a NIC that works by itself. One that works only during calls holds this much for a peer
+     * that makes none; a WQE beyond that, or behind one that awaits an answer, waits for a call. */
+    uint32_t path_bytes;
+    uint32_t path_messages;
     int event_fd;      /* readable after an event that arm asked for */
     int fault_fd;      /* readable once the device has failed, or -1 */
     const char *fault; /* set once the device has failed for good, by step */

@@ -177,6 +177,8 @@ static struct tw_hns_context *open_context(struct tw_hns_device *base, struct tw
         .rq_inline = device->rq_inline,
         .has_atomics = true,
         .max_cq_depth = TW_HNS_MAX_CQES,
+        .path_bytes = SN_DATA_SIZE,
+        .path_messages = SN_CELLS,
         .event_fd = sn_port_wake_fd(&context->nic.port),
         .fault_fd = -1,
     };

@@ -14,17 +14,9 @@
 
 struct tw_peer *tw_hns_get_peer(struct tw_port *base, const void *address, struct tw_error *error)
 {
-    struct tw_hns_port *port = tw_hns_port_of(base);
-    const struct tw_hns_address *remote = address;
+    struct tw_rc_connection *connection =
+        tw_rc_find(&tw_hns_port_of(base)->manager, address, error);
 
-    if (be32toh(remote->segment_size) != port->segment_size) {
-        tw_error_set(error, EINVAL,
-                     "the peer's segments have %u bytes and this process's %u: "
-                     "UCX_TAGWIRE_SEG_SIZE must be the same on all peers",
-                     be32toh(remote->segment_size), port->segment_size);
-        return NULL;
-    }
-    struct tw_rc_connection *connection = tw_rc_find(&port->manager, &remote->connection, error);
     return connection ? tw_peer_hold(&tw_hns_peer_of_connection(connection)->base) : NULL;
 }
 
@@ -101,7 +93,8 @@ TW_COLD void tw_hns_peer_close(struct tw_hns_peer *peer)
     peer->credits.held = 0;
     if (peer->error == UCS_OK)
         peer->error = UCS_ERR_ENDPOINT_TIMEOUT;
-    peer->has_lost |= peer->ops.first != NULL;
+    peer->has_lost |=
+        peer->ops.first || tw_transport_awaits_peer(port->base.transport, &peer->base);
     while (peer->ops.first)
         tw_op_queue_finish_first(&peer->ops, &port->done, peer->error);
     if (peer->has_lost && peer->base.status == UCS_OK) {
@@ -152,7 +145,8 @@ static void hear_of_readiness(struct tw_hns_port *port, struct tw_hns_peer *peer
         return;
     }
     peer->phase = TW_HNS_OPEN;
-    peer->credits.held = be32toh(peer->connection.remote.credits);
+    tw_rc_credits_open(&peer->credits, be32toh(peer->connection.remote.credits),
+                       port->window_bytes);
 }
 
 static void hear_of_end(struct tw_hns_peer *peer)

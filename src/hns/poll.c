@@ -61,7 +61,7 @@ TW_INLINE void receive(struct tw_hns_port *port, struct tw_hns_peer *peer,
     if (tw_likely(!tw_rc_is_credit_message(message.data, message.length))) {
         port->rq_inline += arrival.in_slot != NULL;
         tw_transport_deliver(port->base.transport, &message);
-        peer->credits.owed++;
+        tw_rc_credits_owe(&peer->credits, arrival.length);
     } else if (peer->phase == TW_HNS_OPEN) {
         tw_rc_credits_accept(&peer->credits, message.data);
     }
@@ -99,6 +99,7 @@ TW_NOINLINE static void complete_send(struct tw_hns_port *port, struct tw_hns_pe
         return;
     }
     finish_before(port, peer, number + 1);
+    peer->awaits_answer &= peer->ops.first != NULL;
     if (tw_rc_credits_are_due(&peer->credits))
         tw_hns_send_credits(peer);
 }

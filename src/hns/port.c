@@ -123,6 +123,20 @@ static const struct tw_port_ops ops = {
     .atomic = tw_hns_atomic,
 };
 
+/* One message may overdraw the window, and another's worth of the path may be lost to a wrap. */
+static void choose_window(struct tw_hns_port *port, uint32_t wanted)
+{
+    const struct tw_hns_context *context = port->context;
+
+    port->window = tw_rc_window(port->shape.rq_depth, wanted);
+    port->window_bytes = UINT32_MAX;
+    if (context->path_bytes) {
+        port->window = tw_rc_window(context->path_messages, port->window);
+        port->window_bytes =
+            context->path_bytes - tw_min(2 * port->buffer_size, context->path_bytes);
+    }
+}
+
 static void choose_sizes(struct tw_hns_port *port, const struct tw_settings *settings)
 {
     struct tw_port *base = &port->base;
@@ -133,9 +147,9 @@ static void choose_sizes(struct tw_hns_port *port, const struct tw_settings *set
         .rq_depth = tw_power_of_two_at_least(tw_max(settings->rx_depth, TW_HNS_MIN_DEPTH)),
         .rq_segments = port->context->rq_inline ? TW_HNS_INLINE_SEGMENTS : TW_HNS_PLAIN_SEGMENTS,
     };
-    port->window = tw_rc_window(port->shape.rq_depth, settings->window);
     port->segment_size = settings->segment_size;
     port->buffer_size = tw_align_up(settings->segment_size, TW_CACHE_LINE);
+    choose_window(port, settings->window);
     base->max_inline = base->max_zcopy_header = TW_HNS_STAGING_SIZE - TW_HEADER_SIZE;
     base->max_iov = TW_MAX_IOV;
     base->max_rma = MAX_MESSAGE;
@@ -173,9 +187,8 @@ static int start(struct tw_hns_port *port, struct tw_error *error)
         return -1;
     }
 
-    const struct tw_hns_address address = {port->manager.address, htobe32(port->segment_size)};
-    port->base.address_length = sizeof(address);
-    memcpy(port->base.address, &address, sizeof(address));
+    port->base.address_length = sizeof(port->manager.address);
+    memcpy(port->base.address, &port->manager.address, sizeof(port->manager.address));
     return 0;
 }
 

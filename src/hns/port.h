@@ -21,11 +21,6 @@
 #define TW_HNS_MAX_CQS     32
 #define TW_HNS_QPN_BUCKETS 1024
 
-struct tw_hns_address {
-    struct tw_rc_address connection;
-    __be32 segment_size;
-} __attribute__((packed));
-
 /* How far the port's own thread has come with a peer. The connection's state may be ahead. */
 enum tw_hns_phase {
     TW_HNS_UNUSED,
@@ -39,8 +34,10 @@ struct tw_hns_peer {
     struct tw_peer base;
     struct tw_rc_credits credits; /* none are held unless it is open */
     enum tw_hns_phase phase;
-    uint32_t fences;       /* the port's, as of the last request */
-    uint32_t user_end;     /* running numbers: after the user's last WQE, */
+    bool awaits_answer; /* a send must not complete now, as it might not leave without a later call
+                         */
+    uint32_t fences;    /* the port's, as of the last request */
+    uint32_t user_end;  /* running numbers: after the user's last WQE, */
     uint32_t signaled_end; /* and after the last that yields a CQE */
     struct tw_op_queue ops;
     struct tw_hns_peer *next_by_qpn;
@@ -76,6 +73,7 @@ struct tw_hns_port {
     struct tw_device *device;
     struct tw_hns_shape shape;
     uint32_t window;
+    uint32_t window_bytes;
     uint32_t segment_size;
 
     /* Under the manager's lock. */

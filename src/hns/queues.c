@@ -140,7 +140,7 @@ static struct tw_rc_connection *allocate(struct tw_rc_manager *manager)
     if (!peer)
         return NULL;
     peer->base.port = &port->base;
-    peer->credits = tw_rc_credits_init(port->window);
+    peer->credits = tw_rc_credits_init(port->window, port->window_bytes);
     ucs_list_head_init(&peer->link);
     return &peer->connection;
 }

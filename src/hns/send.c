@@ -15,7 +15,8 @@ TW_INLINE bool has_room(const struct tw_hns_peer *peer)
 /* Without credit the QP may still be the async thread's, so that comes first. */
 TW_INLINE ucs_status_t reserve(struct tw_hns_peer *peer)
 {
-    if (tw_likely(peer->credits.held > 0 && has_room(peer) && peer->base.status == UCS_OK))
+    if (tw_likely(peer->credits.held > 0 && has_room(peer) && !peer->awaits_answer &&
+                  peer->base.status == UCS_OK))
         return UCS_OK;
     return tw_hns_peer_refusal(peer);
 }
@@ -77,7 +78,7 @@ ucs_status_t tw_hns_send_short(struct tw_peer *base, union tw_header header, con
 
     tw_copy_words(bytes, header.words, TW_COUNT(header.words));
     tw_copy(bytes + sizeof(header), payload, length);
-    peer->credits.held--;
+    tw_rc_credits_spend(&peer->credits, total);
     post(peer, wqe, TW_HNS_SEND | (is_inline ? TW_HNS_WQE_INLINE : 0), NULL);
     return UCS_OK;
 }
@@ -105,9 +106,16 @@ void tw_hns_send(struct tw_peer *base, const struct tw_data *data, const __be32 
 
     if (immediate)
         tw_hns_wqe_set_immediate(wqe, *immediate);
-    peer->credits.held--;
+    tw_rc_credits_spend(&peer->credits, data->length);
     post(peer, wqe, (immediate ? TW_HNS_SEND_IMMEDIATE : TW_HNS_SEND) | put_data(peer, wqe, data),
          op);
+}
+
+static void set_remote(struct tw_hns_peer *peer, struct tw_hns_wqe *wqe, uint64_t address,
+                       uint32_t rkey, const struct tw_op *op)
+{
+    tw_hns_wqe_set_remote(wqe, address, rkey);
+    peer->awaits_answer = op && tw_hns_port_of(peer->base.port)->context->path_bytes;
 }
 
 static void post_rdma(struct tw_peer *base, enum tw_hns_opcode opcode, const struct tw_data *data,
@@ -116,7 +124,7 @@ static void post_rdma(struct tw_peer *base, enum tw_hns_opcode opcode, const str
     struct tw_hns_peer *peer = tw_hns_peer_of(base);
     struct tw_hns_wqe *wqe = tw_hns_sq_begin(&peer->qp.sq, data->length);
 
-    tw_hns_wqe_set_remote(wqe, address, rkey);
+    set_remote(peer, wqe, address, rkey, op);
     post(peer, wqe, opcode | put_data(peer, wqe, data), op);
 }
 
@@ -139,7 +147,7 @@ bool tw_hns_atomic(struct tw_peer *base, const struct tw_atomic *atomic,
     struct tw_hns_wqe *wqe = tw_hns_sq_begin(&peer->qp.sq, reply->length);
     const bool is_swap = atomic->op == UCT_ATOMIC_OP_CSWAP;
 
-    tw_hns_wqe_set_remote(wqe, atomic->address, atomic->rkey);
+    set_remote(peer, wqe, atomic->address, atomic->rkey, op);
     tw_hns_sq_add(&peer->qp.sq, wqe, reply);
     tw_hns_wqe_set_operands(wqe, atomic->operand, is_swap ? atomic->compare : 0);
     post(peer, wqe, is_swap ? TW_HNS_COMPARE_SWAP : TW_HNS_FETCH_ADD, op);

@@ -60,8 +60,9 @@ TW_INLINE struct tw_hns_arrival tw_hns_rq_complete(struct tw_hns_rq *rq,
     if (!(cqe->flags & TW_HNS_CQE_RQ_INLINE))
         return arrival;
     arrival.in_slot = &rq->ring[slot];
-    if (tw_unlikely(arrival.length > (le32toh(arrival.list->length) & ~TW_HNS_LIST_END) &&
-                    arrival.length > tw_hns_list_capacity(arrival.list)))
+    if (tw_unlikely(arrival.length > rq->segments * sizeof(*rq->ring) ||
+                    (arrival.length > (le32toh(arrival.list->length) & ~TW_HNS_LIST_END) &&
+                     arrival.length > tw_hns_list_capacity(arrival.list))))
         arrival.status = TW_HNS_LOCAL_LENGTH;
     return arrival;
 }

@@ -141,6 +141,9 @@ static inline void tw_peer_release(struct tw_peer *peer)
 /* A message that no NIC list took. */
 void tw_transport_deliver(struct tw_transport *transport, const struct tw_message *message);
 
+/* Whether a rendezvous send still waits for this peer. It calls nothing back. */
+bool tw_transport_awaits_peer(const struct tw_transport *transport, const struct tw_peer *peer);
+
 /* The port has set peer->status, and a request of the user's is lost. */
 void tw_transport_peer_failed(struct tw_transport *transport, struct tw_peer *peer);
 

@@ -126,6 +126,16 @@ TW_NOINLINE void tw_rndv_sends_finish(struct tw_transport *transport, uint32_t i
         tw_completion_invoke(completion, UCS_OK);
 }
 
+bool tw_transport_awaits_peer(const struct tw_transport *transport, const struct tw_peer *peer)
+{
+    const struct tw_rndv_sends *sends = &transport->rndv_sends;
+
+    for (uint32_t i = 0; sends->count > 0 && i < sends->capacity; i++)
+        if (sends->table[i].endpoint && sends->table[i].endpoint->peer == peer)
+            return true;
+    return false;
+}
+
 void tw_rndv_sends_end(struct tw_endpoint *endpoint, ucs_status_t status)
 {
     struct tw_rndv_sends *sends = &tw_endpoint_transport(endpoint)->rndv_sends;

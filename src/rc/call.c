@@ -12,6 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -155,6 +156,17 @@ void tw_rc_strangers_dismiss(struct tw_rc_manager *manager, uint64_t before)
     }
 }
 
+/* Callers without the token get at most a quarter of the process's descriptors. */
+static void limit_strangers(struct tw_rc_manager *manager)
+{
+    struct rlimit limit;
+
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0 &&
+        ucs_list_length(&manager->strangers) > limit.rlim_cur / 4)
+        tw_rc_call_close(manager,
+                         ucs_list_head(&manager->strangers, struct tw_rc_call, stranger_link));
+}
+
 /* Left in the backlog, the caller would wait for ever, and the listener stay readable. */
 static void turn_away(struct tw_rc_manager *manager)
 {
@@ -173,6 +185,8 @@ void tw_rc_call_accept(struct tw_rc_manager *manager)
     struct tw_error error;
 
     tw_rc_strangers_dismiss(manager, now - tw_min(now, STRANGER_PATIENCE));
+    limit_strangers(manager);
+
     const int fd = accept4(manager->listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
     if (fd < 0) {
         if (errno == EMFILE || errno == ENFILE)

@@ -2,6 +2,7 @@
 /*
  * Flow control on a reliable connection: a credit stands for a receive buffer at the other end.
  *
+ * Where the path holds few bytes, a long message costs several, and the last may overdraw them.
  * Credits go back in messages of their own, half a window at a time. So at most two such messages
  * can be on their way, and two buffers beyond the window let them travel without credit.
  */
@@ -15,9 +16,11 @@
 #define TW_RC_CREDIT_BUFFERS 2
 
 struct tw_rc_credits {
-    uint32_t held;  /* messages that this end may send */
-    uint32_t owed;  /* buffers posted again that the other end does not know of */
-    uint32_t batch; /* how many to owe before telling it */
+    int32_t held;       /* this end may send while it is above 0 */
+    uint32_t owed;      /* buffers posted again that the other end does not know of */
+    uint32_t batch;     /* how many to owe before telling it */
+    uint8_t send_shift; /* of a length, to give the credits that it costs beyond the first */
+    uint8_t receive_shift;
 };
 
 struct tw_rc_credit_message {
@@ -35,10 +38,35 @@ static inline uint32_t tw_rc_window(uint32_t depth, uint32_t wanted)
     return tw_min(depth - TW_RC_CREDIT_BUFFERS, wanted);
 }
 
-/* WINDOW is what this end grants. It holds nothing until the connection is ready. */
-static inline struct tw_rc_credits tw_rc_credits_init(uint32_t window)
+/* For a WINDOW of messages that together must stay within BYTES. */
+static inline uint8_t tw_rc_credit_shift(uint32_t window, uint32_t bytes)
 {
-    return (struct tw_rc_credits){.batch = (window + 1) / 2};
+    return 31 - __builtin_clz(tw_max(bytes / tw_max(window, 1), TW_CACHE_LINE));
+}
+
+/* WINDOW is what this end grants. It holds nothing until the connection is ready. */
+static inline struct tw_rc_credits tw_rc_credits_init(uint32_t window, uint32_t bytes)
+{
+    return (struct tw_rc_credits){.batch = (window + 1) / 2,
+                                  .receive_shift = tw_rc_credit_shift(window, bytes)};
+}
+
+/* WINDOW is what the other end grants. BYTES is the same at both. */
+static inline void tw_rc_credits_open(struct tw_rc_credits *credits, uint32_t window,
+                                      uint32_t bytes)
+{
+    credits->held = window;
+    credits->send_shift = tw_rc_credit_shift(window, bytes);
+}
+
+TW_INLINE void tw_rc_credits_spend(struct tw_rc_credits *credits, uint32_t length)
+{
+    credits->held -= 1 + (length >> credits->send_shift);
+}
+
+TW_INLINE void tw_rc_credits_owe(struct tw_rc_credits *credits, uint32_t length)
+{
+    credits->owed += 1 + (length >> credits->receive_shift);
 }
 
 TW_INLINE bool tw_rc_credits_are_due(const struct tw_rc_credits *credits)

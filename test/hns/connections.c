@@ -117,7 +117,7 @@ TEST(what_was_sent_before_a_close_arrives)
     const uint32_t window = node_port(&b)->window;
 
     for (uint32_t i = 0; i < window; i++)
-        assert_int_equal(endpoint_send(&a_to_b, i, i), UCS_OK);
+        assert_int_equal(endpoint_send(&a_to_b, i, i % 100), UCS_OK);
     flush(&a_to_b);
     node_close(&a);
     usleep(20000); /* for B to find the end ahead of the messages */
@@ -280,6 +280,41 @@ TEST(a_caller_is_told_when_descriptors_have_run_out)
     expect_logged("no file descriptor left");
 }
 
+TEST(silent_callers_get_only_a_share_of_the_descriptors)
+{
+    int callers[64];
+    struct rlimit limit;
+
+    open_pair();
+    getrlimit(RLIMIT_NOFILE, &limit);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){4 * TW_COUNT(callers) - 16, limit.rlim_max});
+    for (size_t i = 0; i < TW_COUNT(callers); i++)
+        callers[i] = dial(&b);
+    expect_hang_up(callers[0]);
+    exchange();
+    setrlimit(RLIMIT_NOFILE, &limit);
+    for (size_t i = 1; i < TW_COUNT(callers); i++)
+        close(callers[i]);
+}
+
+TEST(an_open_rendezvous_fails_when_its_peer_closes)
+{
+    static char buffer[4096];
+    struct tw_mr *mr = rig.device->ops->register_memory(rig.device, buffer, sizeof(buffer),
+                                                        IBV_ACCESS_REMOTE_READ, &rig.error);
+    const uct_iov_t iov = {buffer, sizeof(buffer), mr, 0, 1};
+    uct_completion_t completion = {.count = 2}; /* so that its callback is not due */
+
+    open_pair();
+    exchange();
+    assert_false(UCS_PTR_IS_ERR(tw_rndv_zcopy(&a_to_b, 1, "", 0, &iov, 1, &completion)));
+    flush(&a_to_b);
+    node_close(&b);
+    rig_wait(a.failures == 1);
+    assert_int_equal(completion.status, UCS_ERR_ENDPOINT_TIMEOUT);
+    rig.device->ops->deregister_memory(rig.device, mr);
+}
+
 TEST(a_closed_peer_is_named)
 {
     open_pair();
@@ -339,6 +374,8 @@ int main(int argc, char **argv)
         CASE(a_wrong_token_is_turned_away),
         CASE(bad_greetings_get_no_answer_and_hold_up_nobody),
         CASE(a_caller_is_told_when_descriptors_have_run_out),
+        CASE(silent_callers_get_only_a_share_of_the_descriptors),
+        CASE(an_open_rendezvous_fails_when_its_peer_closes),
         CASE(a_closed_peer_is_named),
         CASE(another_segment_size_is_refused),
         CASE(a_failed_connection_is_made_afresh),

@@ -9,7 +9,10 @@
 
 struct node {
     struct tw_transport *transport;
-    struct tw_hns_address address;
+    union {
+        struct tw_rc_address connection;
+        uint8_t bytes[64];
+    } address;
     uint64_t received;
     uint64_t last_number;
     bool is_in_order; /* each number was the count of those before it */

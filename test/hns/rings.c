@@ -198,6 +198,14 @@ TEST(an_inline_payload_that_is_too_long_still_advances_the_queue)
     assert_memory_equal(memory.sink, memory.source, 11);
 }
 
+TEST(an_inline_length_beyond_the_slot_is_an_error)
+{
+    const struct tw_hns_cqe cqe = {.flags = TW_HNS_CQE_RQ_INLINE, .length = htole32(SLOT + 1)};
+
+    post_receive(&qp, 100);
+    assert_int_equal(tw_hns_rq_complete(&qp.rq, &cqe).status, TW_HNS_LOCAL_LENGTH);
+}
+
 TEST(a_message_that_is_too_long_fails_the_qp)
 {
     post_receive(&qp, 100);
@@ -326,6 +334,7 @@ int main(void)
         CASE(a_payload_is_delivered_across_entries, refused),
         CASE(an_inline_payload_that_is_too_long_still_advances_the_queue, granted),
         CASE(a_message_that_is_too_long_fails_the_qp, granted),
+        CASE(an_inline_length_beyond_the_slot_is_an_error, granted),
         CASE(a_reused_slot_keeps_nothing, granted),
         CASE(only_a_move_to_err_flushes, granted),
         CASE(a_wqe_of_another_lap_is_refused, granted),

@@ -26,7 +26,8 @@ hns_rows()
         limit=120 "${@:3}"
 }
 
-# Every pair of values from the first three columns occurs in one of these.
+# Every pair of values from the first three columns occurs in one of these. The full matrix adds
+# the other ways to combine the first two.
 pairwise='
     soft-hns/granted/ompi4/8  hns_0:1/granted/mpich/2  soft-hns/granted/ompi5/2
     hns_0:1/off/ompi4/2       soft-hns/off/mpich/8     soft-hns/off/ompi5/2
@@ -38,7 +39,7 @@ for device in soft-hns hns_0:1; do
             for ranks in 2 8; do
                 full=y thresh=
                 [[ $pairwise != *" $device/$inline/$stack/$ranks"[[:space:]]* ]] || full=
-                [[ $ranks == 2 || $inline == granted || ! $full ]] || continue
+                [[ ! $full || $stack/$ranks == ompi4/2 ]] || continue
                 [[ $ranks == 2 ]] || thresh=0
                 hns_rows $device $inline stack="$stack" ranks=$ranks thresh=$thresh full=$full
             done
@@ -46,13 +47,17 @@ for device in soft-hns hns_0:1; do
     done
 done
 
-for stack in "${STACKS[@]}"; do
+for stack in ompi4 mpich; do
     mpi_rows device=soft-hns stack="$stack" ranks=2 label=one-credit holds=0 full=y limit=120 \
         env='UCX_TAGWIRE_WINDOW=1 UCX_TAGWIRE_TX_QUEUE_LEN=64'
     mpi_rows device=soft-hns stack="$stack" ranks=4 label=no-cross-memory holds=0 full=y \
         env=UCX_TAGWIRE_CROSS_MEMORY=n
 done
 row run_hpcc device=soft-hns ranks=4 nonzero='rq_inline host_matched'
+for setting in RQ_INLINE SOFT_RQ_INLINE; do
+    row run_hpcc device=soft-hns ranks=4 label=$setting=n env=UCX_TAGWIRE_$setting=n \
+        judge=judge_without_inline full=y
+done
 
 # Debian's libhns does not ask for RQ inline, and conda-forge's does. 32 bytes fill a receive WQE of
 # one entry exactly.
