@@ -171,6 +171,7 @@ static void walk(const struct session *session)
 {
     struct sn_link *link = session->link;
 
+    atomic_store(&link->lane->target_is_back, false);
     sn_link_refresh(link);
     for (uint32_t position = link->consumed; position != link->tail; position++) {
         struct sn_packet *packet = sn_lane_cell(link->lane, position);
@@ -183,6 +184,10 @@ static void walk(const struct session *session)
             advance_head(link, sn_packet_skip(packet, link->consumed));
         else if (verdict == FILLED && behind == 1 && can_carry_head(link))
             carry_head(link, packet);
+        if (atomic_load(&link->lane->target_is_back)) {
+            link->assisted_version--; /* it may leave again */
+            break;
+        }
     }
 }
 
@@ -252,7 +257,7 @@ void sn_assist_scan(struct sn_port *port)
 void sn_assist_before_sleep(struct sn_port *port)
 {
     for (struct sn_link *link = port->links; link; link = link->next)
-        if (sn_link_has_unconsumed(link, link->urgent_until))
+        if (sn_link_has_unconsumed(link, link->stalled ? link->tail : link->urgent_until))
             sn_assist(link);
 }
 

@@ -97,6 +97,8 @@ TW_NOINLINE void sn_lane_receive(struct sn_port *port, struct sn_lane *lane)
         receive_packets(port, lane);
         if (!port->receives_alone)
             sn_lane_unlock(lane);
+    } else {
+        atomic_store_explicit(&lane->target_is_back, true, memory_order_relaxed);
     }
     port->receives_alone = false;
     atomic_store_explicit(&header->receiving, false, memory_order_release);

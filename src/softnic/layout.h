@@ -162,6 +162,7 @@ struct sn_lane {
     _Atomic uint32_t calls; /* the sender counts each new pull, and each batch of filled entries */
     uint32_t calls_answered;
     _Atomic bool sender_sleeps;
+    _Atomic bool target_is_back; /* it has found the lock taken, and does the job far cheaper */
     uint16_t first_filled; /* entries that the sender has filled, and the target not yet reported */
     uint16_t last_filled;
 

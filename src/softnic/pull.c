@@ -136,10 +136,9 @@ enum sn_status sn_pull_advance(struct sn_link *link, const struct sn_request *re
 
     if (!(link->header->targets[request->target].access & IBV_ACCESS_REMOTE_READ))
         return SN_REMOTE_ACCESS;
-    if (request->length == 0 && !request->fin && sn_link_has_backlog(link)) {
-        link->urgent_until = link->tail; /* an empty read says that the lane is as good as empty */
+    /* An empty read says that the lane is as good as empty. */
+    if (request->length == 0 && !request->fin && sn_link_has_backlog(link))
         return SN_AGAIN;
-    }
     if (request->length == 0 || (sn_dma_is_direct(link->peer) && link->peer->reach == SN_REACH_OWN))
         return read_directly(link, request, cursor);
     if (link->reader && link->reader != cursor)
