@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "cli/cli.h"
+#include "softnic/tracer.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -66,6 +67,7 @@ static pid_t start_rank(const struct tw_trial *trial, const struct tw_survey *de
     if (pid > 0)
         return pid;
     prctl(PR_SET_PDEATHSIG, SIGKILL);
+    sn_tracer_admit(getppid());
     close(sockets[!rank]);
     dup2(output, STDOUT_FILENO);
     dup2(output, STDERR_FILENO);

@@ -3,6 +3,8 @@
 
 #include "device/soft.h"
 
+#include "softnic/tracer.h"
+
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -53,9 +55,10 @@ static int try_cross_memory(void)
     static char byte;
     const struct iovec span = {&byte, 1};
     const pid_t parent = getpid();
-    const pid_t child = fork();
     int status = 0;
 
+    sn_tracer_admit(parent);
+    const pid_t child = fork();
     if (child == 0)
         _exit(process_vm_readv(parent, &span, 1, &span, 1, 0) == 1 &&
                       process_vm_writev(parent, &span, 1, &span, 1, 0) == 1

@@ -52,5 +52,7 @@ libnic_la_SOURCES += \
 	src/softnic/spans.h \
 	src/softnic/taglist.c \
 	src/softnic/taglist.h \
+	src/softnic/tracer.c \
+	src/softnic/tracer.h \
 	src/softnic/waker.c \
 	src/softnic/waker.h

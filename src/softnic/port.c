@@ -7,6 +7,7 @@
 #include "softnic/fin.h"
 #include "softnic/lane.h"
 #include "softnic/push.h"
+#include "softnic/tracer.h"
 
 #include <errno.h>
 #include <linux/membarrier.h>
@@ -102,6 +103,8 @@ static int open_numbered(struct sn_port *port, const struct sn_port_attr *attr,
         sn_waker_close(&port->waker);
         return -1;
     }
+    if (attr->cross_memory)
+        sn_tracer_admit_job();
     publish(port, attr);
     return 0;
 }
