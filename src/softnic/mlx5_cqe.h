@@ -8,21 +8,31 @@ struct mlx5_cqe64 *sn_mlx5_cq_overrun(struct sn_mlx5_cq *cq);
 void sn_mlx5_cq_signal(struct sn_mlx5_cq *cq, bool solicited);
 uint8_t sn_mlx5_syndrome(enum sn_status status);
 
+/* How many entries can be written before the record has to be read again. 0 is an overrun. */
+TW_INLINE uint32_t sn_mlx5_cq_room(const struct sn_mlx5_cq *cq)
+{
+    const uint32_t waiting =
+        (cq->produced - be32toh(cq->attr.record[TW_MLX5_CQ_CONSUMED])) & TW_MLX5_COUNTER_MASK;
+
+    if (tw_unlikely(cq->overrun))
+        return 0;
+    return waiting < cq->attr.depth ? cq->attr.depth - waiting : cq->attr.ignores_overrun;
+}
+
 /* The next entry, zeroed but for its last byte, which says whose it is. */
 TW_INLINE struct mlx5_cqe64 *sn_mlx5_cqe_begin(struct sn_mlx5_cq *cq, const struct sn_mlx5_qp *qp)
 {
     const struct sn_mlx5_cq_attr *attr = &cq->attr;
-    const uint32_t waiting =
-        (cq->produced - be32toh(attr->record[TW_MLX5_CQ_CONSUMED])) & TW_MLX5_COUNTER_MASK;
+    const uint32_t room = sn_mlx5_cq_room(cq);
     /* A 128-byte entry has its CQE in the second half. */
     struct mlx5_cqe64 *cqe =
         (struct mlx5_cqe64 *)(attr->ring +
                               (size_t)((cq->produced & (attr->depth - 1)) + 1) * attr->entry_size) -
         1;
 
-    if (tw_unlikely((waiting >= attr->depth && !attr->ignores_overrun) || cq->overrun))
+    if (tw_unlikely(room == 0))
         cqe = sn_mlx5_cq_overrun(cq);
-    cq->room_until = cq->produced + (cq->overrun ? 0 : attr->depth - waiting);
+    cq->room_until = cq->produced + room;
     __builtin_prefetch(cqe + 4, 1);
     memset(cqe, 0, offsetof(struct mlx5_cqe64, sop_drop_qpn));
     cqe->srqn_uidx = htobe32(qp->attr.user_index);

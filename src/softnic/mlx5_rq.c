@@ -206,13 +206,23 @@ TW_COLD static bool overtakes_answer(const struct sn_mlx5_qp *qp, const void *da
            header->opcode == IBV_TMH_FIN && header->app_ctx == qp->unanswered_context;
 }
 
+/* No byte lands that no CQE would tell of, and the QP fails so that its senders hear of it. */
+TW_COLD static enum sn_status drop_for_overrun(struct sn_mlx5_qp *qp)
+{
+    sn_mlx5_cq_overrun(sn_mlx5_qp_recv_cq(qp));
+    sn_mlx5_qp_fail(qp);
+    return SN_UNREACHABLE;
+}
+
 TW_NOINLINE enum sn_status sn_mlx5_receive(struct sn_port *port, const struct sn_packet *packet,
                                            const void *data, uint32_t length)
 {
     struct sn_mlx5_qp *qp = sn_qp_find(&sn_mlx5_of(port)->qps, packet->target);
 
-    if (tw_unlikely(!sn_mlx5_qp_can_receive(qp) || sn_mlx5_qp_recv_cq(qp)->overrun))
+    if (tw_unlikely(!sn_mlx5_qp_can_receive(qp)))
         return SN_UNREACHABLE;
+    if (tw_unlikely(sn_mlx5_cq_room(sn_mlx5_qp_recv_cq(qp)) == 0))
+        return drop_for_overrun(qp);
     const bool matches = qp->attr.rq->attr.list_slots;
     if (matches && data && sn_is_tagged(data, length))
         return sn_mlx5_match(qp, packet, data, length);
