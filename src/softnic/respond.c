@@ -17,6 +17,8 @@ static void drop_message(struct sn_inbound *inbound)
 static enum sn_status reassemble(struct sn_port *port, struct sn_inbound *inbound,
                                  const struct sn_packet *packet, const void *data)
 {
+    if (packet->message_length > SN_MAX_MESSAGE)
+        return SN_REMOTE_INVALID;
     if (packet->offset == 0) {
         drop_message(inbound);
         inbound->message_length = packet->message_length;
