@@ -10,6 +10,7 @@
 #include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define PARAM(params, field, bit)                                                                  \
     ((params)->field_mask & UCT_IFACE_PARAM_FIELD_##bit ? (params)->field : 0)
@@ -155,13 +156,29 @@ static void on_active_message(void *argument, uint8_t id, void *data, size_t len
     iface->base.am[id].callback(iface->base.am[id].argument, data, length, 0);
 }
 
+/*
+ * UCP without an error handler drops the failure, and MPI would wait for ever. A peer's death is
+ * the launcher's to deal with. Anything else must end the job from here, as UCX's IB transports do.
+ */
+static void end_if_nobody_will(const struct tw_iface *iface, ucs_status_t status)
+{
+    if (!iface->serves_ucp || status == UCS_ERR_ENDPOINT_TIMEOUT ||
+        status == UCS_ERR_CONNECTION_RESET)
+        return;
+    ucs_error("tagwire: the program has no error handler for this, so the process ends");
+    ucs_log_flush();
+    _exit(EXIT_FAILURE);
+}
+
 static void on_endpoint_failed(void *argument, struct tw_endpoint *endpoint, ucs_status_t status)
 {
     struct tw_ep *ep = tw_container_of(endpoint, struct tw_ep, endpoint);
 
-    if (uct_iface_handle_ep_err(argument, &ep->super, status) != UCS_OK)
-        ucs_error("tagwire: an endpoint on %s failed: %s", tw_iface_md(argument)->device->name,
-                  ucs_status_string(status));
+    if (uct_iface_handle_ep_err(argument, &ep->super, status) == UCS_OK)
+        return;
+    ucs_error("tagwire: an endpoint on %s failed: %s", tw_iface_md(argument)->device->name,
+              ucs_status_string(status));
+    end_if_nobody_will(argument, status);
 }
 
 static bool lives_in_ucp(const void *function)
@@ -189,6 +206,7 @@ static ucs_status_t open_transport(struct tw_iface *iface, const uct_iface_param
     struct tw_error error;
 
     callbacks.consumer_is_ucp = lives_in_ucp(callbacks.unexpected_eager);
+    iface->serves_ucp = lives_in_ucp(PARAM(params, err_handler, ERR_HANDLER));
     iface->transport = tw_transport_open(md->device, &md->settings, &callbacks, &error);
     return iface->transport ? UCS_OK : tw_log_error(&error);
 }
