@@ -104,5 +104,9 @@ include test/emu/Makefile.inc
 include test/mlx4/Makefile.inc
 include test/mtl/Makefile.inc
 include test/programs/Makefile.inc
+include test/faults/Makefile.inc
+include test/fuzz/Makefile.inc
+include test/model/Makefile.inc
+include test/soak/Makefile.inc
 include test/stock/Makefile.inc
 include contrib/Makefile.inc

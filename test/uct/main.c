@@ -7,6 +7,7 @@
 #include "cases.h"
 #include "cli/check_features.h"
 #include "cli/cli.h"
+#include "test/faults/cases.h"
 #include "uct/plugin.h"
 
 #include <pthread.h>
@@ -23,6 +24,7 @@
 static const struct tw_case *const case_tables[] = {
     tw_matching_cases, tw_pending_cases, tw_flush_cases,   tw_limit_cases,
     tw_key_cases,      tw_failure_cases, tw_address_cases, tw_setting_cases,
+    tw_flood_cases,    tw_killed_cases,  tw_overrun_cases, tw_stranger_cases,
 };
 
 static const struct variant {

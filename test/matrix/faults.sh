@@ -1,0 +1,231 @@
+# SPDX-License-Identifier: BSD-3-Clause
+# MPI jobs that are killed, confined or starved. See docs/failures.md.
+# shellcheck shell=bash disable=SC2154 # variables are shared with row.sh
+
+readonly SOAK_SHORT=20000 SOAK_ENDLESS=100000000000
+
+# For needs=, or from it: sets $soak.
+soak_compile()
+{
+    soak=$build/matrix/$stack/soak
+    compile "$mpicc" "$soak" "$test_dir"/soak/{soak.c,footprint.[ch]} "$test_dir"/mpi/job.[ch]
+}
+
+# soak_require_passed JOBS: every rank of so many jobs has checked all its messages.
+soak_require_passed()
+{
+    (($(grep -ac '^passed: ' "$log") == $1 * ranks)) || fail "not every rank reached the end"
+    "$judge"
+}
+
+# soak_run MESSAGES [WRAPPER]...
+soak_run()
+{
+    soak_compile
+    run_limited "${launch[@]}" "${mpirun[@]}" "${@:2}" "$soak" "$1" "$seed"
+    soak_require_passed 1
+}
+
+# Starts a job that does not end, and sets $job and $pids once all its ranks have exchanged messages.
+soak_start()
+{
+    soak_compile
+    start_limited "${launch[@]}" "${mpirun[@]}" "$@" "$soak" "$SOAK_ENDLESS" "$seed"
+    job=$!
+    until mapfile -t pids < <(sed -n 's/^running: pid=//p' "$log") && ((${#pids[@]} == ranks)); do
+        kill -0 "$job" 2>/dev/null || fail "the job did not start"
+        sleep 0.05
+    done
+}
+
+require_no_crash()
+{
+    local crash='Caught signal|Segmentation fault|Bus error|Assertion'
+
+    ! grep -aqE "$crash" "$log" || fail "a process crashed: $(grep -aE -m 1 "$crash" "$log")"
+}
+
+# kill_ranks PID...: the job must then fail within 5 s, and take its other ranks with it.
+kill_ranks()
+{
+    local start=${EPOCHREALTIME/[.,]/} pid
+
+    kill -KILL "$@"
+    ! wait "$job" || fail "the job claims success"
+    for pid in "${pids[@]}"; do
+        while grep -qs '^State:.[^Z]' "/proc/$pid/status"; do
+            ((${EPOCHREALTIME/[.,]/} - start < 5000000)) || fail "rank $pid lives on"
+            sleep 0.05
+        done
+    done
+    echo "the job ended after $(((${EPOCHREALTIME/[.,]/} - start) / 1000)) ms"
+    ((${EPOCHREALTIME/[.,]/} - start < 5000000)) || fail "the job took over 5 s to end"
+    require_no_crash
+}
+
+needs_namespaces()
+{
+    unshare --map-root-user --mount --pid --fork --mount-proc true ||
+        skip "this user may not create namespaces"
+}
+
+# For needs=.
+contain()
+{
+    needs_namespaces
+    wrap="$test_dir/faults/contained $build $wrap"
+}
+
+require_nothing_left()
+{
+    grep -q '^contained: searched' "$log" || fail "nobody looked for what is left"
+    ! grep -q '^left: ' "$log" || fail "$(grep -m 1 '^left: ' "$log")"
+}
+
+run_one_killed()
+{
+    soak_start
+    kill_ranks "${pids[seed % ranks]}"
+}
+
+run_all_killed()
+{
+    soak_start
+    kill_ranks "${pids[@]}"
+    require_nothing_left
+}
+
+run_small_shm()
+{
+    soak_run "$SOAK_SHORT"
+    require_nothing_left
+}
+
+# Their seeds differ, so a message that strayed would fail its comparison.
+run_two_jobs()
+{
+    soak_start
+    run_limited "${launch[@]}" "${mpirun[@]}" "$soak" "$SOAK_SHORT" $((seed + 1))
+    soak_require_passed 1
+    kill -0 "${pids[@]}" || fail "the first job has ended"
+    kill_ranks "${pids[@]}"
+}
+
+run_refused_reads()
+{
+    soak_run "$SOAK_SHORT"
+}
+
+# works_or_says CAUSE WRAPPER...: true if the job works; false if it stops at its start, with CAUSE.
+works_or_says()
+{
+    local status=0
+
+    soak_compile
+    : >"$log"
+    start_limited "${launch[@]}" "${mpirun[@]}" "${@:2}" "$soak" "$SOAK_SHORT"
+    wait $! || status=$?
+    require_no_crash
+    if ((status == 0)); then
+        soak_require_passed 1
+        return
+    fi
+    ((status != 124)) || fail "timed out after $limit s"
+    ! grep -aq '^running: ' "$log" || fail "the job stopped, and not at its start"
+    grep -aqE "$1" "$log" || fail "the job stopped without saying '$1'"
+    echo "stops with '$1'" >&3
+    return 1
+}
+
+run_pid_namespaces()
+{
+    works_or_says 'another PID namespace' unshare --map-current-user --pid --fork --mount-proc || :
+}
+
+run_user_namespaces()
+{
+    works_or_says 'user namespace' unshare --map-current-user || :
+}
+
+# Goes down from what a rank uses, until the job stops.
+run_few_descriptors()
+{
+    local used most
+
+    soak_start
+    used=("/proc/${pids[0]}/fd"/*)
+    kill_ranks "${pids[@]}"
+    works_or_says 'no cause' prlimit --nofile=$((${#used[@]} + 2 * ranks))
+    for ((most = ${#used[@]}; most > 0; most--)); do
+        works_or_says 'Too many open files' prlimit --nofile=$most || return 0
+    done
+    fail "the limit had no effect"
+}
+
+# For needs=.
+log_ptracer()
+{
+    cc -shared -fPIC -o ptracer.so "$test_dir/faults/log_ptracer.c" || fail "cannot compile"
+    env+=" LD_PRELOAD=$PWD/ptracer.so"
+}
+
+parent_of()
+{
+    awk '/^PPid:/ { print $2 }' "/proc/$1/status"
+}
+
+# Behind two wrappers, each rank's last word to Yama names the process that started them all.
+run_yama()
+{
+    local pid named starter
+
+    # shellcheck disable=SC2016 # the wrappers expand it
+    soak_start sh -c '"$@"; exit' sh sh -c '"$@"; exit' sh
+    starter=$(parent_of "$(parent_of "$(parent_of "${pids[0]}")")")
+    for pid in "${pids[@]}"; do
+        named=$(sed -n "s/^ptracer: of=$pid is=//p" "$log" | tail -n 1)
+        [[ $named == "$starter" ]] || fail "rank $pid admits '$named', not $starter"
+    done
+    kill_ranks "${pids[@]}"
+}
+
+run_yama_without_launcher()
+{
+    run_limited "${launch[@]}" ucx_info -e -u t
+    "$judge"
+    ! grep -q '^ptracer: .* is=[0-9]' "$log" || fail "a process outside any job admits another"
+}
+
+run_soak()
+{
+    soak_run "${SOAK_MESSAGES:-400000}"
+    grep -a '^passed: ' "$log" | awk -F '[ =]' '
+        { messages += $3; bytes += $5; if ($7 > growth) growth = $7 }
+        END { printf "%d messages, %.1f GB, grew by %d KiB\n", messages, bytes / 1e9, growth }' >&3
+}
+
+for device in soft-mlx5 soft-mlx4 soft-hns; do
+    # These take the same path through the software NIC on every family.
+    rest=y
+    [[ $device != soft-mlx5 ]] || rest=
+
+    row run_one_killed device=$device ranks=4
+    row run_one_killed device=$device ranks=4 via=mtl full=y
+    row run_all_killed device=$device needs=contain full=$rest
+    row run_small_shm device=$device ranks=10 needs=contain full=$rest
+    row run_two_jobs device=$device full=$rest
+    row run_refused_reads device=$device needs=refuse_cross_memory full=y
+    row run_pid_namespaces device=$device needs=needs_namespaces full=$rest
+    row run_user_namespaces device=$device needs=needs_namespaces
+    row run_user_namespaces device=$device needs=needs_namespaces via=mtl full=y
+    row run_few_descriptors device=$device full=$rest
+    row run_soak device=$device full=y limit=$((60 + ${SOAK_MESSAGES:-0} / 10000))
+done
+
+row run_one_killed ranks=4 stack=mpich full=y
+row run_one_killed ranks=4 stack=ompi5 full=y
+row run_yama needs=log_ptracer
+row run_yama stack=mpich needs=log_ptracer
+row run_yama stack=ompi5 needs=log_ptracer full=y
+row run_yama via=mtl needs=log_ptracer full=y
+row run_yama_without_launcher ranks=1 needs=log_ptracer
