@@ -78,7 +78,7 @@ for family in soft-mlx5 soft-mlx4 soft-hns; do
     for stack in "${STACKS[@]}"; do
         keys=(device="$family" stack="$stack")
         [[ $stack == ompi4 ]] || keys+=(full="$others")
-        row run_threads "${keys[@]}" nonzero=$matched
+        row run_threads "${keys[@]}" thresh=0 nonzero=$matched
         row run_forks "${keys[@]}" nonzero=$matched
         row run_windows "${keys[@]}"
         [[ $stack != mpich ]] || continue # the same UCX as ompi4

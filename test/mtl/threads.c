@@ -5,7 +5,7 @@
 #include <pthread.h>
 
 #define THREADS  4
-#define MESSAGES 300
+#define MESSAGES 150
 
 static bool frees_early;
 
@@ -54,17 +54,46 @@ static void *thread_run(void *argument)
     return NULL;
 }
 
-void case_threads(void)
+/* Every receive names its source and comes before its message, so UCP offloads it too. */
+static void *thread_run_posted(void *argument)
+{
+    const int tag = *(int *)argument;
+    uint64_t random = job.seed << 8 | tag;
+
+    for (uint64_t id = (uint64_t)tag << 32; (uint32_t)id < MESSAGES; id++) {
+        const size_t length = random_length(&random);
+        struct buffer in = buffer_create(length, 0);
+        MPI_Request request;
+        MPI_Status status;
+
+        buffer_irecv(&in, job.partner, tag, &request);
+        MPI_Sendrecv(NULL, 0, MPI_BYTE, job.partner, THREADS + tag, NULL, 0, MPI_BYTE, job.partner,
+                     THREADS + tag, MPI_COMM_WORLD, &status);
+        payload_send(length, id, job.partner, tag);
+        MPI_Wait(&request, &status);
+        buffer_check_received(&in, &status, length, id);
+        buffer_destroy(&in);
+    }
+    return NULL;
+}
+
+static void threads_run(void *(*body)(void *))
 {
     pthread_t threads[THREADS];
     int tags[THREADS];
 
     for (int i = 0; i < THREADS; i++) {
         tags[i] = i;
-        REQUIRE(pthread_create(&threads[i], NULL, thread_run, &tags[i]) == 0, "no thread");
+        REQUIRE(pthread_create(&threads[i], NULL, body, &tags[i]) == 0, "no thread");
     }
     for (int i = 0; i < THREADS; i++)
         pthread_join(threads[i], NULL);
+}
+
+void case_threads(void)
+{
+    threads_run(thread_run);
+    threads_run(thread_run_posted);
 }
 
 /* Not for Open MPI's pml ucx, where freeing an active request races with its completion. */
