@@ -43,12 +43,16 @@ AM_TESTS_ENVIRONMENT = export TW_BUILD='$(abs_builddir)' TW_SOURCE='$(abs_srcdir
 TIDY_FLAGS = -std=gnu11 -D_GNU_SOURCE -I$(abs_builddir) -I$(abs_srcdir) -I$(abs_srcdir)/src \
 	$(UCX_CFLAGS) $(HWLOC_CFLAGS) $(addprefix -isystem ,$(shell mpicc.openmpi --showme:incdirs))
 
-.PHONY: lint check-full
+.PHONY: lint check-full check-packages
 lint: config.h
 	@$(srcdir)/.ci/lint $(TIDY_FLAGS)
 
 check-full: check
 	$(srcdir)/contrib/run-tests --full
+
+check-packages: all
+	$(srcdir)/contrib/install-deps full
+	$(srcdir)/test/run-matrix --full --debian . --only ^packages/
 
 # distcheck is about what is shipped: it builds everything, quickly, and runs two short tests.
 AM_DISTCHECK_CONFIGURE_FLAGS = --disable-lto CFLAGS=-O0 $(UCX_PREFIX:%=--with-ucx=%)

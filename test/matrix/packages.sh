@@ -107,6 +107,9 @@ run_dist_is_whole()
 }
 
 row run_dist_is_whole full=y limit=300
-for way in tarball clone deb; do
-    row run_$way needs=enter_home full=y limit=900
-done
+# Each is a build of its own, so they run only by name: `make check-packages`.
+if [[ $only == *packages* ]]; then
+    for way in tarball clone deb; do
+        row run_$way needs=enter_home full=y limit=900
+    done
+fi

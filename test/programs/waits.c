@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -18,11 +19,13 @@ enum {
     PAUSE_US = 500000,
     MOST_CPU_US = PAUSE_US / 50,
     MOST_WAKEUPS = 30,
+    RETRANSMISSION_PERIOD_US = 5000,
 };
 
 static const size_t lengths[] = {8, 2048, 20000, LARGE};
 static const ucp_request_param_t plain;
 static unsigned char outgoing[LARGE], incoming[LARGE];
+static long most_wakeups = MOST_WAKEUPS;
 static int resume[2]; /* a pipe that ends the pause of rank 1 */
 
 static void sleep_in_ucp(void)
@@ -91,7 +94,7 @@ static void *watch_pause(void *what)
     cpu -= cpu_before;
     wakeups -= wakeups_before;
     printf("%s: %ld us of CPU and %ld wake-ups in %d us\n", (char *)what, cpu, wakeups, PAUSE_US);
-    REQUIRE(cpu <= MOST_CPU_US && wakeups <= MOST_WAKEUPS, "%s is not idle", (char *)what);
+    REQUIRE(cpu <= MOST_CPU_US && wakeups <= most_wakeups, "%s is not idle", (char *)what);
     REQUIRE(write(resume[1], "", 1) == 1, "write: %m");
     return NULL;
 }
@@ -150,6 +153,9 @@ int main(void)
     pair.idle = sleep_in_ucp;
     ping_pong();
     across_pause("a receiver without a message", receive_large, send_large);
+    /* mlx4 retransmits in software, and keeps its timer while frames are outstanding. */
+    if (strstr(getenv("UCX_TAGWIRE_DEVICE") ?: "", "mlx4"))
+        most_wakeups += PAUSE_US / RETRANSMISSION_PERIOD_US;
     across_pause("a sender without room", send_flood, receive_flood);
     pair_close();
     puts("passed:");
