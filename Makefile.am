@@ -56,7 +56,7 @@ check-packages: all
 
 # distcheck is about what is shipped: it builds everything, quickly, and runs two short tests.
 AM_DISTCHECK_CONFIGURE_FLAGS = --disable-lto CFLAGS=-O0 $(UCX_PREFIX:%=--with-ucx=%)
-distcheck: AM_MAKEFLAGS = TESTS='test/cli/stub.tap test/cli/command.tap'
+AM_MAKEFLAGS = $(if $(filter distcheck,$(MAKECMDGOALS)),TESTS='test/cli/stub.tap test/cli/command.tap')
 
 # Nothing links with the plugin, and libtool's archives name the build directory.
 install-exec-hook:
