@@ -141,8 +141,10 @@ TW_NOINLINE void tw_fetch_start(struct tw_transport *transport, struct tw_user_r
 
 void tw_fetches_discard(struct tw_transport *transport)
 {
-    while (!ucs_list_is_empty(&transport->fetches)) {
-        struct fetch *fetch = ucs_list_extract_head(&transport->fetches, struct fetch, link);
+    struct fetch *fetch;
+    struct fetch *next;
+
+    ucs_list_for_each_safe (fetch, next, &transport->fetches, link) {
         const bool is_reading = !fetch->endpoint.first_pending;
 
         tw_endpoint_close(&fetch->endpoint);

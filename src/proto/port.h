@@ -154,12 +154,13 @@ void tw_transport_fault(struct tw_transport *transport, const char *cause);
 void tw_transport_matched(struct tw_transport *transport, struct tw_receive *receive,
                           const struct ibv_tmh *header);
 
-/* MESSAGE has no data, and its length is the payload's, or the request's with TW_LANDED_HEADERS. */
-void tw_transport_landed(struct tw_transport *transport, struct tw_receive *receive,
+/* BASE is that receive. MESSAGE has no data, and its length is the payload's, or the request's with
+ * TW_LANDED_HEADERS. */
+void tw_transport_landed(struct tw_transport *transport, struct tw_receive *base,
                          const struct tw_message *message, enum tw_landing landing);
 
 /* Both of the above, for an eager message with no immediate value that has landed. */
-void tw_transport_received(struct tw_transport *transport, struct tw_receive *receive,
+void tw_transport_received(struct tw_transport *transport, struct tw_receive *base,
                            const struct ibv_tmh *header, uint32_t length);
 
 /* A DEL took RECEIVE out of the NIC's list before any message did. */

@@ -48,7 +48,7 @@ TW_INLINE void sn_lanes_poll(struct sn_port *port)
 
         /* So that a longer message's first line crosses together with its cell, not after it. */
         __builtin_prefetch(lane->data + (consumed >> 32) % SN_DATA_SIZE);
-        if (sn_lane_packet(lane, consumed) || sn_lane_is_called(lane))
+        if (sn_lane_is_called(lane) || sn_lane_packet(lane, consumed))
             sn_lane_receive(port, lane);
     }
 }

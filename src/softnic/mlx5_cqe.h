@@ -4,6 +4,8 @@
 
 #include "softnic/mlx5_model.h"
 
+#define CQE_SOLICITED 0x02 /* in op_own */
+
 struct mlx5_cqe64 *sn_mlx5_cq_overrun(struct sn_mlx5_cq *cq);
 void sn_mlx5_cq_signal(struct sn_mlx5_cq *cq, bool solicited);
 uint8_t sn_mlx5_syndrome(enum sn_status status);
@@ -52,7 +54,7 @@ TW_INLINE void sn_mlx5_cqe_publish(struct sn_mlx5_cq *cq, struct mlx5_cqe64 *cqe
 TW_INLINE void sn_mlx5_cqe_commit(struct sn_mlx5_cq *cq, struct mlx5_cqe64 *cqe, unsigned opcode,
                                   unsigned flags, bool solicited)
 {
-    sn_mlx5_cqe_publish(cq, cqe, opcode << 4 | flags | solicited << 1);
+    sn_mlx5_cqe_publish(cq, cqe, opcode << 4 | flags | (solicited ? CQE_SOLICITED : 0));
     if (tw_unlikely(cq->arming != SN_MLX5_UNARMED))
         sn_mlx5_cq_signal(cq, solicited || opcode >= MLX5_CQE_REQ_ERR);
 }

@@ -90,8 +90,9 @@ static bool tw_stub_has_other_transports(void)
  * the sender's bits of the tag. Where the program names none, as MPICH does, two transports could
  * match the same receive and one message would be lost. So then no receive is posted.
  */
-TW_EXPORT ucs_status_t ucp_init_version(unsigned major, unsigned minor, const ucp_params_t *params,
-                                        const ucp_config_t *config, ucp_context_h *context_p)
+TW_EXPORT ucs_status_t ucp_init_version(unsigned api_major_version, unsigned api_minor_version,
+                                        const ucp_params_t *params, const ucp_config_t *config,
+                                        ucp_context_h *context_p)
 {
     __typeof__(ucp_init_version) *next = TW_NEXT("libucp.so.0", ucp_init_version);
     const bool names_senders =
@@ -101,7 +102,7 @@ TW_EXPORT ucs_status_t ucp_init_version(unsigned major, unsigned minor, const uc
     if (!next)
         return UCS_ERR_UNSUPPORTED;
     if (names_senders || !tw_job_asks_for_tagwire() || !tw_stub_has_other_transports())
-        return next(major, minor, params, config, context_p);
+        return next(api_major_version, api_minor_version, params, config, context_p);
 
     ucs_status_t status = config ? UCS_OK : ucp_config_read(NULL, NULL, &own);
     if (status != UCS_OK)
@@ -109,7 +110,7 @@ TW_EXPORT ucs_status_t ucp_init_version(unsigned major, unsigned minor, const uc
     status = TW_NEXT("libucp.so.0", ucp_config_modify)(own ?: (ucp_config_t *)config, "TM_THRESH",
                                                        "inf");
     if (status == UCS_OK)
-        status = next(major, minor, params, own ?: config, context_p);
+        status = next(api_major_version, api_minor_version, params, own ?: config, context_p);
     if (own)
         TW_NEXT("libucp.so.0", ucp_config_release)(own);
     return status;

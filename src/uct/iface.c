@@ -158,11 +158,14 @@ static void on_active_message(void *argument, uint8_t id, void *data, size_t len
 
 /*
  * UCP without an error handler drops the failure, and MPI would wait for ever. A peer's death is
- * the launcher's to deal with. Anything else must end the job from here, as UCX's IB transports do.
+ * the launcher's to deal with. Anything else must end an MPI job from here. Other programs
+ * get their errors through their requests, and carry on.
  */
 static void end_if_nobody_will(const struct tw_iface *iface, ucs_status_t status)
 {
-    if (!iface->serves_ucp || status == UCS_ERR_ENDPOINT_TIMEOUT ||
+    const bool is_mpi_rank = getenv("PMIX_RANK") || getenv("PMI_RANK");
+
+    if (!iface->serves_ucp || !is_mpi_rank || status == UCS_ERR_ENDPOINT_TIMEOUT ||
         status == UCS_ERR_CONNECTION_RESET)
         return;
     ucs_error("tagwire: the program has no error handler for this, so the process ends");

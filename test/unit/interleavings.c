@@ -214,7 +214,7 @@ static uint32_t received_by(const struct posting *posting)
  * never was. */
 static bool agrees_with_reference(const bool never_was[MOST])
 {
-    uint32_t expected[MOST];
+    uint32_t expected[MOST] = {0};
     uint32_t next_of[SENDERS] = {0};
 
     for (uint32_t i = 0; i < world.posted; i++) {

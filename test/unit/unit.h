@@ -16,8 +16,10 @@
 /* For set-up calls, whose cause is in ERROR. */
 #define assert_works(call, error)                                                                  \
     do {                                                                                           \
-        if ((call) != 0)                                                                           \
+        if ((call) != 0) {                                                                         \
             fail_msg("%s: %s", #call, (error).text);                                               \
+            __builtin_unreachable();                                                               \
+        }                                                                                          \
     } while (0)
 
 /* Uniform in [0, BOUND), and the same on every machine. */

@@ -41,15 +41,14 @@ void victim_trip_on_cross_write(void)
 }
 
 /* Stands in for the C library's, for the software NIC linked into this program. */
-ssize_t process_vm_writev(pid_t pid, const struct iovec *local, unsigned long local_count,
-                          const struct iovec *remote, unsigned long remote_count,
-                          unsigned long flags)
+ssize_t process_vm_writev(pid_t pid, const struct iovec *lvec, unsigned long liovcnt,
+                          const struct iovec *rvec, unsigned long riovcnt, unsigned long flags)
 {
-    if (trips_on_cross_write && remote->iov_len > sizeof(uint64_t)) { /* not the probe */
+    if (trips_on_cross_write && rvec->iov_len > sizeof(uint64_t)) { /* not the probe */
         trips_on_cross_write = false;
         raise(own_fate);
     }
-    return syscall(SYS_process_vm_writev, pid, local, local_count, remote, remote_count, flags);
+    return syscall(SYS_process_vm_writev, pid, lvec, liovcnt, rvec, riovcnt, flags);
 }
 
 static void run_child(const struct victim *victim, const struct node *parent, victim_script *script)
