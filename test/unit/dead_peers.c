@@ -64,6 +64,7 @@ static void start_victim(victim_script *script)
 static void end(void)
 {
     victim_end(&scene.victim);
+    tw_endpoint_close(&scene.to_victim);
     node_close(&scene.bystander);
     node_close(&scene.survivor);
 }
