@@ -6,6 +6,8 @@
 #include "base/clock.h"
 #include "softnic/port.h"
 
+#define SMALLEST_PAGE 4096
+
 void sn_link_open(struct sn_link *link, struct sn_peer *peer)
 {
     *link =
@@ -43,6 +45,16 @@ static void find_tail(struct sn_link *link)
     link->data_tail = end >> 32;
 }
 
+/*
+ * A new page costs both sides a fault, and a lane has a new one every few messages of its first
+ * lap. Touched together, they cost the target two faults in all, since the kernel maps neighbours.
+ */
+static void touch_pages(const struct sn_lane *lane)
+{
+    for (size_t at = offsetof(struct sn_lane, cells); at < sizeof(*lane); at += SMALLEST_PAGE)
+        (void)((const volatile uint8_t *)lane)[at];
+}
+
 static bool take_lane(struct sn_link *link, uint32_t index, uint64_t previous_owner)
 {
     struct sn_header *header = link->header;
@@ -57,6 +69,8 @@ static bool take_lane(struct sn_link *link, uint32_t index, uint64_t previous_ow
     link->lane = lane;
     link->owns_lane = index < header->lane_count - SN_SHARED_LANES;
     link->calls = atomic_load(&lane->calls);
+    if (link->owns_lane)
+        touch_pages(lane);
     find_tail(link);
     return true;
 }

@@ -17,7 +17,8 @@
 /* How long a waiting port trusts that a peer lives. */
 #define SN_AUDIT_INTERVAL (10 * TW_MILLISECOND)
 
-#define SN_DEFAULT_LANES 64
+/* A job of 64 ranks shares no lane. */
+#define SN_DEFAULT_LANES (64 + SN_SHARED_LANES)
 
 struct sn_port;
 
