@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define SAMPLES 7
+#define MOST_SAMPLES 41
 
 static const size_t lengths[] = {8, KIB, 32 * KIB};
 static uint64_t *outgoing, *incoming;
@@ -43,14 +43,15 @@ static int compare(const void *a, const void *b)
 
 static void report_time(size_t length)
 {
-    double times[SAMPLES];
+    const int samples = length > KIB ? 9 : MOST_SAMPLES;
+    double times[MOST_SAMPLES];
 
     exchange(length);
-    for (int i = 0; i < SAMPLES; i++)
+    for (int i = 0; i < samples; i++)
         times[i] = exchange(length);
-    qsort(times, SAMPLES, sizeof(times[0]), compare);
+    qsort(times, samples, sizeof(times[0]), compare);
     if (job.rank == 0)
-        printf("figure us/%zuB %.0f\n", length, times[SAMPLES / 2]);
+        printf("figure us/%zuB %.0f\n", length, times[samples / 2]);
 }
 
 static void report_mean(const char *name, long value)
