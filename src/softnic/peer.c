@@ -11,6 +11,9 @@
 
 #define FIRST_SWEEP 64
 
+/* A look costs a walk through /proc. With many peers, a shorter time makes that one per message. */
+#define TRUST_TIME (100 * TW_MILLISECOND)
+
 static struct sn_peer **bucket_of(struct sn_port *port, uint32_t node)
 {
     return &port->peers.buckets[(node ^ node >> 8) % SN_PEER_BUCKETS];
@@ -118,7 +121,7 @@ bool sn_peer_is_live(struct sn_peer *peer)
 bool sn_peer_was_live_lately(struct sn_peer *peer)
 {
     if (peer->gone || atomic_load_explicit(&peer->segment.header->closed, memory_order_relaxed) ||
-        tw_now() - peer->seen_live >= SN_AUDIT_INTERVAL)
+        tw_now() - peer->seen_live >= TRUST_TIME)
         return sn_peer_is_live(peer);
     return true;
 }

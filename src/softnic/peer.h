@@ -40,6 +40,6 @@ void sn_peers_destroy(struct sn_port *port);
 
 /* Asks the kernel. Once false, sn_peer_get looks for a new port under the same node. */
 bool sn_peer_is_live(struct sn_peer *peer);
-/* The same, but trusts an answer for SN_AUDIT_INTERVAL. */
+/* The same, but trusts an answer for a while. */
 bool sn_peer_was_live_lately(struct sn_peer *peer);
 bool sn_identity_is_live(struct sn_port *port, uint64_t identity);
