@@ -35,6 +35,12 @@ void fuzz_start(int argc, char **argv, unsigned rounds)
     seed = argc > 2 ? strtoull(argv[2], NULL, 10) : 1;
 }
 
+void fuzz_give_up(const struct tw_error *error)
+{
+    fprintf(stderr, "%s\n", error->text);
+    exit(EXIT_FAILURE);
+}
+
 uint32_t fuzz_below(uint32_t bound)
 {
     return random_below(&seed, bound);

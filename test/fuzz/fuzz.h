@@ -15,6 +15,8 @@ extern unsigned fuzz_rounds;
  */
 void fuzz_start(int argc, char **argv, unsigned rounds);
 
+_Noreturn void fuzz_give_up(const struct tw_error *error);
+
 uint32_t fuzz_below(uint32_t bound);
 /* Changes up to three of the bytes, and often none. */
 void fuzz_mutate(void *bytes, size_t length);

@@ -41,7 +41,9 @@ static struct sn_port *open_queues(void)
 
     assert_works(!(device = tw_device_open(&settings, &error)), error);
     struct tw_hns_device *hns = tw_container_of(device, struct tw_hns_device, base);
-    assert_works(!(context = hns->open_context(hns, &error)), error);
+    context = hns->open_context(hns, &error);
+    if (!context)
+        fuzz_give_up(&error);
     assert_works(context->ops->create_cq(context, 2 * DEPTH, &cq, &error), error);
     create_qp();
     zones_open(device, LOCAL_KEYS);

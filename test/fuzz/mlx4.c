@@ -33,7 +33,9 @@ static struct sn_port *open_queues(void)
     device = tw_device_open(&(struct tw_device_settings){.name = "soft-mlx4"}, &error);
     assert_works(!device, error);
     struct tw_mlx4_device *mlx4 = tw_container_of(device, struct tw_mlx4_device, base);
-    assert_works(!(context = mlx4->open_context(mlx4, &error)), error);
+    context = mlx4->open_context(mlx4, &error);
+    if (!context)
+        fuzz_give_up(&error);
 
     const struct tw_mlx4_context_ops *ops = context->ops;
     assert_works(ops->create_cq(context, DEPTH, &send_cq, &error), error);
