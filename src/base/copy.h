@@ -46,8 +46,9 @@ TW_INLINE void tw_copy_few(void *to, const void *from, size_t length)
 
 TW_INLINE void tw_copy(void *to, const void *from, size_t length)
 {
+    /* A request to oneself may name overlapping ranges. */
     if (length > TW_FEW_BYTES)
-        memcpy(to, from, length);
+        memmove(to, from, length);
     else
         tw_copy_few(to, from, length);
 }
