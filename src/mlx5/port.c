@@ -235,7 +235,7 @@ static int start(struct tw_mlx5_port *port, const struct tw_settings *settings,
     port->buffer_size = tw_align_up(settings->segment_size, TW_CACHE_LINE);
     port->credits = (struct tw_dc_credits){.pool = &port->pool,
                                            .window = (int32_t)settings->window,
-                                           .low_water = (int32_t)settings->window / 4};
+                                           .low_water = (int32_t)settings->window / 2};
     for (; port->opened < STEP_COUNT; port->opened++)
         if (take_step(port, settings, error))
             return -1;

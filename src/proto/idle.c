@@ -6,11 +6,12 @@
 #include "base/clock.h"
 
 #include <sched.h>
+#include <sys/resource.h>
 
 #define FEWEST_POLLS 4
 #define MOST_POLLS   2048
 
-/* A yield that takes longer than this has let another process run. */
+/* A yield that takes longer than this may have let another process run. */
 #define LONE_YIELD TW_MICROSECOND
 
 void tw_idle_init(struct tw_idle *idle)
@@ -29,6 +30,17 @@ static bool may_yield(struct tw_idle *idle)
     return !idle->has_several_pollers;
 }
 
+/* On a busy host even a lone yield is slow, and yielding for that would only add to the latency. */
+static bool has_switched(struct tw_idle *idle)
+{
+    struct rusage usage;
+    const long before = idle->switches;
+
+    getrusage(RUSAGE_THREAD, &usage);
+    idle->switches = usage.ru_nivcsw;
+    return idle->switches != before;
+}
+
 /* The scheduler knows whether ranks outnumber cores, whatever launched them. */
 TW_NOINLINE void tw_idle_yield(struct tw_idle *idle)
 {
@@ -39,6 +51,7 @@ TW_NOINLINE void tw_idle_yield(struct tw_idle *idle)
     const uint64_t before = tw_now();
 
     sched_yield();
-    idle->budget =
-        tw_now() - before > LONE_YIELD ? FEWEST_POLLS : tw_min(2 * idle->budget, MOST_POLLS);
+    idle->budget = tw_now() - before > LONE_YIELD && has_switched(idle)
+                       ? FEWEST_POLLS
+                       : tw_min(2 * idle->budget, MOST_POLLS);
 }

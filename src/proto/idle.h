@@ -10,6 +10,7 @@
 struct tw_idle {
     unsigned polls;
     unsigned budget;
+    long switches; /* to other processes, as last counted */
     pthread_t poller;
     bool has_several_pollers;
 };

@@ -136,6 +136,7 @@ struct sn_mlx5_qp {
     struct sn_mlx5 *nic;
     struct sn_route route;
     struct sn_stall stall;
+    uint64_t gives_up_at;      /* while the next WQE is for a peer that is gone */
     bool unanswered_rndv;      /* the next WQE is a rendezvous request that has had to wait, */
     __be32 unanswered_context; /* and this is its app_ctx */
 };

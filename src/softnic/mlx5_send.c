@@ -5,6 +5,8 @@
 #include "softnic/mlx5_list.h"
 #include "softnic/mlx5_wqe.h"
 
+#define RETRY_TIME (250 * TW_MILLISECOND)
+
 #define MAX_BLOCKS                                                                                 \
     ((TW_MLX5_MAX_SEGMENTS * TW_MLX5_SEGMENT + MLX5_SEND_WQE_BB - 1) / MLX5_SEND_WQE_BB)
 
@@ -149,6 +151,15 @@ TW_NOINLINE static void complete(struct sn_mlx5_qp *qp, const struct mlx5_wqe_ct
     }
 }
 
+/* Programs such as ibv_srq_pingpong finish before hardware gives up their last, needless sends. */
+TW_COLD static enum sn_status retry(struct sn_mlx5_qp *qp)
+{
+    if (qp->gives_up_at == 0)
+        qp->gives_up_at = tw_now() + RETRY_TIME;
+    qp->nic->port.cannot_sleep = true;
+    return tw_now() < qp->gives_up_at ? SN_AGAIN : SN_UNREACHABLE;
+}
+
 /* POSTED is the number of blocks that the record covers, which is above 0. */
 static bool step(struct sn_mlx5_qp *qp, uint16_t posted)
 {
@@ -167,13 +178,19 @@ static bool step(struct sn_mlx5_qp *qp, uint16_t posted)
         blocks = posted; /* there is no telling where the next one starts */
     } else if (tw_unlikely(qp->state == IBV_QPS_ERR)) {
         status = SN_FLUSHED;
+    } else if (tw_unlikely(qp->gives_up_at != 0)) {
+        status = SN_UNREACHABLE;
     } else if (tw_unlikely((qp->head & (qp->attr.sq_depth - 1)) + blocks > qp->attr.sq_depth)) {
         status = execute_wrapped(qp, segments, blocks, &byte_count);
     } else {
         status = execute(qp, ctrl, segments, &byte_count);
     }
+    if (tw_unlikely(status == SN_UNREACHABLE) && qp->attr.awaits_delivery &&
+        qp->attr.type == SN_MLX5_RC)
+        status = retry(qp);
     if (tw_unlikely(status == SN_AGAIN))
         return false;
+    qp->gives_up_at = 0;
 
     if (status != SN_OK || (ctrl->fm_ce_se & MLX5_WQE_CTRL_CQ_UPDATE))
         complete(qp, ctrl, status, byte_count);

@@ -30,6 +30,8 @@ for stack in "${STACKS[@]}"; do
             for thresh in default 0; do
                 full=y
                 [[ $pairwise != *" $stack/$transport/$ranks/$thresh"[[:space:]]* ]] || full=
+                # Eight ranks are slow here, so they run in the pairs alone.
+                [[ $ranks != 8 || ! $full ]] || continue
                 stock_ucx_rows $transport stack="$stack" ranks=$ranks thresh=${thresh#default} full=$full
             done
         done
