@@ -47,7 +47,7 @@ TIDY_FLAGS = -std=gnu11 -D_GNU_SOURCE -I$(abs_builddir) -I$(abs_srcdir) -I$(abs_
 lint: config.h
 	@$(srcdir)/.ci/lint $(TIDY_FLAGS)
 
-check-full: check
+check-full:
 	$(srcdir)/contrib/run-tests --full
 
 check-packages: all
