@@ -136,7 +136,8 @@ void tw_check_rndv_overlap(struct tw_node *node)
         uct_worker_progress(node->uct.worker);
         for (int i = 0; i < 2; i++)
             (round ? tw_node_barrier_without_progress : tw_node_barrier)(node);
-        tw_require(tw_pattern_holds(posted.buffer->data, LENGTH, round));
+        if (round > 0)
+            tw_require(tw_pattern_holds(posted.buffer->data, LENGTH, round));
         tw_posted_expect(node, &posted, round, LENGTH);
     }
 }

@@ -22,8 +22,8 @@ TW_NOINLINE static void receive_frame(struct sn_mlx4 *nic, const struct sn_packe
 TW_FLATTEN static enum sn_status receive(struct sn_port *port, const struct sn_packet *packet,
                                          const void *data, uint32_t length)
 {
-    if ((packet->immediate & SN_MLX4_RECALL) && length >= ETH_ZLEN - SN_MLX4_MEMO_SIZE &&
-        length <= SN_PACKET_INLINE)
+    if ((packet->immediate & SN_MLX4_RECALL) && data == packet->bytes &&
+        length >= ETH_ZLEN - SN_MLX4_MEMO_SIZE)
         sn_mlx4_memo_receive(nic_of(port), packet);
     else
         receive_frame(nic_of(port), packet, data, length);
