@@ -88,7 +88,7 @@ static TW_NOINLINE void request_do_duties(struct tw_mtl_request *request)
     }
     if (request->duties & TW_MTL_FREE)
         free(request->data);
-    if (request->duties & TW_MTL_FREE_ATTACHED)
+    else if (request->duties & TW_MTL_FREE_ATTACHED)
         mca_pml_base_bsend_request_free(request->data);
 }
 

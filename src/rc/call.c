@@ -156,15 +156,18 @@ void tw_rc_strangers_dismiss(struct tw_rc_manager *manager, uint64_t before)
     }
 }
 
-/* Callers without the token get at most a quarter of the process's descriptors. */
-static void limit_strangers(struct tw_rc_manager *manager)
+/* Callers without the token get a while, and at most a quarter of the process's descriptors. */
+static void limit_strangers(struct tw_rc_manager *manager, uint64_t now)
 {
+    uint64_t before = now - tw_min(now, STRANGER_PATIENCE);
     struct rlimit limit;
 
     if (getrlimit(RLIMIT_NOFILE, &limit) == 0 &&
         ucs_list_length(&manager->strangers) > limit.rlim_cur / 4)
-        tw_rc_call_close(manager,
-                         ucs_list_head(&manager->strangers, struct tw_rc_call, stranger_link));
+        before = tw_max(
+            before,
+            ucs_list_head(&manager->strangers, struct tw_rc_call, stranger_link)->accepted + 1);
+    tw_rc_strangers_dismiss(manager, before);
 }
 
 /* Left in the backlog, the caller would wait for ever, and the listener stay readable. */
@@ -184,8 +187,7 @@ void tw_rc_call_accept(struct tw_rc_manager *manager)
     const uint64_t now = tw_now();
     struct tw_error error;
 
-    tw_rc_strangers_dismiss(manager, now - tw_min(now, STRANGER_PATIENCE));
-    limit_strangers(manager);
+    limit_strangers(manager, now);
 
     const int fd = accept4(manager->listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
     if (fd < 0) {

@@ -14,7 +14,7 @@
  * do. */
 #define IDLE_STEPS_BEFORE_EAGER 4096
 
-struct session {
+struct attempt {
     struct sn_link *link;
     struct sn_taglist list;
     uint32_t version;
@@ -53,17 +53,17 @@ static void make_void(struct sn_packet *packet)
 }
 
 /* The message's payload in this process, or false if the target's NIC has to deal with it. */
-static bool find_payload(const struct session *session, const struct sn_packet *packet,
+static bool find_payload(const struct attempt *attempt, const struct sn_packet *packet,
                          uint8_t *data, struct iovec *payload, struct sn_rndv *rndv)
 {
-    const struct sn_port *port = session->link->peer->port;
+    const struct sn_port *port = attempt->link->peer->port;
 
     if (data[0] == IBV_TMH_EAGER) {
         *payload =
             (struct iovec){data + sizeof(struct ibv_tmh), packet->length - sizeof(struct ibv_tmh)};
         return true;
     }
-    if (!sn_rndv_parse(rndv, &session->link->header->targets[packet->target], packet, data,
+    if (!sn_rndv_parse(rndv, &attempt->link->header->targets[packet->target], packet, data,
                        packet->length) ||
         rndv->node != port->node)
         return false;
@@ -75,11 +75,11 @@ static bool find_payload(const struct session *session, const struct sn_packet *
     return payload->iov_base && sn_rndv_is_admitted(rndv, own);
 }
 
-static enum verdict fill(const struct session *session, struct sn_packet *packet, uint8_t *data,
+static enum verdict fill(const struct attempt *attempt, struct sn_packet *packet, uint8_t *data,
                          uint32_t position)
 {
-    struct sn_link *link = session->link;
-    const struct sn_taglist *list = &session->list;
+    struct sn_link *link = attempt->link;
+    const struct sn_taglist *list = &attempt->list;
     struct ibv_tmh tmh;
     uint64_t posted = 0;
 
@@ -89,14 +89,14 @@ static enum verdict fill(const struct session *session, struct sn_packet *packet
     const struct sn_remote buffer = {entry->address, entry->length, entry->lkey, list->header->pd};
 
     atomic_thread_fence(memory_order_acquire);
-    if (atomic_load(&list->header->version) != session->version)
+    if (atomic_load(&list->header->version) != attempt->version)
         return STOP;
     if (slot == SN_NO_SLOT)
         return PASSED_OVER;
 
     struct iovec payload;
     struct sn_rndv rndv;
-    if (!find_payload(session, packet, data, &payload, &rndv) || payload.iov_len > buffer.length ||
+    if (!find_payload(attempt, packet, data, &payload, &rndv) || payload.iov_len > buffer.length ||
         sn_dma_check(link->peer, &buffer, IBV_ACCESS_LOCAL_WRITE) != SN_OK)
         return STOP;
 
@@ -120,10 +120,10 @@ static enum verdict fill(const struct session *session, struct sn_packet *packet
     return FILLED;
 }
 
-static enum verdict consider(const struct session *session, struct sn_packet *packet,
+static enum verdict consider(const struct attempt *attempt, struct sn_packet *packet,
                              uint32_t position)
 {
-    struct sn_link *link = session->link;
+    struct sn_link *link = attempt->link;
     const unsigned kind = packet->kind & (SN_OP_MASK | SN_FRAGMENT | SN_ACKNOWLEDGE);
     uint8_t *data = sn_packet_data(link->lane, packet);
 
@@ -132,7 +132,7 @@ static enum verdict consider(const struct session *session, struct sn_packet *pa
     if (kind != SN_OP_SEND || !data || packet->source_node != link->peer->port->node ||
         !link->header->targets[packet->target % SN_MAX_QPS].has_shared_list)
         return STOP;
-    return sn_is_tagged(data, packet->length) ? fill(session, packet, data, position) : PASSED_OVER;
+    return sn_is_tagged(data, packet->length) ? fill(attempt, packet, data, position) : PASSED_OVER;
 }
 
 static void advance_head(struct sn_link *link, uint64_t consumed)
@@ -167,15 +167,15 @@ static bool can_carry_head(struct sn_link *link)
     return head->kind == SN_OP_SEND && !sn_is_tagged(head->bytes, head->length);
 }
 
-static void walk(const struct session *session)
+static void walk(const struct attempt *attempt)
 {
-    struct sn_link *link = session->link;
+    struct sn_link *link = attempt->link;
 
     atomic_store(&link->lane->target_is_back, false);
     sn_link_refresh(link);
     for (uint32_t position = link->consumed; position != link->tail; position++) {
         struct sn_packet *packet = sn_lane_cell(link->lane, position);
-        const enum verdict verdict = consider(session, packet, position);
+        const enum verdict verdict = consider(attempt, packet, position);
         const uint32_t behind = position - (uint32_t)link->consumed;
 
         if (verdict == STOP)
@@ -208,20 +208,20 @@ static void assist_in_lane(struct sn_link *link)
 {
     struct sn_header *header = link->header;
     const uint64_t packets = link->consumed << 32 | link->tail;
-    struct session session = {.link = link};
+    struct attempt attempt = {.link = link};
 
-    sn_taglist_view(&session.list, (uint8_t *)header + sn_list_offset(header->lane_count),
+    sn_taglist_view(&attempt.list, (uint8_t *)header + sn_list_offset(header->lane_count),
                     header->list_slots);
-    session.version = atomic_load(&session.list.header->version);
-    if (session.version % 2 != 0 ||
-        (session.version == link->assisted_version && packets == link->assisted_packets) ||
+    attempt.version = atomic_load(&attempt.list.header->version);
+    if (attempt.version % 2 != 0 ||
+        (attempt.version == link->assisted_version && packets == link->assisted_packets) ||
         !sn_lane_try_lock(link->lane, link->peer->port->identity))
         return;
 
     if (is_allowed(header)) {
-        link->assisted_version = session.version;
+        link->assisted_version = attempt.version;
         link->assisted_packets = packets;
-        walk(&session);
+        walk(&attempt);
     }
     sn_lane_unlock(link->lane);
     sn_link_call(link);
