@@ -76,7 +76,9 @@ TW_INLINE void fill_cell(uint8_t *cell, const uint8_t *wqe, const struct sn_mlx4
     uint64_t carries = __builtin_add_overflow(sum, first, &sum);
 
 #pragma GCC unroll 5
-    for (size_t at = 8; at < SN_PACKET_INLINE && at < length; at += 8) {
+    for (size_t at = 8; at < SN_PACKET_INLINE; at += 8) {
+        if (at >= length)
+            break;
         uint64_t word = load(from + at, 8);
 
         if (tw_unlikely(length - at < 8))
