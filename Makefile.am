@@ -76,17 +76,12 @@ distclean-local:
 include src/base/Makefile.inc
 include src/hw/Makefile.inc
 include src/softnic/Makefile.inc
-include src/softnic/hns.inc
 include src/device/Makefile.inc
-include src/device/verbs.inc
 include tm/Makefile.inc
 include dct/Makefile.inc
 include src/mlx5/Makefile.inc
 include src/rc/Makefile.inc
 include src/hns/Makefile.inc
-include src/hw/mlx4.inc
-include src/softnic/mlx4.inc
-include src/device/mlx4.inc
 include rss/Makefile.inc
 include src/mlx4/Makefile.inc
 include src/proto/Makefile.inc
@@ -96,8 +91,6 @@ include src/mtl/Makefile.inc
 include src/cli/Makefile.inc
 include src/bench/Makefile.inc
 include src/emu/Makefile.inc
-include src/emu/hns.inc
-include src/emu/mlx4.inc
 include test/unit/Makefile.inc
 include test/uct/Makefile.inc
 include test/device/Makefile.inc

@@ -1,8 +1,55 @@
 libcore_la_SOURCES += \
 	src/device/device.c \
 	src/device/device.h \
+	src/device/hns.h \
+	src/device/hns_uverbs.c \
+	src/device/hns_uverbs.h \
+	src/device/hns_verbs.c \
+	src/device/hns_verbs.h \
+	src/device/hns_verbs_context.c \
+	src/device/hns_verbs_qp.c \
+	src/device/mlx4.h \
+	src/device/mlx4_keys.c \
+	src/device/mlx4_keys.h \
+	src/device/mlx4_soft.c \
+	src/device/mlx4_soft.h \
+	src/device/mlx4_verbs.c \
+	src/device/mlx4_verbs.h \
+	src/device/mlx4_verbs_context.c \
+	src/device/mlx4_verbs_rss.c \
+	src/device/mlx4_verbs_sq.c \
 	src/device/mlx5.h \
+	src/device/mlx5_devx.c \
+	src/device/mlx5_devx.h \
+	src/device/mlx5_devx_queue.c \
+	src/device/mlx5_devx_target.c \
+	src/device/mlx5_verbs.c \
+	src/device/mlx5_verbs.h \
+	src/device/mlx5_verbs_context.c \
+	src/device/mlx5_verbs_cq.c \
+	src/device/mlx5_verbs_dc.c \
+	src/device/mlx5_verbs_dc.h \
+	src/device/mlx5_verbs_initiator.c \
+	src/device/mlx5_verbs_route.c \
+	src/device/mlx5_verbs_target.c \
 	src/device/soft.c \
 	src/device/soft.h \
+	src/device/soft_hns.c \
+	src/device/soft_hns.h \
 	src/device/soft_mlx5.c \
-	src/device/soft_mlx5.h
+	src/device/soft_mlx5.h \
+	src/device/verbs.c \
+	src/device/verbs.h \
+	src/device/verbs_cache.c \
+	src/device/verbs_cache.h \
+	src/device/verbs_error.c \
+	src/device/verbs_error.h \
+	src/device/verbs_events.c \
+	src/device/verbs_events.h \
+	src/device/verbs_locality.c \
+	src/device/verbs_locality.h \
+	src/device/verbs_memory.c \
+	src/device/verbs_memory.h \
+	src/device/verbs_port.c \
+	src/device/verbs_port.h
+libcore_la_LIBADD += -libverbs -lmlx4 -lmlx5 $(HWLOC_LIBS)

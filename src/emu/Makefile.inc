@@ -11,7 +11,17 @@ libtagwire_emu_la_SOURCES = \
 	src/emu/events.h \
 	src/emu/family.h \
 	src/emu/file.c \
+	src/emu/hns.c \
+	src/emu/hns.h \
+	src/emu/hns_doorbell.c \
+	src/emu/hns_queues.c \
 	src/emu/interpose.c \
+	src/emu/mlx4.c \
+	src/emu/mlx4.h \
+	src/emu/mlx4_flow.c \
+	src/emu/mlx4_poll.c \
+	src/emu/mlx4_queues.c \
+	src/emu/mlx4_rss.c \
 	src/emu/mlx5.c \
 	src/emu/mlx5.h \
 	src/emu/mlx5_devx.c \

@@ -1,7 +1,26 @@
 libcore_la_SOURCES += \
 	src/hw/barrier.h \
+	src/hw/hns_abi.h \
+	src/hw/hns_cq.c \
+	src/hw/hns_cq.h \
+	src/hw/hns_format.h \
+	src/hw/hns_qp.c \
+	src/hw/hns_qp.h \
+	src/hw/hns_rq.c \
+	src/hw/hns_rq.h \
+	src/hw/hns_sq.h \
+	src/hw/mlx4_cq.c \
+	src/hw/mlx4_cq.h \
+	src/hw/mlx4_format.h \
+	src/hw/mlx4_packet.h \
+	src/hw/mlx4_sq.c \
+	src/hw/mlx4_sq.h \
+	src/hw/mlx4_wq.h \
+	src/hw/mlx5_command.h \
 	src/hw/mlx5_cq.c \
 	src/hw/mlx5_cq.h \
+	src/hw/mlx5_doorbell.c \
+	src/hw/mlx5_doorbell.h \
 	src/hw/mlx5_format.h \
 	src/hw/mlx5_segments.h \
 	src/hw/mlx5_sq.c \

@@ -5,6 +5,13 @@ libnic_la_SOURCES += \
 	src/softnic/dma.h \
 	src/softnic/fin.c \
 	src/softnic/fin.h \
+	src/softnic/hns.h \
+	src/softnic/hns_cq.c \
+	src/softnic/hns_model.h \
+	src/softnic/hns_nic.c \
+	src/softnic/hns_qp.c \
+	src/softnic/hns_rq.c \
+	src/softnic/hns_send.c \
 	src/softnic/lane.c \
 	src/softnic/lane.h \
 	src/softnic/layout.h \
@@ -12,17 +19,36 @@ libnic_la_SOURCES += \
 	src/softnic/link.h \
 	src/softnic/memory.c \
 	src/softnic/memory.h \
+	src/softnic/mlx4.h \
+	src/softnic/mlx4_capture.c \
+	src/softnic/mlx4_capture.h \
+	src/softnic/mlx4_cq.c \
+	src/softnic/mlx4_faults.c \
+	src/softnic/mlx4_faults.h \
+	src/softnic/mlx4_hash.c \
+	src/softnic/mlx4_hash.h \
+	src/softnic/mlx4_memo.c \
+	src/softnic/mlx4_memo.h \
+	src/softnic/mlx4_model.h \
+	src/softnic/mlx4_nic.c \
+	src/softnic/mlx4_parse.c \
+	src/softnic/mlx4_parse.h \
+	src/softnic/mlx4_sq.c \
+	src/softnic/mlx4_steer.c \
+	src/softnic/mlx4_wire.c \
+	src/softnic/mlx4_wire.h \
+	src/softnic/mlx4_wq.c \
 	src/softnic/mlx5.h \
 	src/softnic/mlx5_cq.c \
 	src/softnic/mlx5_cqe.h \
 	src/softnic/mlx5_fetch.c \
 	src/softnic/mlx5_list.c \
 	src/softnic/mlx5_list.h \
-	src/softnic/mlx5_quick.c \
 	src/softnic/mlx5_match.c \
 	src/softnic/mlx5_model.h \
 	src/softnic/mlx5_nic.c \
 	src/softnic/mlx5_qp.c \
+	src/softnic/mlx5_quick.c \
 	src/softnic/mlx5_rq.c \
 	src/softnic/mlx5_send.c \
 	src/softnic/mlx5_wqe.c \
