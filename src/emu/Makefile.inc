@@ -13,7 +13,7 @@ libtagwire_emu_la_SOURCES = \
 	src/emu/file.c \
 	src/emu/hns.c \
 	src/emu/hns.h \
-	src/emu/hns_doorbell.c \
+	src/emu/hns_poll.c \
 	src/emu/hns_queues.c \
 	src/emu/interpose.c \
 	src/emu/mlx4.c \
@@ -30,13 +30,16 @@ libtagwire_emu_la_SOURCES = \
 	src/emu/mlx5_devx_queues.c \
 	src/emu/mlx5_firmware.h \
 	src/emu/mlx5_mailbox.h \
+	src/emu/mlx5_poll.c \
 	src/emu/mlx5_queues.c \
 	src/emu/mlx5_subscription.c \
 	src/emu/mlx5_uar.c \
 	src/emu/mlx5_verbs.c \
 	src/emu/object.c \
 	src/emu/object.h \
+	src/emu/pin.c \
 	src/emu/qp.c \
+	src/emu/report.c \
 	src/emu/settings.c \
 	src/emu/settings.h \
 	src/emu/srq.c \

@@ -6,10 +6,10 @@
 
 #include <string.h>
 
-#define TW_EMU_MAX_REQUEST  4096
-#define TW_EMU_MAX_RESPONSE 512
+#define MAX_REQUEST  4096
+#define MAX_RESPONSE 512
 
-static void tw_emu_copy_padded(void *to, size_t to_size, const void *from, size_t from_size)
+static void copy_padded(void *to, size_t to_size, const void *from, size_t from_size)
 {
     if (to_size)
         memset(to, 0, to_size);
@@ -19,15 +19,15 @@ static void tw_emu_copy_padded(void *to, size_t to_size, const void *from, size_
 
 void tw_emu_driver_read(const struct tw_emu_command *command, void *request, size_t size)
 {
-    tw_emu_copy_padded(request, size, command->driver_in, command->driver_in_size);
+    copy_padded(request, size, command->driver_in, command->driver_in_size);
 }
 
 void tw_emu_driver_reply(const struct tw_emu_command *command, const void *response, size_t size)
 {
-    tw_emu_copy_padded(command->driver_out, command->driver_out_size, response, size);
+    copy_padded(command->driver_out, command->driver_out_size, response, size);
 }
 
-static struct ib_uverbs_attr *tw_emu_call_attribute(const struct tw_emu_call *call, uint16_t id)
+static struct ib_uverbs_attr *call_attribute(const struct tw_emu_call *call, uint16_t id)
 {
     for (unsigned i = 0; i < call->header->num_attrs; i++) {
         if (call->header->attrs[i].attr_id == id)
@@ -38,12 +38,12 @@ static struct ib_uverbs_attr *tw_emu_call_attribute(const struct tw_emu_call *ca
 
 bool tw_emu_call_has(const struct tw_emu_call *call, uint16_t id)
 {
-    return tw_emu_call_attribute(call, id) != NULL;
+    return call_attribute(call, id) != NULL;
 }
 
 uint64_t tw_emu_call_value(const struct tw_emu_call *call, uint16_t id)
 {
-    const struct ib_uverbs_attr *attribute = tw_emu_call_attribute(call, id);
+    const struct ib_uverbs_attr *attribute = call_attribute(call, id);
 
     if (!attribute)
         return 0;
@@ -52,7 +52,7 @@ uint64_t tw_emu_call_value(const struct tw_emu_call *call, uint16_t id)
 
 const void *tw_emu_call_input(const struct tw_emu_call *call, uint16_t id, size_t *size)
 {
-    const struct ib_uverbs_attr *attribute = tw_emu_call_attribute(call, id);
+    const struct ib_uverbs_attr *attribute = call_attribute(call, id);
 
     *size = attribute ? attribute->len : 0;
     if (!attribute)
@@ -62,7 +62,7 @@ const void *tw_emu_call_input(const struct tw_emu_call *call, uint16_t id, size_
 
 void *tw_emu_call_output(const struct tw_emu_call *call, uint16_t id, size_t *size)
 {
-    struct ib_uverbs_attr *attribute = tw_emu_call_attribute(call, id);
+    struct ib_uverbs_attr *attribute = call_attribute(call, id);
 
     *size = attribute ? attribute->len : 0;
     if (!attribute)
@@ -76,19 +76,19 @@ void tw_emu_call_reply(const struct tw_emu_call *call, uint16_t id, const void *
     size_t room;
     void *output = tw_emu_call_output(call, id, &room);
 
-    tw_emu_copy_padded(output, room, data, size);
+    copy_padded(output, room, data, size);
 }
 
 void tw_emu_call_reply_handle(const struct tw_emu_call *call, uint16_t id, uint64_t handle)
 {
-    struct ib_uverbs_attr *attribute = tw_emu_call_attribute(call, id);
+    struct ib_uverbs_attr *attribute = call_attribute(call, id);
 
     if (attribute)
         attribute->data = handle;
 }
 
 /* Counts a command, and returns EIO if it is the one that --fail names. */
-static int tw_emu_command_admit(const char *name, bool tears_down)
+static int command_admit(const char *name, bool tears_down)
 {
     tw_emu_device_step(); /* a real NIC has seen every doorbell that came before the command */
     tw_emu.command_name = name;
@@ -98,7 +98,7 @@ static int tw_emu_command_admit(const char *name, bool tears_down)
     return EIO;
 }
 
-static const struct tw_emu_verb *tw_emu_verb_find(uint32_t number)
+static const struct tw_emu_verb *verb_find(uint32_t number)
 {
     const struct tw_emu_verb *const tables[] = {
         tw_emu.family->verbs, tw_emu_context_verbs, tw_emu_domain_verbs,
@@ -114,11 +114,11 @@ static const struct tw_emu_verb *tw_emu_verb_find(uint32_t number)
     return NULL;
 }
 
-static int tw_emu_verb_run(uint32_t number, struct tw_emu_command *command)
+static int verb_run(uint32_t number, struct tw_emu_command *command)
 {
-    const struct tw_emu_verb *verb = tw_emu_verb_find(number);
-    uint64_t in[TW_EMU_MAX_REQUEST / 8];
-    uint64_t out[TW_EMU_MAX_RESPONSE / 8] = {0};
+    const struct tw_emu_verb *verb = verb_find(number);
+    uint64_t in[MAX_REQUEST / 8];
+    uint64_t out[MAX_RESPONSE / 8] = {0};
     void *response = command->out;
 
     if (!verb)
@@ -131,25 +131,25 @@ static int tw_emu_verb_run(uint32_t number, struct tw_emu_command *command)
     if (!command->context->async && number != IB_USER_VERBS_CMD_GET_CONTEXT)
         return tw_emu_refuse(EINVAL, "%s comes before GET_CONTEXT", verb->name);
 
-    int status = tw_emu_command_admit(verb->name, verb->tears_down);
+    int status = command_admit(verb->name, verb->tears_down);
 
     if (status)
         return status;
-    tw_emu_copy_padded(in, sizeof(in), command->in, command->in_size);
+    copy_padded(in, sizeof(in), command->in, command->in_size);
     tw_emu_driver_reply(command, NULL, 0);
     command->in = in;
     command->out = out;
     status = verb->run(command);
     if (!status)
-        tw_emu_copy_padded(response, command->out_size, out, sizeof(out));
+        copy_padded(response, command->out_size, out, sizeof(out));
     return status;
 }
 
 /* The header gives only total lengths: the table says where the driver's parts begin. */
-static int tw_emu_write_legacy(struct tw_emu_command *command, const struct ib_uverbs_cmd_hdr *head,
-                               size_t size)
+static int write_legacy(struct tw_emu_command *command, const struct ib_uverbs_cmd_hdr *head,
+                        size_t size)
 {
-    const struct tw_emu_verb *verb = tw_emu_verb_find(head->command);
+    const struct tw_emu_verb *verb = verb_find(head->command);
     const size_t in_size = size - sizeof(*head);
     const size_t out_size = (size_t)head->out_words * 4;
 
@@ -167,11 +167,11 @@ static int tw_emu_write_legacy(struct tw_emu_command *command, const struct ib_u
             command->driver_out_size = out_size - verb->out_size;
         }
     }
-    return tw_emu_verb_run(head->command, command);
+    return verb_run(head->command, command);
 }
 
-static int tw_emu_write_extended(struct tw_emu_command *command,
-                                 const struct ib_uverbs_cmd_hdr *head, size_t size)
+static int write_extended(struct tw_emu_command *command, const struct ib_uverbs_cmd_hdr *head,
+                          size_t size)
 {
     const struct ib_uverbs_ex_cmd_hdr *more = (const void *)(head + 1);
     const size_t headers = sizeof(*head) + sizeof(*more);
@@ -188,7 +188,7 @@ static int tw_emu_write_extended(struct tw_emu_command *command,
         command->driver_out = (char *)command->out + command->out_size;
         command->driver_out_size = (size_t)more->provider_out_words * 8;
     }
-    return tw_emu_verb_run(head->command, command);
+    return verb_run(head->command, command);
 }
 
 int tw_emu_write(struct tw_emu_context *context, const void *buffer, size_t size)
@@ -200,11 +200,11 @@ int tw_emu_write(struct tw_emu_context *context, const void *buffer, size_t size
     if (size < sizeof(*head))
         return tw_emu_refuse(EINVAL, "%zu bytes are no command", size);
     if (head->command & IB_USER_VERBS_CMD_FLAG_EXTENDED)
-        return tw_emu_write_extended(&command, head, size);
-    return tw_emu_write_legacy(&command, head, size);
+        return write_extended(&command, head, size);
+    return write_legacy(&command, head, size);
 }
 
-static int tw_emu_invoke_write(const struct tw_emu_call *call)
+static int invoke_write(const struct tw_emu_call *call)
 {
     struct tw_emu_command command = {.context = call->context};
 
@@ -212,7 +212,7 @@ static int tw_emu_invoke_write(const struct tw_emu_call *call)
     command.out = tw_emu_call_output(call, UVERBS_ATTR_CORE_OUT, &command.out_size);
     command.driver_in = tw_emu_call_input(call, UVERBS_ATTR_UHW_IN, &command.driver_in_size);
     command.driver_out = tw_emu_call_output(call, UVERBS_ATTR_UHW_OUT, &command.driver_out_size);
-    return tw_emu_verb_run(tw_emu_call_value(call, UVERBS_ATTR_WRITE_CMD), &command);
+    return verb_run(tw_emu_call_value(call, UVERBS_ATTR_WRITE_CMD), &command);
 }
 
 int tw_emu_ioctl(struct tw_emu_context *context, struct ib_uverbs_ioctl_hdr *header)
@@ -225,7 +225,7 @@ int tw_emu_ioctl(struct tw_emu_context *context, struct ib_uverbs_ioctl_hdr *hea
         return tw_emu_refuse(EINVAL, "the header's length does not fit its attributes");
     if (header->object_id == UVERBS_OBJECT_DEVICE &&
         header->method_id == UVERBS_METHOD_INVOKE_WRITE)
-        return tw_emu_invoke_write(&call);
+        return invoke_write(&call);
 
     for (size_t i = 0; i < TW_COUNT(tables); i++) {
         for (const struct tw_emu_method *method = tables[i]; method && method->run; method++) {
@@ -234,7 +234,7 @@ int tw_emu_ioctl(struct tw_emu_context *context, struct ib_uverbs_ioctl_hdr *hea
             if (!context->async)
                 return tw_emu_refuse(EINVAL, "%s comes before GET_CONTEXT", method->name);
 
-            const int status = tw_emu_command_admit(method->name, method->tears_down);
+            const int status = command_admit(method->name, method->tears_down);
 
             return status ? status : method->run(&call);
         }

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A request to the kernel, taken out of its write() or ioctl() wrapping. Handlers return an errno.
- */
+/* A request to the kernel, out of its write() or ioctl() wrapping. Handlers return an errno. */
 #pragma once
 
 #include "emu/object.h"

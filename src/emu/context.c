@@ -10,11 +10,11 @@
 #include <unistd.h>
 
 /* Locally administered; the sysfs tree has it too. */
-#define TW_EMU_NODE_GUID UINT64_C(0x0200000000010000)
+#define NODE_GUID UINT64_C(0x0200000000010000)
 
-#define TW_EMU_WIDTH_4X   2
-#define TW_EMU_SPEED_EDR  32
-#define TW_EMU_LINK_IS_UP 5
+#define WIDTH_4X   2
+#define SPEED_EDR  32
+#define LINK_IS_UP 5
 
 void *tw_emu_context_map(const struct tw_emu_context *context, uint64_t offset, size_t size)
 {
@@ -23,7 +23,7 @@ void *tw_emu_context_map(const struct tw_emu_context *context, uint64_t offset, 
     return pages == MAP_FAILED ? NULL : pages;
 }
 
-static int tw_emu_get_context(struct tw_emu_command *command)
+static int get_context(struct tw_emu_command *command)
 {
     struct ib_uverbs_get_context_resp *response = command->out;
 
@@ -46,13 +46,13 @@ static int tw_emu_get_context(struct tw_emu_command *command)
     return 0;
 }
 
-static int tw_emu_query_device(struct tw_emu_command *command)
+static int query_device(struct tw_emu_command *command)
 {
     struct ib_uverbs_ex_query_device_resp *response = command->out;
 
     response->base = (struct ib_uverbs_query_device_resp){
-        .node_guid = htobe64(TW_EMU_NODE_GUID),
-        .sys_image_guid = htobe64(TW_EMU_NODE_GUID),
+        .node_guid = htobe64(NODE_GUID),
+        .sys_image_guid = htobe64(NODE_GUID),
         .max_mr_size = UINT64_MAX,
         .page_size_cap = ~(uint64_t)(getpagesize() - 1),
         .device_cap_flags =
@@ -75,7 +75,7 @@ static int tw_emu_query_device(struct tw_emu_command *command)
     return 0;
 }
 
-static struct ib_uverbs_query_port_resp tw_emu_port_describe(void)
+static struct ib_uverbs_query_port_resp port_describe(void)
 {
     struct ib_uverbs_query_port_resp port = {
         .max_msg_sz = 1 << 30,
@@ -85,9 +85,9 @@ static struct ib_uverbs_query_port_resp tw_emu_port_describe(void)
         .max_mtu = IBV_MTU_4096,
         .active_mtu = IBV_MTU_4096,
         .max_vl_num = 1,
-        .active_width = TW_EMU_WIDTH_4X,
-        .active_speed = TW_EMU_SPEED_EDR,
-        .phys_state = TW_EMU_LINK_IS_UP,
+        .active_width = WIDTH_4X,
+        .active_speed = SPEED_EDR,
+        .phys_state = LINK_IS_UP,
         .link_layer = IBV_LINK_LAYER_ETHERNET,
     };
 
@@ -104,17 +104,17 @@ static struct ib_uverbs_query_port_resp tw_emu_port_describe(void)
 
 bool tw_emu_port_is_ethernet(void)
 {
-    return tw_emu_port_describe().link_layer == IBV_LINK_LAYER_ETHERNET;
+    return port_describe().link_layer == IBV_LINK_LAYER_ETHERNET;
 }
 
-static int tw_emu_query_port(struct tw_emu_command *command)
+static int query_port(struct tw_emu_command *command)
 {
     const struct ib_uverbs_query_port *request = command->in;
     struct ib_uverbs_query_port_resp *response = command->out;
 
     if (request->port_num != TW_EMU_PORT)
         return tw_emu_refuse(EINVAL, "there is no port %u", request->port_num);
-    *response = tw_emu_port_describe();
+    *response = port_describe();
     if (command->context->injected && tw_emu.settings.event == TW_EMU_EVENT_PORT_DOWN)
         response->state = IBV_PORT_DOWN;
     return 0;
@@ -122,8 +122,7 @@ static int tw_emu_query_port(struct tw_emu_command *command)
 
 void tw_emu_port_gid(uint8_t gid[16])
 {
-    const __be64 link_local[] = {htobe64(UINT64_C(0xfe80) << 48),
-                                 htobe64(TW_EMU_NODE_GUID | tw_emu.lid)};
+    const __be64 link_local[] = {htobe64(UINT64_C(0xfe80) << 48), htobe64(NODE_GUID | tw_emu.lid)};
     const __be32 mapped_ipv4[] = {0, 0, htobe32(0xffff), htobe32(sn_lid_ipv4(tw_emu.lid))};
 
     if (tw_emu.family->port_gid)
@@ -132,7 +131,7 @@ void tw_emu_port_gid(uint8_t gid[16])
         memcpy(gid, tw_emu_port_is_ethernet() ? (const void *)mapped_ipv4 : link_local, 16);
 }
 
-static struct ib_uverbs_gid_entry tw_emu_gid_entry(void)
+static struct ib_uverbs_gid_entry gid_entry(void)
 {
     struct ib_uverbs_gid_entry entry = {.port_num = TW_EMU_PORT};
 
@@ -144,9 +143,9 @@ static struct ib_uverbs_gid_entry tw_emu_gid_entry(void)
     return entry;
 }
 
-static int tw_emu_query_gid_entry(struct tw_emu_call *call)
+static int query_gid_entry(struct tw_emu_call *call)
 {
-    const struct ib_uverbs_gid_entry entry = tw_emu_gid_entry();
+    const struct ib_uverbs_gid_entry entry = gid_entry();
 
     if (tw_emu_call_value(call, UVERBS_ATTR_QUERY_GID_ENTRY_PORT) != TW_EMU_PORT ||
         tw_emu_call_value(call, UVERBS_ATTR_QUERY_GID_ENTRY_GID_INDEX) != 0)
@@ -155,9 +154,9 @@ static int tw_emu_query_gid_entry(struct tw_emu_call *call)
     return 0;
 }
 
-static int tw_emu_query_gid_table(struct tw_emu_call *call)
+static int query_gid_table(struct tw_emu_call *call)
 {
-    const struct ib_uverbs_gid_entry entry = tw_emu_gid_entry();
+    const struct ib_uverbs_gid_entry entry = gid_entry();
     const uint64_t count = 1;
     size_t room;
 
@@ -171,20 +170,20 @@ static int tw_emu_query_gid_table(struct tw_emu_call *call)
 
 const struct tw_emu_verb tw_emu_context_verbs[] = {
     {TW_EMU_VERB(GET_CONTEXT), sizeof(struct ib_uverbs_get_context),
-     sizeof(struct ib_uverbs_get_context_resp), tw_emu_get_context, false},
+     sizeof(struct ib_uverbs_get_context_resp), get_context, false},
     {TW_EMU_VERB(QUERY_DEVICE), sizeof(struct ib_uverbs_query_device),
-     sizeof(struct ib_uverbs_query_device_resp), tw_emu_query_device, false},
+     sizeof(struct ib_uverbs_query_device_resp), query_device, false},
     {TW_EMU_EX_VERB(QUERY_DEVICE), sizeof(struct ib_uverbs_ex_query_device),
-     offsetof(struct ib_uverbs_ex_query_device_resp, odp_caps), tw_emu_query_device, false},
+     offsetof(struct ib_uverbs_ex_query_device_resp, odp_caps), query_device, false},
     {TW_EMU_VERB(QUERY_PORT), sizeof(struct ib_uverbs_query_port),
-     sizeof(struct ib_uverbs_query_port_resp), tw_emu_query_port, false},
+     sizeof(struct ib_uverbs_query_port_resp), query_port, false},
     {0},
 };
 
 const struct tw_emu_method tw_emu_context_methods[] = {
-    {UVERBS_OBJECT_DEVICE, UVERBS_METHOD_QUERY_GID_ENTRY, "QUERY_GID_ENTRY", tw_emu_query_gid_entry,
+    {UVERBS_OBJECT_DEVICE, UVERBS_METHOD_QUERY_GID_ENTRY, "QUERY_GID_ENTRY", query_gid_entry,
      false},
-    {UVERBS_OBJECT_DEVICE, UVERBS_METHOD_QUERY_GID_TABLE, "QUERY_GID_TABLE", tw_emu_query_gid_table,
+    {UVERBS_OBJECT_DEVICE, UVERBS_METHOD_QUERY_GID_TABLE, "QUERY_GID_TABLE", query_gid_table,
      false},
     {0},
 };

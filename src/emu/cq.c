@@ -2,7 +2,7 @@
 /* Completion queues and their channels, as far as all families have them in common. */
 #include "emu/device.h"
 
-static int tw_emu_create_channel(struct tw_emu_command *command)
+static int create_channel(struct tw_emu_command *command)
 {
     struct ib_uverbs_create_comp_channel_resp *response = command->out;
     const struct tw_emu_channel *channel = tw_emu_channel_create(command->context);
@@ -13,8 +13,8 @@ static int tw_emu_create_channel(struct tw_emu_command *command)
     return 0;
 }
 
-static int tw_emu_cq_set_up(struct tw_emu_command *command, struct tw_emu_cq *cq,
-                            struct ib_uverbs_ex_create_cq *request)
+static int cq_set_up(struct tw_emu_command *command, struct tw_emu_cq *cq,
+                     struct ib_uverbs_ex_create_cq *request)
 {
     if (request->comp_mask || request->comp_vector != 0 || (int32_t)request->cqe < 0)
         return tw_emu_refuse(EINVAL, "%u entries on vector %u", request->cqe, request->comp_vector);
@@ -30,7 +30,7 @@ static int tw_emu_cq_set_up(struct tw_emu_command *command, struct tw_emu_cq *cq
     return tw_emu.family->create_cq(command, cq, request);
 }
 
-static int tw_emu_cq_create(struct tw_emu_command *command, struct ib_uverbs_ex_create_cq request)
+static int cq_create(struct tw_emu_command *command, struct ib_uverbs_ex_create_cq request)
 {
     struct ib_uverbs_ex_create_cq_resp *response = command->out;
     struct tw_emu_cq *cq =
@@ -39,7 +39,7 @@ static int tw_emu_cq_create(struct tw_emu_command *command, struct ib_uverbs_ex_
     if (!cq)
         return ENOMEM;
 
-    const int status = tw_emu_cq_set_up(command, cq, &request);
+    const int status = cq_set_up(command, cq, &request);
 
     response->base.cq_handle = cq->object.handle;
     response->base.cqe = request.cqe;
@@ -47,24 +47,24 @@ static int tw_emu_cq_create(struct tw_emu_command *command, struct ib_uverbs_ex_
     return tw_emu_object_commit(&cq->object, status);
 }
 
-static int tw_emu_create_cq(struct tw_emu_command *command)
+static int create_cq(struct tw_emu_command *command)
 {
     const struct ib_uverbs_create_cq *request = command->in;
 
-    return tw_emu_cq_create(command, (struct ib_uverbs_ex_create_cq){
-                                         .user_handle = request->user_handle,
-                                         .cqe = request->cqe,
-                                         .comp_vector = request->comp_vector,
-                                         .comp_channel = request->comp_channel,
-                                     });
+    return cq_create(command, (struct ib_uverbs_ex_create_cq){
+                                  .user_handle = request->user_handle,
+                                  .cqe = request->cqe,
+                                  .comp_vector = request->comp_vector,
+                                  .comp_channel = request->comp_channel,
+                              });
 }
 
-static int tw_emu_create_cq_ex(struct tw_emu_command *command)
+static int create_cq_ex(struct tw_emu_command *command)
 {
-    return tw_emu_cq_create(command, *(const struct ib_uverbs_ex_create_cq *)command->in);
+    return cq_create(command, *(const struct ib_uverbs_ex_create_cq *)command->in);
 }
 
-static int tw_emu_destroy_cq(struct tw_emu_command *command)
+static int destroy_cq(struct tw_emu_command *command)
 {
     const struct ib_uverbs_destroy_cq *request = command->in;
     struct ib_uverbs_destroy_cq_resp *response = command->out;
@@ -88,12 +88,12 @@ void tw_emu_cq_notify(struct tw_emu_cq *cq)
 
 const struct tw_emu_verb tw_emu_cq_verbs[] = {
     {TW_EMU_VERB(CREATE_COMP_CHANNEL), sizeof(struct ib_uverbs_create_comp_channel),
-     sizeof(struct ib_uverbs_create_comp_channel_resp), tw_emu_create_channel, false},
+     sizeof(struct ib_uverbs_create_comp_channel_resp), create_channel, false},
     {TW_EMU_VERB(CREATE_CQ), sizeof(struct ib_uverbs_create_cq),
-     sizeof(struct ib_uverbs_create_cq_resp), tw_emu_create_cq, false},
+     sizeof(struct ib_uverbs_create_cq_resp), create_cq, false},
     {TW_EMU_EX_VERB(CREATE_CQ), offsetof(struct ib_uverbs_ex_create_cq, flags),
-     sizeof(struct ib_uverbs_ex_create_cq_resp), tw_emu_create_cq_ex, false},
+     sizeof(struct ib_uverbs_ex_create_cq_resp), create_cq_ex, false},
     {TW_EMU_VERB(DESTROY_CQ), sizeof(struct ib_uverbs_destroy_cq),
-     sizeof(struct ib_uverbs_destroy_cq_resp), tw_emu_destroy_cq, true},
+     sizeof(struct ib_uverbs_destroy_cq_resp), destroy_cq, true},
     {0},
 };

@@ -66,6 +66,9 @@ void tw_emu_print(const char *format, ...) __attribute__((format(printf, 1, 2)))
 #define tw_emu_refuse(code, ...) (tw_emu_explain(__VA_ARGS__), (code))
 void tw_emu_explain(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
+/* The same for what the software NIC has refused. */
+int tw_emu_refuse_for(const struct tw_error *error);
+
 /* For --strict: prints the fault, and ends the process where hardware would hang it. */
 _Noreturn void tw_emu_fault(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
@@ -78,8 +81,7 @@ struct tw_emu_patience {
 /* True once the same thing has been wrong for too long. */
 bool tw_emu_patience_ends(struct tw_emu_patience *patience, bool is_wrong);
 
-/* Makes FD the object's, or closes it. Returns 0 or an errno value: errno itself for an FD of -1.
- */
+/* Makes FD the object's, or closes it. Returns 0 or an errno value, errno itself if FD is -1. */
 int tw_emu_file_adopt(struct tw_emu_object *object, int fd);
 void tw_emu_file_forget(struct tw_emu_object *object);
 struct tw_emu_object *tw_emu_file_find(int fd);

@@ -2,17 +2,17 @@
 /* Protection domains, memory regions and address handles. */
 #include "emu/device.h"
 
-#define TW_EMU_MR_ACCESS                                                                           \
+#define MR_ACCESS                                                                                  \
     (IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ |                   \
      IBV_ACCESS_REMOTE_ATOMIC)
-#define TW_EMU_MR_HINTS (IBV_ACCESS_MW_BIND | IBV_ACCESS_HUGETLB | IBV_ACCESS_OPTIONAL_RANGE)
+#define MR_HINTS (IBV_ACCESS_MW_BIND | IBV_ACCESS_HUGETLB | IBV_ACCESS_OPTIONAL_RANGE)
 
 struct tw_emu_mr {
     struct tw_emu_object object;
     uint32_t key;
 };
 
-static int tw_emu_alloc_pd(struct tw_emu_command *command)
+static int alloc_pd(struct tw_emu_command *command)
 {
     struct ib_uverbs_alloc_pd_resp *response = command->out;
     struct tw_emu_object *pd = tw_emu_object_create(command->context, TW_EMU_PD, sizeof(*pd));
@@ -20,29 +20,27 @@ static int tw_emu_alloc_pd(struct tw_emu_command *command)
     if (!pd)
         return ENOMEM;
     response->pd_handle = pd->handle;
-    tw_emu.family->alloc_pd(command, pd->handle);
+    /* Every driver answers with the PD's number. */
+    tw_emu_driver_reply(command, &pd->handle, sizeof(pd->handle));
     return 0;
 }
 
 /* These requests are a handle and nothing else. */
-static int tw_emu_destroy_by_handle(struct tw_emu_command *command, enum tw_emu_type type)
+static int destroy_by_handle(struct tw_emu_command *command, enum tw_emu_type type)
 {
-    struct tw_emu_object *object =
-        tw_emu_object_find(command->context, type, *(const uint32_t *)command->in);
-
-    return object ? tw_emu_object_destroy(object) : tw_emu_refuse(EINVAL, "no such object");
+    return tw_emu_handle_destroy(command->context, type, *(const uint32_t *)command->in);
 }
 
-static int tw_emu_dealloc_pd(struct tw_emu_command *command)
+static int dealloc_pd(struct tw_emu_command *command)
 {
-    return tw_emu_destroy_by_handle(command, TW_EMU_PD);
+    return destroy_by_handle(command, TW_EMU_PD);
 }
 
 int tw_emu_access_check(uint32_t access)
 {
     if (access & IBV_ACCESS_ON_DEMAND)
         return tw_emu_refuse(EOPNOTSUPP, "on-demand paging is not modelled");
-    if (access & ~(TW_EMU_MR_ACCESS | TW_EMU_MR_HINTS))
+    if (access & ~(MR_ACCESS | MR_HINTS))
         return tw_emu_refuse(EINVAL, "access flags %#x", access);
     if (access & (IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC) &&
         !(access & IBV_ACCESS_LOCAL_WRITE))
@@ -50,12 +48,12 @@ int tw_emu_access_check(uint32_t access)
     return 0;
 }
 
-static void tw_emu_mr_release(struct tw_emu_object *object)
+static void mr_release(struct tw_emu_object *object)
 {
     sn_memory_deregister(&tw_emu.memory, ((struct tw_emu_mr *)object)->key);
 }
 
-static int tw_emu_mr_set_up(struct tw_emu_mr *mr, const struct ib_uverbs_reg_mr *request)
+static int mr_set_up(struct tw_emu_mr *mr, const struct ib_uverbs_reg_mr *request)
 {
     const uint32_t access = request->access_flags;
     struct tw_error error;
@@ -72,14 +70,14 @@ static int tw_emu_mr_set_up(struct tw_emu_mr *mr, const struct ib_uverbs_reg_mr 
     if (status)
         return status;
     mr->key = sn_memory_register(&tw_emu.memory, request->pd_handle, request->start,
-                                 request->length, access & TW_EMU_MR_ACCESS, &error);
+                                 request->length, access & MR_ACCESS, &error);
     if (!mr->key)
-        return tw_emu_refuse(error.code, "%s", error.text);
-    mr->object.release = tw_emu_mr_release;
+        return tw_emu_refuse_for(&error);
+    mr->object.release = mr_release;
     return 0;
 }
 
-static int tw_emu_reg_mr(struct tw_emu_command *command)
+static int reg_mr(struct tw_emu_command *command)
 {
     struct ib_uverbs_reg_mr_resp *response = command->out;
     struct tw_emu_mr *mr = tw_emu_object_create(command->context, TW_EMU_MR, sizeof(*mr));
@@ -87,7 +85,7 @@ static int tw_emu_reg_mr(struct tw_emu_command *command)
     if (!mr)
         return ENOMEM;
 
-    const int status = tw_emu_mr_set_up(mr, command->in);
+    const int status = mr_set_up(mr, command->in);
 
     response->mr_handle = mr->object.handle;
     response->lkey = mr->key;
@@ -95,9 +93,9 @@ static int tw_emu_reg_mr(struct tw_emu_command *command)
     return tw_emu_object_commit(&mr->object, status);
 }
 
-static int tw_emu_dereg_mr(struct tw_emu_command *command)
+static int dereg_mr(struct tw_emu_command *command)
 {
-    return tw_emu_destroy_by_handle(command, TW_EMU_MR);
+    return destroy_by_handle(command, TW_EMU_MR);
 }
 
 int tw_emu_address_check(uint8_t port, bool is_global, uint8_t gid_index)
@@ -109,7 +107,7 @@ int tw_emu_address_check(uint8_t port, bool is_global, uint8_t gid_index)
     return 0;
 }
 
-static int tw_emu_create_ah(struct tw_emu_command *command)
+static int create_ah(struct tw_emu_command *command)
 {
     const struct ib_uverbs_create_ah *request = command->in;
     const struct ib_uverbs_ah_attr *address = &request->attr;
@@ -135,20 +133,20 @@ static int tw_emu_create_ah(struct tw_emu_command *command)
     return tw_emu_object_commit(ah, status);
 }
 
-static int tw_emu_destroy_ah(struct tw_emu_command *command)
+static int destroy_ah(struct tw_emu_command *command)
 {
-    return tw_emu_destroy_by_handle(command, TW_EMU_AH);
+    return destroy_by_handle(command, TW_EMU_AH);
 }
 
 const struct tw_emu_verb tw_emu_domain_verbs[] = {
     {TW_EMU_VERB(ALLOC_PD), sizeof(struct ib_uverbs_alloc_pd),
-     sizeof(struct ib_uverbs_alloc_pd_resp), tw_emu_alloc_pd, false},
-    {TW_EMU_VERB(DEALLOC_PD), sizeof(struct ib_uverbs_dealloc_pd), 0, tw_emu_dealloc_pd, true},
+     sizeof(struct ib_uverbs_alloc_pd_resp), alloc_pd, false},
+    {TW_EMU_VERB(DEALLOC_PD), sizeof(struct ib_uverbs_dealloc_pd), 0, dealloc_pd, true},
     {TW_EMU_VERB(REG_MR), sizeof(struct ib_uverbs_reg_mr), sizeof(struct ib_uverbs_reg_mr_resp),
-     tw_emu_reg_mr, false},
-    {TW_EMU_VERB(DEREG_MR), sizeof(struct ib_uverbs_dereg_mr), 0, tw_emu_dereg_mr, true},
+     reg_mr, false},
+    {TW_EMU_VERB(DEREG_MR), sizeof(struct ib_uverbs_dereg_mr), 0, dereg_mr, true},
     {TW_EMU_VERB(CREATE_AH), sizeof(struct ib_uverbs_create_ah),
-     sizeof(struct ib_uverbs_create_ah_resp), tw_emu_create_ah, false},
-    {TW_EMU_VERB(DESTROY_AH), sizeof(struct ib_uverbs_destroy_ah), 0, tw_emu_destroy_ah, true},
+     sizeof(struct ib_uverbs_create_ah_resp), create_ah, false},
+    {TW_EMU_VERB(DESTROY_AH), sizeof(struct ib_uverbs_destroy_ah), 0, destroy_ah, true},
     {0},
 };

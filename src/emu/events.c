@@ -14,7 +14,7 @@ enum {
     TW_EMU_WRITE_END
 };
 
-static void tw_emu_channel_release(struct tw_emu_object *object)
+static void channel_release(struct tw_emu_object *object)
 {
     struct tw_emu_channel *channel = (struct tw_emu_channel *)object;
 
@@ -23,13 +23,13 @@ static void tw_emu_channel_release(struct tw_emu_object *object)
 }
 
 /* Packets, as the kernel gives one event for each read. */
-static int tw_emu_channel_open(struct tw_emu_channel *channel)
+static int channel_open(struct tw_emu_channel *channel)
 {
     const int room = 1 << 20;
 
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, channel->ends))
         return errno;
-    channel->object.release = tw_emu_channel_release;
+    channel->object.release = channel_release;
     setsockopt(channel->ends[TW_EMU_WRITE_END], SOL_SOCKET, SO_SNDBUF, &room, sizeof(room));
     return tw_emu_file_adopt(&channel->object,
                              fcntl(channel->ends[TW_EMU_READ_END], F_DUPFD_CLOEXEC, 0));
@@ -42,7 +42,7 @@ struct tw_emu_channel *tw_emu_channel_create(struct tw_emu_context *context)
 
     if (!channel)
         return NULL;
-    errno = tw_emu_object_commit(&channel->object, tw_emu_channel_open(channel));
+    errno = tw_emu_object_commit(&channel->object, channel_open(channel));
     return errno ? NULL : channel;
 }
 
@@ -81,8 +81,7 @@ unsigned tw_emu_channel_recall(struct tw_emu_channel *channel, uint64_t name)
     return recalled;
 }
 
-static bool tw_emu_event_send(struct tw_emu_context *context, uint64_t element,
-                              enum ibv_event_type type)
+static bool event_send(struct tw_emu_context *context, uint64_t element, enum ibv_event_type type)
 {
     const struct ib_uverbs_async_event_desc event = {.element = element, .event_type = type};
 
@@ -92,7 +91,7 @@ static bool tw_emu_event_send(struct tw_emu_context *context, uint64_t element,
 
 void tw_emu_event_raise(struct tw_emu_object *object, enum ibv_event_type type)
 {
-    object->events += tw_emu_event_send(object->context, object->user_handle, type);
+    object->events += event_send(object->context, object->user_handle, type);
 }
 
 void tw_emu_event_inject(struct tw_emu_context *context)
@@ -101,11 +100,11 @@ void tw_emu_event_inject(struct tw_emu_context *context)
         return;
     context->injected = true;
     if (tw_emu.settings.event == TW_EMU_EVENT_PORT_DOWN)
-        tw_emu_event_send(context, TW_EMU_PORT, IBV_EVENT_PORT_ERR);
+        event_send(context, TW_EMU_PORT, IBV_EVENT_PORT_ERR);
     else if (tw_emu.settings.event == TW_EMU_EVENT_LID_CHANGE)
-        tw_emu_event_send(context, TW_EMU_PORT, IBV_EVENT_LID_CHANGE);
+        event_send(context, TW_EMU_PORT, IBV_EVENT_LID_CHANGE);
     else if (tw_emu.settings.event == TW_EMU_EVENT_FATAL)
-        tw_emu_event_send(context, 0, IBV_EVENT_DEVICE_FATAL);
+        event_send(context, 0, IBV_EVENT_DEVICE_FATAL);
 }
 
 int tw_emu_queue_destroy(struct tw_emu_object *queue, uint32_t *events)

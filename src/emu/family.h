@@ -78,7 +78,6 @@ struct tw_emu_family {
     void (*query_port)(struct ib_uverbs_query_port_resp *response);
     /* Optional, for a port whose GID is not the one that tw_emu_port_gid would make. */
     void (*port_gid)(uint8_t gid[16]);
-    void (*alloc_pd)(struct tw_emu_command *command, uint32_t number);
     /* Optional. */
     int (*create_ah)(struct tw_emu_command *command, const struct ib_uverbs_ah_attr *address);
     /* May change request->cqe, which goes into the response. */

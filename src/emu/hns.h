@@ -49,5 +49,5 @@ int tw_emu_hns_create_qp(struct tw_emu_command *command, struct tw_emu_qp *base,
 int tw_emu_hns_modify_qp(struct tw_emu_command *command, struct tw_emu_qp *base,
                          const struct ib_uverbs_modify_qp *request);
 
-/* hns_doorbell.c */
+/* hns_poll.c */
 bool tw_emu_hns_poll(void);

@@ -2,17 +2,12 @@
 /* The hns driver's part in making CQs and QPs: it sizes them as the kernel's does. */
 #include "emu/hns.h"
 
-static int tw_emu_hns_refused(const struct tw_error *error)
-{
-    return tw_emu_refuse(error->code, "%s", error->text);
-}
-
-static uint32_t tw_emu_hns_depth(uint32_t entries)
+static uint32_t depth(uint32_t entries)
 {
     return tw_power_of_two_at_least(tw_max(entries, TW_HNS_MIN_DEPTH));
 }
 
-static int tw_emu_hns_pin_ring(struct tw_emu_object *object, uint64_t address, size_t size)
+static int pin_ring(struct tw_emu_object *object, uint64_t address, size_t size)
 {
     if (address % TW_HNS_PAGE)
         return tw_emu_refuse(EINVAL, "the ring at %#" PRIx64 " does not start at a page", address);
@@ -33,7 +28,7 @@ int tw_emu_hns_create_cq(struct tw_emu_command *command, struct tw_emu_cq *base,
 
     const struct sn_hns_cq_attr attr = {
         .ring = tw_emu_pointer(driver.buf_addr),
-        .depth = tw_emu_hns_depth(request->cqe),
+        .depth = depth(request->cqe),
         .record = tw_emu_pointer(driver.db_addr),
         .owner = cq,
     };
@@ -41,20 +36,20 @@ int tw_emu_hns_create_cq(struct tw_emu_command *command, struct tw_emu_cq *base,
                                                         HNS_ROCE_CQ_FLAG_RECORD_DB};
 
     if (sn_hns_cq_init(&cq->model, &tw_emu_hns_nic, &attr, &error))
-        return tw_emu_hns_refused(&error);
+        return tw_emu_refuse_for(&error);
     request->cqe = attr.depth - 1;
     tw_emu_driver_reply(command, &response, sizeof(response));
-    return tw_emu_hns_pin_ring(&base->object, driver.buf_addr, attr.depth * sizeof(*attr.ring))
+    return pin_ring(&base->object, driver.buf_addr, attr.depth * sizeof(*attr.ring))
                ?: tw_emu_memory_check(driver.db_addr, sizeof(*attr.record), false);
 }
 
-static void tw_emu_hns_qp_release(struct tw_emu_object *object)
+static void qp_release(struct tw_emu_object *object)
 {
     sn_hns_qp_destroy(&((struct tw_emu_hns_qp *)object)->model);
 }
 
-static int tw_emu_hns_qp_size(struct tw_emu_qp *qp, const struct hns_roce_ib_create_qp *driver,
-                              struct tw_hns_shape *shape)
+static int qp_size(struct tw_emu_qp *qp, const struct hns_roce_ib_create_qp *driver,
+                   struct tw_hns_shape *shape)
 {
     struct ib_uverbs_query_qp_resp *capacity = &qp->attributes;
 
@@ -67,7 +62,7 @@ static int tw_emu_hns_qp_size(struct tw_emu_qp *qp, const struct hns_roce_ib_cre
     *shape = (struct tw_hns_shape){.sq_depth = 1u << driver->log_sq_bb_count,
                                    .send_sges = tw_max(capacity->max_send_sge, 1)};
     if (capacity->max_recv_wr) {
-        shape->rq_depth = tw_emu_hns_depth(capacity->max_recv_wr);
+        shape->rq_depth = depth(capacity->max_recv_wr);
         shape->rq_segments = tw_power_of_two_at_least(capacity->max_recv_sge);
     }
     capacity->max_send_sge = shape->send_sges;
@@ -102,14 +97,14 @@ int tw_emu_hns_create_qp(struct tw_emu_command *command, struct tw_emu_qp *base,
         .rq_inline = tw_emu_hns_context_of(&base->object)->rq_inline,
         .owner = qp,
     };
-    const int status = tw_emu_hns_qp_size(base, &driver, &attr.shape);
+    const int status = qp_size(base, &driver, &attr.shape);
 
     if (status)
         return status;
     if (sn_hns_qp_init(&qp->model, &tw_emu_hns_nic, &attr, &error))
-        return tw_emu_hns_refused(&error);
+        return tw_emu_refuse_for(&error);
     base->number = qp->model.qpn;
-    base->object.release = tw_emu_hns_qp_release;
+    base->object.release = qp_release;
 
     const struct hns_roce_ib_create_qp_resp response = {
         .cap_flags =
@@ -121,7 +116,7 @@ int tw_emu_hns_create_qp(struct tw_emu_command *command, struct tw_emu_qp *base,
         (attr.shape.rq_depth &&
          tw_emu_memory_check(driver.db_addr, sizeof(*attr.rq_record), false)))
         return EFAULT;
-    return tw_emu_hns_pin_ring(&base->object, driver.buf_addr, tw_hns_buffer_size(&attr.shape));
+    return pin_ring(&base->object, driver.buf_addr, tw_hns_buffer_size(&attr.shape));
 }
 
 int tw_emu_hns_modify_qp(TW_UNUSED struct tw_emu_command *command, struct tw_emu_qp *base,
@@ -134,7 +129,7 @@ int tw_emu_hns_modify_qp(TW_UNUSED struct tw_emu_command *command, struct tw_emu
     model->attr.remote_lid = sn_gid_lid(base->attributes.dest.dgid);
     model->attr.remote_qpn = base->attributes.dest_qp_num;
     if (sn_hns_qp_modify(model, request->qp_state, &error))
-        return tw_emu_hns_refused(&error);
+        return tw_emu_refuse_for(&error);
     if (request->qp_state == IBV_QPS_RESET) {
         *(volatile uint32_t *)model->attr.sq_record = 0;
         if (model->attr.shape.rq_depth)

@@ -18,16 +18,16 @@
 #include <unistd.h>
 
 /* libibverbs has the directory compiled in; the sysfs tree gives the name and the numbers. */
-#define TW_EMU_DEVICE_PATH   "/dev/infiniband/uverbs0"
-#define TW_EMU_DEVICE_NUMBER makedev(231, 192)
-#define TW_EMU_SYSFS_CLASS   "/sys/class/infiniband/"
+#define DEVICE_PATH   "/dev/infiniband/uverbs0"
+#define DEVICE_NUMBER makedev(231, 192)
+#define SYSFS_CLASS   "/sys/class/infiniband/"
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): glibc's names are reserved
 
-#define TW_EMU_EXPORT __attribute__((visibility("default")))
+#define EXPORT __attribute__((visibility("default")))
 
 /* The definition that this library hides. */
-#define TW_EMU_NEXT(name)                                                                          \
+#define NEXT(name)                                                                                 \
     ({                                                                                             \
         static __typeof__(name) *_Atomic next;                                                     \
         if (!next)                                                                                 \
@@ -41,7 +41,7 @@ int __fxstat(int version, int fd, struct stat *status);
 int __open_2(const char *path, int flags);
 unsigned ucp_worker_progress(void *worker);
 
-static int tw_emu_result(int status)
+static int result(int status)
 {
     if (!status)
         return 0;
@@ -50,24 +50,24 @@ static int tw_emu_result(int status)
 }
 
 /* Volatile, or the compiler trusts the C library's promise that no caller passes NULL. */
-static bool tw_emu_path_starts(const char *volatile path, const char *prefix)
+static bool path_starts(const char *volatile path, const char *prefix)
 {
     return path && strncmp(path, prefix, strlen(prefix)) == 0;
 }
 
-static bool tw_emu_path_is_device(const char *path)
+static bool path_is_device(const char *path)
 {
-    return tw_emu_path_starts(path, TW_EMU_DEVICE_PATH) && strcmp(path, TW_EMU_DEVICE_PATH) == 0;
+    return path_starts(path, DEVICE_PATH) && strcmp(path, DEVICE_PATH) == 0;
 }
 
 /* UCX reads a few of the device's attributes without regard to SYSFS_PATH. */
-static int tw_emu_open_attribute(const char *path, int flags)
+static int open_attribute(const char *path, int flags)
 {
     const char *root = getenv("SYSFS_PATH");
     char *moved;
 
     if (!root || asprintf(&moved, "%s%s", root, path + strlen("/sys")) < 0)
-        return tw_emu_result(ENOENT);
+        return result(ENOENT);
 
     const int fd = openat(AT_FDCWD, moved, flags & ~O_CREAT);
 
@@ -75,7 +75,7 @@ static int tw_emu_open_attribute(const char *path, int flags)
     return fd;
 }
 
-TW_EMU_EXPORT int open(const char *path, int flags, ...)
+EXPORT int open(const char *path, int flags, ...)
 {
     mode_t mode = 0;
 
@@ -86,22 +86,22 @@ TW_EMU_EXPORT int open(const char *path, int flags, ...)
         mode = va_arg(arguments, mode_t);
         va_end(arguments);
     }
-    if (tw_emu_path_starts(path, TW_EMU_SYSFS_CLASS))
-        return tw_emu_open_attribute(path, flags);
-    if (!tw_emu_path_is_device(path))
-        return TW_EMU_NEXT(open)(path, flags, mode);
+    if (path_starts(path, SYSFS_CLASS))
+        return open_attribute(path, flags);
+    if (!path_is_device(path))
+        return NEXT(open)(path, flags, mode);
 
     int fd;
 
-    return tw_emu_result(tw_emu_device_open(&fd)) ? -1 : fd;
+    return result(tw_emu_device_open(&fd)) ? -1 : fd;
 }
 
-TW_EMU_EXPORT int __open_2(const char *path, int flags)
+EXPORT int __open_2(const char *path, int flags)
 {
     return open(path, flags, 0);
 }
 
-TW_EMU_EXPORT int close(int fd)
+EXPORT int close(int fd)
 {
     if (tw_emu_file_is_ours(fd)) {
         tw_emu_lock();
@@ -116,11 +116,11 @@ TW_EMU_EXPORT int close(int fd)
         }
         tw_emu_unlock();
     }
-    return TW_EMU_NEXT(close)(fd);
+    return NEXT(close)(fd);
 }
 
 /* If FD is the device file, takes the lock and returns its context. */
-static struct tw_emu_context *tw_emu_enter(int fd)
+static struct tw_emu_context *enter(int fd)
 {
     if (!tw_emu_file_is_ours(fd))
         return NULL;
@@ -134,22 +134,22 @@ static struct tw_emu_context *tw_emu_enter(int fd)
     return NULL;
 }
 
-static int tw_emu_leave(int status)
+static int leave(int status)
 {
     tw_emu_unlock();
-    return tw_emu_result(status);
+    return result(status);
 }
 
-TW_EMU_EXPORT ssize_t write(int fd, const void *buffer, size_t size)
+EXPORT ssize_t write(int fd, const void *buffer, size_t size)
 {
-    struct tw_emu_context *context = tw_emu_enter(fd);
+    struct tw_emu_context *context = enter(fd);
 
     if (!context)
-        return TW_EMU_NEXT(write)(fd, buffer, size);
-    return tw_emu_leave(tw_emu_write(context, buffer, size)) ? -1 : (ssize_t)size;
+        return NEXT(write)(fd, buffer, size);
+    return leave(tw_emu_write(context, buffer, size)) ? -1 : (ssize_t)size;
 }
 
-TW_EMU_EXPORT int ioctl(int fd, unsigned long request, ...)
+EXPORT int ioctl(int fd, unsigned long request, ...)
 {
     va_list arguments;
 
@@ -157,69 +157,68 @@ TW_EMU_EXPORT int ioctl(int fd, unsigned long request, ...)
     void *argument = va_arg(arguments, void *);
     va_end(arguments);
 
-    struct tw_emu_context *context =
-        (uint32_t)request == RDMA_VERBS_IOCTL ? tw_emu_enter(fd) : NULL;
+    struct tw_emu_context *context = (uint32_t)request == RDMA_VERBS_IOCTL ? enter(fd) : NULL;
 
     if (!context)
-        return TW_EMU_NEXT(ioctl)(fd, request, argument);
-    return tw_emu_leave(tw_emu_ioctl(context, argument));
+        return NEXT(ioctl)(fd, request, argument);
+    return leave(tw_emu_ioctl(context, argument));
 }
 
-static int tw_emu_describe_device(struct stat *status)
+static int describe_device(struct stat *status)
 {
     *status = (struct stat){
         .st_mode = S_IFCHR | 0666,
         .st_nlink = 1,
-        .st_rdev = TW_EMU_DEVICE_NUMBER,
+        .st_rdev = DEVICE_NUMBER,
     };
     return 0;
 }
 
-TW_EMU_EXPORT int stat(const char *path, struct stat *status)
+EXPORT int stat(const char *path, struct stat *status)
 {
-    if (tw_emu_path_is_device(path))
-        return tw_emu_describe_device(status);
+    if (path_is_device(path))
+        return describe_device(status);
     return fstatat(AT_FDCWD, path, status, 0);
 }
 
-TW_EMU_EXPORT int fstat(int fd, struct stat *status)
+EXPORT int fstat(int fd, struct stat *status)
 {
-    if (tw_emu_enter(fd))
-        return tw_emu_leave(tw_emu_describe_device(status));
-    return fd < 0 ? tw_emu_result(EBADF) : fstatat(fd, "", status, AT_EMPTY_PATH);
+    if (enter(fd))
+        return leave(describe_device(status));
+    return fd < 0 ? result(EBADF) : fstatat(fd, "", status, AT_EMPTY_PATH);
 }
 
-TW_EMU_EXPORT int __xstat(TW_UNUSED int version, const char *path, struct stat *status)
+EXPORT int __xstat(TW_UNUSED int version, const char *path, struct stat *status)
 {
     return stat(path, status);
 }
 
-TW_EMU_EXPORT int __fxstat(TW_UNUSED int version, int fd, struct stat *status)
+EXPORT int __fxstat(TW_UNUSED int version, int fd, struct stat *status)
 {
     return fstat(fd, status);
 }
 
-TW_EMU_EXPORT int access(const char *path, int mode)
+EXPORT int access(const char *path, int mode)
 {
-    return tw_emu_path_is_device(path) ? 0 : TW_EMU_NEXT(access)(path, mode);
+    return path_is_device(path) ? 0 : NEXT(access)(path, mode);
 }
 
 /* libibverbs turns to sysfs only if it cannot ask the real kernel for its devices. */
-TW_EMU_EXPORT int socket(int domain, int type, int protocol)
+EXPORT int socket(int domain, int type, int protocol)
 {
     if (domain == AF_NETLINK && protocol == NETLINK_RDMA)
-        return tw_emu_result(EPROTONOSUPPORT);
-    return TW_EMU_NEXT(socket)(domain, type, protocol);
+        return result(EPROTONOSUPPORT);
+    return NEXT(socket)(domain, type, protocol);
 }
 
 /* A program that has time to give away gives it to its NIC first. */
-TW_EMU_EXPORT int sched_yield(void)
+EXPORT int sched_yield(void)
 {
-    return tw_emu_device_assist() ? 0 : TW_EMU_NEXT(sched_yield)();
+    return tw_emu_device_assist() ? 0 : NEXT(sched_yield)();
 }
 
 /* A rank that spins on a CQ would keep its own NIC, and its peers, from the cores. */
-TW_EMU_EXPORT unsigned ucp_worker_progress(void *worker)
+EXPORT unsigned ucp_worker_progress(void *worker)
 {
     static __typeof__(ucp_worker_progress) *_Atomic next;
 
@@ -235,14 +234,14 @@ TW_EMU_EXPORT unsigned ucp_worker_progress(void *worker)
 }
 
 /* On 64-bit systems the large-file calls are the same calls. */
-TW_EMU_EXPORT int open64(const char *path, int flags, ...) __attribute__((alias("open")));
+EXPORT int open64(const char *path, int flags, ...) __attribute__((alias("open")));
 
-TW_EMU_EXPORT int stat64(const char *path, struct stat64 *status)
+EXPORT int stat64(const char *path, struct stat64 *status)
 {
     return stat(path, (struct stat *)status);
 }
 
-TW_EMU_EXPORT int fstat64(int fd, struct stat64 *status)
+EXPORT int fstat64(int fd, struct stat64 *status)
 {
     return fstat(fd, (struct stat *)status);
 }

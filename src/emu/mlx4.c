@@ -5,8 +5,7 @@
 #include <rdma/mlx4-abi.h>
 #include <stdlib.h>
 
-static struct sn_port *tw_emu_mlx4_open_port(const struct sn_port_attr *attr,
-                                             struct tw_error *error)
+static struct sn_port *open_port(const struct sn_port_attr *attr, struct tw_error *error)
 {
     static struct sn_mlx4 nic;
     const struct sn_mlx4_wire_attr wire = {getenv(TW_EMU_FAULTS_VARIABLE),
@@ -18,7 +17,7 @@ static struct sn_port *tw_emu_mlx4_open_port(const struct sn_port_attr *attr,
     return &nic.port;
 }
 
-static int tw_emu_mlx4_get_context(struct tw_emu_command *command)
+static int get_context(struct tw_emu_command *command)
 {
     const struct mlx4_ib_alloc_ucontext_resp response = {
         .dev_caps = MLX4_USER_DEV_CAP_LARGE_CQE,
@@ -36,8 +35,8 @@ static int tw_emu_mlx4_get_context(struct tw_emu_command *command)
     return 0;
 }
 
-static void tw_emu_mlx4_query_device(struct tw_emu_command *command,
-                                     struct ib_uverbs_ex_query_device_resp *response)
+static void query_device(struct tw_emu_command *command,
+                         struct ib_uverbs_ex_query_device_resp *response)
 {
     struct ib_uverbs_query_device_resp *base = &response->base;
     const struct mlx4_uverbs_ex_query_device_resp driver = {
@@ -63,13 +62,13 @@ static void tw_emu_mlx4_query_device(struct tw_emu_command *command,
     tw_emu_driver_reply(command, &driver, sizeof(driver));
 }
 
-static void tw_emu_mlx4_query_port(struct ib_uverbs_query_port_resp *response)
+static void query_port(struct ib_uverbs_query_port_resp *response)
 {
     response->link_layer = IBV_LINK_LAYER_ETHERNET;
 }
 
 /* The link-local address that the port's MAC address gives. */
-static void tw_emu_mlx4_port_gid(uint8_t gid[16])
+static void port_gid(uint8_t gid[16])
 {
     uint8_t mac[ETH_ALEN];
 
@@ -80,14 +79,7 @@ static void tw_emu_mlx4_port_gid(uint8_t gid[16])
            16);
 }
 
-static void tw_emu_mlx4_alloc_pd(struct tw_emu_command *command, uint32_t number)
-{
-    const struct mlx4_ib_alloc_pd_resp response = {.pdn = number};
-
-    tw_emu_driver_reply(command, &response, sizeof(response));
-}
-
-static void tw_emu_mlx4_print_counters(FILE *line)
+static void print_counters(FILE *line)
 {
     const struct sn_mlx4 *nic = tw_emu_mlx4_nic();
 
@@ -103,16 +95,15 @@ const struct tw_emu_family tw_emu_mlx4 = {
     .context_size = sizeof(struct tw_emu_mlx4_context),
     .cq_size = sizeof(struct tw_emu_mlx4_cq),
     .qp_size = sizeof(struct tw_emu_mlx4_qp),
-    .open_port = tw_emu_mlx4_open_port,
-    .get_context = tw_emu_mlx4_get_context,
-    .query_device = tw_emu_mlx4_query_device,
-    .query_port = tw_emu_mlx4_query_port,
-    .port_gid = tw_emu_mlx4_port_gid,
-    .alloc_pd = tw_emu_mlx4_alloc_pd,
+    .open_port = open_port,
+    .get_context = get_context,
+    .query_device = query_device,
+    .query_port = query_port,
+    .port_gid = port_gid,
     .create_cq = tw_emu_mlx4_create_cq,
     .create_qp = tw_emu_mlx4_create_qp,
     .modify_qp = tw_emu_mlx4_modify_qp,
     .verbs = tw_emu_mlx4_verbs,
     .poll = tw_emu_mlx4_poll,
-    .print_counters = tw_emu_mlx4_print_counters,
+    .print_counters = print_counters,
 };

@@ -55,11 +55,6 @@ static inline struct sn_mlx4 *tw_emu_mlx4_nic(void)
     return tw_container_of(tw_emu.port, struct sn_mlx4, port);
 }
 
-static inline int tw_emu_mlx4_refused(const struct tw_error *error)
-{
-    return tw_emu_refuse(error->code, "%s", error->text);
-}
-
 static inline uint64_t tw_emu_mlx4_hash_fields(void)
 {
     return SN_MLX4_HASH_FIELDS & ~(tw_emu_has(TW_EMU_UDP_RSS) ? 0 : SN_MLX4_HASH_UDP);

@@ -2,7 +2,7 @@
 /* The commands for flow steering rules. */
 #include "emu/mlx4.h"
 
-#define TW_EMU_MLX4_MAX_PRIORITY 0xfff
+#define MAX_PRIORITY 0xfff
 
 struct tw_emu_mlx4_flow {
     struct tw_emu_object object;
@@ -16,8 +16,8 @@ union tw_emu_mlx4_filter {
 };
 
 /* Adds a layer's value, or its mask. False if the layer, or a field of it, is not modelled. */
-static bool tw_emu_mlx4_match_add(union sn_mlx4_match *match, bool is_mask, uint32_t type,
-                                  const void *bytes, size_t size)
+static bool match_add(union sn_mlx4_match *match, bool is_mask, uint32_t type, const void *bytes,
+                      size_t size)
 {
     union tw_emu_mlx4_filter filter = {0};
 
@@ -47,7 +47,7 @@ static bool tw_emu_mlx4_match_add(union sn_mlx4_match *match, bool is_mask, uint
 }
 
 /* After its header, a layer has a value and a mask, whose length depends on the library. */
-static int tw_emu_mlx4_rule_read(struct sn_mlx4_rule *rule, const struct tw_emu_command *command)
+static int rule_read(struct sn_mlx4_rule *rule, const struct tw_emu_command *command)
 {
     const struct ib_uverbs_create_flow *request = command->in;
     size_t at = sizeof(*request);
@@ -63,8 +63,8 @@ static int tw_emu_mlx4_rule_read(struct sn_mlx4_rule *rule, const struct tw_emu_
         const uint8_t *value = layer + sizeof(header);
         const size_t size = (header.size - sizeof(header)) / 2;
 
-        if (!tw_emu_mlx4_match_add(&rule->value, false, header.type, value, size) ||
-            !tw_emu_mlx4_match_add(&rule->mask, true, header.type, value + size, size))
+        if (!match_add(&rule->value, false, header.type, value, size) ||
+            !match_add(&rule->mask, true, header.type, value + size, size))
             return tw_emu_refuse(EOPNOTSUPP, "layer %u, of type %#x, is not modelled", i,
                                  header.type);
         at += header.size;
@@ -74,33 +74,33 @@ static int tw_emu_mlx4_rule_read(struct sn_mlx4_rule *rule, const struct tw_emu_
     return 0;
 }
 
-static void tw_emu_mlx4_flow_release(struct tw_emu_object *object)
+static void flow_release(struct tw_emu_object *object)
 {
     sn_mlx4_rule_remove(tw_emu_mlx4_nic(), &((struct tw_emu_mlx4_flow *)object)->rule);
 }
 
-static int tw_emu_mlx4_flow_set_up(struct tw_emu_command *command, struct tw_emu_mlx4_flow *flow)
+static int flow_set_up(struct tw_emu_command *command, struct tw_emu_mlx4_flow *flow)
 {
     const struct ib_uverbs_create_flow *request = command->in;
     const struct ib_uverbs_flow_attr *attr = &request->flow_attr;
     struct tw_emu_mlx4_qp *qp = tw_emu_object_hold(&flow->object, TW_EMU_QP, request->qp_handle);
     int status;
 
-    if (!qp || attr->port != TW_EMU_PORT || attr->priority > TW_EMU_MLX4_MAX_PRIORITY)
+    if (!qp || attr->port != TW_EMU_PORT || attr->priority > MAX_PRIORITY)
         return tw_emu_refuse(EINVAL, "no such QP, port %u or priority %u", attr->port,
                              attr->priority);
     if (!tw_emu_has(TW_EMU_STEERING))
         return tw_emu_refuse(EOPNOTSUPP, "flow steering has been taken away");
     if (attr->type != IBV_FLOW_ATTR_NORMAL || attr->flags)
         return tw_emu_refuse(EOPNOTSUPP, "only normal rules without flags are modelled");
-    if ((status = tw_emu_mlx4_rule_read(&flow->rule, command)))
+    if ((status = rule_read(&flow->rule, command)))
         return status;
 
     flow->rule.priority = attr->priority;
     flow->rule.target = &qp->rss;
     sn_mlx4_rule_add(tw_emu_mlx4_nic(), &flow->rule);
     ((struct ib_uverbs_create_flow_resp *)command->out)->flow_handle = flow->object.handle;
-    flow->object.release = tw_emu_mlx4_flow_release;
+    flow->object.release = flow_release;
     return 0;
 }
 
@@ -109,15 +109,12 @@ int tw_emu_mlx4_create_flow(struct tw_emu_command *command)
     struct tw_emu_mlx4_flow *flow =
         tw_emu_object_create(command->context, TW_EMU_FLOW, sizeof(*flow));
 
-    return flow ? tw_emu_object_commit(&flow->object, tw_emu_mlx4_flow_set_up(command, flow))
-                : ENOMEM;
+    return flow ? tw_emu_object_commit(&flow->object, flow_set_up(command, flow)) : ENOMEM;
 }
 
 int tw_emu_mlx4_destroy_flow(struct tw_emu_command *command)
 {
     const struct ib_uverbs_destroy_flow *request = command->in;
-    struct tw_emu_object *flow =
-        tw_emu_object_find(command->context, TW_EMU_FLOW, request->flow_handle);
 
-    return flow ? tw_emu_object_destroy(flow) : tw_emu_refuse(EINVAL, "no such rule");
+    return tw_emu_handle_destroy(command->context, TW_EMU_FLOW, request->flow_handle);
 }

@@ -18,23 +18,22 @@ void tw_emu_mlx4_bell_close(struct tw_emu_mlx4_bell *bell)
         munmap(bell->uar, getpagesize());
 }
 
-static struct tw_emu_mlx4_bell *tw_emu_mlx4_bell_of(struct tw_emu_object *queue)
+static struct tw_emu_mlx4_bell *bell_of(struct tw_emu_object *queue)
 {
     return queue->type == TW_EMU_CQ ? &((struct tw_emu_mlx4_cq *)queue)->bell
                                     : &((struct tw_emu_mlx4_qp *)queue)->bell;
 }
 
-static uint32_t tw_emu_mlx4_number_of(const struct tw_emu_object *queue)
+static uint32_t number_of(const struct tw_emu_object *queue)
 {
     return queue->type == TW_EMU_CQ ? queue->handle : ((const struct tw_emu_qp *)queue)->number;
 }
 
 /* Takes the last write to QUEUE's register, which must name one of the queues that share it. */
-static void tw_emu_mlx4_bell_collect(struct tw_emu_object *queue)
+static void bell_collect(struct tw_emu_object *queue)
 {
     const bool is_cq = queue->type == TW_EMU_CQ;
-    uint8_t *word =
-        tw_emu_mlx4_bell_of(queue)->uar + (is_cq ? MLX4_CQ_DOORBELL : MLX4_SEND_DOORBELL);
+    uint8_t *word = bell_of(queue)->uar + (is_cq ? MLX4_CQ_DOORBELL : MLX4_SEND_DOORBELL);
     const uint32_t doorbell = be32toh(atomic_exchange((_Atomic uint32_t *)word, 0));
     const uint32_t number = is_cq ? doorbell & TW_MLX4_COUNTER_MASK : doorbell >> 8;
     bool is_known = false;
@@ -44,8 +43,8 @@ static void tw_emu_mlx4_bell_collect(struct tw_emu_object *queue)
     for (struct tw_emu_object *each = tw_emu_object_first(queue->type); each;
          each = tw_emu_object_next(each)) {
         if (each->context == queue->context) {
-            tw_emu_mlx4_bell_of(each)->is_rung = true;
-            is_known |= tw_emu_mlx4_number_of(each) == number;
+            bell_of(each)->is_rung = true;
+            is_known |= number_of(each) == number;
         }
     }
     if (!is_known)
@@ -54,44 +53,44 @@ static void tw_emu_mlx4_bell_collect(struct tw_emu_object *queue)
 }
 
 /* Whether the NIC has been told of the queue's work. HAS_WORK is looked at after the register. */
-static bool tw_emu_mlx4_is_due(struct tw_emu_object *queue, bool (*has_work)(const void *queue))
+static bool is_due(struct tw_emu_object *queue, bool (*has_work)(const void *queue))
 {
-    struct tw_emu_mlx4_bell *bell = tw_emu_mlx4_bell_of(queue);
+    struct tw_emu_mlx4_bell *bell = bell_of(queue);
 
     if (!bell->uar)
         return has_work(queue);
-    tw_emu_mlx4_bell_collect(queue);
+    bell_collect(queue);
 
     const bool is_waiting = has_work(queue);
     if (tw_emu_patience_ends(&bell->patience, is_waiting && !bell->is_rung))
         tw_emu_fault("%s %#x has work, but its doorbell has not been rung",
-                     queue->type == TW_EMU_CQ ? "CQ" : "QP", tw_emu_mlx4_number_of(queue));
+                     queue->type == TW_EMU_CQ ? "CQ" : "QP", number_of(queue));
     return bell->is_rung &= is_waiting;
 }
 
-static uint32_t tw_emu_mlx4_cq_request(const struct tw_emu_mlx4_cq *cq)
+static uint32_t cq_request(const struct tw_emu_mlx4_cq *cq)
 {
     return be32toh(__atomic_load_n(&cq->model.attr.record[TW_MLX4_CQ_ARM], __ATOMIC_ACQUIRE));
 }
 
-static bool tw_emu_mlx4_cq_is_armed(const void *queue)
+static bool cq_is_armed(const void *queue)
 {
     const struct tw_emu_mlx4_cq *cq = queue;
-    const uint32_t request = tw_emu_mlx4_cq_request(cq);
+    const uint32_t request = cq_request(cq);
 
     return (request & (MLX4_CQ_DB_REQ_NOT | MLX4_CQ_DB_REQ_NOT_SOL)) &&
            request >> TW_MLX4_ARM_SEQUENCE_SHIFT == (cq->sequence & TW_MLX4_ARM_SEQUENCE_MASK);
 }
 
 /* No Ethernet frame is solicited, so a request for such events is answered only by an error. */
-static void tw_emu_mlx4_cq_poll(struct tw_emu_mlx4_cq *cq)
+static void cq_poll(struct tw_emu_mlx4_cq *cq)
 {
     const struct sn_mlx4_cq *model = &cq->model;
 
-    if (!tw_emu_mlx4_is_due(&cq->base.object, tw_emu_mlx4_cq_is_armed))
+    if (!is_due(&cq->base.object, cq_is_armed))
         return;
 
-    const uint32_t request = tw_emu_mlx4_cq_request(cq);
+    const uint32_t request = cq_request(cq);
     struct mlx4_cqe *last = tw_mlx4_cqe_in(model->attr.ring, model->attr.entry_size,
                                            (model->produced - 1) & (model->attr.depth - 1));
 
@@ -102,15 +101,15 @@ static void tw_emu_mlx4_cq_poll(struct tw_emu_mlx4_cq *cq)
     }
 }
 
-static bool tw_emu_mlx4_qp_has_work(const void *queue)
+static bool qp_has_work(const void *queue)
 {
     return sn_mlx4_sq_has_work(&((const struct tw_emu_mlx4_qp *)queue)->sq);
 }
 
-static bool tw_emu_mlx4_qp_poll(struct tw_emu_mlx4_qp *qp)
+static bool qp_poll(struct tw_emu_mlx4_qp *qp)
 {
     sn_mlx4_wq_flush(&qp->rq);
-    if (!tw_emu_mlx4_is_due(&qp->base.object, tw_emu_mlx4_qp_has_work))
+    if (!is_due(&qp->base.object, qp_has_work))
         return false;
     sn_mlx4_sq_run(&qp->sq);
     qp->bell.is_rung = false;
@@ -135,11 +134,11 @@ bool tw_emu_mlx4_poll(void)
     bool worked = false;
 
     for (void *qp = tw_emu_object_first(TW_EMU_QP); qp; qp = tw_emu_object_next(qp))
-        worked |= tw_emu_mlx4_qp_poll(qp);
+        worked |= qp_poll(qp);
     for (struct tw_emu_mlx4_wq *wq = tw_emu_object_first(TW_EMU_WQ); wq;
          wq = tw_emu_object_next(wq))
         sn_mlx4_wq_flush(&wq->model);
     for (void *cq = tw_emu_object_first(TW_EMU_CQ); cq; cq = tw_emu_object_next(cq))
-        tw_emu_mlx4_cq_poll(cq);
+        cq_poll(cq);
     return worked;
 }

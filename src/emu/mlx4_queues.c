@@ -4,7 +4,7 @@
 
 #include <rdma/mlx4-abi.h>
 
-static void tw_emu_mlx4_cq_release(struct tw_emu_object *object)
+static void cq_release(struct tw_emu_object *object)
 {
     tw_emu_mlx4_bell_close(&((struct tw_emu_mlx4_cq *)object)->bell);
 }
@@ -35,13 +35,13 @@ int tw_emu_mlx4_create_cq(struct tw_emu_command *command, struct tw_emu_cq *base
                                     (uint64_t)attr.depth * attr.entry_size, true)))
         return status;
     if (sn_mlx4_cq_init(&cq->model, tw_emu_mlx4_nic(), &attr, &error))
-        return tw_emu_mlx4_refused(&error);
+        return tw_emu_refuse_for(&error);
     if ((status = tw_emu_mlx4_bell_open(&cq->bell, command->context)))
         return status;
     cq->sequence = 1;
     request->cqe = attr.depth - 1;
     tw_emu_driver_reply(command, &response, sizeof(response));
-    base->object.release = tw_emu_mlx4_cq_release;
+    base->object.release = cq_release;
     return 0;
 }
 
@@ -68,7 +68,7 @@ int tw_emu_mlx4_buffer_take(struct tw_emu_object *object, const struct tw_emu_ml
     return status ? status : tw_emu_object_pin(object, buffer->address, rq_size + sq_size, false);
 }
 
-static void tw_emu_mlx4_qp_release(struct tw_emu_object *object)
+static void qp_release(struct tw_emu_object *object)
 {
     struct tw_emu_mlx4_qp *qp = (struct tw_emu_mlx4_qp *)object;
 
@@ -76,8 +76,8 @@ static void tw_emu_mlx4_qp_release(struct tw_emu_object *object)
     tw_emu_mlx4_bell_close(&qp->bell);
 }
 
-static int tw_emu_mlx4_qp_start(struct tw_emu_command *command, struct tw_emu_mlx4_qp *qp,
-                                const struct mlx4_ib_create_qp *driver)
+static int qp_start(struct tw_emu_command *command, struct tw_emu_mlx4_qp *qp,
+                    const struct mlx4_ib_create_qp *driver)
 {
     struct tw_emu_qp *base = &qp->base;
     const struct tw_emu_mlx4_buffer buffer = {
@@ -132,9 +132,9 @@ int tw_emu_mlx4_create_qp(struct tw_emu_command *command, struct tw_emu_qp *base
         .owner = qp,
     };
     if (sn_mlx4_sq_init(&qp->sq, tw_emu_mlx4_nic(), &attr, &error))
-        return tw_emu_mlx4_refused(&error);
-    base->object.release = tw_emu_mlx4_qp_release;
-    return tw_emu_mlx4_qp_start(command, qp, &driver);
+        return tw_emu_refuse_for(&error);
+    base->object.release = qp_release;
+    return qp_start(command, qp, &driver);
 }
 
 int tw_emu_mlx4_modify_qp(TW_UNUSED struct tw_emu_command *command, struct tw_emu_qp *base,

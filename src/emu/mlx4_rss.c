@@ -4,17 +4,17 @@
 
 #include <rdma/mlx4-abi.h>
 
-static struct sn_mlx4_numbering *tw_emu_mlx4_numbering(const struct tw_emu_object *object)
+static struct sn_mlx4_numbering *numbering(const struct tw_emu_object *object)
 {
     return &((struct tw_emu_mlx4_context *)object->context)->numbering;
 }
 
-static void tw_emu_mlx4_wq_release(struct tw_emu_object *object)
+static void wq_release(struct tw_emu_object *object)
 {
-    sn_mlx4_wq_destroy(&((struct tw_emu_mlx4_wq *)object)->model, tw_emu_mlx4_numbering(object));
+    sn_mlx4_wq_destroy(&((struct tw_emu_mlx4_wq *)object)->model, numbering(object));
 }
 
-static int tw_emu_mlx4_wq_set_up(struct tw_emu_command *command, struct tw_emu_mlx4_wq *wq)
+static int wq_set_up(struct tw_emu_command *command, struct tw_emu_mlx4_wq *wq)
 {
     const struct ib_uverbs_ex_create_wq *request = command->in;
     struct ib_uverbs_ex_create_wq_resp *response = command->out;
@@ -41,25 +41,25 @@ static int tw_emu_mlx4_wq_set_up(struct tw_emu_command *command, struct tw_emu_m
     const int status = tw_emu_mlx4_buffer_take(&wq->object, &buffer, &attr, &unused_sq);
     if (status)
         return status;
-    if (sn_mlx4_wq_init(&wq->model, tw_emu_mlx4_nic(), &attr, tw_emu_mlx4_numbering(&wq->object),
+    if (sn_mlx4_wq_init(&wq->model, tw_emu_mlx4_nic(), &attr, numbering(&wq->object),
                         driver.log_range_size, &error))
-        return tw_emu_mlx4_refused(&error);
+        return tw_emu_refuse_for(&error);
     response->response_length = sizeof(*response);
     response->wq_handle = wq->object.handle;
     response->wqn = wq->model.number;
     wq->object.user_handle = request->user_handle;
-    wq->object.release = tw_emu_mlx4_wq_release;
+    wq->object.release = wq_release;
     return 0;
 }
 
-static int tw_emu_mlx4_create_wq(struct tw_emu_command *command)
+static int create_wq(struct tw_emu_command *command)
 {
     struct tw_emu_mlx4_wq *wq = tw_emu_object_create(command->context, TW_EMU_WQ, sizeof(*wq));
 
-    return wq ? tw_emu_object_commit(&wq->object, tw_emu_mlx4_wq_set_up(command, wq)) : ENOMEM;
+    return wq ? tw_emu_object_commit(&wq->object, wq_set_up(command, wq)) : ENOMEM;
 }
 
-static int tw_emu_mlx4_modify_wq(struct tw_emu_command *command)
+static int modify_wq(struct tw_emu_command *command)
 {
     const struct ib_uverbs_ex_modify_wq *request = command->in;
     struct tw_emu_mlx4_wq *wq = tw_emu_object_find(command->context, TW_EMU_WQ, request->wq_handle);
@@ -71,11 +71,11 @@ static int tw_emu_mlx4_modify_wq(struct tw_emu_command *command)
         return tw_emu_refuse(EOPNOTSUPP, "a WQ has no flags");
     if ((request->attr_mask & IBV_WQ_ATTR_STATE) &&
         sn_mlx4_wq_modify(&wq->model, request->wq_state, &error))
-        return tw_emu_mlx4_refused(&error);
+        return tw_emu_refuse_for(&error);
     return 0;
 }
 
-static int tw_emu_mlx4_destroy_wq(struct tw_emu_command *command)
+static int destroy_wq(struct tw_emu_command *command)
 {
     const struct ib_uverbs_ex_destroy_wq *request = command->in;
     struct ib_uverbs_ex_destroy_wq_resp *response = command->out;
@@ -86,7 +86,7 @@ static int tw_emu_mlx4_destroy_wq(struct tw_emu_command *command)
 }
 
 /* A table holds more objects than tw_emu_object_hold has room for. */
-static void tw_emu_mlx4_table_release(struct tw_emu_object *object)
+static void table_release(struct tw_emu_object *object)
 {
     const struct tw_emu_mlx4_table *table = (struct tw_emu_mlx4_table *)object;
 
@@ -94,7 +94,7 @@ static void tw_emu_mlx4_table_release(struct tw_emu_object *object)
         tw_container_of(table->wqs[i], struct tw_emu_mlx4_wq, model)->object.holders--;
 }
 
-static int tw_emu_mlx4_table_set_up(struct tw_emu_command *command, struct tw_emu_mlx4_table *table)
+static int table_set_up(struct tw_emu_command *command, struct tw_emu_mlx4_table *table)
 {
     const struct ib_uverbs_ex_create_rwq_ind_table *request = command->in;
     struct ib_uverbs_ex_create_rwq_ind_table_resp *response = command->out;
@@ -102,7 +102,7 @@ static int tw_emu_mlx4_table_set_up(struct tw_emu_command *command, struct tw_em
 
     if (request->log_ind_tbl_size > SN_MLX4_LOG_MAX_TABLE)
         return tw_emu_refuse(EINVAL, "a table has at most %d entries", SN_MLX4_MAX_TABLE);
-    table->object.release = tw_emu_mlx4_table_release;
+    table->object.release = table_release;
     while (table->size < 1u << request->log_ind_tbl_size) {
         struct tw_emu_mlx4_wq *wq =
             tw_emu_object_find(command->context, TW_EMU_WQ, request->wq_handles[table->size]);
@@ -113,31 +113,28 @@ static int tw_emu_mlx4_table_set_up(struct tw_emu_command *command, struct tw_em
         table->wqs[table->size++] = &wq->model;
     }
     if (sn_mlx4_table_check(table->wqs, table->size, &error))
-        return tw_emu_mlx4_refused(&error);
+        return tw_emu_refuse_for(&error);
     response->response_length = sizeof(*response);
     response->ind_tbl_handle = table->object.handle;
     return 0;
 }
 
-static int tw_emu_mlx4_create_table(struct tw_emu_command *command)
+static int create_table(struct tw_emu_command *command)
 {
     struct tw_emu_mlx4_table *table =
         tw_emu_object_create(command->context, TW_EMU_TABLE, sizeof(*table));
 
-    return table ? tw_emu_object_commit(&table->object, tw_emu_mlx4_table_set_up(command, table))
-                 : ENOMEM;
+    return table ? tw_emu_object_commit(&table->object, table_set_up(command, table)) : ENOMEM;
 }
 
-static int tw_emu_mlx4_destroy_table(struct tw_emu_command *command)
+static int destroy_table(struct tw_emu_command *command)
 {
     const struct ib_uverbs_ex_destroy_rwq_ind_table *request = command->in;
-    struct tw_emu_object *table =
-        tw_emu_object_find(command->context, TW_EMU_TABLE, request->ind_tbl_handle);
 
-    return table ? tw_emu_object_destroy(table) : tw_emu_refuse(EINVAL, "no such table");
+    return tw_emu_handle_destroy(command->context, TW_EMU_TABLE, request->ind_tbl_handle);
 }
 
-static void tw_emu_mlx4_rss_qp_release(struct tw_emu_object *object)
+static void rss_qp_release(struct tw_emu_object *object)
 {
     sn_mlx4_numbers_release(tw_emu_mlx4_nic(), ((struct tw_emu_qp *)object)->number, 1);
 }
@@ -162,22 +159,22 @@ int tw_emu_mlx4_create_rss_qp(struct tw_emu_command *command, struct tw_emu_mlx4
     if (sn_mlx4_rss_init(&qp->rss, table->wqs, table->size, driver.rx_hash_key,
                          driver.rx_hash_fields_mask, &error) ||
         !(qp->base.number = sn_mlx4_numbers_take(tw_emu_mlx4_nic(), 1, &error)))
-        return tw_emu_mlx4_refused(&error);
-    qp->base.object.release = tw_emu_mlx4_rss_qp_release;
+        return tw_emu_refuse_for(&error);
+    qp->base.object.release = rss_qp_release;
     return 0;
 }
 
 const struct tw_emu_verb tw_emu_mlx4_verbs[] = {
     {TW_EMU_EX_VERB(CREATE_WQ), offsetof(struct ib_uverbs_ex_create_wq, create_flags),
-     sizeof(struct ib_uverbs_ex_create_wq_resp), tw_emu_mlx4_create_wq, false},
-    {TW_EMU_EX_VERB(MODIFY_WQ), offsetof(struct ib_uverbs_ex_modify_wq, flags), 0,
-     tw_emu_mlx4_modify_wq, false},
+     sizeof(struct ib_uverbs_ex_create_wq_resp), create_wq, false},
+    {TW_EMU_EX_VERB(MODIFY_WQ), offsetof(struct ib_uverbs_ex_modify_wq, flags), 0, modify_wq,
+     false},
     {TW_EMU_EX_VERB(DESTROY_WQ), sizeof(struct ib_uverbs_ex_destroy_wq),
-     sizeof(struct ib_uverbs_ex_destroy_wq_resp), tw_emu_mlx4_destroy_wq, true},
+     sizeof(struct ib_uverbs_ex_destroy_wq_resp), destroy_wq, true},
     {TW_EMU_EX_VERB(CREATE_RWQ_IND_TBL), sizeof(struct ib_uverbs_ex_create_rwq_ind_table),
-     sizeof(struct ib_uverbs_ex_create_rwq_ind_table_resp), tw_emu_mlx4_create_table, false},
+     sizeof(struct ib_uverbs_ex_create_rwq_ind_table_resp), create_table, false},
     {TW_EMU_EX_VERB(DESTROY_RWQ_IND_TBL), sizeof(struct ib_uverbs_ex_destroy_rwq_ind_table), 0,
-     tw_emu_mlx4_destroy_table, true},
+     destroy_table, true},
     {TW_EMU_EX_VERB(CREATE_FLOW), sizeof(struct ib_uverbs_create_flow),
      sizeof(struct ib_uverbs_create_flow_resp), tw_emu_mlx4_create_flow, false},
     {TW_EMU_EX_VERB(DESTROY_FLOW), sizeof(struct ib_uverbs_destroy_flow), 0,

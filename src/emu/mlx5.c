@@ -6,8 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-static struct sn_port *tw_emu_mlx5_open_port(const struct sn_port_attr *attr,
-                                             struct tw_error *error)
+static struct sn_port *open_port(const struct sn_port_attr *attr, struct tw_error *error)
 {
     static struct sn_mlx5 nic;
 
@@ -18,7 +17,7 @@ static struct sn_port *tw_emu_mlx5_open_port(const struct sn_port_attr *attr,
     return &nic.port;
 }
 
-static int tw_emu_mlx5_get_context(struct tw_emu_command *command)
+static int get_context(struct tw_emu_command *command)
 {
     struct tw_emu_mlx5_context *context = (struct tw_emu_mlx5_context *)command->context;
     struct mlx5_ib_alloc_ucontext_req_v2 request;
@@ -51,8 +50,8 @@ static int tw_emu_mlx5_get_context(struct tw_emu_command *command)
     return 0;
 }
 
-static void tw_emu_mlx5_query_device(struct tw_emu_command *command,
-                                     struct ib_uverbs_ex_query_device_resp *response)
+static void query_device(struct tw_emu_command *command,
+                         struct ib_uverbs_ex_query_device_resp *response)
 {
     struct ib_uverbs_query_device_resp *base = &response->base;
     const struct mlx5_ib_query_device_resp driver = {
@@ -82,22 +81,14 @@ static void tw_emu_mlx5_query_device(struct tw_emu_command *command,
     tw_emu_driver_reply(command, &driver, sizeof(driver));
 }
 
-static void tw_emu_mlx5_query_port(struct ib_uverbs_query_port_resp *response)
+static void query_port(struct ib_uverbs_query_port_resp *response)
 {
     if (tw_emu.settings.link == TW_EMU_LINK_INFINIBAND)
         response->link_layer = IBV_LINK_LAYER_INFINIBAND;
 }
 
-static void tw_emu_mlx5_alloc_pd(struct tw_emu_command *command, uint32_t number)
-{
-    const struct mlx5_ib_alloc_pd_resp response = {number};
-
-    tw_emu_driver_reply(command, &response, sizeof(response));
-}
-
 /* Only on Ethernet does libmlx5 ask, for the neighbour's MAC address. */
-static int tw_emu_mlx5_create_ah(struct tw_emu_command *command,
-                                 const struct ib_uverbs_ah_attr *address)
+static int create_ah(struct tw_emu_command *command, const struct ib_uverbs_ah_attr *address)
 {
     const struct mlx5_ib_create_ah_resp response = {
         .response_length = offsetof(struct mlx5_ib_create_ah_resp, reserved),
@@ -108,7 +99,7 @@ static int tw_emu_mlx5_create_ah(struct tw_emu_command *command,
     return 0;
 }
 
-static void tw_emu_mlx5_print_counters(FILE *line)
+static void print_counters(FILE *line)
 {
     const struct sn_mlx5_counters *counters = &tw_emu_mlx5_nic()->counters;
 
@@ -125,17 +116,16 @@ const struct tw_emu_family tw_emu_mlx5 = {
     .cq_size = sizeof(struct tw_emu_mlx5_cq),
     .srq_size = sizeof(struct tw_emu_mlx5_srq),
     .qp_size = sizeof(struct tw_emu_mlx5_qp),
-    .open_port = tw_emu_mlx5_open_port,
-    .get_context = tw_emu_mlx5_get_context,
-    .query_device = tw_emu_mlx5_query_device,
-    .query_port = tw_emu_mlx5_query_port,
-    .alloc_pd = tw_emu_mlx5_alloc_pd,
-    .create_ah = tw_emu_mlx5_create_ah,
+    .open_port = open_port,
+    .get_context = get_context,
+    .query_device = query_device,
+    .query_port = query_port,
+    .create_ah = create_ah,
     .create_cq = tw_emu_mlx5_create_cq,
     .create_srq = tw_emu_mlx5_create_srq,
     .create_qp = tw_emu_mlx5_create_qp,
     .modify_qp = tw_emu_mlx5_modify_qp,
     .methods = tw_emu_mlx5_methods,
     .poll = tw_emu_mlx5_poll,
-    .print_counters = tw_emu_mlx5_print_counters,
+    .print_counters = print_counters,
 };

@@ -13,6 +13,13 @@
 
 #define TW_EMU_RECORD_SIZE (2 * sizeof(__be32))
 
+/*
+ * A CQ's arming record: a sequence number, this bit, and the consumer's counter. A first request is
+ * all zeros, so the record is marked once it has been read, with a value that no request has.
+ */
+#define TW_EMU_ARM_SOLICITED (1u << 24)
+#define TW_EMU_ARM_READ      UINT32_MAX
+
 /* A UAR page has two registers for sends, each with two buffers that are used in turn. */
 #define TW_EMU_MLX5_LOG_REGISTER_SIZE 9
 #define TW_EMU_MLX5_BUFFERS           4
@@ -74,6 +81,9 @@ int tw_emu_mlx5_qp_start(struct tw_emu_mlx5_qp *qp, struct sn_mlx5_qp_attr *attr
 /* Aims an RC QP at the address in its attributes. */
 void tw_emu_mlx5_qp_connect(struct tw_emu_mlx5_qp *qp);
 int tw_emu_mlx5_qp_move(struct tw_emu_mlx5_qp *qp, enum ibv_qp_state state);
+
+/* mlx5_poll.c */
+void tw_emu_mlx5_qp_report_failure(struct tw_emu_mlx5_qp *qp);
 void tw_emu_mlx5_notify(struct sn_mlx5 *nic, enum sn_mlx5_event event, void *owner);
 bool tw_emu_mlx5_poll(void);
 
@@ -102,4 +112,4 @@ extern const struct tw_emu_method tw_emu_mlx5_methods[];
 int tw_emu_mlx5_create_event_channel(struct tw_emu_call *call);
 int tw_emu_mlx5_subscribe(struct tw_emu_call *call);
 void tw_emu_mlx5_publish(const struct tw_emu_object *source, uint16_t type);
-void tw_emu_mlx5_unsubscribe(const struct tw_emu_object *source);
+void tw_emu_mlx5_unsubscribe(struct tw_emu_object *source);

@@ -22,7 +22,7 @@ static const struct tw_emu_firmware_command {
     size_t in_size;
     size_t out_size;
     int (*run)(struct tw_emu_mailbox *mailbox);
-} tw_emu_firmware_commands[] = {
+} firmware_commands[] = {
     {MB_COMMAND(QUERY_HCA_CAP), TW_EMU_GENERAL, 0, 0, MB_CAP_SIZE, tw_emu_devx_query_caps},
     {MB_COMMAND(QUERY_LAG), TW_EMU_GENERAL, 0, 0, 0, tw_emu_devx_query_lag},
     {MB_COMMAND(CREATE_CQ), TW_EMU_CREATE, TW_EMU_CQ, MB_CREATE_CQ_SIZE, 0, tw_emu_devx_create_cq},
@@ -75,25 +75,22 @@ void *tw_emu_devx_hold_memory(const struct tw_emu_mailbox *mailbox, uint64_t ume
     return tw_emu_pointer(umem->address + offset);
 }
 
-static uint32_t tw_emu_devx_number(const struct tw_emu_object *object)
+static uint32_t number_of(const struct tw_emu_object *object)
 {
     return object->type == TW_EMU_QP ? ((const struct tw_emu_qp *)object)->number : object->handle;
 }
 
-static const struct tw_emu_firmware_command *tw_emu_devx_command(enum tw_emu_route route,
-                                                                 uint16_t opcode)
+static const struct tw_emu_firmware_command *command_find(enum tw_emu_route route, uint16_t opcode)
 {
-    for (size_t i = 0; i < TW_COUNT(tw_emu_firmware_commands); i++) {
-        if (tw_emu_firmware_commands[i].opcode == opcode &&
-            tw_emu_firmware_commands[i].route == route)
-            return &tw_emu_firmware_commands[i];
+    for (size_t i = 0; i < TW_COUNT(firmware_commands); i++) {
+        if (firmware_commands[i].opcode == opcode && firmware_commands[i].route == route)
+            return &firmware_commands[i];
     }
     return NULL;
 }
 
-static int tw_emu_devx_create(const struct tw_emu_call *call,
-                              const struct tw_emu_firmware_command *command,
-                              struct tw_emu_mailbox *mailbox)
+static int create(const struct tw_emu_call *call, const struct tw_emu_firmware_command *command,
+                  struct tw_emu_mailbox *mailbox)
 {
     const size_t size = command->type == TW_EMU_CQ    ? tw_emu_mlx5.cq_size
                         : command->type == TW_EMU_SRQ ? tw_emu_mlx5.srq_size
@@ -108,29 +105,28 @@ static int tw_emu_devx_create(const struct tw_emu_call *call,
     if (status)
         return status;
     mailbox->object->is_devx = true;
-    tw_emu_field_set(mailbox->out, MB_NUMBER, tw_emu_devx_number(mailbox->object));
+    tw_emu_field_set(mailbox->out, MB_NUMBER, number_of(mailbox->object));
     tw_emu_call_reply_handle(call, MLX5_IB_ATTR_DEVX_OBJ_CREATE_HANDLE, mailbox->object->handle);
     return 0;
 }
 
-static int tw_emu_devx_run(const struct tw_emu_call *call,
-                           const struct tw_emu_firmware_command *command,
-                           struct tw_emu_mailbox *mailbox)
+static int command_run(const struct tw_emu_call *call,
+                       const struct tw_emu_firmware_command *command,
+                       struct tw_emu_mailbox *mailbox)
 {
     if (command->route == TW_EMU_CREATE)
-        return tw_emu_devx_create(call, command, mailbox);
+        return create(call, command, mailbox);
     if (command->route != TW_EMU_GENERAL) {
         mailbox->object = tw_emu_devx_find(call, MLX5_IB_ATTR_DEVX_OBJ_MODIFY_HANDLE);
         if (!mailbox->object || mailbox->object->type != command->type ||
-            tw_emu_devx_number(mailbox->object) != tw_emu_get(mailbox, MB_NUMBER))
+            number_of(mailbox->object) != tw_emu_get(mailbox, MB_NUMBER))
             return tw_emu_refuse(EINVAL, "the command names another object than its handle");
     }
     return command->run(mailbox);
 }
 
 /* Every method has its response's attribute right after its request's. */
-static int tw_emu_devx_execute(const struct tw_emu_call *call, enum tw_emu_route route,
-                               uint16_t in_id)
+static int execute(const struct tw_emu_call *call, enum tw_emu_route route, uint16_t in_id)
 {
     size_t in_size, out_size;
     struct tw_emu_mailbox mailbox = {.in = tw_emu_call_input(call, in_id, &in_size),
@@ -143,7 +139,7 @@ static int tw_emu_devx_execute(const struct tw_emu_call *call, enum tw_emu_route
         return tw_emu_refuse(EINVAL, "a mailbox is shorter than its header");
 
     const uint16_t opcode = tw_emu_get(&mailbox, MB_OPCODE);
-    const struct tw_emu_firmware_command *command = tw_emu_devx_command(route, opcode);
+    const struct tw_emu_firmware_command *command = command_find(route, opcode);
 
     if (!command)
         return tw_emu_refuse(EOPNOTSUPP, "firmware command %#x is not modelled here", opcode);
@@ -154,7 +150,7 @@ static int tw_emu_devx_execute(const struct tw_emu_call *call, enum tw_emu_route
     if (out_size < command->out_size)
         return tw_emu_reject(&mailbox, MB_STATUS_BAD_OUTPUT_LENGTH, "no room for the response");
 
-    status = tw_emu_devx_run(call, command, &mailbox);
+    status = command_run(call, command, &mailbox);
     if (route == TW_EMU_CREATE && status && status != EREMOTEIO) { /* the NIC's own checks */
         tw_emu_field_set(mailbox.out, MB_STATUS,
                          status == ENOMEM ? MB_STATUS_EXCEEDS_LIMIT : MB_STATUS_BAD_PARAMETER);
@@ -163,27 +159,27 @@ static int tw_emu_devx_execute(const struct tw_emu_call *call, enum tw_emu_route
     return status;
 }
 
-static int tw_emu_devx_general(struct tw_emu_call *call)
+static int general(struct tw_emu_call *call)
 {
-    return tw_emu_devx_execute(call, TW_EMU_GENERAL, MLX5_IB_ATTR_DEVX_OTHER_CMD_IN);
+    return execute(call, TW_EMU_GENERAL, MLX5_IB_ATTR_DEVX_OTHER_CMD_IN);
 }
 
-static int tw_emu_devx_object_create(struct tw_emu_call *call)
+static int object_create(struct tw_emu_call *call)
 {
-    return tw_emu_devx_execute(call, TW_EMU_CREATE, MLX5_IB_ATTR_DEVX_OBJ_CREATE_CMD_IN);
+    return execute(call, TW_EMU_CREATE, MLX5_IB_ATTR_DEVX_OBJ_CREATE_CMD_IN);
 }
 
-static int tw_emu_devx_object_modify(struct tw_emu_call *call)
+static int object_modify(struct tw_emu_call *call)
 {
-    return tw_emu_devx_execute(call, TW_EMU_MODIFY, MLX5_IB_ATTR_DEVX_OBJ_MODIFY_CMD_IN);
+    return execute(call, TW_EMU_MODIFY, MLX5_IB_ATTR_DEVX_OBJ_MODIFY_CMD_IN);
 }
 
-static int tw_emu_devx_object_query(struct tw_emu_call *call)
+static int object_query(struct tw_emu_call *call)
 {
-    return tw_emu_devx_execute(call, TW_EMU_QUERY, MLX5_IB_ATTR_DEVX_OBJ_QUERY_CMD_IN);
+    return execute(call, TW_EMU_QUERY, MLX5_IB_ATTR_DEVX_OBJ_QUERY_CMD_IN);
 }
 
-static int tw_emu_devx_object_destroy(struct tw_emu_call *call)
+static int object_destroy(struct tw_emu_call *call)
 {
     struct tw_emu_object *object = tw_emu_devx_find(call, MLX5_IB_ATTR_DEVX_OBJ_DESTROY_HANDLE);
 
@@ -192,7 +188,7 @@ static int tw_emu_devx_object_destroy(struct tw_emu_call *call)
     return tw_emu_object_destroy(object);
 }
 
-static int tw_emu_devx_query_eqn(struct tw_emu_call *call)
+static int query_eqn(struct tw_emu_call *call)
 {
     const uint32_t number = TW_EMU_MLX5_EQN;
 
@@ -202,7 +198,7 @@ static int tw_emu_devx_query_eqn(struct tw_emu_call *call)
     return tw_emu_devx_check(call);
 }
 
-static int tw_emu_devx_register_umem(struct tw_emu_call *call)
+static int register_umem(struct tw_emu_call *call)
 {
     int status = tw_emu_devx_check(call);
 
@@ -226,29 +222,28 @@ static int tw_emu_devx_register_umem(struct tw_emu_call *call)
         &umem->object, tw_emu_object_pin(&umem->object, umem->address, umem->length, true));
 }
 
-static int tw_emu_devx_deregister_umem(struct tw_emu_call *call)
+static int deregister_umem(struct tw_emu_call *call)
 {
-    struct tw_emu_object *umem = tw_emu_object_find(
-        call->context, TW_EMU_UMEM, tw_emu_call_value(call, MLX5_IB_ATTR_DEVX_UMEM_DEREG_HANDLE));
 
-    return umem ? tw_emu_object_destroy(umem) : tw_emu_refuse(EINVAL, "no such umem");
+    return tw_emu_handle_destroy(call->context, TW_EMU_UMEM,
+                                 tw_emu_call_value(call, MLX5_IB_ATTR_DEVX_UMEM_DEREG_HANDLE));
 }
 
-#define TW_EMU_METHOD(object, name) MLX5_IB_OBJECT_##object, MLX5_IB_METHOD_##name, #name
+#define METHOD(object, name) MLX5_IB_OBJECT_##object, MLX5_IB_METHOD_##name, #name
 
 const struct tw_emu_method tw_emu_mlx5_methods[] = {
-    {TW_EMU_METHOD(UAR, UAR_OBJ_ALLOC), tw_emu_mlx5_alloc_uar, false},
-    {TW_EMU_METHOD(UAR, UAR_OBJ_DESTROY), tw_emu_mlx5_free_uar, true},
-    {TW_EMU_METHOD(DEVX, DEVX_OTHER), tw_emu_devx_general, false},
-    {TW_EMU_METHOD(DEVX, DEVX_QUERY_EQN), tw_emu_devx_query_eqn, false},
-    {TW_EMU_METHOD(DEVX, DEVX_SUBSCRIBE_EVENT), tw_emu_mlx5_subscribe, false},
-    {TW_EMU_METHOD(DEVX_OBJ, DEVX_OBJ_CREATE), tw_emu_devx_object_create, false},
-    {TW_EMU_METHOD(DEVX_OBJ, DEVX_OBJ_MODIFY), tw_emu_devx_object_modify, false},
-    {TW_EMU_METHOD(DEVX_OBJ, DEVX_OBJ_QUERY), tw_emu_devx_object_query, false},
-    {TW_EMU_METHOD(DEVX_OBJ, DEVX_OBJ_DESTROY), tw_emu_devx_object_destroy, true},
-    {TW_EMU_METHOD(DEVX_UMEM, DEVX_UMEM_REG), tw_emu_devx_register_umem, false},
-    {TW_EMU_METHOD(DEVX_UMEM, DEVX_UMEM_DEREG), tw_emu_devx_deregister_umem, true},
-    {TW_EMU_METHOD(DEVX_ASYNC_EVENT_FD, DEVX_ASYNC_EVENT_FD_ALLOC),
-     tw_emu_mlx5_create_event_channel, false},
+    {METHOD(UAR, UAR_OBJ_ALLOC), tw_emu_mlx5_alloc_uar, false},
+    {METHOD(UAR, UAR_OBJ_DESTROY), tw_emu_mlx5_free_uar, true},
+    {METHOD(DEVX, DEVX_OTHER), general, false},
+    {METHOD(DEVX, DEVX_QUERY_EQN), query_eqn, false},
+    {METHOD(DEVX, DEVX_SUBSCRIBE_EVENT), tw_emu_mlx5_subscribe, false},
+    {METHOD(DEVX_OBJ, DEVX_OBJ_CREATE), object_create, false},
+    {METHOD(DEVX_OBJ, DEVX_OBJ_MODIFY), object_modify, false},
+    {METHOD(DEVX_OBJ, DEVX_OBJ_QUERY), object_query, false},
+    {METHOD(DEVX_OBJ, DEVX_OBJ_DESTROY), object_destroy, true},
+    {METHOD(DEVX_UMEM, DEVX_UMEM_REG), register_umem, false},
+    {METHOD(DEVX_UMEM, DEVX_UMEM_DEREG), deregister_umem, true},
+    {METHOD(DEVX_ASYNC_EVENT_FD, DEVX_ASYNC_EVENT_FD_ALLOC), tw_emu_mlx5_create_event_channel,
+     false},
     {0},
 };

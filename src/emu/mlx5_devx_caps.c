@@ -2,7 +2,7 @@
 /* The firmware's capability pages. What is not set here is not modelled. */
 #include "emu/mlx5_firmware.h"
 
-static void tw_emu_caps_general(uint8_t *out)
+static void caps_general(uint8_t *out)
 {
     const bool has_dc = tw_emu_has(TW_EMU_DC);
     const bool has_tm = tw_emu_has(TW_EMU_TM);
@@ -45,7 +45,7 @@ static void tw_emu_caps_general(uint8_t *out)
 }
 
 /* Swap and add, plain and masked, on 4 and 8 bytes. */
-static void tw_emu_caps_atomic(uint8_t *out)
+static void caps_atomic(uint8_t *out)
 {
     tw_emu_field_set(out, MB_ATOMIC_HOST_ORDER, 1);
     tw_emu_field_set(out, MB_ATOMIC_OPERATIONS, 0xf);
@@ -58,9 +58,9 @@ int tw_emu_devx_query_caps(struct tw_emu_mailbox *mailbox)
     const unsigned page = tw_emu_get(mailbox, MB_OP_MOD) >> 1;
 
     if (page == MB_PAGE_GENERAL)
-        tw_emu_caps_general(mailbox->out);
+        caps_general(mailbox->out);
     else if (page == MB_PAGE_ATOMIC)
-        tw_emu_caps_atomic(mailbox->out);
+        caps_atomic(mailbox->out);
     else if (page > MB_PAGE_LAST) /* the others are all zeros */
         return tw_emu_reject(mailbox, MB_STATUS_BAD_PARAMETER, "there is no page %#x", page);
     return 0;

@@ -4,22 +4,22 @@
 
 #include <string.h>
 
-static unsigned tw_emu_devx_access(unsigned bits)
+static unsigned access(unsigned bits)
 {
     return (bits & MB_ACCESS_READ ? IBV_ACCESS_REMOTE_READ : 0) |
            (bits & MB_ACCESS_WRITE ? IBV_ACCESS_REMOTE_WRITE : 0) |
            (bits & MB_ACCESS_ATOMIC ? IBV_ACCESS_REMOTE_ATOMIC : 0);
 }
 
-static void *tw_emu_devx_hold(const struct tw_emu_mailbox *mailbox, enum tw_emu_type type,
-                              struct tw_emu_field number)
+static void *hold(const struct tw_emu_mailbox *mailbox, enum tw_emu_type type,
+                  struct tw_emu_field number)
 {
     return tw_emu_object_hold(mailbox->object, type, tw_emu_get(mailbox, number));
 }
 
 /* SCATTER counts 32 bytes; 64 need a 128-byte entry, and a DC target has no other size. */
-static int tw_emu_devx_set_receiver(struct tw_emu_mailbox *mailbox, struct sn_mlx5_qp_attr *attr,
-                                    unsigned scatter, bool offload)
+static int set_receiver(struct tw_emu_mailbox *mailbox, struct sn_mlx5_qp_attr *attr,
+                        unsigned scatter, bool offload)
 {
     struct tw_emu_mlx5_qp *qp = (struct tw_emu_mlx5_qp *)mailbox->object;
     const struct tw_emu_mlx5_srq *srq = (const struct tw_emu_mlx5_srq *)qp->base.srq;
@@ -43,18 +43,18 @@ static int tw_emu_devx_set_receiver(struct tw_emu_mailbox *mailbox, struct sn_ml
     return 0;
 }
 
-static int tw_emu_devx_hold_qp_parts(struct tw_emu_mailbox *mailbox, bool sends, unsigned rq_type)
+static int hold_qp_parts(struct tw_emu_mailbox *mailbox, bool sends, unsigned rq_type)
 {
     struct tw_emu_mlx5_qp *qp = (struct tw_emu_mlx5_qp *)mailbox->object;
     struct tw_emu_qp *base = &qp->base;
 
-    base->pd = tw_emu_devx_hold(mailbox, TW_EMU_PD, MB_QPC_PD);
-    base->send_cq = tw_emu_devx_hold(mailbox, TW_EMU_CQ, MB_QPC_SEND_CQ);
-    base->recv_cq = tw_emu_devx_hold(mailbox, TW_EMU_CQ, MB_QPC_RECV_CQ);
+    base->pd = hold(mailbox, TW_EMU_PD, MB_QPC_PD);
+    base->send_cq = hold(mailbox, TW_EMU_CQ, MB_QPC_SEND_CQ);
+    base->recv_cq = hold(mailbox, TW_EMU_CQ, MB_QPC_RECV_CQ);
     if (rq_type == MB_RQ_SHARED)
-        base->srq = tw_emu_devx_hold(mailbox, TW_EMU_SRQ, MB_QPC_SRQ);
+        base->srq = hold(mailbox, TW_EMU_SRQ, MB_QPC_SRQ);
     if (sends)
-        qp->uar = tw_emu_devx_hold(mailbox, TW_EMU_UAR, MB_QPC_UAR);
+        qp->uar = hold(mailbox, TW_EMU_UAR, MB_QPC_UAR);
     qp->record =
         tw_emu_devx_hold_memory(mailbox, tw_emu_get(mailbox, MB_QPC_RECORD_UMEM),
                                 tw_emu_get(mailbox, MB_QPC_RECORD_OFFSET), TW_EMU_RECORD_SIZE);
@@ -85,11 +85,11 @@ int tw_emu_devx_create_qp(struct tw_emu_mailbox *mailbox)
                              "service %u with receive queue type %u is not modelled", service,
                              rq_type);
 
-    int status = tw_emu_devx_hold_qp_parts(mailbox, sends, rq_type);
+    int status = hold_qp_parts(mailbox, sends, rq_type);
 
     if (!status)
-        status = tw_emu_devx_set_receiver(mailbox, &attr, tw_emu_get(mailbox, MB_QPC_SCATTER_RECV),
-                                          tw_emu_get(mailbox, MB_QPC_OFFLOAD));
+        status = set_receiver(mailbox, &attr, tw_emu_get(mailbox, MB_QPC_SCATTER_RECV),
+                              tw_emu_get(mailbox, MB_QPC_OFFLOAD));
     if (status)
         return status;
 
@@ -104,15 +104,15 @@ int tw_emu_devx_create_qp(struct tw_emu_mailbox *mailbox)
                                 rq_stride);
 }
 
-static int tw_emu_devx_check_port(struct tw_emu_mailbox *mailbox, struct tw_emu_field port,
-                                  struct tw_emu_field pkey_index)
+static int check_port(struct tw_emu_mailbox *mailbox, struct tw_emu_field port,
+                      struct tw_emu_field pkey_index)
 {
     if (tw_emu_get(mailbox, port) != TW_EMU_PORT || tw_emu_get(mailbox, pkey_index) != 0)
         return tw_emu_reject(mailbox, MB_STATUS_BAD_PARAMETER, "there is only P_Key 0 of port 1");
     return 0;
 }
 
-static int tw_emu_devx_connect(struct tw_emu_mailbox *mailbox, struct tw_emu_mlx5_qp *qp)
+static int connect_qp(struct tw_emu_mailbox *mailbox, struct tw_emu_mlx5_qp *qp)
 {
     struct ib_uverbs_query_qp_resp *now = &qp->base.attributes;
 
@@ -130,22 +130,21 @@ static int tw_emu_devx_connect(struct tw_emu_mailbox *mailbox, struct tw_emu_mlx
 }
 
 /* After RST2INIT, an access bit counts only if the command's mask of options names it. */
-static void tw_emu_devx_change_access(const struct tw_emu_mailbox *mailbox,
-                                      struct sn_mlx5_qp_attr *attr, unsigned options)
+static void change_access(const struct tw_emu_mailbox *mailbox, struct sn_mlx5_qp_attr *attr,
+                          unsigned options)
 {
     const unsigned named = (options & MB_OPTION_READ ? IBV_ACCESS_REMOTE_READ : 0) |
                            (options & MB_OPTION_WRITE ? IBV_ACCESS_REMOTE_WRITE : 0) |
                            (options & MB_OPTION_ATOMIC ? IBV_ACCESS_REMOTE_ATOMIC : 0);
 
-    attr->access =
-        (attr->access & ~named) | (tw_emu_devx_access(tw_emu_get(mailbox, MB_QPC_ACCESS)) & named);
+    attr->access = (attr->access & ~named) | (access(tw_emu_get(mailbox, MB_QPC_ACCESS)) & named);
 }
 
 static const struct tw_emu_devx_step {
     uint16_t opcode;
     enum ibv_qp_state from; /* IBV_QPS_UNKNOWN: any, and the command has no QP context */
     enum ibv_qp_state to;
-} tw_emu_devx_steps[] = {
+} steps[] = {
     {MB_RST2INIT_QP, IBV_QPS_RESET, IBV_QPS_INIT}, {MB_INIT2INIT_QP, IBV_QPS_INIT, IBV_QPS_INIT},
     {MB_INIT2RTR_QP, IBV_QPS_INIT, IBV_QPS_RTR},   {MB_RTR2RTS_QP, IBV_QPS_RTR, IBV_QPS_RTS},
     {MB_RTS2RTS_QP, IBV_QPS_RTS, IBV_QPS_RTS},     {MB_2ERR_QP, IBV_QPS_UNKNOWN, IBV_QPS_ERR},
@@ -155,7 +154,7 @@ static const struct tw_emu_devx_step {
 int tw_emu_devx_modify_qp(struct tw_emu_mailbox *mailbox)
 {
     struct tw_emu_mlx5_qp *qp = (struct tw_emu_mlx5_qp *)mailbox->object;
-    const struct tw_emu_devx_step *step = tw_emu_devx_steps;
+    const struct tw_emu_devx_step *step = steps;
     int status = 0;
 
     while (step->opcode != tw_emu_get(mailbox, MB_OPCODE))
@@ -169,14 +168,13 @@ int tw_emu_devx_modify_qp(struct tw_emu_mailbox *mailbox)
                              qp->model.state);
 
     if (step->from == IBV_QPS_RESET)
-        status = tw_emu_devx_check_port(mailbox, MB_QPC_PORT, MB_QPC_PKEY_INDEX);
+        status = check_port(mailbox, MB_QPC_PORT, MB_QPC_PKEY_INDEX);
     else if (step->to == IBV_QPS_RTR)
-        status = tw_emu_devx_connect(mailbox, qp);
+        status = connect_qp(mailbox, qp);
     if (status)
         return status;
-    tw_emu_devx_change_access(mailbox, &qp->model.attr,
-                              step->from == IBV_QPS_RESET ? ~0u
-                                                          : tw_emu_get(mailbox, MB_QP_OPTIONS));
+    change_access(mailbox, &qp->model.attr,
+                  step->from == IBV_QPS_RESET ? ~0u : tw_emu_get(mailbox, MB_QP_OPTIONS));
     if (step->to == IBV_QPS_RTS)
         tw_emu_event_inject(mailbox->object->context);
     return tw_emu_mlx5_qp_move(qp, step->to);
@@ -209,23 +207,23 @@ int tw_emu_devx_create_dct(struct tw_emu_mailbox *mailbox)
     struct sn_mlx5_qp_attr attr = {
         .type = SN_MLX5_DCT,
         .user_index = tw_emu_get(mailbox, MB_DCTC_USER_INDEX),
-        .access = tw_emu_devx_access(tw_emu_get(mailbox, MB_DCTC_ACCESS)),
+        .access = access(tw_emu_get(mailbox, MB_DCTC_ACCESS)),
         .key = tw_emu_get(mailbox, MB_DCTC_KEY),
     };
 
-    qp->base.pd = tw_emu_devx_hold(mailbox, TW_EMU_PD, MB_DCTC_PD);
-    qp->base.recv_cq = tw_emu_devx_hold(mailbox, TW_EMU_CQ, MB_DCTC_CQ);
-    qp->base.srq = tw_emu_devx_hold(mailbox, TW_EMU_SRQ, MB_DCTC_SRQ);
+    qp->base.pd = hold(mailbox, TW_EMU_PD, MB_DCTC_PD);
+    qp->base.recv_cq = hold(mailbox, TW_EMU_CQ, MB_DCTC_CQ);
+    qp->base.srq = hold(mailbox, TW_EMU_SRQ, MB_DCTC_SRQ);
     if (!qp->base.pd || !qp->base.recv_cq || !qp->base.srq)
         return tw_emu_reject(mailbox, MB_STATUS_BAD_RESOURCE, "no such PD, CQ or SRQ");
     if (!tw_emu_is_mtu(tw_emu_get(mailbox, MB_DCTC_MTU)))
         return tw_emu_reject(mailbox, MB_STATUS_BAD_PARAMETER, "a bad MTU");
 
-    int status = tw_emu_devx_check_port(mailbox, MB_DCTC_PORT, MB_DCTC_PKEY_INDEX);
+    int status = check_port(mailbox, MB_DCTC_PORT, MB_DCTC_PKEY_INDEX);
 
     if (!status)
-        status = tw_emu_devx_set_receiver(mailbox, &attr, tw_emu_get(mailbox, MB_DCTC_SCATTER),
-                                          tw_emu_get(mailbox, MB_DCTC_OFFLOAD));
+        status = set_receiver(mailbox, &attr, tw_emu_get(mailbox, MB_DCTC_SCATTER),
+                              tw_emu_get(mailbox, MB_DCTC_OFFLOAD));
     if (!status)
         status = tw_emu_mlx5_qp_start(qp, &attr, NULL, 0, 0);
     if (!status)

@@ -27,8 +27,7 @@ int tw_emu_devx_create_cq(struct tw_emu_mailbox *mailbox)
     return tw_emu_mlx5_cq_start(cq, &attr);
 }
 
-static int tw_emu_devx_create_srq(struct tw_emu_mailbox *mailbox, const uint8_t *wq,
-                                  uint32_t list_slots)
+static int create_srq(struct tw_emu_mailbox *mailbox, const uint8_t *wq, uint32_t list_slots)
 {
     struct tw_emu_mlx5_srq *srq = (struct tw_emu_mlx5_srq *)mailbox->object;
     const unsigned type = tw_emu_field_get(wq, MB_WQ_TYPE);
@@ -59,7 +58,7 @@ int tw_emu_devx_create_rmp(struct tw_emu_mailbox *mailbox)
 {
     if (tw_emu_get(mailbox, MB_RMPC_STATE) != MB_RMP_READY)
         return tw_emu_reject(mailbox, MB_STATUS_BAD_PARAMETER, "an RMP starts in the ready state");
-    return tw_emu_devx_create_srq(mailbox, mailbox->in + MB_RMP_WQ_BYTE, 0);
+    return create_srq(mailbox, mailbox->in + MB_RMP_WQ_BYTE, 0);
 }
 
 int tw_emu_devx_create_xrq(struct tw_emu_mailbox *mailbox)
@@ -77,8 +76,8 @@ int tw_emu_devx_create_xrq(struct tw_emu_mailbox *mailbox)
     srq->base.cq = tw_emu_object_hold(mailbox->object, TW_EMU_CQ, tw_emu_get(mailbox, MB_XRQC_CQ));
     if (!srq->base.cq)
         return tw_emu_reject(mailbox, MB_STATUS_BAD_RESOURCE, "no such CQ");
-    return tw_emu_devx_create_srq(mailbox, mailbox->in + MB_XRQ_WQ_BYTE,
-                                  1u << tw_emu_get(mailbox, MB_XRQC_LOG_LIST_SIZE));
+    return create_srq(mailbox, mailbox->in + MB_XRQ_WQ_BYTE,
+                      1u << tw_emu_get(mailbox, MB_XRQC_LOG_LIST_SIZE));
 }
 
 /* Until it has these, the NIC has no initiator with which to read a rendezvous on DC. */

@@ -37,12 +37,10 @@ enum {
 #define MB_OPCODE      MB_FIELD(0x00, 16)
 #define MB_OP_MOD      MB_FIELD(0x30, 16)
 #define MB_STATUS      MB_FIELD(0x00, 8)
-#define MB_SYNDROME    MB_FIELD(0x20, 32)
 #define MB_NUMBER      MB_FIELD(0x48, 24) /* of the object, in requests and responses */
 #define MB_HEADER_SIZE 16
 
 enum {
-    MB_STATUS_BAD_OPCODE = 0x02,
     MB_STATUS_BAD_PARAMETER = 0x03,
     MB_STATUS_BAD_RESOURCE = 0x05,
     MB_STATUS_EXCEEDS_LIMIT = 0x08,
@@ -128,14 +126,12 @@ enum {
 #define MB_QPC_REMOTE_LID     MB_QPC(0xf0, 16)
 #define MB_QPC_REMOTE_GID     MB_QPC(0x140, 128)
 #define MB_QPC_PORT           MB_QPC(0x1e8, 8)
-#define MB_QPC_RNR_RETRY      MB_QPC(0x390, 3)
 #define MB_QPC_SEND_CQ        MB_QPC(0x3e8, 24)
 #define MB_QPC_ACCESS         MB_QPC(0x490, 3)
 #define MB_QPC_RECV_CQ        MB_QPC(0x4e8, 24)
 #define MB_QPC_RECORD_OFFSET  MB_QPC(0x500, 64)
 #define MB_QPC_RQ_TYPE        MB_QPC(0x565, 3)
 #define MB_QPC_SRQ            MB_QPC(0x568, 24)
-#define MB_QPC_SCATTER_SEND   MB_QPC(0x630, 8)
 #define MB_QPC_SCATTER_RECV   MB_QPC(0x638, 8)
 #define MB_QPC_RECORD_UMEM    MB_QPC(0x720, 32)
 #define MB_QP_RING_OFFSET     MB_FIELD(0x800, 64)
@@ -180,7 +176,6 @@ enum {
 #define MB_XRQC(offset, width) MB_FIELD(0x80 + (offset), width)
 #define MB_XRQC_TOPOLOGY       MB_XRQC(0x14, 4)
 #define MB_XRQC_OFFLOAD        MB_XRQC(0x1c, 4)
-#define MB_XRQC_USER_INDEX     MB_XRQC(0x28, 24)
 #define MB_XRQC_CQ             MB_XRQC(0x48, 24)
 #define MB_XRQC_DC             MB_XRQC(0x7f, 1)
 #define MB_XRQC_LOG_LIST_SIZE  MB_XRQC(0x100, 4)

@@ -5,7 +5,7 @@
 #include <rdma/mlx5_user_ioctl_cmds.h>
 #include <rdma/mlx5_user_ioctl_verbs.h>
 
-#define TW_EMU_MAX_EVENT_TYPES 16
+#define MAX_EVENT_TYPES 16
 
 struct tw_emu_subscription {
     struct tw_emu_object object;
@@ -47,7 +47,7 @@ int tw_emu_mlx5_subscribe(struct tw_emu_call *call)
     if (tw_emu_call_has(call, MLX5_IB_ATTR_DEVX_SUBSCRIBE_EVENT_FD_NUM))
         return tw_emu_refuse(EOPNOTSUPP, "events into an eventfd are not modelled");
     if (!channel || (!source && tw_emu_call_has(call, source_id)) || size == 0 ||
-        size > TW_EMU_MAX_EVENT_TYPES * sizeof(*types))
+        size > MAX_EVENT_TYPES * sizeof(*types))
         return tw_emu_refuse(EINVAL, "no such channel or object, or a bad list of events");
 
     struct tw_emu_subscription *subscription =
@@ -75,7 +75,7 @@ void tw_emu_mlx5_publish(const struct tw_emu_object *source, uint16_t type)
     }
 }
 
-void tw_emu_mlx5_unsubscribe(const struct tw_emu_object *source)
+void tw_emu_mlx5_unsubscribe(struct tw_emu_object *source)
 {
     for (struct tw_emu_subscription *next = tw_emu_object_first(TW_EMU_SUBSCRIPTION); next;) {
         struct tw_emu_subscription *at = next;

@@ -13,11 +13,11 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#define TW_EMU_CQ_REGISTER   0x20
-#define TW_EMU_SEND_REGISTER 0x800
-#define TW_EMU_BUFFER_SIZE   (1 << (TW_EMU_MLX5_LOG_REGISTER_SIZE - 1))
+#define CQ_REGISTER   0x20
+#define SEND_REGISTER 0x800
+#define BUFFER_SIZE   (1 << (TW_EMU_MLX5_LOG_REGISTER_SIZE - 1))
 
-static void tw_emu_uar_release(struct tw_emu_object *object)
+static void uar_release(struct tw_emu_object *object)
 {
     munmap(((struct tw_emu_mlx5_uar *)object)->page, getpagesize());
 }
@@ -42,7 +42,7 @@ int tw_emu_mlx5_alloc_uar(struct tw_emu_call *call)
     uar->page = tw_emu_context_map(call->context, offset, length);
     if (!uar->page)
         return tw_emu_object_commit(&uar->object, ENOMEM);
-    uar->object.release = tw_emu_uar_release;
+    uar->object.release = uar_release;
     context->uar_count++;
     tw_emu_call_reply_handle(call, MLX5_IB_ATTR_UAR_OBJ_ALLOC_HANDLE, uar->object.handle);
     tw_emu_call_reply(call, MLX5_IB_ATTR_UAR_OBJ_ALLOC_MMAP_OFFSET, &offset, sizeof(offset));
@@ -63,14 +63,14 @@ int tw_emu_mlx5_free_uar(struct tw_emu_call *call)
     return uar->holders ? 0 : tw_emu_object_destroy(uar);
 }
 
-static uint16_t tw_emu_qp_posted(const struct tw_emu_mlx5_qp *qp)
+static uint16_t qp_posted(const struct tw_emu_mlx5_qp *qp)
 {
     return be32toh(__atomic_load_n(&qp->record[MLX5_SND_DBR], __ATOMIC_ACQUIRE));
 }
 
 /* A send doorbell is a WQE's first 8 bytes. Returns what is wrong with this one, or NULL. */
-static const char *tw_emu_send_doorbell_take(struct tw_emu_mlx5_uar *uar, unsigned buffer,
-                                             uint64_t doorbell)
+static const char *send_doorbell_take(struct tw_emu_mlx5_uar *uar, unsigned buffer,
+                                      uint64_t doorbell)
 {
     const uint32_t qpn_ds = (uint32_t)be64toh(doorbell);
     const uint16_t index = be64toh(doorbell) >> 40;
@@ -87,7 +87,7 @@ static const char *tw_emu_send_doorbell_take(struct tw_emu_mlx5_uar *uar, unsign
     if (qp->uar != uar)
         return "is not in its QP's UAR";
     if ((int16_t)(end - qp->rung) > 0) {
-        if ((int16_t)(tw_emu_qp_posted(qp) - end) < 0)
+        if ((int16_t)(qp_posted(qp) - end) < 0)
             return "is ahead of the doorbell record";
         if (memcmp(model->attr.sq_ring + offset, &doorbell, sizeof(doorbell)) != 0)
             return "differs from the WQE in the ring";
@@ -100,7 +100,7 @@ static const char *tw_emu_send_doorbell_take(struct tw_emu_mlx5_uar *uar, unsign
 }
 
 /* Its second half is the CQ's number. */
-static const char *tw_emu_cq_doorbell_take(struct tw_emu_mlx5_uar *uar, uint64_t doorbell)
+static const char *cq_doorbell_take(struct tw_emu_mlx5_uar *uar, uint64_t doorbell)
 {
     if (!tw_emu_object_find(uar->object.context, TW_EMU_CQ, (uint32_t)be64toh(doorbell)))
         return "names no CQ";
@@ -108,23 +108,22 @@ static const char *tw_emu_cq_doorbell_take(struct tw_emu_mlx5_uar *uar, uint64_t
     return NULL;
 }
 
-static void tw_emu_uar_collect(struct tw_emu_mlx5_uar *uar)
+static void uar_collect(struct tw_emu_mlx5_uar *uar)
 {
     bool is_wrong = false;
 
     uar->rung_registers = 0;
     for (unsigned buffer = 0; buffer <= TW_EMU_MLX5_BUFFERS; buffer++) {
         const bool is_send = buffer < TW_EMU_MLX5_BUFFERS;
-        const unsigned offset =
-            is_send ? TW_EMU_SEND_REGISTER + buffer * TW_EMU_BUFFER_SIZE : TW_EMU_CQ_REGISTER;
+        const unsigned offset = is_send ? SEND_REGISTER + buffer * BUFFER_SIZE : CQ_REGISTER;
         _Atomic uint64_t *word = (_Atomic uint64_t *)(uar->page + offset);
         uint64_t doorbell = *word;
 
         if (!doorbell)
             continue;
 
-        const char *fault = is_send ? tw_emu_send_doorbell_take(uar, buffer, doorbell)
-                                    : tw_emu_cq_doorbell_take(uar, doorbell);
+        const char *fault =
+            is_send ? send_doorbell_take(uar, buffer, doorbell) : cq_doorbell_take(uar, doorbell);
 
         if (!fault) {
             atomic_compare_exchange_strong(word, &doorbell, 0);
@@ -141,20 +140,20 @@ static void tw_emu_uar_collect(struct tw_emu_mlx5_uar *uar)
 void tw_emu_mlx5_doorbells_collect(void)
 {
     for (void *uar = tw_emu_object_first(TW_EMU_UAR); uar; uar = tw_emu_object_next(uar))
-        tw_emu_uar_collect(uar);
+        uar_collect(uar);
 }
 
 /* Whether another QP has just used a register that is, or may be, this one's. */
-static bool tw_emu_qp_may_be_overwritten(const struct tw_emu_mlx5_qp *qp)
+static bool qp_may_be_overwritten(const struct tw_emu_mlx5_qp *qp)
 {
     return qp->uar->rung_registers & (qp->registers ? qp->registers : ~0u);
 }
 
 bool tw_emu_mlx5_qp_is_rung(struct tw_emu_mlx5_qp *qp)
 {
-    const uint16_t posted = tw_emu_qp_posted(qp);
+    const uint16_t posted = qp_posted(qp);
 
-    if (tw_emu_qp_may_be_overwritten(qp))
+    if (qp_may_be_overwritten(qp))
         qp->rung = posted;
     if (tw_emu_patience_ends(&qp->patience, posted != qp->rung))
         tw_emu_fault("QP %#x has posted up to block %u, but rung its doorbell only up to %u",

@@ -4,12 +4,12 @@
 
 #include <rdma/mlx5-abi.h>
 
-#define TW_EMU_QP_FLAGS                                                                            \
+#define QP_FLAGS                                                                                   \
     (MLX5_QP_FLAG_SCATTER_CQE | MLX5_QP_FLAG_ALLOW_SCATTER_CQE | MLX5_QP_FLAG_TYPE_DCT |           \
      MLX5_QP_FLAG_TYPE_DCI | MLX5_QP_FLAG_UAR_PAGE_INDEX)
 
 /* The rules of the kernel's modify_dci_qp_is_ok and mlx5_ib_modify_dct. */
-static const struct tw_emu_transition tw_emu_dci_transitions[] = {
+static const struct tw_emu_transition dci_transitions[] = {
     {IBV_QPS_RESET, IBV_QPS_INIT, IBV_QP_PKEY_INDEX | IBV_QP_PORT, 0},
     {IBV_QPS_INIT, IBV_QPS_INIT, 0, IBV_QP_PKEY_INDEX | IBV_QP_PORT},
     {IBV_QPS_INIT, IBV_QPS_RTR, IBV_QP_PATH_MTU, IBV_QP_PKEY_INDEX | IBV_QP_AV},
@@ -22,14 +22,13 @@ static const struct tw_emu_transition tw_emu_dci_transitions[] = {
     {.to = IBV_QPS_UNKNOWN},
 };
 
-static const struct tw_emu_transition tw_emu_dct_transitions[] = {
+static const struct tw_emu_transition dct_transitions[] = {
     {IBV_QPS_RESET, IBV_QPS_INIT, IBV_QP_ACCESS_FLAGS | IBV_QP_PKEY_INDEX | IBV_QP_PORT, 0},
     {IBV_QPS_INIT, IBV_QPS_RTR, IBV_QP_MIN_RNR_TIMER | IBV_QP_AV | IBV_QP_PATH_MTU, 0},
     {.to = IBV_QPS_UNKNOWN},
 };
 
-static int tw_emu_queue_pin(struct tw_emu_object *queue, uint64_t ring, size_t size,
-                            uint64_t record)
+static int queue_pin(struct tw_emu_object *queue, uint64_t ring, size_t size, uint64_t record)
 {
     const int status = size ? tw_emu_object_pin(queue, ring, size, true) : 0;
 
@@ -58,8 +57,8 @@ int tw_emu_mlx5_create_cq(struct tw_emu_command *command, struct tw_emu_cq *base
         .entry_size = driver.cqe_size,
         .ignores_overrun = request->flags & IB_UVERBS_CQ_FLAGS_IGNORE_OVERRUN,
     };
-    const int status = tw_emu_queue_pin(&base->object, driver.buf_addr,
-                                        (size_t)attr.depth * attr.entry_size, driver.db_addr);
+    const int status = queue_pin(&base->object, driver.buf_addr,
+                                 (size_t)attr.depth * attr.entry_size, driver.db_addr);
 
     request->cqe = attr.depth - 1;
     cq->record = tw_emu_pointer(driver.db_addr);
@@ -89,8 +88,8 @@ int tw_emu_mlx5_create_srq(struct tw_emu_command *command, struct tw_emu_srq *ba
         .record = tw_emu_pointer(driver.db_addr),
         .list_slots = base->cq ? tw_power_of_two_at_least(request->max_num_tags + 1) : 0,
     };
-    const int status = tw_emu_queue_pin(&base->object, driver.buf_addr,
-                                        (size_t)attr.depth * attr.stride, driver.db_addr);
+    const int status =
+        queue_pin(&base->object, driver.buf_addr, (size_t)attr.depth * attr.stride, driver.db_addr);
 
     base->max_wr = attr.depth - 1;
     srq->offloads_rndv = base->cq;
@@ -98,8 +97,8 @@ int tw_emu_mlx5_create_srq(struct tw_emu_command *command, struct tw_emu_srq *ba
     return status ? status : tw_emu_mlx5_srq_start(srq, &attr);
 }
 
-static int tw_emu_qp_choose_type(struct tw_emu_qp *qp, uint8_t type, uint32_t flags,
-                                 struct sn_mlx5_qp_attr *attr)
+static int qp_choose_type(struct tw_emu_qp *qp, uint8_t type, uint32_t flags,
+                          struct sn_mlx5_qp_attr *attr)
 {
     const uint32_t dc = flags & (MLX5_QP_FLAG_TYPE_DCT | MLX5_QP_FLAG_TYPE_DCI);
 
@@ -107,10 +106,10 @@ static int tw_emu_qp_choose_type(struct tw_emu_qp *qp, uint8_t type, uint32_t fl
         attr->type = type == IBV_QPT_RC ? SN_MLX5_RC : SN_MLX5_UD;
     } else if (type == IBV_QPT_DRIVER && dc == MLX5_QP_FLAG_TYPE_DCI) {
         attr->type = SN_MLX5_DCI;
-        qp->transitions = tw_emu_dci_transitions;
+        qp->transitions = dci_transitions;
     } else if (type == IBV_QPT_DRIVER && dc == MLX5_QP_FLAG_TYPE_DCT) {
         attr->type = SN_MLX5_DCT;
-        qp->transitions = tw_emu_dct_transitions;
+        qp->transitions = dct_transitions;
     } else {
         return tw_emu_refuse(EOPNOTSUPP, "QP type %u is not modelled", type);
     }
@@ -121,7 +120,7 @@ static int tw_emu_qp_choose_type(struct tw_emu_qp *qp, uint8_t type, uint32_t fl
 }
 
 /* A DC target scatters only into the first half of a 128-byte entry. */
-static uint32_t tw_emu_qp_inline_scatter(const struct tw_emu_qp *qp, enum sn_mlx5_qp_type type)
+static uint32_t qp_inline_scatter(const struct tw_emu_qp *qp, enum sn_mlx5_qp_type type)
 {
     if (((struct tw_emu_mlx5_cq *)qp->recv_cq)->model.attr.entry_size == 128)
         return 64;
@@ -136,18 +135,18 @@ int tw_emu_mlx5_create_qp(struct tw_emu_command *command, struct tw_emu_qp *base
     struct sn_mlx5_qp_attr attr = {0};
 
     tw_emu_driver_read(command, &driver, sizeof(driver));
-    if (request->comp_mask || request->create_flags || driver.flags & ~TW_EMU_QP_FLAGS)
+    if (request->comp_mask || request->create_flags || driver.flags & ~QP_FLAGS)
         return tw_emu_refuse(EOPNOTSUPP, "QP flags %#x and %#x are not modelled",
-                             request->create_flags, driver.flags & ~TW_EMU_QP_FLAGS);
+                             request->create_flags, driver.flags & ~QP_FLAGS);
 
-    int status = tw_emu_qp_choose_type(base, request->qp_type, driver.flags, &attr);
+    int status = qp_choose_type(base, request->qp_type, driver.flags, &attr);
 
     if (status)
         return status;
     attr.user_index = driver.uidx;
     attr.offloads_rndv = base->srq && base->srq->cq;
     if (driver.flags & MLX5_QP_FLAG_SCATTER_CQE)
-        attr.inline_scatter = tw_emu_qp_inline_scatter(base, attr.type);
+        attr.inline_scatter = qp_inline_scatter(base, attr.type);
     if (attr.type == SN_MLX5_DCT) {
         attr.key = driver.access_key;
         return tw_emu_mlx5_qp_start(qp, &attr, NULL, 0, 0);
@@ -162,10 +161,10 @@ int tw_emu_mlx5_create_qp(struct tw_emu_command *command, struct tw_emu_qp *base
     qp->record = tw_emu_pointer(driver.db_addr);
     attr.sq_depth = driver.sq_wqe_count;
     base->attributes.max_recv_wr = driver.rq_wqe_count;
-    status = tw_emu_queue_pin(&base->object, driver.buf_addr,
-                              ((size_t)driver.rq_wqe_count << driver.rq_wqe_shift) +
-                                  (size_t)driver.sq_wqe_count * MLX5_SEND_WQE_BB,
-                              driver.db_addr);
+    status = queue_pin(&base->object, driver.buf_addr,
+                       ((size_t)driver.rq_wqe_count << driver.rq_wqe_shift) +
+                           (size_t)driver.sq_wqe_count * MLX5_SEND_WQE_BB,
+                       driver.db_addr);
     return status ? status
                   : tw_emu_mlx5_qp_start(qp, &attr, tw_emu_pointer(driver.buf_addr),
                                          driver.rq_wqe_count, 1u << driver.rq_wqe_shift);

@@ -7,12 +7,9 @@
 #include <assert.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/resource.h>
-#include <unistd.h>
 
 /* Returns 0 if the table cannot grow. */
-static uint32_t tw_emu_handle_take(void)
+static uint32_t handle_take(void)
 {
     uint32_t handle = tw_max(tw_emu.lowest_free, 1);
 
@@ -34,7 +31,7 @@ static uint32_t tw_emu_handle_take(void)
 
 void *tw_emu_object_create(struct tw_emu_context *context, enum tw_emu_type type, size_t size)
 {
-    const uint32_t handle = tw_emu_handle_take();
+    const uint32_t handle = handle_take();
     struct tw_emu_object *object =
         handle ? aligned_alloc(TW_CACHE_LINE, tw_align_up(size, TW_CACHE_LINE)) : NULL;
 
@@ -89,6 +86,14 @@ int tw_emu_object_destroy(struct tw_emu_object *object)
     return 0;
 }
 
+int tw_emu_handle_destroy(const struct tw_emu_context *context, enum tw_emu_type type,
+                          uint64_t handle)
+{
+    struct tw_emu_object *object = tw_emu_object_find(context, type, handle);
+
+    return object ? tw_emu_object_destroy(object) : tw_emu_refuse(EINVAL, "no such object");
+}
+
 int tw_emu_object_commit(struct tw_emu_object *object, int status)
 {
     if (status)
@@ -97,7 +102,7 @@ int tw_emu_object_commit(struct tw_emu_object *object, int status)
 }
 
 /* libmlx5 leaves some UARs to the kernel, and a channel is a file with a life of its own. */
-static bool tw_emu_object_is_leak(const struct tw_emu_object *object)
+static bool object_is_leak(const struct tw_emu_object *object)
 {
     return object->type != TW_EMU_UAR && object->type != TW_EMU_CHANNEL &&
            object->type != TW_EMU_SUBSCRIPTION;
@@ -114,7 +119,7 @@ unsigned tw_emu_objects_destroy(const struct tw_emu_context *context)
 
             if (!object || object->context != context || object->holders)
                 continue;
-            leaked += tw_emu_object_is_leak(object);
+            leaked += object_is_leak(object);
             tw_emu_object_destroy(object);
             again = true;
         }
@@ -130,48 +135,4 @@ void *tw_emu_object_first(enum tw_emu_type type)
 void *tw_emu_object_next(const void *object)
 {
     return LIST_NEXT((const struct tw_emu_object *)object, link);
-}
-
-static size_t tw_emu_pages_of(uint64_t address, uint64_t length)
-{
-    const size_t page = getpagesize();
-
-    return (address + length - 1) / page - address / page + 1;
-}
-
-int tw_emu_memory_check(uint64_t address, uint64_t length, bool writable)
-{
-    const size_t page = getpagesize();
-    const int advice = writable ? MADV_POPULATE_WRITE : MADV_POPULATE_READ;
-    void *start = tw_emu_pointer(address & ~(page - 1));
-
-    if (length == 0 || address + length + page < address || length > INT64_MAX)
-        return tw_emu_refuse(EINVAL, "a range of %#" PRIx64 " bytes", length);
-
-    const size_t size = tw_emu_pages_of(address, length) * page;
-
-    /* Before Linux 5.14 the advice is unknown, and only holes can be found. */
-    if (madvise(start, 0, advice) ? msync(start, size, MS_ASYNC) : madvise(start, size, advice))
-        return tw_emu_refuse(EFAULT, "%" PRIu64 " bytes at %#" PRIx64 " are not all %s", length,
-                             address, writable ? "writable" : "readable");
-    return 0;
-}
-
-int tw_emu_object_pin(struct tw_emu_object *object, uint64_t address, uint64_t length,
-                      bool writable)
-{
-    const size_t pages = length ? tw_emu_pages_of(address, length) : 0;
-    struct rlimit limit;
-
-    if (tw_emu.settings.memlock && !getrlimit(RLIMIT_MEMLOCK, &limit) &&
-        tw_emu.pinned_pages + pages > limit.rlim_cur / getpagesize())
-        return tw_emu_refuse(ENOMEM, "%zu more pinned pages would pass RLIMIT_MEMLOCK", pages);
-
-    const int status = tw_emu_memory_check(address, length, writable);
-
-    if (status)
-        return status;
-    object->pinned_pages += pages;
-    tw_emu.pinned_pages += pages;
-    return 0;
 }

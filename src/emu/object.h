@@ -59,6 +59,10 @@ void *tw_emu_object_hold(struct tw_emu_object *holder, enum tw_emu_type type, ui
 /* Returns 0, or EBUSY while the object is held. */
 int tw_emu_object_destroy(struct tw_emu_object *object);
 
+/* The same by its handle, with EINVAL if there is no such object. */
+int tw_emu_handle_destroy(const struct tw_emu_context *context, enum tw_emu_type type,
+                          uint64_t handle);
+
 /* Ends a creation: destroys the object unless STATUS is 0, and returns STATUS. */
 int tw_emu_object_commit(struct tw_emu_object *object, int status);
 

@@ -4,29 +4,29 @@
 
 #include <string.h>
 
-#define TW_EMU_TO_INIT (IBV_QP_PKEY_INDEX | IBV_QP_PORT)
-#define TW_EMU_RC_LIVE (IBV_QP_CUR_STATE | IBV_QP_ACCESS_FLAGS | IBV_QP_MIN_RNR_TIMER)
+#define TO_INIT (IBV_QP_PKEY_INDEX | IBV_QP_PORT)
+#define RC_LIVE (IBV_QP_CUR_STATE | IBV_QP_ACCESS_FLAGS | IBV_QP_MIN_RNR_TIMER)
 
 /* The rules of the kernel's ib_modify_qp_is_ok, without alternate paths and SQD. */
-static const struct tw_emu_transition tw_emu_rc_transitions[] = {
-    {IBV_QPS_RESET, IBV_QPS_INIT, TW_EMU_TO_INIT | IBV_QP_ACCESS_FLAGS, 0},
-    {IBV_QPS_INIT, IBV_QPS_INIT, 0, TW_EMU_TO_INIT | IBV_QP_ACCESS_FLAGS},
+static const struct tw_emu_transition rc_transitions[] = {
+    {IBV_QPS_RESET, IBV_QPS_INIT, TO_INIT | IBV_QP_ACCESS_FLAGS, 0},
+    {IBV_QPS_INIT, IBV_QPS_INIT, 0, TO_INIT | IBV_QP_ACCESS_FLAGS},
     {IBV_QPS_INIT, IBV_QPS_RTR,
      IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN | IBV_QP_MAX_DEST_RD_ATOMIC |
          IBV_QP_MIN_RNR_TIMER,
      IBV_QP_ACCESS_FLAGS | IBV_QP_PKEY_INDEX},
     {IBV_QPS_RTR, IBV_QPS_RTS,
      IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_SQ_PSN | IBV_QP_MAX_QP_RD_ATOMIC,
-     TW_EMU_RC_LIVE | IBV_QP_PATH_MIG_STATE},
-    {IBV_QPS_RTS, IBV_QPS_RTS, 0, TW_EMU_RC_LIVE | IBV_QP_PATH_MIG_STATE},
+     RC_LIVE | IBV_QP_PATH_MIG_STATE},
+    {IBV_QPS_RTS, IBV_QPS_RTS, 0, RC_LIVE | IBV_QP_PATH_MIG_STATE},
     {IBV_QPS_UNKNOWN, IBV_QPS_RESET, 0, 0},
     {IBV_QPS_UNKNOWN, IBV_QPS_ERR, 0, 0},
     {.to = IBV_QPS_UNKNOWN},
 };
 
-static const struct tw_emu_transition tw_emu_ud_transitions[] = {
-    {IBV_QPS_RESET, IBV_QPS_INIT, TW_EMU_TO_INIT | IBV_QP_QKEY, 0},
-    {IBV_QPS_INIT, IBV_QPS_INIT, 0, TW_EMU_TO_INIT | IBV_QP_QKEY},
+static const struct tw_emu_transition ud_transitions[] = {
+    {IBV_QPS_RESET, IBV_QPS_INIT, TO_INIT | IBV_QP_QKEY, 0},
+    {IBV_QPS_INIT, IBV_QPS_INIT, 0, TO_INIT | IBV_QP_QKEY},
     {IBV_QPS_INIT, IBV_QPS_RTR, 0, IBV_QP_PKEY_INDEX | IBV_QP_QKEY},
     {IBV_QPS_RTR, IBV_QPS_RTS, IBV_QP_SQ_PSN, IBV_QP_CUR_STATE | IBV_QP_QKEY},
     {IBV_QPS_RTS, IBV_QPS_RTS, 0, IBV_QP_CUR_STATE | IBV_QP_QKEY},
@@ -35,7 +35,7 @@ static const struct tw_emu_transition tw_emu_ud_transitions[] = {
     {.to = IBV_QPS_UNKNOWN},
 };
 
-static const struct tw_emu_transition tw_emu_raw_transitions[] = {
+static const struct tw_emu_transition raw_transitions[] = {
     {IBV_QPS_RESET, IBV_QPS_INIT, IBV_QP_PORT, 0},
     {IBV_QPS_INIT, IBV_QPS_INIT, 0, 0},
     {IBV_QPS_INIT, IBV_QPS_RTR, 0, 0},
@@ -47,7 +47,7 @@ static const struct tw_emu_transition tw_emu_raw_transitions[] = {
 };
 
 /* A QP on an indirection table has no receive CQ, and may have no send CQ. */
-static int tw_emu_qp_hold_parts(struct tw_emu_qp *qp, const struct ib_uverbs_ex_create_qp *request)
+static int qp_hold_parts(struct tw_emu_qp *qp, const struct ib_uverbs_ex_create_qp *request)
 {
     const bool has_table = request->comp_mask & IB_UVERBS_CREATE_QP_MASK_IND_TABLE;
     const bool sends = !has_table || request->max_send_wr;
@@ -65,17 +65,17 @@ static int tw_emu_qp_hold_parts(struct tw_emu_qp *qp, const struct ib_uverbs_ex_
     return 0;
 }
 
-static int tw_emu_qp_set_up(struct tw_emu_command *command, struct tw_emu_qp *qp,
-                            const struct ib_uverbs_ex_create_qp *request)
+static int qp_set_up(struct tw_emu_command *command, struct tw_emu_qp *qp,
+                     const struct ib_uverbs_ex_create_qp *request)
 {
-    const int status = tw_emu_qp_hold_parts(qp, request);
+    const int status = qp_hold_parts(qp, request);
 
     if (status)
         return status;
     qp->object.user_handle = request->user_handle;
-    qp->transitions = request->qp_type == IBV_QPT_UD           ? tw_emu_ud_transitions
-                      : request->qp_type == IBV_QPT_RAW_PACKET ? tw_emu_raw_transitions
-                                                               : tw_emu_rc_transitions;
+    qp->transitions = request->qp_type == IBV_QPT_UD           ? ud_transitions
+                      : request->qp_type == IBV_QPT_RAW_PACKET ? raw_transitions
+                                                               : rc_transitions;
     qp->attributes.max_send_wr = request->max_send_wr;
     qp->attributes.max_recv_wr = request->max_recv_wr;
     qp->attributes.max_send_sge = request->max_send_sge;
@@ -85,8 +85,7 @@ static int tw_emu_qp_set_up(struct tw_emu_command *command, struct tw_emu_qp *qp
     return tw_emu.family->create_qp(command, qp, request);
 }
 
-static int tw_emu_qp_create(struct tw_emu_command *command,
-                            const struct ib_uverbs_ex_create_qp *request)
+static int qp_create(struct tw_emu_command *command, const struct ib_uverbs_ex_create_qp *request)
 {
     struct ib_uverbs_ex_create_qp_resp *response = command->out;
     struct tw_emu_qp *qp =
@@ -95,7 +94,7 @@ static int tw_emu_qp_create(struct tw_emu_command *command,
     if (!qp)
         return ENOMEM;
 
-    const int status = tw_emu_qp_set_up(command, qp, request);
+    const int status = qp_set_up(command, qp, request);
 
     response->base.qp_handle = qp->object.handle;
     response->base.qpn = qp->number;
@@ -108,7 +107,7 @@ static int tw_emu_qp_create(struct tw_emu_command *command,
     return tw_emu_object_commit(&qp->object, status);
 }
 
-static int tw_emu_create_qp(struct tw_emu_command *command)
+static int create_qp(struct tw_emu_command *command)
 {
     const struct ib_uverbs_create_qp *request = command->in;
     struct ib_uverbs_ex_create_qp extended = {0};
@@ -116,16 +115,15 @@ static int tw_emu_create_qp(struct tw_emu_command *command)
     /* The extended request starts with the same fields. */
     memcpy(&extended, (const char *)request + sizeof(request->response),
            sizeof(*request) - sizeof(request->response));
-    return tw_emu_qp_create(command, &extended);
+    return qp_create(command, &extended);
 }
 
-static int tw_emu_create_qp_ex(struct tw_emu_command *command)
+static int create_qp_ex(struct tw_emu_command *command)
 {
-    return tw_emu_qp_create(command, command->in);
+    return qp_create(command, command->in);
 }
 
-static int tw_emu_qp_check_transition(const struct tw_emu_qp *qp, enum ibv_qp_state to,
-                                      uint32_t mask)
+static int qp_check_transition(const struct tw_emu_qp *qp, enum ibv_qp_state to, uint32_t mask)
 {
     for (const struct tw_emu_transition *rule = qp->transitions; rule->to != IBV_QPS_UNKNOWN;
          rule++) {
@@ -143,7 +141,7 @@ static int tw_emu_qp_check_transition(const struct tw_emu_qp *qp, enum ibv_qp_st
     return tw_emu_refuse(EINVAL, "this QP cannot go from state %u to %u", qp->state, to);
 }
 
-static int tw_emu_qp_check_values(const struct ib_uverbs_modify_qp *request)
+static int qp_check_values(const struct ib_uverbs_modify_qp *request)
 {
     const uint32_t mask = request->attr_mask;
 
@@ -162,29 +160,29 @@ static int tw_emu_qp_check_values(const struct ib_uverbs_modify_qp *request)
                                 request->dest.sgid_index);
 }
 
-static void tw_emu_qp_remember(struct tw_emu_qp *qp, const struct ib_uverbs_modify_qp *request)
+static void qp_remember(struct tw_emu_qp *qp, const struct ib_uverbs_modify_qp *request)
 {
-#define TW_EMU_REMEMBER(bit, field)                                                                \
+#define REMEMBER(bit, field)                                                                       \
     if (request->attr_mask & (bit))                                                                \
     qp->attributes.field = request->field
 
-    TW_EMU_REMEMBER(IBV_QP_AV, dest);
-    TW_EMU_REMEMBER(IBV_QP_QKEY, qkey);
-    TW_EMU_REMEMBER(IBV_QP_RQ_PSN, rq_psn);
-    TW_EMU_REMEMBER(IBV_QP_SQ_PSN, sq_psn);
-    TW_EMU_REMEMBER(IBV_QP_DEST_QPN, dest_qp_num);
-    TW_EMU_REMEMBER(IBV_QP_ACCESS_FLAGS, qp_access_flags);
-    TW_EMU_REMEMBER(IBV_QP_PATH_MTU, path_mtu);
-    TW_EMU_REMEMBER(IBV_QP_MAX_QP_RD_ATOMIC, max_rd_atomic);
-    TW_EMU_REMEMBER(IBV_QP_MAX_DEST_RD_ATOMIC, max_dest_rd_atomic);
-    TW_EMU_REMEMBER(IBV_QP_MIN_RNR_TIMER, min_rnr_timer);
-    TW_EMU_REMEMBER(IBV_QP_PORT, port_num);
-    TW_EMU_REMEMBER(IBV_QP_TIMEOUT, timeout);
-    TW_EMU_REMEMBER(IBV_QP_RETRY_CNT, retry_cnt);
-    TW_EMU_REMEMBER(IBV_QP_RNR_RETRY, rnr_retry);
+    REMEMBER(IBV_QP_AV, dest);
+    REMEMBER(IBV_QP_QKEY, qkey);
+    REMEMBER(IBV_QP_RQ_PSN, rq_psn);
+    REMEMBER(IBV_QP_SQ_PSN, sq_psn);
+    REMEMBER(IBV_QP_DEST_QPN, dest_qp_num);
+    REMEMBER(IBV_QP_ACCESS_FLAGS, qp_access_flags);
+    REMEMBER(IBV_QP_PATH_MTU, path_mtu);
+    REMEMBER(IBV_QP_MAX_QP_RD_ATOMIC, max_rd_atomic);
+    REMEMBER(IBV_QP_MAX_DEST_RD_ATOMIC, max_dest_rd_atomic);
+    REMEMBER(IBV_QP_MIN_RNR_TIMER, min_rnr_timer);
+    REMEMBER(IBV_QP_PORT, port_num);
+    REMEMBER(IBV_QP_TIMEOUT, timeout);
+    REMEMBER(IBV_QP_RETRY_CNT, retry_cnt);
+    REMEMBER(IBV_QP_RNR_RETRY, rnr_retry);
 }
 
-static int tw_emu_modify_qp(struct tw_emu_command *command)
+static int modify_qp(struct tw_emu_command *command)
 {
     struct ib_uverbs_modify_qp request = *(const struct ib_uverbs_modify_qp *)command->in;
     struct ib_uverbs_ex_modify_qp_resp *response = command->out;
@@ -195,16 +193,16 @@ static int tw_emu_modify_qp(struct tw_emu_command *command)
     if (!(request.attr_mask & IBV_QP_STATE))
         request.qp_state = qp->state;
 
-    int status = tw_emu_qp_check_transition(qp, request.qp_state, request.attr_mask);
+    int status = qp_check_transition(qp, request.qp_state, request.attr_mask);
 
     if (!status)
-        status = tw_emu_qp_check_values(&request);
+        status = qp_check_values(&request);
     if (status)
         return status;
 
     const struct ib_uverbs_query_qp_resp before = qp->attributes;
 
-    tw_emu_qp_remember(qp, &request);
+    qp_remember(qp, &request);
     status = tw_emu.family->modify_qp(command, qp, &request);
     if (status) {
         qp->attributes = before;
@@ -217,7 +215,7 @@ static int tw_emu_modify_qp(struct tw_emu_command *command)
     return 0;
 }
 
-static int tw_emu_query_qp(struct tw_emu_command *command)
+static int query_qp(struct tw_emu_command *command)
 {
     const struct ib_uverbs_query_qp *request = command->in;
     struct ib_uverbs_query_qp_resp *response = command->out;
@@ -231,7 +229,7 @@ static int tw_emu_query_qp(struct tw_emu_command *command)
     return 0;
 }
 
-static int tw_emu_destroy_qp(struct tw_emu_command *command)
+static int destroy_qp(struct tw_emu_command *command)
 {
     const struct ib_uverbs_destroy_qp *request = command->in;
     struct ib_uverbs_destroy_qp_resp *response = command->out;
@@ -242,14 +240,14 @@ static int tw_emu_destroy_qp(struct tw_emu_command *command)
 
 const struct tw_emu_verb tw_emu_qp_verbs[] = {
     {TW_EMU_VERB(CREATE_QP), sizeof(struct ib_uverbs_create_qp),
-     sizeof(struct ib_uverbs_create_qp_resp), tw_emu_create_qp, false},
+     sizeof(struct ib_uverbs_create_qp_resp), create_qp, false},
     {TW_EMU_EX_VERB(CREATE_QP), offsetof(struct ib_uverbs_ex_create_qp, create_flags),
-     sizeof(struct ib_uverbs_ex_create_qp_resp), tw_emu_create_qp_ex, false},
-    {TW_EMU_VERB(MODIFY_QP), sizeof(struct ib_uverbs_modify_qp), 0, tw_emu_modify_qp, false},
-    {TW_EMU_EX_VERB(MODIFY_QP), sizeof(struct ib_uverbs_modify_qp), 0, tw_emu_modify_qp, false},
+     sizeof(struct ib_uverbs_ex_create_qp_resp), create_qp_ex, false},
+    {TW_EMU_VERB(MODIFY_QP), sizeof(struct ib_uverbs_modify_qp), 0, modify_qp, false},
+    {TW_EMU_EX_VERB(MODIFY_QP), sizeof(struct ib_uverbs_modify_qp), 0, modify_qp, false},
     {TW_EMU_VERB(QUERY_QP), sizeof(struct ib_uverbs_query_qp),
-     sizeof(struct ib_uverbs_query_qp_resp), tw_emu_query_qp, false},
+     sizeof(struct ib_uverbs_query_qp_resp), query_qp, false},
     {TW_EMU_VERB(DESTROY_QP), sizeof(struct ib_uverbs_destroy_qp),
-     sizeof(struct ib_uverbs_destroy_qp_resp), tw_emu_destroy_qp, true},
+     sizeof(struct ib_uverbs_destroy_qp_resp), destroy_qp, true},
     {0},
 };

@@ -2,8 +2,8 @@
 /* Shared receive queues, as far as all families have them in common. */
 #include "emu/device.h"
 
-static int tw_emu_srq_set_up(struct tw_emu_command *command, struct tw_emu_srq *srq,
-                             const struct ib_uverbs_create_xsrq *request)
+static int srq_set_up(struct tw_emu_command *command, struct tw_emu_srq *srq,
+                      const struct ib_uverbs_create_xsrq *request)
 {
     const bool matches = request->srq_type == IBV_SRQT_TM;
 
@@ -20,8 +20,7 @@ static int tw_emu_srq_set_up(struct tw_emu_command *command, struct tw_emu_srq *
     return tw_emu.family->create_srq(command, srq, request);
 }
 
-static int tw_emu_srq_create(struct tw_emu_command *command,
-                             const struct ib_uverbs_create_xsrq *request)
+static int srq_create(struct tw_emu_command *command, const struct ib_uverbs_create_xsrq *request)
 {
     struct ib_uverbs_create_srq_resp *response = command->out;
 
@@ -34,7 +33,7 @@ static int tw_emu_srq_create(struct tw_emu_command *command,
     if (!srq)
         return ENOMEM;
 
-    const int status = tw_emu_srq_set_up(command, srq, request);
+    const int status = srq_set_up(command, srq, request);
 
     response->srq_handle = srq->object.handle;
     response->srqn = srq->object.handle;
@@ -43,7 +42,7 @@ static int tw_emu_srq_create(struct tw_emu_command *command,
     return tw_emu_object_commit(&srq->object, status);
 }
 
-static int tw_emu_create_srq(struct tw_emu_command *command)
+static int create_srq(struct tw_emu_command *command)
 {
     const struct ib_uverbs_create_srq *request = command->in;
     const struct ib_uverbs_create_xsrq extended = {
@@ -54,15 +53,15 @@ static int tw_emu_create_srq(struct tw_emu_command *command)
         .max_sge = request->max_sge,
     };
 
-    return tw_emu_srq_create(command, &extended);
+    return srq_create(command, &extended);
 }
 
-static int tw_emu_create_xsrq(struct tw_emu_command *command)
+static int create_xsrq(struct tw_emu_command *command)
 {
-    return tw_emu_srq_create(command, command->in);
+    return srq_create(command, command->in);
 }
 
-static int tw_emu_modify_srq(struct tw_emu_command *command)
+static int modify_srq(struct tw_emu_command *command)
 {
     const struct ib_uverbs_modify_srq *request = command->in;
     struct tw_emu_srq *srq = tw_emu_object_find(command->context, TW_EMU_SRQ, request->srq_handle);
@@ -78,7 +77,7 @@ static int tw_emu_modify_srq(struct tw_emu_command *command)
     return 0;
 }
 
-static int tw_emu_query_srq(struct tw_emu_command *command)
+static int query_srq(struct tw_emu_command *command)
 {
     const struct ib_uverbs_query_srq *request = command->in;
     struct ib_uverbs_query_srq_resp *response = command->out;
@@ -90,7 +89,7 @@ static int tw_emu_query_srq(struct tw_emu_command *command)
     return 0;
 }
 
-static int tw_emu_destroy_srq(struct tw_emu_command *command)
+static int destroy_srq(struct tw_emu_command *command)
 {
     const struct ib_uverbs_destroy_srq *request = command->in;
     struct ib_uverbs_destroy_srq_resp *response = command->out;
@@ -102,13 +101,13 @@ static int tw_emu_destroy_srq(struct tw_emu_command *command)
 
 const struct tw_emu_verb tw_emu_srq_verbs[] = {
     {TW_EMU_VERB(CREATE_SRQ), sizeof(struct ib_uverbs_create_srq),
-     sizeof(struct ib_uverbs_create_srq_resp), tw_emu_create_srq, false},
+     sizeof(struct ib_uverbs_create_srq_resp), create_srq, false},
     {TW_EMU_VERB(CREATE_XSRQ), sizeof(struct ib_uverbs_create_xsrq),
-     sizeof(struct ib_uverbs_create_srq_resp), tw_emu_create_xsrq, false},
-    {TW_EMU_VERB(MODIFY_SRQ), sizeof(struct ib_uverbs_modify_srq), 0, tw_emu_modify_srq, false},
+     sizeof(struct ib_uverbs_create_srq_resp), create_xsrq, false},
+    {TW_EMU_VERB(MODIFY_SRQ), sizeof(struct ib_uverbs_modify_srq), 0, modify_srq, false},
     {TW_EMU_VERB(QUERY_SRQ), sizeof(struct ib_uverbs_query_srq),
-     sizeof(struct ib_uverbs_query_srq_resp), tw_emu_query_srq, false},
+     sizeof(struct ib_uverbs_query_srq_resp), query_srq, false},
     {TW_EMU_VERB(DESTROY_SRQ), sizeof(struct ib_uverbs_destroy_srq),
-     sizeof(struct ib_uverbs_destroy_srq_resp), tw_emu_destroy_srq, true},
+     sizeof(struct ib_uverbs_destroy_srq_resp), destroy_srq, true},
     {0},
 };

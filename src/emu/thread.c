@@ -7,22 +7,22 @@
 #include <sys/prctl.h>
 
 /* Doorbells are plain stores, so the thread has to look: often after work, seldom when idle. */
-#define TW_EMU_SHORT_NAP  (20 * TW_MICROSECOND)
-#define TW_EMU_LONG_NAP   TW_MILLISECOND
-#define TW_EMU_ARMING_NAP (100 * TW_MICROSECOND) /* from here on, being woken pays for arming */
+#define SHORT_NAP  (20 * TW_MICROSECOND)
+#define LONG_NAP   TW_MILLISECOND
+#define ARMING_NAP (100 * TW_MICROSECOND) /* from here on, being woken pays for arming */
 
-static pthread_mutex_t tw_emu_mutex = PTHREAD_MUTEX_INITIALIZER;
-static pthread_cond_t tw_emu_has_queues = PTHREAD_COND_INITIALIZER;
-static atomic_uint tw_emu_waiters;
-static bool tw_emu_assisted; /* since the thread last looked */
+static pthread_mutex_t device_mutex = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t has_queues = PTHREAD_COND_INITIALIZER;
+static atomic_uint waiters;
+static bool assisted; /* since the thread last looked */
 
 _Thread_local bool tw_emu_is_inside;
 
 void tw_emu_lock(void)
 {
-    tw_emu_waiters++;
-    pthread_mutex_lock(&tw_emu_mutex);
-    tw_emu_waiters--;
+    waiters++;
+    pthread_mutex_lock(&device_mutex);
+    waiters--;
     tw_emu_is_inside = true;
 }
 
@@ -30,8 +30,8 @@ void tw_emu_unlock(void)
 {
     tw_emu_is_inside = false;
     if (tw_emu_object_first(TW_EMU_QP))
-        pthread_cond_signal(&tw_emu_has_queues);
-    pthread_mutex_unlock(&tw_emu_mutex);
+        pthread_cond_signal(&has_queues);
+    pthread_mutex_unlock(&device_mutex);
 }
 
 bool tw_emu_device_step(void)
@@ -43,37 +43,37 @@ bool tw_emu_device_step(void)
 
 bool tw_emu_device_assist(void)
 {
-    if (tw_emu_waiters || pthread_mutex_trylock(&tw_emu_mutex))
+    if (waiters || pthread_mutex_trylock(&device_mutex))
         return false;
     tw_emu_is_inside = true;
 
     const bool worked = tw_emu.family && tw_emu_device_step();
 
-    tw_emu_assisted = true;
+    assisted = true;
     tw_emu_is_inside = false;
-    pthread_mutex_unlock(&tw_emu_mutex);
+    pthread_mutex_unlock(&device_mutex);
     return worked;
 }
 
 /* Works while there is work. Returns how long to sleep, and sets WAKE if peers can end that. */
-static uint64_t tw_emu_thread_work(uint64_t nap, struct pollfd *wake)
+static uint64_t thread_work(uint64_t nap, struct pollfd *wake)
 {
-    if (tw_emu_assisted) {
-        tw_emu_assisted = false;
+    if (assisted) {
+        assisted = false;
         tw_emu_device_step();
-        return TW_EMU_LONG_NAP;
+        return LONG_NAP;
     }
-    while (!tw_emu_waiters && tw_emu_device_step())
+    while (!waiters && tw_emu_device_step())
         nap = 0;
-    if (nap >= TW_EMU_ARMING_NAP) {
+    if (nap >= ARMING_NAP) {
         if (!sn_port_arm(tw_emu.port))
-            return TW_EMU_SHORT_NAP;
+            return SHORT_NAP;
         wake->fd = sn_port_wake_fd(tw_emu.port);
     }
-    return tw_min(tw_max(nap + nap / 8, TW_EMU_SHORT_NAP), TW_EMU_LONG_NAP);
+    return tw_min(tw_max(nap + nap / 8, SHORT_NAP), LONG_NAP);
 }
 
-static void *tw_emu_thread_main(TW_UNUSED void *argument)
+static void *thread_main(TW_UNUSED void *argument)
 {
     uint64_t nap = 0;
 
@@ -83,11 +83,11 @@ static void *tw_emu_thread_main(TW_UNUSED void *argument)
     for (;;) {
         struct pollfd wake = {.fd = -1, .events = POLLIN};
 
-        pthread_mutex_lock(&tw_emu_mutex);
+        pthread_mutex_lock(&device_mutex);
         while (!tw_emu_object_first(TW_EMU_QP))
-            pthread_cond_wait(&tw_emu_has_queues, &tw_emu_mutex);
-        nap = tw_emu_thread_work(nap, &wake);
-        pthread_mutex_unlock(&tw_emu_mutex);
+            pthread_cond_wait(&has_queues, &device_mutex);
+        nap = thread_work(nap, &wake);
+        pthread_mutex_unlock(&device_mutex);
         if (ppoll(&wake, 1, &(struct timespec){.tv_nsec = nap}, NULL) > 0)
             nap = 0;
     }
@@ -105,7 +105,7 @@ int tw_emu_thread_start(void)
     sigdelset(&blocked, SIGBUS);
     pthread_sigmask(SIG_BLOCK, &blocked, &before);
 
-    const int status = pthread_create(&thread, NULL, tw_emu_thread_main, NULL);
+    const int status = pthread_create(&thread, NULL, thread_main, NULL);
 
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return status ? status : pthread_detach(thread);
@@ -113,8 +113,8 @@ int tw_emu_thread_start(void)
 
 void tw_emu_thread_forget(void)
 {
-    tw_emu_waiters = 0;
+    waiters = 0;
     tw_emu_is_inside = false;
-    tw_emu_has_queues = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
-    pthread_mutex_unlock(&tw_emu_mutex);
+    has_queues = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+    pthread_mutex_unlock(&device_mutex);
 }

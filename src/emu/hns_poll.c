@@ -8,9 +8,9 @@
  */
 #include "emu/hns.h"
 
-#define TW_EMU_HNS_UNPOLLED_TIME (200 * TW_MICROSECOND)
+#define UNPOLLED_TIME (200 * TW_MICROSECOND)
 
-static void tw_emu_hns_take_doorbell(struct tw_emu_hns_context *context)
+static void take_doorbell(struct tw_emu_hns_context *context)
 {
     const __le64 doorbell = atomic_load(context->doorbell);
 
@@ -33,7 +33,7 @@ static void tw_emu_hns_take_doorbell(struct tw_emu_hns_context *context)
 }
 
 /* A doorbell comes before its record. One for another queue may have taken its place. */
-static void tw_emu_hns_check_doorbell(__le64 doorbell, uint32_t qpn, uint16_t posted)
+static void check_doorbell(__le64 doorbell, uint32_t qpn, uint16_t posted)
 {
     const enum tw_hns_doorbell_command command = tw_hns_doorbell_command(doorbell);
     const bool is_behind = command == TW_HNS_DOORBELL_SEND &&
@@ -46,7 +46,7 @@ static void tw_emu_hns_check_doorbell(__le64 doorbell, uint32_t qpn, uint16_t po
                      le64toh(doorbell));
 }
 
-static bool tw_emu_hns_poll_qp(struct tw_emu_hns_qp *qp)
+static bool poll_qp(struct tw_emu_hns_qp *qp)
 {
     struct tw_emu_hns_context *context = tw_emu_hns_context_of(&qp->base.object);
     struct sn_hns_qp *model = &qp->model;
@@ -54,14 +54,14 @@ static bool tw_emu_hns_poll_qp(struct tw_emu_hns_qp *qp)
 
     if (posted == model->sq_posted || model->state != IBV_QPS_RTS)
         return false;
-    tw_emu_hns_take_doorbell(context);
+    take_doorbell(context);
     if (tw_emu.settings.strict)
-        tw_emu_hns_check_doorbell(context->last_doorbell, model->qpn, posted);
+        check_doorbell(context->last_doorbell, model->qpn, posted);
     sn_hns_qp_ring(model, posted);
     return true;
 }
 
-static bool tw_emu_hns_cq_is_neglected(struct tw_emu_hns_cq *cq, uint32_t oldest)
+static bool cq_is_neglected(struct tw_emu_hns_cq *cq, uint32_t oldest)
 {
     const uint64_t now = tw_now();
 
@@ -69,10 +69,10 @@ static bool tw_emu_hns_cq_is_neglected(struct tw_emu_hns_cq *cq, uint32_t oldest
         cq->oldest = oldest;
         cq->unpolled_since = now;
     }
-    return now - cq->unpolled_since >= TW_EMU_HNS_UNPOLLED_TIME;
+    return now - cq->unpolled_since >= UNPOLLED_TIME;
 }
 
-static bool tw_emu_hns_cq_is_due(struct tw_emu_hns_cq *cq, uint64_t doorbells)
+static bool cq_is_due(struct tw_emu_hns_cq *cq, uint64_t doorbells)
 {
     const struct sn_hns_cq *model = &cq->model;
     const uint32_t oldest = __atomic_load_n(model->attr.record, __ATOMIC_ACQUIRE);
@@ -83,15 +83,15 @@ static bool tw_emu_hns_cq_is_due(struct tw_emu_hns_cq *cq, uint64_t doorbells)
     if (cq->arming == TW_EMU_HNS_ARMED_SOLICITED)
         return model->produced - model->solicited < waiting;
     return cq->arming == TW_EMU_HNS_ARMED ||
-           (cq->doorbells != doorbells && tw_emu_hns_cq_is_neglected(cq, oldest));
+           (cq->doorbells != doorbells && cq_is_neglected(cq, oldest));
 }
 
-static void tw_emu_hns_poll_cq(struct tw_emu_hns_cq *cq)
+static void poll_cq(struct tw_emu_hns_cq *cq)
 {
     struct tw_emu_hns_context *context = tw_emu_hns_context_of(&cq->base.object);
 
-    tw_emu_hns_take_doorbell(context);
-    if (!cq->base.channel || !tw_emu_hns_cq_is_due(cq, context->doorbells))
+    take_doorbell(context);
+    if (!cq->base.channel || !cq_is_due(cq, context->doorbells))
         return;
     /* Or guessed events would pile up in a channel that is never read. */
     if (cq->arming == TW_EMU_HNS_UNARMED)
@@ -108,8 +108,8 @@ bool tw_emu_hns_poll(void)
     bool worked = false;
 
     for (void *qp = tw_emu_object_first(TW_EMU_QP); qp; qp = tw_emu_object_next(qp))
-        worked |= tw_emu_hns_poll_qp(qp);
+        worked |= poll_qp(qp);
     for (void *cq = tw_emu_object_first(TW_EMU_CQ); cq; cq = tw_emu_object_next(cq))
-        tw_emu_hns_poll_cq(cq);
+        poll_cq(cq);
     return worked;
 }
