@@ -94,6 +94,15 @@ void tw_emu_event_raise(struct tw_emu_object *object, enum ibv_event_type type)
     object->events += event_send(object->context, object->user_handle, type);
 }
 
+void tw_emu_event_raise_fatal(void)
+{
+    for (struct tw_emu_context *context = tw_emu_object_first(TW_EMU_CONTEXT); context;
+         context = tw_emu_object_next(context)) {
+        if (context->async)
+            event_send(context, 0, IBV_EVENT_DEVICE_FATAL);
+    }
+}
+
 void tw_emu_event_inject(struct tw_emu_context *context)
 {
     if (context->injected)

@@ -24,6 +24,8 @@ bool tw_emu_channel_send(struct tw_emu_channel *channel, const void *event, size
 unsigned tw_emu_channel_recall(struct tw_emu_channel *channel, uint64_t name);
 
 void tw_emu_event_raise(struct tw_emu_object *object, enum ibv_event_type type);
+/* Tells every context that the device has failed. */
+void tw_emu_event_raise_fatal(void);
 
 /* Raises what --event asks for, the first time it is called for a context. */
 void tw_emu_event_inject(struct tw_emu_context *context);

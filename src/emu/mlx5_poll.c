@@ -26,7 +26,9 @@ void tw_emu_mlx5_notify(TW_UNUSED struct sn_mlx5 *nic, enum sn_mlx5_event event,
 {
     struct tw_emu_mlx5_cq *cq = owner;
 
-    if (event == SN_MLX5_EVENT_QP_FAILED)
+    if (event == SN_MLX5_EVENT_DEVICE_FAILED)
+        tw_emu_event_raise_fatal();
+    else if (event == SN_MLX5_EVENT_QP_FAILED)
         tw_emu_mlx5_qp_report_failure(owner);
     else if (event == SN_MLX5_EVENT_COMPLETION)
         cq_signal(cq);
