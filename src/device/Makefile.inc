@@ -23,6 +23,7 @@ libcore_la_SOURCES += \
 	src/device/mlx5_devx.h \
 	src/device/mlx5_devx_queue.c \
 	src/device/mlx5_devx_target.c \
+	src/device/mlx5_devx_xrq.c \
 	src/device/mlx5_verbs.c \
 	src/device/mlx5_verbs.h \
 	src/device/mlx5_verbs_context.c \

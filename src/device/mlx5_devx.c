@@ -26,6 +26,12 @@ static const char *action_of(enum tw_mlx5_command command)
     return "query the capabilities";
 }
 
+bool tw_mlx5_devx_is_missing(int code)
+{
+    return code == EPROTONOSUPPORT || code == EOPNOTSUPP || code == ENOTTY || code == EINVAL ||
+           code == EPERM || code == EACCES;
+}
+
 int tw_mlx5_devx_fail(const struct tw_verbs_nic *nic, enum tw_mlx5_command command,
                       const __be32 *answer, struct tw_error *error)
 {

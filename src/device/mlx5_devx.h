@@ -24,7 +24,12 @@ struct tw_mlx5_devx_memory {
 struct tw_mlx5_devx_xrq {
     struct tw_mlx5_devx_object object;
     struct tw_mlx5_devx_memory memory;
+    struct tw_verbs_nic *nic;
+    struct mlx5dv_devx_event_channel *failures; /* NULL unless watched */
 };
+
+/* Whether CODE is what an old kernel, old firmware or a missing permission answers. */
+bool tw_mlx5_devx_is_missing(int code);
 
 /* ANSWER may hold the firmware's reason; errno holds the kernel's. */
 int tw_mlx5_devx_fail(const struct tw_verbs_nic *nic, enum tw_mlx5_command command,

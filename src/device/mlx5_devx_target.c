@@ -1,12 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The receiving side with a tag list: the XRQ, and a DC target that offloads rendezvous. */
+/* A DC target on an XRQ, which offloads rendezvous. */
 
 #include "device/mlx5_devx.h"
 
 #include <stdlib.h>
-
-/* The firmware wants more than 32 buffers in a tag-matching SRQ. */
-#define MIN_XRQ_DEPTH 64
 
 /* The firmware's target has no states: like the kernel's, this one reaches it at RTR. */
 struct target {
@@ -14,68 +11,6 @@ struct target {
     struct tw_mlx5_target_attr attr;
     enum ibv_qp_state state;
 };
-
-static void xrq_free(const struct tw_verbs_nic *nic, struct tw_mlx5_devx_xrq *xrq)
-{
-    tw_mlx5_devx_destroy(&xrq->object);
-    tw_mlx5_devx_memory_cleanup(nic, &xrq->memory);
-    free(xrq);
-}
-
-static int xrq_init(const struct tw_verbs_nic *nic, struct tw_mlx5_devx_xrq *xrq, unsigned depth,
-                    unsigned tags, const struct tw_mlx5_cq *cq, struct tw_error *error)
-{
-    const size_t stride = sizeof(struct tw_mlx5_srq_wqe);
-    __be32 in[TW_MLX5_XRQ_WORDS] = {0};
-
-    if (depth < MIN_XRQ_DEPTH)
-        return tw_fail(error, EINVAL,
-                       "tag matching on %s needs a UCX_TAGWIRE_RX_QUEUE_LEN of %u or more",
-                       nic->device.name, MIN_XRQ_DEPTH);
-    if (tw_mlx5_devx_memory_init(nic, &xrq->memory, depth * stride, error))
-        return -1;
-
-    tw_mlx5_field_set(in, TW_MLX5_XRQ_TOPOLOGY, TW_MLX5_TOPOLOGY_TAG_MATCHING);
-    tw_mlx5_field_set(in, TW_MLX5_XRQ_OFFLOAD, TW_MLX5_OFFLOAD_RNDV);
-    tw_mlx5_field_set(in, TW_MLX5_XRQ_DC, 1);
-    tw_mlx5_field_set(in, TW_MLX5_XRQ_CQN, tw_mlx5_verbs_cq_of(cq)->number);
-    tw_mlx5_field_set(in, TW_MLX5_XRQ_LOG_LIST_SIZE,
-                      __builtin_ctzl(tw_power_of_two_at_least(tags + 1)));
-    tw_mlx5_field_set(in, TW_MLX5_WQ_PD, tw_mlx5_devx_pd_number(nic));
-    tw_mlx5_field_set(in, TW_MLX5_WQ_LOG_SIZE, __builtin_ctz(depth));
-    tw_mlx5_field_set(in, TW_MLX5_WQ_LOG_STRIDE, __builtin_ctzl(stride));
-    tw_mlx5_field_set(in, TW_MLX5_WQ_UMEM_ID, xrq->memory.umem->umem_id);
-    tw_mlx5_field_set(in, TW_MLX5_WQ_DBR_UMEM_ID, xrq->memory.umem->umem_id);
-    tw_mlx5_field_set(in, TW_MLX5_WQ_DBR_ADDR, xrq->memory.ring_size);
-    return tw_mlx5_devx_create(nic, &xrq->object, TW_MLX5_CREATE_XRQ, in, sizeof(in), error);
-}
-
-int tw_mlx5_devx_create_srq(struct tw_mlx5_context *base, unsigned depth, unsigned tags,
-                            struct tw_mlx5_cq *cq, struct tw_mlx5_srq *srq, struct tw_error *error)
-{
-    const struct tw_verbs_nic *nic = tw_mlx5_verbs_context_of(base)->nic;
-    struct tw_mlx5_devx_xrq *xrq = tw_mlx5_verbs_new(sizeof(*xrq), error);
-
-    if (!xrq)
-        return -1;
-    if (xrq_init(nic, xrq, depth, tags, cq, error)) {
-        xrq_free(nic, xrq);
-        return -1;
-    }
-    *srq = (struct tw_mlx5_srq){
-        .ring = xrq->memory.ring,
-        .depth = depth,
-        .stride = sizeof(struct tw_mlx5_srq_wqe),
-        .record = &tw_mlx5_devx_record(&xrq->memory)[MLX5_RCV_DBR],
-        .handle = xrq,
-    };
-    return 0;
-}
-
-void tw_mlx5_devx_destroy_srq(struct tw_mlx5_context *base, struct tw_mlx5_srq *srq)
-{
-    xrq_free(tw_mlx5_verbs_context_of(base)->nic, srq->handle);
-}
 
 void *tw_mlx5_devx_create_target(struct tw_mlx5_context *base TW_UNUSED,
                                  const struct tw_mlx5_target_attr *attr, struct tw_error *error)

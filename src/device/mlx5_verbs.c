@@ -36,13 +36,6 @@ static int try_initiator(struct tw_mlx5_device *device, struct tw_error *error)
     return result;
 }
 
-/* What an old kernel, old firmware or a missing permission answers. */
-static bool means_no_devx(int code)
-{
-    return code == EPROTONOSUPPORT || code == EOPNOTSUPP || code == ENOTTY || code == EINVAL ||
-           code == EPERM || code == EACCES;
-}
-
 /* Fails with errno set. */
 static int query_caps(struct tw_verbs_nic *nic, unsigned op_mod, __be32 caps[TW_MLX5_CAPS_WORDS])
 {
@@ -101,7 +94,7 @@ static int init(struct tw_device *base, const struct tw_device_settings *setting
         return -1;
     if (query_caps(nic, TW_MLX5_OP_MOD_GENERAL_CAPS, caps) == 0)
         return take_caps(device, caps, error);
-    if (!means_no_devx(errno))
+    if (!tw_mlx5_devx_is_missing(errno))
         return tw_mlx5_devx_fail(nic, TW_MLX5_QUERY_HCA_CAP, caps, error);
     snprintf(device->why_no_tags, sizeof(device->why_no_tags), "DEVX is not available (%s)",
              strerror(errno));

@@ -9,7 +9,6 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/eventfd.h>
-#include <ucs/async/async_fwd.h>
 #include <ucs/debug/log_def.h>
 #include <unistd.h>
 
@@ -55,11 +54,37 @@ static void take_event(int fd, ucs_event_set_types_t types TW_UNUSED, void *argu
     if (ibv_get_async_event(events->context, &event) == 0) {
         tw_verbs_events_note(events, event.event_type, event.element.port_num);
         ibv_ack_async_event(&event);
-    } else if (errno != EAGAIN && errno != EINTR) {
-        /* The descriptor of a NIC that was unplugged stays readable. */
+    } else if (tw_verbs_watch_ends(fd)) {
         set_fault(events, "device removed");
-        ucs_async_modify_handler(fd, 0);
     }
+}
+
+int tw_verbs_watch(int fd, ucs_async_event_cb_t take, void *argument, const char *name,
+                   struct tw_error *error)
+{
+    if (fcntl(fd, F_SETFL, O_NONBLOCK))
+        return tw_fail_errno(error, "cannot watch the events of %s", name);
+
+    const ucs_status_t status = ucs_async_set_event_handler(
+        UCS_ASYNC_MODE_THREAD_SPINLOCK, fd, UCS_EVENT_SET_EVREAD, take, argument, NULL);
+
+    if (status != UCS_OK)
+        return tw_fail(error, EIO, "cannot watch the events of %s: %s", name,
+                       ucs_status_string(status));
+    return 0;
+}
+
+void tw_verbs_unwatch(int fd)
+{
+    ucs_async_remove_handler(fd, true);
+}
+
+bool tw_verbs_watch_ends(int fd)
+{
+    if (errno == EAGAIN || errno == EINTR)
+        return false;
+    ucs_async_modify_handler(fd, 0);
+    return true;
 }
 
 int tw_verbs_events_start(struct tw_verbs_events *events, struct ibv_context *context,
@@ -67,30 +92,22 @@ int tw_verbs_events_start(struct tw_verbs_events *events, struct ibv_context *co
 {
     const char *name = context->device->name;
 
-    events->port = port;
-    if (fcntl(context->async_fd, F_SETFL, O_NONBLOCK))
-        return tw_fail_errno(error, "cannot watch the events of %s", name);
     events->fault_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (events->fault_fd < 0)
         return tw_fail_errno(error, "cannot watch the events of %s", name);
     events->context = context;
-
-    const ucs_status_t status =
-        ucs_async_set_event_handler(UCS_ASYNC_MODE_THREAD_SPINLOCK, context->async_fd,
-                                    UCS_EVENT_SET_EVREAD, take_event, events, NULL);
-
-    if (status == UCS_OK)
+    events->port = port;
+    if (tw_verbs_watch(context->async_fd, take_event, events, name, error) == 0)
         return 0;
     events->context = NULL;
     close(events->fault_fd);
-    return tw_fail(error, EIO, "cannot watch the events of %s: %s", name,
-                   ucs_status_string(status));
+    return -1;
 }
 
 void tw_verbs_events_stop(struct tw_verbs_events *events)
 {
     if (!events->context)
         return;
-    ucs_async_remove_handler(events->context->async_fd, 1);
+    tw_verbs_unwatch(events->context->async_fd);
     close(events->fault_fd);
 }

@@ -53,6 +53,7 @@ struct tw_emu_mlx5_srq {
     bool offloads_rndv;
     bool is_for_dc;
     bool has_dc_parameters;
+    bool has_failed; /* by --event */
 };
 
 struct tw_emu_mlx5_qp {

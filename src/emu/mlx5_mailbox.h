@@ -214,6 +214,7 @@ enum {
 enum {
     MB_EVENT_COMPLETION = 0x00,
     MB_EVENT_CQ_ERROR = 0x04,
+    MB_EVENT_SRQ_ERROR = 0x12,
     MB_EVENT_LAST_WQE = 0x13,
     MB_EVENT_DCT_DRAINED = 0x1c
 };

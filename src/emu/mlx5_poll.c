@@ -77,10 +77,22 @@ static void cq_poll(struct tw_emu_mlx5_cq *cq)
     }
 }
 
+static void srq_report_failure(struct tw_emu_mlx5_srq *srq)
+{
+    srq->has_failed = true;
+    if (srq->base.object.is_devx)
+        tw_emu_mlx5_publish(&srq->base.object, MB_EVENT_SRQ_ERROR);
+    else
+        tw_emu_event_raise(&srq->base.object, IBV_EVENT_SRQ_ERR);
+}
+
 static void srq_poll(struct tw_emu_mlx5_srq *srq)
 {
     const struct sn_mlx5_rq *rq = &srq->model;
 
+    if (tw_emu.settings.event == TW_EMU_EVENT_SRQ_ERROR && srq->base.object.holders &&
+        !srq->has_failed)
+        srq_report_failure(srq);
     if (srq->base.limit && (uint16_t)(be32toh(*rq->attr.record) - rq->taken) < srq->base.limit) {
         srq->base.limit = 0;
         tw_emu_event_raise(&srq->base.object, IBV_EVENT_SRQ_LIMIT_REACHED);

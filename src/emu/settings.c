@@ -38,7 +38,7 @@ static const char *const features[] = {
 };
 
 static const char *const links[] = {"infiniband", "roce", NULL};
-static const char *const events[] = {"none", "port-down", "lid-change", "fatal", NULL};
+static const char *const events[] = {"none", "port-down", "lid-change", "fatal", "srq-error", NULL};
 static const char *const fault_forms[] = {"loss=P%", "repeat=P%", "reorder=P%",
                                           "seed=N",  "drop=N",    NULL};
 static const char *const directories[] = {"a writable directory", NULL};
@@ -115,8 +115,8 @@ const struct tw_emu_setting tw_emu_setting_table[] = {
      features},
     {"link", "TAGWIRE_EMU_LINK", "L", "the link layer of an mlx5 port", FIELD(link), parse_choice,
      links},
-    {"event", "TAGWIRE_EMU_EVENT", "E", "raise an event once a context has a QP ready to send",
-     FIELD(event), parse_choice, events},
+    {"event", "TAGWIRE_EMU_EVENT", "E", "raise an event once the queues are in use", FIELD(event),
+     parse_choice, events},
     {"fail", "TAGWIRE_EMU_FAIL", "N", "fail each process's Nth set-up command with EIO",
      FIELD(fail), parse_number, NULL},
     {"faults", TW_EMU_FAULTS_VARIABLE, "LIST", "harm the frames that an mlx4 port sends",

@@ -35,6 +35,7 @@ enum tw_emu_event {
     TW_EMU_EVENT_PORT_DOWN,
     TW_EMU_EVENT_LID_CHANGE,
     TW_EMU_EVENT_FATAL,
+    TW_EMU_EVENT_SRQ_ERROR,
 };
 
 struct tw_emu_settings {

@@ -21,6 +21,12 @@ enum tw_mlx5_command {
     TW_MLX5_SET_XRQ_DC_PARAMS_ENTRY = 0x726,
 };
 
+/* The events by which the firmware gives up on a receive queue. */
+enum {
+    TW_MLX5_EVENT_SRQ_ERROR = 0x12,
+    TW_MLX5_EVENT_XRQ_ERROR = 0x18,
+};
+
 /* The sizes of mailboxes, in words. */
 enum {
     TW_MLX5_SHORT_WORDS = 0x10 / 4, /* every answer but the capabilities, and their query */
