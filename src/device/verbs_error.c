@@ -5,13 +5,27 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
+#include <unistd.h>
+
+/*
+ * CAP_IPC_LOCK lifts the limit, unless it was gained in a user namespace. The kernel has one rule
+ * for pinning and for locking, so it is asked to lock a range without pages.
+ */
+static bool may_lock(size_t size)
+{
+    void *range = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_LOCKED, -1, 0);
+
+    return range != MAP_FAILED && munmap(range, size) == 0;
+}
 
 size_t tw_locked_memory_limit(void)
 {
     struct rlimit limit;
 
-    if (getrlimit(RLIMIT_MEMLOCK, &limit) || limit.rlim_cur == RLIM_INFINITY)
+    if (getrlimit(RLIMIT_MEMLOCK, &limit) || limit.rlim_cur == RLIM_INFINITY ||
+        may_lock(limit.rlim_cur + getpagesize()))
         return SIZE_MAX;
     return limit.rlim_cur;
 }

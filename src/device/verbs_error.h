@@ -17,7 +17,7 @@ static inline bool tw_verbs_failed(int result)
     return result != 0;
 }
 
-/* In bytes; SIZE_MAX if there is none. */
+/* In bytes; SIZE_MAX if none applies to this process. */
 size_t tw_locked_memory_limit(void);
 
 /* As tw_error_set_errno, for a step that pins memory: names the limit where that is the cause. */

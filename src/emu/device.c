@@ -59,6 +59,8 @@ static int device_start(struct tw_error *error)
     if (tw_emu_settings_load(&tw_emu.settings, error) ||
         (!tw_emu.memory.regions && sn_memory_init(&tw_emu.memory, error)))
         return -1;
+    if (tw_emu.settings.memlock)
+        tw_emu_drop_lock_privilege();
     if (!tw_emu.port)
         tw_emu.port = family->open_port(&attr, error);
     if (!tw_emu.port)

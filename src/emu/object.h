@@ -73,6 +73,9 @@ unsigned tw_emu_objects_destroy(const struct tw_emu_context *context);
 void *tw_emu_object_first(enum tw_emu_type type);
 void *tw_emu_object_next(const void *object);
 
+/* For --memlock: the calling thread loses CAP_IPC_LOCK, and so sees that the limit applies. */
+void tw_emu_drop_lock_privilege(void);
+
 /* Faults the range in and charges it to the object. Returns 0, EINVAL, EFAULT or ENOMEM. */
 int tw_emu_object_pin(struct tw_emu_object *object, uint64_t address, uint64_t length,
                       bool writable);

@@ -2,9 +2,22 @@
 /* Checks ranges of memory, and charges them as the kernel does when it pins them. */
 #include "emu/device.h"
 
+#include <linux/capability.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
+
+void tw_emu_drop_lock_privilege(void)
+{
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3];
+
+    if (syscall(SYS_capget, &header, sets) == 0) {
+        sets[CAP_TO_INDEX(CAP_IPC_LOCK)].effective &= ~CAP_TO_MASK(CAP_IPC_LOCK);
+        syscall(SYS_capset, &header, sets);
+    }
+}
 
 static size_t pages_of(uint64_t address, uint64_t length)
 {
