@@ -89,6 +89,7 @@ include src/uct/Makefile.inc
 include src/stub/Makefile.inc
 include src/mtl/Makefile.inc
 include src/cli/Makefile.inc
+include src/check/Makefile.inc
 include src/bench/Makefile.inc
 include src/emu/Makefile.inc
 include test/unit/Makefile.inc

@@ -31,14 +31,8 @@ struct job {
 
 static void word_print(FILE *command, const char *word)
 {
-    fputs(" '", command);
-    for (; *word; word++) {
-        if (*word == '\'')
-            fputs("'\\''", command);
-        else
-            fputc(*word, command);
-    }
-    fputc('\'', command);
+    fputc(' ', command);
+    tw_cli_print_quoted(command, word);
 }
 
 static void settings_print(FILE *command, const char *settings)
@@ -119,14 +113,8 @@ static char *command_build(const struct job *job)
 static void counters_add(struct tw_bench_cell *cell, const char *line)
 {
     sscanf(line, COUNTERS_LINE "%31s", cell->device);
-    for (size_t i = 0; i < TW_BENCH_COUNTERS; i++) {
-        char *label = tw_cli_format(" %s=", tw_bench_counter_names[i]);
-        const char *found = strstr(line, label);
-
-        if (found)
-            cell->counters[i] += strtoull(found + strlen(label), NULL, 10);
-        free(label);
-    }
+    for (size_t i = 0; i < TW_BENCH_COUNTERS; i++)
+        cell->counters[i] += tw_cli_sum_counter(tw_bench_counter_names[i], line);
 }
 
 static void line_file(struct job *job, const char *line)

@@ -27,12 +27,6 @@ static struct {
     int awaited; /* cancellations and messages */
 } list;
 
-static void require(ucs_status_t status, const char *action)
-{
-    if (UCS_STATUS_IS_ERR(status))
-        tw_cli_fail(EXIT_FAILURE, "cannot %s: %s", action, ucs_status_string(status));
-}
-
 static void on_consumed(uct_tag_context_t *context TW_UNUSED)
 {
     tw_cli_fail(EXIT_FAILURE, "a receive matched a message with another tag");
@@ -79,9 +73,9 @@ static void receive_post(int index)
 
     receive->context.tag_consumed_cb = on_consumed;
     receive->context.completed_cb = on_completed;
-    require(uct_iface_tag_recv_zcopy(list.transport.iface, index, UINT64_MAX, &iov, 1,
-                                     &receive->context),
-            "post a receive");
+    tw_cli_require_status(uct_iface_tag_recv_zcopy(list.transport.iface, index, UINT64_MAX, &iov, 1,
+                                                   &receive->context),
+                          "post a receive");
 }
 
 static void list_add(void)
@@ -104,7 +98,7 @@ static void list_sync(void)
             list.awaited += status == UCS_OK;
             list_settle();
         } while (status == UCS_ERR_NO_RESOURCE);
-        require(status, "send a message");
+        tw_cli_require_status(status, "send a message");
     }
 }
 
@@ -112,8 +106,9 @@ static void list_del(void)
 {
     list.awaited += list.depth;
     for (int i = 0; i < list.depth; i++)
-        require(uct_iface_tag_recv_cancel(list.transport.iface, &list.receives[i].context, false),
-                "cancel a receive");
+        tw_cli_require_status(
+            uct_iface_tag_recv_cancel(list.transport.iface, &list.receives[i].context, false),
+            "cancel a receive");
     list_settle();
 }
 
@@ -145,7 +140,7 @@ static void point_measure(const char *point, bool once)
     if (sscanf(point, TW_BENCH_POINT, name, &list.depth) != 2 || list.depth < 1)
         tw_cli_fail(TW_EXIT_USAGE, "`tagwire bench-list` is for `tagwire bench` to launch");
     list.receives = calloc(list.depth, sizeof(*list.receives));
-    require(list.receives ? UCS_OK : UCS_ERR_NO_MEMORY, "allocate the receives");
+    tw_cli_require_memory(list.receives);
 
     void (*timed)(void) = !strcmp(name, "list-add")   ? list_add
                           : !strcmp(name, "list-del") ? list_del
@@ -163,7 +158,7 @@ static void self_connect(void)
 {
     uct_iface_attr_t attr;
 
-    require(uct_iface_query(list.transport.iface, &attr), "query the iface");
+    tw_cli_require_status(uct_iface_query(list.transport.iface, &attr), "query the iface");
 
     _Alignas(uint64_t) char device[attr.device_addr_len];
     _Alignas(uint64_t) char iface[attr.iface_addr_len];
@@ -175,9 +170,10 @@ static void self_connect(void)
         .iface_addr = (void *)iface,
     };
 
-    require(uct_iface_get_device_address(params.iface, (void *)device), "get the address");
-    require(uct_iface_get_address(params.iface, (void *)iface), "get the address");
-    require(uct_ep_create(&params, &list.self), "connect the iface to itself");
+    tw_cli_require_status(uct_iface_get_device_address(params.iface, (void *)device),
+                          "get the address");
+    tw_cli_require_status(uct_iface_get_address(params.iface, (void *)iface), "get the address");
+    tw_cli_require_status(uct_ep_create(&params, &list.self), "connect the iface to itself");
 }
 
 int tw_bench_list_main(int argc, char **argv)

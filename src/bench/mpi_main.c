@@ -75,8 +75,9 @@ static bool payload_is_intact(const uint8_t *bytes, size_t size, int sender, int
     size_t at = 0;
 
     for (; at + sizeof(uint64_t) <= size; at += sizeof(uint64_t)) {
-        if (memcmp(bytes + at, &(uint64_t){payload_word(sender, sample, at)}, sizeof(uint64_t)) !=
-            0)
+        const uint64_t word = payload_word(sender, sample, at);
+
+        if (memcmp(bytes + at, &word, sizeof(word)) != 0)
             return false;
     }
     return memcmp(bytes + at, &(uint64_t){payload_word(sender, sample, at)}, size - at) == 0;

@@ -4,6 +4,7 @@
 
 #include "bench/options.h"
 
+#include "base/compiler.h"
 #include "cli/cli.h"
 
 #include <argz.h>
@@ -72,7 +73,7 @@ int tw_bench_number_parse(const char *text, const char *option, int low, int hig
     const bool has_digits = unit != text;
 
     unit += strspn(unit, " ");
-    for (size_t i = 0; has_digits && i < sizeof(units) / sizeof(units[0]); i++) {
+    for (size_t i = 0; has_digits && i < TW_COUNT(units); i++) {
         const int shift = (int)(i / 3 * 10);
 
         if (!strcasecmp(unit, units[i]) && number >= low && number <= high >> shift)

@@ -2,6 +2,7 @@
 /* Turns the options into points and transports. */
 #include "bench/plan.h"
 
+#include "base/compiler.h"
 #include "bench/options.h"
 #include "cli/cli.h"
 
@@ -126,7 +127,7 @@ static void stock_add(struct tw_bench_plan *plan, const char *name)
         {"ucx-any", STOCK_UCX "UCX_TLS=all"},
     };
 
-    for (size_t i = 0; i < sizeof(stocks) / sizeof(stocks[0]); i++) {
+    for (size_t i = 0; i < TW_COUNT(stocks); i++) {
         if (!strcasecmp(name, stocks[i].name)) {
             transport_add(plan, tw_cli_format("%s", stocks[i].name), stocks[i].settings, NULL,
                           NULL);

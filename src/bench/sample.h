@@ -4,9 +4,10 @@
 
 #include <stddef.h>
 
-/* A program takes points as "WORKLOAD:VALUE", and prints this for each: its nanoseconds a message,
- * and the seconds that one sample took. */
-#define TW_BENCH_POINT  "%63[^:]:%d"
+/* A program takes points as "WORKLOAD:VALUE". */
+#define TW_BENCH_POINT "%63[^:]:%d"
+
+/* It prints this for each: the nanoseconds for a message, and the seconds that a sample took. */
 #define TW_BENCH_RESULT "result %lf %lf\n"
 
 /* As a program's first argument: run each point once, for its counters. */

@@ -5,7 +5,6 @@
 #include <errno.h>
 #include <getopt.h>
 #include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -45,6 +44,35 @@ char *tw_cli_format(const char *format, ...)
     if (length < 0)
         tw_cli_fail(EXIT_FAILURE, "out of memory");
     return text;
+}
+
+void tw_cli_require_memory(bool succeeded)
+{
+    if (!succeeded)
+        tw_cli_fail(EXIT_FAILURE, "out of memory");
+}
+
+void tw_cli_print_quoted(FILE *stream, const char *text)
+{
+    fputc('\'', stream);
+    for (; *text; text++) {
+        if (*text == '\'')
+            fputs("'\\''", stream);
+        else
+            fputc(*text, stream);
+    }
+    fputc('\'', stream);
+}
+
+uint64_t tw_cli_sum_counter(const char *counter, const char *text)
+{
+    char *key = tw_cli_format(" %s=", counter);
+    uint64_t sum = 0;
+
+    for (const char *at = text; (at = strstr(at, key)); at++)
+        sum += strtoull(at + strlen(key), NULL, 10);
+    free(key);
+    return sum;
 }
 
 bool tw_cli_starts_with(const char *text, const char *prefix)

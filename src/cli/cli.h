@@ -3,6 +3,8 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
 
 enum {
     TW_EXIT_USAGE = 2,
@@ -29,6 +31,15 @@ _Noreturn void tw_cli_fail_option(int result, char **argv, const char *valid_opt
 
 /* Returns a new string, or exits. */
 char *tw_cli_format(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Exits unless an allocation has SUCCEEDED. */
+void tw_cli_require_memory(bool succeeded);
+
+/* Prints TEXT as one word for a POSIX shell. */
+void tw_cli_print_quoted(FILE *stream, const char *text);
+
+/* The total of COUNTER over the lines of counters in TEXT. */
+uint64_t tw_cli_sum_counter(const char *counter, const char *text);
 
 bool tw_cli_starts_with(const char *text, const char *prefix);
 

@@ -11,9 +11,9 @@
 #include <string.h>
 #include <strings.h>
 
-#define TW_EMULATE_MAX_OPTIONS 32
+#define MAX_OPTIONS 32
 
-static void tw_emulate_print_help(void)
+static void print_help(void)
 {
     printf("Usage: tagwire emulate FAMILY [OPTION]... COMMAND [ARGUMENT]...\n"
            "Runs COMMAND and its children with a verbs device, FAMILY_0, on the software NIC.\n"
@@ -29,7 +29,7 @@ static void tw_emulate_print_help(void)
 }
 
 /* A list given twice is both lists. */
-static void tw_emulate_set(const struct tw_emu_setting *setting, const char *value)
+static void set_variable(const struct tw_emu_setting *setting, const char *value)
 {
     const char *before = getenv(setting->variable);
     const bool adds = before && setting->argument && strcmp(setting->argument, "LIST") == 0;
@@ -40,9 +40,9 @@ static void tw_emulate_set(const struct tw_emu_setting *setting, const char *val
 }
 
 /* Turns options into variables, up to the next other word. */
-static void tw_emulate_parse_options(int argc, char **argv)
+static void parse_options(int argc, char **argv)
 {
-    struct option options[TW_EMULATE_MAX_OPTIONS] = {{"help", no_argument, NULL, 'h'}};
+    struct option options[MAX_OPTIONS] = {{"help", no_argument, NULL, 'h'}};
     int index;
 
     for (int i = 0; tw_emu_setting_table[i].option; i++) {
@@ -51,16 +51,16 @@ static void tw_emulate_parse_options(int argc, char **argv)
     }
     for (int option; (option = getopt_long(argc, argv, "+:h", options, &index)) != -1;) {
         if (option == 'h') {
-            tw_emulate_print_help();
+            print_help();
             exit(EXIT_SUCCESS);
         }
         if (option != 0)
             tw_cli_fail_option(option, argv, "the options that its --help lists");
-        tw_emulate_set(&tw_emu_setting_table[index - 1], optarg ? optarg : "y");
+        set_variable(&tw_emu_setting_table[index - 1], optarg ? optarg : "y");
     }
 }
 
-static const char *tw_emulate_find_family(const char *word)
+static const char *find_family(const char *word)
 {
     for (const char *const *name = tw_emu_family_names; word && *name; name++) {
         if (strcasecmp(*name, word) == 0)
@@ -70,7 +70,7 @@ static const char *tw_emulate_find_family(const char *word)
                 tw_emu_words_join(tw_emu_family_names), word ? word : "");
 }
 
-static void tw_emulate_preload(const char *family)
+static void preload_emulator(const char *family)
 {
     char *library = tw_paths_library("libtagwire_emu.so");
     char *trees = tw_paths_library("sysfs");
@@ -97,17 +97,17 @@ int tw_emulate_main(int argc, char **argv)
     struct tw_emu_settings settings;
     struct tw_error error;
 
-    tw_emulate_parse_options(argc, argv);
+    parse_options(argc, argv);
 
-    const char *family = tw_emulate_find_family(argv[optind++]);
+    const char *family = find_family(argv[optind++]);
 
-    tw_emulate_parse_options(argc, argv);
+    parse_options(argc, argv);
     if (tw_emu_settings_load(&settings, &error))
         tw_cli_fail(TW_EXIT_USAGE, "%s", error.text);
     if (optind == argc)
         tw_cli_fail(TW_EXIT_USAGE,
                     "`tagwire emulate` needs a command, as in: tagwire emulate %s ibv_devinfo",
                     family);
-    tw_emulate_preload(family);
+    preload_emulator(family);
     tw_cli_execute(argv + optind);
 }

@@ -2,6 +2,7 @@
 /* Changes the environment, remembers what was changed, and carries it to ranks on other hosts. */
 #include "cli/environment.h"
 
+#include "base/compiler.h"
 #include "cli/cli.h"
 #include "cli/paths.h"
 
@@ -12,22 +13,22 @@
 #include <string.h>
 #include <unistd.h>
 
-#define TW_STUB_NAME "libtagwire.so"
+#define NAME "libtagwire.so"
 
 /*
  * Hydra and srun forward the whole environment, Open MPI only OMPI_*. Its own list of further
  * names, mca_base_env_list, would forbid the user's -x.
  */
-#define TW_COPY_PREFIX "OMPI_TAGWIRE_"
+#define COPY_PREFIX "OMPI_TAGWIRE_"
 
-#define TW_AGENT_SUFFIX " rank"
+#define AGENT_SUFFIX " rank"
 
-static char *tw_marked;
-static size_t tw_marked_size;
+static char *marked;
+static size_t marked_size;
 
 void tw_environment_set(const char *name, const char *value)
 {
-    if (envz_add(&tw_marked, &tw_marked_size, name, value) || setenv(name, value, true))
+    if (envz_add(&marked, &marked_size, name, value) || setenv(name, value, true))
         tw_cli_fail(EXIT_FAILURE, "cannot set %s: %m", name);
 }
 
@@ -40,17 +41,12 @@ void tw_environment_set_default(const char *name, const char *value)
 
 void tw_environment_print(void)
 {
-    for (const char *entry = NULL; (entry = argz_next(tw_marked, tw_marked_size, entry));) {
+    for (const char *entry = NULL; (entry = argz_next(marked, marked_size, entry));) {
         const char *value = strchr(entry, '=') + 1;
 
-        printf("export %.*s'", (int)(value - entry), entry);
-        for (; *value; value++) {
-            if (*value == '\'')
-                fputs("'\\''", stdout);
-            else
-                putchar(*value);
-        }
-        puts("'");
+        printf("export %.*s", (int)(value - entry), entry);
+        tw_cli_print_quoted(stdout, value);
+        putchar('\n');
     }
 }
 
@@ -58,17 +54,15 @@ bool tw_environment_preload_stub(void)
 {
     const char *current = getenv("LD_PRELOAD") ?: "";
     char *libraries = tw_cli_format("%s", current);
-    char *stub = tw_paths_library(TW_STUB_NAME);
+    char *stub = tw_paths_library(NAME);
     char *list = NULL;
     size_t size = 0;
-    int error = 0;
 
     for (char *rest = libraries, *library; (library = strsep(&rest, " :"));) {
-        if (library[0] && strcmp(basename(library), TW_STUB_NAME) != 0)
-            error |= argz_add(&list, &size, library);
+        if (library[0] && strcmp(basename(library), NAME) != 0)
+            tw_cli_require_memory(argz_add(&list, &size, library) == 0);
     }
-    if (error || argz_add(&list, &size, stub))
-        tw_cli_fail(EXIT_FAILURE, "out of memory");
+    tw_cli_require_memory(argz_add(&list, &size, stub) == 0);
     argz_stringify(list, size, ':');
 
     bool changed = strcmp(list, current) != 0;
@@ -80,8 +74,7 @@ bool tw_environment_preload_stub(void)
 }
 
 /* Calls visit for each variable that starts with prefix. It may change the environment. */
-static void tw_environment_visit(const char *prefix,
-                                 void (*visit)(const char *name, const char *value))
+static void visit_variables(const char *prefix, void (*visit)(const char *name, const char *value))
 {
     char *snapshot;
     size_t size;
@@ -99,53 +92,52 @@ static void tw_environment_visit(const char *prefix,
     free(snapshot);
 }
 
-static void tw_environment_drop_copy(const char *name, const char *value)
+static void drop_copy(const char *name, const char *value TW_UNUSED)
 {
-    (void)value;
     unsetenv(name);
 }
 
-static void tw_environment_make_copy(const char *name, const char *value)
+static void make_copy(const char *name, const char *value)
 {
-    char *copy = tw_cli_format(TW_COPY_PREFIX "%s", name);
+    char *copy = tw_cli_format(COPY_PREFIX "%s", name);
 
     tw_environment_set(copy, value);
     free(copy);
 }
 
-static void tw_environment_use_copy(const char *name, const char *value)
+static void use_copy(const char *name, const char *value)
 {
-    tw_environment_set_default(name + strlen(TW_COPY_PREFIX), value);
+    tw_environment_set_default(name + strlen(COPY_PREFIX), value);
 }
 
 /* The user's own agent runs after ours; one left by an earlier `tagwire env` is replaced. */
-static void tw_environment_set_agent(const char *name)
+static void set_agent(const char *name)
 {
     const char *others = getenv(name) ?: "";
     const char *first_word_end = strchrnul(others, ' ');
 
-    if (tw_cli_starts_with(first_word_end, TW_AGENT_SUFFIX))
-        others = first_word_end + strlen(TW_AGENT_SUFFIX);
+    if (tw_cli_starts_with(first_word_end, AGENT_SUFFIX))
+        others = first_word_end + strlen(AGENT_SUFFIX);
     others += strspn(others, " ");
 
     char *agent =
-        tw_cli_format("%s" TW_AGENT_SUFFIX "%s%s", tw_paths_command(), *others ? " " : "", others);
+        tw_cli_format("%s" AGENT_SUFFIX "%s%s", tw_paths_command(), *others ? " " : "", others);
     tw_environment_set(name, agent);
     free(agent);
 }
 
 void tw_environment_forward(void)
 {
-    tw_environment_set_agent("OMPI_MCA_orte_fork_agent");      /* Open MPI 4 */
-    tw_environment_set_agent("PRTE_MCA_odls_base_exec_agent"); /* Open MPI 5 */
+    set_agent("OMPI_MCA_orte_fork_agent");      /* Open MPI 4 */
+    set_agent("PRTE_MCA_odls_base_exec_agent"); /* Open MPI 5 */
 
-    tw_environment_visit(TW_COPY_PREFIX, tw_environment_drop_copy);
-    tw_environment_visit("UCX_", tw_environment_make_copy);
-    tw_environment_visit("TAGWIRE_", tw_environment_make_copy);
-    tw_environment_visit("LD_PRELOAD=", tw_environment_make_copy);
+    visit_variables(COPY_PREFIX, drop_copy);
+    visit_variables("UCX_", make_copy);
+    visit_variables("TAGWIRE_", make_copy);
+    visit_variables("LD_PRELOAD=", make_copy);
 }
 
 void tw_environment_restore(void)
 {
-    tw_environment_visit(TW_COPY_PREFIX, tw_environment_use_copy);
+    visit_variables(COPY_PREFIX, use_copy);
 }

@@ -3,8 +3,9 @@
 
 #include "config.h"
 
+#include "base/compiler.h"
 #include "cli/cli.h"
-#include "cli/info_survey.h"
+#include "cli/survey.h"
 #include "proto/wire.h"
 
 #include <getopt.h>
@@ -34,7 +35,7 @@ static void print_limits(const struct tw_survey *survey)
                                                   : "none; UCP sends active messages instead");
 }
 
-static void print_device(const char *name, void *unused __attribute__((unused)))
+static void print_device(const char *name, void *unused TW_UNUSED)
 {
     struct tw_survey survey;
     struct tw_error error;

@@ -16,7 +16,7 @@ static const struct tw_command {
     int (*main)(int argc, char **argv);
     bool uses_plugin;
     const char *summary; /* NULL for a command that users do not type */
-} tw_commands[] = {
+} commands[] = {
     {"run", tw_run_main, true, "run mpirun, or any UCX program, over Tagwire"},
     {"env", tw_env_main, true, "print the environment that `run` sets"},
     {"info", tw_info_main, true, "list the devices, their limits, and what is unavailable"},
@@ -28,13 +28,13 @@ static const struct tw_command {
     {0},
 };
 
-static void tw_main_print_help(FILE *stream)
+static void print_help(FILE *stream)
 {
     fputs("Usage: tagwire COMMAND [OPTION]...\n"
           "Tagwire is a tag-matching transport for MPI, loaded into UCX.\n\n"
           "Commands:\n",
           stream);
-    for (const struct tw_command *command = tw_commands; command->name; command++) {
+    for (const struct tw_command *command = commands; command->name; command++) {
         if (command->summary)
             fprintf(stream, "  %-9s%s\n", command->name, command->summary);
     }
@@ -44,7 +44,7 @@ static void tw_main_print_help(FILE *stream)
 }
 
 /* Starts over with the stub preloaded, so that this process gets the plugin as a rank does. */
-static void tw_main_preload_stub(char **argv)
+static void preload_stub(char **argv)
 {
     if (!tw_environment_preload_stub())
         return;
@@ -55,11 +55,11 @@ static void tw_main_preload_stub(char **argv)
 int main(int argc, char **argv)
 {
     if (argc < 2) {
-        tw_main_print_help(stderr);
+        print_help(stderr);
         return TW_EXIT_USAGE;
     }
     if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help")) {
-        tw_main_print_help(stdout);
+        print_help(stdout);
         return EXIT_SUCCESS;
     }
     if (!strcmp(argv[1], "--version")) {
@@ -67,15 +67,15 @@ int main(int argc, char **argv)
         return EXIT_SUCCESS;
     }
 
-    for (const struct tw_command *command = tw_commands; command->name; command++) {
+    for (const struct tw_command *command = commands; command->name; command++) {
         if (strcmp(command->name, argv[1]) != 0)
             continue;
         if (command->uses_plugin)
-            tw_main_preload_stub(argv);
+            preload_stub(argv);
         return command->main(argc - 1, argv + 1);
     }
 
     fprintf(stderr, "tagwire: unknown command '%s'\n", argv[1]);
-    tw_main_print_help(stderr);
+    print_help(stderr);
     return TW_EXIT_USAGE;
 }

@@ -17,7 +17,7 @@ const char *tw_paths_command(void)
     return path;
 }
 
-static char *tw_paths_resolve(const char *relative_dir, const char *name)
+static char *resolve(const char *relative_dir, const char *name)
 {
     const char *command = tw_paths_command();
     int dir_length = (int)(strrchr(command, '/') - command);
@@ -28,12 +28,12 @@ static char *tw_paths_resolve(const char *relative_dir, const char *name)
     return resolved;
 }
 
-static char *tw_paths_find(const char *build_dir, const char *name)
+static char *find_file(const char *build_dir, const char *name)
 {
-    char *path = tw_paths_resolve(build_dir, name);
+    char *path = resolve(build_dir, name);
 
     if (!path)
-        path = tw_paths_resolve(TW_BIN_TO_PKGLIB, name);
+        path = resolve(TW_BIN_TO_PKGLIB, name);
     if (!path)
         tw_cli_fail(EXIT_FAILURE, "cannot find %s in %s, relative to %s", name, TW_BIN_TO_PKGLIB,
                     tw_paths_command());
@@ -42,12 +42,12 @@ static char *tw_paths_find(const char *build_dir, const char *name)
 
 char *tw_paths_program(const char *name)
 {
-    return tw_paths_find(".", name);
+    return find_file(".", name);
 }
 
 char *tw_paths_library(const char *name)
 {
-    char *path = tw_paths_find(".libs", name);
+    char *path = find_file(".libs", name);
 
     if (strpbrk(path, " :"))
         tw_cli_fail(EXIT_FAILURE,

@@ -13,14 +13,14 @@
 #include <ucs/config/parser.h>
 #include <unistd.h>
 
-#define TW_PREFIX "UCX_TAGWIRE_"
+#define SETTING_PREFIX "UCX_TAGWIRE_"
 
-static void tw_probe_print_names(FILE *stream, const char *prefix, const ucs_config_field_t *field)
+static void print_names(FILE *stream, const char *prefix, const ucs_config_field_t *field)
 {
     for (; field->name; field++) {
         char *name = tw_cli_format("%s%s", prefix, field->name);
         if (field->parser.read == ucs_config_sscanf_table)
-            tw_probe_print_names(stream, name, field->parser.arg);
+            print_names(stream, name, field->parser.arg);
         else if (field->offset != UCS_CONFIG_DEPRECATED_FIELD_OFFSET)
             fprintf(stream, "%s ", name);
         free(name);
@@ -28,7 +28,7 @@ static void tw_probe_print_names(FILE *stream, const char *prefix, const ucs_con
 }
 
 /* Returns the names of the plugin's settings, each between spaces. */
-static char *tw_probe_list_settings(void)
+static char *list_settings(void)
 {
     ucs_config_global_list_entry_t *entry;
     char *names;
@@ -40,8 +40,8 @@ static char *tw_probe_list_settings(void)
     fputc(' ', stream);
     ucs_list_for_each (entry, &ucs_config_global_list, list) {
         char *prefix = tw_cli_format(UCS_DEFAULT_ENV_PREFIX "%s", entry->prefix ?: "");
-        if (tw_cli_starts_with(prefix, TW_PREFIX))
-            tw_probe_print_names(stream, prefix, entry->table);
+        if (tw_cli_starts_with(prefix, SETTING_PREFIX))
+            print_names(stream, prefix, entry->table);
         free(prefix);
     }
     fclose(stream);
@@ -49,12 +49,12 @@ static char *tw_probe_list_settings(void)
 }
 
 /* UCX only warns about a name that it does not know, and only once the job is running. */
-static void tw_probe_check_names(void)
+static void check_names(void)
 {
-    char *valid = tw_probe_list_settings();
+    char *valid = list_settings();
 
     for (char **entry = environ; *entry; entry++) {
-        if (!tw_cli_starts_with(*entry, TW_PREFIX))
+        if (!tw_cli_starts_with(*entry, SETTING_PREFIX))
             continue;
         int length = (int)strcspn(*entry, "=");
         char *word = tw_cli_format(" %.*s ", length, *entry);
@@ -68,7 +68,7 @@ static void tw_probe_check_names(void)
 }
 
 /* The plugin reads its settings when asked for its domains, and names a bad one. */
-static void tw_probe_check_values(uct_component_h component)
+static void check_values(uct_component_h component)
 {
     uct_component_attr_t attr = {.field_mask = UCT_COMPONENT_ATTR_FIELD_MD_RESOURCE_COUNT};
 
@@ -76,17 +76,17 @@ static void tw_probe_check_values(uct_component_h component)
         tw_cli_fail(EXIT_FAILURE, "cannot open the device with these settings");
 }
 
-static _Noreturn void tw_probe_in_child(void)
+static _Noreturn void probe_in_child(void)
 {
     struct tw_cli_transport transport;
 
     /* UCX logs to standard output, which belongs to the command, or to `eval`. */
     dup2(STDERR_FILENO, STDOUT_FILENO);
     uct_component_h component = tw_cli_transport_load();
-    tw_probe_check_names();
-    tw_probe_check_values(component);
+    check_names();
+    check_values(component);
 
-    setenv(TW_PREFIX "STATS", "n", true); /* only the job's counters are of interest */
+    setenv(SETTING_PREFIX "STATS", "n", true); /* only the job's counters are of interest */
     tw_cli_transport_open(&transport, NULL);
     tw_cli_transport_close(&transport);
     exit(EXIT_SUCCESS);
@@ -100,7 +100,7 @@ void tw_probe_device(void)
     int status;
 
     if (child == 0)
-        tw_probe_in_child();
+        probe_in_child();
     if (child < 0 || waitpid(child, &status, 0) < 0)
         tw_cli_fail(EXIT_FAILURE, "cannot try the device: %m");
     signal(SIGCHLD, inherited);

@@ -11,7 +11,7 @@
 #include <string.h>
 #include <unistd.h>
 
-static void tw_rank_try_directories(const char *directories, char **argv)
+static void try_directories(const char *directories, char **argv)
 {
     char *list = tw_cli_format("%s", directories ?: "");
 
@@ -37,9 +37,9 @@ int tw_rank_main(int argc, char **argv)
 
     /* mpirun hands its agent the program as typed, so look where mpirun would have. */
     if (!strchr(argv[1], '/')) {
-        tw_rank_try_directories(getenv("OMPI_exec_path"), argv + 1);
-        tw_rank_try_directories(getenv("PATH"), argv + 1);
-        tw_rank_try_directories(".", argv + 1);
+        try_directories(getenv("OMPI_exec_path"), argv + 1);
+        try_directories(getenv("PATH"), argv + 1);
+        try_directories(".", argv + 1);
     }
     tw_cli_execute(argv + 1);
 }

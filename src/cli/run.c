@@ -9,15 +9,15 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static const char tw_run_usage[] =
+static const char run_usage[] =
     "Usage: tagwire run [OPTION]... COMMAND [ARGUMENT]...\n"
     "Runs COMMAND (mpirun, a script that calls it, or any UCX program) over Tagwire.\n";
 
-static const char tw_env_usage[] =
+static const char env_usage[] =
     "Usage: tagwire env [OPTION]...\n"
     "Prints the environment of `tagwire run`, for: eval \"$(tagwire env)\"\n";
 
-static const char tw_options_help[] =
+static const char options_help[] =
     "\n"
     "  --device D  the device, as `tagwire info` lists them; the default, auto, is the\n"
     "              nearest supported NIC, or else soft-mlx5\n"
@@ -27,7 +27,7 @@ static const char tw_options_help[] =
     "  --help      print this text\n";
 
 /* Applies --device and --stats, returns --via, and leaves optind at the first other word. */
-static const char *tw_run_parse_options(int argc, char **argv, const char *usage)
+static const char *run_parse_options(int argc, char **argv, const char *usage)
 {
     static const struct option options[] = {
         {"device", required_argument, NULL, 'd'},
@@ -50,7 +50,7 @@ static const char *tw_run_parse_options(int argc, char **argv, const char *usage
             tw_environment_set("UCX_TAGWIRE_STATS", "y");
             break;
         case 'h':
-            printf("%s%s", usage, tw_options_help);
+            printf("%s%s", usage, options_help);
             exit(EXIT_SUCCESS);
         default:
             tw_cli_fail_option(option, argv, "--device D, --via V, --stats and --help");
@@ -59,7 +59,7 @@ static const char *tw_run_parse_options(int argc, char **argv, const char *usage
     return via;
 }
 
-static void tw_run_prepare(const char *via)
+static void run_prepare(const char *via)
 {
     tw_cli_settings_apply(via);
     tw_probe_device();
@@ -68,22 +68,22 @@ static void tw_run_prepare(const char *via)
 
 int tw_run_main(int argc, char **argv)
 {
-    const char *via = tw_run_parse_options(argc, argv, tw_run_usage);
+    const char *via = run_parse_options(argc, argv, run_usage);
 
     if (optind == argc)
         tw_cli_fail(TW_EXIT_USAGE, "`tagwire run` needs a command, as in: "
                                    "tagwire run mpirun -n 2 ./app");
-    tw_run_prepare(via);
+    run_prepare(via);
     tw_cli_execute(argv + optind);
 }
 
 int tw_env_main(int argc, char **argv)
 {
-    const char *via = tw_run_parse_options(argc, argv, tw_env_usage);
+    const char *via = run_parse_options(argc, argv, env_usage);
 
     if (optind != argc)
         tw_cli_fail(TW_EXIT_USAGE, "`tagwire env` takes only options, not '%s'", argv[optind]);
-    tw_run_prepare(via);
+    run_prepare(via);
     tw_environment_print();
     if (fflush(stdout))
         tw_cli_fail(EXIT_FAILURE, "cannot write the environment: %m");

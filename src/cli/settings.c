@@ -13,8 +13,6 @@
 #include <string.h>
 #include <strings.h>
 
-static const char *const tw_vias[] = {"ucx", "mtl", NULL};
-
 enum tw_setting_kind {
     TW_DEFAULT, /* set only when the user has not */
     TW_FORCED,  /* any other value would take the job off Tagwire */
@@ -41,28 +39,21 @@ static const struct tw_setting {
     {0},
 };
 
-static const char *tw_cli_settings_find_via(const char *name)
+static const char *find_via(const char *name)
 {
-    char *valid = NULL;
-
-    for (const char *const *via = tw_vias; *via; via++) {
-        if (!strcasecmp(*via, name))
-            return *via;
-    }
-    for (const char *const *via = tw_vias; *via; via++) {
-        char *longer = tw_cli_format("%s %s", valid ?: "", *via);
-        free(valid);
-        valid = longer;
-    }
-    tw_cli_fail(TW_EXIT_USAGE, "bad value '%s' for --via; valid values:%s", name, valid);
+    if (!strcasecmp(name, "ucx"))
+        return "ucx";
+    if (!strcasecmp(name, "mtl"))
+        return "mtl";
+    tw_cli_fail(TW_EXIT_USAGE, "bad value '%s' for --via; valid values: ucx mtl", name);
 }
 
-static bool tw_setting_applies(const struct tw_setting *setting, const char *via)
+static bool setting_applies(const struct tw_setting *setting, const char *via)
 {
     return !setting->via || !strcmp(setting->via, via);
 }
 
-static void tw_cli_settings_check_transports(void)
+static void check_transports(void)
 {
     if (!tw_job_asks_for_tagwire())
         tw_cli_fail(TW_EXIT_USAGE,
@@ -72,7 +63,7 @@ static void tw_cli_settings_check_transports(void)
 }
 
 /* Puts the MTL's directory on Open MPI's search path, which a value here replaces as a whole. */
-static void tw_cli_settings_offer_mtl(void)
+static void offer_mtl(void)
 {
 #ifdef TW_MTL_MISSING
     tw_cli_fail(EXIT_FAILURE, "this build has no MTL: %s", TW_MTL_MISSING);
@@ -95,22 +86,22 @@ static void tw_cli_settings_offer_mtl(void)
 
 void tw_cli_settings_apply(const char *via)
 {
-    via = tw_cli_settings_find_via(via);
+    via = find_via(via);
     tw_environment_set(TW_VIA, via);
     if (!strcmp(via, "mtl"))
-        tw_cli_settings_offer_mtl();
+        offer_mtl();
     if (!getenv("UCX_TLS") || getenv(TW_MULTI_HOST_TLS))
         tw_environment_set_default(TW_MULTI_HOST_TLS, "tagwire,tcp");
 
     for (const struct tw_setting *setting = tw_settings; setting->name; setting++) {
-        if (!tw_setting_applies(setting, via))
+        if (!setting_applies(setting, via))
             continue;
         if (setting->kind == TW_FORCED)
             tw_environment_set(setting->name, setting->value);
         else
             tw_environment_set_default(setting->name, setting->value);
     }
-    tw_cli_settings_check_transports();
+    check_transports();
 }
 
 void tw_cli_settings_check(void)
@@ -119,10 +110,10 @@ void tw_cli_settings_check(void)
 
     for (const struct tw_setting *setting = tw_settings; setting->name; setting++) {
         const char *value = getenv(setting->name) ?: "";
-        if (setting->kind == TW_FORCED && tw_setting_applies(setting, via) &&
+        if (setting->kind == TW_FORCED && setting_applies(setting, via) &&
             strcmp(value, setting->value) != 0)
             tw_cli_fail(TW_EXIT_USAGE, "%s is '%s' in the ranks, but Tagwire needs '%s'",
                         setting->name, value, setting->value);
     }
-    tw_cli_settings_check_transports();
+    check_transports();
 }

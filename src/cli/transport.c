@@ -3,15 +3,14 @@
 #include "cli/transport.h"
 
 #include "cli/cli.h"
+#include "uct/plugin.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#define TW_NAME "tagwire"
-
-static void tw_cli_transport_require(ucs_status_t status, const char *action)
+void tw_cli_require_status(ucs_status_t status, const char *action)
 {
-    if (status != UCS_OK)
+    if (UCS_STATUS_IS_ERR(status))
         tw_cli_fail(EXIT_FAILURE, "cannot %s: %s", action, ucs_status_string(status));
 }
 
@@ -25,7 +24,7 @@ uct_component_h tw_cli_transport_load(void)
         tw_cli_fail(EXIT_FAILURE, "UCX could not load the plugin");
     for (unsigned i = 0; i < count; i++) {
         uct_component_attr_t attr = {.field_mask = UCT_COMPONENT_ATTR_FIELD_NAME};
-        if (uct_component_query(components[i], &attr) == UCS_OK && !strcmp(attr.name, TW_NAME))
+        if (uct_component_query(components[i], &attr) == UCS_OK && !strcmp(attr.name, TW_UCT_NAME))
             found = components[i];
     }
     uct_release_component_list(components);
@@ -34,34 +33,34 @@ uct_component_h tw_cli_transport_load(void)
     return found;
 }
 
-static void tw_cli_transport_open_md(struct tw_cli_transport *transport)
+static void open_md(struct tw_cli_transport *transport)
 {
     uct_md_config_t *config;
 
-    tw_cli_transport_require(uct_md_config_read(transport->component, NULL, NULL, &config),
-                             "read the settings");
-    ucs_status_t status = uct_md_open(transport->component, TW_NAME, config, &transport->md);
+    tw_cli_require_status(uct_md_config_read(transport->component, NULL, NULL, &config),
+                          "read the settings");
+    ucs_status_t status = uct_md_open(transport->component, TW_UCT_NAME, config, &transport->md);
     uct_config_release(config);
-    tw_cli_transport_require(status, "open the device");
+    tw_cli_require_status(status, "open the device");
 }
 
-static void tw_cli_transport_open_iface(struct tw_cli_transport *transport, const char *device,
-                                        const uct_iface_params_t *extra)
+static void open_iface(struct tw_cli_transport *transport, const char *device,
+                       const uct_iface_params_t *extra)
 {
     uct_iface_params_t params = extra ? *extra : (uct_iface_params_t){0};
     uct_iface_config_t *config;
 
     params.field_mask |= UCT_IFACE_PARAM_FIELD_OPEN_MODE | UCT_IFACE_PARAM_FIELD_DEVICE;
     params.open_mode = UCT_IFACE_OPEN_MODE_DEVICE;
-    params.mode.device.tl_name = TW_NAME;
+    params.mode.device.tl_name = TW_UCT_NAME;
     params.mode.device.dev_name = device;
 
-    tw_cli_transport_require(uct_md_iface_config_read(transport->md, TW_NAME, NULL, NULL, &config),
-                             "read the settings");
+    tw_cli_require_status(uct_md_iface_config_read(transport->md, TW_UCT_NAME, NULL, NULL, &config),
+                          "read the settings");
     ucs_status_t status =
         uct_iface_open(transport->md, transport->worker, &params, config, &transport->iface);
     uct_config_release(config);
-    tw_cli_transport_require(status, "open the device");
+    tw_cli_require_status(status, "open the device");
 }
 
 void tw_cli_transport_open(struct tw_cli_transport *transport, const uct_iface_params_t *extra)
@@ -70,18 +69,18 @@ void tw_cli_transport_open(struct tw_cli_transport *transport, const uct_iface_p
     unsigned count;
 
     transport->component = tw_cli_transport_load();
-    tw_cli_transport_open_md(transport);
-    tw_cli_transport_require(
+    open_md(transport);
+    tw_cli_require_status(
         ucs_async_context_create(UCS_ASYNC_MODE_THREAD_SPINLOCK, &transport->async),
         "create an async context");
-    tw_cli_transport_require(
+    tw_cli_require_status(
         uct_worker_create(transport->async, UCS_THREAD_MODE_SINGLE, &transport->worker),
         "create a worker");
 
-    tw_cli_transport_require(uct_md_query_tl_resources(transport->md, &devices, &count),
-                             "list the devices");
-    tw_cli_transport_require(count ? UCS_OK : UCS_ERR_NO_DEVICE, "open the device");
-    tw_cli_transport_open_iface(transport, devices[0].dev_name, extra);
+    tw_cli_require_status(uct_md_query_tl_resources(transport->md, &devices, &count),
+                          "list the devices");
+    tw_cli_require_status(count ? UCS_OK : UCS_ERR_NO_DEVICE, "open the device");
+    open_iface(transport, devices[0].dev_name, extra);
     uct_release_tl_resource_list(devices);
 }
 

@@ -12,6 +12,9 @@ struct tw_cli_transport {
     uct_iface_h iface;
 };
 
+/* Exits with "cannot ACTION" if STATUS is an error. */
+void tw_cli_require_status(ucs_status_t status, const char *action);
+
 /* Loads the plugin and returns its component, or exits; the stub has said why. */
 uct_component_h tw_cli_transport_load(void);
 

@@ -8,7 +8,6 @@
 #include "device/soft_hns.h"
 #include "device/verbs.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <stdatomic.h>
 #include <string.h>
@@ -26,8 +25,6 @@ static const struct tw_device_driver *const drivers[] = {
 struct search {
     const struct tw_device_driver *driver;
     const struct tw_device_settings *settings;
-    const char *wanted; /* without the spaces around it */
-    size_t wanted_length;
     bool found;
     struct tw_device *device;
     struct tw_error *error;
@@ -38,12 +35,6 @@ void tw_device_list(tw_device_visitor *visit, void *argument)
 {
     for (size_t i = 0; i < TW_COUNT(drivers); i++)
         drivers[i]->list(visit, argument);
-}
-
-static bool is_wanted(const struct search *search, const char *name)
-{
-    return strlen(name) == search->wanted_length &&
-           strncasecmp(name, search->wanted, search->wanted_length) == 0;
 }
 
 /* A port that is down or of another kind is no news. Any other cause costs the job its NIC. */
@@ -60,26 +51,21 @@ static void try_device(const char *name, void *argument)
 {
     struct search *search = argument;
     const size_t listed = strlen(search->names);
+    const bool is_auto = strcmp(search->settings->name, "auto") == 0;
 
     snprintf(search->names + listed, sizeof(search->names) - listed, ", %s", name);
-    if (search->device || !(is_wanted(search, name) || is_wanted(search, "auto")))
+    if (search->device || !(is_auto || strcasecmp(search->settings->name, name) == 0))
         return;
     search->found = true;
     search->device = search->driver->open(name, search->settings, search->error);
-    if (!search->device && is_wanted(search, "auto"))
+    if (!search->device && is_auto)
         warn_of_skipping(name, search->error);
 }
 
 struct tw_device *tw_device_open(const struct tw_device_settings *settings, struct tw_error *error)
 {
-    struct search search = {.settings = settings,
-                            .wanted = settings->name + strspn(settings->name, " \t"),
-                            .error = error};
+    struct search search = {.settings = settings, .error = error};
 
-    search.wanted_length = strlen(search.wanted);
-    while (search.wanted_length > 0 &&
-           isspace((unsigned char)search.wanted[search.wanted_length - 1]))
-        search.wanted_length--;
     for (size_t i = 0; i < TW_COUNT(drivers) && !search.device; i++) {
         search.driver = drivers[i];
         search.driver->list(try_device, &search);

@@ -20,7 +20,7 @@ enum tw_family {
 
 /* The UCX_TAGWIRE_* settings that apply when a device opens. */
 struct tw_device_settings {
-    char *name;         /* DEVICE: a device's name or "auto", in any case */
+    char *name;         /* DEVICE: a device's name in any case, or "auto" */
     int cross_memory;   /* CROSS_MEMORY: the software NIC may reach into other processes */
     int rq_inline;      /* RQ_INLINE: ask an hns device for it */
     int soft_rq_inline; /* SOFT_RQ_INLINE: soft-hns grants it */

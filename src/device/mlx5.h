@@ -48,8 +48,7 @@ struct tw_mlx5_context_ops {
                      struct tw_error *error);
     void (*destroy_cq)(struct tw_mlx5_context *context, struct tw_mlx5_cq *cq);
 
-    /* One scatter entry per WQE. With TAGS above 0 it matches, and its list has at least TAGS + 1
-     * slots. */
+    /* One scatter entry per WQE. With TAGS above 0 it has a list of TAGS + 1 slots or more. */
     int (*create_srq)(struct tw_mlx5_context *context, unsigned depth, unsigned tags,
                       struct tw_mlx5_cq *cq, struct tw_mlx5_srq *srq, struct tw_error *error);
     void (*destroy_srq)(struct tw_mlx5_context *context, struct tw_mlx5_srq *srq);

@@ -5,8 +5,7 @@
 
 #include <stdlib.h>
 
-/* libmlx5 sizes a ring in requests, and gives a DC request with one gather entry this many blocks.
- */
+/* libmlx5 sizes a ring in requests. This is its size for a DC request with one gather entry. */
 #define BLOCKS_PER_REQUEST 4
 
 struct initiator {
@@ -47,8 +46,7 @@ static int expose(struct tw_mlx5_verbs_context *context, struct initiator *initi
         return tw_fail(error, EINVAL, "libmlx5 made a send queue of %u blocks on %s, not of %u",
                        exposed.sq.wqe_cnt, context->nic->device.name, depth);
 
-    /* Two threads' BlueFlame writes would mix in a shared register; a doorbell is a single store.
-     */
+    /* Two threads' BlueFlame writes would mix in a shared register; a doorbell is one store. */
     struct tw_mlx5_doorbell *doorbell =
         context->thread_domain ? &context->doorbell : &initiator->shared;
 

@@ -48,8 +48,7 @@ static void deregister_memory(struct tw_device *device, struct tw_mr *mr)
     free(mr);
 }
 
-/* 0, or the errno with which a child is refused its parent's memory, as a rank would be a
- * sibling's. */
+/* 0, or the errno with which a child is refused its parent's memory, as ranks would be. */
 static int try_cross_memory(void)
 {
     static char byte;

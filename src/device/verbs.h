@@ -27,8 +27,7 @@ struct tw_verbs_family {
     enum tw_family family;
     size_t device_size; /* of the family's structure */
     bool (*claims)(struct ibv_device *device, const struct ibv_device_attr *attr);
-    /* Completes a zeroed structure whose tw_device is filled in. A failure leaves nothing to undo.
-     */
+    /* Completes a zeroed structure whose tw_device is filled in. Failing, it undoes its work. */
     int (*init)(struct tw_device *device, const struct tw_device_settings *settings,
                 struct tw_error *error);
     void (*cleanup)(struct tw_device *device); /* may be NULL */

@@ -48,8 +48,6 @@ libtagwire_emu_la_CFLAGS = $(AM_CFLAGS)
 libtagwire_emu_la_LDFLAGS = -module -avoid-version -Wl,-z,nodelete -fno-lto
 libtagwire_emu_la_LIBADD = libnic.la
 
-tagwire_SOURCES += src/cli/emulate.c src/emu/settings.c src/base/error.c
-
 EXTRA_DIST += src/emu/make-sysfs
 noinst_DATA = .libs/sysfs
 

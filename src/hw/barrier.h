@@ -2,6 +2,12 @@
 /* Memory barriers between the CPU and a NIC, named for what they order. */
 #pragma once
 
+/*
+ * tw_barrier_to_device:       earlier stores to a ring reach the NIC before later ones.
+ * tw_barrier_from_device:     the load that found a CQE comes before later loads and stores.
+ * tw_barrier_write_combining: no store passes it, to or from a write-combining register.
+ */
+
 #if defined(__x86_64__)
 
 /* Stores to ordinary memory stay in order, and so do loads: only the compiler needs telling. */
@@ -19,9 +25,3 @@
 #else
 #error "Tagwire has barriers for x86-64 and arm64 only"
 #endif
-
-/*
- * tw_barrier_to_device:       earlier stores to a ring reach the NIC before later ones.
- * tw_barrier_from_device:     the load that found a CQE comes before later loads and stores.
- * tw_barrier_write_combining: no store passes it, to or from a write-combining register.
- */

@@ -2,6 +2,8 @@
 /* What the environment says about the job that this process belongs to. */
 #include "stub/job.h"
 
+#include "base/compiler.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -32,7 +34,7 @@ bool tw_job_spans_hosts(void)
         {"PMI_SIZE", "MPI_LOCALNRANKS"},                        /* MPICH's Hydra */
     };
 
-    for (size_t i = 0; i < sizeof(launchers) / sizeof(launchers[0]); i++) {
+    for (size_t i = 0; i < TW_COUNT(launchers); i++) {
         const char *ranks = getenv(launchers[i].ranks);
         const char *ranks_here = getenv(launchers[i].ranks_here);
         if (ranks && ranks_here)

@@ -14,7 +14,7 @@ typedef void tw_get_version_fn(unsigned *major, unsigned *minor, unsigned *relea
 typedef void tw_register_fn(void);
 
 /* Opens the library called name in the directory of the one that holds symbol. */
-static void *tw_loader_open_beside(const void *symbol, const char *name, int mode)
+static void *open_beside(const void *symbol, const char *name, int mode)
 {
     char path[PATH_MAX];
     Dl_info info;
@@ -33,7 +33,7 @@ static void *tw_loader_open_beside(const void *symbol, const char *name, int mod
     return library;
 }
 
-static void *tw_loader_find(void *library, const char *name)
+static void *find_symbol(void *library, const char *name)
 {
     if (!library)
         return NULL;
@@ -45,10 +45,10 @@ static void *tw_loader_find(void *library, const char *name)
 }
 
 /* Every UCX has the same soname, and only libucp tells its version. */
-static bool tw_loader_check_ucx(const void *uct_symbol)
+static bool check_ucx(const void *uct_symbol)
 {
-    void *ucp = tw_loader_open_beside(uct_symbol, "libucp.so.0", RTLD_LAZY);
-    tw_get_version_fn *get_version = tw_loader_find(ucp, "ucp_get_version");
+    void *ucp = open_beside(uct_symbol, "libucp.so.0", RTLD_LAZY);
+    tw_get_version_fn *get_version = find_symbol(ucp, "ucp_get_version");
     unsigned major, minor, release;
 
     if (!get_version)
@@ -73,11 +73,11 @@ static bool tw_loader_check_ucx(const void *uct_symbol)
  */
 bool tw_loader_register_plugin(const void *uct_symbol)
 {
-    if (!tw_loader_check_ucx(uct_symbol))
+    if (!check_ucx(uct_symbol))
         return false;
 
-    void *plugin = tw_loader_open_beside(tw_loader_register_plugin, "libtagwire_uct.so", RTLD_NOW);
-    tw_register_fn *register_plugin = tw_loader_find(plugin, "tw_plugin_register");
+    void *plugin = open_beside(tw_loader_register_plugin, "libtagwire_uct.so", RTLD_NOW);
+    tw_register_fn *register_plugin = find_symbol(plugin, "tw_plugin_register");
     if (!register_plugin)
         return false;
 

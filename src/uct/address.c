@@ -60,13 +60,6 @@ bool tw_device_address_reaches(const struct tw_device_address *own,
     return own->host == peer->host || (!own->software && !peer->software);
 }
 
-static const char *family_name(const struct tw_device_address *address)
-{
-    if (address->family < TW_FAMILY_MLX5 || address->family > TW_FAMILY_HNS)
-        return "unknown";
-    return tw_family_name((enum tw_family)address->family);
-}
-
 static const char *kind_name(const struct tw_device_address *address)
 {
     return address->software ? "software" : "hardware";
@@ -102,6 +95,7 @@ int tw_device_address_check(const struct tw_device_address *own,
         return tw_fail(error, EHOSTUNREACH,
                        "the peer uses a %s %s device and this process a %s %s device; set "
                        "UCX_TAGWIRE_DEVICE to one family throughout the job",
-                       kind_name(peer), family_name(peer), kind_name(own), family_name(own));
+                       kind_name(peer), tw_family_name(peer->family), kind_name(own),
+                       tw_family_name(own->family));
     return own->software ? check_software_peer(own, peer, error) : 0;
 }

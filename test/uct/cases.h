@@ -3,9 +3,9 @@
 #pragma once
 
 #include "base/compiler.h"
-#include "cli/check_pair.h"
-#include "cli/check_posted.h"
-#include "cli/check_queued.h"
+#include "check/pair.h"
+#include "check/posted.h"
+#include "check/queued.h"
 
 struct tw_case {
     struct tw_trial trial;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Fills, registers and verifies buffers. */
 
-#include "cli/check_buffer.h"
+#include "check/buffer.h"
 
 #include <stdlib.h>
 

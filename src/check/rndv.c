@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The scenarios for rendezvous. */
 
-#include "cli/check_features.h"
-#include "cli/check_posted.h"
-#include "cli/check_request.h"
+#include "check/features.h"
+#include "check/posted.h"
+#include "check/request.h"
 
 #include <sys/uio.h>
 #include <unistd.h>

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The table of features, simplest first. */
 
-#include "cli/check_features.h"
+#include "check/features.h"
 
 #define FEATURE(title, function, counter)                                                          \
     {                                                                                              \

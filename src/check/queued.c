@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Fills an endpoint, and queues sends behind it. */
 
-#include "cli/check_queued.h"
+#include "check/queued.h"
 
 #include "base/compiler.h"
 

@@ -2,7 +2,7 @@
 /* How a node waits: for its iface, and for the other rank. */
 
 #include "base/clock.h"
-#include "cli/check_node.h"
+#include "check/node.h"
 
 #include <errno.h>
 #include <poll.h>

@@ -2,7 +2,7 @@
 /* A posted receive, which holds its callbacks to UCT's contract. */
 #pragma once
 
-#include "cli/check_buffer.h"
+#include "check/buffer.h"
 #include "proto/wire.h"
 
 #define TW_EXACT UINT64_MAX

@@ -2,7 +2,7 @@
 /* One of the two processes of a check: an iface, an endpoint to the other, and what has arrived. */
 #pragma once
 
-#include "cli/info_survey.h"
+#include "cli/survey.h"
 #include "cli/transport.h"
 
 #define TW_NODE_AM_ID        7

@@ -2,8 +2,8 @@
 /* The scenario for atomic operations. */
 
 #include "base/compiler.h"
-#include "cli/check_buffer.h"
-#include "cli/check_features.h"
+#include "check/buffer.h"
+#include "check/features.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 /* Every call that moves data, behind one interface, so that a scenario can sweep them. */
 #pragma once
 
-#include "cli/check_buffer.h"
+#include "check/buffer.h"
 
 /* An offloaded rendezvous carries as long a header as UCP's, with this pattern. */
 #define TW_RNDV_HEADER_LENGTH 17

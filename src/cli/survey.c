@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Opens a device and a transport on it, for the limits that UCT has no attribute for. */
 
-#include "cli/info_survey.h"
+#include "cli/survey.h"
 
 #include "cli/cli.h"
 #include "cli/transport.h"

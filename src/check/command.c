@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* `tagwire check`: tries each feature of a device between two processes. */
 
-#include "cli/check_features.h"
+#include "check/features.h"
 #include "cli/cli.h"
 
 #include <getopt.h>

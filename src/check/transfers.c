@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The scenarios for everything but matching. */
 
-#include "cli/check_features.h"
-#include "cli/check_posted.h"
-#include "cli/check_queued.h"
+#include "base/compiler.h"
+#include "check/features.h"
+#include "check/posted.h"
+#include "check/queued.h"
 
 #include <unistd.h>
 
@@ -88,7 +89,7 @@ void tw_check_self_sends(struct tw_node *node)
 
     uct_ep_destroy(node->ep);
     tw_require_ok(tw_node_connect(node, &node->address, &node->ep));
-    for (size_t i = 0; i < sizeof(calls) / sizeof(calls[0]); i++) {
+    for (size_t i = 0; i < TW_COUNT(calls); i++) {
         tw_for_each_length (length, node, calls[i]) {
             tw_posted_start(node, &posted, length, TW_EXACT, length);
             tw_node_send(node, calls[i], length, length);

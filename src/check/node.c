@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Opens a node's iface, and keeps what arrives on it. */
 
-#include "cli/check_node.h"
+#include "check/node.h"
 
 #include "base/clock.h"
 #include "base/compiler.h"
-#include "cli/check_buffer.h"
+#include "check/buffer.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 /* Registered memory whose contents can be checked. */
 #pragma once
 
-#include "cli/check_node.h"
+#include "check/node.h"
 
 /* The seed of a buffer that waits to be written. */
 #define TW_BLANK 0xb1a2cu

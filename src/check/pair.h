@@ -2,7 +2,7 @@
 /* Runs a scenario in two new processes, and judges it by their exits and their counters. */
 #pragma once
 
-#include "cli/check_node.h"
+#include "check/node.h"
 
 /* Both ranks run it, each with its node open and connected to the other's. */
 typedef void tw_scenario(struct tw_node *node);

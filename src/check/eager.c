@@ -2,9 +2,9 @@
 /* The scenarios for eager messages and their matching. */
 
 #include "base/compiler.h"
-#include "cli/check_features.h"
-#include "cli/check_posted.h"
-#include "cli/check_request.h"
+#include "check/features.h"
+#include "check/posted.h"
+#include "check/request.h"
 
 /* Every bit of a tag and of an immediate value has to travel. */
 static uct_tag_t tag_for(size_t length)

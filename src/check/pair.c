@@ -1,13 +1,14 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Starts the two ranks of a trial, and watches them. */
 
-#include "cli/check_pair.h"
+#include "check/pair.h"
 
 #include "base/clock.h"
 #include "cli/cli.h"
 #include "softnic/tracer.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -112,28 +113,18 @@ static void watch_ranks(const struct tw_trial *trial, pid_t pids[2], struct tw_o
     }
 }
 
-static unsigned long long sum_of(const char *counter, const char *output)
-{
-    char *key = tw_cli_format(" %s=", counter);
-    unsigned long long sum = 0;
-
-    for (const char *at = output; (at = strstr(at, key)); at++)
-        sum += strtoull(at + strlen(key), NULL, 10);
-    free(key);
-    return sum;
-}
-
 static void judge_proof(const char *counter, const struct tw_survey *device,
                         struct tw_outcome *outcome)
 {
     bool needs_list = !strcmp(counter, "nic_matched") || !strcmp(counter, "rndv_offloaded");
 
-    if (needs_list && !device->limits.nic_list_size && !sum_of(counter, outcome->output))
+    if (needs_list && !device->limits.nic_list_size &&
+        !tw_cli_sum_counter(counter, outcome->output))
         counter = "host_matched";
 
-    unsigned long long sum = sum_of(counter, outcome->output);
+    const uint64_t sum = tw_cli_sum_counter(counter, outcome->output);
 
-    snprintf(outcome->remark, sizeof(outcome->remark), "%s=%llu", counter, sum);
+    snprintf(outcome->remark, sizeof(outcome->remark), "%s=%" PRIu64, counter, sum);
     if (sum == 0)
         outcome->verdict = TW_FAILED;
 }

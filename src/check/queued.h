@@ -2,7 +2,7 @@
 /* A run of sends that goes through an endpoint's pending queue. */
 #pragma once
 
-#include "cli/check_request.h"
+#include "check/request.h"
 
 /* It sends one empty eager message for each tag from request.tag up to, but without, END. */
 struct tw_queued {

@@ -2,7 +2,7 @@
 /* What `tagwire check` tries. In each scenario rank 0 sends and rank 1 receives. */
 #pragma once
 
-#include "cli/check_pair.h"
+#include "check/pair.h"
 
 /* Ends with an empty row. */
 extern const struct tw_trial tw_features[];

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Posts receives, and records how they end. */
 
-#include "cli/check_posted.h"
+#include "check/posted.h"
 
 #include "base/compiler.h"
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Makes the UCT call that a request stands for. */
 
-#include "cli/check_request.h"
+#include "check/request.h"
 
 #include "base/compiler.h"
 #include "proto/wire.h"
