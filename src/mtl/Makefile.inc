@@ -15,6 +15,7 @@ mca_mtl_tagwire_la_SOURCES = \
 	src/mtl/direct_send.h \
 	src/mtl/fetch.c \
 	src/mtl/fetch.h \
+	src/mtl/handover.h \
 	src/mtl/iface.c \
 	src/mtl/iface.h \
 	src/mtl/mtl.h \

@@ -14,6 +14,7 @@ struct tw_mtl_direct_request *tw_mtl_direct_request_get(ompi_communicator_t *com
 
     if (!direct)
         return NULL;
+    tw_mtl_take_over();
     OBJ_RETAIN(comm);
     tw_mtl_direct_request_activate(direct, comm);
     return direct;
@@ -22,12 +23,15 @@ struct tw_mtl_direct_request *tw_mtl_direct_request_get(ompi_communicator_t *com
 /* The program may free a request while another thread completes it, so the last holder recycles. */
 static TW_NOINLINE int direct_release(struct tw_mtl_direct_request *direct)
 {
+    tw_mtl_hand_over();
     if (OPAL_THREAD_ADD_FETCH32(&direct->holders, -1) > 0)
         return OMPI_SUCCESS;
+    tw_mtl_take_over();
     if (tw_unlikely(direct->ompi.req_persistent))
         OMPI_DATATYPE_RELEASE(direct->persistent.type)
     OBJ_RELEASE(direct->ompi.req_mpi_object.comm);
     OMPI_REQUEST_FINI(&direct->ompi)
+    tw_mtl_hand_over();
     opal_free_list_return(&tw_mtl_direct_requests, &direct->ompi.super);
     return OMPI_SUCCESS;
 }

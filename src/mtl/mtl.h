@@ -5,6 +5,7 @@
 #include <ompi_config.h>
 
 #include "base/compiler.h"
+#include "mtl/handover.h"
 #include "mtl/unexpected.h"
 
 #include <ompi/communicator/communicator.h>

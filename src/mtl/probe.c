@@ -50,6 +50,7 @@ int tw_mtl_improbe(mca_mtl_base_module_t *module TW_UNUSED, ompi_communicator_t 
 
     if (!fresh)
         return OMPI_ERR_OUT_OF_RESOURCE;
+    tw_mtl_take_over();
     *found = probe(tw_mtl_selector_make(comm, source, tag), fresh, status);
     if (*found) {
         OBJ_RETAIN(comm);

@@ -192,6 +192,7 @@ int tw_mtl_imrecv(mca_mtl_base_module_t *module TW_UNUSED, opal_convertor_t *con
         return result;
     request->comm = (*handle)->comm;
     OBJ_RELEASE((*handle)->comm); /* the request has a reference of its own */
+    tw_mtl_hand_over();
     ompi_message_return(*handle);
     *handle = MPI_MESSAGE_NULL;
 

@@ -33,6 +33,7 @@ void tw_mtl_request_fill(struct tw_mtl_request *request, opal_convertor_t *conve
 
 int tw_mtl_request_pack(struct tw_mtl_request *request, opal_convertor_t *convertor)
 {
+    tw_mtl_take_over();
     /* For most contiguous sends, pml/cm fills in only the address and the size. */
     if (!(convertor->flags & CONVERTOR_SEND)) {
         tw_mtl_request_set_buffer(request, convertor->pBaseBuf, convertor->local_size);
@@ -48,6 +49,7 @@ int tw_mtl_request_pack(struct tw_mtl_request *request, opal_convertor_t *conver
 
 int tw_mtl_request_make_room(struct tw_mtl_request *request, opal_convertor_t *convertor)
 {
+    tw_mtl_take_over();
     if (request_use_in_place(request, convertor))
         return OMPI_SUCCESS;
     if (request_allocate(request, convertor->local_size))
@@ -104,6 +106,7 @@ void tw_mtl_leave_and_complete(void)
 
         if (request->duties)
             request_do_duties(request);
+        tw_mtl_hand_over();
         request->super.completion_callback(&request->super);
         request = next;
     } while (request);
@@ -141,6 +144,7 @@ void tw_mtl_request_wait(ompi_request_t *request)
 {
     if (opal_using_threads() || opal_progress_yield_when_idle) {
         ompi_request_wait_completion(request);
+        tw_mtl_take_over();
         return;
     }
     for (unsigned polls = 1; !REQUEST_COMPLETE(request); polls++) {

@@ -3,11 +3,26 @@
 #include "cases.h"
 
 #include <pthread.h>
+#ifdef __SANITIZE_THREAD__
+#include <sanitizer/tsan_interface.h>
+#endif
 
 #define THREADS  4
 #define MESSAGES 150
 
 static bool frees_early;
+
+/*
+ * ThreadSanitizer cannot see Open MPI report what another thread has completed. UCX completes under
+ * a lock, which a probe takes too; the MTL marks its completions in src/mtl/handover.h.
+ */
+static void take_over_buffers(void)
+{
+#if defined(__SANITIZE_THREAD__) && defined(OPEN_MPI)
+    MPI_Iprobe(job.partner, 2 * THREADS, MPI_COMM_WORLD, &(int){0}, MPI_STATUS_IGNORE);
+    __tsan_acquire(MPI_REQUEST_NULL);
+#endif
+}
 
 static void receive_one(struct buffer *buffer, int tag, size_t way, MPI_Status *status)
 {
@@ -45,9 +60,11 @@ static void *thread_run(void *argument)
         buffer_isend(&out, job.partner, tag, random_below(&random, 4) == 0, &request);
         MPI_Recv(NULL, 0, MPI_BYTE, job.partner, THREADS + tag, MPI_COMM_WORLD, &status);
         receive_one(&in, tag, random_below(&random, 3), &status);
+        take_over_buffers();
         buffer_check_received(&in, &status, length, id);
         MPI_Wait(&request, MPI_STATUS_IGNORE);
         MPI_Wait(&freed, MPI_STATUS_IGNORE);
+        take_over_buffers();
         buffer_destroy(&in);
         buffer_destroy(&out);
     }
@@ -62,6 +79,7 @@ static void *thread_run_posted(void *argument)
 
     for (uint64_t id = (uint64_t)tag << 32; (uint32_t)id < MESSAGES; id++) {
         const size_t length = random_length(&random);
+        struct buffer out = buffer_create_filled(length, 0, id);
         struct buffer in = buffer_create(length, 0);
         MPI_Request request;
         MPI_Status status;
@@ -69,10 +87,12 @@ static void *thread_run_posted(void *argument)
         buffer_irecv(&in, job.partner, tag, &request);
         MPI_Sendrecv(NULL, 0, MPI_BYTE, job.partner, THREADS + tag, NULL, 0, MPI_BYTE, job.partner,
                      THREADS + tag, MPI_COMM_WORLD, &status);
-        payload_send(length, id, job.partner, tag);
+        MPI_Send(out.data, out.count, out.type, job.partner, tag, MPI_COMM_WORLD);
         MPI_Wait(&request, &status);
+        take_over_buffers();
         buffer_check_received(&in, &status, length, id);
         buffer_destroy(&in);
+        buffer_destroy(&out);
     }
     return NULL;
 }

@@ -1,0 +1,24 @@
+# SPDX-License-Identifier: BSD-3-Clause
+# The threaded tests under ThreadSanitizer. `make check-threads` makes the build that they need.
+# shellcheck shell=bash disable=SC2034,SC2154 # variables are shared with row.sh
+
+# For needs=. UCX's and Open MPI's hooks on mmap would replace the sanitizer's.
+sanitize_threads()
+{
+    grep -q '^SANITIZER_CFLAGS.*thread' "$build/Makefile" || skip "this needs 'make check-threads'"
+    cflags=(-fsanitize=thread)
+    export UCX_MEM_EVENTS=n OMPI_MCA_memory=^patcher
+    [[ $stack == mpich ]] || export TSAN_OPTIONS=suppressions=$test_dir/faults/open-mpi.supp
+}
+
+run_ucp()
+{
+    TSAN_OPTIONS='' run_limited "$build/test/faults/threads"
+}
+
+row run_ucp needs=sanitize_threads full=y limit=180
+for device in soft-mlx5 soft-mlx4 soft-hns; do
+    for key in stack=ompi4 stack=mpich via=mtl; do
+        row run_threads $key device=$device thresh=0 needs=sanitize_threads full=y limit=180
+    done
+done
