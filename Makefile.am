@@ -71,7 +71,7 @@ uninstall-hook:
 	done
 
 distclean-local:
-	rm -rf deb matrix modulefiles ucx
+	rm -rf deb guest matrix modulefiles threads ucx
 
 include src/base/Makefile.inc
 include src/hw/Makefile.inc
@@ -107,4 +107,5 @@ include test/fuzz/Makefile.inc
 include test/model/Makefile.inc
 include test/soak/Makefile.inc
 include test/stock/Makefile.inc
+include test/yama/Makefile.inc
 include contrib/Makefile.inc

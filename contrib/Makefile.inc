@@ -1,6 +1,7 @@
 EXTRA_DIST += contrib/build.sh contrib/install-deps contrib/quickstart contrib/run-tests \
 	contrib/packages-build.txt contrib/packages-full.txt contrib/packages-lint.txt \
-	contrib/packages-test.txt contrib/plot-bench contrib/debian contrib/modulefile.in
+	contrib/packages-test.txt contrib/packages-yama.txt \
+	contrib/plot-bench contrib/debian contrib/modulefile.in
 
 examplesdir = $(docdir)/examples
 dist_examples_DATA = contrib/examples/ring.c contrib/examples/ucp_tag.c

@@ -14,19 +14,18 @@ check_PROGRAMS += test/faults/ucp-errors
 test_faults_ucp_errors_SOURCES = test/faults/ucp_errors.c
 test_faults_ucp_errors_LDADD = $(UCX_LIBS) -lucp
 
-EXTRA_DIST += test/faults/contained test/faults/log_ptracer.c test/faults/ucp.tap
+EXTRA_DIST += test/faults/contained test/faults/open-mpi.supp test/faults/ucp.tap
 
 TESTS += test/faults/threads
 check_PROGRAMS += test/faults/threads
 test_faults_threads_SOURCES = test/faults/threads.c
 test_faults_threads_LDADD = libplugin.la $(UCX_LIBS) -lucp $(CMOCKA_LIBS) -lpthread
 
-# ThreadSanitizer needs a build of its own, for the system's UCX. It warns of the fences between
-# processes, which it cannot follow. UCX's hooks on mmap would replace the sanitizer's.
+# ThreadSanitizer needs a build of its own, for the system's UCX.
 .PHONY: check-threads
 check-threads:
 	mkdir -p threads
-	cd threads && { test -f Makefile || $(abs_srcdir)/configure --quiet --disable-shared \
-		CFLAGS='-O1 -g -fsanitize=thread -Wno-tsan'; }
-	$(MAKE) -C threads LTO_CFLAGS= test/faults/threads
-	UCX_MEM_EVENTS=n threads/test/faults/threads
+	cd threads && { test -f Makefile || \
+		$(abs_srcdir)/configure --quiet --enable-sanitizers=thread CFLAGS='-O1 -g'; }
+	$(MAKE) -C threads all test/faults/threads
+	$(srcdir)/test/run-matrix --full --debian threads --only ^races/

@@ -2,67 +2,6 @@
 # MPI jobs that are killed, confined or starved. See docs/failures.md.
 # shellcheck shell=bash disable=SC2154 # variables are shared with row.sh
 
-readonly SOAK_SHORT=20000 SOAK_ENDLESS=100000000000
-
-# For needs=, or from it: sets $soak.
-soak_compile()
-{
-    soak=$build/matrix/$stack/soak
-    compile "$mpicc" "$soak" "$test_dir"/soak/{soak.c,footprint.[ch]} "$test_dir"/mpi/job.[ch]
-}
-
-# soak_require_passed JOBS: every rank of so many jobs has checked all its messages.
-soak_require_passed()
-{
-    (($(grep -ac '^passed: ' "$log") == $1 * ranks)) || fail "not every rank reached the end"
-    "$judge"
-}
-
-# soak_run MESSAGES [WRAPPER]...
-soak_run()
-{
-    soak_compile
-    run_limited "${launch[@]}" "${mpirun[@]}" "${@:2}" "$soak" "$1" "$seed"
-    soak_require_passed 1
-}
-
-# Starts a job that does not end, and sets $job and $pids once all its ranks have exchanged messages.
-soak_start()
-{
-    soak_compile
-    start_limited "${launch[@]}" "${mpirun[@]}" "$@" "$soak" "$SOAK_ENDLESS" "$seed"
-    job=$!
-    until mapfile -t pids < <(sed -n 's/^running: pid=//p' "$log") && ((${#pids[@]} == ranks)); do
-        kill -0 "$job" 2>/dev/null || fail "the job did not start"
-        sleep 0.05
-    done
-}
-
-require_no_crash()
-{
-    local crash='Caught signal|Segmentation fault|Bus error|Assertion'
-
-    ! grep -aqE "$crash" "$log" || fail "a process crashed: $(grep -aE -m 1 "$crash" "$log")"
-}
-
-# kill_ranks PID...: the job must then fail within 5 s, and take its other ranks with it.
-kill_ranks()
-{
-    local start=${EPOCHREALTIME/[.,]/} pid
-
-    kill -KILL "$@"
-    ! wait "$job" || fail "the job claims success"
-    for pid in "${pids[@]}"; do
-        while grep -qs '^State:.[^Z]' "/proc/$pid/status"; do
-            ((${EPOCHREALTIME/[.,]/} - start < 5000000)) || fail "rank $pid lives on"
-            sleep 0.05
-        done
-    done
-    echo "the job ended after $(((${EPOCHREALTIME/[.,]/} - start) / 1000)) ms"
-    ((${EPOCHREALTIME/[.,]/} - start < 5000000)) || fail "the job took over 5 s to end"
-    require_no_crash
-}
-
 needs_namespaces()
 {
     unshare --map-root-user --mount --pid --fork --mount-proc true ||
@@ -162,40 +101,6 @@ run_few_descriptors()
     fail "the limit had no effect"
 }
 
-# For needs=.
-log_ptracer()
-{
-    cc -shared -fPIC -o ptracer.so "$test_dir/faults/log_ptracer.c" || fail "cannot compile"
-    env+=" LD_PRELOAD=$PWD/ptracer.so"
-}
-
-parent_of()
-{
-    awk '/^PPid:/ { print $2 }' "/proc/$1/status"
-}
-
-# Behind two wrappers, each rank's last word to Yama names the process that started them all.
-run_yama()
-{
-    local pid named starter
-
-    # shellcheck disable=SC2016 # the wrappers expand it
-    soak_start sh -c '"$@"; exit' sh sh -c '"$@"; exit' sh
-    starter=$(parent_of "$(parent_of "$(parent_of "${pids[0]}")")")
-    for pid in "${pids[@]}"; do
-        named=$(sed -n "s/^ptracer: of=$pid is=//p" "$log" | tail -n 1)
-        [[ $named == "$starter" ]] || fail "rank $pid admits '$named', not $starter"
-    done
-    kill_ranks "${pids[@]}"
-}
-
-run_yama_without_launcher()
-{
-    run_limited "${launch[@]}" ucx_info -e -u t
-    "$judge"
-    ! grep -q '^ptracer: .* is=[0-9]' "$log" || fail "a process outside any job admits another"
-}
-
 run_soak()
 {
     soak_run "${SOAK_MESSAGES:-400000}"
@@ -224,8 +129,3 @@ done
 
 row run_one_killed ranks=4 stack=mpich full=y
 row run_one_killed ranks=4 stack=ompi5 full=y
-row run_yama needs=log_ptracer
-row run_yama stack=mpich needs=log_ptracer
-row run_yama stack=ompi5 needs=log_ptracer full=y
-row run_yama via=mtl needs=log_ptracer full=y
-row run_yama_without_launcher ranks=1 needs=log_ptracer

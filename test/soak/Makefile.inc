@@ -1,6 +1,6 @@
 # The MPI programs here are compiled by the scripts that run them.
 EXTRA_DIST += test/soak/alltoall.c test/soak/footprint.c test/soak/footprint.h test/soak/scale \
-	test/soak/soak.c
+	test/soak/job.sh test/soak/soak.c
 
 SOAK_MESSAGES = 100000000
 SOAK_DEVICE = soft-
