@@ -2,6 +2,31 @@
 # MPI jobs that are killed, confined or starved. See docs/failures.md.
 # shellcheck shell=bash disable=SC2154 # variables are shared with row.sh
 
+require_no_crash()
+{
+    local crash='Caught signal|Segmentation fault|Bus error|Assertion'
+
+    ! grep -aqE "$crash" "$log" || fail "a process crashed: $(grep -aE -m 1 "$crash" "$log")"
+}
+
+# kill_ranks PID...: the job must then fail within 5 s, and take its other ranks with it.
+kill_ranks()
+{
+    local start=${EPOCHREALTIME/[.,]/} pid
+
+    kill -KILL "$@"
+    ! wait "$job" || fail "the job claims success"
+    for pid in "${pids[@]}"; do
+        while grep -qs '^State:.[^Z]' "/proc/$pid/status"; do
+            ((${EPOCHREALTIME/[.,]/} - start < 5000000)) || fail "rank $pid lives on"
+            sleep 0.05
+        done
+    done
+    echo "the job ended after $(((${EPOCHREALTIME/[.,]/} - start) / 1000)) ms"
+    ((${EPOCHREALTIME/[.,]/} - start < 5000000)) || fail "the job took over 5 s to end"
+    require_no_crash
+}
+
 needs_namespaces()
 {
     unshare --map-root-user --mount --pid --fork --mount-proc true ||
@@ -46,8 +71,7 @@ run_two_jobs()
     soak_start
     run_limited "${launch[@]}" "${mpirun[@]}" "$soak" "$SOAK_SHORT" $((seed + 1))
     soak_require_passed 1
-    kill -0 "${pids[@]}" || fail "the first job has ended"
-    kill_ranks "${pids[@]}"
+    soak_stop
 }
 
 run_refused_reads()
@@ -93,7 +117,7 @@ run_few_descriptors()
 
     soak_start
     used=("/proc/${pids[0]}/fd"/*)
-    kill_ranks "${pids[@]}"
+    soak_stop
     works_or_says 'no cause' prlimit --nofile=$((${#used[@]} + 2 * ranks))
     for ((most = ${#used[@]}; most > 0; most--)); do
         works_or_says 'Too many open files' prlimit --nofile=$most || return 0

@@ -28,7 +28,7 @@ run_names_launcher()
         named=$(sed -n "s/^ptracer: of=$pid is=//p" "$log" | tail -n 1)
         [[ $named == "$starter" ]] || fail "rank $pid admits '$named', not $starter"
     done
-    kill_ranks "${pids[@]}"
+    soak_stop
 }
 
 run_names_nobody()
@@ -75,7 +75,7 @@ run_kernel_bars_others()
     for pid in "${pids[@]}"; do
         ! can_read "$pid" || ((++readable))
     done
-    kill_ranks "${pids[@]}"
+    soak_stop
     echo "an outsider reads $readable of $ranks ranks" >&3
     ((readable == (scope == 0 ? ranks : 0)))
 }

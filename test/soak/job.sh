@@ -38,27 +38,8 @@ soak_start()
     done
 }
 
-require_no_crash()
+soak_stop()
 {
-    local crash='Caught signal|Segmentation fault|Bus error|Assertion'
-
-    ! grep -aqE "$crash" "$log" || fail "a process crashed: $(grep -aE -m 1 "$crash" "$log")"
-}
-
-# kill_ranks PID...: the job must then fail within 5 s, and take its other ranks with it.
-kill_ranks()
-{
-    local start=${EPOCHREALTIME/[.,]/} pid
-
-    kill -KILL "$@"
-    ! wait "$job" || fail "the job claims success"
-    for pid in "${pids[@]}"; do
-        while grep -qs '^State:.[^Z]' "/proc/$pid/status"; do
-            ((${EPOCHREALTIME/[.,]/} - start < 5000000)) || fail "rank $pid lives on"
-            sleep 0.05
-        done
-    done
-    echo "the job ended after $(((${EPOCHREALTIME/[.,]/} - start) / 1000)) ms"
-    ((${EPOCHREALTIME/[.,]/} - start < 5000000)) || fail "the job took over 5 s to end"
-    require_no_crash
+    kill -KILL "${pids[@]}" || fail "the job has ended by itself"
+    wait "$job" || :
 }
