@@ -3,6 +3,7 @@
 
 #include "softnic/assist.h"
 
+#include "base/clock.h"
 #include "softnic/dma.h"
 #include "softnic/fin.h"
 #include "softnic/lane.h"
@@ -10,9 +11,12 @@
 
 #include <infiniband/verbs.h>
 
-/* Nobody waits for an eager message to land, so it is worth system calls only with nothing else to
- * do. */
+/*
+ * Nobody waits for an eager message to land, so it is worth system calls only with nothing else to
+ * do. On a busy host an idle process yields every few steps, and so many would take it seconds.
+ */
 #define IDLE_STEPS_BEFORE_EAGER 4096
+#define IDLE_TIME_BEFORE_EAGER  (50 * TW_MILLISECOND)
 
 struct attempt {
     struct sn_link *link;
@@ -236,9 +240,10 @@ void sn_assist(struct sn_link *link)
     sn_link_settle(link);
 }
 
-void sn_assist_scan(struct sn_port *port)
+void sn_assist_scan(struct sn_port *port, uint64_t now)
 {
-    const bool eager_too = port->idle_steps >= IDLE_STEPS_BEFORE_EAGER;
+    const bool eager_too = port->idle_steps >= IDLE_STEPS_BEFORE_EAGER ||
+                           now - port->idle_since >= IDLE_TIME_BEFORE_EAGER;
 
     port->scans++;
     for (struct sn_link *link = port->links; link; link = link->next) {

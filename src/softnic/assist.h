@@ -11,7 +11,7 @@
 #include "softnic/port.h"
 
 /* Assists each target that has taken nothing since the last scan. */
-void sn_assist_scan(struct sn_port *port);
+void sn_assist_scan(struct sn_port *port, uint64_t now);
 void sn_assist_before_sleep(struct sn_port *port);
 void sn_assist(struct sn_link *link);
 

@@ -146,8 +146,10 @@ TW_NOINLINE static void tick(struct sn_port *port)
 {
     const uint64_t now = tw_now();
 
+    if (port->idle_steps < IDLE_STEPS_PER_TICK)
+        port->idle_since = now;
     if (now >= port->next_scan) {
-        sn_assist_scan(port);
+        sn_assist_scan(port, now);
         port->next_scan = now + SCAN_INTERVAL;
     }
     if (now >= port->next_audit) {

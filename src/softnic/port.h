@@ -87,6 +87,7 @@ struct sn_port {
     struct sn_window windows[SN_WINDOWS];
     uint32_t scans;
     uint32_t armings;
+    uint64_t idle_since;
     uint64_t next_scan;
     uint64_t next_audit;
     struct sn_waker waker;

@@ -4,6 +4,8 @@
 #include "test/unit/node.h"
 
 #include <malloc.h>
+#include <sched.h>
+#include <unistd.h>
 
 #define PEERS 12
 
@@ -16,6 +18,12 @@ struct stream {
 };
 
 static uint32_t next_ids[128]; /* by tag */
+
+/* All nodes are in this process, so a yield helps none of them, and on a busy host it is slow. */
+int sched_yield(void)
+{
+    return 0;
+}
 
 static void check_order(TW_UNUSED struct node *node, uint64_t tag, uint32_t id)
 {
@@ -168,6 +176,31 @@ TEST(a_window_does_not_limit_what_the_nic_matches_for_an_absent_receiver)
     node_close(&sender);
 }
 
+/* As on a busy host, where each yield gives a time slice away. */
+TEST(a_sender_that_seldom_polls_still_matches_for_an_absent_receiver)
+{
+    struct node sender;
+    struct node receiver;
+    struct tw_endpoint endpoint;
+    struct receive receive;
+    uint32_t id = 0;
+
+    node_open(&sender, NULL, true);
+    node_open(&receiver, NULL, true);
+    node_post(&receiver, &receive, 0, UINT64_MAX, &id, sizeof(id));
+    node_connect(&sender, &endpoint, receiver.address);
+    assert_int_equal(node_send_id(&endpoint, 0, 1), UCS_OK);
+    for (int polls = 0; polls < 400; polls++) {
+        node_progress(&sender);
+        usleep(500);
+    }
+    repeat_until(receive.done, node_progress(&receiver));
+    assert_int_equal(id, 1);
+    assert_int_equal(node_nic(&receiver)->counters.assisted, 1);
+    node_close(&receiver);
+    node_close(&sender);
+}
+
 TEST(more_senders_than_lanes_keep_their_order)
 {
     enum {
@@ -229,6 +262,7 @@ int main(void)
         cmocka_unit_test_prestate(receivers_that_make_no_calls_hold_up_no_other, &initiators[0]),
         cmocka_unit_test_prestate(receivers_that_make_no_calls_hold_up_no_other, &initiators[1]),
         cmocka_unit_test(a_window_does_not_limit_what_the_nic_matches_for_an_absent_receiver),
+        cmocka_unit_test(a_sender_that_seldom_polls_still_matches_for_an_absent_receiver),
         cmocka_unit_test(more_senders_than_lanes_keep_their_order),
         cmocka_unit_test(a_peer_costs_at_most_256_bytes),
     };
