@@ -1,4 +1,5 @@
 libnic_la_SOURCES += \
+	src/base/allocate.h \
 	src/base/clock.h \
 	src/base/compiler.h \
 	src/base/copy.h \

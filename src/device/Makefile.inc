@@ -2,6 +2,8 @@ libcore_la_SOURCES += \
 	src/device/device.c \
 	src/device/device.h \
 	src/device/hns.h \
+	src/device/hns_soft.c \
+	src/device/hns_soft.h \
 	src/device/hns_uverbs.c \
 	src/device/hns_uverbs.h \
 	src/device/hns_verbs.c \
@@ -24,6 +26,8 @@ libcore_la_SOURCES += \
 	src/device/mlx5_devx_queue.c \
 	src/device/mlx5_devx_target.c \
 	src/device/mlx5_devx_xrq.c \
+	src/device/mlx5_soft.c \
+	src/device/mlx5_soft.h \
 	src/device/mlx5_verbs.c \
 	src/device/mlx5_verbs.h \
 	src/device/mlx5_verbs_context.c \
@@ -35,14 +39,12 @@ libcore_la_SOURCES += \
 	src/device/mlx5_verbs_target.c \
 	src/device/soft.c \
 	src/device/soft.h \
-	src/device/soft_hns.c \
-	src/device/soft_hns.h \
-	src/device/soft_mlx5.c \
-	src/device/soft_mlx5.h \
 	src/device/verbs.c \
 	src/device/verbs.h \
 	src/device/verbs_cache.c \
 	src/device/verbs_cache.h \
+	src/device/verbs_channel.c \
+	src/device/verbs_channel.h \
 	src/device/verbs_error.c \
 	src/device/verbs_error.h \
 	src/device/verbs_events.c \

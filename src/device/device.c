@@ -5,7 +5,6 @@
 
 #include "base/compiler.h"
 #include "device/soft.h"
-#include "device/soft_hns.h"
 #include "device/verbs.h"
 
 #include <errno.h>
@@ -17,9 +16,7 @@
 /* "auto" takes the first device that opens, so hardware comes first. */
 static const struct tw_device_driver *const drivers[] = {
     &tw_verbs_driver,
-    &tw_soft_mlx5_driver,
-    &tw_soft_mlx4_driver,
-    &tw_soft_hns_driver,
+    &tw_soft_driver,
 };
 
 struct search {

@@ -58,7 +58,6 @@ struct tw_device_ops {
 struct tw_device {
     const struct tw_device_ops *ops;
     char name[TW_DEVICE_NAME_MAX];
-    void *backend; /* the driver's */
     enum tw_family family;
     bool software; /* reaches this host only, and registering memory costs next to nothing */
 };

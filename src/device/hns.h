@@ -14,7 +14,7 @@ struct tw_hns_context {
     union ibv_gid gid; /* on a verbs device, also the port's IP address */
     enum ibv_mtu mtu;
     unsigned interface; /* the index of the port's network interface */
-    bool rq_inline;     /* asked for, and granted */
+    bool rq_inline;
     bool has_atomics;
     uint32_t max_cq_depth;
     /* 0 for a NIC that works by itself. One that works only during calls holds this much for a peer
@@ -66,13 +66,17 @@ struct tw_hns_context_ops {
 
 struct tw_hns_device {
     struct tw_device base;
+    bool asks_rq_inline;
+    bool rq_inline; /* asked for, and granted */
     struct tw_hns_context *(*open_context)(struct tw_hns_device *device, struct tw_error *error);
 };
 
-/* The line on RQ inline for `tagwire info`. */
-static inline const char *tw_hns_inline_note(bool asked, bool granted)
+static inline void tw_hns_describe(struct tw_device *base, FILE *out)
 {
-    if (!asked)
-        return "RQ inline: off, by UCX_TAGWIRE_RQ_INLINE";
-    return granted ? "RQ inline: on" : "RQ inline: off, because the device does not grant it";
+    const struct tw_hns_device *device = tw_container_of(base, struct tw_hns_device, base);
+
+    fprintf(out, "  tag matching: by the host\n  RQ inline: %s\n",
+            device->rq_inline        ? "on"
+            : device->asks_rq_inline ? "off, because the device does not grant it"
+                                     : "off, by UCX_TAGWIRE_RQ_INLINE");
 }

@@ -8,7 +8,6 @@
 #include <limits.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <ucs/async/async_fwd.h>
 #include <unistd.h>
 
 static struct tw_hns_verbs_device *device_of(struct tw_device *device)
@@ -26,16 +25,11 @@ static bool claims(struct ibv_device *device TW_UNUSED, const struct ibv_device_
 static int check_abi(const char *name, const char *directory, const char *what, int expected,
                      struct tw_error *error)
 {
-    char path[PATH_MAX];
-    int version = -1;
+    const int version = tw_verbs_read_abi(directory, error);
 
-    snprintf(path, sizeof(path), "%s/abi_version", directory);
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return tw_fail_errno(error, "cannot read %s", path);
-    const bool matches = fscanf(file, "%d", &version) == 1 && version == expected;
-    fclose(file);
-    if (!matches)
+    if (version < 0)
+        return -1;
+    if (version != expected)
         return tw_fail(error, EOPNOTSUPP, "%s has %s ABI %d; Tagwire knows only version %d", name,
                        what, version, expected);
     return 0;
@@ -62,7 +56,7 @@ static int get_context(struct tw_hns_verbs_device *device, struct tw_error *erro
     struct ib_uverbs_get_context request = {0};
     struct ib_uverbs_get_context_resp response;
     struct hns_roce_ib_alloc_ucontext wish = {
-        .config = device->asks_rq_inline ? TW_HNS_CONFIG_RQ_INLINE : 0};
+        .config = device->base.asks_rq_inline ? TW_HNS_CONFIG_RQ_INLINE : 0};
     struct hns_roce_ib_alloc_ucontext_resp grant;
 
     if (tw_uverbs_execute(device->fd, (struct tw_uverbs_command){
@@ -71,7 +65,7 @@ static int get_context(struct tw_hns_verbs_device *device, struct tw_error *erro
                                           TW_UVERBS_PART(grant)}))
         return tw_fail_errno(error, "cannot get a kernel context on %s", name);
     device->async_fd = response.async_fd;
-    device->rq_inline = wish.config & grant.config;
+    device->base.rq_inline = wish.config & grant.config;
     /* Kernels that know only one size do not give it. */
     if (grant.cqe_size != 0 && grant.cqe_size != sizeof(struct tw_hns_cqe))
         return tw_fail(error, EOPNOTSUPP, "%s has CQEs of %u bytes; Tagwire knows only %zu", name,
@@ -105,8 +99,8 @@ static void take_event(int fd, ucs_event_set_types_t types TW_UNUSED, void *argu
     if (read(fd, &event, sizeof(event)) == sizeof(event)) {
         if (event.event_type <= IBV_EVENT_QP_ACCESS_ERR)
             tw_verbs_events_note(&nic->events, event.event_type, 0);
-    } else if (errno != EAGAIN && errno != EINTR) {
-        ucs_async_modify_handler(fd, 0);
+    } else {
+        tw_verbs_watch_ends(fd);
     }
 }
 
@@ -127,13 +121,10 @@ static int start(struct tw_hns_verbs_device *device, struct tw_verbs_nic *nic,
         return tw_fail_errno(error, "cannot map the doorbell page of %s", nic->device.name);
     device->doorbell_page = page;
 
-    device->is_watched =
-        fcntl(device->async_fd, F_SETFL, O_NONBLOCK) == 0 &&
-        ucs_async_set_event_handler(UCS_ASYNC_MODE_THREAD_SPINLOCK, device->async_fd,
-                                    UCS_EVENT_SET_EVREAD, take_event, nic, NULL) == UCS_OK;
-    return device->is_watched
-               ? 0
-               : tw_fail(error, EIO, "cannot watch the events of %s", nic->device.name);
+    if (tw_verbs_watch(device->async_fd, take_event, nic, nic->device.name, error))
+        return -1;
+    device->is_watched = true;
+    return 0;
 }
 
 /* Takes a device at any stage of start. */
@@ -143,7 +134,7 @@ static void cleanup(struct tw_device *base)
     struct ib_uverbs_dealloc_pd request = {device->pd};
 
     if (device->is_watched)
-        ucs_async_remove_handler(device->async_fd, 1);
+        tw_verbs_unwatch(device->async_fd);
     if (device->doorbell_page)
         munmap(device->doorbell_page, getpagesize());
     if (device->has_pd)
@@ -165,19 +156,13 @@ static int init(struct tw_device *base, const struct tw_device_settings *setting
     if (check_revision(nic, error) || tw_verbs_port_require_address(&nic->port, base->name, error))
         return -1;
     device->base.open_context = tw_hns_verbs_open_context;
-    device->asks_rq_inline = settings->rq_inline;
+    device->base.asks_rq_inline = settings->rq_inline;
     device->async_fd = -1;
     if (start(device, nic, error)) {
         cleanup(base);
         return -1;
     }
     return 0;
-}
-
-static void describe(struct tw_device *base, FILE *out)
-{
-    fprintf(out, "  tag matching: by the host\n  %s\n",
-            tw_hns_inline_note(device_of(base)->asks_rq_inline, device_of(base)->rq_inline));
 }
 
 static int pin(struct tw_device *base, void *address, size_t length, unsigned access,
@@ -217,7 +202,7 @@ const struct tw_verbs_family tw_hns_verbs_family = {
     .claims = claims,
     .init = init,
     .cleanup = cleanup,
-    .describe = describe,
+    .describe = tw_hns_describe,
     .pin = pin,
     .unpin = unpin,
 };

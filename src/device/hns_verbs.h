@@ -20,8 +20,6 @@ struct tw_hns_verbs_device {
     bool has_pd;
     uint32_t pd;
     char *doorbell_page;
-    bool asks_rq_inline;
-    bool rq_inline;
 };
 
 struct tw_hns_verbs_context {

@@ -58,9 +58,9 @@ static int create_kernel_cq(struct tw_hns_verbs_context *context, const struct t
     return 0;
 }
 
-static void free_cq(struct tw_hns_verbs_context *context, struct tw_hns_cq *cq)
+static void free_cq(struct tw_hns_cq *cq)
 {
-    tw_verbs_ring_free(&context->nic->locality, cq->ring, tw_hns_cq_size(cq->depth));
+    tw_verbs_ring_free(cq->ring, tw_hns_cq_size(cq->depth));
     free(cq->handle);
 }
 
@@ -79,7 +79,7 @@ static int create_cq(struct tw_hns_context *base, uint32_t depth, struct tw_hns_
     tw_hns_cq_init(cq, depth, ring);
     cq->handle = kernel;
     if (create_kernel_cq(context, cq, kernel, error)) {
-        free_cq(context, cq);
+        free_cq(cq);
         return -1;
     }
     return 0;
@@ -88,7 +88,7 @@ static int create_cq(struct tw_hns_context *base, uint32_t depth, struct tw_hns_
 static void destroy_cq(struct tw_hns_context *base, struct tw_hns_cq *cq)
 {
     destroy_kernel_cq(tw_hns_verbs_context_of(base), cq->handle);
-    free_cq(tw_hns_verbs_context_of(base), cq);
+    free_cq(cq);
 }
 
 static bool step(struct tw_hns_context *base)
@@ -167,7 +167,7 @@ struct tw_hns_context *tw_hns_verbs_open_context(struct tw_hns_device *device,
         .gid = nic->port.gid.gid,
         .mtu = nic->port.attr.active_mtu,
         .interface = nic->port.gid.ndev_ifindex,
-        .rq_inline = own->rq_inline,
+        .rq_inline = device->rq_inline,
         .has_atomics = nic->attr.atomic_cap != IBV_ATOMIC_NONE,
         .max_cq_depth = tw_power_of_two_at_least(nic->attr.max_cqe + 1) / 2,
         .event_fd = channel,

@@ -46,9 +46,9 @@ static int modify(struct tw_hns_context *base, struct tw_hns_qp *qp,
     return 0;
 }
 
-static void free_qp(struct tw_hns_verbs_context *context, struct tw_hns_qp *qp)
+static void free_qp(struct tw_hns_qp *qp)
 {
-    tw_verbs_ring_free(&context->nic->locality, qp->sq.ring, tw_hns_qp_size(&qp->shape));
+    tw_verbs_ring_free(qp->sq.ring, tw_hns_qp_size(&qp->shape));
     free(qp->sq.handle);
 }
 
@@ -63,7 +63,7 @@ void tw_hns_verbs_destroy_qp(struct tw_hns_context *base, struct tw_hns_qp *qp)
                       (struct tw_uverbs_command){IB_USER_VERBS_CMD_DESTROY_QP,
                                                  .request = TW_UVERBS_PART(request),
                                                  .response = TW_UVERBS_PART(response)});
-    free_qp(context, qp);
+    free_qp(qp);
 }
 
 /* The kernel works out the buffer's layout from the request. AGREES: it has come to the same. */
@@ -147,7 +147,7 @@ int tw_hns_verbs_create_qp(struct tw_hns_context *base, const struct tw_hns_shap
     qp->sq.handle = kernel;
     if (create_kernel_qp(context, cq, qp, &agrees)) {
         tw_error_set_pinning(error, "cannot create a QP on %s", context->nic->device.name);
-        free_qp(context, qp);
+        free_qp(qp);
         return -1;
     }
     if (initialize(base, qp, agrees, error)) {

@@ -84,8 +84,7 @@ struct tw_mlx4_device {
     struct tw_mlx4_context *(*open_context)(struct tw_mlx4_device *device, struct tw_error *error);
 };
 
-/* For a port without an IPv4 address. Frames are switched by MAC address, so it need not be
- * unique. */
+/* For a port without an IPv4 address. Frames go by MAC address, so it need not be unique. */
 static inline __be32 tw_mlx4_link_local_ip(const uint8_t mac[ETH_ALEN])
 {
     return htobe32(UINT32_C(0xa9fe0000) | (1 + (mac[3] ^ mac[5]) % 254) << 8 | mac[4]);

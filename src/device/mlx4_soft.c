@@ -9,7 +9,6 @@
 #include <limits.h>
 #include <stdlib.h>
 
-#define NAME           "soft-mlx4"
 #define FIRST_UDP_PORT 49152
 #define UDP_PORTS      16384
 
@@ -37,7 +36,7 @@ static struct sn_mlx4 *nic_of(struct tw_mlx4_context *context)
 
 static struct queue *allocate_queue(size_t ring_size, struct tw_error *error)
 {
-    return tw_soft_allocate(sizeof(struct queue) + ring_size, error);
+    return tw_allocate(sizeof(struct queue) + ring_size, error);
 }
 
 static int discard(void *object)
@@ -128,7 +127,7 @@ static void *create_rss(TW_UNUSED struct tw_mlx4_context *context, const struct 
                         unsigned count, const uint8_t key[TW_MLX4_RSS_KEY_SIZE], uint64_t fields,
                         struct tw_error *error)
 {
-    struct sn_mlx4_rss *rss = tw_soft_allocate(sizeof(*rss), error);
+    struct sn_mlx4_rss *rss = tw_allocate(sizeof(*rss), error);
     struct sn_mlx4_wq *table[SN_MLX4_MAX_TABLE];
 
     for (unsigned i = 0; i < tw_min(count, SN_MLX4_MAX_TABLE); i++)
@@ -148,7 +147,7 @@ static void destroy_rss(TW_UNUSED struct tw_mlx4_context *context, void *rss)
 
 static void *create_rule(struct tw_mlx4_context *context, void *rss, struct tw_error *error)
 {
-    struct sn_mlx4_rule *rule = tw_soft_allocate(sizeof(*rule), error);
+    struct sn_mlx4_rule *rule = tw_allocate(sizeof(*rule), error);
 
     if (!rule)
         return NULL;
@@ -264,7 +263,7 @@ static const struct tw_mlx4_context_ops context_ops = {
 static struct tw_mlx4_context *open_context(struct tw_mlx4_device *base, struct tw_error *error)
 {
     const struct device *device = tw_container_of(base, struct device, base);
-    struct tw_mlx4_soft_context *context = tw_soft_allocate(sizeof(*context), error);
+    struct tw_mlx4_soft_context *context = tw_allocate(sizeof(*context), error);
     const struct sn_port_attr attr = tw_soft_port_attr(&base->base);
 
     if (!context ||
@@ -292,33 +291,27 @@ static const struct tw_mlx4_limits limits = {
     .hash_fields = SN_MLX4_HASH_FIELDS,
 };
 
-static void describe_family(FILE *out)
+static int init(struct tw_device *base, const struct tw_device_settings *settings,
+                struct tw_error *error)
 {
-    tw_mlx4_limits_describe(&limits, out);
-}
+    struct device *device = tw_container_of(base, struct device, base.base);
 
-static void list(tw_device_visitor *visit, void *argument)
-{
-    visit(NAME, argument);
-}
-
-static struct tw_device *open_device(const char *name, const struct tw_device_settings *settings,
-                                     struct tw_error *error)
-{
-    struct device *device =
-        tw_soft_open(sizeof(*device), name, TW_FAMILY_MLX4, describe_family, settings, error);
-
-    if (!device)
-        return NULL;
     device->base.limits = limits;
     device->base.open_context = open_context;
     snprintf(device->faults, sizeof(device->faults), "%s", settings->wire_faults ?: "");
     snprintf(device->capture, sizeof(device->capture), "%s", settings->wire_capture ?: "");
-    if (tw_mlx4_keys_init(&device->base, error)) {
-        device->base.base.ops->close(&device->base.base);
-        return NULL;
-    }
-    return &device->base.base;
+    return tw_mlx4_keys_init(&device->base, error);
 }
 
-const struct tw_device_driver tw_soft_mlx4_driver = {.list = list, .open = open_device};
+static void describe(TW_UNUSED struct tw_device *base, FILE *out)
+{
+    tw_mlx4_limits_describe(&limits, out);
+}
+
+const struct tw_soft_family tw_mlx4_soft_family = {
+    .name = "soft-mlx4",
+    .family = TW_FAMILY_MLX4,
+    .device_size = sizeof(struct device),
+    .init = init,
+    .describe = describe,
+};

@@ -3,10 +3,8 @@
 
 #include "device/mlx4_verbs.h"
 
-#include <limits.h>
 #include <net/if.h>
 #include <rdma/mlx4-abi.h>
-#include <stdlib.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -56,20 +54,13 @@ int tw_mlx4_verbs_raise(const struct tw_verbs_nic *nic, struct ibv_qp *qp, enum 
 
 static int check_abi(const struct tw_verbs_nic *nic, struct tw_error *error)
 {
-    char path[PATH_MAX];
-    char text[16] = "";
+    const int version = tw_verbs_read_abi(nic->context->device->dev_path, error);
 
-    snprintf(path, sizeof(path), "%s/abi_version", nic->context->device->dev_path);
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return tw_fail_errno(error, "cannot read the ABI version of %s", nic->device.name);
-    const bool is_read = fgets(text, sizeof(text), file);
-    fclose(file);
-
-    const long version = is_read ? strtol(text, NULL, 10) : 0;
+    if (version < 0)
+        return -1;
     if (version < MIN_ABI || version > MAX_ABI)
         return tw_fail(error, EPROTONOSUPPORT,
-                       "the kernel driver of %s has ABI version %ld; Tagwire takes %d to %d",
+                       "the kernel driver of %s has ABI version %d; Tagwire takes %d to %d",
                        nic->device.name, version, MIN_ABI, MAX_ABI);
     return 0;
 }

@@ -3,7 +3,6 @@
 
 #include "device/mlx4_verbs.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -24,11 +23,14 @@ static int create_cq(struct tw_mlx4_context *base, unsigned depth, struct tw_mlx
                      struct tw_error *error)
 {
     const struct tw_mlx4_verbs_context *context = tw_mlx4_verbs_of(base);
-    struct cq *handle = malloc(sizeof(*handle));
+    struct cq *handle = tw_allocate(sizeof(*handle), error);
+
+    if (!handle)
+        return -1;
+
     /* libmlx4 adds one entry. */
-    struct ibv_cq *verbs =
-        handle ? ibv_create_cq(context->nic->context, (int)depth - 1, handle, context->channel, 0)
-               : NULL;
+    struct ibv_cq *verbs = ibv_create_cq(context->nic->context, (int)depth - 1, &handle->sequence,
+                                         context->channel, 0);
     struct mlx4dv_cq exposed = {.comp_mask = MLX4DV_CQ_MASK_UAR};
 
     if (!verbs) {
@@ -62,13 +64,8 @@ static bool step(struct tw_mlx4_context *base)
 static bool arm(struct tw_mlx4_context *base, struct tw_mlx4_cq *cq)
 {
     const struct cq *handle = cq->handle;
-    struct ibv_cq *verbs;
-    void *signalled;
 
-    while (ibv_get_cq_event(tw_mlx4_verbs_of(base)->channel, &verbs, &signalled) == 0) {
-        ((struct cq *)signalled)->sequence++;
-        ibv_ack_cq_events(verbs, 1);
-    }
+    tw_verbs_channel_drain(tw_mlx4_verbs_of(base)->channel);
     tw_mlx4_cq_arm(cq, handle->uar, handle->number, handle->sequence);
     return true;
 }
@@ -120,9 +117,9 @@ static int take_udp_port(struct tw_mlx4_verbs_context *context, __be32 ip, struc
 
 static int open_channel(struct tw_mlx4_verbs_context *context, struct tw_error *error)
 {
-    context->channel = ibv_create_comp_channel(context->nic->context);
-    if (!context->channel || fcntl(context->channel->fd, F_SETFL, O_NONBLOCK))
-        return tw_mlx4_verbs_fail(context->nic, "a completion channel", error);
+    context->channel = tw_verbs_channel_create(context->nic, error);
+    if (!context->channel)
+        return -1;
     context->base.event_fd = context->channel->fd;
     return 0;
 }
@@ -132,12 +129,10 @@ struct tw_mlx4_context *tw_mlx4_verbs_open_context(struct tw_mlx4_device *base,
 {
     const struct tw_mlx4_verbs_device *device =
         tw_container_of(base, struct tw_mlx4_verbs_device, base);
-    struct tw_mlx4_verbs_context *context = malloc(sizeof(*context));
+    struct tw_mlx4_verbs_context *context = tw_allocate(sizeof(*context), error);
 
-    if (!context) {
-        tw_error_set_errno(error, "cannot allocate a context");
+    if (!context)
         return NULL;
-    }
     *context = (struct tw_mlx4_verbs_context){
         .base = {.ops = &ops,
                  .station.ip = device->ip ? device->ip : tw_mlx4_link_local_ip(device->mac)},

@@ -92,12 +92,10 @@ void *tw_mlx4_verbs_create_rss(struct tw_mlx4_context *context, const struct tw_
 {
     const struct ibv_rx_hash_conf hash = {IBV_RX_HASH_FUNC_TOEPLITZ, TW_MLX4_RSS_KEY_SIZE,
                                           (uint8_t *)key, fields};
-    struct rss *rss = calloc(1, sizeof(*rss));
+    struct rss *rss = tw_allocate(sizeof(*rss), error);
 
-    if (!rss) {
-        tw_error_set_errno(error, "cannot allocate an RSS QP");
+    if (!rss)
         return NULL;
-    }
     if (rss_init(rss, tw_mlx4_verbs_of(context)->nic, wqs, count, &hash, error)) {
         tw_mlx4_verbs_destroy_rss(context, rss);
         return NULL;

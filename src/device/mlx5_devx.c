@@ -95,11 +95,11 @@ int tw_mlx5_devx_memory_init(const struct tw_verbs_nic *nic, struct tw_mlx5_devx
     return 0;
 }
 
-void tw_mlx5_devx_memory_cleanup(const struct tw_verbs_nic *nic, struct tw_mlx5_devx_memory *memory)
+void tw_mlx5_devx_memory_cleanup(struct tw_mlx5_devx_memory *memory)
 {
     if (memory->umem)
         mlx5dv_devx_umem_dereg(memory->umem);
-    tw_verbs_ring_free(&nic->locality, memory->ring, memory->ring_size + TW_CACHE_LINE);
+    tw_verbs_ring_free(memory->ring, memory->ring_size + TW_CACHE_LINE);
 }
 
 uint32_t tw_mlx5_devx_pd_number(const struct tw_verbs_nic *nic)

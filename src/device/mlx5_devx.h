@@ -48,8 +48,7 @@ int tw_mlx5_devx_memory_init(const struct tw_verbs_nic *nic, struct tw_mlx5_devx
 
 /* Both take a zeroed structure too, and one whose making has failed. */
 void tw_mlx5_devx_destroy(struct tw_mlx5_devx_object *object);
-void tw_mlx5_devx_memory_cleanup(const struct tw_verbs_nic *nic,
-                                 struct tw_mlx5_devx_memory *memory);
+void tw_mlx5_devx_memory_cleanup(struct tw_mlx5_devx_memory *memory);
 
 uint32_t tw_mlx5_devx_pd_number(const struct tw_verbs_nic *nic);
 

@@ -14,12 +14,12 @@ struct queue {
     struct tw_mlx5_doorbell doorbell;
 };
 
-static void queue_destroy(struct tw_mlx5_verbs_context *context, struct tw_mlx5_verbs_sq *base)
+static void queue_destroy(struct tw_mlx5_verbs_sq *base)
 {
     struct queue *queue = tw_container_of(base, struct queue, base);
 
     tw_mlx5_devx_destroy(&queue->object);
-    tw_mlx5_devx_memory_cleanup(context->nic, &queue->memory);
+    tw_mlx5_devx_memory_cleanup(&queue->memory);
     if (queue->uar)
         mlx5dv_devx_free_uar(queue->uar);
     free(queue);
@@ -127,7 +127,7 @@ int tw_mlx5_devx_create_command_queue(struct tw_mlx5_context *base, unsigned dep
                                       struct tw_mlx5_sq *sq, struct tw_error *error)
 {
     struct tw_mlx5_verbs_context *context = tw_mlx5_verbs_context_of(base);
-    struct queue *queue = tw_mlx5_verbs_new(sizeof(*queue), error);
+    struct queue *queue = tw_allocate(sizeof(*queue), error);
 
     if (!queue)
         return -1;
@@ -136,7 +136,7 @@ int tw_mlx5_devx_create_command_queue(struct tw_mlx5_context *base, unsigned dep
         create(context->nic, queue, depth, srq, cq, error) ||
         move_to_init(context->nic, queue, error) || move_to_rtr(context, queue, error) ||
         move_to_rts(context->nic, queue, error)) {
-        queue_destroy(context, &queue->base);
+        queue_destroy(&queue->base);
         return -1;
     }
     *sq = (struct tw_mlx5_sq){

@@ -15,7 +15,7 @@ struct target {
 void *tw_mlx5_devx_create_target(struct tw_mlx5_context *base TW_UNUSED,
                                  const struct tw_mlx5_target_attr *attr, struct tw_error *error)
 {
-    struct target *target = tw_mlx5_verbs_new(sizeof(*target), error);
+    struct target *target = tw_allocate(sizeof(*target), error);
 
     if (target)
         *target = (struct target){.attr = *attr, .state = IBV_QPS_RESET};

@@ -15,7 +15,7 @@ static void xrq_free(struct tw_mlx5_devx_xrq *xrq)
         mlx5dv_devx_destroy_event_channel(xrq->failures);
     }
     tw_mlx5_devx_destroy(&xrq->object);
-    tw_mlx5_devx_memory_cleanup(xrq->nic, &xrq->memory);
+    tw_mlx5_devx_memory_cleanup(&xrq->memory);
     free(xrq);
 }
 
@@ -94,7 +94,7 @@ static int xrq_create(struct tw_mlx5_devx_xrq *xrq, unsigned depth, unsigned tag
 int tw_mlx5_devx_create_srq(struct tw_mlx5_context *base, unsigned depth, unsigned tags,
                             struct tw_mlx5_cq *cq, struct tw_mlx5_srq *srq, struct tw_error *error)
 {
-    struct tw_mlx5_devx_xrq *xrq = tw_mlx5_verbs_new(sizeof(*xrq), error);
+    struct tw_mlx5_devx_xrq *xrq = tw_allocate(sizeof(*xrq), error);
 
     if (!xrq)
         return -1;

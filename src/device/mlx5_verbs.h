@@ -46,7 +46,7 @@ struct tw_mlx5_verbs_cq {
 /* What tw_mlx5_sq.handle points to. Initiators and command queues extend it. */
 struct tw_mlx5_verbs_sq {
     struct tw_mlx5_doorbell *doorbell;
-    void (*destroy)(struct tw_mlx5_verbs_context *context, struct tw_mlx5_verbs_sq *sq);
+    void (*destroy)(struct tw_mlx5_verbs_sq *sq);
 };
 
 extern const struct tw_verbs_family tw_mlx5_verbs_family;
@@ -63,9 +63,6 @@ static inline struct tw_mlx5_verbs_cq *tw_mlx5_verbs_cq_of(const struct tw_mlx5_
 
 struct tw_mlx5_context *tw_mlx5_verbs_open_context(struct tw_mlx5_device *device, unsigned tags,
                                                    struct tw_error *error);
-
-/* Zeroed memory for a handle. */
-void *tw_mlx5_verbs_new(size_t size, struct tw_error *error);
 
 /* For tw_mlx5_sq.doorbell. */
 void tw_mlx5_verbs_ring(void *handle, const void *wqe, unsigned blocks);

@@ -3,19 +3,9 @@
 
 #include "device/mlx5_devx.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
 #include <unistd.h>
-
-void *tw_mlx5_verbs_new(size_t size, struct tw_error *error)
-{
-    void *handle = calloc(1, size);
-
-    if (!handle)
-        tw_error_set_errno(error, "cannot allocate %zu bytes", size);
-    return handle;
-}
 
 void tw_mlx5_verbs_ring(void *handle, const void *wqe, unsigned blocks)
 {
@@ -39,12 +29,12 @@ static void *ring_alloc(struct ibv_pd *domain TW_UNUSED, void *locality, size_t 
     return (char *)header + page;
 }
 
-static void ring_free(struct ibv_pd *domain TW_UNUSED, void *locality, void *ring,
+static void ring_free(struct ibv_pd *domain TW_UNUSED, void *locality TW_UNUSED, void *ring,
                       uint64_t resource TW_UNUSED)
 {
     size_t *header = (size_t *)((char *)ring - getpagesize());
 
-    tw_verbs_ring_free(locality, header, *header);
+    tw_verbs_ring_free(header, *header);
 }
 
 static int open_domain(struct tw_mlx5_verbs_context *context, struct tw_error *error)
@@ -78,12 +68,11 @@ static int open_events(struct tw_mlx5_verbs_context *context, struct tw_error *e
 {
     struct tw_verbs_nic *nic = context->nic;
 
-    context->channel = ibv_create_comp_channel(nic->context);
+    context->channel = tw_verbs_channel_create(nic, error);
     if (!context->channel)
-        return tw_fail_errno(error, "cannot create a completion channel on %s", nic->device.name);
+        return -1;
     context->base.event_fd = epoll_create1(EPOLL_CLOEXEC);
-    if (context->base.event_fd < 0 || fcntl(context->channel->fd, F_SETFL, O_NONBLOCK) ||
-        watch(context->base.event_fd, context->channel->fd) ||
+    if (context->base.event_fd < 0 || watch(context->base.event_fd, context->channel->fd) ||
         watch(context->base.event_fd, nic->events.fault_fd))
         return tw_fail_errno(error, "cannot watch the completions of %s", nic->device.name);
     return 0;
@@ -111,11 +100,11 @@ static bool context_step(struct tw_mlx5_context *base)
     return false;
 }
 
-static void destroy_sq(struct tw_mlx5_context *base, struct tw_mlx5_sq *sq)
+static void destroy_sq(struct tw_mlx5_context *base TW_UNUSED, struct tw_mlx5_sq *sq)
 {
     struct tw_mlx5_verbs_sq *handle = sq->handle;
 
-    handle->destroy(tw_mlx5_verbs_context_of(base), handle);
+    handle->destroy(handle);
 }
 
 #define COMMON_OPS                                                                                 \
@@ -147,7 +136,7 @@ static const struct tw_mlx5_context_ops host_matching_ops = {
 struct tw_mlx5_context *tw_mlx5_verbs_open_context(struct tw_mlx5_device *device, unsigned tags,
                                                    struct tw_error *error)
 {
-    struct tw_mlx5_verbs_context *context = tw_mlx5_verbs_new(sizeof(*context), error);
+    struct tw_mlx5_verbs_context *context = tw_allocate(sizeof(*context), error);
 
     if (!context)
         return NULL;

@@ -9,14 +9,14 @@ int tw_mlx5_verbs_create_cq(struct tw_mlx5_context *base, unsigned depth, struct
                             struct tw_error *error)
 {
     struct tw_mlx5_verbs_context *context = tw_mlx5_verbs_context_of(base);
-    struct tw_mlx5_verbs_cq *handle = tw_mlx5_verbs_new(sizeof(*handle), error);
+    struct tw_mlx5_verbs_cq *handle = tw_allocate(sizeof(*handle), error);
 
     if (!handle)
         return -1;
 
     struct ibv_cq_init_attr_ex attr = {
         .cqe = depth - 1, /* libmlx5 adds one */
-        .cq_context = handle,
+        .cq_context = &handle->events_taken,
         .channel = context->channel,
         .comp_mask = IBV_CQ_INIT_ATTR_MASK_PD,
         .parent_domain = context->domain,
@@ -55,23 +55,12 @@ void tw_mlx5_verbs_destroy_cq(struct tw_mlx5_context *base TW_UNUSED, struct tw_
     free(cq->handle);
 }
 
-static void take_events(struct ibv_comp_channel *channel)
-{
-    struct ibv_cq *cq;
-    void *handle;
-
-    while (ibv_get_cq_event(channel, &cq, &handle) == 0) {
-        ((struct tw_mlx5_verbs_cq *)handle)->events_taken++;
-        ibv_ack_cq_events(cq, 1);
-    }
-}
-
 /* ibv_req_notify_cq would give the NIC libmlx5's count of consumed entries, which stays 0. */
 bool tw_mlx5_verbs_arm(struct tw_mlx5_context *base, struct tw_mlx5_cq *const *cqs, unsigned count)
 {
     struct tw_mlx5_verbs_context *context = tw_mlx5_verbs_context_of(base);
 
-    take_events(context->channel);
+    tw_verbs_channel_drain(context->channel);
     for (unsigned i = 0; i < count; i++) {
         const struct tw_mlx5_verbs_cq *handle = tw_mlx5_verbs_cq_of(cqs[i]);
 

@@ -14,8 +14,7 @@ struct initiator {
     struct tw_mlx5_doorbell shared; /* used where the context has no register of its own */
 };
 
-static void initiator_destroy(struct tw_mlx5_verbs_context *context TW_UNUSED,
-                              struct tw_mlx5_verbs_sq *base)
+static void initiator_destroy(struct tw_mlx5_verbs_sq *base)
 {
     struct initiator *initiator = tw_container_of(base, struct initiator, base);
 
@@ -73,7 +72,7 @@ int tw_mlx5_verbs_create_initiator(struct tw_mlx5_context *base, unsigned depth,
                                    struct tw_error *error)
 {
     struct tw_mlx5_verbs_context *context = tw_mlx5_verbs_context_of(base);
-    struct initiator *initiator = tw_mlx5_verbs_new(sizeof(*initiator), error);
+    struct initiator *initiator = tw_allocate(sizeof(*initiator), error);
     const struct ibv_qp_init_attr_ex attr = {
         .send_cq = tw_mlx5_verbs_cq_of(cq)->cq,
         .cap = {.max_send_wr = depth / BLOCKS_PER_REQUEST, .max_send_sge = 1},
@@ -87,7 +86,7 @@ int tw_mlx5_verbs_create_initiator(struct tw_mlx5_context *base, unsigned depth,
     if (initiator->qp && make_ready(context, initiator->qp, error) == 0 &&
         expose(context, initiator, depth, sq, error) == 0)
         return 0;
-    initiator_destroy(context, &initiator->base);
+    initiator_destroy(&initiator->base);
     return -1;
 }
 

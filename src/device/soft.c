@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What the software devices of all families share: keys, rings and the description. */
+/* Lists and opens the software devices, and registers memory with them. */
 
 #include "device/soft.h"
 
@@ -12,19 +12,34 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+struct soft {
+    const struct tw_soft_family *family;
+    struct sn_memory memory;
+    bool cross_memory;
+    struct tw_device device; /* last: the family's structure, which starts with it, runs on */
+};
+
+static const struct tw_soft_family *const families[] = {
+    &tw_mlx5_soft_family,
+    &tw_mlx4_soft_family,
+    &tw_hns_soft_family,
+};
+
+static struct soft *soft_of(struct tw_device *device)
+{
+    return tw_container_of(device, struct soft, device);
+}
+
 static void close_device(struct tw_device *device)
 {
-    struct tw_soft *soft = device->backend;
-
-    sn_memory_destroy(&soft->memory);
-    free(soft);
-    free(device);
+    sn_memory_destroy(&soft_of(device)->memory);
+    free(soft_of(device));
 }
 
 static struct tw_mr *register_memory(struct tw_device *device, void *address, size_t length,
                                      unsigned access, struct tw_error *error)
 {
-    struct tw_soft *soft = device->backend;
+    struct soft *soft = soft_of(device);
     struct tw_mr *mr = malloc(sizeof(*mr));
 
     if (!mr) {
@@ -42,7 +57,7 @@ static struct tw_mr *register_memory(struct tw_device *device, void *address, si
 
 static void deregister_memory(struct tw_device *device, struct tw_mr *mr)
 {
-    struct tw_soft *soft = device->backend;
+    struct soft *soft = soft_of(device);
 
     sn_memory_deregister(&soft->memory, mr->lkey);
     free(mr);
@@ -71,13 +86,11 @@ static int try_cross_memory(void)
 static void describe(struct tw_device *device, FILE *out)
 {
     static const char consequence[] = "transfers need both sides' progress";
-    const struct tw_soft *soft = device->backend;
+    const struct soft *soft = soft_of(device);
     const int refusal = soft->cross_memory ? try_cross_memory() : 0;
 
     fprintf(out, "  locality: a model in the process; joins this user's processes on this host\n");
-    soft->describe_family(out);
-    if (soft->note)
-        fprintf(out, "  %s\n", soft->note);
+    soft->family->describe(device, out);
     if (!soft->cross_memory)
         fprintf(out, "  cross-process reads: off by UCX_TAGWIRE_CROSS_MEMORY; %s\n", consequence);
     else if (refusal)
@@ -93,39 +106,43 @@ static const struct tw_device_ops ops = {
     .describe = describe,
 };
 
-void *tw_soft_allocate(size_t size, struct tw_error *error)
+static void list(tw_device_visitor *visit, void *argument)
 {
-    void *memory = aligned_alloc(TW_CACHE_LINE, tw_align_up(size, TW_CACHE_LINE));
-
-    if (!memory) {
-        tw_error_set_errno(error, "cannot allocate %zu bytes for the software NIC", size);
-        return NULL;
-    }
-    return memset(memory, 0, size);
+    for (size_t i = 0; i < TW_COUNT(families); i++)
+        visit(families[i]->name, argument);
 }
 
-void *tw_soft_open(size_t size, const char *name, enum tw_family family,
-                   void (*describe_family)(FILE *out), const struct tw_device_settings *settings,
-                   struct tw_error *error)
+static struct tw_device *open_device(const char *name, const struct tw_device_settings *settings,
+                                     struct tw_error *error)
 {
-    struct tw_device *device = tw_soft_allocate(size, error);
-    struct tw_soft *soft = tw_soft_allocate(sizeof(*soft), error);
+    const struct tw_soft_family *family = families[0];
 
-    if (!device || !soft || sn_memory_init(&soft->memory, error)) {
-        free(device);
+    for (size_t i = 1; i < TW_COUNT(families); i++)
+        if (strcmp(families[i]->name, name) == 0)
+            family = families[i];
+
+    struct soft *soft = tw_allocate(offsetof(struct soft, device) + family->device_size, error);
+
+    if (!soft || sn_memory_init(&soft->memory, error)) {
         free(soft);
         return NULL;
     }
+    soft->family = family;
     soft->cross_memory = settings->cross_memory;
-    soft->describe_family = describe_family;
-    *device = (struct tw_device){.ops = &ops, .family = family, .software = true, .backend = soft};
-    snprintf(device->name, sizeof(device->name), "%s", name);
-    return device;
+    soft->device = (struct tw_device){.ops = &ops, .family = family->family, .software = true};
+    snprintf(soft->device.name, sizeof(soft->device.name), "%s", name);
+    if (family->init(&soft->device, settings, error)) {
+        close_device(&soft->device);
+        return NULL;
+    }
+    return &soft->device;
 }
+
+const struct tw_device_driver tw_soft_driver = {.list = list, .open = open_device};
 
 struct sn_port_attr tw_soft_port_attr(struct tw_device *device)
 {
-    struct tw_soft *soft = device->backend;
+    struct soft *soft = soft_of(device);
 
     return (struct sn_port_attr){.memory = &soft->memory, .cross_memory = soft->cross_memory};
 }

@@ -1,34 +1,35 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What the software devices of all families share: keys, rings and the description. */
+/* A device on the software NIC: what all families share, and what each adds. */
 #pragma once
 
+#include "base/allocate.h"
 #include "device/device.h"
 #include "softnic/port.h"
 
 /* The one protection domain of a software device. */
 #define TW_SOFT_PD 1
 
-extern const struct tw_device_driver tw_soft_mlx5_driver;
-extern const struct tw_device_driver tw_soft_mlx4_driver;
+#define TW_SOFT_REMOTE_ACCESS                                                                      \
+    (IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC)
 
-/* A software device's backend. */
-struct tw_soft {
-    struct sn_memory memory;
-    bool cross_memory;
-    void (*describe_family)(FILE *out);
-    const char *note; /* one more line of the description, or NULL */
+/* soft.c has the table of these. */
+struct tw_soft_family {
+    const char *name;
+    enum tw_family family;
+    size_t device_size; /* of the family's structure */
+    /* Completes a zeroed structure whose tw_device is filled in. Failing, it undoes its work. */
+    int (*init)(struct tw_device *device, const struct tw_device_settings *settings,
+                struct tw_error *error);
+    void (*describe)(struct tw_device *device, FILE *out);
 };
 
-/* Allocates a zeroed device of SIZE bytes that starts with a struct tw_device, and fills that in.
- */
-void *tw_soft_open(size_t size, const char *name, enum tw_family family,
-                   void (*describe_family)(FILE *out), const struct tw_device_settings *settings,
-                   struct tw_error *error);
+extern const struct tw_soft_family tw_mlx5_soft_family;
+extern const struct tw_soft_family tw_mlx4_soft_family;
+extern const struct tw_soft_family tw_hns_soft_family;
+
+extern const struct tw_device_driver tw_soft_driver;
 
 struct sn_port_attr tw_soft_port_attr(struct tw_device *device);
-
-/* Zeroed memory on a cache line boundary, for a ring or a queue object; free releases it. */
-void *tw_soft_allocate(size_t size, struct tw_error *error);
 
 /* Checks that the port of NODE can be reached, with the cause if not. */
 int tw_soft_reach(struct sn_port *port, uint32_t node, struct tw_error *error);

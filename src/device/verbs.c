@@ -29,6 +29,23 @@ static bool has_port(const struct ibv_device *device, unsigned port)
     return access(path, F_OK) == 0;
 }
 
+int tw_verbs_read_abi(const char *directory, struct tw_error *error)
+{
+    char path[PATH_MAX];
+    int version;
+
+    snprintf(path, sizeof(path), "%s/abi_version", directory);
+
+    FILE *file = fopen(path, "re");
+
+    if (!file)
+        return tw_fail_errno(error, "cannot read %s", path);
+    if (fscanf(file, "%d", &version) != 1 || version < 0)
+        version = tw_fail(error, EPROTO, "%s holds no version", path);
+    fclose(file);
+    return version;
+}
+
 static void verbs_list(tw_device_visitor *visit, void *argument)
 {
     int count = 0;
@@ -136,12 +153,11 @@ static struct tw_verbs_nic *nic_new(struct ibv_context *context, const char *nam
     if (!family)
         return NULL;
 
-    struct tw_verbs_nic *nic = calloc(1, sizeof(*nic) + family->device_size - sizeof(nic->device));
+    struct tw_verbs_nic *nic =
+        tw_allocate(sizeof(*nic) + family->device_size - sizeof(nic->device), error);
 
-    if (!nic) {
-        tw_error_set_errno(error, "cannot open %s", name);
+    if (!nic)
         return NULL;
-    }
     nic->family = family;
     nic->context = context;
     nic->attr = attr;

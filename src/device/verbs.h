@@ -2,9 +2,10 @@
 /* One port of a NIC that libibverbs knows: what all families share, and what each adds. */
 #pragma once
 
-#include "base/compiler.h"
+#include "base/allocate.h"
 #include "device/device.h"
 #include "device/verbs_cache.h"
+#include "device/verbs_channel.h"
 #include "device/verbs_events.h"
 #include "device/verbs_locality.h"
 #include "device/verbs_memory.h"
@@ -41,6 +42,9 @@ struct tw_verbs_family {
 
 /* Lists every port as NAME:PORT, the nearest first. Opening one says why it cannot serve. */
 extern const struct tw_device_driver tw_verbs_driver;
+
+/* The ABI version that a DIRECTORY of sysfs states, or -1. */
+int tw_verbs_read_abi(const char *directory, struct tw_error *error);
 
 static inline struct tw_verbs_nic *tw_verbs_nic_of(struct tw_device *device)
 {

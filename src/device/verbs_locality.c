@@ -157,7 +157,7 @@ void *tw_verbs_ring_alloc(const struct tw_verbs_locality *locality, size_t size)
     return ring;
 }
 
-void tw_verbs_ring_free(const struct tw_verbs_locality *locality TW_UNUSED, void *ring, size_t size)
+void tw_verbs_ring_free(void *ring, size_t size)
 {
     if (ring)
         munmap(ring, size);

@@ -28,4 +28,4 @@ void tw_verbs_locality_describe(const struct tw_verbs_locality *locality, FILE *
 
 /* Zeroed whole pages that a fork leaves alone, or NULL with errno set. */
 void *tw_verbs_ring_alloc(const struct tw_verbs_locality *locality, size_t size);
-void tw_verbs_ring_free(const struct tw_verbs_locality *locality, void *ring, size_t size);
+void tw_verbs_ring_free(void *ring, size_t size);

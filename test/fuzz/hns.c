@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* For the fuzzer: an hns QP that is connected to itself. */
 
-#include "device/soft_hns.h"
+#include "device/hns_soft.h"
 #include "test/fuzz/family.h"
 
 #define DEPTH 64
@@ -47,7 +47,7 @@ static struct sn_port *open_queues(void)
     assert_works(context->ops->create_cq(context, 2 * DEPTH, &cq, &error), error);
     create_qp();
     zones_open(device, LOCAL_KEYS);
-    return &tw_soft_hns_nic(context)->port;
+    return &tw_hns_soft_nic(context)->port;
 }
 
 static void close_queues(void)

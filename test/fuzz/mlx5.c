@@ -27,7 +27,7 @@ static struct sn_port *open_queues(void)
     true_doorbell = rings->initiator.doorbell;
     rings->initiator.doorbell = mutating_doorbell;
     zones_open(rings->device, LOCAL_KEYS);
-    return &tw_soft_mlx5_nic(rings->context)->port;
+    return &tw_mlx5_soft_nic(rings->context)->port;
 }
 
 static void close_queues(void)

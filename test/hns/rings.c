@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The hns rings against the model: a QP that sends to itself. */
 
-#include "device/soft_hns.h"
+#include "device/hns_soft.h"
 #include "rig.h"
 
 #include <errno.h>
@@ -315,7 +315,7 @@ TEST(the_model_refuses_ud)
     struct sn_hns_qp datagram;
 
     attr.type = IBV_QPT_UD;
-    assert_int_equal(sn_hns_qp_init(&datagram, tw_soft_hns_nic(context), &attr, &rig.error), -1);
+    assert_int_equal(sn_hns_qp_init(&datagram, tw_hns_soft_nic(context), &attr, &rig.error), -1);
     assert_int_equal(rig.error.code, EOPNOTSUPP);
 }
 

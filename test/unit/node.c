@@ -105,7 +105,7 @@ struct tw_mlx5_port *node_port(const struct node *node)
 
 struct sn_mlx5 *node_nic(const struct node *node)
 {
-    return tw_soft_mlx5_nic(node_port(node)->context);
+    return tw_mlx5_soft_nic(node_port(node)->context);
 }
 
 static void ignore_doorbell(TW_UNUSED void *handle, TW_UNUSED const void *wqe,

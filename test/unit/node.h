@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/clock.h"
-#include "device/soft_mlx5.h"
+#include "device/mlx5_soft.h"
 #include "mlx5/port.h"
 #include "proto/state.h"
 #include "test/unit/unit.h"

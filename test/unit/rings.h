@@ -3,7 +3,7 @@
 #pragma once
 
 #include "dct/target.h"
-#include "device/soft_mlx5.h"
+#include "device/mlx5_soft.h"
 #include "hw/mlx5_segments.h"
 #include "tm/taglist.h"
 

@@ -1,15 +1,13 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Creates mlx5 queues on the software NIC, as the kernel does on a real one. */
 
-#include "device/soft_mlx5.h"
+#include "device/mlx5_soft.h"
 
 #include "device/soft.h"
 
 #include <stdlib.h>
 
-#define NAME          "soft-mlx5"
-#define MAX_TAGS      16383
-#define REMOTE_ACCESS (IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC)
+#define MAX_TAGS 16383
 
 /* One allocation: the model's object, then the doorbell record, then the ring. */
 struct queue {
@@ -24,7 +22,7 @@ struct queue {
 
 static struct queue *allocate_queue(size_t ring_size, struct tw_error *error)
 {
-    return tw_soft_allocate(sizeof(struct queue) + ring_size, error);
+    return tw_allocate(sizeof(struct queue) + ring_size, error);
 }
 
 static unsigned slots_for(unsigned tags)
@@ -34,12 +32,12 @@ static unsigned slots_for(unsigned tags)
 
 static bool step(struct tw_mlx5_context *context)
 {
-    return sn_port_step(&tw_soft_mlx5_nic(context)->port);
+    return sn_port_step(&tw_mlx5_soft_nic(context)->port);
 }
 
 static bool arm(struct tw_mlx5_context *context, struct tw_mlx5_cq *const *cqs, unsigned count)
 {
-    if (!sn_port_arm(&tw_soft_mlx5_nic(context)->port))
+    if (!sn_port_arm(&tw_mlx5_soft_nic(context)->port))
         return false;
     for (unsigned i = 0; i < count; i++)
         ((struct sn_mlx5_cq *)cqs[i]->handle)->arming = SN_MLX5_ARMED;
@@ -48,7 +46,7 @@ static bool arm(struct tw_mlx5_context *context, struct tw_mlx5_cq *const *cqs, 
 
 static void notify(struct sn_mlx5 *nic, enum sn_mlx5_event event, TW_UNUSED void *owner)
 {
-    struct tw_mlx5_context *context = &tw_container_of(nic, struct tw_soft_mlx5_context, nic)->base;
+    struct tw_mlx5_context *context = &tw_container_of(nic, struct tw_mlx5_soft_context, nic)->base;
 
     if (event == SN_MLX5_EVENT_CQ_OVERRUN)
         context->fault = "a completion queue overran";
@@ -61,7 +59,7 @@ static int route(struct tw_mlx5_context *context, const struct tw_mlx5_location 
                  uint32_t target, struct mlx5_wqe_av *av, struct tw_error *error)
 {
     *av = (struct mlx5_wqe_av){.rlid = to->lid};
-    return tw_soft_reach(&tw_soft_mlx5_nic(context)->port,
+    return tw_soft_reach(&tw_mlx5_soft_nic(context)->port,
                          sn_address_node(be16toh(to->lid), target), error);
 }
 
@@ -76,7 +74,7 @@ static int create_cq(struct tw_mlx5_context *context, unsigned depth, struct tw_
                                          .depth = depth,
                                          .entry_size = sizeof(*cq->ring),
                                          .record = queue->record};
-    if (sn_mlx5_cq_init(&queue->cq, tw_soft_mlx5_nic(context), &attr, error)) {
+    if (sn_mlx5_cq_init(&queue->cq, tw_mlx5_soft_nic(context), &attr, error)) {
         free(queue);
         return -1;
     }
@@ -109,7 +107,7 @@ static int create_srq(struct tw_mlx5_context *context, unsigned depth, unsigned 
         .list_slots = slots_for(tags),
         .cq = cq->handle,
     };
-    if (sn_mlx5_rq_init(&queue->rq, tw_soft_mlx5_nic(context), &attr, error)) {
+    if (sn_mlx5_rq_init(&queue->rq, tw_mlx5_soft_nic(context), &attr, error)) {
         free(queue);
         return -1;
     }
@@ -137,7 +135,7 @@ static struct queue *create_qp(struct tw_mlx5_context *context, struct sn_mlx5_q
     attr.pd = TW_SOFT_PD;
     attr.sq_ring = queue->ring;
     attr.sq_record = &queue->record[MLX5_SND_DBR];
-    if (sn_mlx5_qp_init(&queue->qp, tw_soft_mlx5_nic(context), &attr, error)) {
+    if (sn_mlx5_qp_init(&queue->qp, tw_mlx5_soft_nic(context), &attr, error)) {
         free(queue);
         return NULL;
     }
@@ -226,7 +224,7 @@ static void *create_target(struct tw_mlx5_context *context, const struct tw_mlx5
         .type = SN_MLX5_DCT,
         .recv_cq = attr->cq->handle,
         .rq = attr->srq->handle,
-        .access = REMOTE_ACCESS,
+        .access = TW_SOFT_REMOTE_ACCESS,
         .key = attr->access_key,
         .inline_scatter = 32,
         .offloads_rndv = true,
@@ -249,7 +247,7 @@ static int modify_target(TW_UNUSED struct tw_mlx5_context *context, void *target
 
 static void close_context(struct tw_mlx5_context *context)
 {
-    sn_mlx5_close(tw_soft_mlx5_nic(context));
+    sn_mlx5_close(tw_mlx5_soft_nic(context));
     free(context);
 }
 
@@ -274,7 +272,7 @@ static const struct tw_mlx5_context_ops context_ops = {
 static struct tw_mlx5_context *open_context(struct tw_mlx5_device *device, unsigned tags,
                                             struct tw_error *error)
 {
-    struct tw_soft_mlx5_context *context = tw_soft_allocate(sizeof(*context), error);
+    struct tw_mlx5_soft_context *context = tw_allocate(sizeof(*context), error);
     struct sn_port_attr attr = tw_soft_port_attr(&device->base);
 
     attr.list_slots = slots_for(tags);
@@ -294,26 +292,22 @@ static struct tw_mlx5_context *open_context(struct tw_mlx5_device *device, unsig
     return &context->base;
 }
 
-static void describe_family(FILE *out)
+static int init(struct tw_device *base, TW_UNUSED const struct tw_device_settings *settings,
+                TW_UNUSED struct tw_error *error)
+{
+    tw_container_of(base, struct tw_mlx5_device, base)->open_context = open_context;
+    return 0;
+}
+
+static void describe(TW_UNUSED struct tw_device *base, FILE *out)
 {
     fprintf(out, "  tag list: up to %d entries, with rendezvous by the NIC\n", MAX_TAGS);
 }
 
-static void list(tw_device_visitor *visit, void *argument)
-{
-    visit(NAME, argument);
-}
-
-static struct tw_device *open_device(const char *name, const struct tw_device_settings *settings,
-                                     struct tw_error *error)
-{
-    struct tw_mlx5_device *device =
-        tw_soft_open(sizeof(*device), name, TW_FAMILY_MLX5, describe_family, settings, error);
-
-    if (!device)
-        return NULL;
-    device->open_context = open_context;
-    return &device->base;
-}
-
-const struct tw_device_driver tw_soft_mlx5_driver = {.list = list, .open = open_device};
+const struct tw_soft_family tw_mlx5_soft_family = {
+    .name = "soft-mlx5",
+    .family = TW_FAMILY_MLX5,
+    .device_size = sizeof(struct tw_mlx5_device),
+    .init = init,
+    .describe = describe,
+};

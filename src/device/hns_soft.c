@@ -1,19 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Creates hns queues on the software NIC, as the kernel does on a real one. */
 
-#include "device/soft_hns.h"
+#include "device/hns_soft.h"
 
 #include "device/soft.h"
 
 #include <stdlib.h>
-
-#define NAME          "soft-hns"
-#define REMOTE_ACCESS (IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC)
-
-struct device {
-    struct tw_hns_device base;
-    bool rq_inline;
-};
 
 /* One allocation: the model's object, then the memory of the queue. */
 struct queue {
@@ -26,27 +18,27 @@ struct queue {
 
 static bool step(struct tw_hns_context *context)
 {
-    return sn_port_step(&tw_soft_hns_nic(context)->port);
+    return sn_port_step(&tw_hns_soft_nic(context)->port);
 }
 
 /* Only a step or a doorbell writes a CQE, and whatever gives a step work wakes the port. */
 static bool arm(struct tw_hns_context *context, TW_UNUSED struct tw_hns_cq *cqs,
                 TW_UNUSED unsigned count)
 {
-    return sn_port_arm(&tw_soft_hns_nic(context)->port);
+    return sn_port_arm(&tw_hns_soft_nic(context)->port);
 }
 
 static void notify(struct sn_hns *nic, enum sn_hns_event event, TW_UNUSED void *owner)
 {
     if (event == SN_HNS_EVENT_CQ_OVERRUN)
-        tw_container_of(nic, struct tw_soft_hns_context, nic)->base.fault =
+        tw_container_of(nic, struct tw_hns_soft_context, nic)->base.fault =
             "a completion queue overran";
 }
 
 static int create_cq(struct tw_hns_context *context, uint32_t depth, struct tw_hns_cq *cq,
                      struct tw_error *error)
 {
-    struct queue *queue = tw_soft_allocate(sizeof(*queue) + tw_hns_cq_size(depth), error);
+    struct queue *queue = tw_allocate(sizeof(*queue) + tw_hns_cq_size(depth), error);
 
     if (!queue)
         return -1;
@@ -54,7 +46,7 @@ static int create_cq(struct tw_hns_context *context, uint32_t depth, struct tw_h
     cq->handle = queue;
 
     const struct sn_hns_cq_attr attr = {.ring = cq->ring, .depth = depth, .record = cq->record};
-    if (sn_hns_cq_init(&queue->cq, tw_soft_hns_nic(context), &attr, error)) {
+    if (sn_hns_cq_init(&queue->cq, tw_hns_soft_nic(context), &attr, error)) {
         free(queue);
         return -1;
     }
@@ -80,7 +72,7 @@ static void ring_doorbell(void *handle, __le64 value)
 static int create_qp(struct tw_hns_context *context, const struct tw_hns_shape *shape,
                      struct tw_hns_cq *cq, struct tw_hns_qp *qp, struct tw_error *error)
 {
-    struct queue *queue = tw_soft_allocate(sizeof(*queue) + tw_hns_qp_size(shape), error);
+    struct queue *queue = tw_allocate(sizeof(*queue) + tw_hns_qp_size(shape), error);
 
     if (!queue)
         return -1;
@@ -96,9 +88,9 @@ static int create_qp(struct tw_hns_context *context, const struct tw_hns_shape *
         .send_cq = cq->handle,
         .recv_cq = cq->handle,
         .rq_inline = context->rq_inline,
-        .access = REMOTE_ACCESS,
+        .access = TW_SOFT_REMOTE_ACCESS,
     };
-    if (sn_hns_qp_init(&queue->qp, tw_soft_hns_nic(context), &attr, error)) {
+    if (sn_hns_qp_init(&queue->qp, tw_hns_soft_nic(context), &attr, error)) {
         free(queue);
         return -1;
     }
@@ -124,7 +116,7 @@ static int reach(struct tw_hns_context *context, const struct tw_hns_qp *qp, str
 {
     const struct sn_hns_qp_attr *attr = &((const struct sn_hns_qp *)qp->sq.handle)->attr;
 
-    return tw_soft_reach(&tw_soft_hns_nic(context)->port,
+    return tw_soft_reach(&tw_hns_soft_nic(context)->port,
                          sn_address_node(attr->remote_lid, attr->remote_qpn), error);
 }
 
@@ -142,7 +134,7 @@ static void destroy_qp(TW_UNUSED struct tw_hns_context *context, struct tw_hns_q
 
 static void close_context(struct tw_hns_context *context)
 {
-    sn_hns_close(tw_soft_hns_nic(context));
+    sn_hns_close(tw_hns_soft_nic(context));
     free(context);
 }
 
@@ -159,11 +151,10 @@ static const struct tw_hns_context_ops context_ops = {
     .destroy_qp = destroy_qp,
 };
 
-static struct tw_hns_context *open_context(struct tw_hns_device *base, struct tw_error *error)
+static struct tw_hns_context *open_context(struct tw_hns_device *device, struct tw_error *error)
 {
-    const struct device *device = tw_container_of(base, struct device, base);
-    struct tw_soft_hns_context *context = tw_soft_allocate(sizeof(*context), error);
-    const struct sn_port_attr attr = tw_soft_port_attr(&base->base);
+    struct tw_hns_soft_context *context = tw_allocate(sizeof(*context), error);
+    const struct sn_port_attr attr = tw_soft_port_attr(&device->base);
 
     if (!context || sn_hns_open(&context->nic, &attr, error)) {
         free(context);
@@ -185,29 +176,21 @@ static struct tw_hns_context *open_context(struct tw_hns_device *base, struct tw
     return &context->base;
 }
 
-static void describe_family(FILE *out)
+static int init(struct tw_device *base, const struct tw_device_settings *settings,
+                TW_UNUSED struct tw_error *error)
 {
-    fprintf(out, "  tag matching: by the host\n");
-}
+    struct tw_hns_device *device = tw_container_of(base, struct tw_hns_device, base);
 
-static void list(tw_device_visitor *visit, void *argument)
-{
-    visit(NAME, argument);
-}
-
-static struct tw_device *open_device(const char *name, const struct tw_device_settings *settings,
-                                     struct tw_error *error)
-{
-    struct device *device =
-        tw_soft_open(sizeof(*device), name, TW_FAMILY_HNS, describe_family, settings, error);
-
-    if (!device)
-        return NULL;
-    device->base.open_context = open_context;
+    device->open_context = open_context;
+    device->asks_rq_inline = settings->rq_inline;
     device->rq_inline = settings->rq_inline && settings->soft_rq_inline;
-    ((struct tw_soft *)device->base.base.backend)->note =
-        tw_hns_inline_note(settings->rq_inline, settings->soft_rq_inline);
-    return &device->base.base;
+    return 0;
 }
 
-const struct tw_device_driver tw_soft_hns_driver = {.list = list, .open = open_device};
+const struct tw_soft_family tw_hns_soft_family = {
+    .name = "soft-hns",
+    .family = TW_FAMILY_HNS,
+    .device_size = sizeof(struct tw_hns_device),
+    .init = init,
+    .describe = tw_hns_describe,
+};

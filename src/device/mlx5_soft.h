@@ -6,12 +6,12 @@
 #include "softnic/mlx5.h"
 
 /* The handle of each of its queues is the model's object for it. */
-struct tw_soft_mlx5_context {
+struct tw_mlx5_soft_context {
     struct tw_mlx5_context base;
     struct sn_mlx5 nic;
 };
 
-static inline struct sn_mlx5 *tw_soft_mlx5_nic(struct tw_mlx5_context *context)
+static inline struct sn_mlx5 *tw_mlx5_soft_nic(struct tw_mlx5_context *context)
 {
-    return &tw_container_of(context, struct tw_soft_mlx5_context, base)->nic;
+    return &tw_container_of(context, struct tw_mlx5_soft_context, base)->nic;
 }

@@ -5,15 +5,13 @@
 #include "device/hns.h"
 #include "softnic/hns.h"
 
-extern const struct tw_device_driver tw_soft_hns_driver;
-
 /* The handle of each of its queues is the model's object for it. */
-struct tw_soft_hns_context {
+struct tw_hns_soft_context {
     struct tw_hns_context base;
     struct sn_hns nic;
 };
 
-static inline struct sn_hns *tw_soft_hns_nic(struct tw_hns_context *context)
+static inline struct sn_hns *tw_hns_soft_nic(struct tw_hns_context *context)
 {
-    return &tw_container_of(context, struct tw_soft_hns_context, base)->nic;
+    return &tw_container_of(context, struct tw_hns_soft_context, base)->nic;
 }
