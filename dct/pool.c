@@ -202,7 +202,8 @@ TW_COLD static unsigned recover(struct tw_dc_pool *pool)
             pool->context->fault = "a DC initiator cannot be reset";
             continue;
         }
-        dci->sq.posted = dci->sq.completed = dci->signalled_end = dci->user_end = 0;
+        dci->sq.posted = dci->sq.completed = dci->signalled_end = dci->user_end =
+            dci->clear_blocks = 0;
         dci->failed = false;
     }
     return count;
@@ -251,6 +252,8 @@ bool tw_dc_pool_drain(struct tw_dc_pool *pool)
 void tw_dc_pool_fence(struct tw_dc_pool *pool)
 {
     /* A peer that changes its initiator has nothing in flight to wait for. */
-    for (unsigned i = 0; i < pool->count; i++)
+    for (unsigned i = 0; i < pool->count; i++) {
         pool->dcis[i].next_flags |= MLX5_WQE_CTRL_FENCE;
+        pool->dcis[i].clear_blocks = 0;
+    }
 }

@@ -20,6 +20,7 @@ struct tw_dci {
     struct tw_op_queue ops;
     uint16_t signalled_end; /* sq.posted after the last signalled WQE, */
     uint16_t user_end;      /* and after the last one that was the user's */
+    uint16_t clear_blocks;  /* see tw_dci_count_clear_blocks; 0 if not known */
     uint8_t next_flags;     /* for the next WQE */
     uint8_t turn;           /* requests posted while others waited */
     /* A software NIC goes on only when polled, so a send must not be reported done while it is
@@ -86,11 +87,21 @@ TW_INLINE bool tw_dci_has_room(const struct tw_dc_pool *pool, const struct tw_dc
            tw_mlx5_sq_room(&dci->sq) >= TW_DCI_RESERVED_BLOCKS;
 }
 
-/* Whether a WQE with a compact address vector and no flags can go straight into the ring. */
-TW_INLINE bool tw_dci_is_clear(const struct tw_dc_pool *pool, const struct tw_dci *dci)
+/*
+ * The blocks that WQEs with a compact address vector and no flags can fill in a row, straight into
+ * the ring: before its end, before the next signal, and leaving the reserve.
+ */
+TW_INLINE unsigned tw_dci_count_clear_blocks(const struct tw_dc_pool *pool,
+                                             const struct tw_dci *dci)
 {
-    return tw_dci_has_room(pool, dci) && pool->av_size == TW_MLX5_AV_COMPACT && !dci->next_flags &&
-           !tw_dci_needs_signal(dci) && !tw_mlx5_sq_is_near_end(&dci->sq);
+    const struct tw_mlx5_sq *sq = &dci->sq;
+
+    if (!tw_dci_has_room(pool, dci) || pool->av_size != TW_MLX5_AV_COMPACT || dci->next_flags ||
+        tw_dci_needs_signal(dci))
+        return 0;
+    return tw_min(
+        tw_min(tw_mlx5_sq_room(sq) - TW_DCI_RESERVED_BLOCKS, ~sq->posted & (sq->depth - 1)),
+        sq->depth / 4 - (uint16_t)(sq->posted - dci->signalled_end));
 }
 
 /* Starts a WQE to the initiator's peer; *NEXT is where its segments go. */
@@ -120,7 +131,7 @@ TW_INLINE void tw_dci_post(struct tw_dci *dci, uint8_t *wqe, const uint8_t *end,
         op->mark = dci->sq.posted;
         tw_op_queue_push(&dci->ops, op);
     }
-    dci->next_flags = 0;
+    dci->next_flags = dci->clear_blocks = 0;
     tw_mlx5_sq_post(&dci->sq, wqe, end - wqe, opcode, flags, immediate);
     if (flags & MLX5_WQE_CTRL_CQ_UPDATE)
         dci->signalled_end = dci->sq.posted;

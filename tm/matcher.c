@@ -11,14 +11,15 @@ bool tw_matcher_init(struct tw_matcher *matcher)
     return tw_key_table_init(&matcher->table);
 }
 
-TW_COLD bool tw_matcher_grow(struct tw_matcher *matcher, size_t entries)
+TW_COLD bool tw_matcher_grow(struct tw_matcher *matcher)
 {
+    const size_t capacity = tw_max(2 * matcher->capacity, 1);
+    struct tw_mask_use *masks = reallocarray(matcher->masks, capacity, sizeof(*masks));
 
-    struct tw_mask_use *masks = reallocarray(matcher->masks, 2 * entries, sizeof(*masks));
     if (!masks)
         return false;
     matcher->masks = masks;
-    matcher->capacity = 2 * entries;
+    matcher->capacity = capacity;
     return true;
 }
 

@@ -24,18 +24,13 @@ struct tw_matcher {
 
 /* Both are false without memory. */
 bool tw_matcher_init(struct tw_matcher *matcher);
-bool tw_matcher_grow(struct tw_matcher *matcher, size_t entries);
+bool tw_matcher_grow(struct tw_matcher *matcher); /* doubles the capacity, in entries */
 void tw_matcher_destroy(struct tw_matcher *matcher);
 
-/* The caller has set the node's mask and its masked tag, and inserts in posting order. */
+/* The caller has set the node's mask and its masked tag, and inserts in posting order, within the
+ * capacity. */
 void tw_matcher_insert(struct tw_matcher *matcher, struct tw_match_entry *entry);
 void tw_matcher_remove(struct tw_matcher *matcher, struct tw_match_entry *entry);
 
 /* The oldest entry that matches, or NULL. */
 struct tw_match_entry *tw_matcher_find(const struct tw_matcher *matcher, uint64_t tag);
-
-/* Makes room for ENTRIES in all, so that inserting them cannot fail. False without memory. */
-TW_INLINE bool tw_matcher_reserve(struct tw_matcher *matcher, size_t entries)
-{
-    return tw_likely(entries <= matcher->capacity) || tw_matcher_grow(matcher, entries);
-}

@@ -21,10 +21,8 @@ void tw_posted_destroy(struct tw_posted *posted)
     tw_matcher_destroy(&posted->matcher);
 }
 
-bool tw_posted_add(struct tw_posted *posted, struct tw_receive *receive)
+void tw_posted_add(struct tw_posted *posted, struct tw_receive *receive)
 {
-    if (!tw_matcher_reserve(&posted->matcher, posted->count + 1))
-        return false;
     posted->count++;
     receive->slot = TW_NO_SLOT;
     receive->is_posted = true;
@@ -34,10 +32,9 @@ bool tw_posted_add(struct tw_posted *posted, struct tw_receive *receive)
         posted->unindexed = &receive->link;
 
     /* In the NIC's list it could take a message from an older receive that is not. */
-    if (posted->overflow == &posted->receives &&
-        !(posted->list && tw_taglist_add(posted->list, receive, false)))
+    if (tw_likely(posted->overflow == &posted->receives) &&
+        !tw_likely(posted->list && tw_taglist_add(posted->list, receive, false)))
         posted->overflow = &receive->link;
-    return true;
 }
 
 void tw_posted_remove(struct tw_posted *posted, struct tw_receive *receive)

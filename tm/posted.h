@@ -20,10 +20,24 @@ struct tw_posted {
     struct tw_matcher matcher;
 };
 
-/* Both are false without memory. */
+/* False without memory. */
 bool tw_posted_init(struct tw_posted *posted, struct tw_taglist *list);
-bool tw_posted_add(struct tw_posted *posted, struct tw_receive *receive);
 void tw_posted_destroy(struct tw_posted *posted);
+
+/* The matcher has room for every receive, so that indexing one later cannot fail. */
+TW_INLINE bool tw_posted_has_room(const struct tw_posted *posted)
+{
+    return posted->count < posted->matcher.capacity;
+}
+
+/* False without memory. */
+TW_INLINE bool tw_posted_reserve(struct tw_posted *posted)
+{
+    return tw_posted_has_room(posted) || tw_matcher_grow(&posted->matcher);
+}
+
+/* There must be room. */
+void tw_posted_add(struct tw_posted *posted, struct tw_receive *receive);
 
 /* The NIC has matched it. */
 void tw_posted_remove(struct tw_posted *posted, struct tw_receive *receive);

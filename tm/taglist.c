@@ -89,39 +89,50 @@ TW_INLINE bool has_room(const struct tw_taglist *list, unsigned wqes)
 
 TW_INLINE void add(struct tw_taglist *list, struct tw_receive *receive, bool signalled)
 {
-    struct tw_tag_slot *slot = &list->slots[list->first_free];
+    const uint16_t index = list->first_free;
+    struct tw_tag_slot *slot = &list->slots[index];
+    const uint16_t next = slot->next_free;
 
-    receive->slot = list->first_free;
-    list->first_free = slot->next_free;
+    receive->slot = index;
+    list->first_free = next;
     slot->receive = receive;
     slot->awaited = 1;
     list->used++;
     list->adds++;
     list->may_be_inactive = true;
     tw_list_wqe_add(
-        list->commands, prepare(list, receive->slot, signalled), list->handled, list->first_free,
+        list->commands, prepare(list, index, signalled), list->handled, next,
         receive->match.node.tag, receive->match.node.mask,
         tw_mlx5_data_segment((uintptr_t)receive->buffer, receive->length, receive->lkey));
 }
 
-TW_NOINLINE static void add_signalled(struct tw_taglist *list, struct tw_receive *receive)
+TW_NOINLINE static bool check_and_add(struct tw_taglist *list, struct tw_receive *receive,
+                                      bool signalled)
 {
-    add(list, receive, true);
+    if (list->used == list->size || !has_room(list, 2))
+        return false;
+    add(list, receive, needs_signal(list, signalled));
+
+    /* Each ADD takes room for itself and for its DEL. */
+    const unsigned unsignalled = (uint16_t)(list->commands->posted - list->signalled_end);
+
+    list->plain_adds = tw_min(tw_min(list->size - list->used, SIGNAL_INTERVAL - 1 - unsignalled),
+                              (tw_mlx5_sq_room(list->commands) - list->used) / 2);
+    return true;
 }
 
 bool tw_taglist_add(struct tw_taglist *list, struct tw_receive *receive, bool signalled)
 {
-    if (tw_unlikely(list->used == list->size || !has_room(list, 2)))
-        return false;
-    if (tw_unlikely(needs_signal(list, signalled)))
-        add_signalled(list, receive);
-    else
-        add(list, receive, false);
+    if (tw_unlikely(list->plain_adds == 0 || signalled))
+        return check_and_add(list, receive, signalled);
+    list->plain_adds--;
+    add(list, receive, false);
     return true;
 }
 
 void tw_taglist_del(struct tw_taglist *list, const struct tw_receive *receive)
 {
+    list->plain_adds = 0;
     list->dels++;
     tw_list_wqe_del(list->commands, prepare(list, receive->slot, true), list->handled,
                     receive->slot);
@@ -131,6 +142,7 @@ TW_NOINLINE void tw_taglist_del_inactive(struct tw_taglist *list, const struct t
 {
     const uint8_t flags = prepare(list, receive->slot, needs_signal(list, false));
 
+    list->plain_adds = 0;
     list->dels++;
     list->slots[receive->slot].receive = NULL;
     tw_list_wqe_del(list->commands, flags, list->handled, receive->slot);
@@ -142,6 +154,7 @@ TW_NOINLINE bool tw_taglist_sync(struct tw_taglist *list, bool signalled)
 {
     if (!has_room(list, 1))
         return false;
+    list->plain_adds = 0;
     list->syncs++;
     tw_list_wqe_sync(list->commands, prepare(list, TW_NO_SLOT, needs_signal(list, signalled)),
                      list->handled);

@@ -35,6 +35,7 @@ struct tw_taglist {
     uint16_t reported;
     bool may_be_inactive; /* no CQE has shown the counts in phase since the last ADD */
 
+    uint16_t plain_adds; /* that need no check and no signal; 0 if not known */
     uint16_t signalled_end;
     uint16_t first_op;
     uint16_t next_op;

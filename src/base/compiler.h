@@ -19,6 +19,16 @@
 #define TW_COUNT(array)                        (sizeof(array) / sizeof((array)[0]))
 #define tw_container_of(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
 
+/* Takes the line from other cores. For plain x86-64, the builtin would only ask for a copy. */
+TW_INLINE void tw_prefetch_exclusive(const void *address)
+{
+#ifdef __x86_64__
+    __asm__ volatile("prefetchw %a0" : : "p"(address));
+#else
+    __builtin_prefetch(address, 1);
+#endif
+}
+
 static inline size_t tw_min(size_t a, size_t b)
 {
     return a < b ? a : b;

@@ -41,6 +41,7 @@ TW_NOINLINE static ucs_status_t send_any_short(struct tw_peer *base, union tw_he
     tw_copy(next, payload, length);
     post(peer->dci, wqe, next + length, MLX5_OPCODE_SEND, 0, NULL);
     tw_dc_credits_spend(&port->credits, peer, sizeof(header) + length);
+    peer->dci->clear_blocks = tw_dci_count_clear_blocks(&port->pool, peer->dci);
     return UCS_OK;
 }
 
@@ -52,19 +53,23 @@ ucs_status_t tw_mlx5_send_short(struct tw_peer *base, union tw_header header, co
     struct tw_dc_peer *peer = tw_dc_peer_of(base);
     struct tw_dci *dci = peer->dci;
 
-    if (tw_unlikely(length > TW_FEW_BYTES || !dci || !tw_dci_is_clear(&port->pool, dci) ||
-                    !tw_dc_credits_are_ample(&port->credits, peer)))
+    const size_t size = sizeof(struct mlx5_wqe_ctrl_seg) + TW_MLX5_AV_COMPACT + sizeof(__be32) +
+                        sizeof(header) + length;
+    const unsigned blocks = tw_mlx5_blocks(size);
+
+    if (tw_unlikely(length > TW_FEW_BYTES || !dci || dci->clear_blocks < blocks ||
+                    port->pool.contended || !tw_dc_credits_are_ample(&port->credits, peer)))
         return send_any_short(base, header, payload, length);
 
     uint8_t *wqe = tw_mlx5_sq_block(&dci->sq, dci->sq.posted);
     uint8_t *next =
         put_header(mempcpy(wqe + sizeof(struct mlx5_wqe_ctrl_seg), &peer->av, TW_MLX5_AV_COMPACT),
                    header, length);
-    const size_t size = next + length - wqe;
 
     tw_copy_few(next, payload, length);
     peer->credits--;
-    dci->user_end = dci->sq.posted + tw_mlx5_blocks(size);
+    dci->clear_blocks -= blocks;
+    dci->user_end = dci->sq.posted + blocks;
     tw_mlx5_sq_ring(&dci->sq, wqe, size, MLX5_OPCODE_SEND, 0, 0, false);
     return UCS_OK;
 }
@@ -78,8 +83,8 @@ static uint8_t *put_data(uint8_t *next, const struct tw_data *data)
     return next;
 }
 
-void tw_mlx5_send(struct tw_peer *base, const struct tw_data *data, const __be32 *immediate,
-                  struct tw_op *op)
+TW_FLATTEN void tw_mlx5_send(struct tw_peer *base, const struct tw_data *data,
+                             const __be32 *immediate, struct tw_op *op)
 {
     struct tw_mlx5_port *port = tw_mlx5_port_of(base->port);
     struct tw_dc_peer *peer = tw_dc_peer_of(base);

@@ -21,6 +21,7 @@ static int direct_recv(void *buffer, size_t count, ompi_datatype_t *type, int so
     if (!tw_mtl_type_is_contiguous(type, count))
         return cm.pml_recv(buffer, count, type, source, tag, comm, status);
     tw_mtl_blocking_init(&call);
+    tw_mtl_receive_init(&call.request);
     tw_mtl_request_set_buffer(&call.request, tw_mtl_type_first_byte(buffer, type),
                               count * type->super.size);
     tw_mtl_receive_start(&call.request, comm, source, tag);
@@ -48,18 +49,20 @@ static TW_NOINLINE int irecv_any(void *buffer, size_t count, ompi_datatype_t *ty
     return tw_mtl_receive_start(&direct->request, comm, source, tag);
 }
 
-static int direct_irecv(void *buffer, size_t count, ompi_datatype_t *type, int source, int tag,
-                        ompi_communicator_t *comm, ompi_request_t **handle)
+static TW_FLATTEN int direct_irecv(void *buffer, size_t count, ompi_datatype_t *type, int source,
+                                   int tag, ompi_communicator_t *comm, ompi_request_t **handle)
 {
+    const size_t length = count * type->super.size;
     struct tw_mtl_direct_request *direct =
-        tw_mtl_type_is_plain(type) ? tw_mtl_direct_request_get_alone(comm) : NULL;
+        tw_mtl_type_is_plain(type) && tw_mtl_receive_is_plain(length)
+            ? tw_mtl_direct_request_get_alone(comm)
+            : NULL;
 
     if (tw_unlikely(!direct))
         return irecv_any(buffer, count, type, source, tag, comm, handle);
     *handle = &direct->ompi;
-    tw_mtl_request_set_buffer(&direct->request, tw_mtl_type_first_byte(buffer, type),
-                              count * type->super.size);
-    return tw_mtl_receive_start(&direct->request, comm, source, tag);
+    tw_mtl_request_set_buffer(&direct->request, tw_mtl_type_first_byte(buffer, type), length);
+    return tw_mtl_receive_post_plain(&direct->request, comm, source, tag);
 }
 
 /* Open MPI's own components start their requests through the table, and not by req_start. */

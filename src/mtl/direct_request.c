@@ -87,6 +87,7 @@ static void direct_construct(struct tw_mtl_direct_request *direct)
     direct->ompi.req_free = direct_free;
     direct->ompi.req_cancel = direct_cancel;
     direct->request.super = (mca_mtl_request_t){&direct->ompi, direct_complete};
+    tw_mtl_receive_init(&direct->request);
 }
 
 typedef struct tw_mtl_direct_request tw_mtl_direct_request_t;

@@ -4,10 +4,6 @@
 
 #include "base/copy.h"
 #include "mtl/fetch.h"
-#include "proto/wire.h"
-
-/* A receive with no more room than this is posted without a memory key. */
-#define TW_MTL_MAX_KEYLESS TW_SOFTWARE_RNDV_MAX
 
 /* Fills in the status, and says whether the message fits. */
 TW_INLINE bool receive_accept(struct tw_mtl_request *request, uct_tag_t tag, size_t length)
@@ -95,12 +91,16 @@ static void receive_on_offer(uct_tag_context_t *context, uct_tag_t tag, const vo
         receive_abandon(request, status == UCS_OK ? UCS_ERR_INVALID_PARAM : status);
 }
 
-TW_INLINE ucs_status_t receive_post(struct tw_mtl_request *request, struct tw_mtl_selector selector,
-                                    const uct_iov_t *iov)
+void tw_mtl_receive_init(struct tw_mtl_request *request)
 {
     request->context.tag_consumed_cb = receive_on_consumed;
     request->context.completed_cb = receive_on_completed;
     request->context.rndv_cb = receive_on_offer;
+}
+
+TW_INLINE ucs_status_t receive_post(struct tw_mtl_request *request, struct tw_mtl_selector selector,
+                                    const uct_iov_t *iov)
+{
     request->cancellable = true;
     return uct_iface_tag_recv_zcopy(tw_mtl.iface, selector.key,
                                     tw_mtl_pattern_mask(selector.pattern), iov, 1,
@@ -152,24 +152,33 @@ static TW_NOINLINE int receive_take_or_post(struct tw_mtl_request *request,
     return OMPI_SUCCESS;
 }
 
+static TW_COLD int receive_refuse(struct tw_mtl_request *request, ucs_status_t status)
+{
+    receive_abandon(request, status);
+    tw_mtl_leave();
+    return OMPI_SUCCESS;
+}
+
+int tw_mtl_receive_post_plain(struct tw_mtl_request *request, ompi_communicator_t *comm, int source,
+                              int tag)
+{
+    const uct_iov_t iov = {request->data, request->length, .count = 1};
+
+    request->comm = comm;
+
+    const ucs_status_t status =
+        receive_post(request, tw_mtl_selector_make(comm, source, tag), &iov);
+
+    return tw_likely(status == UCS_OK) ? OMPI_SUCCESS : receive_refuse(request, status);
+}
+
 int tw_mtl_receive_start(struct tw_mtl_request *request, ompi_communicator_t *comm, int source,
                          int tag)
 {
-    const struct tw_mtl_selector selector = tw_mtl_selector_make(comm, source, tag);
-
+    if (!opal_using_threads() && tw_mtl_receive_is_plain(request->length))
+        return tw_mtl_receive_post_plain(request, comm, source, tag);
     request->comm = comm;
-    if (tw_unlikely(opal_using_threads() || !ucs_list_is_empty(&tw_mtl.unexpected.messages) ||
-                    request->length > TW_MTL_MAX_KEYLESS))
-        return receive_take_or_post(request, selector);
-
-    ucs_status_t status =
-        receive_post(request, selector, &(uct_iov_t){request->data, request->length, .count = 1});
-
-    if (tw_unlikely(status != UCS_OK)) {
-        receive_abandon(request, status);
-        tw_mtl_leave();
-    }
-    return OMPI_SUCCESS;
+    return receive_take_or_post(request, tw_mtl_selector_make(comm, source, tag));
 }
 
 int tw_mtl_irecv(mca_mtl_base_module_t *module TW_UNUSED, ompi_communicator_t *comm, int source,
@@ -177,6 +186,7 @@ int tw_mtl_irecv(mca_mtl_base_module_t *module TW_UNUSED, ompi_communicator_t *c
 {
     struct tw_mtl_request *request = tw_mtl_request_of(mtl_request, super);
 
+    tw_mtl_receive_init(request);
     return tw_mtl_request_make_room(request, convertor)
                ?: tw_mtl_receive_start(request, comm, source, tag);
 }

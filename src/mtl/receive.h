@@ -3,10 +3,27 @@
 #pragma once
 
 #include "mtl/request.h"
+#include "proto/wire.h"
+
+/* A receive with no more room than this is posted without a memory key. */
+#define TW_MTL_MAX_KEYLESS TW_SOFTWARE_RNDV_MAX
+
+/* Once for a request, however many receives it then serves. */
+void tw_mtl_receive_init(struct tw_mtl_request *request);
 
 /* The request has its buffer. It always completes, so the result is OMPI_SUCCESS. */
 int tw_mtl_receive_start(struct tw_mtl_request *request, ompi_communicator_t *comm, int source,
                          int tag);
+
+/* The same for a process without threads, if tw_mtl_receive_is_plain. */
+int tw_mtl_receive_post_plain(struct tw_mtl_request *request, ompi_communicator_t *comm, int source,
+                              int tag);
+
+/* Whether there is nothing to do but post it. */
+TW_INLINE bool tw_mtl_receive_is_plain(size_t length)
+{
+    return length <= TW_MTL_MAX_KEYLESS && ucs_list_is_empty(&tw_mtl.unexpected.messages);
+}
 
 int tw_mtl_irecv(mca_mtl_base_module_t *module, ompi_communicator_t *comm, int source, int tag,
                  opal_convertor_t *convertor, mca_mtl_request_t *mtl_request);

@@ -25,14 +25,25 @@ void tw_pool_destroy(struct tw_pool *pool);
 /* Logs the cause if it fails. */
 bool tw_pool_grow(struct tw_pool *pool);
 
+/* Sees to it that an item is free. False without memory. */
+TW_INLINE bool tw_pool_reserve(struct tw_pool *pool)
+{
+    return tw_likely(pool->free) || tw_pool_grow(pool);
+}
+
+/* An item must be free. */
+TW_INLINE void *tw_pool_take(struct tw_pool *pool)
+{
+    struct tw_pool_item *item = pool->free;
+
+    pool->free = item->next;
+    return item;
+}
+
 /* NULL without memory. */
 TW_INLINE void *tw_pool_get(struct tw_pool *pool)
 {
-    if (tw_unlikely(!pool->free) && !tw_pool_grow(pool))
-        return NULL;
-    struct tw_pool_item *item = pool->free;
-    pool->free = item->next;
-    return item;
+    return tw_pool_reserve(pool) ? tw_pool_take(pool) : NULL;
 }
 
 TW_INLINE void tw_pool_put(struct tw_pool *pool, struct tw_pool_item *item)

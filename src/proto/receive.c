@@ -10,43 +10,55 @@ static struct tw_user_receive **receive_in(uct_tag_context_t *context)
     return (struct tw_user_receive **)context->priv;
 }
 
-TW_COLD static ucs_status_t check_buffer(const struct tw_transport *transport, const uct_iov_t *iov,
-                                         size_t count)
+/* The pool has an item, and the matcher has room. With no MR the NIC writes to the bounce buffer.
+ */
+TW_INLINE ucs_status_t post(struct tw_transport *transport, uct_tag_t tag, uct_tag_t mask,
+                            void *buffer, size_t length, const struct tw_mr *mr,
+                            uct_tag_context_t *context)
 {
+    struct tw_user_receive *receive = tw_pool_take(&transport->receives);
+
+    *receive_in(context) = receive;
+    receive->context = context;
+    receive->length = length;
+    receive->base.match.node.tag = tag & mask;
+    receive->base.match.node.mask = mask;
+    receive->base.buffer = mr ? buffer : receive->bounce;
+    receive->base.length = mr ? length : sizeof(receive->bounce);
+    receive->base.lkey = mr ? mr->lkey : receive->item.lkey;
+    tw_posted_add(&transport->posted, &receive->base);
+    return UCS_OK;
+}
+
+TW_NOINLINE TW_FLATTEN static ucs_status_t check_and_post(struct tw_transport *transport,
+                                                          uct_tag_t tag, uct_tag_t mask,
+                                                          const uct_iov_t *iov, size_t count,
+                                                          uct_tag_context_t *context)
+{
+    const size_t length = count ? tw_iov_length(iov) : 0;
+    const bool bounces = length <= TW_SOFTWARE_RNDV_MAX;
     struct ibv_sge sges[TW_MAX_IOV];
 
-    return tw_data_add_iov(&(struct tw_data){0}, sges, iov, count, 1, transport->port->max_rma);
+    if ((count > 1 || !bounces) && tw_data_add_iov(&(struct tw_data){0}, sges, iov, count, 1,
+                                                   transport->port->max_rma) != UCS_OK)
+        return UCS_ERR_INVALID_PARAM;
+    if (transport->posted.count == TW_MAX_POSTED)
+        return UCS_ERR_EXCEEDS_LIMIT;
+    if (!tw_pool_reserve(&transport->receives) || !tw_posted_reserve(&transport->posted))
+        return UCS_ERR_NO_RESOURCE;
+    return bounces ? post(transport, tag, mask, NULL, length, NULL, context)
+                   : post(transport, tag, mask, iov->buffer, length, iov->memh, context);
 }
 
 TW_FLATTEN ucs_status_t tw_receive_post(struct tw_transport *transport, uct_tag_t tag,
                                         uct_tag_t mask, const uct_iov_t *iov, size_t count,
                                         uct_tag_context_t *context)
 {
-    const size_t length = count ? tw_iov_length(iov) : 0;
-    const bool bounces = length <= TW_SOFTWARE_RNDV_MAX;
-
-    if (tw_unlikely(count > 1 || (!bounces && (!iov->memh || iov->count > 1 ||
-                                               length > transport->port->max_rma))) &&
-        check_buffer(transport, iov, count) != UCS_OK)
-        return UCS_ERR_INVALID_PARAM;
-    if (tw_unlikely(transport->posted.count == TW_MAX_POSTED))
-        return UCS_ERR_EXCEEDS_LIMIT;
-    struct tw_user_receive *receive = tw_pool_get(&transport->receives);
-    if (tw_unlikely(!receive))
-        return UCS_ERR_NO_RESOURCE;
-
-    receive->context = context;
-    receive->length = length;
-    receive->base.match.node.tag = tag & mask;
-    receive->base.match.node.mask = mask;
-    receive->base.buffer = bounces ? receive->bounce : iov->buffer;
-    receive->base.length = bounces ? sizeof(receive->bounce) : length;
-    receive->base.lkey = bounces ? receive->item.lkey : ((const struct tw_mr *)iov->memh)->lkey;
-    *receive_in(context) = receive;
-    if (tw_likely(tw_posted_add(&transport->posted, &receive->base)))
-        return UCS_OK;
-    tw_pool_put(&transport->receives, &receive->item);
-    return UCS_ERR_NO_RESOURCE;
+    /* The matcher's room is a power of two, so it never passes TW_MAX_POSTED. */
+    if (tw_unlikely(count != 1 || tw_iov_length(iov) > TW_SOFTWARE_RNDV_MAX ||
+                    !transport->receives.free || !tw_posted_has_room(&transport->posted)))
+        return check_and_post(transport, tag, mask, iov, count, context);
+    return post(transport, tag, mask, NULL, tw_iov_length(iov), NULL, context);
 }
 
 ucs_status_t tw_receive_cancel(struct tw_transport *transport, uct_tag_context_t *context,
@@ -76,19 +88,20 @@ TW_INLINE uct_tag_context_t *detach(struct tw_user_receive *receive)
 }
 
 TW_INLINE void complete(struct tw_transport *transport, struct tw_user_receive *receive,
-                        uint64_t immediate, size_t length, void *data, ucs_status_t status)
+                        uct_tag_t tag, uint64_t immediate, size_t length, void *data,
+                        ucs_status_t status)
 {
     uct_tag_context_t *context = detach(receive);
 
     if (tw_likely(context))
-        context->completed_cb(context, receive->tag, immediate, length, data, status);
+        context->completed_cb(context, tag, immediate, length, data, status);
     tw_pool_put(&transport->receives, &receive->item);
 }
 
 void tw_transport_removed(struct tw_transport *transport, struct tw_receive *receive)
 {
-    tw_user_receive_of(receive)->tag = receive->match.node.tag;
-    complete(transport, tw_user_receive_of(receive), 0, 0, NULL, UCS_ERR_CANCELED);
+    complete(transport, tw_user_receive_of(receive), receive->match.node.tag, 0, 0, NULL,
+             UCS_ERR_CANCELED);
 }
 
 unsigned tw_receives_report_cancelled(struct tw_transport *transport)
@@ -150,11 +163,19 @@ void tw_receive_land_eager(struct tw_transport *transport, struct tw_user_receiv
     if (tw_unlikely(message->has_immediate && immediate == 0))
         land_software_rndv(transport, receive, data, length);
     else if (tw_likely(length <= receive->length))
-        complete(transport, receive, immediate, length, data, UCS_OK);
+        complete(transport, receive, receive->tag, immediate, length, data, UCS_OK);
     else if (immediate && transport->callbacks.consumer_is_ucp)
-        complete(transport, receive, immediate, length, receive->bounce, UCS_OK);
+        complete(transport, receive, receive->tag, immediate, length, receive->bounce, UCS_OK);
     else
-        complete(transport, receive, immediate, length, NULL, UCS_ERR_MESSAGE_TRUNCATED);
+        complete(transport, receive, receive->tag, immediate, length, NULL,
+                 UCS_ERR_MESSAGE_TRUNCATED);
+}
+
+TW_COLD static void land_misfit(struct tw_transport *transport, struct tw_receive *base,
+                                const struct ibv_tmh *header, uint32_t length)
+{
+    tw_transport_matched(transport, base, header);
+    tw_transport_landed(transport, base, &(struct tw_message){.length = length}, TW_LANDED);
 }
 
 void tw_transport_received(struct tw_transport *transport, struct tw_receive *base,
@@ -162,11 +183,14 @@ void tw_transport_received(struct tw_transport *transport, struct tw_receive *ba
 {
     struct tw_user_receive *receive = tw_user_receive_of(base);
 
-    tw_transport_matched(transport, base, header);
-    if (tw_likely(length <= receive->length))
-        complete(transport, receive, 0, length, bounced_data(receive), UCS_OK);
-    else
-        tw_transport_landed(transport, base, &(struct tw_message){.length = length}, TW_LANDED);
+    if (tw_unlikely(length > receive->length || !receive->context)) {
+        land_misfit(transport, base, header, length);
+        return;
+    }
+    transport->counters.nic_matched++;
+    tw_posted_remove(&transport->posted, base);
+    receive->context->tag_consumed_cb(receive->context);
+    complete(transport, receive, be64toh(header->tag), 0, length, bounced_data(receive), UCS_OK);
 }
 
 void tw_receive_land(struct tw_transport *transport, struct tw_user_receive *receive, size_t length,
@@ -174,8 +198,8 @@ void tw_receive_land(struct tw_transport *transport, struct tw_user_receive *rec
 {
     if (status == UCS_OK && length > receive->length)
         status = UCS_ERR_MESSAGE_TRUNCATED;
-    complete(transport, receive, 0, length, status == UCS_OK ? bounced_data(receive) : NULL,
-             status);
+    complete(transport, receive, receive->tag, 0, length,
+             status == UCS_OK ? bounced_data(receive) : NULL, status);
 }
 
 TW_NOINLINE void tw_transport_landed(struct tw_transport *transport, struct tw_receive *base,

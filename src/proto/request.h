@@ -17,7 +17,9 @@ struct tw_request {
     uct_unpack_callback_t unpack; /* likewise; it gets LENGTH bytes of DATA before the completion */
     void *argument;
     size_t length;
-    _Alignas(TW_CACHE_LINE) uint8_t data[];
+    /* What follows a header starts a cache line, where copies are quickest. */
+    _Alignas(TW_CACHE_LINE) uint8_t gap[TW_CACHE_LINE - TW_HEADER_SIZE];
+    uint8_t data[];
 };
 
 /* NULL without memory. */

@@ -32,8 +32,9 @@ TW_INLINE ucs_status_t send_short(struct tw_endpoint *endpoint, union tw_header 
     return tw_likely(status == UCS_OK) ? UCS_OK : tw_endpoint_refused(endpoint, status);
 }
 
-static ssize_t send_packed(struct tw_endpoint *endpoint, const void *header, size_t header_length,
-                           const __be32 *immediate, uct_pack_callback_t pack, void *argument)
+TW_FLATTEN static ssize_t send_packed(struct tw_endpoint *endpoint, const void *header,
+                                      size_t header_length, const __be32 *immediate,
+                                      uct_pack_callback_t pack, void *argument)
 {
     struct tw_transport *transport = tw_endpoint_transport(endpoint);
     struct tw_request *request;
@@ -62,10 +63,10 @@ static ssize_t send_packed(struct tw_endpoint *endpoint, const void *header, siz
 }
 
 /* DATA has the copied bytes so far, of which USER_BYTES count against the segment. */
-static ucs_status_t send_registered(struct tw_endpoint *endpoint, struct tw_data data,
-                                    size_t user_bytes, const __be32 *immediate,
-                                    const uct_iov_t *iov, size_t count,
-                                    uct_completion_t *completion)
+TW_FLATTEN static ucs_status_t send_registered(struct tw_endpoint *endpoint, struct tw_data data,
+                                               size_t user_bytes, const __be32 *immediate,
+                                               const uct_iov_t *iov, size_t count,
+                                               uct_completion_t *completion)
 {
     struct tw_transport *transport = tw_endpoint_transport(endpoint);
     struct ibv_sge sges[TW_MAX_IOV];

@@ -8,7 +8,7 @@
 #include "softnic/respond.h"
 
 /* One sender's share of a step. */
-#define PACKETS_PER_VISIT 16
+#define PACKETS_PER_VISIT 32
 
 TW_COLD void sn_lane_wake_sleeper(struct sn_port *port, struct sn_lane *lane)
 {
@@ -40,19 +40,22 @@ TW_COLD static void report_filled(struct sn_port *port, struct sn_lane *lane, ui
     lane->first_filled = SN_NO_SLOT;
 }
 
-TW_NOINLINE static enum sn_status receive_other(struct sn_port *port, struct sn_lane *lane,
-                                                struct sn_packet *packet, uint32_t position)
+TW_INLINE enum sn_status receive_one(struct sn_port *port, struct sn_lane *lane,
+                                     struct sn_packet *packet, uint32_t position)
 {
     const void *data = sn_packet_data(lane, packet);
 
-    if (data && (packet->kind & (SN_OP_MASK | SN_FRAGMENT | SN_ACKNOWLEDGE)) == SN_OP_SEND)
+    if (tw_likely(data &&
+                  (packet->kind & (SN_OP_MASK | SN_FRAGMENT | SN_ACKNOWLEDGE)) == SN_OP_SEND))
         return port->model->receive(port, packet, data, packet->length);
     return sn_respond(port, lane - port->segment.header->lanes, packet, position);
 }
 
-TW_INLINE void receive_packets(struct sn_port *port, struct sn_lane *lane)
+/* IS_ALONE: no sender can take an entry meanwhile. */
+TW_INLINE void receive_packets(struct sn_port *port, struct sn_lane *lane, bool is_alone)
 {
     const uint64_t start = atomic_load_explicit(&lane->consumed, memory_order_relaxed);
+    const bool has_runs = is_alone && port->model->receive_run && lane->first_filled == SN_NO_SLOT;
     uint64_t consumed = start;
 
     for (;;) {
@@ -60,13 +63,20 @@ TW_INLINE void receive_packets(struct sn_port *port, struct sn_lane *lane)
             report_filled(port, lane, consumed);
 
         struct sn_packet *packet = sn_lane_packet(lane, consumed);
-        if (!packet || (uint32_t)(consumed - start) == PACKETS_PER_VISIT)
+        const uint32_t left = start + PACKETS_PER_VISIT - consumed;
+        unsigned run = 0;
+
+        if (!packet || left == 0)
             break;
-        const bool is_small = packet->kind == SN_OP_SEND && packet->length <= SN_PACKET_INLINE;
-        if ((tw_likely(is_small) ? port->model->receive(port, packet, packet->bytes, packet->length)
-                                 : receive_other(port, lane, packet, consumed)) == SN_AGAIN)
+        if (has_runs && packet->kind == SN_OP_SEND)
+            run = port->model->receive_run(port, packet,
+                                           tw_min(left, lane->cells + SN_CELLS - packet));
+        if (run > 0)
+            consumed = consumed >> 32 << 32 | (uint32_t)(consumed + run);
+        else if (receive_one(port, lane, packet, consumed) != SN_AGAIN)
+            consumed = sn_packet_skip(packet, consumed);
+        else
             break;
-        consumed = sn_packet_skip(packet, consumed);
     }
     if (consumed == start)
         return;
@@ -90,17 +100,16 @@ TW_NOINLINE void sn_lane_receive(struct sn_port *port, struct sn_lane *lane)
 
     atomic_store_explicit(&header->receiving, true, memory_order_relaxed);
     atomic_signal_fence(memory_order_seq_cst); /* a sender that asks to assist supplies the fence */
-    port->receives_alone =
+    const bool is_alone =
         atomic_load_explicit(&header->assistance, memory_order_relaxed) == SN_ASSISTANCE_NONE;
     /* A sender that holds the lock calls when it lets go. */
-    if (tw_likely(port->receives_alone) || sn_lane_try_lock(lane, SN_LOCKED_BY_TARGET)) {
-        receive_packets(port, lane);
-        if (!port->receives_alone)
+    if (tw_likely(is_alone) || sn_lane_try_lock(lane, SN_LOCKED_BY_TARGET)) {
+        receive_packets(port, lane, is_alone);
+        if (!is_alone)
             sn_lane_unlock(lane);
     } else {
         atomic_store_explicit(&lane->target_is_back, true, memory_order_relaxed);
     }
-    port->receives_alone = false;
     atomic_store_explicit(&header->receiving, false, memory_order_release);
 }
 

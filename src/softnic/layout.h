@@ -10,12 +10,13 @@
 
 #include "base/compiler.h"
 
+#include <endian.h>
 #include <infiniband/tm_types.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 
 /* Goes up with every change to this file or to taglist.h's shared structures. */
-#define SN_LAYOUT_VERSION 1
+#define SN_LAYOUT_VERSION 2
 
 #define SN_APART _Alignas(2 * TW_CACHE_LINE)
 
@@ -85,6 +86,14 @@ struct sn_packet {
     };
 };
 _Static_assert(sizeof(struct sn_packet) == TW_CACHE_LINE, "a small message is one cache line");
+
+/* The five fields that a packet starts with, as the one word that they fill. */
+static inline uint64_t sn_packet_first_word(uint8_t stamp, uint8_t kind, uint16_t length,
+                                            uint16_t target, uint16_t source_qp)
+{
+    return htole64(stamp | kind << 8 | (uint64_t)htole16(length) << 16 |
+                   (uint64_t)htole16(target) << 32 | (uint64_t)htole16(source_qp) << 48);
+}
 
 /* The data of an SN_OP_ATOMIC packet. */
 struct sn_atomic {
@@ -261,7 +270,7 @@ static inline uint64_t sn_packet_skip(const struct sn_packet *packet, uint64_t p
     uint32_t data = positions >> 32;
 
     if (packet->kind & SN_EXTENDED)
-        data = packet->data_position + tw_align_up(packet->length, TW_CACHE_LINE);
+        data = tw_align_up(packet->data_position + packet->length, TW_CACHE_LINE);
     return (uint64_t)data << 32 | (uint32_t)(positions + 1);
 }
 

@@ -7,6 +7,7 @@
 #include "softnic/port.h"
 
 #define SMALLEST_PAGE 4096
+#define LONG_COPY     1024
 
 void sn_link_open(struct sn_link *link, struct sn_peer *peer)
 {
@@ -162,6 +163,30 @@ struct sn_packet *sn_link_reserve_extended(struct sn_link *link, uint32_t length
     struct sn_packet *packet = sn_link_reserve(link);
     if (packet)
         link->data_tail = start + size;
+    return packet;
+}
+
+/*
+ * A long copy is quickest in whole lines, which it takes from the target without reading them. So
+ * a header goes last, at the end of a line before them, but not the one that the target prefetches.
+ */
+TW_FLATTEN struct sn_packet *sn_link_put_data(struct sn_link *link, struct sn_spans data,
+                                              size_t offset, uint32_t length, bool has_header)
+{
+    const uint32_t header = has_header && length >= LONG_COPY ? sizeof(struct ibv_tmh) : 0;
+    const uint32_t gap = header ? 2 * TW_CACHE_LINE - header : 0;
+    struct sn_packet *packet = sn_link_reserve_extended(link, gap + length);
+
+    if (!packet)
+        return NULL;
+    const uint32_t position = link->data_tail - tw_align_up(gap + length, TW_CACHE_LINE) + gap;
+    uint8_t *to = link->lane->data + position % SN_DATA_SIZE;
+
+    if (header)
+        tw_prefetch_exclusive(to);
+    sn_spans_gather(data, offset + header, to + header, length - header);
+    sn_spans_gather(data, offset, to, header);
+    packet->data_position = position;
     return packet;
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "softnic/segment.h"
+#include "softnic/spans.h"
 
 struct sn_peer;
 
@@ -50,9 +51,15 @@ bool sn_link_has_unconsumed(struct sn_link *link, uint32_t end);
  */
 bool sn_link_has_backlog(struct sn_link *link);
 
-/* The next cell with LENGTH bytes of the data ring, its data position set, or NULL if they are
- * full. */
+/* The next cell, with the LENGTH bytes before data_tail, rounded up to lines; or NULL if full. */
 struct sn_packet *sn_link_reserve_extended(struct sn_link *link, uint32_t length);
+
+/*
+ * The same, with data_position set and the LENGTH bytes of DATA from OFFSET on in place. The target
+ * polls the cell, so the caller writes the rest of it at once.
+ */
+struct sn_packet *sn_link_put_data(struct sn_link *link, struct sn_spans data, size_t offset,
+                                   uint32_t length, bool has_header);
 
 TW_INLINE void sn_link_refresh(struct sn_link *link)
 {
@@ -70,16 +77,38 @@ TW_INLINE struct sn_packet *sn_link_reserve(struct sn_link *link)
     return sn_lane_cell(link->lane, link->tail);
 }
 
-/* The same, for a message of one cell that is not to wait for a lane or for another message. */
+/* Whether a message need not wait for a lane, nor for the rest of another message. */
+TW_INLINE bool sn_link_is_clear(const struct sn_link *link)
+{
+    return link->owns_lane && !link->writer;
+}
+
+/* The next cell, if the link is clear. */
 TW_INLINE struct sn_packet *sn_link_reserve_small(struct sn_link *link)
 {
-    return tw_likely(link->owns_lane && !link->writer) ? sn_link_reserve(link) : NULL;
+    return tw_likely(sn_link_is_clear(link)) ? sn_link_reserve(link) : NULL;
 }
 
 TW_INLINE void sn_link_publish(struct sn_link *link, struct sn_packet *packet)
 {
     atomic_store_explicit(&packet->stamp, sn_stamp(link->tail++), memory_order_release);
     sn_segment_wake(link->header);
+}
+
+/* Writes the header of a send with no immediate value, whose data is in place, and publishes it. */
+TW_INLINE void sn_link_publish_send(struct sn_link *link, struct sn_packet *packet, uint8_t flags,
+                                    uint16_t length, uint16_t target, uint16_t source_qp,
+                                    uint32_t source_node)
+{
+    struct sn_header *header = link->header;
+    const uint8_t stamp = sn_stamp(link->tail++);
+
+    tw_prefetch_exclusive(packet + 16);
+    packet->source_node = source_node;
+    __atomic_store_n((uint64_t *)packet,
+                     sn_packet_first_word(stamp, SN_OP_SEND | flags, length, target, source_qp),
+                     __ATOMIC_RELEASE);
+    sn_segment_wake(header);
 }
 
 /* Has the target look at the lane's pull and filled entries. */

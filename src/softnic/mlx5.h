@@ -120,7 +120,7 @@ struct sn_mlx5_qp_attr {
     bool awaits_delivery; /* a send completes when it has been received, and learns of failure */
 };
 
-/* The cases that mlx5_quick.c may take. */
+/* The cases that mlx5_doorbell.c and mlx5_run.c may take. */
 enum {
     SN_MLX5_QUICK_SEND = 1,
     SN_MLX5_QUICK_APPEND = 2,

@@ -34,7 +34,7 @@ TW_INLINE void sn_mlx5_list_update(struct sn_mlx5_rq *rq, const struct tw_mlx5_l
      * The phase rule. While software has unexpected messages still to see, one of them may belong
      * to a new entry, so that entry must not take a later message. It wakes when the counts agree.
      */
-    if (wqe->tm.flags & TW_MLX5_LIST_COUNT_VALID)
+    if (tw_likely(wqe->tm.flags & TW_MLX5_LIST_COUNT_VALID))
         rq->handled = be16toh(wqe->tm.sw_cnt);
     if (rq->handled == rq->unexpected)
         header->active_below = header->next_order;

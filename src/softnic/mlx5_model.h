@@ -29,11 +29,12 @@ static inline struct sn_mlx5_cq *sn_mlx5_qp_recv_cq(const struct sn_mlx5_qp *qp)
 /* mlx5_qp.c: the QP goes to the error state by its own fault. */
 void sn_mlx5_qp_fail(struct sn_mlx5_qp *qp);
 
-/* mlx5_quick.c */
-unsigned sn_mlx5_quick_cases(const struct sn_mlx5_qp *qp);
-/* Passes all but the commonest arrivals to sn_mlx5_receive. */
-enum sn_status sn_mlx5_receive_quickly(struct sn_port *port, const struct sn_packet *packet,
-                                       const void *data, uint32_t length);
+/* mlx5_send.c: writes the CQE of the WQE at the head. */
+void sn_mlx5_qp_complete(struct sn_mlx5_qp *qp, const struct mlx5_wqe_ctrl_seg *ctrl,
+                         enum sn_status status, uint32_t byte_count);
+
+/* mlx5_run.c */
+unsigned sn_mlx5_receive_run(struct sn_port *port, const struct sn_packet *first, unsigned most);
 
 /* mlx5_rq.c */
 enum sn_status sn_mlx5_receive(struct sn_port *port, const struct sn_packet *packet,

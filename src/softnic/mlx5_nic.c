@@ -24,7 +24,8 @@ static void report_lost_fin(struct sn_port *port)
 
 static const struct sn_model model = {
     .family = SN_MLX5_FAMILY,
-    .receive = sn_mlx5_receive_quickly,
+    .receive = sn_mlx5_receive,
+    .receive_run = sn_mlx5_receive_run,
     .resume = resume,
     .report_filled = sn_mlx5_report_filled,
     .report_lost_fin = report_lost_fin,

@@ -157,8 +157,8 @@ TW_COLD static void add_ip_header(const struct sn_mlx5_qp *qp,
     cqe->flags_rqpn |= htobe32(CQE_HEADER_IN_DATA | CQE_ROCE_IPV4);
 }
 
-enum sn_status sn_mlx5_rq_deliver(struct sn_mlx5_qp *qp, const struct sn_packet *packet,
-                                  const void *data, uint32_t length, uint8_t event)
+TW_NOINLINE enum sn_status sn_mlx5_rq_deliver(struct sn_mlx5_qp *qp, const struct sn_packet *packet,
+                                              const void *data, uint32_t length, uint8_t event)
 {
     struct sn_mlx5_cq *cq = sn_mlx5_qp_recv_cq(qp);
     const bool is_datagram = qp->attr.type == SN_MLX5_UD;
@@ -214,8 +214,8 @@ TW_COLD static enum sn_status drop_for_overrun(struct sn_mlx5_qp *qp)
     return SN_UNREACHABLE;
 }
 
-TW_NOINLINE enum sn_status sn_mlx5_receive(struct sn_port *port, const struct sn_packet *packet,
-                                           const void *data, uint32_t length)
+TW_FLATTEN enum sn_status sn_mlx5_receive(struct sn_port *port, const struct sn_packet *packet,
+                                          const void *data, uint32_t length)
 {
     struct sn_mlx5_qp *qp = sn_qp_find(&sn_mlx5_of(port)->qps, packet->target);
 

@@ -66,8 +66,7 @@ static void store_reply(const struct sn_mlx5_work *work, uint64_t value)
 static bool is_rendezvous(const struct sn_request *request)
 {
     return (request->kind & SN_OP_MASK) == SN_OP_SEND && request->length > 0 &&
-           request->local.items[0].iov_len > 0 &&
-           *(const uint8_t *)request->local.items[0].iov_base == IBV_TMH_RNDV;
+           sn_mlx5_is_rendezvous(request->local);
 }
 
 TW_COLD static void note_unanswered(struct sn_mlx5_qp *qp, const struct sn_request *request)
@@ -134,8 +133,8 @@ TW_COLD static enum sn_status execute_wrapped(struct sn_mlx5_qp *qp, unsigned se
     return execute(qp, bytes, segments, byte_count);
 }
 
-TW_NOINLINE static void complete(struct sn_mlx5_qp *qp, const struct mlx5_wqe_ctrl_seg *ctrl,
-                                 enum sn_status status, uint32_t byte_count)
+TW_NOINLINE void sn_mlx5_qp_complete(struct sn_mlx5_qp *qp, const struct mlx5_wqe_ctrl_seg *ctrl,
+                                     enum sn_status status, uint32_t byte_count)
 {
     struct sn_mlx5_cq *cq = qp->attr.send_cq;
     struct mlx5_cqe64 *cqe = sn_mlx5_cqe_begin(cq, qp);
@@ -193,7 +192,7 @@ static bool step(struct sn_mlx5_qp *qp, uint16_t posted)
     qp->gives_up_at = 0;
 
     if (status != SN_OK || (ctrl->fm_ce_se & MLX5_WQE_CTRL_CQ_UPDATE))
-        complete(qp, ctrl, status, byte_count);
+        sn_mlx5_qp_complete(qp, ctrl, status, byte_count);
     qp->head += blocks;
     qp->nic->port.worked = true;
     return true;

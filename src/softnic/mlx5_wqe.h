@@ -22,6 +22,16 @@ struct sn_mlx5_work {
 enum sn_status sn_mlx5_wqe_parse(const struct sn_mlx5_qp *qp, struct sn_mlx5_wqe *wqe,
                                  struct sn_mlx5_work *work);
 
+/* Reads the data segments that end the WQE, whose keys must grant ACCESS. */
+enum sn_status sn_mlx5_wqe_parse_data(const struct sn_mlx5_qp *qp, struct sn_mlx5_wqe *wqe,
+                                      unsigned access, struct sn_mlx5_work *work);
+
+/* For the data of a send that is not empty. */
+TW_INLINE bool sn_mlx5_is_rendezvous(struct sn_spans data)
+{
+    return data.items[0].iov_len > 0 && *(const uint8_t *)data.items[0].iov_base == IBV_TMH_RNDV;
+}
+
 /* The next SIZE bytes, or NULL if the WQE ends before them. */
 TW_INLINE const void *sn_mlx5_wqe_take(struct sn_mlx5_wqe *wqe, size_t size)
 {
@@ -41,9 +51,9 @@ TW_INLINE uint8_t sn_mlx5_wqe_opcode(const struct sn_mlx5_wqe *wqe)
 /* The size of a data segment, whose count of 0 stands for 2 GiB. */
 TW_INLINE uint32_t sn_mlx5_segment_length(const struct mlx5_wqe_data_seg *segment)
 {
-    if (segment->lkey == htobe32(MLX5_INVALID_LKEY))
+    if (tw_unlikely(segment->lkey == htobe32(MLX5_INVALID_LKEY)))
         return 0;
-    return segment->byte_count ? be32toh(segment->byte_count) : SN_MAX_MESSAGE;
+    return tw_likely(segment->byte_count) ? be32toh(segment->byte_count) : SN_MAX_MESSAGE;
 }
 
 TW_INLINE const void *sn_mlx5_qp_block(const struct sn_mlx5_qp *qp, unsigned number)

@@ -30,6 +30,11 @@ struct sn_model {
      */
     enum sn_status (*receive)(struct sn_port *port, const struct sn_packet *packet,
                               const void *data, uint32_t length);
+    /*
+     * A shorter way for up to MOST plain sends of one cell each, from FIRST on, while no sender can
+     * take an entry. Gives how many it took. May be NULL.
+     */
+    unsigned (*receive_run)(struct sn_port *port, const struct sn_packet *first, unsigned most);
     /* Goes on with stalled work. Each step calls it while port->has_stalled_work is set. */
     void (*resume)(struct sn_port *port);
     /* Reports an entry of the shared tag list that its sender has filled. */
@@ -71,7 +76,6 @@ struct sn_port {
     uint32_t node;
     bool worked;           /* since the last step ended */
     bool has_stalled_work; /* the model's to keep */
-    bool receives_alone;   /* within sn_lane_receive: no sender can take an entry meanwhile */
     bool cannot_sleep;     /* found in this step: something waits on the clock, not on a peer */
 
     unsigned active_pushes;

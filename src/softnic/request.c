@@ -21,22 +21,18 @@ static bool send_packet(struct sn_link *link, const struct sn_request *request,
 {
     const uint32_t left = request->length - cursor->done;
     const uint32_t length = tw_min(left, SN_MAX_FRAGMENT);
-    const bool is_inline = (kind & SN_OP_MASK) == SN_OP_SEND && request->length <= SN_PACKET_INLINE;
-    struct sn_packet *packet =
-        is_inline ? sn_link_reserve(link) : sn_link_reserve_extended(link, length);
+    const bool is_send = (kind & SN_OP_MASK) == SN_OP_SEND;
+    const bool is_inline = is_send && request->length <= SN_PACKET_INLINE;
+    struct sn_packet *packet = is_inline ? sn_link_reserve(link)
+                                         : sn_link_put_data(link, request->local, cursor->done,
+                                                            length, is_send && cursor->done == 0);
 
     if (!packet)
         return false;
     if (is_inline) {
         sn_spans_gather(request->local, 0, packet->bytes, length);
     } else {
-        const uint32_t position = link->data_tail - tw_align_up(length, TW_CACHE_LINE);
-
-        /* The target polls the cell, so it is written last and in one go. */
-        sn_spans_gather(request->local, cursor->done, link->lane->data + position % SN_DATA_SIZE,
-                        length);
         kind |= SN_EXTENDED | (request->length > SN_MAX_FRAGMENT ? SN_FRAGMENT : 0);
-        packet->data_position = position;
         packet->offset = cursor->done;
         packet->message_length = request->length;
         packet->rkey = request->rkey;

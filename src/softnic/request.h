@@ -40,7 +40,7 @@ enum sn_status sn_request_run(struct sn_link *link, const struct sn_request *req
 /* Ends a request that sn_request_run has not ended. */
 void sn_request_abort(struct sn_link *link, struct sn_cursor *cursor);
 
-/* Sends a message that fits into one cell, if nothing is in the way; otherwise does nothing. */
+/* Makes a plain send that fits into one cell, if nothing is in the way; otherwise does nothing. */
 TW_INLINE bool sn_request_send_small(struct sn_link *link, const struct sn_request *request,
                                      const void *data)
 {
@@ -48,13 +48,8 @@ TW_INLINE bool sn_request_send_small(struct sn_link *link, const struct sn_reque
 
     if (tw_unlikely(!packet))
         return false;
-    packet->kind = request->kind;
-    packet->length = request->length;
-    packet->target = request->target;
-    packet->source_qp = request->source_qp;
-    packet->source_node = request->source_node;
-    packet->immediate = request->immediate;
     tw_copy(packet->bytes, data, request->length);
-    sn_link_publish(link, packet);
+    sn_link_publish_send(link, packet, 0, request->length, request->target, request->source_qp,
+                         request->source_node);
     return true;
 }

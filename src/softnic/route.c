@@ -34,13 +34,13 @@ static bool attach(struct sn_route *route, struct sn_destination to)
         sn_link_open(route->link, route->peer);
     }
     route->destination = sn_destination_pack(to);
+    route->target = &route->link->header->targets[sn_qpn_index(to.qpn)];
     return true;
 }
 
 static enum sn_status refusal(struct sn_route *route, struct sn_destination to)
 {
-    const enum sn_service offered =
-        atomic_load(&route->link->header->targets[sn_qpn_index(to.qpn)].service);
+    const enum sn_service offered = atomic_load(&route->target->service);
 
     if (to.service == SN_SERVICE_DYNAMIC && offered == SN_SERVICE_DYNAMIC)
         return SN_REMOTE_ACCESS; /* the wrong key */

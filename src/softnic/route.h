@@ -8,12 +8,15 @@
 struct sn_route {
     struct sn_link *link;
     uint64_t destination; /* its LID and QP number */
+    const struct sn_target *target;
     struct sn_peer *peer;
     struct sn_port *port;
     struct sn_cursor cursor; /* of the request on its way */
     uint64_t retry_until;    /* while the remote QP is not yet in RTR */
     struct sn_link own_link; /* RC, so that a QP that must wait holds up no other */
 };
+
+#define SN_DESTINATION_SET (1 << 16)
 
 struct sn_destination {
     enum sn_service service; /* that the addressed QP must offer */
@@ -29,15 +32,13 @@ void sn_route_forget(struct sn_route *route);
 
 TW_INLINE uint64_t sn_destination_pack(struct sn_destination to)
 {
-    return UINT64_C(1) << 48 | (uint64_t)to.lid << 32 | to.qpn;
+    return (uint64_t)to.qpn << 32 | SN_DESTINATION_SET | to.lid;
 }
 
 TW_INLINE bool sn_route_is_admitted(const struct sn_route *route, struct sn_destination to)
 {
-    const struct sn_target *target = &route->link->header->targets[sn_qpn_index(to.qpn)];
-
-    return atomic_load_explicit(&target->service, memory_order_acquire) == to.service &&
-           (to.service == SN_SERVICE_CONNECTED || target->key == to.key);
+    return atomic_load_explicit(&route->target->service, memory_order_acquire) == to.service &&
+           (to.service == SN_SERVICE_CONNECTED || route->target->key == to.key);
 }
 
 /* With SN_OK, route->link leads there. */

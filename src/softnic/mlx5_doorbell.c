@@ -1,0 +1,130 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * A doorbell for one of the commonest WQEs, in the fewest instructions.
+ *
+ * Each case makes every check before its first store. If one does not hold, the general code takes
+ * over, and it alone knows how to wait or to fail.
+ */
+
+#include "softnic/mlx5_list.h"
+
+/* The inline data of a DC send follows the control segment, a compact address vector and a count.
+ */
+struct small_send {
+    struct mlx5_wqe_ctrl_seg ctrl;
+    __be64 key;
+    __be64 address; /* the target's number, the rate, the path bits and the LID */
+    __be32 count;
+    uint8_t data[SN_PACKET_INLINE];
+} __attribute__((packed, aligned(4)));
+
+/* Whether the next WQE is the only one, has this opcode and size, and no flags but those ALLOWED.
+ */
+TW_INLINE bool is_next(const struct sn_mlx5_qp *qp, const void *wqe, unsigned opcode, size_t size,
+                       uint8_t allowed)
+{
+    const uint16_t end = qp->head + tw_mlx5_blocks(size);
+
+    return *qp->attr.sq_record == htobe32(end) &&
+           *(const __be64 *)wqe ==
+               tw_mlx5_ctrl_word(opcode, qp->head, qp->qpn,
+                                 (size + TW_MLX5_SEGMENT - 1) / TW_MLX5_SEGMENT) &&
+           (((const struct mlx5_wqe_ctrl_seg *)wqe)->fm_ce_se & ~allowed) == 0;
+}
+
+TW_FLATTEN void sn_mlx5_command_doorbell(struct sn_mlx5_qp *qp)
+{
+    const struct tw_mlx5_list_wqe *wqe = sn_mlx5_qp_block(qp, qp->head);
+    struct sn_mlx5_rq *rq = qp->attr.rq;
+
+    if (tw_unlikely(!(qp->quick & SN_MLX5_QUICK_APPEND) ||
+                    !is_next(qp, wqe, MLX5_OPCODE_TAG_MATCHING, sizeof(*wqe), 0) ||
+                    wqe->tm.opcode != TW_MLX5_LIST_APPEND ||
+                    wqe->tm.flags != TW_MLX5_LIST_COUNT_VALID ||
+                    !sn_mlx5_list_can_append(rq, be16toh(wqe->tm.index)))) {
+        sn_mlx5_qp_run(qp);
+        return;
+    }
+    qp->head++;
+    sn_mlx5_list_update(rq, wqe, true);
+}
+
+/* The bit of an extended address vector makes the number one that no route has. */
+TW_INLINE bool leads_where_the_last_did(const struct sn_mlx5_qp *qp, const struct small_send *wqe)
+{
+    return qp->route.destination == (be64toh(wqe->address) | SN_DESTINATION_SET) &&
+           sn_route_is_admitted(&qp->route, (struct sn_destination){.service = SN_SERVICE_DYNAMIC,
+                                                                    .key = be64toh(wqe->key)});
+}
+
+/* Any other plain send that takes one packet, and can go now. */
+TW_INLINE bool send_longer(struct sn_mlx5_qp *qp)
+{
+    const struct small_send *start = sn_mlx5_qp_block(qp, qp->head);
+    const size_t size =
+        (size_t)(be32toh(start->ctrl.qpn_ds) & TW_MLX5_MAX_SEGMENTS) * TW_MLX5_SEGMENT;
+    const unsigned blocks = tw_mlx5_blocks(size);
+    struct sn_mlx5_wqe wqe = {.next = (const uint8_t *)&start->count,
+                              .end = (const uint8_t *)start + size};
+    struct sn_link *link = qp->route.link;
+    struct sn_mlx5_work work;
+
+    if (!(qp->quick & SN_MLX5_QUICK_SEND) ||
+        (qp->head & (qp->attr.sq_depth - 1)) + blocks > qp->attr.sq_depth ||
+        !is_next(qp, start, MLX5_OPCODE_SEND, size, MLX5_WQE_CTRL_CQ_UPDATE) ||
+        !leads_where_the_last_did(qp, start) || !sn_link_is_clear(link) ||
+        sn_mlx5_wqe_parse_data(qp, &wqe, 0, &work) != SN_OK)
+        return false;
+
+    const uint32_t length = work.request.length;
+
+    if (length <= SN_PACKET_INLINE || length > SN_MAX_FRAGMENT ||
+        sn_mlx5_is_rendezvous(work.request.local))
+        return false;
+
+    struct sn_packet *packet = sn_link_put_data(link, work.request.local, 0, length, true);
+
+    if (!packet)
+        return false;
+    sn_link_publish_send(link, packet, SN_EXTENDED, length,
+                         sn_qpn_index(qp->route.destination >> 32), sn_qpn_index(qp->qpn),
+                         qp->nic->port.node);
+    if (start->ctrl.fm_ce_se)
+        sn_mlx5_qp_complete(qp, (const void *)start, SN_OK, length);
+    qp->head += blocks;
+    qp->nic->port.worked = true;
+    return true;
+}
+
+TW_NOINLINE TW_FLATTEN static void ring_for_longer_send(struct sn_mlx5_qp *qp)
+{
+    if (!send_longer(qp))
+        sn_mlx5_qp_run(qp);
+}
+
+TW_FLATTEN void sn_mlx5_initiator_doorbell(struct sn_mlx5_qp *qp)
+{
+    const struct small_send *wqe = sn_mlx5_qp_block(qp, qp->head);
+    const uint32_t length = be32toh(wqe->count) ^ MLX5_INLINE_SEG;
+    const size_t size = offsetof(struct small_send, data) + length;
+    struct sn_link *link = qp->route.link;
+    struct sn_packet *packet = NULL;
+
+    if (tw_unlikely(!(qp->quick & SN_MLX5_QUICK_SEND) || length > SN_PACKET_INLINE ||
+                    (~qp->head & (qp->attr.sq_depth - 1)) == 0 /* it might wrap */ ||
+                    !is_next(qp, wqe, MLX5_OPCODE_SEND, size, 0) || wqe->data[0] == IBV_TMH_RNDV ||
+                    !leads_where_the_last_did(qp, wqe) ||
+                    !(packet = sn_link_reserve_small(link)))) {
+        ring_for_longer_send(qp);
+        return;
+    }
+    struct sn_port *port = &qp->nic->port;
+
+    qp->head += tw_mlx5_blocks(size);
+    port->worked = true;
+    tw_copy_words(packet->bytes, wqe->data, 3);
+    if (length > 3 * sizeof(uint64_t))
+        tw_copy_words(packet->bytes + 3 * sizeof(uint64_t), wqe->data + 3 * sizeof(uint64_t), 3);
+    sn_link_publish_send(link, packet, 0, length, sn_qpn_index(qp->route.destination >> 32),
+                         sn_qpn_index(qp->qpn), port->node);
+}
