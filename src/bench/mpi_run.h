@@ -4,7 +4,6 @@
 
 #include <mpi.h>
 #include <stdbool.h>
-#include <stddef.h>
 #include <stdint.h>
 
 /* One rank's part in a workload. Each sender fills `window` slots of `length` bytes. */

@@ -3,8 +3,6 @@
 
 #include "device/verbs_locality.h"
 
-#include "base/compiler.h"
-
 #include <hwloc.h>
 #include <hwloc/linux.h>
 #include <limits.h>

@@ -3,7 +3,6 @@
 #include "emu/mlx5.h"
 
 #include <rdma/mlx5-abi.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 static struct sn_port *open_port(const struct sn_port_attr *attr, struct tw_error *error)

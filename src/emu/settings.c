@@ -42,7 +42,8 @@ static const char *const events[] = {"none", "port-down", "lid-change", "fatal",
 static const char *const fault_forms[] = {"loss=P%", "repeat=P%", "reorder=P%",
                                           "seed=N",  "drop=N",    NULL};
 static const char *const directories[] = {"a writable directory", NULL};
-static const char *const switches[] = {"n", "y", "no", "yes", "off", "on", "0", "1", NULL};
+static const char *const switches[] = {"n",     "y",    "no", "yes", "off", "on",
+                                       "false", "true", "0",  "1",   NULL};
 
 /* Sets a bit for each of WORDS that TEXT lists. */
 static bool parse_set(const char *text, const char *const *words, unsigned *value)

@@ -16,13 +16,14 @@ libplugin_la_SOURCES = \
 	src/uct/ep_transfer.c \
 	src/uct/iface.c \
 	src/uct/iface.h \
+	src/uct/iface_callbacks.c \
 	src/uct/iface_query.c \
-	src/uct/log.c \
-	src/uct/log.h \
 	src/uct/md.c \
 	src/uct/md.h \
 	src/uct/plugin.c \
-	src/uct/plugin.h
+	src/uct/plugin.h \
+	src/uct/report.c \
+	src/uct/report.h
 libplugin_la_CFLAGS = $(AM_CFLAGS) $(LTO_CFLAGS)
 libplugin_la_LIBADD = libcore.la
 

@@ -5,7 +5,7 @@
 
 #include "base/compiler.h"
 #include "uct/iface.h"
-#include "uct/log.h"
+#include "uct/report.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -26,7 +26,7 @@ static ucs_status_t ep_create(const uct_ep_params_t *params, uct_ep_h *result)
     struct tw_error error;
 
     if (check_peer(params, &error))
-        return tw_log_error(&error);
+        return tw_report(&error);
 
     struct tw_ep *ep = calloc(1, sizeof(*ep));
 
@@ -34,7 +34,7 @@ static ucs_status_t ep_create(const uct_ep_params_t *params, uct_ep_h *result)
         return UCS_ERR_NO_MEMORY;
     if (tw_endpoint_open(&ep->endpoint, iface->transport, params->iface_addr, &error)) {
         free(ep);
-        return tw_log_error(&error);
+        return tw_report(&error);
     }
     ep->super.iface = params->iface;
     iface->used = true;

@@ -6,7 +6,7 @@
 #include "base/compiler.h"
 #include "uct/config.h"
 #include "uct/costs.h"
-#include "uct/log.h"
+#include "uct/report.h"
 
 #include <endian.h>
 #include <errno.h>
@@ -85,7 +85,7 @@ static ucs_status_t md_register(uct_md_h md, void *address, size_t length, tw_ab
     struct tw_mr *mr = register_range(device, address, length, flags, &error);
 
     if (!mr)
-        return tw_log(
+        return tw_report_at(
             flags & UCT_MD_MEM_FLAG_HIDE_ERRORS ? UCS_LOG_LEVEL_DIAG : UCS_LOG_LEVEL_ERROR, &error);
     *memh = mr;
     return UCS_OK;
@@ -150,7 +150,7 @@ ucs_status_t tw_md_open(uct_component_h component, const char *name TW_UNUSED,
         return UCS_ERR_NO_MEMORY;
     if (md_init(md, (const struct tw_config *)config, &error)) {
         free(md);
-        return tw_log_error(&error);
+        return tw_report(&error);
     }
     md->super = (struct uct_md){.ops = &md_ops, .component = component};
     *result = &md->super;

@@ -8,9 +8,9 @@
 #include <ucs/type/status.h>
 
 /* Logs the cause, and returns the nearest status. */
-ucs_status_t tw_log(ucs_log_level_t level, const struct tw_error *error);
+ucs_status_t tw_report_at(ucs_log_level_t level, const struct tw_error *error);
 
-static inline ucs_status_t tw_log_error(const struct tw_error *error)
+static inline ucs_status_t tw_report(const struct tw_error *error)
 {
-    return tw_log(UCS_LOG_LEVEL_ERROR, error);
+    return tw_report_at(UCS_LOG_LEVEL_ERROR, error);
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Turns a tw_error into a UCS log line and a status. */
 
-#include "uct/log.h"
+#include "uct/report.h"
 
 #include <errno.h>
 
@@ -24,7 +24,7 @@ static ucs_status_t status_of(int code)
     }
 }
 
-ucs_status_t tw_log(ucs_log_level_t level, const struct tw_error *error)
+ucs_status_t tw_report_at(ucs_log_level_t level, const struct tw_error *error)
 {
     ucs_log(level, "tagwire: %s", error->text);
     return status_of(error->code);
