@@ -23,7 +23,7 @@ struct tw_mlx5_context {
     bool has_atomics;  /* masked ones too; the plain ones answer in host order */
     unsigned av_size;  /* TW_MLX5_AV_COMPACT, or the whole struct mlx5_wqe_av */
     int event_fd;      /* readable after an event that arm asked for */
-    const char *fault; /* set once the device has failed for good, by step or arm */
+    const char *fault; /* set once the device has failed for good, by step */
 };
 
 struct tw_mlx5_target_attr {

@@ -68,6 +68,6 @@ bool tw_mlx5_verbs_arm(struct tw_mlx5_context *base, struct tw_mlx5_cq *const *c
             return false;
         tw_mlx5_doorbell_arm(handle->uar, cqs[i], handle->number, handle->events_taken);
     }
-    base->fault = tw_verbs_events_fault(&context->nic->events);
-    return !base->fault;
+    /* UCP polls until arming succeeds, so only a fault that step has yet to see may refuse it. */
+    return base->fault || !tw_verbs_events_fault(&context->nic->events);
 }

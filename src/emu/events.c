@@ -113,7 +113,7 @@ void tw_emu_event_inject(struct tw_emu_context *context)
     else if (tw_emu.settings.event == TW_EMU_EVENT_LID_CHANGE)
         event_send(context, TW_EMU_PORT, IBV_EVENT_LID_CHANGE);
     else if (tw_emu.settings.event == TW_EMU_EVENT_FATAL)
-        event_send(context, 0, IBV_EVENT_DEVICE_FATAL);
+        tw_emu_event_raise_fatal();
 }
 
 int tw_emu_queue_destroy(struct tw_emu_object *queue, uint32_t *events)

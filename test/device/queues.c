@@ -186,6 +186,7 @@ static void a_fatal_event_wakes_the_sleeper_with_its_cause(void **state TW_UNUSE
     assert_false(arm(&receive_cq));
     context->ops->step(context);
     assert_string_equal(context->fault, expected_fault);
+    assert_true(arm(&receive_cq));
 }
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, open_queues, close_queues)

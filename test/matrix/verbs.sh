@@ -45,6 +45,24 @@ run_refusal()
 row run_refusal label=software-hns env=UCX_TAGWIRE_DEVICE=soft-hns
 row run_refusal label=uses-RoCE env=TAGWIRE_EMU_LINK=roce
 
+# $label is the event that the emulator raises as the job starts.
+run_device_failure()
+{
+    local program=$build/matrix/$stack/mpi-tests
+
+    compile "$mpicc" "$program" "$test_dir"/mpi/*.[ch]
+    start_limited tagwire emulate "${device%_*}" --event "$label" \
+        tagwire run --device "$device" "${mpirun[@]}" "$program" self
+    wait $!
+    case $? in 0 | 124) fail "the job did not stop by itself" ;; esac
+    grep -q "$device has failed: .*catastrophic error" "$log" || fail "the cause is not named"
+}
+
+row run_device_failure device=mlx5_0:1 label=srq-error
+row run_device_failure device=mlx5_0:1 label=fatal full=y
+row run_device_failure device=mlx4_0:1 label=fatal full=y
+row run_device_failure device=hns_0:1 label=fatal
+
 run_cross_compile()
 {
     command -v aarch64-linux-gnu-gcc || skip "there is no aarch64-linux-gnu-gcc"
