@@ -50,6 +50,9 @@ TW_COLD ucs_status_t tw_hns_peer_refusal(struct tw_hns_peer *peer)
     if (peer->phase == TW_HNS_UNUSED) {
         peer->phase = TW_HNS_CONNECTING;
         tw_rc_connect(&tw_hns_port_of(peer->base.port)->manager, &peer->connection);
+    } else if (peer->phase == TW_HNS_OPEN && peer->credits.held <= 0 &&
+               peer->credits.sends_narrow) {
+        tw_hns_ask_for_window(peer);
     }
     return UCS_ERR_NO_RESOURCE;
 }
@@ -145,8 +148,8 @@ static void hear_of_readiness(struct tw_hns_port *port, struct tw_hns_peer *peer
         return;
     }
     peer->phase = TW_HNS_OPEN;
-    tw_rc_credits_open(&peer->credits, be32toh(peer->connection.remote.credits),
-                       port->window_bytes);
+    tw_rc_credits_open(&peer->credits, be32toh(peer->connection.remote.credits), port->window_bytes,
+                       peer->connection.remote.is_narrow);
 }
 
 static void hear_of_end(struct tw_hns_peer *peer)

@@ -38,11 +38,27 @@ TW_COLD static void fail_receive(struct tw_hns_peer *peer, enum tw_hns_status st
     tw_hns_peer_drain(peer);
 }
 
+/* The sender prices its messages by the whole window already, so there is no way back. */
+TW_COLD static void widen(struct tw_hns_peer *peer)
+{
+    struct tw_error error;
+
+    if (peer->phase >= TW_HNS_DRAINING)
+        return;
+    if (tw_hns_queues_widen(peer, &error)) {
+        tw_log_error("cannot give a busy connection more buffers: %s", error.text);
+        peer->error = UCS_ERR_NO_MEMORY;
+        peer->has_lost = true;
+        tw_hns_peer_drain(peer);
+    } else if (tw_rc_credits_are_due(&peer->credits)) {
+        tw_hns_send_credits(peer);
+    }
+}
+
 TW_INLINE void receive(struct tw_hns_port *port, struct tw_hns_peer *peer,
                        const struct tw_hns_cqe *cqe)
 {
     struct tw_hns_rq *rq = &peer->qp.rq;
-    uint8_t *buffer = peer->buffers + (rq->completed & (rq->depth - 1)) * port->buffer_size;
     const struct tw_hns_arrival arrival = tw_hns_rq_complete(rq, cqe);
 
     if (tw_unlikely(arrival.status != TW_HNS_SUCCESS)) {
@@ -51,7 +67,7 @@ TW_INLINE void receive(struct tw_hns_port *port, struct tw_hns_peer *peer,
     }
     /* An inline payload goes up from the WQE, which is posted again only afterwards. */
     const struct tw_message message = {
-        .data = arrival.in_slot ? arrival.in_slot : buffer,
+        .data = tw_hns_arrival_data(&arrival),
         .length = arrival.length,
         .has_immediate = (cqe->flags & TW_HNS_OPCODE_MASK) == TW_HNS_RECEIVED_SEND_IMMEDIATE,
         .immediate = tw_hns_cqe_immediate(cqe),
@@ -62,6 +78,10 @@ TW_INLINE void receive(struct tw_hns_port *port, struct tw_hns_peer *peer,
         port->rq_inline += arrival.in_slot != NULL;
         tw_transport_deliver(port->base.transport, &message);
         tw_rc_credits_owe(&peer->credits, arrival.length);
+    } else if (tw_rc_credits_are_asked(&peer->credits, message.data)) {
+        tw_hns_rq_repost(rq, &arrival);
+        widen(peer);
+        return;
     } else if (peer->phase == TW_HNS_OPEN) {
         tw_rc_credits_accept(&peer->credits, message.data);
     }

@@ -7,7 +7,7 @@
 #include "rc/credits.h"
 #include "rc/manager.h"
 
-/* A WQE holds 32 bytes. A longer copy goes into a registered cell that belongs to the WQE. */
+/* A WQE holds 32 bytes. A longer copy goes into a registered ring with this much for each. */
 #define TW_HNS_STAGING_SIZE 256
 
 /* Receive WQEs of 128 bytes, which is then the limit of RQ inline, or else the smallest. */
@@ -17,6 +17,9 @@
 /* WQEs that the user cannot have: one for credits or a flush, and one to mark the end of a drain.
  */
 #define TW_HNS_RESERVED_WQES 2
+
+/* Beside so many, a new connection starts narrow: most of a large job's carry little at a time. */
+#define TW_HNS_WIDE_STARTS 4
 
 #define TW_HNS_MAX_CQS     32
 #define TW_HNS_QPN_BUCKETS 1024
@@ -43,11 +46,11 @@ struct tw_hns_peer {
     struct tw_hns_peer *next_by_qpn;
 
     /* Made under the manager's lock, perhaps by the async thread. */
-    uint8_t *buffers; /* the receive buffers, then the staging cells */
-    uint8_t *staging;
-    uint32_t lkey;
+    uint8_t *memory; /* the staging ring, then the receive buffers */
+    uint32_t staged; /* the offset of the ring's next free byte */
+    uint32_t staging_lkey;
     struct tw_hns_qp qp;
-    struct tw_mr *mr;
+    struct tw_mr *mrs[2]; /* the second has the buffers that a narrow connection has gained */
     struct tw_hns_cq *cq; /* NULL without a QP */
     bool is_joined;
 
@@ -77,6 +80,7 @@ struct tw_hns_port {
     uint32_t segment_size;
 
     /* Under the manager's lock. */
+    unsigned qp_count;
     unsigned cq_count;
     uint32_t cq_users[TW_HNS_MAX_CQS];
     struct tw_rc_manager manager;
@@ -104,8 +108,15 @@ static inline bool tw_hns_is_before(uint32_t number, uint32_t other)
     return (int32_t)(number - other) < 0;
 }
 
+static inline size_t tw_hns_staging_size(const struct tw_hns_shape *shape)
+{
+    return (size_t)shape->sq_depth * TW_HNS_STAGING_SIZE;
+}
+
 /* queues.c */
 extern const struct tw_rc_ops tw_hns_connection_ops;
+/* Gives a narrow connection its other buffers. Needs no lock. */
+int tw_hns_queues_widen(struct tw_hns_peer *peer, struct tw_error *error);
 /* Destroys the peer's QP with its CQEs and buffers, if it has any. Needs the manager's lock. */
 void tw_hns_queues_destroy(struct tw_hns_peer *peer);
 
@@ -138,6 +149,8 @@ bool tw_hns_atomic(struct tw_peer *base, const struct tw_atomic *atomic,
                    const struct ibv_sge *reply, struct tw_op *op);
 /* Does nothing if the queue is full; a send completion is then on its way. */
 void tw_hns_send_credits(struct tw_hns_peer *peer);
+/* Does the same. */
+void tw_hns_ask_for_window(struct tw_hns_peer *peer);
 /* A WQE whose only use is its CQE. The queue has room. */
 void tw_hns_send_marker(struct tw_hns_peer *peer);
 

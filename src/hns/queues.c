@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Makes and destroys what a connection needs of the device. All of it runs under the manager's
- * lock. */
+/* Makes and destroys what a connection needs of the device, under the manager's lock. */
 
 #include "hns/port.h"
 
@@ -44,31 +43,61 @@ static struct tw_hns_cq *find_cq(struct tw_hns_port *port, struct tw_error *erro
     return &port->cqs[port->cq_count++];
 }
 
-static size_t staging_offset(const struct tw_hns_port *port)
+static size_t buffer_offset(const struct tw_hns_port *port, uint32_t index)
 {
-    return port->shape.rq_depth * port->buffer_size;
+    return tw_hns_staging_size(&port->shape) + index * port->buffer_size;
 }
 
-static size_t buffers_size(const struct tw_hns_port *port)
+static size_t memory_size(const struct tw_hns_port *port)
 {
-    return staging_offset(port) + (size_t)port->shape.sq_depth * TW_HNS_STAGING_SIZE;
+    return buffer_offset(port, port->shape.rq_depth);
 }
 
-static int create_buffers(struct tw_hns_peer *peer, struct tw_error *error)
+/* Registers the memory up to buffer END, and posts the buffers from FIRST on. */
+static struct tw_mr *add_buffers(struct tw_hns_peer *peer, uint32_t first, uint32_t end,
+                                 struct tw_error *error)
 {
     const struct tw_hns_port *port = port_of(peer);
-    const size_t size = buffers_size(port);
-    void *buffers = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    const size_t start = first ? buffer_offset(port, first) : 0;
+    struct tw_mr *mr = port->device->ops->register_memory(port->device, peer->memory + start,
+                                                          buffer_offset(port, end) - start,
+                                                          IBV_ACCESS_LOCAL_WRITE, error);
 
-    if (buffers == MAP_FAILED)
+    for (uint32_t i = first; mr && i < end; i++) {
+        const struct ibv_sge buffer = {(uintptr_t)peer->memory + buffer_offset(port, i),
+                                       port->segment_size, mr->lkey};
+
+        tw_hns_rq_post(&peer->qp.rq, &buffer, 1);
+    }
+    return mr;
+}
+
+static int create_buffers(struct tw_hns_peer *peer, bool is_narrow, struct tw_error *error)
+{
+    const struct tw_hns_port *port = port_of(peer);
+    const size_t size = memory_size(port);
+    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+    if (memory == MAP_FAILED)
         return tw_fail_errno(error, "cannot map %zu bytes of buffers for a connection", size);
-    peer->buffers = buffers;
-    peer->staging = peer->buffers + staging_offset(port);
-    peer->mr = port->device->ops->register_memory(port->device, buffers, size,
-                                                  IBV_ACCESS_LOCAL_WRITE, error);
-    if (!peer->mr)
+    peer->memory = memory;
+    peer->mrs[0] =
+        add_buffers(peer, 0, is_narrow ? TW_RC_NARROW_BUFFERS : port->shape.rq_depth, error);
+    if (!peer->mrs[0])
         return -1;
-    peer->lkey = peer->mr->lkey;
+    peer->staging_lkey = peer->mrs[0]->lkey;
+    tw_rc_credits_grant(&peer->credits, port->window, port->window_bytes, is_narrow);
+    return 0;
+}
+
+int tw_hns_queues_widen(struct tw_hns_peer *peer, struct tw_error *error)
+{
+    const struct tw_hns_port *port = port_of(peer);
+
+    peer->mrs[1] = add_buffers(peer, TW_RC_NARROW_BUFFERS, port->shape.rq_depth, error);
+    if (!peer->mrs[1])
+        return -1;
+    tw_rc_credits_grant(&peer->credits, port->window, port->window_bytes, false);
     return 0;
 }
 
@@ -78,23 +107,22 @@ static int create_qp(struct tw_rc_connection *connection, struct tw_error *error
     struct tw_hns_port *port = port_of(peer);
     struct tw_hns_context *context = port->context;
     struct tw_hns_cq *cq = find_cq(port, error);
+    const bool is_narrow =
+        port->qp_count >= TW_HNS_WIDE_STARTS && port->window > TW_RC_NARROW_WINDOW;
 
-    if (!cq || create_buffers(peer, error) ||
-        context->ops->create_qp(context, &port->shape, cq, &peer->qp, error))
+    if (!cq || context->ops->create_qp(context, &port->shape, cq, &peer->qp, error))
         return -1;
     peer->cq = cq;
     port->cq_users[cq - port->cqs]++;
+    port->qp_count++;
+    if (create_buffers(peer, is_narrow, error))
+        return -1;
 
-    for (uint32_t i = 0; i < port->shape.rq_depth; i++) {
-        const struct ibv_sge buffer = {(uintptr_t)(peer->buffers + i * port->buffer_size),
-                                       port->segment_size, peer->lkey};
-
-        tw_hns_rq_post(&peer->qp.rq, &buffer, 1);
-    }
     connection->own = (struct tw_rc_terms){
         .gid = context->gid,
         .qpn = htobe32(peer->qp.sq.qpn),
         .credits = htobe32(port->window),
+        .is_narrow = is_narrow,
         .mtu = context->mtu,
     };
     return 0;
@@ -122,14 +150,16 @@ void tw_hns_queues_destroy(struct tw_hns_peer *peer)
         port->context->ops->destroy_qp(port->context, &peer->qp);
         tw_hns_cq_clean(peer->cq, peer->qp.sq.qpn);
         port->cq_users[peer->cq - port->cqs]--;
+        port->qp_count--;
     }
-    if (peer->mr)
-        port->device->ops->deregister_memory(port->device, peer->mr);
-    if (peer->buffers)
-        munmap(peer->buffers, buffers_size(port));
+    for (size_t i = 0; i < TW_COUNT(peer->mrs) && peer->mrs[i]; i++) {
+        port->device->ops->deregister_memory(port->device, peer->mrs[i]);
+        peer->mrs[i] = NULL;
+    }
+    if (peer->memory)
+        munmap(peer->memory, memory_size(port));
     peer->cq = NULL;
-    peer->mr = NULL;
-    peer->buffers = NULL;
+    peer->memory = NULL;
 }
 
 static struct tw_rc_connection *allocate(struct tw_rc_manager *manager)
@@ -140,7 +170,6 @@ static struct tw_rc_connection *allocate(struct tw_rc_manager *manager)
     if (!peer)
         return NULL;
     peer->base.port = &port->base;
-    peer->credits = tw_rc_credits_init(port->window, port->window_bytes);
     ucs_list_head_init(&peer->link);
     return &peer->connection;
 }

@@ -56,9 +56,14 @@ TW_INLINE void post(struct tw_hns_peer *peer, struct tw_hns_wqe *wqe, uint32_t c
 TW_INLINE uint8_t *stage(struct tw_hns_peer *peer, struct tw_hns_wqe *wqe, size_t length)
 {
     struct tw_hns_sq *sq = &peer->qp.sq;
-    uint8_t *cell = peer->staging + (size_t)(sq->posted & (sq->depth - 1)) * TW_HNS_STAGING_SIZE;
 
-    tw_hns_sq_add(sq, wqe, &(struct ibv_sge){(uintptr_t)cell, length, peer->lkey});
+    /* The reserved WQEs stage nothing, and their room makes up for what a wrap wastes. */
+    if (tw_unlikely(peer->staged + length > tw_hns_staging_size(&peer->qp.shape)))
+        peer->staged = 0;
+    uint8_t *cell = peer->memory + peer->staged;
+
+    peer->staged += tw_align_up(length, TW_CACHE_LINE);
+    tw_hns_sq_add(sq, wqe, &(struct ibv_sge){(uintptr_t)cell, length, peer->staging_lkey});
     return cell;
 }
 
@@ -161,16 +166,31 @@ static void post_own(struct tw_hns_peer *peer, struct tw_hns_wqe *wqe, uint32_t 
     tw_hns_sq_post(&peer->qp.sq, wqe, control | TW_HNS_WQE_SIGNALED);
 }
 
-TW_NOINLINE void tw_hns_send_credits(struct tw_hns_peer *peer)
+static bool may_post_credits(const struct tw_hns_peer *peer)
 {
-    if (peer->phase >= TW_HNS_DRAINING || tw_hns_sq_room(&peer->qp.sq) < TW_HNS_RESERVED_WQES)
-        return;
+    return peer->phase < TW_HNS_DRAINING && tw_hns_sq_room(&peer->qp.sq) >= TW_HNS_RESERVED_WQES;
+}
 
-    const struct tw_rc_credit_message message = tw_rc_credits_repay(&peer->credits);
+static void post_credits(struct tw_hns_peer *peer, struct tw_rc_credit_message message)
+{
     struct tw_hns_wqe *wqe = tw_hns_sq_begin(&peer->qp.sq, sizeof(message));
 
     memcpy(tw_hns_wqe_inline(wqe), &message, sizeof(message));
     post_own(peer, wqe, TW_HNS_SEND | TW_HNS_WQE_INLINE);
+}
+
+TW_NOINLINE void tw_hns_send_credits(struct tw_hns_peer *peer)
+{
+    if (may_post_credits(peer))
+        post_credits(peer, tw_rc_credits_repay(&peer->credits));
+}
+
+void tw_hns_ask_for_window(struct tw_hns_peer *peer)
+{
+    if (may_post_credits(peer))
+        post_credits(peer,
+                     tw_rc_credits_ask(&peer->credits, be32toh(peer->connection.remote.credits),
+                                       tw_hns_port_of(peer->base.port)->window_bytes));
 }
 
 /* hip08 has no NOP. An empty write needs no key, no credit and nothing of the peer's software. */

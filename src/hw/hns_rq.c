@@ -21,6 +21,16 @@ void tw_hns_rq_post(struct tw_hns_rq *rq, const struct ibv_sge *sges, unsigned c
     tw_hns_rq_publish(rq);
 }
 
+void tw_hns_rq_post_list(struct tw_hns_rq *rq, const struct tw_hns_segment *list)
+{
+    const size_t slot = tw_hns_rq_slot(rq, rq->posted);
+    const size_t size = rq->segments * sizeof(*list);
+
+    memcpy(&rq->ring[slot], list, size);
+    memcpy(&rq->shadow[slot], list, size);
+    tw_hns_rq_publish(rq);
+}
+
 uint64_t tw_hns_list_capacity(const struct tw_hns_segment *list)
 {
     uint64_t capacity = 0;

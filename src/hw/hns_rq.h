@@ -34,6 +34,9 @@ struct tw_hns_arrival {
 /* COUNT is below rq->segments, and the queue has room. Empty entries are left out. */
 void tw_hns_rq_post(struct tw_hns_rq *rq, const struct ibv_sge *sges, unsigned count);
 
+/* The same for a list in the NIC's format, of a WQE's size. */
+void tw_hns_rq_post_list(struct tw_hns_rq *rq, const struct tw_hns_segment *list);
+
 uint64_t tw_hns_list_capacity(const struct tw_hns_segment *list);
 
 /* Puts the payload of a successful arrival into its buffers, unless the NIC has. */
@@ -67,11 +70,21 @@ TW_INLINE struct tw_hns_arrival tw_hns_rq_complete(struct tw_hns_rq *rq,
     return arrival;
 }
 
-/* Posts the list of ARRIVAL again, on a queue that was full until then: it gets the same slot. */
+/* The payload of a successful arrival whose list has one entry. */
+TW_INLINE void *tw_hns_arrival_data(const struct tw_hns_arrival *arrival)
+{
+    return arrival->in_slot ? arrival->in_slot : (void *)(uintptr_t)le64toh(arrival->list->address);
+}
+
+/* Posts the list of ARRIVAL again. On a queue that was full until then it gets the same slot. */
 TW_INLINE void tw_hns_rq_repost(struct tw_hns_rq *rq, const struct tw_hns_arrival *arrival)
 {
     struct tw_hns_segment *wqe = arrival->in_slot;
 
+    if (tw_unlikely(rq->posted - rq->completed != rq->depth - 1)) {
+        tw_hns_rq_post_list(rq, arrival->list);
+        return;
+    }
     for (uint32_t i = 0; wqe && i < rq->segments && i * sizeof(*wqe) < arrival->length; i++) {
         wqe[i] = arrival->list[i];
         __asm__("" : "+r"(i)); /* or the compiler turns the loop into a call */

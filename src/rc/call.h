@@ -24,7 +24,7 @@ struct tw_rc_greeting {
     struct tw_rc_terms terms;
     uint8_t error; /* the errno value behind a refusal */
 } __attribute__((packed));
-_Static_assert(sizeof(struct tw_rc_greeting) == 79, "greeting size");
+_Static_assert(sizeof(struct tw_rc_greeting) == 80, "greeting size");
 
 /* Calls the connection's peer. */
 int tw_rc_call_dial(struct tw_rc_manager *manager, struct tw_rc_connection *connection,

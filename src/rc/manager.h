@@ -24,7 +24,8 @@ struct tw_rc_terms {
     union ibv_gid gid;
     __be32 qpn;
     __be32 credits;
-    uint8_t mtu; /* enum ibv_mtu */
+    uint8_t is_narrow; /* only a part of them is granted at first */
+    uint8_t mtu;       /* enum ibv_mtu */
 } __attribute__((packed));
 
 enum tw_rc_state {

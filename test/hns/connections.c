@@ -156,6 +156,55 @@ TEST(a_slow_receiver_stalls_its_sender_and_loses_nothing)
     }
 }
 
+/* Connects A to B after so many others that the connection starts narrow at B. */
+static const struct tw_hns_rq *open_narrow_pair(void)
+{
+    static struct node others[TW_HNS_WIDE_STARTS];
+    static struct tw_endpoint endpoints[TW_COUNT(others)];
+
+    open_pair();
+    for (size_t i = 0; i < TW_COUNT(others); i++) {
+        assert_true(node_open(&others[i]) && node_connect(&others[i], &b, &endpoints[i]));
+        assert_int_equal(endpoint_send(&endpoints[i], i, 0), UCS_OK);
+        rig_wait(b.received == i + 1);
+    }
+    exchange();
+    return &tw_hns_peer_of(b_to_a.peer)->qp.rq;
+}
+
+TEST(a_quiet_connection_stays_narrow)
+{
+    const struct tw_hns_rq *rq = open_narrow_pair();
+
+    for (unsigned i = 0; i < 3 * TW_DEFAULT_RX_DEPTH; i++) {
+        const uint64_t before = b.received;
+
+        assert_int_equal(endpoint_send(&a_to_b, before, i % 240), UCS_OK);
+        rig_wait(b.received == before + 1);
+        rig_wait(tw_hns_peer_of(a_to_b.peer)->credits.held > TW_RC_NARROW_WINDOW / 2);
+    }
+    assert_true(b.is_in_order);
+    assert_int_equal(rq->posted - rq->completed, TW_RC_NARROW_BUFFERS);
+}
+
+TEST(a_sender_that_runs_out_gets_the_whole_window)
+{
+    const struct tw_hns_rq *rq = open_narrow_pair();
+    const struct tw_rc_credits *credits = &tw_hns_peer_of(a_to_b.peer)->credits;
+    uint64_t sent = b.received;
+
+    while (endpoint_try(&a_to_b, sent, 200) == UCS_OK)
+        sent++;
+    assert_int_equal(sent - b.received, TW_RC_NARROW_WINDOW - 1);
+    rig_wait(credits->held == (int32_t)node_port(&b)->window);
+    assert_int_equal(rq->posted - rq->completed, rq->depth);
+
+    for (; sent < 1000; sent++)
+        rig_wait(endpoint_try(&a_to_b, sent, sent % 240) == UCS_OK);
+    rig_wait(b.received == sent);
+    assert_true(b.is_in_order);
+}
+
 static uint64_t send_around_the_inline_limit(void)
 {
     const uint64_t count = 3 * 4 * TW_DEFAULT_RX_DEPTH;
@@ -368,6 +417,8 @@ int main(int argc, char **argv)
         CASE(both_sides_start_at_once),
         CASE(what_was_sent_before_a_close_arrives),
         CASE(a_slow_receiver_stalls_its_sender_and_loses_nothing),
+        CASE(a_quiet_connection_stays_narrow),
+        CASE(a_sender_that_runs_out_gets_the_whole_window),
         CASE(sizes_around_the_inline_limit_arrive_intact),
         CASE(nothing_is_inline_when_it_is_switched_off),
         CASE(many_peers_come_and_go),

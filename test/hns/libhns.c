@@ -173,11 +173,12 @@ TEST(receive_wqes_agree)
 {
     const struct tw_hns_port *port = node_port(&node);
     const size_t offset = tw_hns_rq_offset(&port->shape);
+    const uint8_t *buffers = peer->memory + tw_hns_staging_size(&port->shape);
     struct ibv_recv_wr *bad;
 
     for (uint32_t i = 0; i < port->shape.rq_depth; i++) {
-        struct ibv_sge sge = {(uintptr_t)peer->buffers + i * port->buffer_size, port->segment_size,
-                              peer->lkey};
+        struct ibv_sge sge = {(uintptr_t)buffers + i * port->buffer_size, port->segment_size,
+                              peer->mrs[0]->lkey};
 
         assert_int_equal(
             ibv_post_recv(stock.qp, &(struct ibv_recv_wr){.sg_list = &sge, .num_sge = 1}, &bad), 0);
@@ -243,9 +244,11 @@ static void post_both(const struct kind *kind, unsigned flags)
 {
     const uint32_t number = peer->qp.sq.posted;
     const bool is_inline = kind->copied && kind->copied <= TW_HNS_WQE_BYTES && !kind->registered;
-    const uint8_t *cell = peer->staging + (size_t)(number % DEPTH) * TW_HNS_STAGING_SIZE;
+    const uint8_t *cell =
+        peer->memory +
+        (peer->staged + kind->copied > tw_hns_staging_size(&peer->qp.shape) ? 0 : peer->staged);
     struct ibv_sge sges[1 + TW_MAX_IOV] = {
-        {(uintptr_t)(is_inline ? bytes : cell), kind->copied, peer->lkey}};
+        {(uintptr_t)(is_inline ? bytes : cell), kind->copied, peer->staging_lkey}};
     struct tw_data data = {bytes, kind->copied, sges + 1, kind->registered, kind->copied};
     struct ibv_send_wr *bad;
     struct ibv_send_wr wr = {
