@@ -40,6 +40,7 @@ static int open_parts(struct tw_rss_channel *channel, struct tw_error *error)
         return tw_fail_errno(error, "cannot draw the channel's id");
     channel->address =
         (struct tw_rss_address){channel->context->station, id, htobe16(options->mtu)};
+    channel->patience = TW_RSS_LEAST_PATIENCE;
     channel->frame_payload = options->mtu - TW_RSS_IP_OVERHEAD;
     if (tw_guard_init(&channel->guard, error) || tw_rss_flows_init(channel, error) ||
         open_events(channel, error) ||

@@ -36,6 +36,14 @@ struct tw_rss_counters {
     uint64_t refused; /* requests that failed their key check */
 };
 
+/* What the process had used of the CPU at some time. */
+struct tw_rss_usage {
+    uint64_t time;
+    uint64_t cpu_time;
+    long preemptions;
+    bool was_crowded; /* it had had to wait for a core most of the time before */
+};
+
 struct tw_rss_channel {
     struct tw_guard guard;
     struct tw_mlx4_context *context;
@@ -63,13 +71,15 @@ struct tw_rss_channel {
     struct tw_mlx4_device *device;
     void *flows;
     uint64_t next_sweep;
+    uint64_t patience; /* how long a flow waits before its first probe */
     const char *fault; /* set once the device has failed, and every flow with it */
 
-    atomic_bool is_attended; /* the owner has swept since the timer last looked */
+    atomic_bool is_attended; /* the owner has polled since the timer last looked */
     bool has_news; /* a request has finished since the last step, so others may be admitted */
     bool is_armed;
     bool is_closing;
     bool timer_dozes;
+    struct tw_rss_usage usage; /* the timer's own */
     int timer_fd;
     int wake_fd;  /* the timer's way to wake the owner */
     int event_fd; /* readable after tw_rss_channel_arm, once there is work */

@@ -2,7 +2,10 @@
 /* What the files of a channel call in one another. */
 #pragma once
 
+#include "base/clock.h"
 #include "rss/channel.h"
+
+#define TW_RSS_LEAST_PATIENCE (500 * TW_MICROSECOND)
 
 /* A frame's payload, or what is left of it. */
 struct tw_rss_piece {

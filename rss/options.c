@@ -118,6 +118,8 @@ int tw_rss_options_read(struct tw_rss_options *options, const struct tw_settings
         .max_message = settings->segment_size,
         .timeout = (uint64_t)(settings->timeout * TW_SECOND),
     };
+    if (limits->burst) /* the CQ is emptied before each step */
+        options->rx_depth = tw_min(options->rx_depth, limits->burst);
     if (read_queues(&options->queues, settings->rss_queues, limits->max_queues, error) ||
         read_key(options->key, settings->rss_key, error))
         return -1;

@@ -11,7 +11,9 @@
 
 /* Between looks at the clock, which costs as much as a small message does. */
 #define POLLS_PER_TICK 64
-#define SWEEP_INTERVAL (100 * TW_MICROSECOND)
+
+/* An acknowledgement waits for up to two sweeps, and must come before the peer probes. */
+#define SWEEPS_PER_PATIENCE 5
 
 TW_NOINLINE static void check_device(struct tw_rss_channel *channel)
 {
@@ -33,13 +35,12 @@ TW_NOINLINE static void tick(struct tw_rss_channel *channel)
 {
     const uint64_t now = tw_now();
 
-    atomic_store_explicit(&channel->is_attended, true, memory_order_relaxed);
     if (now >= channel->next_sweep) {
         if (channel->timer_dozes)
             tw_rss_timer_adjust(channel);
         check_device(channel);
         tw_rss_channel_sweep(channel, now, false);
-        channel->next_sweep = now + SWEEP_INTERVAL;
+        channel->next_sweep = now + channel->patience / SWEEPS_PER_PATIENCE;
     }
 }
 
@@ -52,6 +53,7 @@ TW_INLINE bool step_device(struct tw_rss_channel *channel)
 
 bool tw_rss_channel_step(struct tw_rss_channel *channel)
 {
+    atomic_store_explicit(&channel->is_attended, true, memory_order_relaxed);
     if (tw_unlikely(++channel->polls % POLLS_PER_TICK == 0))
         tick(channel);
     const bool had_news = channel->has_news;

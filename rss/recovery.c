@@ -4,13 +4,16 @@
  *
  * Silence leads to a probe, not to a retransmission: a peer that is merely late, as one that
  * shares its core often is, then costs one small frame, and its answer says what was lost.
+ *
+ * Where peers are late as a rule, even that is too much. So each silence makes the channel more
+ * patient, each sweep a little less so, and a real loss as quick as it can be.
  */
 
 #include "rss/internal.h"
 
 #include "base/clock.h"
 
-#define FIRST_PROBE        (500 * TW_MICROSECOND)
+#define MOST_PATIENCE      (50 * TW_MILLISECOND)
 #define LONGEST_INTERVAL   (100 * TW_MILLISECOND)
 #define PROBES_PER_TIMEOUT 16
 #define MIN_CONGESTION     4
@@ -23,6 +26,8 @@ TW_NOINLINE static void hear_gap(struct tw_rss_flow *flow, uint32_t end, bool is
 
     if (is_known && !is_answer)
         return;
+    flow->channel->patience = TW_RSS_LEAST_PATIENCE;
+    flow->channel->next_sweep = 0;
     flow->repair = flow->acked;
     flow->repaired = end;
     flow->congestion = tw_max(flow->congestion / 2, MIN_CONGESTION);
@@ -89,6 +94,13 @@ static bool is_unplugged(const struct tw_rss_flow *flow)
            context->ops->is_unplugged(context, flow->header.ethernet.h_dest);
 }
 
+static void lengthen_patience(struct tw_rss_channel *channel)
+{
+    const uint64_t most = tw_min(channel->options.timeout / PROBES_PER_TIMEOUT, MOST_PATIENCE);
+
+    channel->patience = tw_min(channel->patience + channel->patience / 4, most);
+}
+
 /* Silence is the sum of the intervals, so time for which this process was stopped is not in it. */
 static void wait_for_peer(struct tw_rss_flow *flow, uint64_t now)
 {
@@ -97,12 +109,14 @@ static void wait_for_peer(struct tw_rss_flow *flow, uint64_t now)
     if (flow->has_advanced) {
         flow->has_advanced = false;
         flow->silence = 0;
-        flow->interval = FIRST_PROBE;
+        flow->interval = flow->channel->patience;
     } else if (now < flow->deadline) {
         return;
     } else if ((flow->silence += flow->interval) >= timeout) {
         tw_rss_flow_end(flow, UCS_ERR_ENDPOINT_TIMEOUT);
     } else {
+        if (flow->silence == flow->interval)
+            lengthen_patience(flow->channel);
         flow->interval =
             tw_min(2 * flow->interval, tw_min(timeout / PROBES_PER_TIMEOUT, LONGEST_INTERVAL));
         flow->owes_probe = true;
@@ -115,6 +129,8 @@ static void wait_for_peer(struct tw_rss_flow *flow, uint64_t now)
 
 void tw_rss_channel_sweep(struct tw_rss_channel *channel, uint64_t now, bool at_once)
 {
+    if (!at_once)
+        channel->patience -= (channel->patience - TW_RSS_LEAST_PATIENCE) / 64;
     for (struct tw_rss_flow **at = &channel->watched; *at;) {
         struct tw_rss_flow *flow = *at;
         const bool is_unreported = flow->reported != flow->expected && flow->status == UCS_OK;

@@ -20,6 +20,7 @@ struct tw_mlx4_limits {
     unsigned mtu;
     unsigned max_queues; /* in an indirection table */
     unsigned max_wqes;
+    unsigned burst;       /* the most frames that one step receives; 0 if they come at any time */
     uint64_t hash_fields; /* IBV_RX_HASH_* */
 };
 

@@ -12,6 +12,9 @@
 #define FIRST_UDP_PORT 49152
 #define UDP_PORTS      16384
 
+/* Few enough that the buffers for them stay in the cache. */
+#define BURST 16
+
 struct device {
     struct tw_mlx4_device base;
     char faults[128];
@@ -47,7 +50,7 @@ static int discard(void *object)
 
 static bool step(struct tw_mlx4_context *context)
 {
-    return sn_port_step(&nic_of(context)->port);
+    return sn_mlx4_step_paced(nic_of(context), BURST);
 }
 
 /* Only a step writes receive CQEs, so the port's wake-up stands for the CQ's event. */
@@ -287,6 +290,7 @@ static struct tw_mlx4_context *open_context(struct tw_mlx4_device *base, struct 
 static const struct tw_mlx4_limits limits = {
     .mtu = SN_MLX4_MTU,
     .max_queues = SN_MLX4_MAX_TABLE,
+    .burst = BURST,
     .max_wqes = 1 << SN_MLX4_LOG_MAX_WQES,
     .hash_fields = SN_MLX4_HASH_FIELDS,
 };

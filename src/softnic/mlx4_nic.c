@@ -18,10 +18,27 @@ TW_NOINLINE static void receive_frame(struct sn_mlx4 *nic, const struct sn_packe
     sn_mlx4_steer(nic, frame, length, packet->immediate & SN_MLX4_IS_SUMMED, &(uint32_t){0});
 }
 
-/* Ethernet never pushes back: a frame is delivered or dropped. */
+/* Lanes take turns, or the first would use up every allowance. */
+TW_INLINE bool admit(struct sn_mlx4 *nic, const struct sn_packet *packet)
+{
+    if (tw_unlikely(nic->allowance == SN_MLX4_UNPACED))
+        return true;
+
+    const struct sn_lane *lanes = nic->port.segment.header->lanes;
+    if (tw_unlikely(nic->allowance == 0 ||
+                    (const void *)packet < (const void *)&lanes[nic->first_lane]))
+        return false;
+    if (tw_unlikely(--nic->allowance == 0))
+        nic->first_lane = ((uintptr_t)packet - (uintptr_t)lanes) / sizeof(*lanes) + 1;
+    return true;
+}
+
+/* A full queue never pushes back: a frame that is admitted is delivered or dropped. */
 TW_FLATTEN static enum sn_status receive(struct sn_port *port, const struct sn_packet *packet,
                                          const void *data, uint32_t length)
 {
+    if (!admit(nic_of(port), packet))
+        return SN_AGAIN;
     if ((packet->immediate & SN_MLX4_RECALL) && data == packet->bytes &&
         length >= ETH_ZLEN - SN_MLX4_MEMO_SIZE)
         sn_mlx4_memo_receive(nic_of(port), packet);
@@ -45,6 +62,7 @@ int sn_mlx4_open(struct sn_mlx4 *nic, const struct sn_port_attr *attr,
                  const struct sn_mlx4_wire_attr *wire, struct tw_error *error)
 {
     memset(nic, 0, sizeof(*nic));
+    nic->allowance = SN_MLX4_UNPACED;
     if (sn_port_open(&nic->port, &model, attr, error))
         return -1;
     if (sn_mlx4_wire_open(&nic->wire, &nic->port, wire, error)) {
@@ -58,4 +76,15 @@ void sn_mlx4_close(struct sn_mlx4 *nic)
 {
     sn_mlx4_wire_close(&nic->wire);
     sn_port_close(&nic->port);
+}
+
+bool sn_mlx4_step_paced(struct sn_mlx4 *nic, unsigned frames)
+{
+    nic->allowance = frames;
+    const bool worked = sn_port_step(&nic->port);
+
+    if (tw_likely(nic->first_lane == 0) || nic->allowance == 0)
+        return worked;
+    nic->first_lane = 0;
+    return sn_port_step(&nic->port) || worked;
 }

@@ -296,30 +296,85 @@ TEST(closing_drains_what_is_unacknowledged)
     close_pair();
 }
 
-TEST(senders_that_overrun_one_queue_lose_nothing)
+#define SENDERS 12
+
+static void open_senders(struct end *senders[SENDERS])
 {
     struct tw_settings settings = end_settings();
-    struct end *senders[12];
 
     strcpy(settings.rss_queues, "1");
     settings.rx_depth = 64;
     b = end_open(&settings, NULL);
-    for (size_t i = 0; i < TW_COUNT(senders); i++) {
+    for (size_t i = 0; i < SENDERS; i++) {
         senders[i] = end_open(&settings, NULL);
         end_connect(senders[i], &b->channel.address);
     }
-    for (uint64_t deadline = 0; b->received < 200 * TW_COUNT(senders);) {
-        for (size_t i = 0; i < TW_COUNT(senders); i++) {
-            while (senders[i]->sent < 200 && end_try_send(senders[i], 100, false))
-                continue;
-            end_poll(senders[i]);
-        }
+}
+
+static void flood(struct end *senders[SENDERS], uint32_t most)
+{
+    for (size_t i = 0; i < SENDERS; i++) {
+        while (senders[i]->sent < most && end_try_send(senders[i], 100, false))
+            continue;
+        end_poll(senders[i]);
+    }
+}
+
+static void close_senders(struct end *senders[SENDERS])
+{
+    for (size_t i = 0; i < SENDERS; i++)
+        end_close(senders[i]);
+    end_close(b);
+}
+
+TEST(senders_that_overrun_one_queue_lose_nothing)
+{
+    struct end *senders[SENDERS];
+
+    open_senders(senders);
+    for (uint64_t deadline = 0; b->received < 200 * SENDERS;) {
+        flood(senders, 200);
+        sn_mlx4_step_paced(end_nic(b), SN_MLX4_UNPACED); /* as a real port receives */
         ends_poll(b, NULL, &deadline);
     }
     assert_true(end_nic(b)->counters.no_buffer > 0);
-    for (size_t i = 0; i < TW_COUNT(senders); i++)
-        end_close(senders[i]);
-    end_close(b);
+    close_senders(senders);
+}
+
+TEST(the_software_nic_overruns_no_queue_and_starves_no_sender)
+{
+    struct end *senders[SENDERS];
+
+    open_senders(senders);
+    for (unsigned round = 0; round < 40 * SENDERS; round++) {
+        flood(senders, UINT32_MAX);
+        end_poll(b);
+    }
+    assert_int_equal(end_nic(b)->counters.no_buffer, 0);
+    for (size_t i = 0; i < SENDERS; i++)
+        assert_true(senders[i]->flow->acked > b->received / SENDERS / 4);
+    close_senders(senders);
+}
+
+TEST(late_answers_make_a_channel_patient_until_a_frame_is_lost)
+{
+    open_pair(end_settings(), NULL, NULL);
+    while (a->channel.patience < 4 * TW_RSS_LEAST_PATIENCE) {
+        const uint64_t probes = a->channel.counters.probes;
+
+        assert_true(a->sent < 100 && end_try_send(a, 8, false));
+        ends_wait(a, NULL, a->channel.counters.probes > probes);
+        ends_wait(a, b, !tw_rss_flow_is_busy(a->flow) && !a->flow->is_watched);
+    }
+    assert_int_equal(retransmits(), 0);
+
+    end_nic(b)->rules->target->is_ready = false;
+    assert_true(end_try_send(a, 8, false));
+    end_poll(b);
+    end_nic(b)->rules->target->is_ready = true;
+    ends_wait(a, b, retransmits() > 0);
+    assert_int_equal(a->channel.patience, TW_RSS_LEAST_PATIENCE);
+    close_pair();
 }
 
 TEST(a_failed_receive_queue_is_reset)
@@ -452,6 +507,8 @@ int main(int argc, char **argv)
         cmocka_unit_test(a_reply_needs_its_local_key),
         cmocka_unit_test(closing_drains_what_is_unacknowledged),
         cmocka_unit_test(senders_that_overrun_one_queue_lose_nothing),
+        cmocka_unit_test(the_software_nic_overruns_no_queue_and_starves_no_sender),
+        cmocka_unit_test(late_answers_make_a_channel_patient_until_a_frame_is_lost),
         cmocka_unit_test(a_failed_receive_queue_is_reset),
         cmocka_unit_test(a_bad_local_key_fails_only_its_flow),
         cmocka_unit_test(a_key_withdrawn_in_mid_read_is_refused),
