@@ -56,7 +56,7 @@ struct tw_rss_flow {
     /* These are the caller's. */
     void *user;
     ucs_status_t failure;
-    uint32_t generation; /* copied into each of its transfers */
+    uint32_t generation; /* copied into each of its transfers; to be raised after a refusal */
 
     /* Sequence numbers, in ascending order. */
     uint32_t acked;
@@ -78,6 +78,8 @@ struct tw_rss_flow {
     unsigned undelivered;     /* messages in the inbox */
     struct tw_rss_held *held; /* frames that came early, in order */
     struct tw_rss_incoming incoming;
+    bool is_halted;            /* a request was refused, and nothing that follows takes effect */
+    uint8_t served_generation; /* while it is of this generation */
 
     bool needs_attention; /* it is on that list of the channel's, */
     bool is_watched;      /* and on that */

@@ -5,7 +5,7 @@
 #include "device/mlx4.h"
 
 /* Goes up with every change to this file. */
-#define TW_RSS_FRAME_VERSION 1
+#define TW_RSS_FRAME_VERSION 2
 
 #define TW_RSS_MIN_MTU 576
 #define TW_RSS_MAX_MTU 9000
@@ -45,8 +45,8 @@ struct tw_rss_header {
     uint8_t version;
     uint8_t kind;
     uint8_t flags;
-    uint8_t reserved;
-    __be16 window; /* how many frames from `ack` on may be sent */
+    uint8_t generation; /* of a message or request: a refusal stops the rest of its generation */
+    __be16 window;      /* how many frames from `ack` on may be sent */
     __be32 receiver_id;
     __be32 sender_id;
     __be32 sequence;

@@ -10,6 +10,7 @@
 /* A frame's payload, or what is left of it. */
 struct tw_rss_piece {
     uint8_t kind;
+    uint8_t generation;
     bool is_last;
     uint8_t *bytes;
     uint32_t length;

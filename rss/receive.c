@@ -20,10 +20,13 @@ TW_INLINE enum tw_rss_outcome dispatch(struct tw_rss_flow *flow, struct tw_rss_p
 
     /* A reply goes out during the call, and must acknowledge its request. */
     flow->expected++;
+    if (tw_unlikely(flow->is_halted) && kind != TW_RSS_REPLY)
+        flow->is_halted = piece.generation == flow->served_generation;
     if (tw_unlikely(flow->incoming.kind && flow->incoming.kind != kind))
         outcome = TW_RSS_SENSELESS;
     else if (tw_likely(kind <= TW_RSS_MESSAGE_IMMEDIATE))
-        outcome = tw_rss_message_accept(flow, piece, message);
+        outcome = tw_unlikely(flow->is_halted) ? TW_RSS_TAKEN
+                                               : tw_rss_message_accept(flow, piece, message);
     else if (kind == TW_RSS_REPLY)
         outcome = tw_rss_reply_accept(flow, piece);
     else
@@ -128,8 +131,9 @@ bool tw_rss_frame_accept(struct tw_rss_channel *channel, const struct tw_rss_arr
         accept_control(flow, frame);
         return false;
     }
-    const struct tw_rss_piece piece = {frame->kind, !(frame->flags & TW_RSS_MORE),
-                                       (uint8_t *)(frame + 1), tw_rss_payload_length(frame)};
+    const struct tw_rss_piece piece = {frame->kind, frame->generation,
+                                       !(frame->flags & TW_RSS_MORE), (uint8_t *)(frame + 1),
+                                       tw_rss_payload_length(frame)};
     if (tw_unlikely(be32toh(frame->sequence) != flow->expected || tw_rss_flow_window(flow) == 0)) {
         hold(flow, be32toh(frame->sequence), piece);
         return false;

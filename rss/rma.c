@@ -16,6 +16,8 @@ static uint8_t *acquire(struct tw_rss_flow *flow, const struct tw_rss_range *ran
     uint8_t *start = (uint8_t *)(uintptr_t)be64toh(range->address);
     uint32_t lkey;
 
+    if (flow->is_halted)
+        return NULL;
     if (start && tw_mlx4_keys_acquire(keys, be32toh(range->rkey), (uintptr_t)start,
                                       be32toh(range->length), access, &lkey))
         return start;
@@ -32,6 +34,7 @@ static struct tw_rss_transfer *reply_take(struct tw_rss_flow *flow, bool is_gran
 {
     struct tw_rss_transfer *reply = tw_rss_transfer_allocate(flow->channel);
 
+    flow->is_halted |= !is_granted;
     tw_rss_transfer_init(reply, flow, is_granted ? TW_RSS_REPLY : TW_RSS_REFUSAL);
     return reply;
 }
@@ -168,6 +171,7 @@ TW_NOINLINE enum tw_rss_outcome tw_rss_request_serve(struct tw_rss_flow *flow,
         channel->free_transfers = calloc(1, sizeof(*channel->free_transfers));
     if (flow->replies >= MAX_REPLIES || !channel->free_transfers)
         return TW_RSS_NO_MEMORY;
+    flow->served_generation = piece.generation;
     if (piece.kind == TW_RSS_WRITE)
         return serve_write(flow, piece);
     if (piece.is_last && piece.kind == TW_RSS_READ && piece.length == sizeof(struct tw_rss_range))

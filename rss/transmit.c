@@ -23,7 +23,7 @@ TW_INLINE void put_word(void *header, const struct tw_rss_flow *flow, size_t ind
 
 /* Every frame acknowledges what has arrived. */
 TW_INLINE void write_header(struct tw_rss_flow *flow, struct tw_rss_header *header, uint8_t kind,
-                            uint8_t flags, uint32_t sequence, size_t payload)
+                            uint8_t flags, uint8_t generation, uint32_t sequence, size_t payload)
 {
     const size_t ip_length = TW_RSS_IP_OVERHEAD + payload;
 
@@ -33,7 +33,7 @@ TW_INLINE void write_header(struct tw_rss_flow *flow, struct tw_rss_header *head
     put_word(header, flow, WORD_OF(udp.length),
              IN_WORD(udp.length, htobe16(ip_length - sizeof(header->ip))));
     put_word(header, flow, WORD_OF(kind),
-             IN_WORD(kind, kind) | IN_WORD(flags, flags) |
+             IN_WORD(kind, kind) | IN_WORD(flags, flags) | IN_WORD(generation, generation) |
                  IN_WORD(window, htobe16(tw_rss_flow_window(flow))));
     put_word(header, flow, WORD_OF(sequence),
              IN_WORD(sequence, htobe32(sequence)) | IN_WORD(ack, htobe32(flow->expected)));
@@ -48,7 +48,7 @@ static bool send_control(struct tw_rss_flow *flow, uint8_t kind, uint8_t flags, 
 
     if (!header)
         return false;
-    write_header(flow, header, kind, flags, sequence, 0);
+    write_header(flow, header, kind, flags, 0, sequence, 0);
     /* The queue must not be destroyed under a farewell. */
     tw_rss_sender_post(sender, sizeof(*header), &entry, 0, NULL, kind == TW_RSS_CLOSE);
     return true;
@@ -100,7 +100,8 @@ TW_NOINLINE static void send_fragment(struct tw_rss_transfer *transfer,
     if (transfer->kind == TW_RSS_REFUSAL)
         count = payload = 0;
     write_header(flow, header, transfer->kind,
-                 flags | (sequence + 1 != transfer->end ? TW_RSS_MORE : 0), sequence, payload);
+                 flags | (sequence + 1 != transfer->end ? TW_RSS_MORE : 0), transfer->generation,
+                 sequence, payload);
     memcpy(header + 1, transfer->copied, copied);
     /* A frame that is sent again may be acknowledged before the NIC has read it. */
     tw_rss_sender_post(&channel->sender, sizeof(*header) + copied, entries, count,
@@ -122,7 +123,8 @@ TW_INLINE bool send_frame(struct tw_rss_transfer *transfer, uint32_t sequence, u
         send_fragment(transfer, header, sequence, flags);
         return true;
     }
-    write_header(flow, header, transfer->kind, flags, sequence, transfer->length);
+    write_header(flow, header, transfer->kind, flags, transfer->generation, sequence,
+                 transfer->length);
     tw_copy(header + 1, transfer->copied, transfer->length);
     tw_rss_sender_post(sender, sizeof(*header) + transfer->length, &entry, 0, NULL, false);
     return true;

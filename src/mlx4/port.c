@@ -59,7 +59,7 @@ static bool has_address(struct tw_peer *peer, const void *address)
     return tw_rss_flow_leads_to(tw_mlx4_flow_of(peer), address);
 }
 
-/* A failed request takes its peer along. Those behind it fail too, though they may have run. */
+/* A failed request takes its peer along. Those behind it fail too. */
 TW_COLD static void fail_peer(struct tw_port *port, struct tw_rss_flow *flow, ucs_status_t status)
 {
     struct tw_peer *peer = flow->user;

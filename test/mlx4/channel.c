@@ -432,6 +432,24 @@ TEST(a_key_withdrawn_in_mid_read_is_refused)
     close_pair();
 }
 
+TEST(nothing_behind_a_refused_request_takes_effect)
+{
+    open_pair(end_settings(), "loss=20%,reorder=20%", NULL);
+    memset(b->memory + HALF, 0, HALF);
+    end_access(a, TW_RSS_WRITE, 1, b->memory + HALF, b->mr->rkey ^ 1, 8);
+    end_access(a, TW_RSS_WRITE, 1, b->memory + HALF, b->mr->rkey, 20000);
+    assert_true(end_try_send(a, 8, false));
+    ends_wait(a, b, !tw_rss_flow_is_busy(a->flow));
+    assert_int_equal(a->failed, 2);
+    assert_int_equal(b->memory[HALF] + b->memory[HALF + 19999] + b->received, 0);
+    assert_int_equal(b->channel.counters.refused, 1);
+
+    a->flow->generation++;
+    a->sent = 0;
+    converse(1000);
+    close_pair();
+}
+
 /* Has B's NIC receive a message of 4 bytes that starts A's flow, and returns the drops of a kind.
  */
 static uint64_t drops_after(struct tw_rss_header header, size_t spoiled,
@@ -512,6 +530,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(a_failed_receive_queue_is_reset),
         cmocka_unit_test(a_bad_local_key_fails_only_its_flow),
         cmocka_unit_test(a_key_withdrawn_in_mid_read_is_refused),
+        cmocka_unit_test(nothing_behind_a_refused_request_takes_effect),
         cmocka_unit_test(frames_that_do_not_belong_are_dropped_and_counted),
         cmocka_unit_test(peers_of_different_mtus_refuse_each_other),
     };

@@ -121,11 +121,12 @@ void end_access(struct end *end, uint8_t kind, size_t offset, const void *remote
     tw_guard_leave(&end->channel.guard);
 }
 
-/* Each flow's messages are numbered from 0; its generation serves to count them. */
+/* Each flow's messages are numbered from 0; its user pointer serves to count them. */
 static void check(struct end *end, const struct tw_rss_message *message)
 {
-    const uint32_t number = message->flow->generation++;
+    const uint32_t number = (uintptr_t)message->flow->user;
 
+    message->flow->user = (void *)((uintptr_t)number + 1);
     assert_memory_equal(message->data, &number, sizeof(number));
     assert_memory_equal((uint32_t *)message->data + 1, end->memory + number % PERIOD,
                         message->length - sizeof(number));

@@ -121,6 +121,7 @@ static size_t draw_frame(uint8_t *frame)
     if (header->kind == TW_RSS_CLOSE && below(32))
         header->kind = TW_RSS_ACK;
     header->flags = below(8) & ~TW_RSS_MORE;
+    header->generation = flow->served_generation + (below(4) == 0);
     header->window = htobe16(below(64));
     header->ack = htobe32(below(4) ? flow->sent : flow->acked);
     header->sequence = htobe32(header->kind == TW_RSS_ACK ? flow->sent
