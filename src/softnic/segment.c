@@ -19,6 +19,28 @@
 #define NAME_FORMAT "tagwire-nic-%08x"
 #define PATH_SIZE   64
 
+/* Held back while the process has a segment, for a wake-up at the limit of descriptors. */
+static atomic_int spare_fd = -1;
+static atomic_uint own_segments;
+
+static void spare_keep(void)
+{
+    if (atomic_load(&spare_fd) >= 0)
+        return;
+
+    const int fd = open("/", O_PATH | O_CLOEXEC);
+
+    if (fd >= 0 && !atomic_compare_exchange_strong(&spare_fd, &(int){-1}, fd))
+        close(fd);
+}
+
+static bool spare_release(void)
+{
+    const int fd = atomic_exchange(&spare_fd, -1);
+
+    return fd >= 0 && close(fd) == 0;
+}
+
 static size_t segment_size(uint32_t lane_count, uint32_t list_slots)
 {
     return sn_list_offset(lane_count) + sn_taglist_size(list_slots);
@@ -70,6 +92,8 @@ int sn_segment_create(struct sn_segment *segment, uint32_t node, uint32_t lane_c
     segment->header->identity = (uint64_t)node << 32 | (uint32_t)status.st_ino;
     segment->header->lane_count = lane_count;
     segment->header->list_slots = list_slots;
+    own_segments++;
+    spare_keep();
     return 0;
 }
 
@@ -78,6 +102,8 @@ void sn_segment_destroy(struct sn_segment *segment)
     atomic_store(&segment->header->closed, true);
     sn_segment_detach(segment);
     close(segment->fd);
+    if (--own_segments == 0)
+        spare_release();
 }
 
 /* The descriptor under which NODE's process holds its segment. */
@@ -181,7 +207,8 @@ bool sn_segment_is_live(const struct sn_segment *segment)
            (uint32_t)status.st_ino == (uint32_t)identity;
 }
 
-TW_COLD void sn_segment_wake_armed(struct sn_header *header)
+/* False if the descriptor could not be opened. */
+static bool write_wake_up(struct sn_header *header)
 {
     uint32_t arming = atomic_load(&header->armed);
     char path[PATH_SIZE];
@@ -191,11 +218,19 @@ TW_COLD void sn_segment_wake_armed(struct sn_header *header)
     const int fd = open(descriptor_path(path, sn_identity_node(header->identity), header->wake_fd),
                         O_RDWR | O_NONBLOCK | O_CLOEXEC | O_NOCTTY);
     if (fd < 0)
-        return;
-    /* The byte comes first: a waker that stops between the two must not silence the others.
-     */
+        return false;
+    /* The byte comes first: a waker that stops between the two must not silence the others. */
     if (fstat(fd, &status) == 0 && status.st_ino == header->wake_inode &&
         (write(fd, "", 1) == 1 || errno == EAGAIN))
         atomic_compare_exchange_strong(&header->armed, &arming, 0);
     close(fd);
+    return true;
+}
+
+TW_COLD void sn_segment_wake_armed(struct sn_header *header)
+{
+    if (write_wake_up(header) || errno != EMFILE || !spare_release())
+        return;
+    write_wake_up(header);
+    spare_keep();
 }

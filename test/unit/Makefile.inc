@@ -15,6 +15,7 @@ UNIT_TESTS = \
 	test/unit/nic_checks \
 	test/unit/taglist \
 	test/unit/target \
+	test/unit/wake_ups \
 	test/unit/wqe_bytes
 check_PROGRAMS += $(UNIT_TESTS)
 TESTS += $(UNIT_TESTS)
@@ -26,4 +27,5 @@ test_unit_interleavings_LDADD = $(UNIT_LIBS)
 test_unit_nic_checks_LDADD = $(UNIT_LIBS)
 test_unit_taglist_LDADD = $(UNIT_LIBS)
 test_unit_target_LDADD = $(UNIT_LIBS)
+test_unit_wake_ups_LDADD = $(UNIT_LIBS)
 test_unit_wqe_bytes_LDADD = $(UNIT_LIBS)
