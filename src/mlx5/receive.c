@@ -2,6 +2,9 @@
 /* Reads the CQEs of the SRQ and of its tag list. */
 
 #include "mlx5/port.h"
+#include "proto/log.h"
+
+#include <errno.h>
 
 #define CQES_PER_POLL 64
 
@@ -30,9 +33,12 @@ TW_NOINLINE static void receive_credits(struct tw_mlx5_port *port, const struct 
 
     struct tw_peer *peer = tw_mlx5_get_peer(&port->base, &credits->sender, &error);
 
-    if (peer) { /* otherwise it has gone, and waits for nothing */
+    if (peer) {
         tw_dc_credits_receive(&port->credits, tw_dc_peer_of(peer), credits);
         tw_peer_release(peer);
+    } else if (error.code == ENOMEM || error.code == EMFILE || error.code == ENFILE) {
+        /* Any other cause may mean that the peer has gone, and waits for nothing. */
+        tw_log_error("cannot answer a request for credits: %s", error.text);
     }
 }
 
@@ -45,8 +51,7 @@ static void receive_buffer(struct tw_mlx5_port *port, struct mlx5_cqe64 *cqe)
                                                         : port->buffers + index * port->buffer_size;
     const struct tw_untagged *header = message.data;
     if (tw_unlikely(tw_mlx5_cqe_opcode(cqe) == MLX5_CQE_RESP_ERR))
-        port->context->fault = "a message did not fit a receive buffer: UCX_TAGWIRE_SEG_SIZE must "
-                               "be the same on all peers";
+        port->context->fault = "a receive buffer has completed with an error";
     else if (tw_unlikely(header->opcode == IBV_TMH_NO_TAG && header->kind >= TW_UNTAGGED_PORT))
         receive_credits(port, &message);
     else

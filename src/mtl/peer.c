@@ -30,7 +30,8 @@ int tw_mtl_peer_publish_self(const uct_iface_attr_t *attr)
 /* Returns NULL, or what went wrong. The plugin logs the details. */
 static const char *endpoint_create(const struct tw_mtl_address *address, size_t size, uct_ep_h *ep)
 {
-    if (size < sizeof(*address) || address->version != TW_MTL_WIRE_VERSION)
+    if (size < sizeof(*address) || address->version != TW_MTL_WIRE_VERSION ||
+        address->device_length >= size - sizeof(*address))
         return "it runs another version of the Tagwire MTL";
 
     const uct_ep_params_t params = {

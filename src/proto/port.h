@@ -35,11 +35,15 @@ struct tw_peer {
 struct tw_data {
     const void *copied;
     size_t copied_length; /* at most max_inline + TW_HEADER_SIZE */
-    const struct ibv_sge
-        *sges; /* none is empty; with any, copied_length <= max_zcopy_header + TW_HEADER_SIZE */
+    /* None is empty. With any, copied_length is at most max_zcopy_header + TW_HEADER_SIZE. */
+    const struct ibv_sge *sges;
     unsigned sge_count;
     size_t length; /* in all */
 };
+
+/* An lvalue, for bytes that all go by copy. */
+#define tw_data_copied(bytes, count)                                                               \
+    ((struct tw_data){.copied = (bytes), .copied_length = (count), .length = (count)})
 
 struct tw_message {
     void *data; /* from the header on; valid during the upcall */
@@ -77,8 +81,7 @@ struct tw_port {
 };
 
 struct tw_port_ops {
-    /* Completes what is outstanding with UCS_ERR_CANCELED. No peer is referenced by then but by
-     * those ops. */
+    /* Completes what is outstanding with UCS_ERR_CANCELED. Only those ops still hold peers. */
     void (*close)(struct tw_port *port);
     /* Returns how much was done; 0 lets the caller yield or sleep. */
     unsigned (*progress)(struct tw_port *port);
@@ -101,8 +104,7 @@ struct tw_port_ops {
     /* These four return UCS_OK, UCS_ERR_NO_RESOURCE or the status of a failed peer. */
     ucs_status_t (*send_short)(struct tw_peer *peer, union tw_header header, const void *payload,
                                size_t length);
-    /* After UCS_OK, one send, write, read or atomic of up to LENGTH bytes must follow at once, or
-     * none. */
+    /* After UCS_OK, one send, write, read or atomic of up to LENGTH bytes may follow, at once. */
     ucs_status_t (*reserve)(struct tw_peer *peer, size_t length);
     /* UCS_OK: nothing is outstanding. Also UCS_INPROGRESS: OP, if any, is done when that is so. */
     ucs_status_t (*flush)(struct tw_peer *peer, struct tw_op *op);
@@ -154,8 +156,7 @@ void tw_transport_fault(struct tw_transport *transport, const char *cause);
 void tw_transport_matched(struct tw_transport *transport, struct tw_receive *receive,
                           const struct ibv_tmh *header);
 
-/* BASE is that receive. MESSAGE has no data, and its length is the payload's, or the request's with
- * TW_LANDED_HEADERS. */
+/* MESSAGE has no data. Its length is the payload's, or with TW_LANDED_HEADERS the request's. */
 void tw_transport_landed(struct tw_transport *transport, struct tw_receive *base,
                          const struct tw_message *message, enum tw_landing landing);
 

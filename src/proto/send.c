@@ -108,19 +108,18 @@ ucs_status_t tw_am_short_iov(struct tw_endpoint *endpoint, uint8_t id, const uct
 
     message.header = am_header(id, 0).untagged;
     for (size_t i = 0; i < count; i++) {
-        if (iov[i].length > limit - length)
-            return tw_refuse("the length of a short message", length + iov[i].length, limit);
-        tw_copy(message.bytes + length, iov[i].buffer, iov[i].length);
-        length += iov[i].length;
+        const size_t piece = tw_iov_length(&iov[i]);
+
+        if (piece > limit - length)
+            return tw_refuse("the length of a short message", length + piece, limit);
+        tw_copy(message.bytes + length, iov[i].buffer, piece);
+        length += piece;
     }
     length += sizeof(message.header);
 
     const ucs_status_t status = tw_endpoint_reserve(endpoint, length);
     if (status == UCS_OK)
-        port->ops->send(
-            endpoint->peer,
-            &(struct tw_data){.copied = &message, .copied_length = length, .length = length}, NULL,
-            NULL);
+        port->ops->send(endpoint->peer, &tw_data_copied(&message, length), NULL, NULL);
     count_am(endpoint, status == UCS_OK);
     return status;
 }
@@ -152,9 +151,8 @@ ucs_status_t tw_am_zcopy(struct tw_endpoint *endpoint, uint8_t id, const void *h
     tw_copy(start.bytes, header, header_length);
 
     const size_t length = sizeof(start.header) + header_length;
-    const ucs_status_t status = send_registered(
-        endpoint, (struct tw_data){.copied = &start, .copied_length = length, .length = length},
-        header_length, NULL, iov, count, completion);
+    const ucs_status_t status = send_registered(endpoint, tw_data_copied(&start, length),
+                                                header_length, NULL, iov, count, completion);
     count_am(endpoint, status == UCS_INPROGRESS);
     return status;
 }
@@ -181,11 +179,8 @@ ucs_status_t tw_eager_zcopy(struct tw_endpoint *endpoint, uct_tag_t tag, uint64_
     const union tw_header header = eager_header(tag, immediate);
     const __be32 low_half = htobe32(immediate);
 
-    return send_registered(endpoint,
-                           (struct tw_data){.copied = &header,
-                                            .copied_length = sizeof(header),
-                                            .length = sizeof(header)},
-                           0, immediate ? &low_half : NULL, iov, count, completion);
+    return send_registered(endpoint, tw_data_copied(&header, sizeof(header)), 0,
+                           immediate ? &low_half : NULL, iov, count, completion);
 }
 
 static size_t pack_span(void *to, void *argument)
