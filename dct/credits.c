@@ -7,8 +7,7 @@
 
 #define PROBE_INTERVAL (100 * TW_MILLISECOND)
 
-/* Sends queue behind the empty read until the peer has taken everything, so a prompt grant is
- * better. */
+/* A prompt grant is better: sends queue behind the empty read until the peer has taken all. */
 #define REFUSALS_BEFORE_READ 200
 
 static void post_message(struct tw_dc_credits *credits, struct tw_dci *dci, uint8_t kind)

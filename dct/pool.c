@@ -3,7 +3,7 @@
 
 #include "dct/pool.h"
 
-#include <stdlib.h>
+#include "base/allocate.h"
 
 #define TURN 16
 
@@ -11,10 +11,9 @@ int tw_dc_pool_init(struct tw_dc_pool *pool, struct tw_mlx5_context *context, un
                     unsigned depth, struct tw_error *error)
 {
     *pool = (struct tw_dc_pool){.context = context, .av_size = context->av_size};
-    pool->dcis = aligned_alloc(_Alignof(struct tw_dci), count * sizeof(*pool->dcis));
+    pool->dcis = tw_allocate(count * sizeof(*pool->dcis), error);
     if (!pool->dcis)
-        return tw_fail_errno(error, "cannot allocate %u DC initiators", count);
-    memset(pool->dcis, 0, count * sizeof(*pool->dcis));
+        return -1;
 
     /* A failed initiator gives a CQE for every WQE, signalled or not. */
     if (context->ops->create_cq(context, tw_power_of_two_at_least(count * depth), &pool->cq,

@@ -118,8 +118,7 @@ TW_INLINE uint8_t *tw_dci_begin(const struct tw_dc_pool *pool, struct tw_dci *dc
     return wqe;
 }
 
-/* Posts the WQE that ends at END. Only one with an OP, or one in a long run without, is signalled.
- */
+/* Posts the WQE that ends at END. It is signalled if it has an OP, or ends a long run without. */
 TW_INLINE void tw_dci_post(struct tw_dci *dci, uint8_t *wqe, const uint8_t *end, unsigned opcode,
                            __be32 immediate, struct tw_op *op)
 {

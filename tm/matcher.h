@@ -27,8 +27,7 @@ bool tw_matcher_init(struct tw_matcher *matcher);
 bool tw_matcher_grow(struct tw_matcher *matcher); /* doubles the capacity, in entries */
 void tw_matcher_destroy(struct tw_matcher *matcher);
 
-/* The caller has set the node's mask and its masked tag, and inserts in posting order, within the
- * capacity. */
+/* In posting order, within the capacity, and with the node's mask and masked tag set. */
 void tw_matcher_insert(struct tw_matcher *matcher, struct tw_match_entry *entry);
 void tw_matcher_remove(struct tw_matcher *matcher, struct tw_match_entry *entry);
 

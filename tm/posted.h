@@ -45,8 +45,7 @@ void tw_posted_remove(struct tw_posted *posted, struct tw_receive *receive);
 /* True if it is gone now. Otherwise the NIC's CQEs will say that it was removed, or matched. */
 bool tw_posted_cancel(struct tw_posted *posted, struct tw_receive *receive);
 
-/* For each tagged message that the NIC did not match, in order: takes out its receive, if it has
- * one. */
+/* For each tagged message that the NIC did not match, in order: takes out its receive, if any. */
 struct tw_receive *tw_posted_match(struct tw_posted *posted, uint64_t tag);
 
 /* After a batch of CQEs: moves overflowed receives into free slots, and reports the count. */

@@ -7,8 +7,7 @@
 
 #include <stdlib.h>
 
-/* Only a CQE frees the command queue, so one WQE in so many is signalled whatever the caller asks.
- */
+/* Only a CQE frees the command queue, so one WQE in so many is signalled unasked. */
 #define SIGNAL_INTERVAL 64
 
 /* A count that is stale by 65536 would look right to the NIC. */
@@ -187,8 +186,7 @@ struct tw_receive *tw_taglist_complete_op(struct tw_taglist *list, const struct 
     if (op->slot == TW_NO_SLOT)
         return NULL;
 
-    /* A DEL that succeeds stands in for the receive's own last CQE. One that fails lost to a
-     * message. */
+    /* A DEL that succeeds stands in for the receive's last CQE. One that fails lost a race. */
     if (cqe->app_op == TW_MLX5_TM_REMOVE && (cqe->tm_cqe.success & htobe32(MLX5_TMC_SUCCESS))) {
         removed = list->slots[op->slot].receive;
         tw_taglist_complete_receive(list, op->slot);

@@ -29,8 +29,7 @@ struct tw_taglist {
     uint16_t first_free;
     uint16_t last_free;
 
-    /* Counts of unexpected messages, 16 bits wide like the NIC's so that all three wrap together.
-     */
+    /* Counts of unexpected messages, 16 bits wide like the NIC's so that all three wrap alike. */
     uint16_t handled;
     uint16_t reported;
     bool may_be_inactive; /* no CQE has shown the counts in phase since the last ADD */

@@ -3,8 +3,9 @@
 
 #include "mlx5/port.h"
 
+#include "base/allocate.h"
+
 #include <errno.h>
-#include <stdlib.h>
 #include <ucs/datastruct/khash.h>
 
 /* The key is random, so with the number it names a target, whatever route leads there. */
@@ -22,8 +23,8 @@ struct tw_mlx5_peers {
 
 int tw_mlx5_peers_create(struct tw_mlx5_port *port, struct tw_error *error)
 {
-    port->peers = calloc(1, sizeof(*port->peers));
-    return port->peers ? 0 : tw_fail_errno(error, "cannot allocate the table of peers");
+    port->peers = tw_allocate(sizeof(*port->peers), error);
+    return port->peers ? 0 : -1;
 }
 
 void tw_mlx5_peers_destroy(struct tw_mlx5_port *port)

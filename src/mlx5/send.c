@@ -128,8 +128,7 @@ void tw_mlx5_read(struct tw_peer *base, const struct tw_data *data, uint64_t add
     post_rdma(base, MLX5_OPCODE_RDMA_READ, data, address, rkey, op);
 }
 
-/* A masked swap replaces chosen bits; a masked add carries nothing out of the bits that it marks.
- */
+/* A masked swap replaces chosen bits; a masked add carries nothing out of those it marks. */
 static unsigned choose_atomic(const struct tw_atomic *atomic, uint64_t operands[4])
 {
     const uint64_t value = atomic->operand;

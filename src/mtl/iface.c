@@ -6,10 +6,9 @@
 #include "mtl/peer.h"
 #include "mtl/send.h"
 #include "stub/loader.h"
+#include "uct/plugin.h"
 
 #include <string.h>
-
-#define TW_NAME "tagwire"
 
 /* Below this, a copy into the transport's buffer costs less than waiting for a completion. */
 #define TW_MTL_MAX_COPIED 1024
@@ -31,7 +30,7 @@ static ucs_status_t find_component(void)
     for (unsigned i = 0; i < count; i++) {
         uct_component_attr_t attr = {.field_mask = UCT_COMPONENT_ATTR_FIELD_NAME};
 
-        if (uct_component_query(components[i], &attr) == UCS_OK && !strcmp(attr.name, TW_NAME))
+        if (uct_component_query(components[i], &attr) == UCS_OK && !strcmp(attr.name, TW_UCT_NAME))
             tw_mtl.component = components[i];
     }
     uct_release_component_list(components);
@@ -45,7 +44,7 @@ static ucs_status_t open_domain(void)
 
     if (status != UCS_OK)
         return status;
-    status = uct_md_open(tw_mtl.component, TW_NAME, config, &tw_mtl.md);
+    status = uct_md_open(tw_mtl.component, TW_UCT_NAME, config, &tw_mtl.md);
     uct_config_release(config);
     return status;
 }
@@ -57,13 +56,13 @@ static ucs_status_t open_iface(const char *device)
                       UCT_IFACE_PARAM_FIELD_HW_TM_EAGER_CB | UCT_IFACE_PARAM_FIELD_HW_TM_RNDV_CB |
                       UCT_IFACE_PARAM_FIELD_ERR_HANDLER,
         .open_mode = UCT_IFACE_OPEN_MODE_DEVICE,
-        .mode.device = {.tl_name = TW_NAME, .dev_name = device},
+        .mode.device = {.tl_name = TW_UCT_NAME, .dev_name = device},
         .eager_cb = tw_mtl_arrival_on_eager,
         .rndv_cb = tw_mtl_arrival_on_rndv,
         .err_handler = tw_mtl_peer_on_failure,
     };
     uct_iface_config_t *config;
-    ucs_status_t status = uct_md_iface_config_read(tw_mtl.md, TW_NAME, NULL, NULL, &config);
+    ucs_status_t status = uct_md_iface_config_read(tw_mtl.md, TW_UCT_NAME, NULL, NULL, &config);
 
     if (status != UCS_OK)
         return status;

@@ -16,8 +16,7 @@ TW_INLINE bool receive_accept(struct tw_mtl_request *request, uct_tag_t tag, siz
     return fits;
 }
 
-/* DATA is NULL if it is in place already. A truncated message releases its sender like any other.
- */
+/* DATA is NULL if it is in place already. Even a truncated message releases its sender. */
 TW_INLINE void receive_eager(struct tw_mtl_request *request, uct_tag_t tag, uint64_t send_id,
                              const void *data, size_t length)
 {
@@ -152,6 +151,7 @@ static TW_NOINLINE int receive_take_or_post(struct tw_mtl_request *request,
     return OMPI_SUCCESS;
 }
 
+/* Without threads there is no lock to leave: this only completes the request. */
 static TW_COLD int receive_refuse(struct tw_mtl_request *request, ucs_status_t status)
 {
     receive_abandon(request, status);

@@ -147,8 +147,7 @@ ucs_status_t tw_endpoint_check(struct tw_endpoint *endpoint)
 {
     const ucs_status_t status = endpoint->peer->port->ops->check(endpoint->peer);
 
-    /* A port with no room is busy, and the requests in its way will tell; a failure goes to the
-     * handler. */
+    /* A failure goes to the handler. In a port with no room, the requests in the way will tell. */
     if (status != UCS_OK)
         tw_endpoint_refused(endpoint, status);
     return UCS_OK;

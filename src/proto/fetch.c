@@ -62,10 +62,7 @@ static void post_fin(struct fetch *fetch)
     struct tw_peer *peer = fetch->endpoint.peer;
 
     fetch->request.tmh.opcode = IBV_TMH_FIN;
-    peer->port->ops->send(
-        peer,
-        &(struct tw_data){.copied = &fetch->request, .copied_length = length, .length = length},
-        NULL, NULL);
+    peer->port->ops->send(peer, &tw_data_copied(&fetch->request, length), NULL, NULL);
 }
 
 static ucs_status_t advance(uct_pending_req_t *pending)

@@ -65,8 +65,7 @@ static void put_back(struct tw_endpoint *endpoint, uct_pending_req_t *request)
     endpoint->first_pending = request;
 }
 
-/* Runs the endpoint's first requests. It may be closed by one, which clears transport->dispatching.
- */
+/* Runs the endpoint's first requests. One may close it, which clears transport->dispatching. */
 static unsigned take_turn(struct tw_transport *transport, struct tw_endpoint *endpoint)
 {
     unsigned count = 0;

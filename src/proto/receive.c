@@ -10,8 +10,7 @@ static struct tw_user_receive **receive_in(uct_tag_context_t *context)
     return (struct tw_user_receive **)context->priv;
 }
 
-/* The pool has an item, and the matcher has room. With no MR the NIC writes to the bounce buffer.
- */
+/* The pool has an item, and the matcher room. With no MR the NIC writes to the bounce buffer. */
 TW_INLINE ucs_status_t post(struct tw_transport *transport, uct_tag_t tag, uct_tag_t mask,
                             void *buffer, size_t length, const struct tw_mr *mr,
                             uct_tag_context_t *context)

@@ -46,7 +46,7 @@ struct tw_data tw_request_data(struct tw_request *request, size_t length, size_t
 {
     if (length <= max_copied) {
         *op = NULL;
-        return (struct tw_data){.copied = request->data, .copied_length = length, .length = length};
+        return tw_data_copied(request->data, length);
     }
     *op = &request->op;
     *sge = tw_request_sge(request, length);

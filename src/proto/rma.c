@@ -15,10 +15,7 @@ ucs_status_t tw_put_short(struct tw_endpoint *endpoint, const void *payload, siz
     const ucs_status_t status = tw_endpoint_reserve(endpoint, length);
     if (status != UCS_OK)
         return status;
-    port->ops->write(
-        endpoint->peer,
-        &(struct tw_data){.copied = payload, .copied_length = length, .length = length}, address,
-        rkey, NULL);
+    port->ops->write(endpoint->peer, &tw_data_copied(payload, length), address, rkey, NULL);
     port->transport->counters.put++;
     return UCS_OK;
 }

@@ -6,8 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* An id is an index below a count of the entry's uses, so that a late FIN or cancel finds nothing.
- */
+/* An id is an index below a count of the entry's uses, so a late FIN or cancel finds nothing. */
 #define INDEX_BITS 22
 #define INDEX_MASK ((UINT32_C(1) << INDEX_BITS) - 1)
 
@@ -106,10 +105,7 @@ ucs_status_ptr_t tw_rndv_zcopy(struct tw_endpoint *endpoint, uct_tag_t tag, cons
         request.rvh.rkey = htobe32(((const struct tw_mr *)iov->memh)->rkey);
 
     const size_t length = add_headers(&request, transport->port, header, header_length);
-    transport->port->ops->send(
-        endpoint->peer,
-        &(struct tw_data){.copied = &request, .copied_length = length, .length = length}, NULL,
-        NULL);
+    transport->port->ops->send(endpoint->peer, &tw_data_copied(&request, length), NULL, NULL);
     return (void *)((uintptr_t)id + 1);
 }
 

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Opens a transport on a device's family, and drives its progress. */
 
+#include "base/allocate.h"
 #include "hns/port.h"
 #include "mlx4/port.h"
 #include "mlx5/port.h"
@@ -8,7 +9,6 @@
 #include "proto/receive.h"
 #include "proto/request.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -23,11 +23,9 @@ struct tw_transport *tw_transport_open(struct tw_device *device, const struct tw
 {
     if (tw_settings_check(settings, error))
         return NULL;
-    struct tw_transport *transport = malloc(sizeof(*transport));
-    if (!transport) {
-        tw_error_set_errno(error, "cannot allocate a transport");
+    struct tw_transport *transport = tw_allocate(sizeof(*transport), error);
+    if (!transport)
         return NULL;
-    }
     *transport = (struct tw_transport){.max_segment = settings->segment_size - TW_HEADER_SIZE,
                                        .callbacks = *callbacks,
                                        .device = device};
