@@ -13,6 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -64,6 +65,13 @@ static int map(struct sn_segment *segment, int fd, struct tw_error *error)
 
 static int reserve(const struct sn_segment *segment, struct stat *status, struct tw_error *error)
 {
+    struct rlimit limit;
+
+    /* The kernel's answer would be SIGXFSZ. */
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < segment->size)
+        return tw_fail(error, EFBIG,
+                       "the software NIC needs %zu bytes, over the limit on file size (ulimit -f)",
+                       segment->size);
     /* Reserved and sealed, no page of it can raise SIGBUS later. */
     do
         errno = posix_fallocate(segment->fd, 0, (off_t)segment->size);
