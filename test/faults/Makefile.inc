@@ -1,11 +1,14 @@
 test_uct_uct_tests_SOURCES += \
 	test/faults/cases.h \
+	test/faults/deaths.c \
 	test/faults/flood.c \
 	test/faults/full_cq.c \
 	test/faults/full_cq.h \
 	test/faults/killed.c \
 	test/faults/overrun.c \
 	test/faults/strangers.c \
+	test/faults/survivor.c \
+	test/faults/survivor.h \
 	test/soak/footprint.c \
 	test/soak/footprint.h
 

@@ -4,6 +4,7 @@
 
 #include "test/uct/cases.h"
 
+extern const struct tw_case tw_death_cases[];
 extern const struct tw_case tw_flood_cases[];
 extern const struct tw_case tw_killed_cases[];
 extern const struct tw_case tw_overrun_cases[];

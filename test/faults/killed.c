@@ -2,11 +2,10 @@
 /* Rank 1 dies at a random moment, while tagged messages of all sizes go both ways. */
 
 #include "base/clock.h"
-#include "test/faults/cases.h"
+#include "test/faults/survivor.h"
 
 #include <signal.h>
 #include <time.h>
-#include <unistd.h>
 
 enum {
     MESSAGES = 32,
@@ -69,19 +68,6 @@ static void end_receive(struct tw_node *node, struct tw_posted *receive, unsigne
         tw_posted_expect(node, receive, tag, length_of(tag));
 }
 
-static void require_iface_works(struct tw_node *node)
-{
-    struct tw_posted posted;
-
-    uct_ep_destroy(node->ep);
-    tw_require_ok(tw_node_connect(node, &node->address, &node->ep));
-    tw_posted_start(node, &posted, MESSAGES, TW_EXACT, LONGEST);
-    tw_node_send(node, TW_RNDV_ZCOPY, MESSAGES, LONGEST);
-    tw_posted_expect(node, &posted, MESSAGES, LONGEST);
-    tw_node_wait(node, uct_iface_flush(node->uct.iface, 0, NULL) == UCS_OK);
-    tw_require(node->failures == 1);
-}
-
 static void peer_dies_at_any_moment(struct tw_node *node)
 {
     unsigned sent = 0;
@@ -97,26 +83,23 @@ static void peer_dies_at_any_moment(struct tw_node *node)
     tw_node_barrier(node);
     if (node->rank == 1)
         take_part_and_die(node);
-    close(node->socket);
-    node->socket = -1;
+    survivor_hang_up(node);
 
     while (sent < MESSAGES && was_sent(node, &sends[sent]))
         sent++;
-    tw_node_wait(node, node->failures > 0 || uct_ep_check(node->ep, 0, NULL) != UCS_OK);
+    survivor_await_failure(node);
     for (unsigned tag = 0; tag < sent; tag++)
         tw_request_finish(node, &sends[tag]);
     tw_node_settle(node);
     for (unsigned tag = 0; tag < MESSAGES; tag++)
         end_receive(node, &receives[tag], tag);
-    require_iface_works(node);
+    survivor_require_recovery(node);
 }
 
-#define KILLED(...) TW_CASE_PRINTING(peer_dies_at_any_moment, "", .kills_rank_1 = true, __VA_ARGS__)
-
 const struct tw_case tw_killed_cases[] = {
-    KILLED(),
-    KILLED(.settings = "CROSS_MEMORY=n"),
-    KILLED(.settings = "NUM_DCI=1;WINDOW=1"),
-    KILLED(.settings = "TM_LIST_SIZE=3"),
+    KILLED(peer_dies_at_any_moment),
+    KILLED(peer_dies_at_any_moment, .settings = "CROSS_MEMORY=n"),
+    KILLED(peer_dies_at_any_moment, .settings = "NUM_DCI=1;WINDOW=1"),
+    KILLED(peer_dies_at_any_moment, .settings = "TM_LIST_SIZE=3"),
     {.trial = {0}},
 };

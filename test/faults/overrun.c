@@ -1,10 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Rank 0's CQ overruns. Both ranks hear of it, and the posted buffer stays as it was. */
 
-#include "test/faults/cases.h"
 #include "test/faults/full_cq.h"
-
-#include <unistd.h>
+#include "test/faults/survivor.h"
 
 static void overrun_by(struct tw_node *node, enum tw_call call, size_t length)
 {
@@ -27,8 +25,7 @@ static void overrun_by(struct tw_node *node, enum tw_call call, size_t length)
 
     tw_require(node->failures == 1);
     tw_require(!posted.consumed && tw_buffer_received(posted.buffer, 0, 0));
-    close(node->socket);
-    node->socket = -1;
+    survivor_hang_up(node);
 }
 
 static void overrun_by_a_short_message(struct tw_node *node)
@@ -49,7 +46,7 @@ static void overrun_by_a_rendezvous(struct tw_node *node)
 /* A sender that matched for its target would fill the buffer before the target found no room. */
 #define OVERRUN(function)                                                                          \
     TW_CASE_PRINTING(function, "has failed: a completion queue overran",                           \
-                     .settings = "CROSS_MEMORY=n;TIMEOUT=300ms")
+                     .settings = "CROSS_MEMORY=n;TIMEOUT=1s")
 
 const struct tw_case tw_overrun_cases[] = {
     OVERRUN(overrun_by_a_short_message),

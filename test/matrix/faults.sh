@@ -59,6 +59,13 @@ run_all_killed()
     require_nothing_left
 }
 
+# The control for require_nothing_left.
+run_leftovers()
+{
+    run_limited "${launch[@]}" touch /tmp/one /dev/shm/two
+    (($(grep -c '^left: ' "$log") == 2)) || fail "files that were left went unnoticed"
+}
+
 run_small_shm()
 {
     soak_run "$SOAK_SHORT"
@@ -110,6 +117,12 @@ run_user_namespaces()
     works_or_says 'user namespace' unshare --map-current-user || :
 }
 
+# The kernel counts a NIC's memory as a file.
+run_small_files()
+{
+    ! works_or_says 'limit on file size' prlimit --fsize=$((6 << 20)) || fail "the limit had no effect"
+}
+
 # Goes down from what a rank uses, until the job stops.
 run_few_descriptors()
 {
@@ -134,22 +147,25 @@ run_soak()
 }
 
 for device in soft-mlx5 soft-mlx4 soft-hns; do
-    # These take the same path through the software NIC on every family.
-    rest=y
-    [[ $device != soft-mlx5 ]] || rest=
+    for via in ucx mtl; do
+        # The other rows take much the same path through the software NIC.
+        keys=(device="$device" via="$via") rest=y every=y
+        [[ $via == mtl ]] || every=''
+        [[ $device/$via != soft-mlx5/ucx ]] || rest=''
 
-    row run_one_killed device=$device ranks=4
-    row run_one_killed device=$device ranks=4 via=mtl full=y
-    row run_all_killed device=$device needs=contain full=$rest
-    row run_small_shm device=$device ranks=10 needs=contain full=$rest
-    row run_two_jobs device=$device full=$rest
-    row run_refused_reads device=$device needs=refuse_cross_memory full=y
-    row run_pid_namespaces device=$device needs=needs_namespaces full=$rest
-    row run_user_namespaces device=$device needs=needs_namespaces
-    row run_user_namespaces device=$device needs=needs_namespaces via=mtl full=y
-    row run_few_descriptors device=$device full=$rest
-    row run_soak device=$device full=y limit=$((60 + ${SOAK_MESSAGES:-0} / 10000))
+        row run_one_killed "${keys[@]}" ranks=4 full=$every
+        row run_all_killed "${keys[@]}" needs=contain full=$rest
+        row run_small_shm "${keys[@]}" ranks=10 needs=contain full=$rest
+        row run_two_jobs "${keys[@]}" full=$rest
+        row run_refused_reads "${keys[@]}" needs=refuse_cross_memory full=y
+        row run_pid_namespaces "${keys[@]}" needs=needs_namespaces full=$rest
+        row run_user_namespaces "${keys[@]}" needs=needs_namespaces full=$every
+        row run_few_descriptors "${keys[@]}" full=$rest
+        row run_small_files "${keys[@]}" full=$rest
+        row run_soak "${keys[@]}" full=y limit=$((60 + ${SOAK_MESSAGES:-0} / 10000))
+    done
 done
 
 row run_one_killed ranks=4 stack=mpich full=y
 row run_one_killed ranks=4 stack=ompi5 full=y
+row run_leftovers needs=contain launcher=launch_plain

@@ -2,17 +2,6 @@
 # The Open MPI component, on every family.
 # shellcheck shell=bash disable=SC2154 # variables are shared with row.sh
 
-# mtl_tests_run CASE...: runs cases of test/mtl, under the words of the array $tool if it is set.
-mtl_tests_run()
-{
-    local program=$build/matrix/$stack/mtl-tests
-
-    compile "$mpicc" "$program" "$test_dir"/mtl/*.[ch] "$test_dir"/mpi/{job,buffer}.[ch]
-    run_limited "${launch[@]}" "${mpirun[@]}" "${tool[@]}" "$program" "$@"
-    grep -q "^ok ${*: -1}" "$log" || fail "the tests did not reach their end"
-    "$judge"
-}
-
 run_mtl_cases()
 {
     local name cases=()
@@ -21,23 +10,6 @@ run_mtl_cases()
         [[ " $omit " == *" $name "* ]] || cases+=("$name")
     done
     OMPI_MCA_osc=pt2pt mtl_tests_run "${cases[@]}"
-}
-
-run_threads()
-{
-    local cases=(threads)
-
-    [[ $via != mtl ]] || cases=(threads-freeing patterns)
-    # Unbound, or a rank's threads would share one core and never run at once.
-    OMPI_MCA_hwloc_base_binding_policy=none OMPI_MCA_mpi_yield_when_idle=1 \
-        mtl_tests_run "${cases[@]}"
-}
-
-run_huge()
-{
-    (($(awk '/^MemAvailable/ { print $2 }' /proc/meminfo) > 6 << 20)) ||
-        skip "less than 6 GiB of memory is free"
-    mtl_tests_run huge
 }
 
 # Instruction counts are steady where the clock is not. test/mtl/depth.c sets the order of the dumps.
@@ -69,7 +41,6 @@ row run_semantics via=mtl ranks=4 label=narrow-window \
 row run_mtl_cases via=mtl ranks=4
 row run_mtl_cases via=mtl ranks=4 label=through-cm env=OMPI_MCA_mtl_tagwire_direct=0 omit=persistent
 row run_threads via=mtl
-row run_huge via=mtl full=y limit=120
 row run_depth via=mtl full=y limit=180
 row run_hpcc via=mtl ranks=4 nonzero='nic_matched rndv_offloaded'
 

@@ -86,7 +86,9 @@ for family in soft-mlx5 soft-mlx4 soft-hns; do
         row run_atomics "${keys[@]}"
     done
     row run_windows device=$family via=mtl full="$others"
+    row run_forks device=$family via=mtl nonzero=$matched full="$others"
     row run_huge device=$family full=y limit=300
+    row run_huge device=$family via=mtl full=y limit=300
     row run_lammps device=$family ranks=4 nonzero=$matched full=y
     row run_netpipe device=$family nonzero=$matched full="$others"
     row run_mpi4py device=$family ranks=4 nonzero="$matched put" full="$others"

@@ -7,13 +7,13 @@ sanitize_threads()
 {
     grep -q '^SANITIZER_CFLAGS.*thread' "$build/Makefile" || skip "this needs 'make check-threads'"
     cflags=(-fsanitize=thread)
-    export UCX_MEM_EVENTS=n OMPI_MCA_memory=^patcher
-    [[ $stack == mpich ]] || export TSAN_OPTIONS=suppressions=$test_dir/faults/open-mpi.supp
+    export UCX_MEM_EVENTS=n OMPI_MCA_memory=^patcher TSAN_OPTIONS=halt_on_error=1
+    [[ $stack == mpich ]] || TSAN_OPTIONS+=" suppressions=$test_dir/faults/open-mpi.supp"
 }
 
 run_ucp()
 {
-    TSAN_OPTIONS='' run_limited "$build/test/faults/threads"
+    TSAN_OPTIONS=halt_on_error=1 run_limited "$build/test/faults/threads"
 }
 
 row run_ucp needs=sanitize_threads full=y limit=180

@@ -4,8 +4,9 @@ EXTRA_DIST += test/soak/alltoall.c test/soak/footprint.c test/soak/footprint.h t
 
 SOAK_MESSAGES = 100000000
 SOAK_DEVICE = soft-
+SOAK_VIA = ucx
 
 .PHONY: soak
 soak: all
 	SOAK_MESSAGES=$(SOAK_MESSAGES) $(srcdir)/test/run-matrix --full --debian . \
-		--only '^faults/soak/device=$(SOAK_DEVICE)'
+		--only '^faults/soak/device=$(SOAK_DEVICE)[^/]*/via=$(SOAK_VIA)'

@@ -3,7 +3,6 @@ TESTS += test/uct/uct-tests
 test_uct_uct_tests_SOURCES = \
 	test/uct/addresses.c \
 	test/uct/cases.h \
-	test/uct/failures.c \
 	test/uct/flush.c \
 	test/uct/keys.c \
 	test/uct/limits.c \

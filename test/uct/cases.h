@@ -25,7 +25,6 @@ struct tw_case {
 
 /* Each ends with an empty row. */
 extern const struct tw_case tw_address_cases[];
-extern const struct tw_case tw_failure_cases[];
 extern const struct tw_case tw_flush_cases[];
 extern const struct tw_case tw_key_cases[];
 extern const struct tw_case tw_limit_cases[];

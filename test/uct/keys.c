@@ -9,16 +9,43 @@ enum {
 
 #define LOCAL_ACCESS (UCT_MD_MEM_ACCESS_LOCAL_READ | UCT_MD_MEM_ACCESS_LOCAL_WRITE)
 
-/* Rank 0's CALL must fail, and change no byte on either side. */
-static void require_denied(struct tw_node *node, enum tw_call call, struct tw_buffer *buffer,
-                           struct tw_remote remote)
+/* Returns how the request ended. */
+typedef ucs_status_t attempt_fn(struct tw_node *node, struct tw_request *request);
+
+static ucs_status_t transfer(struct tw_node *node, struct tw_request *request)
 {
-    struct tw_request request = {.call = call, .buffer = buffer, .remote = remote};
+    tw_request_start(node, request);
+    return tw_request_finish(node, request);
+}
+
+static void on_added(uct_completion_t *completion)
+{
+    tw_container_of(completion, struct tw_request, completion)->done = true;
+}
+
+/* To the first whole word at the remote address. Every family has this atomic. */
+static ucs_status_t add_one(struct tw_node *node, struct tw_request *request)
+{
+    ucs_status_t status;
+    uint64_t old;
+
+    request->completion = (uct_completion_t){.func = on_added, .count = 1};
+    tw_node_wait(node, (status = uct_ep_atomic64_fetch(
+                            node->ep, UCT_ATOMIC_OP_ADD, 1, &old,
+                            tw_align_up(request->remote.address, sizeof(old)), request->remote.rkey,
+                            &request->completion)) != UCS_ERR_NO_RESOURCE);
+    tw_require_status(status, UCS_INPROGRESS);
+    return tw_request_finish(node, request);
+}
+
+/* Rank 0's request must fail, and change no byte on either side. */
+static void require_failure(struct tw_node *node, attempt_fn *attempt, struct tw_request request)
+{
+    struct tw_buffer *buffer = request.buffer;
 
     tw_node_barrier(node);
     if (node->rank == 0) {
-        tw_request_start(node, &request);
-        tw_require(UCS_STATUS_IS_ERR(tw_request_finish(node, &request)));
+        tw_require(UCS_STATUS_IS_ERR(attempt(node, &request)));
         tw_node_wait(node, node->failures == 1);
         uct_ep_destroy(node->ep);
         node->ep = NULL;
@@ -35,6 +62,13 @@ static void require_denied(struct tw_node *node, enum tw_call call, struct tw_bu
     tw_node_flush(node, self);
     uct_ep_destroy(self);
     node->failures = 0;
+}
+
+static void require_denied(struct tw_node *node, enum tw_call call, struct tw_buffer *buffer,
+                           struct tw_remote remote)
+{
+    require_failure(node, transfer,
+                    (struct tw_request){.call = call, .buffer = buffer, .remote = remote});
 }
 
 static struct tw_buffer *own_buffer(struct tw_node *node)
@@ -77,6 +111,35 @@ static void get_before_the_start(struct tw_node *node)
 
     remote.address--;
     require_denied(node, TW_GET_BCOPY, buffer, remote);
+}
+
+static struct tw_request share_for_atomics(struct tw_node *node, unsigned access)
+{
+    struct tw_buffer *buffer = own_buffer(node);
+
+    tw_buffer_register(node, buffer, access);
+    return (struct tw_request){.buffer = buffer, .remote = tw_buffer_share(node, buffer)};
+}
+
+static void atomic_with_stale_key(struct tw_node *node)
+{
+    const struct tw_request request = share_for_atomics(node, UCT_MD_MEM_ACCESS_ALL);
+
+    tw_buffer_register(node, request.buffer, UCT_MD_MEM_ACCESS_ALL);
+    require_failure(node, add_one, request);
+}
+
+static void atomic_past_the_end(struct tw_node *node)
+{
+    struct tw_request request = share_for_atomics(node, UCT_MD_MEM_ACCESS_ALL);
+
+    request.remote.address += LENGTH;
+    require_failure(node, add_one, request);
+}
+
+static void atomic_without_the_right(struct tw_node *node)
+{
+    require_failure(node, add_one, share_for_atomics(node, UCT_MD_MEM_ACCESS_RMA));
 }
 
 static void deny_by_access(struct tw_node *node, enum tw_call call, unsigned access)
@@ -143,6 +206,9 @@ const struct tw_case tw_key_cases[] = {
     DENIED(get_with_stale_key),
     DENIED(put_past_the_end),
     DENIED(get_before_the_start),
+    DENIED(atomic_with_stale_key),
+    DENIED(atomic_past_the_end),
+    DENIED(atomic_without_the_right),
     DENIED(get_from_local_memory),
     DENIED(put_into_read_only_memory),
     TW_CASE(receive_under_any_registration),

@@ -23,7 +23,7 @@
 
 static const struct tw_case *const case_tables[] = {
     tw_matching_cases, tw_pending_cases, tw_flush_cases,   tw_limit_cases,
-    tw_key_cases,      tw_failure_cases, tw_address_cases, tw_setting_cases,
+    tw_key_cases,      tw_death_cases,   tw_address_cases, tw_setting_cases,
     tw_flood_cases,    tw_killed_cases,  tw_overrun_cases, tw_stranger_cases,
 };
 
