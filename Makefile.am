@@ -71,7 +71,7 @@ uninstall-hook:
 	done
 
 distclean-local:
-	rm -rf deb guest matrix modulefiles threads ucx
+	rm -rf deb guest matrix modulefiles ucx
 
 include src/base/Makefile.inc
 include src/hw/Makefile.inc

@@ -24,11 +24,6 @@ check_PROGRAMS += test/faults/threads
 test_faults_threads_SOURCES = test/faults/threads.c
 test_faults_threads_LDADD = libplugin.la $(UCX_LIBS) -lucp $(CMOCKA_LIBS) -lpthread
 
-# ThreadSanitizer needs a build of its own, for the system's UCX.
 .PHONY: check-threads
 check-threads:
-	mkdir -p threads
-	cd threads && { test -f Makefile || \
-		$(abs_srcdir)/configure --quiet --enable-sanitizers=thread CFLAGS='-O1 -g'; }
-	$(MAKE) -C threads all test/faults/threads
-	$(srcdir)/test/run-matrix --full --debian threads --only ^races/
+	$(srcdir)/contrib/run-tests --threads

@@ -16,10 +16,10 @@ run_mtl_cases()
 run_depth()
 {
     local name dump=0 shallow deep matches=65536
-    local tool=(valgrind --quiet --tool=callgrind --toggle-collect=depth_measure
-        --dump-after=depth_measure "--callgrind-out-file=count.%q{OMPI_COMM_WORLD_RANK}")
 
     command -v valgrind || skip "valgrind is not installed"
+    mpirun+=(valgrind --quiet --tool=callgrind --toggle-collect=depth_measure
+        --dump-after=depth_measure "--callgrind-out-file=count.%q{OMPI_COMM_WORLD_RANK}")
     mtl_tests_run depth
     for name in {posted,unexpected}-{exact,wildcard}; do
         ((dump += 2))

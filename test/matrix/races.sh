@@ -5,7 +5,6 @@
 # For needs=. UCX's and Open MPI's hooks on mmap would replace the sanitizer's.
 sanitize_threads()
 {
-    grep -q '^SANITIZER_CFLAGS.*thread' "$build/Makefile" || skip "this needs 'make check-threads'"
     cflags=(-fsanitize=thread)
     export UCX_MEM_EVENTS=n OMPI_MCA_memory=^patcher TSAN_OPTIONS=halt_on_error=1
     [[ $stack == mpich ]] || TSAN_OPTIONS+=" suppressions=$test_dir/faults/open-mpi.supp"
@@ -16,9 +15,11 @@ run_ucp()
     TSAN_OPTIONS=halt_on_error=1 run_limited "$build/test/faults/threads"
 }
 
-row run_ucp needs=sanitize_threads full=y limit=180
+grep -qs '^SANITIZER_CFLAGS.*thread' "$debian_build/Makefile" || return 0
+
+row run_ucp needs=sanitize_threads limit=180
 for device in soft-mlx5 soft-mlx4 soft-hns; do
     for key in stack=ompi4 stack=mpich via=mtl; do
-        row run_threads $key device=$device thresh=0 needs=sanitize_threads full=y limit=180
+        row run_threads $key device=$device thresh=0 needs=sanitize_threads limit=180
     done
 done

@@ -2,13 +2,13 @@
 # Rows that run the cases of this directory. `threads` and `huge` suit any MPI stack.
 # shellcheck shell=bash disable=SC2154 # variables are shared with row.sh
 
-# mtl_tests_run CASE...: runs cases of test/mtl, under the words of the array $tool if it is set.
+# mtl_tests_run CASE...
 mtl_tests_run()
 {
     local program=$build/matrix/$stack/mtl-tests
 
     compile "$mpicc" "$program" "$test_dir"/mtl/*.[ch] "$test_dir"/mpi/{job,buffer}.[ch]
-    run_limited "${launch[@]}" "${mpirun[@]}" "${tool[@]}" "$program" "$@"
+    run_limited "${launch[@]}" "${mpirun[@]}" "$program" "$@"
     grep -q "^ok ${*: -1}" "$log" || fail "the tests did not reach their end"
     "$judge"
 }
