@@ -31,8 +31,8 @@ enum step {
 
 static int map_buffers(struct tw_mlx5_port *port, struct tw_error *error)
 {
-    port->buffers =
-        mmap(NULL, buffers_size(port), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    port->buffers = mmap(NULL, buffers_size(port), PROT_READ | PROT_WRITE,
+                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
     return port->buffers != MAP_FAILED
                ? 0
                : tw_fail_errno(error, "cannot map %zu bytes of receive buffers",

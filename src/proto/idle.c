@@ -13,6 +13,8 @@
 
 /* A yield that takes longer than this may have let another process run. */
 #define LONE_YIELD TW_MICROSECOND
+/* And this one has. */
+#define SHARED_YIELD (50 * TW_MICROSECOND)
 
 void tw_idle_init(struct tw_idle *idle)
 {
@@ -51,7 +53,10 @@ TW_NOINLINE void tw_idle_yield(struct tw_idle *idle)
     const uint64_t before = tw_now();
 
     sched_yield();
-    idle->budget = tw_now() - before > LONE_YIELD && has_switched(idle)
+
+    const uint64_t time = tw_now() - before;
+
+    idle->budget = time > SHARED_YIELD || (time > LONE_YIELD && has_switched(idle))
                        ? FEWEST_POLLS
                        : tw_min(2 * idle->budget, MOST_POLLS);
 }

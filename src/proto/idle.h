@@ -18,10 +18,9 @@ struct tw_idle {
 void tw_idle_init(struct tw_idle *idle);
 void tw_idle_yield(struct tw_idle *idle);
 
-TW_INLINE void tw_idle_note(struct tw_idle *idle, unsigned work)
+/* True if it is time to yield. */
+TW_INLINE bool tw_idle_note(struct tw_idle *idle, unsigned work)
 {
-    if (work)
-        idle->polls = 0;
-    else if (tw_unlikely(++idle->polls >= idle->budget))
-        tw_idle_yield(idle);
+    idle->polls = work ? 0 : idle->polls + 1;
+    return tw_unlikely(idle->polls >= idle->budget);
 }

@@ -144,7 +144,7 @@ TW_COLD static unsigned report_deferred(struct tw_transport *transport)
     return count + tw_endpoints_report_failures(transport);
 }
 
-unsigned tw_transport_progress(struct tw_transport *transport)
+TW_INLINE unsigned poll_once(struct tw_transport *transport)
 {
     unsigned count = transport->port->ops->progress(transport->port);
 
@@ -154,8 +154,21 @@ unsigned tw_transport_progress(struct tw_transport *transport)
         count += report_deferred(transport);
     if (tw_unlikely(!ucs_list_is_empty(&transport->waiting)))
         count += tw_pending_dispatch(transport);
-    tw_idle_note(&transport->idle, count);
     return count;
+}
+
+/* A caller that saw no work might yield too, and miss its turn. */
+TW_NOINLINE static unsigned yield_and_poll(struct tw_transport *transport)
+{
+    tw_idle_yield(&transport->idle);
+    return poll_once(transport);
+}
+
+unsigned tw_transport_progress(struct tw_transport *transport)
+{
+    const unsigned count = poll_once(transport);
+
+    return tw_idle_note(&transport->idle, count) ? yield_and_poll(transport) : count;
 }
 
 ucs_status_t tw_transport_flush(struct tw_transport *transport)

@@ -83,8 +83,7 @@ static enum sn_reach probe(struct sn_peer *peer)
         return SN_REACH_OWN;
     if (!ours->cross_memory || !theirs->cross_memory || !sn_peer_is_live(peer))
         return SN_REACH_NONE;
-    /* A filter may refuse writes alone. The first region of a key table is never used.
-     */
+    /* A filter may refuse writes alone. A key table's first region is never used. */
     return sn_dma_read(peer, theirs->keys_address, spans, 0) == SN_OK &&
                    sn_dma_write(peer, theirs->keys_address, spans, 0) == SN_OK
                ? SN_REACH_CROSS
@@ -105,15 +104,16 @@ enum sn_status sn_dma_check(struct sn_peer *peer, const struct sn_remote *range,
 
     if (range->length == 0)
         return SN_OK;
-    /* The process id of a dead peer may be another process's by now. */
-    if (peer->reach != SN_REACH_OWN && !sn_peer_was_live_lately(peer))
+    if (peer->gone || atomic_load_explicit(&header->closed, memory_order_relaxed))
         return SN_UNREACHABLE;
     const enum sn_status status =
         read_object(peer, header->keys_address + sn_key_index(range->key) * sizeof(region), &region,
                     sizeof(region));
     if (status != SN_OK)
         return status;
-    return sn_region_allows(&region, range->key, range->pd, range->address, range->length, access)
-               ? SN_OK
-               : SN_REMOTE_ACCESS;
+    /* The process id of a dead peer may be another process's by now. */
+    if (region.stamp == header->keys_stamp &&
+        sn_region_allows(&region, range->key, range->pd, range->address, range->length, access))
+        return SN_OK;
+    return sn_peer_is_live(peer) ? SN_REMOTE_ACCESS : SN_UNREACHABLE;
 }

@@ -4,7 +4,13 @@
 
 #include "softnic/port.h"
 
+/* With more, a poll reads only those whose bell is set, which costs each message another line. */
+#define SN_MOST_POLLED_LANES 4
+
 void sn_lane_receive(struct sn_port *port, struct sn_lane *lane);
+
+/* Receives from each of the USED lanes whose bell is set. */
+void sn_lanes_answer_bells(struct sn_port *port, uint32_t used);
 
 /* Frees whatever dead senders hold in the lanes, and goes back to receiving alone if it can. */
 void sn_lanes_audit(struct sn_port *port);
@@ -37,18 +43,27 @@ TW_INLINE bool sn_lane_is_called(const struct sn_lane *lane)
     return atomic_load_explicit(&lane->calls, memory_order_relaxed) != lane->calls_answered;
 }
 
+TW_INLINE bool sn_lane_has_news(struct sn_lane *lane)
+{
+    return sn_lane_is_called(lane) ||
+           sn_lane_packet(lane, atomic_load_explicit(&lane->consumed, memory_order_relaxed));
+}
+
 TW_INLINE void sn_lanes_poll(struct sn_port *port)
 {
     struct sn_header *header = port->segment.header;
-    struct sn_lane *end =
-        header->lanes + atomic_load_explicit(&header->lanes_used, memory_order_relaxed);
+    const uint32_t used = atomic_load_explicit(&header->lanes_used, memory_order_relaxed);
 
-    for (struct sn_lane *lane = header->lanes; lane < end; lane++) {
+    if (tw_unlikely(used > SN_MOST_POLLED_LANES)) {
+        sn_lanes_answer_bells(port, used);
+        return;
+    }
+    for (struct sn_lane *lane = header->lanes; lane < header->lanes + used; lane++) {
         const uint64_t consumed = atomic_load_explicit(&lane->consumed, memory_order_relaxed);
 
         /* So that a longer message's first line crosses together with its cell, not after it. */
         __builtin_prefetch(lane->data + (consumed >> 32) % SN_DATA_SIZE);
-        if (sn_lane_is_called(lane) || sn_lane_packet(lane, consumed))
+        if (sn_lane_has_news(lane))
             sn_lane_receive(port, lane);
     }
 }

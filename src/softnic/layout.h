@@ -20,11 +20,9 @@
 
 #define SN_APART _Alignas(2 * TW_CACHE_LINE)
 
-#define SN_MAX_QPS   512
-#define SN_MAX_LANES 1024
-#define SN_SHARED_LANES                                                                            \
-    8 /* the last lanes, which senders take in turns once the rest are owned                       \
-       */
+#define SN_MAX_QPS           512
+#define SN_MAX_LANES         1024
+#define SN_SHARED_LANES      8 /* the last ones, which late senders take in turns */
 #define SN_CELLS             512
 #define SN_DATA_SIZE         65536
 #define SN_MAX_FRAGMENT      8320
@@ -221,14 +219,18 @@ struct sn_header {
     bool cross_memory;
     uint64_t wake_inode;
     uint64_t keys_address; /* in the owner's private memory */
+    uint32_t keys_stamp;
 
-    SN_APART _Atomic uint32_t
-        armed; /* a running number while the owner waits for a wake-up, or 0 */
+    SN_APART _Atomic uint32_t armed; /* a running number while the owner sleeps, or 0 */
     _Atomic bool closed;
+    _Atomic bool wants_bells; /* the owner has too many lanes to poll them all */
     _Atomic uint8_t assistance;
     _Atomic uint32_t lanes_used; /* lanes from here on have never been owned */
 
     SN_APART _Atomic bool receiving;
+
+    /* If they are wanted, a lane's sender sets its bell after any news. */
+    SN_APART _Atomic bool bells[SN_MAX_LANES];
 
     SN_APART struct sn_target targets[SN_MAX_QPS];
     struct sn_lane lanes[];
@@ -243,6 +245,13 @@ static inline uint8_t sn_stamp(uint32_t position)
 static inline struct sn_packet *sn_lane_cell(struct sn_lane *lane, uint32_t position)
 {
     return &lane->cells[position % SN_CELLS];
+}
+
+/* For the cell and the data at POSITIONS, packed as in sn_lane.consumed. */
+static inline void sn_lane_prefetch(struct sn_lane *lane, uint64_t positions)
+{
+    __builtin_prefetch(sn_lane_cell(lane, positions));
+    __builtin_prefetch(lane->data + (positions >> 32) % SN_DATA_SIZE);
 }
 
 /* The packet at POSITION, or NULL if it has not been sent. */

@@ -68,6 +68,7 @@ static bool take_lane(struct sn_link *link, uint32_t index, uint64_t previous_ow
         if (atomic_compare_exchange_weak(&header->lanes_used, &used, index + 1))
             break;
     link->lane = lane;
+    link->bell = &header->bells[index];
     link->owns_lane = index < header->lane_count - SN_SHARED_LANES;
     link->calls = atomic_load(&lane->calls);
     if (link->owns_lane)

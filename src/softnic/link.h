@@ -12,6 +12,7 @@ struct sn_peer;
 struct sn_link {
     struct sn_lane *lane;     /* NULL while it holds none */
     struct sn_header *header; /* the peer's */
+    _Atomic bool *bell;       /* the lane's */
     uint32_t tail;            /* cell position */
     uint32_t data_tail;
     uint64_t consumed; /* sn_lane.consumed as last read */
@@ -89,10 +90,21 @@ TW_INLINE struct sn_packet *sn_link_reserve_small(struct sn_link *link)
     return tw_likely(sn_link_is_clear(link)) ? sn_link_reserve(link) : NULL;
 }
 
+/* To follow each store that the target must see. The target supplies the fence. */
+TW_INLINE void sn_link_notify(struct sn_link *link)
+{
+    struct sn_header *header = link->header;
+
+    atomic_signal_fence(memory_order_seq_cst);
+    if (tw_unlikely(atomic_load_explicit(&header->wants_bells, memory_order_relaxed)))
+        atomic_store_explicit(link->bell, true, memory_order_release);
+    sn_segment_wake(header);
+}
+
 TW_INLINE void sn_link_publish(struct sn_link *link, struct sn_packet *packet)
 {
     atomic_store_explicit(&packet->stamp, sn_stamp(link->tail++), memory_order_release);
-    sn_segment_wake(link->header);
+    sn_link_notify(link);
 }
 
 /* Writes the header of a send with no immediate value, whose data is in place, and publishes it. */
@@ -100,7 +112,7 @@ TW_INLINE void sn_link_publish_send(struct sn_link *link, struct sn_packet *pack
                                     uint16_t length, uint16_t target, uint16_t source_qp,
                                     uint32_t source_node)
 {
-    struct sn_header *header = link->header;
+
     const uint8_t stamp = sn_stamp(link->tail++);
 
     tw_prefetch_exclusive(packet + 16);
@@ -108,12 +120,12 @@ TW_INLINE void sn_link_publish_send(struct sn_link *link, struct sn_packet *pack
     __atomic_store_n((uint64_t *)packet,
                      sn_packet_first_word(stamp, SN_OP_SEND | flags, length, target, source_qp),
                      __ATOMIC_RELEASE);
-    sn_segment_wake(header);
+    sn_link_notify(link);
 }
 
 /* Has the target look at the lane's pull and filled entries. */
 TW_INLINE void sn_link_call(struct sn_link *link)
 {
     atomic_store_explicit(&link->lane->calls, ++link->calls, memory_order_release);
-    sn_segment_wake(link->header);
+    sn_link_notify(link);
 }

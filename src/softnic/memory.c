@@ -3,7 +3,10 @@
 
 #include "softnic/memory.h"
 
+#include "base/clock.h"
+
 #include <errno.h>
+
 #include <sys/mman.h>
 
 #define TABLE_SIZE  (SN_MAX_KEYS * sizeof(struct sn_region))
@@ -17,8 +20,10 @@ int sn_memory_init(struct sn_memory *memory, struct tw_error *error)
 
     if (regions == MAP_FAILED)
         return tw_fail_errno(error, "cannot map the software NIC's key table");
-    *memory = (struct sn_memory){
-        .regions = regions, .lock = PTHREAD_MUTEX_INITIALIZER, .used = FIRST_INDEX};
+    *memory = (struct sn_memory){.regions = regions,
+                                 .lock = PTHREAD_MUTEX_INITIALIZER,
+                                 .stamp = tw_now() | 1,
+                                 .used = FIRST_INDEX};
     return 0;
 }
 
@@ -60,6 +65,7 @@ uint32_t sn_memory_register(struct sn_memory *memory, uint32_t pd, uint64_t addr
     region->length = length;
     region->pd = pd;
     region->access = access;
+    region->stamp = memory->stamp;
     atomic_store_explicit(&region->key, key, memory_order_release);
     return key;
 }

@@ -18,13 +18,17 @@ struct sn_region {
     uint32_t pd;
     uint16_t access; /* IBV_ACCESS_* */
     uint8_t variant; /* the key's low byte, so that a reused entry refuses its old key */
-    uint32_t next_free;
+    union {
+        uint32_t stamp; /* the table's */
+        uint32_t next_free;
+    };
 };
 
 /* Any number of ports and threads may share one. */
 struct sn_memory {
     struct sn_region *regions;
     pthread_mutex_t lock;
+    uint32_t stamp; /* tells a peer that it has read this table, and not a stranger's memory */
     uint32_t used;
     uint32_t first_free;
 };

@@ -25,6 +25,9 @@
 
 #define SCAN_INTERVAL (10 * TW_MICROSECOND)
 
+/* An audit reads every lane, so with many it comes less often. */
+#define LANES_PER_AUDIT_INTERVAL 8
+
 /* Port numbers are the process's to give out. Taking them in turn keeps old addresses dead. */
 static atomic_flag numbers_in_use[EMULATED_PORT];
 static atomic_uint next_number;
@@ -68,6 +71,7 @@ static void publish(struct sn_port *port, const struct sn_port_attr *attr)
     header->family = port->model->family;
     header->cross_memory = attr->cross_memory;
     header->keys_address = (uintptr_t)port->memory->regions;
+    header->keys_stamp = port->memory->stamp;
     header->wake_fd = port->waker.pipe[1];
     header->wake_inode = fstat(header->wake_fd, &status) == 0 ? status.st_ino : 0;
     for (uint32_t i = 0; i < header->lane_count; i++)
@@ -154,7 +158,9 @@ TW_NOINLINE static void tick(struct sn_port *port)
     }
     if (now >= port->next_audit) {
         sn_lanes_audit(port);
-        port->next_audit = now + SN_AUDIT_INTERVAL;
+        port->next_audit =
+            now + SN_AUDIT_INTERVAL * (1 + atomic_load(&port->segment.header->lanes_used) /
+                                               LANES_PER_AUDIT_INTERVAL);
     }
 }
 

@@ -45,11 +45,10 @@ struct sn_model {
 
 struct sn_port_attr {
     struct sn_memory *memory;
-    unsigned lanes; /* 0 for SN_DEFAULT_LANES, or more on a host with many cores */
-    unsigned
-        list_slots; /* room for one tag list that peers may match against; a power of two, or 0 */
-    bool cross_memory; /* it and its peers may reach into each other's memory */
-    bool emulated;     /* the process's one port behind a verbs device */
+    unsigned lanes;      /* 0 for SN_DEFAULT_LANES, or more on a host with many cores */
+    unsigned list_slots; /* room for a tag list that peers may match against: 2^n, or 0 */
+    bool cross_memory;   /* it and its peers may reach into each other's memory */
+    bool emulated;       /* the process's one port behind a verbs device */
 };
 
 /* The port's own state for one of its lanes. */
@@ -79,6 +78,8 @@ struct sn_port {
     bool cannot_sleep;     /* found in this step: something waits on the clock, not on a peer */
 
     unsigned active_pushes;
+    unsigned ignored_pulls; /* in a row */
+    unsigned unasked_pulls; /* still to be read directly */
     struct sn_queued_fin *fins;
     unsigned steps;
     unsigned idle_steps;

@@ -12,15 +12,19 @@
 /* A source that writes into memory about to be freed is waited for, unless it has been stopped. */
 #define LONGEST_WRITE TW_SECOND
 
+/* Where ranks outnumber cores no source answers in time. Each silence doubles the reads that do not
+ * ask. */
+#define MOST_IGNORED 8
+
 static enum sn_pull_phase phase_of(const struct sn_pull *pull)
 {
     return atomic_load_explicit(&pull->state, memory_order_acquire) & SN_PULL_PHASE_MASK;
 }
 
-static bool ask(struct sn_link *link, const struct sn_request *request, struct sn_cursor *cursor)
+static void ask(struct sn_link *link, const struct sn_request *request, struct sn_cursor *cursor)
 {
     if (!sn_link_claim(link) || phase_of(&link->lane->pull) == SN_PULL_WRITING)
-        return false;
+        return;
 
     struct sn_pull *pull = &link->lane->pull;
     const uint32_t number = sn_pull_state(atomic_load(&pull->state), SN_PULL_PHASE_MASK) + 1;
@@ -47,7 +51,6 @@ static bool ask(struct sn_link *link, const struct sn_request *request, struct s
     atomic_store_explicit(&pull->state, cursor->asked, memory_order_release);
     sn_link_call(link);
     link->peer->port->worked = true;
-    return true;
 }
 
 static bool withdraw(struct sn_link *link, struct sn_cursor *cursor)
@@ -110,27 +113,35 @@ static enum sn_status read_directly(struct sn_link *link, const struct sn_reques
 static enum sn_status follow(struct sn_link *link, const struct sn_request *request,
                              struct sn_cursor *cursor)
 {
-    const enum sn_pull_phase phase =
-        phase_of(&link->lane->pull); /* before the count, which it makes final */
+    struct sn_port *port = link->peer->port;
+    /* Read before the count, which it makes final. */
+    const enum sn_pull_phase phase = phase_of(&link->lane->pull);
     const uint32_t before = cursor->done;
 
     if (!drain(link, request, cursor))
         return SN_REMOTE_OPERATION;
-    if (phase == SN_PULL_SERVED)
+    if (phase == SN_PULL_SERVED) {
+        port->ignored_pulls = 0;
         return SN_OK;
+    }
     if (phase == SN_PULL_REFUSED)
         return SN_REMOTE_ACCESS;
     if (phase == SN_PULL_ASKED && cursor->done == before && sn_dma_is_direct(link->peer) &&
-        sn_pull_is_overdue(link->peer->port, &cursor->since,
+        sn_pull_is_overdue(port, &cursor->since,
                            sn_pull_patience(request->length - cursor->done)) &&
-        withdraw(link, cursor))
+        withdraw(link, cursor)) {
+        port->ignored_pulls += cursor->done == 0 && port->ignored_pulls < MOST_IGNORED;
+        port->unasked_pulls = (1u << port->ignored_pulls) / 4;
         return read_directly(link, request, cursor);
+    }
     return SN_AGAIN;
 }
 
 enum sn_status sn_pull_advance(struct sn_link *link, const struct sn_request *request,
                                struct sn_cursor *cursor)
 {
+    struct sn_port *port = link->peer->port;
+
     if (cursor->asked)
         return follow(link, request, cursor);
 
@@ -143,6 +154,10 @@ enum sn_status sn_pull_advance(struct sn_link *link, const struct sn_request *re
         return read_directly(link, request, cursor);
     if (link->reader && link->reader != cursor)
         return SN_AGAIN;
+    if (!link->reader && port->unasked_pulls > 0 && sn_dma_is_direct(link->peer)) {
+        port->unasked_pulls--;
+        return read_directly(link, request, cursor);
+    }
     link->reader = cursor;
     ask(link, request, cursor);
     return SN_AGAIN;
