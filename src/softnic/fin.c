@@ -99,8 +99,12 @@ void sn_fins_retry(struct sn_port *port)
     }
 }
 
-void sn_fins_discard(struct sn_port *port)
+void sn_fins_finish(struct sn_port *port)
 {
-    while (port->fins)
-        dequeue(&port->fins);
+    uint64_t deadline = 0;
+
+    while (port->fins) {
+        if (!port->fins->peer || try_send(port, port->fins) || !sn_peer_await(&deadline))
+            dequeue(&port->fins);
+    }
 }

@@ -56,8 +56,7 @@ void sn_mlx5_match_finish(struct sn_mlx5_rq *rq, const struct sn_match *match, u
 
 /* mlx5_fetch.c: the RDMA read of a matched rendezvous. Each peer serves one at a time. */
 struct sn_mlx5_fetch;
-/* NULL with SN_AGAIN while the peer is busy; NULL with another status if the read cannot succeed.
- */
+/* NULL with SN_AGAIN while the peer is busy, or with another status if the read must fail. */
 struct sn_mlx5_fetch *sn_mlx5_fetch_prepare(struct sn_mlx5 *nic, const struct sn_rndv *rndv,
                                             enum sn_status *status);
 void sn_mlx5_fetch_discard(struct sn_mlx5_fetch *fetch);

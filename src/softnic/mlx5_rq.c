@@ -6,7 +6,6 @@
 
 #include <errno.h>
 #include <netinet/ip.h>
-#include <sched.h>
 #include <stdlib.h>
 
 #define MAX_DEPTH 65536
@@ -15,9 +14,6 @@
 /* mlx5_cqe64.flags_rqpn */
 #define CQE_HEADER_IN_DATA (1u << 28)
 #define CQE_ROCE_IPV4      (1u << 25)
-
-/* A sender that writes into memory about to be freed is waited for, unless it has been stopped. */
-#define LONGEST_FILL TW_SECOND
 
 static int create_list(struct sn_mlx5_rq *rq, struct tw_error *error)
 {
@@ -59,22 +55,26 @@ int sn_mlx5_rq_init(struct sn_mlx5_rq *rq, struct sn_mlx5 *nic, const struct sn_
     return attr->list_slots ? create_list(rq, error) : 0;
 }
 
+static bool is_being_filled(const struct sn_mlx5_rq *rq, uint32_t slot)
+{
+    struct sn_port *port = &rq->nic->port;
+    const uint64_t state = atomic_load(&rq->list.tags[slot].state);
+
+    return sn_tag_phase(state) == SN_TAG_CLAIMED &&
+           sn_identity_is_live(port,
+                               atomic_load(&port->segment.header->lanes[sn_tag_lane(state)].lock));
+}
+
+/* Waits for senders that write into memory which is about to be freed. */
 static void withdraw_shared_list(struct sn_mlx5_rq *rq)
 {
-    const uint64_t deadline = tw_now() + LONGEST_FILL;
+    uint64_t deadline = 0;
 
     for (uint32_t slot = 0; slot < rq->list.slots; slot++)
         sn_taglist_take(&rq->list, slot, SN_TAG_FREE);
-    for (uint32_t slot = 0; slot < rq->list.slots; slot++) {
-        uint64_t state;
-
-        while (sn_tag_phase(state = atomic_load(&rq->list.tags[slot].state)) == SN_TAG_CLAIMED &&
-               tw_now() < deadline &&
-               sn_identity_is_live(
-                   &rq->nic->port,
-                   atomic_load(&rq->nic->port.segment.header->lanes[sn_tag_lane(state)].lock)))
-            sched_yield();
-    }
+    for (uint32_t slot = 0; slot < rq->list.slots; slot++)
+        while (is_being_filled(rq, slot) && sn_peer_await(&deadline))
+            continue;
     rq->nic->shared_list_user = NULL;
 }
 

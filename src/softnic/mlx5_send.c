@@ -5,7 +5,7 @@
 #include "softnic/mlx5_list.h"
 #include "softnic/mlx5_wqe.h"
 
-#define RETRY_TIME (250 * TW_MILLISECOND)
+#define GIVING_UP_TIME (250 * TW_MILLISECOND)
 
 #define MAX_BLOCKS                                                                                 \
     ((TW_MLX5_MAX_SEGMENTS * TW_MLX5_SEGMENT + MLX5_SEND_WQE_BB - 1) / MLX5_SEND_WQE_BB)
@@ -154,7 +154,7 @@ TW_NOINLINE void sn_mlx5_qp_complete(struct sn_mlx5_qp *qp, const struct mlx5_wq
 TW_COLD static enum sn_status retry(struct sn_mlx5_qp *qp)
 {
     if (qp->gives_up_at == 0)
-        qp->gives_up_at = tw_now() + RETRY_TIME;
+        qp->gives_up_at = tw_now() + GIVING_UP_TIME;
     qp->nic->port.cannot_sleep = true;
     return tw_now() < qp->gives_up_at ? SN_AGAIN : SN_UNREACHABLE;
 }

@@ -7,6 +7,7 @@
 #include "softnic/port.h"
 
 #include <errno.h>
+#include <sched.h>
 #include <stdlib.h>
 
 #define FIRST_SWEEP 64
@@ -147,4 +148,12 @@ bool sn_identity_is_live(struct sn_port *port, uint64_t identity)
     const bool live = peer->segment.header->identity == identity;
     sn_peer_put(peer);
     return live;
+}
+
+bool sn_peer_await(uint64_t *deadline)
+{
+    if (*deadline == 0)
+        *deadline = tw_now() + TW_SECOND;
+    sched_yield();
+    return tw_now() < *deadline;
 }

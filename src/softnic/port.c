@@ -133,12 +133,13 @@ void sn_port_close(struct sn_port *port)
 {
     struct sn_header *header = port->segment.header;
 
+    sn_fins_finish(port);
     atomic_store(&header->closed, true);
     for (uint32_t i = 0; i < header->lane_count; i++) {
         sn_lane_wake_sender(port, &header->lanes[i]);
         free(port->inbound[i].message);
     }
-    sn_fins_discard(port);
+
     sn_peers_destroy(port);
     sn_segment_destroy(&port->segment);
     free(port->inbound);

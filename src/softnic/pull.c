@@ -7,10 +7,6 @@
 #include "softnic/fin.h"
 
 #include <infiniband/verbs.h>
-#include <sched.h>
-
-/* A source that writes into memory about to be freed is waited for, unless it has been stopped. */
-#define LONGEST_WRITE TW_SECOND
 
 /* Where ranks outnumber cores no source answers in time. Each silence doubles the reads that do not
  * ask. */
@@ -173,13 +169,9 @@ void sn_pull_end(struct sn_link *link, struct sn_cursor *cursor)
                                   sn_pull_state(cursor->asked, SN_PULL_IDLE), memory_order_release);
             break;
         }
-        if (withdraw(link, cursor))
+        /* The source may be writing into memory that is about to be freed. */
+        if (withdraw(link, cursor) || !sn_peer_is_live(link->peer) || !sn_peer_await(&deadline))
             break;
-        if (deadline == 0)
-            deadline = tw_now() + LONGEST_WRITE;
-        if (tw_now() > deadline || !sn_peer_is_live(link->peer))
-            break;
-        sched_yield();
     }
     cursor->asked = 0;
     link->reader = NULL;

@@ -51,8 +51,7 @@ void sn_push_begin(struct sn_port *port, uint32_t lane_index)
     if ((state & SN_PULL_PHASE_MASK) != SN_PULL_ASKED || state == inbound->asked)
         return;
     stop(port, inbound);
-    /* The reader may withdraw and order again meanwhile; advance checks the state before any use.
-     */
+    /* The reader may withdraw and order again meanwhile, so advance checks the state first. */
     inbound->order = lane->pull.order;
     atomic_thread_fence(memory_order_acquire);
     inbound->asked = state;

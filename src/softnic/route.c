@@ -4,7 +4,7 @@
 #include "softnic/route.h"
 
 /* Stands for the retries that hardware makes while the other end is being connected. */
-#define RETRY_TIME (2 * TW_SECOND)
+#define CONNECTING_TIME (2 * TW_SECOND)
 
 void sn_route_forget(struct sn_route *route)
 {
@@ -47,7 +47,7 @@ static enum sn_status refusal(struct sn_route *route, struct sn_destination to)
     if (to.service != SN_SERVICE_CONNECTED || offered == SN_SERVICE_NONE)
         return SN_UNREACHABLE;
     if (route->retry_until == 0)
-        route->retry_until = tw_now() + RETRY_TIME;
+        route->retry_until = tw_now() + CONNECTING_TIME;
     route->port->cannot_sleep = true;
     return tw_now() < route->retry_until ? SN_AGAIN : SN_UNREACHABLE;
 }

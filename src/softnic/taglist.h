@@ -59,8 +59,7 @@ struct sn_taglist_header {
 /* One process's view of a list. */
 struct sn_taglist {
     struct sn_taglist_header *header;
-    struct sn_tag
-        *tags; /* one more than there are slots: the last closes the ring of recent ones */
+    struct sn_tag *tags; /* one more than there are slots: it closes the ring of recent ones */
     struct sn_match *matches;
     struct sn_tag_mask *masks;
     uint16_t *buckets;
@@ -80,8 +79,7 @@ uint16_t sn_taglist_find(struct sn_taglist *list, uint64_t tag);
 /* Moves a posted entry to PHASE and off the list. False if it is not posted. */
 bool sn_taglist_take(struct sn_taglist *list, uint16_t slot, enum sn_tag_phase phase);
 
-/* A sender's search, which passes over claimed entries. It holds only if the version stood still.
- */
+/* A sender's search, which passes over claimed entries. Valid if the version stood still. */
 uint16_t sn_taglist_find_posted(const struct sn_taglist *list, uint64_t tag, uint64_t *state);
 
 static inline enum sn_tag_phase sn_tag_phase(uint64_t state)
