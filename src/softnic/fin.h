@@ -10,8 +10,7 @@ void sn_fin_send(struct sn_peer *peer, const struct sn_fin *fin, uint32_t source
 void sn_fin_send_to_self(struct sn_port *port, const struct sn_fin *fin, uint32_t source_node);
 
 void sn_fins_retry(struct sn_port *port);
-/* For a port that closes: waits a while for room, or the sends that they end would never complete.
- */
+/* For a closing port: waits a while for room, or the sends that they end would never complete. */
 void sn_fins_finish(struct sn_port *port);
 
 /* The FIN that answers the rendezvous request at HEADERS, which came from TARGET to SOURCE_QP. */

@@ -144,6 +144,14 @@ enum sn_status sn_link_stall(struct sn_link *link)
     return SN_AGAIN;
 }
 
+void sn_link_audit(struct sn_link *link)
+{
+    if (sn_link_has_unconsumed(link, link->tail) &&
+        link->audited_position == (uint32_t)link->consumed && !sn_peer_was_live_lately(link->peer))
+        link->owns_lane = false; /* which closes the short paths */
+    link->audited_position = link->consumed;
+}
+
 static bool has_data_room(const struct sn_link *link, uint32_t end)
 {
     return end - (uint32_t)(link->consumed >> 32) <= SN_DATA_SIZE;

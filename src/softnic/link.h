@@ -27,6 +27,7 @@ struct sn_link {
     struct sn_lane *last_lane; /* the shared lane that has its latest packets */
     uint64_t next_search;      /* when to look for lanes of dead owners again */
 
+    uint32_t audited_position; /* the head as the last audit saw it */
     uint32_t urgent_until;     /* a sender waits on some packet before this position */
     uint32_t suspect_position; /* the head as the last scan saw it */
     uint32_t suspect_scan;
@@ -45,11 +46,13 @@ void sn_link_settle(struct sn_link *link);
 /* Notes that a request waits for the peer. SN_AGAIN, or SN_UNREACHABLE if the peer is gone. */
 enum sn_status sn_link_stall(struct sn_link *link);
 
+/* Has later sends fail if the target has taken nothing since the last audit, and is dead. */
+void sn_link_audit(struct sn_link *link);
+
 /* Whether the target has yet to take the link's packets before END. */
 bool sn_link_has_unconsumed(struct sn_link *link, uint32_t end);
 
-/* Whether more than the one small packet that an assisting sender may leave is still in the lane.
- */
+/* Whether the lane holds more than the one small packet that an assisting sender may leave. */
 bool sn_link_has_backlog(struct sn_link *link);
 
 /* The next cell, with the LENGTH bytes before data_tail, rounded up to lines; or NULL if full. */

@@ -8,8 +8,7 @@
 
 #include "softnic/mlx5_list.h"
 
-/* The inline data of a DC send follows the control segment, a compact address vector and a count.
- */
+/* A DC send with a compact address vector and inline data. */
 struct small_send {
     struct mlx5_wqe_ctrl_seg ctrl;
     __be64 key;
@@ -18,8 +17,7 @@ struct small_send {
     uint8_t data[SN_PACKET_INLINE];
 } __attribute__((packed, aligned(4)));
 
-/* Whether the next WQE is the only one, has this opcode and size, and no flags but those ALLOWED.
- */
+/* Whether the next WQE is the only one, with this opcode and size, and only ALLOWED flags. */
 TW_INLINE bool is_next(const struct sn_mlx5_qp *qp, const void *wqe, unsigned opcode, size_t size,
                        uint8_t allowed)
 {

@@ -32,8 +32,7 @@ static void destroy(struct sn_peer **at)
     free(peer);
 }
 
-/* A mapping keeps a dead peer's memory alive, so a port that sees peers come and go must drop them.
- */
+/* A mapping keeps a dead peer's memory alive, so a long-lived port must drop such peers. */
 static void sweep(struct sn_port *port)
 {
     for (unsigned i = 0; i < SN_PEER_BUCKETS; i++)

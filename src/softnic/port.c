@@ -159,6 +159,8 @@ TW_NOINLINE static void tick(struct sn_port *port)
     }
     if (now >= port->next_audit) {
         sn_lanes_audit(port);
+        for (struct sn_link *link = port->links; link; link = link->next)
+            sn_link_audit(link);
         port->next_audit =
             now + SN_AUDIT_INTERVAL * (1 + atomic_load(&port->segment.header->lanes_used) /
                                                LANES_PER_AUDIT_INTERVAL);

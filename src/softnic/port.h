@@ -14,7 +14,7 @@
 #include "softnic/taglist.h"
 #include "softnic/waker.h"
 
-/* How often a port looks for what dead senders hold. */
+/* How often a port looks for dead peers, and for what they hold. */
 #define SN_AUDIT_INTERVAL (10 * TW_MILLISECOND)
 
 /* A job of 64 ranks shares no lane. */

@@ -54,6 +54,8 @@ static bool send_packet(struct sn_link *link, const struct sn_request *request,
 static enum sn_status send_packets(struct sn_link *link, const struct sn_request *request,
                                    struct sn_cursor *cursor, uint8_t kind)
 {
+    if (link->peer->gone)
+        return SN_UNREACHABLE;
     if ((link->writer && link->writer != cursor) || !sn_link_claim(link))
         return SN_AGAIN;
     do {
