@@ -64,9 +64,9 @@ static uint8_t *put_segments(uint8_t *at, unsigned opcode)
     const struct ibv_sge remote = zones_pick(FUZZ_LONGEST);
     uint8_t message[FUZZ_LONGEST] = {0};
 
-    if (opcode == MLX5_OPCODE_SEND)
+    if (opcode == MLX5_OPCODE_SEND && fuzz_below(2))
         return tw_mlx5_put_inline(at, message, compose(message, &(struct sn_packet){0}));
-    if (opcode != MLX5_OPCODE_SEND_IMM)
+    if (opcode != MLX5_OPCODE_SEND && opcode != MLX5_OPCODE_SEND_IMM)
         at = tw_mlx5_put_remote(at, remote.addr, remote.lkey);
     if (opcode >= MLX5_OPCODE_ATOMIC_CS)
         return put_range((uint8_t *)memset(at, 1, TW_MLX5_SEGMENT) + TW_MLX5_SEGMENT,

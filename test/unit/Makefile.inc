@@ -9,10 +9,13 @@ test_unit_librig_la_LIBADD = libcore.la $(CMOCKA_LIBS)
 
 UNIT_LIBS = test/unit/librig.la $(UCX_LIBS)
 UNIT_TESTS = \
+	test/unit/bells \
 	test/unit/dead_peers \
+	test/unit/departures \
 	test/unit/initiators \
 	test/unit/interleavings \
 	test/unit/nic_checks \
+	test/unit/runs \
 	test/unit/taglist \
 	test/unit/target \
 	test/unit/wake_ups \
@@ -20,11 +23,14 @@ UNIT_TESTS = \
 check_PROGRAMS += $(UNIT_TESTS)
 TESTS += $(UNIT_TESTS)
 
+test_unit_bells_LDADD = $(UNIT_LIBS)
 test_unit_dead_peers_SOURCES = test/unit/dead_peers.c test/unit/victim.c test/unit/victim.h
 test_unit_dead_peers_LDADD = $(UNIT_LIBS)
+test_unit_departures_LDADD = $(UNIT_LIBS)
 test_unit_initiators_LDADD = $(UNIT_LIBS)
 test_unit_interleavings_LDADD = $(UNIT_LIBS)
 test_unit_nic_checks_LDADD = $(UNIT_LIBS)
+test_unit_runs_LDADD = $(UNIT_LIBS)
 test_unit_taglist_LDADD = $(UNIT_LIBS)
 test_unit_target_LDADD = $(UNIT_LIBS)
 test_unit_wake_ups_LDADD = $(UNIT_LIBS)

@@ -74,6 +74,42 @@ TEST(keys_and_bounds)
     rings_close(rings);
 }
 
+/* After a first send to the same target, so that the doorbell tries its short path. */
+static int send_100_bytes(struct rings *rings, size_t offset, uint32_t lkey)
+{
+    uint8_t *next;
+
+    rings_send(rings, IBV_TMH_EAGER, 1, 0);
+    rings_expect(rings, TW_MLX5_TM_UNEXPECTED);
+
+    uint8_t *wqe = rings_begin(rings, &next);
+    next = tw_mlx5_put_pointer(next, (uintptr_t)rings->memory + offset, 100, lkey);
+    return rings_finish(rings, wqe, next, MLX5_OPCODE_SEND);
+}
+
+TEST(keys_and_bounds_of_a_send)
+{
+    struct rings *rings = rings_open(1);
+    const uint32_t key = rings->mr->lkey;
+    const size_t last = sizeof(rings->memory) - 100;
+    struct tw_mr *mr;
+
+    const uint32_t stale = register_memory(rings, IBV_ACCESS_LOCAL_WRITE, &mr);
+    rings->device->ops->deregister_memory(rings->device, mr);
+    memset(rings->memory + last + 1, 0xcd, 99);
+
+    assert_int_equal(send_100_bytes(rings, last, key + 1), MLX5_CQE_SYNDROME_LOCAL_PROT_ERR);
+    assert_int_equal(send_100_bytes(rings, last, stale), MLX5_CQE_SYNDROME_LOCAL_PROT_ERR);
+    assert_int_equal(send_100_bytes(rings, last + 1, key), MLX5_CQE_SYNDROME_LOCAL_PROT_ERR);
+    assert_null(tw_mlx5_cq_peek(&rings->recv_cq));
+
+    assert_int_equal(send_100_bytes(rings, last, key), 0);
+    const struct mlx5_cqe64 cqe = rings_expect(rings, TW_MLX5_TM_NO_TAG);
+    assert_int_equal(be32toh(cqe.byte_cnt), 100);
+    assert_memory_equal(rings->buffers[be16toh(cqe.wqe_counter)], rings->memory + last, 100);
+    rings_close(rings);
+}
+
 TEST(malformed_wqes)
 {
     struct rings *rings = rings_open(1);
@@ -189,6 +225,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(keys_and_bounds),
+        cmocka_unit_test(keys_and_bounds_of_a_send),
         cmocka_unit_test(malformed_wqes),
         cmocka_unit_test(an_add_into_a_slot_in_use_fails_the_queue_and_flushes_the_rest),
         cmocka_unit_test(a_del_past_the_list_is_refused),

@@ -3,6 +3,8 @@
 
 #include "test/unit/node.h"
 
+#include <poll.h>
+
 #define ALL_ACCESS (IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE)
 
 static uint8_t byte_at(size_t offset, uint32_t id)
@@ -106,6 +108,13 @@ struct tw_mlx5_port *node_port(const struct node *node)
 struct sn_mlx5 *node_nic(const struct node *node)
 {
     return tw_mlx5_soft_nic(node_port(node)->context);
+}
+
+bool node_is_woken(const struct node *node)
+{
+    struct pollfd event = {.fd = tw_transport_event_fd(node->transport), .events = POLLIN};
+
+    return poll(&event, 1, 0) == 1;
 }
 
 static void ignore_doorbell(TW_UNUSED void *handle, TW_UNUSED const void *wqe,

@@ -46,6 +46,7 @@ void node_close(struct node *node);
 void node_connect(struct node *node, struct tw_endpoint *endpoint, const void *address);
 struct tw_mlx5_port *node_port(const struct node *node);
 struct sn_mlx5 *node_nic(const struct node *node);
+bool node_is_woken(const struct node *node);
 
 /* From now on neither a doorbell, nor a poll, nor the clock steps its NIC. */
 void node_step_by_hand(struct node *node);

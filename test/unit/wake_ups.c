@@ -3,18 +3,10 @@
 
 #include "test/unit/node.h"
 
-#include <poll.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #define FEW_DESCRIPTORS 64
-
-static bool is_woken(const struct node *node)
-{
-    struct pollfd event = {.fd = tw_transport_event_fd(node->transport), .events = POLLIN};
-
-    return poll(&event, 1, 0) == 1;
-}
 
 TEST(a_sender_without_free_descriptors_wakes_its_receiver)
 {
@@ -33,9 +25,9 @@ TEST(a_sender_without_free_descriptors_wakes_its_receiver)
         while (count < FEW_DESCRIPTORS && (taken[count] = dup(STDERR_FILENO)) >= 0)
             count++;
         repeat_until(tw_transport_arm(receiver.transport) == UCS_OK, node_progress(&receiver));
-        assert_false(is_woken(&receiver));
+        assert_false(node_is_woken(&receiver));
         assert_int_equal(node_send_id(&endpoint, 0, id), UCS_OK);
-        assert_true(is_woken(&receiver));
+        assert_true(node_is_woken(&receiver));
         repeat_until(receiver.unexpected > id, node_progress(&receiver));
     }
     while (count > 0)

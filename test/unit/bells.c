@@ -1,0 +1,113 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* A port with many senders reads only the lanes that ring, and misses no message for that. */
+
+#include "softnic/lane.h"
+#include "test/unit/node.h"
+
+enum {
+    SENDERS = SN_MOST_POLLED_LANES + 1,
+    LAST = SENDERS - 1,
+    MANY = 100, /* more than one visit takes, and too few to ask for credits */
+};
+
+static struct node receiver, senders[SENDERS];
+static struct tw_endpoint endpoints[SENDERS];
+static uint32_t sent[SENDERS], received[SENDERS];
+
+static void check_order(TW_UNUSED struct node *node, uint64_t sender, uint32_t id)
+{
+    assert_int_equal(id, received[sender]++);
+}
+
+static int open_all(TW_UNUSED void **state)
+{
+    node_open(&receiver, NULL, true);
+    receiver.on_unexpected = check_order;
+    for (unsigned i = 0; i < SENDERS; i++) {
+        node_open(&senders[i], NULL, true);
+        node_connect(&senders[i], &endpoints[i], receiver.address);
+        sent[i] = received[i] = 0;
+    }
+    return 0;
+}
+
+static int close_all(TW_UNUSED void **state)
+{
+    for (unsigned i = 0; i < SENDERS; i++)
+        node_close(&senders[i]);
+    node_close(&receiver);
+    return 0;
+}
+
+static void send_ids(unsigned sender, unsigned count)
+{
+    while (count-- > 0)
+        assert_int_equal(node_send_id(&endpoints[sender], sender, sent[sender]++), UCS_OK);
+}
+
+/* No sender makes a call meanwhile, so none rings again. */
+static void receive_all(void)
+{
+    for (int polls = 0; polls < 1000; polls++)
+        node_progress(&receiver);
+    assert_memory_equal(received, sent, sizeof(sent));
+}
+
+static bool wants_bells(void)
+{
+    return atomic_load(&node_nic(&receiver)->port.segment.header->wants_bells);
+}
+
+static void start_all_senders(void)
+{
+    for (unsigned i = 0; i < SENDERS; i++)
+        send_ids(i, 1);
+    receive_all();
+    assert_true(wants_bells());
+}
+
+TEST(what_came_before_the_bells_is_found)
+{
+    for (unsigned i = 0; i < LAST; i++)
+        send_ids(i, MANY);
+    node_progress(&receiver);
+    assert_false(wants_bells());
+    assert_in_range(receiver.unexpected, 1, LAST * MANY - 1);
+    send_ids(LAST, 1);
+    receive_all();
+    assert_true(wants_bells());
+}
+
+TEST(a_lane_that_one_visit_does_not_empty_is_visited_again)
+{
+    start_all_senders();
+    for (unsigned i = 0; i < SENDERS; i++) {
+        send_ids(i, MANY);
+        receive_all();
+    }
+}
+
+TEST(a_sleeper_hears_each_bell)
+{
+    start_all_senders();
+    for (unsigned i = 0; i < SENDERS; i++) {
+        repeat_until(tw_transport_arm(receiver.transport) == UCS_OK, node_progress(&receiver));
+        send_ids(i, 1);
+        assert_true(node_is_woken(&receiver));
+        assert_int_equal(tw_transport_arm(receiver.transport), UCS_ERR_BUSY);
+        receive_all();
+    }
+}
+
+#define CASE(test) cmocka_unit_test_setup_teardown(test, open_all, close_all)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        CASE(what_came_before_the_bells_is_found),
+        CASE(a_lane_that_one_visit_does_not_empty_is_visited_again),
+        CASE(a_sleeper_hears_each_bell),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,224 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * Small messages leave the same CQEs and bytes whether the software NIC takes them in runs or one
+ * by one. One seeded script plays both ways, and wraps the lane and the CQ many times.
+ */
+
+#include "test/unit/rings.h"
+#include "test/unit/unit.h"
+
+enum {
+    ROUNDS = 600,
+    MOST_PER_ROUND = 48,
+    LONGEST = SN_PACKET_INLINE - sizeof(struct ibv_tmh),
+    NARROW = 512, /* the bytes of rings.memory that a second key covers */
+    STRAY_TAG = 1000,
+    MOST_RECORDS = 4 * ROUNDS * MOST_PER_ROUND,
+};
+
+struct transcript {
+    struct mlx5_cqe64 cqes[MOST_RECORDS];
+    uint8_t memory[ROUNDS][sizeof(((struct rings *)0)->memory)];
+    size_t count;
+    unsigned errors;
+};
+
+static struct script {
+    struct rings *rings;
+    struct transcript *transcript;
+    uint64_t seed;
+    unsigned oddness; /* one choice in so many is unusual */
+    uint32_t narrow_key, stale_key;
+    struct tw_receive receives[MOST_PER_ROUND];
+    bool is_listed[MOST_PER_ROUND];
+} script;
+
+static const struct sn_model *true_model;
+static unsigned taken_in_runs;
+
+static unsigned count_run(struct sn_port *port, const struct sn_packet *first, unsigned most)
+{
+    const unsigned count = true_model->receive_run(port, first, most);
+
+    taken_in_runs += count > 1 ? count : 0;
+    return count;
+}
+
+static uint32_t choose(uint32_t bound)
+{
+    return random_below(&script.seed, bound);
+}
+
+static bool is_odd(void)
+{
+    return choose(script.oddness) == 0;
+}
+
+static void post(unsigned index, uint32_t length)
+{
+    struct rings *rings = script.rings;
+    const uint32_t keys[] = {script.narrow_key, script.stale_key, rings->mr->lkey + 1};
+    struct tw_receive *receive = &script.receives[index];
+
+    *receive = (struct tw_receive){
+        .match.node = {.tag = index, .mask = is_odd() ? ~UINT64_C(3) : UINT64_MAX},
+        .buffer = rings->memory + choose(sizeof(rings->memory) - LONGEST),
+        .length = is_odd() ? choose(LONGEST) : length,
+        .lkey = is_odd() ? keys[choose(TW_COUNT(keys))] : rings->mr->lkey,
+    };
+    receive->match.node.tag &= receive->match.node.mask;
+    if (script.oddness == 2) { /* at the edge of a key that the run has already checked */
+        receive->lkey = script.narrow_key;
+        receive->buffer = rings->memory + NARROW - length - 2 + choose(4);
+    }
+    assert_true(script.is_listed[index] = tw_taglist_add(&rings->list, receive, false));
+}
+
+/* It stays in the lane until the next step. */
+static void send_eager(uint64_t tag, uint32_t length)
+{
+    struct tw_mlx5_sq *sq = &script.rings->initiator;
+    struct {
+        struct ibv_tmh tmh;
+        uint8_t payload[LONGEST];
+    } message = {.tmh = {.opcode = IBV_TMH_EAGER, .tag = htobe64(tag)}};
+    uint8_t *next;
+    uint8_t *wqe = rings_begin(script.rings, &next);
+
+    for (uint32_t i = 0; i < length; i++)
+        message.payload[i] = 1 + choose(255);
+    next = tw_mlx5_put_inline(next, &message, sizeof(message.tmh) + length);
+    tw_mlx5_sq_post(sq, wqe, next - wqe, MLX5_OPCODE_SEND, 0, 0);
+    sq->completed = sq->posted;
+}
+
+/* Takes out what differs between two ports, and what lies past inline data. */
+static void record(struct mlx5_cqe64 cqe)
+{
+    const struct rings *rings = script.rings;
+    const uint32_t length = be32toh(cqe.byte_cnt);
+
+    if (cqe.op_own & MLX5_INLINE_SCATTER_32) {
+        memset((uint8_t *)&cqe + length, 0, sizeof(cqe) / 2 - length);
+    } else if (cqe.slid == rings->av.rlid) {
+        cqe.slid = 1;
+        cqe.flags_rqpn ^= htobe32(rings->initiator.qpn);
+    }
+    cqe.sop_drop_qpn ^= rings->av.dqp_dct;
+    assert_true(script.transcript->count < MOST_RECORDS);
+    script.transcript->cqes[script.transcript->count++] = cqe;
+    script.transcript->errors += tw_mlx5_cqe_opcode(&cqe) == MLX5_CQE_RESP_ERR;
+}
+
+static void take_cqe(uint8_t event)
+{
+    struct tw_taglist *list = &script.rings->list;
+    const struct mlx5_cqe64 cqe = rings_expect(script.rings, event);
+
+    if (event == TW_MLX5_TM_UNEXPECTED) {
+        list->handled++;
+    } else if (event == TW_MLX5_TM_CONSUMED_MSG) {
+        script.is_listed[tw_taglist_receive(list, be16toh(cqe.app_info)) - script.receives] = false;
+        tw_taglist_complete_receive(list, be16toh(cqe.app_info));
+    } else {
+        tw_taglist_complete_op(list, &cqe);
+        return;
+    }
+    record(cqe);
+}
+
+static void step(void)
+{
+    while (script.rings->context->ops->step(script.rings->context))
+        continue;
+}
+
+static void settle(void)
+{
+    step();
+    for (const struct mlx5_cqe64 *cqe; (cqe = tw_mlx5_cq_peek(&script.rings->recv_cq));)
+        take_cqe(cqe->app_op);
+}
+
+static void play_round(void)
+{
+    static const unsigned oddnesses[] = {2, 5, 40, 40, 100000};
+    const unsigned count = 1 + choose(MOST_PER_ROUND), length = choose(LONGEST + 1);
+    const unsigned first_inactive = choose(4) ? count : choose(count);
+
+    script.oddness = oddnesses[choose(TW_COUNT(oddnesses))];
+    for (unsigned i = 0; i < count; i++) {
+        if (i == first_inactive) {
+            send_eager(STRAY_TAG, 0);
+            step();
+        }
+        post(i, length);
+    }
+    for (unsigned i = 0, is_reversed = choose(4) == 0; i < count; i++) {
+        const unsigned tag = is_reversed ? count - 1 - i : i;
+
+        send_eager(is_odd() ? choose(count + 2) : tag, is_odd() ? choose(LONGEST + 1) : length);
+    }
+    /* Every round starts with an empty list. */
+    for (unsigned i = 0; i < count; i++) {
+        for (settle(); script.is_listed[i]; settle()) {
+            assert_true(tw_taglist_sync(&script.rings->list, false));
+            send_eager(script.receives[i].match.node.tag, length);
+        }
+    }
+}
+
+static struct tw_mr *register_start(struct rings *rings)
+{
+    struct tw_error error;
+    struct tw_mr *mr = rings->device->ops->register_memory(rings->device, rings->memory, NARROW,
+                                                           IBV_ACCESS_LOCAL_WRITE, &error);
+
+    assert_works(!mr, error);
+    return mr;
+}
+
+static void play(struct transcript *transcript, bool in_runs)
+{
+    struct rings *rings = rings_create(127, 256);
+    struct sn_port *port = &tw_mlx5_soft_nic(rings->context)->port;
+    struct tw_mr *mr = register_start(rings);
+    struct sn_model model = *(true_model = port->model);
+
+    script = (struct script){rings, transcript, .seed = 1, .stale_key = mr->lkey};
+    rings->device->ops->deregister_memory(rings->device, mr);
+    script.narrow_key = (mr = register_start(rings))->lkey;
+    model.receive_run = in_runs ? count_run : NULL;
+    port->model = &model;
+    rings_start_target(rings);
+    for (unsigned round = 0; round < ROUNDS; round++) {
+        play_round();
+        memcpy(transcript->memory[round], rings->memory, sizeof(rings->memory));
+    }
+    assert_null(rings->context->fault);
+    rings->device->ops->deregister_memory(rings->device, mr);
+    rings_close(rings);
+}
+
+TEST(runs_leave_what_single_messages_do)
+{
+    static struct transcript singly, in_runs;
+
+    play(&singly, false);
+    play(&in_runs, true);
+    print_message("%zu CQEs, %u errors, %u from runs\n", singly.count, singly.errors,
+                  taken_in_runs);
+    assert_true(singly.errors > ROUNDS && taken_in_runs > singly.count / 4);
+    for (size_t i = 0; i < singly.count; i++)
+        assert_memory_equal(&singly.cqes[i], &in_runs.cqes[i], sizeof(singly.cqes[i]));
+    assert_int_equal(singly.count, in_runs.count);
+    for (unsigned round = 0; round < ROUNDS; round++)
+        assert_memory_equal(singly.memory[round], in_runs.memory[round], sizeof(singly.memory[0]));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(runs_leave_what_single_messages_do)};
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
