@@ -13,6 +13,7 @@ enum {
     LONGEST = SN_PACKET_INLINE - sizeof(struct ibv_tmh),
     NARROW = 512, /* the bytes of rings.memory that a second key covers */
     STRAY_TAG = 1000,
+    OTHER_NODE = 1,
     MOST_RECORDS = 4 * ROUNDS * MOST_PER_ROUND,
 };
 
@@ -75,13 +76,13 @@ static void post(unsigned index, uint32_t length)
 }
 
 /* It stays in the lane until the next step. */
-static void send_eager(uint64_t tag, uint32_t length)
+static void send_small(uint8_t opcode, uint64_t tag, uint32_t length)
 {
     struct tw_mlx5_sq *sq = &script.rings->initiator;
     struct {
         struct ibv_tmh tmh;
         uint8_t payload[LONGEST];
-    } message = {.tmh = {.opcode = IBV_TMH_EAGER, .tag = htobe64(tag)}};
+    } message = {.tmh = {.opcode = opcode, .tag = htobe64(tag)}};
     uint8_t *next;
     uint8_t *wqe = rings_begin(script.rings, &next);
 
@@ -90,6 +91,16 @@ static void send_eager(uint64_t tag, uint32_t length)
     next = tw_mlx5_put_inline(next, &message, sizeof(message.tmh) + length);
     tw_mlx5_sq_post(sq, wqe, next - wqe, MLX5_OPCODE_SEND, 0, 0);
     sq->completed = sq->posted;
+}
+
+/* What a shared lane can hold: another sender's packet, and past the last cell a look-alike. */
+static void disturb_lane(void)
+{
+    const struct sn_link *link = tw_mlx5_soft_nic(script.rings->context)->port.links;
+
+    if (is_odd())
+        sn_lane_cell(link->lane, link->tail - 1)->source_node = OTHER_NODE;
+    memcpy(link->lane->data, sn_lane_cell(link->lane, SN_CELLS - 1), sizeof(struct sn_packet));
 }
 
 /* Takes out what differs between two ports, and what lies past inline data. */
@@ -120,7 +131,7 @@ static void take_cqe(uint8_t event)
     } else if (event == TW_MLX5_TM_CONSUMED_MSG) {
         script.is_listed[tw_taglist_receive(list, be16toh(cqe.app_info)) - script.receives] = false;
         tw_taglist_complete_receive(list, be16toh(cqe.app_info));
-    } else {
+    } else if (event != TW_MLX5_TM_NO_TAG) {
         tw_taglist_complete_op(list, &cqe);
         return;
     }
@@ -149,21 +160,23 @@ static void play_round(void)
     script.oddness = oddnesses[choose(TW_COUNT(oddnesses))];
     for (unsigned i = 0; i < count; i++) {
         if (i == first_inactive) {
-            send_eager(STRAY_TAG, 0);
+            send_small(IBV_TMH_EAGER, STRAY_TAG, 0);
             step();
         }
         post(i, length);
     }
     for (unsigned i = 0, is_reversed = choose(4) == 0; i < count; i++) {
-        const unsigned tag = is_reversed ? count - 1 - i : i;
+        const unsigned tag = is_odd() ? choose(count + 2) : is_reversed ? count - 1 - i : i;
+        const uint8_t opcode = is_odd() ? IBV_TMH_NO_TAG : IBV_TMH_EAGER;
 
-        send_eager(is_odd() ? choose(count + 2) : tag, is_odd() ? choose(LONGEST + 1) : length);
+        send_small(opcode, tag, is_odd() ? choose(LONGEST + 1) : length);
+        disturb_lane();
     }
     /* Every round starts with an empty list. */
     for (unsigned i = 0; i < count; i++) {
         for (settle(); script.is_listed[i]; settle()) {
             assert_true(tw_taglist_sync(&script.rings->list, false));
-            send_eager(script.receives[i].match.node.tag, length);
+            send_small(IBV_TMH_EAGER, script.receives[i].match.node.tag, length);
         }
     }
 }
@@ -208,7 +221,7 @@ TEST(runs_leave_what_single_messages_do)
     play(&in_runs, true);
     print_message("%zu CQEs, %u errors, %u from runs\n", singly.count, singly.errors,
                   taken_in_runs);
-    assert_true(singly.errors > ROUNDS && taken_in_runs > singly.count / 4);
+    assert_true(singly.errors > ROUNDS && taken_in_runs > singly.count / 5);
     for (size_t i = 0; i < singly.count; i++)
         assert_memory_equal(&singly.cqes[i], &in_runs.cqes[i], sizeof(singly.cqes[i]));
     assert_int_equal(singly.count, in_runs.count);
