@@ -54,7 +54,6 @@ struct tw_rss_channel {
     unsigned polls;
     unsigned budget; /* frames left to this poll */
 
-    struct tw_rss_flow *last_flow;
     struct tw_rss_flow *attention; /* flows with something to send now */
     struct tw_rss_flow *watched;   /* flows that may have something to send later */
     struct tw_rss_parcel *inbox;
@@ -83,6 +82,8 @@ struct tw_rss_channel {
     int timer_fd;
     int wake_fd;  /* the timer's way to wake the owner */
     int event_fd; /* readable after tw_rss_channel_arm, once there is work */
+
+    struct tw_rss_flow *recent[256]; /* by the peer's id; quicker than the table */
 };
 
 int tw_rss_channel_open(struct tw_rss_channel *channel, struct tw_mlx4_device *device,

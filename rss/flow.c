@@ -111,20 +111,21 @@ TW_NOINLINE static struct tw_rss_flow *look_up(struct tw_rss_channel *channel,
     struct tw_rss_flow *flow = find(channel, &from);
     if (!flow && frame->ack == 0 && be32toh(frame->sequence) <= TW_RSS_MIN_WINDOW)
         flow = create(channel, &from);
-    return channel->last_flow = flow;
+    return flow;
 }
 
 struct tw_rss_flow *tw_rss_flow_of(struct tw_rss_channel *channel,
                                    const struct tw_rss_header *frame)
 {
-    struct tw_rss_flow *flow = channel->last_flow;
+    struct tw_rss_flow **recent = &channel->recent[frame->sender_id % TW_COUNT(channel->recent)];
+    struct tw_rss_flow *flow = *recent;
 
     if (flow && flow->header.receiver_id == frame->sender_id &&
         flow->header.udp.destination == frame->udp.source &&
         flow->header.ip.destination == frame->ip.source &&
         memcmp(flow->header.ethernet.h_dest, frame->ethernet.h_source, ETH_ALEN) == 0)
         return flow;
-    return look_up(channel, frame);
+    return *recent = look_up(channel, frame);
 }
 
 static void abandon(struct tw_rss_transfers *list, ucs_status_t status)

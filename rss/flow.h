@@ -25,6 +25,7 @@ struct tw_rss_transfer {
     uint16_t copied_length;
     uint8_t kind;
     uint8_t entry_count;
+    bool is_awaited; /* the caller wants to hear of its end as soon as can be */
     ucs_status_t status;
     _Alignas(16) uint8_t copied[TW_RSS_MAX_COPIED];
     /* A read or an atomic receives here. A reply has its source, under the remote key. */

@@ -29,6 +29,7 @@ void tw_rss_transfer_init(struct tw_rss_transfer *transfer, struct tw_rss_flow *
     transfer->length = transfer->copied_length = 0;
     transfer->kind = kind;
     transfer->entry_count = 0;
+    transfer->is_awaited = false;
     transfer->status = UCS_OK;
 }
 
@@ -44,6 +45,7 @@ struct tw_rss_transfer *tw_rss_transfer_take(struct tw_rss_flow *flow, uint8_t k
     flow->channel->reserved = NULL;
     tw_rss_transfer_init(transfer, flow, kind);
     transfer->context = context;
+    transfer->is_awaited = context != NULL;
     return transfer;
 }
 

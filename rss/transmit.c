@@ -146,7 +146,7 @@ TW_INLINE bool is_ack_urgent(const struct tw_rss_flow *flow, const struct tw_rss
 
     return (unasked + 1) * ACKS_PER_WINDOW > flow->congestion || room_of(flow) == 1 ||
            (flow->sent + 1 == transfer->end && !tw_rss_kind_awaits_reply(transfer->kind) &&
-            (transfer->context || (transfer->next && transfer->next->kind == TW_RSS_MARKER)));
+            (transfer->is_awaited || (transfer->next && transfer->next->kind == TW_RSS_MARKER)));
 }
 
 bool tw_rss_flow_send_new(struct tw_rss_flow *flow)

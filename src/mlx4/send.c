@@ -45,6 +45,7 @@ TW_INLINE void post(struct tw_peer *peer, uint8_t kind, const void *prefix, size
     struct tw_guard *guard = enter(peer);
     struct tw_rss_transfer *transfer = tw_rss_transfer_take(tw_mlx4_flow_of(peer), kind, op);
 
+    transfer->is_awaited &= !data->is_pooled;
     append(transfer, prefix, prefix_length);
     set_entries(transfer, data);
     if (!tw_rss_kind_fetches(kind)) {

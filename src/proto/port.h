@@ -38,7 +38,8 @@ struct tw_data {
     /* None is empty. With any, copied_length is at most max_zcopy_header + TW_HEADER_SIZE. */
     const struct ibv_sge *sges;
     unsigned sge_count;
-    size_t length; /* in all */
+    bool is_pooled; /* the op only gives a buffer back, so it is in no hurry */
+    size_t length;  /* in all */
 };
 
 /* An lvalue, for bytes that all go by copy. */

@@ -50,7 +50,7 @@ struct tw_data tw_request_data(struct tw_request *request, size_t length, size_t
     }
     *op = &request->op;
     *sge = tw_request_sge(request, length);
-    return (struct tw_data){.sges = sge, .sge_count = 1, .length = length};
+    return (struct tw_data){.sges = sge, .sge_count = 1, .is_pooled = true, .length = length};
 }
 
 TW_COLD ucs_status_t tw_refuse(const char *what, size_t value, size_t limit)

@@ -249,7 +249,7 @@ static void post_both(const struct kind *kind, unsigned flags)
         (peer->staged + kind->copied > tw_hns_staging_size(&peer->qp.shape) ? 0 : peer->staged);
     struct ibv_sge sges[1 + TW_MAX_IOV] = {
         {(uintptr_t)(is_inline ? bytes : cell), kind->copied, peer->staging_lkey}};
-    struct tw_data data = {bytes, kind->copied, sges + 1, kind->registered, kind->copied};
+    struct tw_data data = {bytes, kind->copied, sges + 1, kind->registered, .length = kind->copied};
     struct ibv_send_wr *bad;
     struct ibv_send_wr wr = {
         .opcode = kind->opcode,
