@@ -55,6 +55,19 @@ TW_COLD static void widen(struct tw_hns_peer *peer)
     }
 }
 
+/* In one piece: a buffer has room for its head in front of the second entry. */
+TW_INLINE void *payload_of(const struct tw_hns_arrival *arrival)
+{
+    if (arrival->in_slot)
+        return arrival->in_slot;
+
+    const struct tw_hns_segment *list = arrival->list;
+    const uint32_t first = le32toh(list[0].length);
+    if (tw_likely(arrival->length <= first))
+        return tw_hns_segment_start(&list[0]);
+    return memcpy(tw_hns_segment_start(&list[1]) - first, tw_hns_segment_start(&list[0]), first);
+}
+
 TW_INLINE void receive(struct tw_hns_port *port, struct tw_hns_peer *peer,
                        const struct tw_hns_cqe *cqe)
 {
@@ -67,7 +80,7 @@ TW_INLINE void receive(struct tw_hns_port *port, struct tw_hns_peer *peer,
     }
     /* An inline payload goes up from the WQE, which is posted again only afterwards. */
     const struct tw_message message = {
-        .data = tw_hns_arrival_data(&arrival),
+        .data = payload_of(&arrival),
         .length = arrival.length,
         .has_immediate = (cqe->flags & TW_HNS_OPCODE_MASK) == TW_HNS_RECEIVED_SEND_IMMEDIATE,
         .immediate = tw_hns_cqe_immediate(cqe),

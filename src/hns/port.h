@@ -10,16 +10,22 @@
 /* A WQE holds 32 bytes. A longer copy goes into a registered ring with this much for each. */
 #define TW_HNS_STAGING_SIZE 256
 
-/* Receive WQEs of 128 bytes, which is then the limit of RQ inline, or else the smallest. */
+/* Receive WQEs of 128 bytes, which is then the limit of RQ inline, or else of two entries. */
 #define TW_HNS_INLINE_SEGMENTS 8
-#define TW_HNS_PLAIN_SEGMENTS  2
+#define TW_HNS_PLAIN_SEGMENTS  4
 
 /* WQEs that the user cannot have: one for credits or a flush, and one to mark the end of a drain.
  */
 #define TW_HNS_RESERVED_WQES 2
 
 /* Beside so many, a new connection starts narrow: most of a large job's carry little at a time. */
-#define TW_HNS_WIDE_STARTS 4
+#define TW_HNS_WIDE_STARTS 2
+
+/*
+ * A narrow connection receives the start of each message apart from its buffer, beside those of the
+ * others. So messages of up to 1 KiB share a few pages, and the buffers are never touched.
+ */
+#define TW_HNS_HEAD_SIZE (1024 + TW_CACHE_LINE)
 
 #define TW_HNS_MAX_CQS     32
 #define TW_HNS_QPN_BUCKETS 1024
@@ -46,7 +52,7 @@ struct tw_hns_peer {
     struct tw_hns_peer *next_by_qpn;
 
     /* Made under the manager's lock, perhaps by the async thread. */
-    uint8_t *memory; /* the staging ring, then the receive buffers */
+    uint8_t *memory; /* the staging ring, the heads, then the receive buffers */
     uint32_t staged; /* the offset of the ring's next free byte */
     uint32_t staging_lkey;
     struct tw_hns_qp qp;
@@ -111,6 +117,12 @@ static inline bool tw_hns_is_before(uint32_t number, uint32_t other)
 static inline size_t tw_hns_staging_size(const struct tw_hns_shape *shape)
 {
     return (size_t)shape->sq_depth * TW_HNS_STAGING_SIZE;
+}
+
+static inline size_t tw_hns_buffer_offset(const struct tw_hns_port *port, uint32_t index)
+{
+    return tw_hns_staging_size(&port->shape) + (size_t)TW_RC_NARROW_BUFFERS * TW_HNS_HEAD_SIZE +
+           index * port->buffer_size;
 }
 
 /* queues.c */

@@ -43,14 +43,21 @@ static struct tw_hns_cq *find_cq(struct tw_hns_port *port, struct tw_error *erro
     return &port->cqs[port->cq_count++];
 }
 
-static size_t buffer_offset(const struct tw_hns_port *port, uint32_t index)
-{
-    return tw_hns_staging_size(&port->shape) + index * port->buffer_size;
-}
-
 static size_t memory_size(const struct tw_hns_port *port)
 {
-    return buffer_offset(port, port->shape.rq_depth);
+    return tw_hns_buffer_offset(port, port->shape.rq_depth);
+}
+
+static void post_buffer(struct tw_hns_peer *peer, uint32_t index, bool has_head, uint32_t lkey)
+{
+    const struct tw_hns_port *port = port_of(peer);
+    const uintptr_t heads = (uintptr_t)peer->memory + tw_hns_staging_size(&port->shape);
+    const uintptr_t buffer = (uintptr_t)peer->memory + tw_hns_buffer_offset(port, index);
+    const uint32_t head = has_head ? tw_min(TW_HNS_HEAD_SIZE, port->segment_size) : 0;
+    const struct ibv_sge list[] = {{heads + (size_t)index * head, head, lkey},
+                                   {buffer + head, port->segment_size - head, lkey}};
+
+    tw_hns_rq_post(&peer->qp.rq, list, TW_COUNT(list));
 }
 
 /* Registers the memory up to buffer END, and posts the buffers from FIRST on. */
@@ -58,17 +65,13 @@ static struct tw_mr *add_buffers(struct tw_hns_peer *peer, uint32_t first, uint3
                                  struct tw_error *error)
 {
     const struct tw_hns_port *port = port_of(peer);
-    const size_t start = first ? buffer_offset(port, first) : 0;
+    const size_t start = first ? tw_hns_buffer_offset(port, first) : 0;
     struct tw_mr *mr = port->device->ops->register_memory(port->device, peer->memory + start,
-                                                          buffer_offset(port, end) - start,
+                                                          tw_hns_buffer_offset(port, end) - start,
                                                           IBV_ACCESS_LOCAL_WRITE, error);
 
-    for (uint32_t i = first; mr && i < end; i++) {
-        const struct ibv_sge buffer = {(uintptr_t)peer->memory + buffer_offset(port, i),
-                                       port->segment_size, mr->lkey};
-
-        tw_hns_rq_post(&peer->qp.rq, &buffer, 1);
-    }
+    for (uint32_t i = first; mr && i < end; i++)
+        post_buffer(peer, i, end == TW_RC_NARROW_BUFFERS, mr->lkey);
     return mr;
 }
 

@@ -48,7 +48,7 @@ void tw_hns_arrival_scatter(const struct tw_hns_arrival *arrival)
     for (size_t done = 0; payload && done < arrival->length; segment++) {
         const size_t part = tw_min(le32toh(segment->length), arrival->length - done);
 
-        memcpy((void *)(uintptr_t)le64toh(segment->address), payload + done, part);
+        memcpy(tw_hns_segment_start(segment), payload + done, part);
         done += part;
     }
 }

@@ -42,6 +42,11 @@ uint64_t tw_hns_list_capacity(const struct tw_hns_segment *list);
 /* Puts the payload of a successful arrival into its buffers, unless the NIC has. */
 void tw_hns_arrival_scatter(const struct tw_hns_arrival *arrival);
 
+TW_INLINE uint8_t *tw_hns_segment_start(const struct tw_hns_segment *segment)
+{
+    return (uint8_t *)(uintptr_t)le64toh(segment->address);
+}
+
 TW_INLINE size_t tw_hns_rq_slot(const struct tw_hns_rq *rq, uint32_t number)
 {
     return (size_t)(number & (rq->depth - 1)) * rq->segments;
@@ -68,12 +73,6 @@ TW_INLINE struct tw_hns_arrival tw_hns_rq_complete(struct tw_hns_rq *rq,
                      arrival.length > tw_hns_list_capacity(arrival.list))))
         arrival.status = TW_HNS_LOCAL_LENGTH;
     return arrival;
-}
-
-/* The payload of a successful arrival whose list has one entry. */
-TW_INLINE void *tw_hns_arrival_data(const struct tw_hns_arrival *arrival)
-{
-    return arrival->in_slot ? arrival->in_slot : (void *)(uintptr_t)le64toh(arrival->list->address);
 }
 
 /* Posts the list of ARRIVAL again. On a queue that was full until then it gets the same slot. */

@@ -176,10 +176,13 @@ TEST(a_quiet_connection_stays_narrow)
 {
     const struct tw_hns_rq *rq = open_narrow_pair();
 
+    /* Every length around the end of a head, and some of the others. */
     for (unsigned i = 0; i < 3 * TW_DEFAULT_RX_DEPTH; i++) {
         const uint64_t before = b.received;
 
-        assert_int_equal(endpoint_send(&a_to_b, before, i % 240), UCS_OK);
+        assert_int_equal(
+            endpoint_send(&a_to_b, before, i % 2 ? TW_HNS_HEAD_SIZE - 100 + i / 2 : i * 21),
+            UCS_OK);
         rig_wait(b.received == before + 1);
         rig_wait(tw_hns_peer_of(a_to_b.peer)->credits.held > TW_RC_NARROW_WINDOW / 2);
     }
@@ -200,7 +203,7 @@ TEST(a_sender_that_runs_out_gets_the_whole_window)
     assert_int_equal(rq->posted - rq->completed, rq->depth);
 
     for (; sent < 1000; sent++)
-        rig_wait(endpoint_try(&a_to_b, sent, sent % 240) == UCS_OK);
+        rig_wait(endpoint_try(&a_to_b, sent, sent * 8) == UCS_OK);
     rig_wait(b.received == sent);
     assert_true(b.is_in_order);
 }

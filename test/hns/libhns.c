@@ -173,7 +173,7 @@ TEST(receive_wqes_agree)
 {
     const struct tw_hns_port *port = node_port(&node);
     const size_t offset = tw_hns_rq_offset(&port->shape);
-    const uint8_t *buffers = peer->memory + tw_hns_staging_size(&port->shape);
+    const uint8_t *buffers = peer->memory + tw_hns_buffer_offset(port, 0);
     struct ibv_recv_wr *bad;
 
     for (uint32_t i = 0; i < port->shape.rq_depth; i++) {

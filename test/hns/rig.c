@@ -142,13 +142,28 @@ void rig_step(uint64_t deadline, const char *awaited)
         pause_until(deadline, awaited);
 }
 
+static size_t pack(void *to, void *argument)
+{
+    const struct iovec *message = argument;
+
+    memcpy(to, message->iov_base, message->iov_len);
+    return message->iov_len;
+}
+
 ucs_status_t endpoint_try(struct tw_endpoint *endpoint, uint64_t number, size_t length)
 {
-    uint8_t payload[TW_HNS_STAGING_SIZE];
+    uint8_t message[TW_DEFAULT_SEGMENT_SIZE];
+    uint8_t *payload = message + sizeof(number);
 
+    memcpy(message, &number, sizeof(number));
     for (size_t i = 0; i < length; i++)
         payload[i] = pattern(number, i);
-    return tw_am_short(endpoint, 0, number, payload, length);
+    if (length <= endpoint->peer->port->max_inline)
+        return tw_am_short(endpoint, 0, number, payload, length);
+
+    const ssize_t packed =
+        tw_am_bcopy(endpoint, 0, pack, &(struct iovec){message, sizeof(number) + length});
+    return packed < 0 ? (ucs_status_t)packed : UCS_OK;
 }
 
 ucs_status_t endpoint_send(struct tw_endpoint *endpoint, uint64_t number, size_t length)
