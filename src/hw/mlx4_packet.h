@@ -36,6 +36,30 @@ struct tw_udp {
 } __attribute__((packed));
 _Static_assert(sizeof(struct tw_udp) == 8, "UDP header size");
 
+/* The sum of the 32-bit words in LINES cache lines, which are fewer than 2^24. */
+static inline uint64_t tw_checksum_lines(const uint8_t *bytes, size_t lines)
+{
+    typedef uint64_t pair __attribute__((vector_size(16)));
+    pair wholes[4] = {0};
+    pair highs[4] = {0};
+
+    for (size_t line = 0; line < lines; line++) {
+#pragma GCC unroll 4
+        for (size_t i = 0; i < 4; i++, bytes += sizeof(pair)) {
+            pair words;
+
+            memcpy(&words, bytes, sizeof(words));
+            wholes[i] += words;
+            highs[i] += words >> 32;
+        }
+    }
+    /* The whole words have overflowed, but what is left without the high halves is exact. */
+    const pair high = highs[0] + highs[1] + highs[2] + highs[3];
+    const pair sum = wholes[0] + wholes[1] + wholes[2] + wholes[3] - (high << 32) + high;
+
+    return sum[0] + sum[1];
+}
+
 /* Adds bytes to a ones' complement sum (RFC 1071), which stays in memory order. */
 TW_INLINE uint64_t tw_checksum_add(uint64_t sum, const void *bytes, size_t length)
 {
@@ -43,6 +67,11 @@ TW_INLINE uint64_t tw_checksum_add(uint64_t sum, const void *bytes, size_t lengt
     uint64_t carries = 0;
     uint64_t word;
 
+    if (length / TW_CACHE_LINE >= 4) {
+        carries = tw_checksum_lines(at, length / TW_CACHE_LINE);
+        at += length - length % TW_CACHE_LINE;
+        length %= TW_CACHE_LINE;
+    }
     for (; length >= sizeof(word); at += sizeof(word), length -= sizeof(word)) {
         memcpy(&word, at, sizeof(word));
         carries += __builtin_add_overflow(sum, word, &sum);

@@ -287,9 +287,29 @@ TEST(faults_follow_their_seed_and_rates)
 
 #define FIXTURE(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
+/* Against RFC 1071's own method, with the bytes that carry most. */
+TEST(long_checksums_agree_with_a_plain_sum)
+{
+    static uint8_t bytes[1 + SN_MLX4_MAX_FRAME];
+    uint64_t seed = 1;
+
+    for (size_t length = 0; length < SN_MLX4_MAX_FRAME; length += 1 + length / 64) {
+        uint32_t sum = 0;
+
+        for (size_t i = 0; i < length; i++) {
+            bytes[1 + i] = length % 3 ? random_below(&seed, 256) : UINT8_MAX;
+            sum += bytes[1 + i] << (i % 2 ? 0 : 8);
+            sum = (sum & UINT16_MAX) + (sum >> 16);
+        }
+        assert_int_equal(be16toh(tw_checksum_finish(tw_checksum_add(0, bytes + 1, length))),
+                         (uint16_t)~sum);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(long_checksums_agree_with_a_plain_sum),
         FIXTURE(the_hash_gives_the_published_results),
         cmocka_unit_test(send_queues_have_the_sizes_of_libmlx4),
         FIXTURE(the_model_refuses_inconsistent_sizes),
