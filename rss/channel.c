@@ -53,8 +53,10 @@ static int open_parts(struct tw_rss_channel *channel, struct tw_error *error)
 int tw_rss_channel_open(struct tw_rss_channel *channel, struct tw_mlx4_device *device,
                         const struct tw_settings *settings, struct tw_error *error)
 {
-    *channel =
-        (struct tw_rss_channel){.device = device, .timer_fd = -1, .wake_fd = -1, .event_fd = -1};
+    *channel = (struct tw_rss_channel){.device = device,
+                                       .timer = {.fd = -1, .lock = PTHREAD_MUTEX_INITIALIZER},
+                                       .wake_fd = -1,
+                                       .event_fd = -1};
     if (tw_rss_options_read(&channel->options, settings, &device->limits, error) ||
         !(channel->context = device->open_context(device, error)))
         return -1;

@@ -9,6 +9,7 @@
 #pragma once
 
 #include "base/guard.h"
+#include "rss/crowd.h"
 #include "rss/flow.h"
 #include "rss/queues.h"
 
@@ -36,12 +37,12 @@ struct tw_rss_counters {
     uint64_t refused; /* requests that failed their key check */
 };
 
-/* What the process had used of the CPU at some time. */
-struct tw_rss_usage {
-    uint64_t time;
-    uint64_t cpu_time;
-    long preemptions;
-    bool was_crowded; /* it had had to wait for a core most of the time before */
+struct tw_rss_timer {
+    int fd;
+    bool dozes;      /* changed inside the guard, */
+    bool is_crowded; /* and this outside it, both under the lock */
+    pthread_mutex_t lock;
+    struct tw_rss_crowd crowd;
 };
 
 struct tw_rss_channel {
@@ -77,9 +78,7 @@ struct tw_rss_channel {
     bool has_news; /* a request has finished since the last step, so others may be admitted */
     bool is_armed;
     bool is_closing;
-    bool timer_dozes;
-    struct tw_rss_usage usage; /* the timer's own */
-    int timer_fd;
+    struct tw_rss_timer timer;
     int wake_fd;  /* the timer's way to wake the owner */
     int event_fd; /* readable after tw_rss_channel_arm, once there is work */
 

@@ -36,7 +36,7 @@ TW_NOINLINE static void tick(struct tw_rss_channel *channel)
     const uint64_t now = tw_now();
 
     if (now >= channel->next_sweep) {
-        if (channel->timer_dozes)
+        if (channel->timer.dozes)
             tw_rss_timer_adjust(channel);
         check_device(channel);
         tw_rss_channel_sweep(channel, now, false);
@@ -143,7 +143,7 @@ bool tw_rss_channel_arm(struct tw_rss_channel *channel)
         return false;
     eventfd_read(channel->wake_fd, &count);
     channel->is_armed = true;
-    if (channel->timer_dozes)
+    if (channel->timer.dozes)
         tw_rss_timer_adjust(channel);
     return context->ops->arm(context, &channel->queues.cq) && !tw_mlx4_cq_peek(&channel->queues.cq);
 }

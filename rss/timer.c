@@ -7,7 +7,6 @@
 
 #include <errno.h>
 #include <sys/eventfd.h>
-#include <sys/resource.h>
 #include <sys/timerfd.h>
 #include <ucs/async/async_fwd.h>
 #include <unistd.h>
@@ -15,29 +14,38 @@
 #define PERIOD            (5 * TW_MILLISECOND)
 #define CROWDED_PERIOD    (50 * TW_MILLISECOND)
 #define DOZING_PERIOD     (100 * TW_MILLISECOND)
-#define DOZES_PER_TIMEOUT 8
+#define TICKS_PER_TIMEOUT 8
 #define LONGEST_VISIT     (2 * TW_MILLISECOND)
 #define PATIENCE          (50 * TW_MICROSECOND)
 
-/* A process that is preempted and gets less than this part of a core is one of a crowd. */
-#define CROWD 4
-
-static void set_period(const struct tw_rss_channel *channel, uint64_t period)
+static void set_period(const struct tw_rss_channel *channel)
 {
+    const struct tw_rss_timer *timer = &channel->timer;
+    const uint64_t period = timer->dozes        ? DOZING_PERIOD
+                            : timer->is_crowded ? CROWDED_PERIOD
+                                                : PERIOD;
     const struct timespec time = {
-        .tv_nsec = (long)tw_min(period, channel->options.timeout / DOZES_PER_TIMEOUT)};
+        .tv_nsec = (long)tw_min(period, channel->options.timeout / TICKS_PER_TIMEOUT)};
 
-    timerfd_settime(channel->timer_fd, 0, &(struct itimerspec){time, time}, NULL);
+    if (timer->fd >= 0)
+        timerfd_settime(timer->fd, 0, &(struct itimerspec){time, time}, NULL);
+}
+
+/* Only one thread at a time changes any one REASON for the period. */
+static void set_reason(struct tw_rss_channel *channel, bool *reason, bool holds)
+{
+    if (*reason == holds)
+        return;
+    pthread_mutex_lock(&channel->timer.lock);
+    *reason = holds;
+    set_period(channel);
+    pthread_mutex_unlock(&channel->timer.lock);
 }
 
 /* It never stops: an owner that has armed the channel may go on to compute, not to sleep. */
 void tw_rss_timer_adjust(struct tw_rss_channel *channel)
 {
-    const bool may_doze = channel->is_armed && !channel->watched;
-
-    if (may_doze != channel->timer_dozes && channel->timer_fd >= 0)
-        set_period(channel, may_doze ? DOZING_PERIOD : PERIOD);
-    channel->timer_dozes = may_doze;
+    set_reason(channel, &channel->timer.dozes, channel->is_armed && !channel->watched);
 }
 
 /* Stays while a peer keeps answering, or a transfer would move one window per period. */
@@ -57,32 +65,8 @@ static void visit(struct tw_rss_channel *channel)
         channel->is_armed = false;
         eventfd_write(channel->wake_fd, 1);
     }
-    if (!last_work || channel->timer_dozes)
+    if (!last_work || channel->timer.dozes)
         tw_rss_timer_adjust(channel);
-}
-
-static uint64_t nanoseconds(struct timeval time)
-{
-    return time.tv_sec * TW_SECOND + time.tv_usec * TW_MICROSECOND;
-}
-
-/* An owner that polls whenever it has a core needs no help, and its crowd needs the core. */
-static void mind_crowd(struct tw_rss_channel *channel, bool is_attended)
-{
-    const struct tw_rss_usage last = channel->usage;
-    struct rusage usage;
-
-    getrusage(RUSAGE_SELF, &usage);
-    struct tw_rss_usage now = {.time = tw_now(),
-                               .cpu_time =
-                                   nanoseconds(usage.ru_utime) + nanoseconds(usage.ru_stime),
-                               .preemptions = usage.ru_nivcsw};
-
-    now.was_crowded = is_attended && now.preemptions != last.preemptions &&
-                      (now.cpu_time - last.cpu_time) * CROWD < now.time - last.time;
-    if (now.was_crowded != last.was_crowded)
-        set_period(channel, now.was_crowded ? CROWDED_PERIOD : PERIOD);
-    channel->usage = now;
 }
 
 static void expire(int fd, TW_UNUSED ucs_event_set_types_t events, void *argument)
@@ -95,7 +79,9 @@ static void expire(int fd, TW_UNUSED ucs_event_set_types_t events, void *argumen
     const bool is_attended =
         atomic_exchange_explicit(&channel->is_attended, false, memory_order_relaxed);
 
-    mind_crowd(channel, is_attended);
+    /* An owner that polls whenever it has a core needs no help, and its crowd needs the core. */
+    set_reason(channel, &channel->timer.is_crowded,
+               tw_rss_crowd_check(&channel->timer.crowd) && is_attended);
     if (is_attended || !tw_guard_try_visit(&channel->guard))
         return;
     visit(channel);
@@ -109,14 +95,14 @@ int tw_rss_timer_start(struct tw_rss_channel *channel, struct tw_error *error)
 
     if (fd < 0)
         return tw_fail_errno(error, "cannot create the retransmission timer");
-    channel->timer_fd = fd;
-    set_period(channel, PERIOD);
+    channel->timer.fd = fd;
+    set_period(channel);
 
     const ucs_status_t status = ucs_async_set_event_handler(
         UCS_ASYNC_MODE_THREAD_SPINLOCK, fd, UCS_EVENT_SET_EVREAD, expire, channel, NULL);
     if (status != UCS_OK) {
         close(fd);
-        channel->timer_fd = -1;
+        channel->timer.fd = -1;
         return tw_fail(error, EIO, "UCX's async thread does not take the retransmission timer: %s",
                        ucs_status_string(status));
     }
@@ -125,9 +111,9 @@ int tw_rss_timer_start(struct tw_rss_channel *channel, struct tw_error *error)
 
 void tw_rss_timer_stop(struct tw_rss_channel *channel)
 {
-    if (channel->timer_fd >= 0) {
-        ucs_async_remove_handler(channel->timer_fd, true);
-        close(channel->timer_fd);
+    if (channel->timer.fd >= 0) {
+        ucs_async_remove_handler(channel->timer.fd, true);
+        close(channel->timer.fd);
     }
-    channel->timer_fd = -1;
+    channel->timer.fd = -1;
 }

@@ -248,7 +248,7 @@ TEST(a_dozing_timer_still_answers)
     while (!tw_rss_channel_arm(&b->channel))
         end_poll(b);
     start_timer(b);
-    ends_wait(a, NULL, __atomic_load_n(&b->channel.timer_dozes, __ATOMIC_RELAXED));
+    ends_wait(a, NULL, __atomic_load_n(&b->channel.timer.dozes, __ATOMIC_RELAXED));
     assert_true(end_try_send(a, 8, true));
     ends_wait(a, NULL, a->finished == 1);
     close_pair();
