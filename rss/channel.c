@@ -4,9 +4,9 @@
 #include "rss/internal.h"
 
 #include "base/clock.h"
+#include "base/events.h"
 
 #include <stdlib.h>
-#include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
@@ -15,17 +15,11 @@
 #define FAREWELL_TIME TW_SECOND
 #define NAP_US        50
 
-static int watch_fd(int epoll_fd, int fd)
-{
-    return epoll_ctl(epoll_fd, EPOLL_CTL_ADD, fd, &(struct epoll_event){.events = EPOLLIN});
-}
-
 static int open_events(struct tw_rss_channel *channel, struct tw_error *error)
 {
     if ((channel->wake_fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC)) < 0 ||
-        (channel->event_fd = epoll_create1(EPOLL_CLOEXEC)) < 0 ||
-        watch_fd(channel->event_fd, channel->wake_fd) ||
-        watch_fd(channel->event_fd, channel->context->event_fd))
+        (channel->event_fd =
+             tw_events_join((int[]){channel->wake_fd, channel->context->event_fd}, 2)) < 0)
         return tw_fail_errno(error, "cannot create the event descriptor");
     return 0;
 }

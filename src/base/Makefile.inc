@@ -5,5 +5,6 @@ libnic_la_SOURCES += \
 	src/base/copy.h \
 	src/base/error.c \
 	src/base/error.h \
+	src/base/events.h \
 	src/base/guard.c \
 	src/base/guard.h

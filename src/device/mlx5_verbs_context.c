@@ -3,8 +3,9 @@
 
 #include "device/mlx5_devx.h"
 
+#include "base/events.h"
+
 #include <stdlib.h>
-#include <sys/epoll.h>
 #include <unistd.h>
 
 void tw_mlx5_verbs_ring(void *handle, const void *wqe, unsigned blocks)
@@ -59,11 +60,6 @@ static int open_domain(struct tw_mlx5_verbs_context *context, struct tw_error *e
     return 0;
 }
 
-static int watch(int poll_fd, int fd)
-{
-    return epoll_ctl(poll_fd, EPOLL_CTL_ADD, fd, &(struct epoll_event){.events = EPOLLIN});
-}
-
 static int open_events(struct tw_mlx5_verbs_context *context, struct tw_error *error)
 {
     struct tw_verbs_nic *nic = context->nic;
@@ -71,9 +67,8 @@ static int open_events(struct tw_mlx5_verbs_context *context, struct tw_error *e
     context->channel = tw_verbs_channel_create(nic, error);
     if (!context->channel)
         return -1;
-    context->base.event_fd = epoll_create1(EPOLL_CLOEXEC);
-    if (context->base.event_fd < 0 || watch(context->base.event_fd, context->channel->fd) ||
-        watch(context->base.event_fd, nic->events.fault_fd))
+    context->base.event_fd = tw_events_join((int[]){context->channel->fd, nic->events.fault_fd}, 2);
+    if (context->base.event_fd < 0)
         return tw_fail_errno(error, "cannot watch the completions of %s", nic->device.name);
     return 0;
 }

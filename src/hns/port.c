@@ -3,10 +3,11 @@
 
 #include "hns/port.h"
 
+#include "base/events.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/epoll.h>
 #include <unistd.h>
 
 #define MAX_MESSAGE (UINT32_C(1) << 30)
@@ -163,13 +164,10 @@ static void choose_sizes(struct tw_hns_port *port, const struct tw_settings *set
 static int watch_events(struct tw_hns_port *port, struct tw_error *error)
 {
     const int sources[] = {port->context->event_fd, port->context->fault_fd, port->manager.news_fd};
-    struct epoll_event event = {.events = EPOLLIN};
 
-    port->base.event_fd = epoll_create1(EPOLL_CLOEXEC);
-    for (size_t i = 0; i < TW_COUNT(sources); i++)
-        if (port->base.event_fd < 0 ||
-            (sources[i] >= 0 && epoll_ctl(port->base.event_fd, EPOLL_CTL_ADD, sources[i], &event)))
-            return tw_fail_errno(error, "cannot create the port's event descriptor");
+    port->base.event_fd = tw_events_join(sources, TW_COUNT(sources));
+    if (port->base.event_fd < 0)
+        return tw_fail_errno(error, "cannot create the port's event descriptor");
     return 0;
 }
 

@@ -3,6 +3,7 @@
 
 #include "rc/manager.h"
 
+#include "base/events.h"
 #include "rc/call.h"
 #include "rc/connection.h"
 
@@ -42,15 +43,12 @@ static void close_descriptors(const struct tw_rc_manager *manager)
 
 static int start(struct tw_rc_manager *manager, const uint8_t *host, struct tw_error *error)
 {
-    struct epoll_event event = {.events = EPOLLIN};
-
     manager->listener = tw_rc_socket_listen(&manager->address, host, manager->interface, error);
     if (manager->listener < 0)
         return -1;
-    if ((manager->sockets = epoll_create1(EPOLL_CLOEXEC)) < 0 ||
+    if ((manager->sockets = tw_events_join(&manager->listener, 1)) < 0 ||
         (manager->news_fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC)) < 0 ||
-        (manager->spare_fd = fcntl(manager->news_fd, F_DUPFD_CLOEXEC, 0)) < 0 ||
-        epoll_ctl(manager->sockets, EPOLL_CTL_ADD, manager->listener, &event))
+        (manager->spare_fd = fcntl(manager->news_fd, F_DUPFD_CLOEXEC, 0)) < 0)
         return tw_fail_errno(error, "cannot watch the connection socket");
 
     const ucs_status_t status =
