@@ -16,9 +16,10 @@ libcore_la_SOURCES += \
 	rss/queues.h \
 	rss/receive.c \
 	rss/recovery.c \
-	rss/rma.c \
+	rss/reply.c \
 	rss/sender.c \
 	rss/sender.h \
+	rss/serve.c \
 	rss/timer.c \
 	rss/transfer.c \
 	rss/transmit.c

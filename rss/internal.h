@@ -63,8 +63,10 @@ enum tw_rss_outcome tw_rss_message_accept(struct tw_rss_flow *flow, struct tw_rs
                                           struct tw_rss_message *message);
 void tw_rss_inbox_pop(struct tw_rss_channel *channel, struct tw_rss_message *message);
 
-/* rma.c */
+/* serve.c */
 enum tw_rss_outcome tw_rss_request_serve(struct tw_rss_flow *flow, struct tw_rss_piece piece);
+
+/* reply.c */
 enum tw_rss_outcome tw_rss_reply_accept(struct tw_rss_flow *flow, struct tw_rss_piece piece);
 
 /* channel.c: a whole poll that puts the messages into the inbox. True if it did any work. */

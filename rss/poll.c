@@ -95,8 +95,7 @@ TW_FLATTEN bool tw_rss_channel_receive(struct tw_rss_channel *channel,
     return true;
 }
 
-/* Flows that find the send queue full go back on the list, which turns it round: they take turns.
- */
+/* Flows that find the send queue full go back on the list in reverse, and so take turns. */
 TW_NOINLINE static bool attend(struct tw_rss_channel *channel)
 {
     const uint16_t posted = channel->sender.sq.posted;

@@ -14,8 +14,7 @@
 #define TW_HNS_INLINE_SEGMENTS 8
 #define TW_HNS_PLAIN_SEGMENTS  4
 
-/* WQEs that the user cannot have: one for credits or a flush, and one to mark the end of a drain.
- */
+/* WQEs that the user cannot have: one for credits or a flush, and one to end a drain. */
 #define TW_HNS_RESERVED_WQES 2
 
 /* Beside so many, a new connection starts narrow: most of a large job's carry little at a time. */
@@ -43,10 +42,9 @@ struct tw_hns_peer {
     struct tw_peer base;
     struct tw_rc_credits credits; /* none are held unless it is open */
     enum tw_hns_phase phase;
-    bool awaits_answer; /* a send must not complete now, as it might not leave without a later call
-                         */
-    uint32_t fences;    /* the port's, as of the last request */
-    uint32_t user_end;  /* running numbers: after the user's last WQE, */
+    bool awaits_answer;    /* a send posted now might leave only in a later call */
+    uint32_t fences;       /* the port's, as of the last request */
+    uint32_t user_end;     /* running numbers: after the user's last WQE, */
     uint32_t signaled_end; /* and after the last that yields a CQE */
     struct tw_op_queue ops;
     struct tw_hns_peer *next_by_qpn;

@@ -25,8 +25,7 @@ struct tw_hns_rq {
 struct tw_hns_arrival {
     enum tw_hns_status status;
     uint32_t length;
-    /* An inline payload, where it lies until the WQE is posted again. NULL: it is in the buffers.
-     */
+    /* An inline payload, valid until the WQE is posted again. NULL: it is in the buffers. */
     void *in_slot;
     const struct tw_hns_segment *list;
 };

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The producer's side of an hns send queue. The caller checks for room, and fills one WQE at a
- * time. */
+/* The producer's side of an hns send queue. The caller checks for room before each WQE. */
 #pragma once
 
 #include "hw/barrier.h"

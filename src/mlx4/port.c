@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Opens an mlx4 port, keeps its peers, and makes its upcalls, always outside the channel's guard.
- */
+/* Opens an mlx4 port, and makes its upcalls, always outside the channel's guard. */
 
 #include "mlx4/port.h"
 
@@ -12,65 +11,6 @@
 #define MAX_RMA           (UINT32_C(1) << 30)
 #define MESSAGES_PER_POLL 64
 #define ALL_ATOMICS       (UCS_BIT(UCT_ATOMIC_OP_LAST) - 1)
-
-static struct tw_peer *peer_on(struct tw_port *port, struct tw_rss_flow *flow,
-                               struct tw_error *error)
-{
-    struct tw_mlx4_peer *peer = flow->user;
-
-    if (peer && peer->base.status == UCS_OK)
-        return tw_peer_hold(&peer->base);
-    if (!(peer = malloc(sizeof(*peer)))) {
-        tw_error_set_errno(error, "cannot allocate a peer");
-        return NULL;
-    }
-    *peer = (struct tw_mlx4_peer){{.port = port, .references = 1}, flow};
-    flow->user = peer;
-    return &peer->base;
-}
-
-static struct tw_peer *get_peer(struct tw_port *port, const void *address, struct tw_error *error)
-{
-    struct tw_rss_channel *channel = tw_mlx4_channel_of(port);
-
-    tw_guard_enter(&channel->guard);
-    struct tw_rss_flow *flow = tw_rss_flow_get(channel, address, error);
-    tw_guard_leave(&channel->guard);
-    return flow ? peer_on(port, flow, error) : NULL;
-}
-
-static struct tw_peer *reply_peer(struct tw_port *port, void *source,
-                                  TW_UNUSED const void *return_address, struct tw_error *error)
-{
-    return peer_on(port, source, error);
-}
-
-static void put_peer(struct tw_peer *peer)
-{
-    struct tw_rss_flow *flow = tw_mlx4_flow_of(peer);
-
-    if (flow->user == peer)
-        flow->user = NULL;
-    free(peer);
-}
-
-static bool has_address(struct tw_peer *peer, const void *address)
-{
-    return tw_rss_flow_leads_to(tw_mlx4_flow_of(peer), address);
-}
-
-/* A failed request takes its peer along. Those behind it fail too. */
-TW_COLD static void fail_peer(struct tw_port *port, struct tw_rss_flow *flow, ucs_status_t status)
-{
-    struct tw_peer *peer = flow->user;
-
-    flow->generation++;
-    flow->failure = status;
-    if (peer && peer->status == UCS_OK) {
-        peer->status = status;
-        tw_transport_peer_failed(port->transport, peer);
-    }
-}
 
 /* Called inside the guard. Transfers that finish meanwhile wait for the next call. */
 TW_NOINLINE static unsigned report_finished(struct tw_port *port)
@@ -88,7 +28,7 @@ TW_NOINLINE static unsigned report_finished(struct tw_port *port)
         if (tw_unlikely(transfer->generation != transfer->flow->generation))
             status = transfer->flow->failure;
         else if (tw_unlikely(status != UCS_OK))
-            fail_peer(port, transfer->flow, status);
+            tw_mlx4_fail_peer(port, transfer->flow, status);
         tw_rss_transfer_free(channel, transfer);
         if (op) {
             tw_guard_leave(&channel->guard);
@@ -197,10 +137,10 @@ static const struct tw_port_ops ops = {
     .drain = drain,
     .fence = fence,
     .print_counters = print_counters,
-    .get_peer = get_peer,
-    .reply_peer = reply_peer,
-    .put_peer = put_peer,
-    .has_address = has_address,
+    .get_peer = tw_mlx4_get_peer,
+    .reply_peer = tw_mlx4_reply_peer,
+    .put_peer = tw_mlx4_put_peer,
+    .has_address = tw_mlx4_peer_has_address,
     .send_short = tw_mlx4_send_short,
     .reserve = tw_mlx4_reserve,
     .flush = tw_mlx4_flush,

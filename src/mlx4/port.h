@@ -10,8 +10,7 @@ struct tw_mlx4_port {
     struct tw_rss_channel channel;
 };
 
-/* A flow has at most one peer that has not failed. It outlives a refused request; its peer does
- * not. */
+/* A flow has at most one peer that has not failed. A refused request ends only the peer. */
 struct tw_mlx4_peer {
     struct tw_peer base;
     struct tw_rss_flow *flow;
@@ -28,6 +27,14 @@ static inline struct tw_rss_flow *tw_mlx4_flow_of(struct tw_peer *peer)
 {
     return tw_container_of(peer, struct tw_mlx4_peer, base)->flow;
 }
+
+/* peers.c */
+struct tw_peer *tw_mlx4_get_peer(struct tw_port *port, const void *address, struct tw_error *error);
+struct tw_peer *tw_mlx4_reply_peer(struct tw_port *port, void *source, const void *return_address,
+                                   struct tw_error *error);
+void tw_mlx4_put_peer(struct tw_peer *peer);
+bool tw_mlx4_peer_has_address(struct tw_peer *peer, const void *address);
+void tw_mlx4_fail_peer(struct tw_port *port, struct tw_rss_flow *flow, ucs_status_t status);
 
 /* send.c: these are the port's ops of the same names. */
 ucs_status_t tw_mlx4_send_short(struct tw_peer *peer, union tw_header header, const void *payload,

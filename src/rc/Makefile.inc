@@ -4,6 +4,8 @@ libcore_la_SOURCES += \
 	src/rc/connection.c \
 	src/rc/connection.h \
 	src/rc/credits.h \
+	src/rc/listener.c \
+	src/rc/listener.h \
 	src/rc/manager.c \
 	src/rc/manager.h \
 	src/rc/socket.c \

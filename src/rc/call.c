@@ -3,49 +3,25 @@
 
 #include "rc/call.h"
 
-#include "base/clock.h"
 #include "proto/wire.h"
 #include "rc/connection.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
-#define STRANGER_PATIENCE (30 * TW_SECOND)
-
-enum stage {
-    STAGE_DIALLING,
-    STAGE_AWAITS_HELLO = TW_RC_HELLO,
-    STAGE_AWAITS_WELCOME = TW_RC_WELCOME,
-    STAGE_AWAITS_ALL_SET = TW_RC_ALL_SET,
-    STAGE_DONE = TW_RC_REFUSAL + 1,
-};
-
-struct tw_rc_call {
-    int fd;
-    enum stage stage;
-    struct tw_rc_connection *connection; /* NULL for a stranger */
-    struct tw_rc_greeting greeting;
-    size_t received;
-    uint64_t accepted;
-    ucs_list_link_t stranger_link;
-};
-
 static int watch(struct tw_rc_manager *manager, struct tw_rc_call *call, int operation)
 {
-    struct epoll_event event = {call->stage == STAGE_DIALLING ? EPOLLOUT : EPOLLIN, {.ptr = call}};
+    struct epoll_event event = {call->stage == TW_RC_DIALLING ? EPOLLOUT : EPOLLIN, {.ptr = call}};
 
     return epoll_ctl(manager->sockets, operation, call->fd, &event);
 }
 
-/* Takes FD over, also when it fails. */
-static struct tw_rc_call *create(struct tw_rc_manager *manager, int fd, enum stage stage,
-                                 struct tw_error *error)
+struct tw_rc_call *tw_rc_call_create(struct tw_rc_manager *manager, int fd, enum tw_rc_stage stage,
+                                     struct tw_error *error)
 {
     struct tw_rc_call *call = malloc(sizeof(*call));
 
@@ -122,7 +98,7 @@ int tw_rc_call_dial(struct tw_rc_manager *manager, struct tw_rc_connection *conn
 {
     const int fd = tw_rc_socket_dial(&connection->address, manager->interface, error);
 
-    connection->outgoing = fd < 0 ? NULL : create(manager, fd, STAGE_DIALLING, error);
+    connection->outgoing = fd < 0 ? NULL : tw_rc_call_create(manager, fd, TW_RC_DIALLING, error);
     if (!connection->outgoing)
         return -1;
     connection->outgoing->connection = connection;
@@ -134,7 +110,7 @@ static void finish_dialling(struct tw_rc_manager *manager, struct tw_rc_call *ca
     struct tw_error error;
     int code = 0;
 
-    call->stage = STAGE_AWAITS_WELCOME;
+    call->stage = TW_RC_AWAITS_WELCOME;
     if (getsockopt(call->fd, SOL_SOCKET, SO_ERROR, &code, &(socklen_t){sizeof(code)}) ||
         watch(manager, call, EPOLL_CTL_MOD))
         code = errno;
@@ -143,63 +119,6 @@ static void finish_dialling(struct tw_rc_manager *manager, struct tw_rc_call *ca
         tw_error_set_errno(&error, "cannot connect to the peer's socket");
     if (code != 0 || greet(manager, call, TW_RC_HELLO, &error))
         drop(manager, call, &error);
-}
-
-void tw_rc_strangers_dismiss(struct tw_rc_manager *manager, uint64_t before)
-{
-    struct tw_rc_call *call, *next;
-
-    ucs_list_for_each_safe (call, next, &manager->strangers, stranger_link) {
-        if (call->accepted >= before)
-            return;
-        tw_rc_call_close(manager, call);
-    }
-}
-
-/* Callers without the token get a while, and at most a quarter of the process's descriptors. */
-static void limit_strangers(struct tw_rc_manager *manager, uint64_t now)
-{
-    uint64_t before = now - tw_min(now, STRANGER_PATIENCE);
-    struct rlimit limit;
-
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0 &&
-        ucs_list_length(&manager->strangers) > limit.rlim_cur / 4)
-        before = tw_max(
-            before,
-            ucs_list_head(&manager->strangers, struct tw_rc_call, stranger_link)->accepted + 1);
-    tw_rc_strangers_dismiss(manager, before);
-}
-
-/* Left in the backlog, the caller would wait for ever, and the listener stay readable. */
-static void turn_away(struct tw_rc_manager *manager)
-{
-    if (manager->spare_fd >= 0)
-        close(manager->spare_fd);
-
-    const int fd = accept4(manager->listener, NULL, NULL, SOCK_CLOEXEC);
-    if (fd >= 0)
-        close(fd);
-    manager->spare_fd = fcntl(manager->news_fd, F_DUPFD_CLOEXEC, 0);
-}
-
-void tw_rc_call_accept(struct tw_rc_manager *manager)
-{
-    const uint64_t now = tw_now();
-    struct tw_error error;
-
-    limit_strangers(manager, now);
-
-    const int fd = accept4(manager->listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
-    if (fd < 0) {
-        if (errno == EMFILE || errno == ENFILE)
-            turn_away(manager);
-        return;
-    }
-    struct tw_rc_call *call = create(manager, fd, STAGE_AWAITS_HELLO, &error);
-    if (call) {
-        call->accepted = now;
-        ucs_list_add_tail(&manager->strangers, &call->stranger_link);
-    }
 }
 
 /* Joins the QP to the one in the greeting, and answers. False if the call is gone. */
@@ -239,7 +158,7 @@ static void hear_hello(struct tw_rc_manager *manager, struct tw_rc_call *call)
     }
     ucs_list_del(&call->stranger_link);
     call->connection = connection;
-    call->stage = STAGE_AWAITS_ALL_SET;
+    call->stage = TW_RC_AWAITS_ALL_SET;
     connection->incoming = call;
     join(manager, call, TW_RC_WELCOME);
 }
@@ -250,10 +169,10 @@ static void finish(struct tw_rc_manager *manager, struct tw_rc_call *call)
     const struct tw_rc_call *other =
         call == connection->outgoing ? connection->incoming : connection->outgoing;
 
-    call->stage = STAGE_DONE;
+    call->stage = TW_RC_DONE;
     tw_rc_connection_ready(manager, connection);
     /* Both called. One socket is enough, so the end with the higher token takes its own away. */
-    if (other && other->stage == STAGE_DONE &&
+    if (other && other->stage == TW_RC_DONE &&
         memcmp(&manager->address.token, &connection->address.token, sizeof(struct tw_rc_token)) > 0)
         tw_rc_call_close(manager, connection->outgoing);
 }
@@ -272,18 +191,18 @@ static void hear(struct tw_rc_manager *manager, struct tw_rc_call *call)
         errno = greeting->error;
         tw_error_set_errno(&error, "the peer cannot set up its end of the connection");
         drop(manager, call, &error);
-    } else if (call->stage == STAGE_AWAITS_HELLO) {
+    } else if (call->stage == TW_RC_AWAITS_HELLO) {
         hear_hello(manager, call);
     } else if (tw_rc_connection_is_stale(call->connection, &greeting->terms)) {
         tw_rc_connection_end(manager, call->connection, NULL);
-    } else if (call->stage == STAGE_AWAITS_ALL_SET || join(manager, call, TW_RC_ALL_SET)) {
+    } else if (call->stage == TW_RC_AWAITS_ALL_SET || join(manager, call, TW_RC_ALL_SET)) {
         finish(manager, call);
     }
 }
 
 void tw_rc_call_serve(struct tw_rc_manager *manager, struct tw_rc_call *call)
 {
-    if (call->stage == STAGE_DIALLING) {
+    if (call->stage == TW_RC_DIALLING) {
         finish_dialling(manager, call);
         return;
     }

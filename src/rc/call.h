@@ -26,18 +26,34 @@ struct tw_rc_greeting {
 } __attribute__((packed));
 _Static_assert(sizeof(struct tw_rc_greeting) == 80, "greeting size");
 
+enum tw_rc_stage {
+    TW_RC_DIALLING,
+    TW_RC_AWAITS_HELLO = TW_RC_HELLO,
+    TW_RC_AWAITS_WELCOME = TW_RC_WELCOME,
+    TW_RC_AWAITS_ALL_SET = TW_RC_ALL_SET,
+    TW_RC_DONE = TW_RC_REFUSAL + 1,
+};
+
+struct tw_rc_call {
+    int fd;
+    enum tw_rc_stage stage;
+    struct tw_rc_connection *connection; /* NULL for a stranger */
+    struct tw_rc_greeting greeting;
+    size_t received;
+    uint64_t accepted;
+    ucs_list_link_t stranger_link;
+};
+
+/* Takes FD over, also when it fails. */
+struct tw_rc_call *tw_rc_call_create(struct tw_rc_manager *manager, int fd, enum tw_rc_stage stage,
+                                     struct tw_error *error);
+
 /* Calls the connection's peer. */
 int tw_rc_call_dial(struct tw_rc_manager *manager, struct tw_rc_connection *connection,
                     struct tw_error *error);
-
-/* Takes a caller off the listening socket. */
-void tw_rc_call_accept(struct tw_rc_manager *manager);
 
 /* For a socket that is ready. It may close this call, and any other. */
 void tw_rc_call_serve(struct tw_rc_manager *manager, struct tw_rc_call *call);
 
 /* CALL may be NULL. */
 void tw_rc_call_close(struct tw_rc_manager *manager, struct tw_rc_call *call);
-
-/* Closes the calls, accepted before this time, that have not presented the token. */
-void tw_rc_strangers_dismiss(struct tw_rc_manager *manager, uint64_t before);

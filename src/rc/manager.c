@@ -6,6 +6,7 @@
 #include "base/events.h"
 #include "rc/call.h"
 #include "rc/connection.h"
+#include "rc/listener.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -26,7 +27,7 @@ static void serve(TW_UNUSED int fd, TW_UNUSED ucs_event_set_types_t events, void
         if (event.data.ptr)
             tw_rc_call_serve(manager, event.data.ptr);
         else
-            tw_rc_call_accept(manager);
+            tw_rc_listener_accept(manager);
     }
     pthread_mutex_unlock(&manager->lock);
 }

@@ -44,8 +44,7 @@ static inline struct sn_mlx4_wq *sn_mlx4_rss_queue(const struct sn_mlx4_rss *rss
     return rss->table[hash & (rss->table_size - 1)];
 }
 
-/* mlx4_memo.c: returns SN_MLX4_REMEMBER, and LANE, if the frame that goes out is one to remember.
- */
+/* mlx4_memo.c: returns SN_MLX4_REMEMBER, and LANE, if the frame is one to remember. */
 uint32_t sn_mlx4_memo_offer(struct sn_mlx4_wire *wire, const struct sn_link *link,
                             const struct sn_mlx4_frame *frame, uint16_t *lane);
 /* Executes a send WQE of SIZE bytes if its headers are remembered; otherwise does nothing. */
