@@ -4,6 +4,7 @@
 #include "rss/internal.h"
 
 #include "base/clock.h"
+#include "base/ordering.h"
 
 #include <errno.h>
 #include <sys/eventfd.h>
@@ -69,9 +70,8 @@ static void visit(struct tw_rss_channel *channel)
         tw_rss_timer_adjust(channel);
 }
 
-static void expire(int fd, TW_UNUSED ucs_event_set_types_t events, void *argument)
+static void expire(struct tw_rss_channel *channel, int fd)
 {
-    struct tw_rss_channel *channel = argument;
     uint64_t expirations;
 
     if (read(fd, &expirations, sizeof(expirations)) < 0)
@@ -88,6 +88,14 @@ static void expire(int fd, TW_UNUSED ucs_event_set_types_t events, void *argumen
     tw_guard_end_visit(&channel->guard);
 }
 
+static void on_readable(int fd, TW_UNUSED ucs_event_set_types_t events, void *argument)
+{
+    struct tw_rss_channel *channel = argument;
+
+    expire(channel, fd);
+    tw_note_release(&channel->timer.fd);
+}
+
 /* A descriptor, because ucs_async_add_timer counts in a unit that UCX's public headers hide. */
 int tw_rss_timer_start(struct tw_rss_channel *channel, struct tw_error *error)
 {
@@ -99,7 +107,7 @@ int tw_rss_timer_start(struct tw_rss_channel *channel, struct tw_error *error)
     set_period(channel);
 
     const ucs_status_t status = ucs_async_set_event_handler(
-        UCS_ASYNC_MODE_THREAD_SPINLOCK, fd, UCS_EVENT_SET_EVREAD, expire, channel, NULL);
+        UCS_ASYNC_MODE_THREAD_SPINLOCK, fd, UCS_EVENT_SET_EVREAD, on_readable, channel, NULL);
     if (status != UCS_OK) {
         close(fd);
         channel->timer.fd = -1;
@@ -113,6 +121,7 @@ void tw_rss_timer_stop(struct tw_rss_channel *channel)
 {
     if (channel->timer.fd >= 0) {
         ucs_async_remove_handler(channel->timer.fd, true);
+        tw_note_acquire(&channel->timer.fd); /* it has waited for the handler */
         close(channel->timer.fd);
     }
     channel->timer.fd = -1;

@@ -7,4 +7,5 @@ libnic_la_SOURCES += \
 	src/base/error.h \
 	src/base/events.h \
 	src/base/guard.c \
-	src/base/guard.h
+	src/base/guard.h \
+	src/base/ordering.h

@@ -7,27 +7,21 @@
 #pragma once
 
 #include "base/compiler.h"
+#include "base/ordering.h"
 
 #include <mpi.h>
 #include <stdatomic.h>
-#ifdef __SANITIZE_THREAD__
-#include <sanitizer/tsan_interface.h>
-#endif
 
 /* Before this thread completes or frees what another may then use. */
 TW_INLINE void tw_mtl_hand_over(void)
 {
     atomic_thread_fence(memory_order_release);
-#ifdef __SANITIZE_THREAD__
-    __tsan_release(MPI_REQUEST_NULL);
-#endif
+    tw_note_release(MPI_REQUEST_NULL);
 }
 
 /* Before this thread uses what another may have completed or freed. */
 TW_INLINE void tw_mtl_take_over(void)
 {
     atomic_thread_fence(memory_order_acquire);
-#ifdef __SANITIZE_THREAD__
-    __tsan_acquire(MPI_REQUEST_NULL);
-#endif
+    tw_note_acquire(MPI_REQUEST_NULL);
 }

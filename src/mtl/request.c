@@ -103,11 +103,12 @@ void tw_mtl_leave_and_complete(void)
     OPAL_THREAD_UNLOCK(&tw_mtl.lock);
     do {
         struct tw_mtl_request *next = request->next_finished;
+        void (*complete)(mca_mtl_request_t *) = request->super.completion_callback;
 
         if (request->duties)
             request_do_duties(request);
         tw_mtl_hand_over();
-        request->super.completion_callback(&request->super);
+        complete(&request->super);
         request = next;
     } while (request);
 }
@@ -157,5 +158,8 @@ void tw_mtl_request_wait(ompi_request_t *request)
 
 void tw_mtl_blocking_complete(mca_mtl_request_t *request)
 {
-    ompi_request_complete(request->ompi_req, true);
+    ompi_request_t *waited_for = request->ompi_req;
+
+    tw_mtl_hand_over();
+    ompi_request_complete(waited_for, true);
 }
