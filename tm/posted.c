@@ -43,9 +43,9 @@ void tw_posted_remove(struct tw_posted *posted, struct tw_receive *receive)
         return;
     if (posted->unindexed == &receive->link)
         posted->unindexed = receive->link.next;
-    if (posted->overflow == &receive->link)
+    if (tw_unlikely(posted->overflow == &receive->link))
         posted->overflow = receive->link.next;
-    if (receive->is_indexed)
+    if (tw_unlikely(receive->is_indexed))
         tw_matcher_remove(&posted->matcher, &receive->match);
     ucs_list_del(&receive->link);
     receive->is_posted = false;

@@ -25,10 +25,19 @@ unsigned tw_taglist_cqes(unsigned size)
     return 3 * size + tw_taglist_command_depth(size) / SIGNAL_INTERVAL + SIGNAL_INTERVAL;
 }
 
+/* For an empty list. Slots that come in order are quicker for host and NIC than shuffled ones. */
+TW_COLD static void sort_free_slots(struct tw_taglist *list)
+{
+    for (unsigned slot = 0; slot <= list->size; slot++)
+        list->slots[slot].next_free = slot == list->size ? 0 : slot + 1;
+    list->last_free = list->first_free == 0 ? list->size : list->first_free - 1;
+    list->most_used = 0;
+}
+
 int tw_taglist_init(struct tw_taglist *list, struct tw_mlx5_sq *commands, unsigned size,
                     struct tw_error *error)
 {
-    *list = (struct tw_taglist){.commands = commands, .size = size, .last_free = size};
+    *list = (struct tw_taglist){.commands = commands, .size = size};
     list->slots = calloc(size + 1, sizeof(*list->slots));
     list->ops = calloc(commands->depth, sizeof(*list->ops));
     if (!list->slots || !list->ops) {
@@ -36,8 +45,8 @@ int tw_taglist_init(struct tw_taglist *list, struct tw_mlx5_sq *commands, unsign
         tw_taglist_destroy(list);
         return -1;
     }
-    for (unsigned slot = 0; slot < size; slot++)
-        list->slots[slot].next_free = slot + 1;
+    sort_free_slots(list);
+
     return 0;
 }
 
@@ -51,9 +60,11 @@ void tw_taglist_destroy(struct tw_taglist *list)
 
 TW_INLINE void release(struct tw_taglist *list, uint16_t slot)
 {
-    if (--list->slots[slot].awaited > 0)
+    struct tw_tag_slot *slots = list->slots;
+
+    if (tw_unlikely(--slots[slot].awaited > 0))
         return;
-    list->slots[list->last_free].next_free = slot;
+    slots[list->last_free].next_free = slot;
     list->last_free = slot;
     list->used--;
 }
@@ -111,6 +122,7 @@ TW_NOINLINE static bool check_and_add(struct tw_taglist *list, struct tw_receive
     if (list->used == list->size || !has_room(list, 2))
         return false;
     add(list, receive, needs_signal(list, signalled));
+    list->most_used = tw_max(list->most_used, list->used);
 
     /* Each ADD takes room for itself and for its DEL. */
     const unsigned unsignalled = (uint16_t)(list->commands->posted - list->signalled_end);
@@ -164,6 +176,8 @@ void tw_taglist_catch_up(struct tw_taglist *list)
 {
     const uint16_t unreported = list->handled - list->reported;
 
+    if (tw_unlikely(list->most_used > list->size / 4) && list->used == 0)
+        sort_free_slots(list);
     if (tw_likely(unreported == 0))
         return;
     /* A signalled SYNC can show that all entries are active, which saves the next ones. */

@@ -25,6 +25,7 @@ struct tw_taglist {
     struct tw_tag_slot *slots;
     uint16_t size;
     uint16_t used;
+    uint16_t most_used; /* roughly, since the free slots were last in order */
     /* The first free slot is the one that the NIC was told of, so the queue is never empty. */
     uint16_t first_free;
     uint16_t last_free;

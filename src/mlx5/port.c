@@ -51,9 +51,11 @@ static int take_step(struct tw_mlx5_port *port, const struct tw_settings *settin
         return tw_mlx5_peers_create(port, error);
     case STEP_CQ:
         /* The device may round the SRQ up to twice its size. */
-        return context->ops->create_cq(
-            context, tw_power_of_two_at_least(2 * rx_depth + (tags ? tw_taglist_cqes(tags) : 0)),
-            &port->cq, error);
+        return context->ops->create_cq(context,
+                                       tw_power_of_two_at_least(2 * rx_depth +
+                                                                TW_MLX5_CQES_PER_POLL +
+                                                                (tags ? tw_taglist_cqes(tags) : 0)),
+                                       &port->cq, error);
     case STEP_SRQ:
         return context->ops->create_srq(context, rx_depth, tags, &port->cq, &port->srq, error);
     case STEP_BUFFERS:

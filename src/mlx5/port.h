@@ -6,6 +6,9 @@
 #include "dct/directory.h"
 #include "tm/taglist.h"
 
+/* They go back to the NIC together, so the CQ has room for so many more. */
+#define TW_MLX5_CQES_PER_POLL 64
+
 struct tw_mlx5_peers;
 
 struct tw_mlx5_port {

@@ -6,7 +6,7 @@
 
 #include <errno.h>
 
-#define CQES_PER_POLL 64
+#define DEEP_LIST 512
 
 TW_INLINE struct tw_message describe(struct mlx5_cqe64 *cqe)
 {
@@ -90,7 +90,7 @@ static void receive_match(struct tw_mlx5_port *port, struct mlx5_cqe64 *cqe, boo
     }
 }
 
-TW_NOINLINE static void receive_other(struct tw_mlx5_port *port, struct mlx5_cqe64 *cqe)
+TW_NOINLINE TW_FLATTEN static void receive_other(struct tw_mlx5_port *port, struct mlx5_cqe64 *cqe)
 {
     struct tw_receive *removed;
 
@@ -119,10 +119,11 @@ TW_NOINLINE static void receive_other(struct tw_mlx5_port *port, struct mlx5_cqe
 }
 
 /* The commonest match: a whole eager message, with no immediate data. */
-TW_INLINE bool receive_plain_match(struct tw_mlx5_port *port, const struct mlx5_cqe64 *cqe)
+TW_INLINE bool receive_plain_match(struct tw_mlx5_port *port)
 {
-    if (cqe->app_op != TW_MLX5_TM_CONSUMED_MSG || cqe->app != TW_MLX5_APP_TAG_MATCHING ||
-        tw_mlx5_cqe_opcode(cqe) != MLX5_CQE_RESP_SEND)
+    const struct mlx5_cqe64 *cqe = tw_mlx5_cq_peek_plain(&port->cq, MLX5_CQE_RESP_SEND);
+
+    if (!cqe || cqe->app_op != TW_MLX5_TM_CONSUMED_MSG || cqe->app != TW_MLX5_APP_TAG_MATCHING)
         return false;
     const uint16_t slot = be16toh(cqe->app_info);
     struct tw_receive *receive = tw_taglist_receive(&port->list, slot);
@@ -134,19 +135,38 @@ TW_INLINE bool receive_plain_match(struct tw_mlx5_port *port, const struct mlx5_
     return true;
 }
 
+/* With a deep list, the receives that the next CQEs name have left the nearer caches. */
+TW_NOINLINE static void prefetch_receives(const struct tw_mlx5_port *port)
+{
+    struct tw_receive *receives[TW_MLX5_CQES_PER_POLL];
+    unsigned count = 0;
+
+    for (const struct mlx5_cqe64 *cqe;
+         count < TW_COUNT(receives) && (cqe = tw_mlx5_cq_at(&port->cq, port->cq.consumed + count));
+         count++)
+        receives[count] = tw_taglist_receive(&port->list, be16toh(cqe->app_info));
+    tw_transport_prefetch(receives, count);
+}
+
 TW_NOINLINE TW_FLATTEN unsigned tw_mlx5_poll_receives(struct tw_mlx5_port *port)
 {
     unsigned count = 0;
 
-    for (struct mlx5_cqe64 *cqe; count < CQES_PER_POLL && (cqe = tw_mlx5_cq_peek(&port->cq));
-         count++) {
-        if (!receive_plain_match(port, cqe)) {
-            if (tw_mlx5_cqe_took_wqe(cqe))
-                receive_buffer(port, cqe);
-            else
-                receive_other(port, cqe);
-        }
-        tw_mlx5_cq_pop(&port->cq);
+    if (tw_unlikely(port->list.used > DEEP_LIST))
+        prefetch_receives(port);
+    for (; count < TW_MLX5_CQES_PER_POLL; count++, port->cq.consumed++) {
+        if (tw_likely(receive_plain_match(port)))
+            continue;
+
+        struct mlx5_cqe64 *cqe = tw_mlx5_cq_peek(&port->cq);
+
+        if (!cqe)
+            break;
+        if (tw_mlx5_cqe_took_wqe(cqe))
+            receive_buffer(port, cqe);
+        else
+            receive_other(port, cqe);
     }
+    tw_mlx5_cq_release(&port->cq);
     return count;
 }

@@ -2,6 +2,7 @@
 /* The MPI request behind a direct call. */
 #include "mtl/direct_request.h"
 
+#include "base/copy.h"
 #include "mtl/receive.h"
 
 #define TW_MTL_REQUESTS_PER_CHUNK 64
@@ -42,22 +43,48 @@ static TW_NOINLINE void direct_complete_and_release(struct tw_mtl_direct_request
     direct_release(direct);
 }
 
-/* This and the next spell out the common case of the two above, which needs no call or atomic. */
+/* What follows spells out the common case of the two above, which needs no call or atomic. */
+TW_INLINE bool direct_is_simple(const struct tw_mtl_direct_request *direct)
+{
+    return tw_likely(!opal_using_threads() && direct->holders == 2 &&
+                     !direct->ompi.req_complete_cb);
+}
+
+TW_INLINE void direct_complete_simply(struct tw_mtl_direct_request *direct, int error)
+{
+    ompi_wait_sync_t *waiter = (void *)direct->ompi.req_complete;
+
+    direct->holders = 1;
+    direct->ompi.req_complete = REQUEST_COMPLETED;
+    if (waiter != REQUEST_PENDING)
+        wait_sync_update(waiter, 1, error);
+}
+
 static void direct_complete(mca_mtl_request_t *request)
 {
     struct tw_mtl_direct_request *direct = (void *)request->ompi_req;
 
-    if (tw_unlikely(opal_using_threads() || direct->holders == 1 || direct->ompi.req_complete_cb)) {
+    if (direct_is_simple(direct))
+        direct_complete_simply(direct, direct->ompi.req_status.MPI_ERROR);
+    else
         direct_complete_and_release(direct);
+}
+
+/* Nothing here can call MPI again, so a few bytes need not wait for the end of the poll. */
+static void direct_on_landed(uct_tag_context_t *context, uct_tag_t tag, uint64_t immediate,
+                             size_t length, void *data, ucs_status_t status)
+{
+    struct tw_mtl_direct_request *direct =
+        tw_container_of(context, struct tw_mtl_direct_request, request.context);
+
+    if (tw_unlikely(status != UCS_OK || immediate || !data || length > TW_FEW_BYTES ||
+                    direct->request.duties || !direct_is_simple(direct))) {
+        tw_mtl_receive_on_landed(context, tag, immediate, length, data, status);
         return;
     }
-
-    ompi_wait_sync_t *waiter = (void *)direct->ompi.req_complete;
-
-    direct->holders--;
-    direct->ompi.req_complete = REQUEST_COMPLETED;
-    if (waiter != REQUEST_PENDING)
-        wait_sync_update(waiter, 1, direct->ompi.req_status.MPI_ERROR);
+    tw_copy_few(direct->request.data, data, length);
+    tw_mtl_status_describe(&direct->ompi.req_status, tag, length);
+    direct_complete_simply(direct, MPI_SUCCESS);
 }
 
 static int direct_free(ompi_request_t **handle)
@@ -88,6 +115,7 @@ static void direct_construct(struct tw_mtl_direct_request *direct)
     direct->ompi.req_cancel = direct_cancel;
     direct->request.super = (mca_mtl_request_t){&direct->ompi, direct_complete};
     tw_mtl_receive_init(&direct->request);
+    direct->request.context.completed_cb = direct_on_landed;
 }
 
 typedef struct tw_mtl_direct_request tw_mtl_direct_request_t;

@@ -66,8 +66,9 @@ static TW_NOINLINE void receive_land(struct tw_mtl_request *request, uct_tag_t t
         receive_abandon(request, status);
 }
 
-static void receive_on_completed(uct_tag_context_t *context, uct_tag_t tag, uint64_t immediate,
-                                 size_t length, void *data, ucs_status_t status)
+TW_NOINLINE void tw_mtl_receive_on_landed(uct_tag_context_t *context, uct_tag_t tag,
+                                          uint64_t immediate, size_t length, void *data,
+                                          ucs_status_t status)
 {
     struct tw_mtl_request *request = tw_mtl_request_of(context, context);
 
@@ -93,7 +94,7 @@ static void receive_on_offer(uct_tag_context_t *context, uct_tag_t tag, const vo
 void tw_mtl_receive_init(struct tw_mtl_request *request)
 {
     request->context.tag_consumed_cb = receive_on_consumed;
-    request->context.completed_cb = receive_on_completed;
+    request->context.completed_cb = tw_mtl_receive_on_landed;
     request->context.rndv_cb = receive_on_offer;
 }
 

@@ -11,6 +11,10 @@
 /* Once for a request, however many receives it then serves. */
 void tw_mtl_receive_init(struct tw_mtl_request *request);
 
+/* The iface's completed_cb. */
+void tw_mtl_receive_on_landed(uct_tag_context_t *context, uct_tag_t tag, uint64_t immediate,
+                              size_t length, void *data, ucs_status_t status);
+
 /* The request has its buffer. It always completes, so the result is OMPI_SUCCESS. */
 int tw_mtl_receive_start(struct tw_mtl_request *request, ompi_communicator_t *comm, int source,
                          int tag);

@@ -37,6 +37,7 @@ TW_INLINE void *tw_pool_take(struct tw_pool *pool)
     struct tw_pool_item *item = pool->free;
 
     pool->free = item->next;
+    __builtin_prefetch(item->next, 1);
     return item;
 }
 

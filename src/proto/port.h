@@ -165,5 +165,8 @@ void tw_transport_landed(struct tw_transport *transport, struct tw_receive *base
 void tw_transport_received(struct tw_transport *transport, struct tw_receive *base,
                            const struct ibv_tmh *header, uint32_t length);
 
+/* Starts to load what the completions of RECEIVES will touch. Any may be NULL. */
+void tw_transport_prefetch(struct tw_receive *const *receives, unsigned count);
+
 /* A DEL took RECEIVE out of the NIC's list before any message did. */
 void tw_transport_removed(struct tw_transport *transport, struct tw_receive *receive);

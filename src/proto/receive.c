@@ -201,8 +201,8 @@ void tw_receive_land(struct tw_transport *transport, struct tw_user_receive *rec
              status == UCS_OK ? bounced_data(receive) : NULL, status);
 }
 
-TW_NOINLINE void tw_transport_landed(struct tw_transport *transport, struct tw_receive *base,
-                                     const struct tw_message *message, enum tw_landing landing)
+void tw_transport_landed(struct tw_transport *transport, struct tw_receive *base,
+                         const struct tw_message *message, enum tw_landing landing)
 {
     struct tw_user_receive *receive = tw_user_receive_of(base);
 
@@ -217,5 +217,22 @@ TW_NOINLINE void tw_transport_landed(struct tw_transport *transport, struct tw_r
         transport->counters.rndv_offloaded += landing == TW_LANDED;
         tw_receive_land(transport, receive, message->length,
                         landing == TW_LANDED ? UCS_OK : UCS_ERR_IO_ERROR);
+    }
+}
+
+void tw_transport_prefetch(struct tw_receive *const *receives, unsigned count)
+{
+    for (unsigned i = 0; i < count; i++) {
+        if (!receives[i])
+            continue;
+        const struct tw_user_receive *receive = tw_user_receive_of(receives[i]);
+
+        /* Both UCP and the MTL keep the context behind the fields that a completion writes. */
+        for (int line = -2; line <= 0; line++)
+            __builtin_prefetch((const void *)((uintptr_t)receive->context + line * TW_CACHE_LINE),
+                               1);
+        __builtin_prefetch(receive->base.link.prev, 1);
+        __builtin_prefetch(receive->base.link.next, 1);
+        __builtin_prefetch(receive->bounce);
     }
 }

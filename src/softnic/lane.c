@@ -7,8 +7,10 @@
 #include "softnic/push.h"
 #include "softnic/respond.h"
 
-/* One sender's share of a step. */
+/* One sender's share of a step. A small one lets its credits return while the lane still has work.
+ */
 #define PACKETS_PER_VISIT 32
+#define BYTES_PER_VISIT   4096
 
 TW_COLD void sn_lane_wake_sleeper(struct sn_port *port, struct sn_lane *lane)
 {
@@ -40,6 +42,18 @@ TW_COLD static void report_filled(struct sn_port *port, struct sn_lane *lane, ui
     lane->first_filled = SN_NO_SLOT;
 }
 
+TW_INLINE bool is_small_send(const struct sn_packet *packet)
+{
+    return packet->kind == SN_OP_SEND && packet->length <= SN_PACKET_INLINE;
+}
+
+TW_INLINE void mark_consumed(struct sn_port *port, struct sn_lane *lane, uint64_t consumed)
+{
+    port->worked = true;
+    atomic_store_explicit(&lane->consumed, consumed, memory_order_release);
+    sn_lane_wake_sender(port, lane);
+}
+
 TW_INLINE enum sn_status receive_one(struct sn_port *port, struct sn_lane *lane,
                                      struct sn_packet *packet, uint32_t position)
 {
@@ -51,11 +65,11 @@ TW_INLINE enum sn_status receive_one(struct sn_port *port, struct sn_lane *lane,
     return sn_respond(port, lane - port->segment.header->lanes, packet, position);
 }
 
-/* IS_ALONE: no sender can take an entry meanwhile. */
-TW_INLINE void receive_packets(struct sn_port *port, struct sn_lane *lane, bool is_alone)
+/* WAYS is NULL unless they may be used. */
+TW_NOINLINE static void receive_packets(struct sn_port *port, struct sn_lane *lane,
+                                        const struct sn_short_ways *ways)
 {
     const uint64_t start = atomic_load_explicit(&lane->consumed, memory_order_relaxed);
-    const bool has_runs = is_alone && port->model->receive_run && lane->first_filled == SN_NO_SLOT;
     uint64_t consumed = start;
 
     for (;;) {
@@ -66,23 +80,43 @@ TW_INLINE void receive_packets(struct sn_port *port, struct sn_lane *lane, bool 
         const uint32_t left = start + PACKETS_PER_VISIT - consumed;
         unsigned run = 0;
 
-        if (!packet || left == 0)
+        if (!packet || left == 0 || (uint32_t)((consumed >> 32) - (start >> 32)) >= BYTES_PER_VISIT)
             break;
-        if (has_runs && packet->kind == SN_OP_SEND)
-            run = port->model->receive_run(port, packet,
-                                           tw_min(left, lane->cells + SN_CELLS - packet));
+        if (ways && is_small_send(packet) && lane->first_filled == SN_NO_SLOT)
+            run = ways->receive_run(port, packet, tw_min(left, lane->cells + SN_CELLS - packet));
         if (run > 0)
-            consumed = consumed >> 32 << 32 | (uint32_t)(consumed + run);
+            consumed = sn_positions_skip_cells(consumed, run);
         else if (receive_one(port, lane, packet, consumed) != SN_AGAIN)
             consumed = sn_packet_skip(packet, consumed);
         else
             break;
     }
-    if (consumed == start)
-        return;
-    port->worked = true;
-    atomic_store_explicit(&lane->consumed, consumed, memory_order_release);
-    sn_lane_wake_sender(port, lane);
+    if (consumed != start)
+        mark_consumed(port, lane, consumed);
+}
+
+/* Takes a long message, or a small one that nothing follows, if it is a plain one. */
+TW_INLINE bool receive_lone(struct sn_port *port, struct sn_lane *lane,
+                            const struct sn_short_ways *ways)
+{
+    const uint64_t consumed = atomic_load_explicit(&lane->consumed, memory_order_relaxed);
+    struct sn_packet *packet = sn_lane_packet(lane, consumed);
+
+    if (tw_unlikely(!packet || lane->first_filled != SN_NO_SLOT))
+        return false;
+    if (tw_likely(is_small_send(packet))) {
+        if (sn_lane_packet(lane, consumed + 1) || !ways->receive_small(port, packet))
+            return false;
+        mark_consumed(port, lane, sn_positions_skip_cells(consumed, 1));
+        return true;
+    }
+    const void *data = sn_packet_data(lane, packet);
+
+    if (packet->kind != (SN_OP_SEND | SN_EXTENDED) || !data ||
+        !ways->receive_long(port, packet, data))
+        return false;
+    mark_consumed(port, lane, sn_packet_skip(packet, consumed));
+    return true;
 }
 
 TW_NOINLINE static void attend(struct sn_port *port, struct sn_lane *lane)
@@ -100,14 +134,17 @@ TW_NOINLINE void sn_lane_receive(struct sn_port *port, struct sn_lane *lane)
 
     atomic_store_explicit(&header->receiving, true, memory_order_relaxed);
     atomic_signal_fence(memory_order_seq_cst); /* a sender that asks to assist supplies the fence */
-    const bool is_alone =
-        atomic_load_explicit(&header->assistance, memory_order_relaxed) == SN_ASSISTANCE_NONE;
-    /* A sender that holds the lock calls when it lets go. */
-    if (tw_likely(is_alone) || sn_lane_try_lock(lane, SN_LOCKED_BY_TARGET)) {
-        receive_packets(port, lane, is_alone);
-        if (!is_alone)
-            sn_lane_unlock(lane);
+    if (tw_likely(atomic_load_explicit(&header->assistance, memory_order_relaxed) ==
+                  SN_ASSISTANCE_NONE)) {
+        const struct sn_short_ways *ways = port->model->short_ways;
+
+        if (!ways || !receive_lone(port, lane, ways))
+            receive_packets(port, lane, ways);
+    } else if (sn_lane_try_lock(lane, SN_LOCKED_BY_TARGET)) {
+        receive_packets(port, lane, NULL);
+        sn_lane_unlock(lane);
     } else {
+        /* A sender that holds the lock calls when it lets go. */
         atomic_store_explicit(&lane->target_is_back, true, memory_order_relaxed);
     }
     atomic_store_explicit(&header->receiving, false, memory_order_release);

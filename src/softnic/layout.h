@@ -283,6 +283,12 @@ static inline uint64_t sn_packet_skip(const struct sn_packet *packet, uint64_t p
     return (uint64_t)data << 32 | (uint32_t)(positions + 1);
 }
 
+/* The same, for COUNT packets with no data in the ring. */
+static inline uint64_t sn_positions_skip_cells(uint64_t positions, uint32_t count)
+{
+    return positions >> 32 << 32 | (uint32_t)(positions + count);
+}
+
 static inline bool sn_is_before(uint32_t position, uint32_t other)
 {
     return (int32_t)(position - other) < 0;

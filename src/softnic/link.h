@@ -118,7 +118,6 @@ TW_INLINE void sn_link_publish_send(struct sn_link *link, struct sn_packet *pack
 
     const uint8_t stamp = sn_stamp(link->tail++);
 
-    tw_prefetch_exclusive(packet + 16);
     packet->source_node = source_node;
     __atomic_store_n((uint64_t *)packet,
                      sn_packet_first_word(stamp, SN_OP_SEND | flags, length, target, source_qp),

@@ -119,6 +119,8 @@ TW_FLATTEN void sn_mlx5_initiator_doorbell(struct sn_mlx5_qp *qp)
     struct sn_port *port = &qp->nic->port;
 
     qp->head += tw_mlx5_blocks(size);
+    if (port->worked) /* in a burst; otherwise the target would only have to fetch it back */
+        tw_prefetch_exclusive(packet + 16);
     port->worked = true;
     tw_copy_words(packet->bytes, wqe->data, 3);
     if (length > 3 * sizeof(uint64_t))

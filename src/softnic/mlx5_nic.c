@@ -25,7 +25,7 @@ static void report_lost_fin(struct sn_port *port)
 static const struct sn_model model = {
     .family = SN_MLX5_FAMILY,
     .receive = sn_mlx5_receive,
-    .receive_run = sn_mlx5_receive_run,
+    .short_ways = &sn_mlx5_short_ways,
     .resume = resume,
     .report_filled = sn_mlx5_report_filled,
     .report_lost_fin = report_lost_fin,

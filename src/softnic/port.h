@@ -22,6 +22,14 @@
 
 struct sn_port;
 
+/* For sends with no flags, while no sender can take an entry. Each says how many it took. */
+struct sn_short_ways {
+    bool (*receive_small)(struct sn_port *port, const struct sn_packet *packet);
+    /* Up to MOST small ones in adjacent cells. */
+    unsigned (*receive_run)(struct sn_port *port, const struct sn_packet *first, unsigned most);
+    bool (*receive_long)(struct sn_port *port, const struct sn_packet *packet, const void *data);
+};
+
 struct sn_model {
     uint32_t family; /* ports of different families refuse each other */
     /*
@@ -30,11 +38,7 @@ struct sn_model {
      */
     enum sn_status (*receive)(struct sn_port *port, const struct sn_packet *packet,
                               const void *data, uint32_t length);
-    /*
-     * A shorter way for up to MOST plain sends of one cell each, from FIRST on, while no sender can
-     * take an entry. Gives how many it took. May be NULL.
-     */
-    unsigned (*receive_run)(struct sn_port *port, const struct sn_packet *first, unsigned most);
+    const struct sn_short_ways *short_ways; /* may be NULL */
     /* Goes on with stalled work. Each step calls it while port->has_stalled_work is set. */
     void (*resume)(struct sn_port *port);
     /* Reports an entry of the shared tag list that its sender has filled. */

@@ -33,12 +33,13 @@ void sn_taglist_init(struct sn_taglist *list, uint32_t pd)
     memset(list->buckets, 0xff, (size_t)list->slots * BUCKETS_PER_SLOT * sizeof(uint16_t));
 }
 
+/* By the top bits of this product, tags that count up hardly ever collide. */
 TW_INLINE uint16_t *bucket_of(const struct sn_taglist *list, uint64_t tag, uint64_t mask)
 {
-    uint64_t hash = tag + mask;
+    uint64_t hash = be64toh(tag) + mask;
 
     hash = (hash ^ hash >> 32) * UINT64_C(0x9e3779b97f4a7c15);
-    return &list->buckets[(hash >> 48) & (list->slots * BUCKETS_PER_SLOT - 1)];
+    return &list->buckets[(hash >> 32) * list->slots * BUCKETS_PER_SLOT >> 32];
 }
 
 /* The link that names the key's oldest entry, or the one that ends the chain. */

@@ -142,21 +142,16 @@ TW_INLINE bool sn_tag_matches(const struct sn_tag *entry, uint64_t tag)
     return (tag & entry->mask) == entry->tag;
 }
 
-/* Within a change. The entry is inactive until active_below passes it. */
-TW_INLINE void sn_taglist_append(struct sn_taglist *list, size_t slot, uint64_t tag, uint64_t mask,
-                                 uint64_t address, uint32_t length, uint32_t lkey)
+/* Within a change, as is the filling in of the entry. It is inactive until active_below passes it.
+ */
+TW_INLINE struct sn_tag *sn_taglist_append(const struct sn_taglist *list, size_t slot)
 {
-    struct sn_tag *tags = list->tags;
-    struct sn_tag *entry = &tags[slot];
+    struct sn_tag *entry = &list->tags[slot];
 
     __builtin_prefetch(entry + 4, 1); /* slots mostly come round in order */
-    entry->tag = tag & mask;
-    entry->mask = mask;
-    entry->address = address;
-    entry->length = length;
-    entry->lkey = lkey;
-    entry->place = SN_TAG_RECENT;
     atomic_store_explicit(&entry->state, sn_tag_state(list->header->next_order++, 0, SN_TAG_POSTED),
                           memory_order_relaxed);
-    sn_tags_link(tags, slot, list->slots);
+    entry->place = SN_TAG_RECENT;
+    sn_tags_link(list->tags, slot, list->slots);
+    return entry;
 }
