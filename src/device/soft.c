@@ -15,6 +15,7 @@
 struct soft {
     const struct tw_soft_family *family;
     struct sn_memory memory;
+    struct tw_mr *mrs; /* by the index of their keys */
     bool cross_memory;
     struct tw_device device; /* last: the family's structure, which starts with it, runs on */
 };
@@ -33,6 +34,7 @@ static struct soft *soft_of(struct tw_device *device)
 static void close_device(struct tw_device *device)
 {
     sn_memory_destroy(&soft_of(device)->memory);
+    free(soft_of(device)->mrs);
     free(soft_of(device));
 }
 
@@ -40,27 +42,19 @@ static struct tw_mr *register_memory(struct tw_device *device, void *address, si
                                      unsigned access, struct tw_error *error)
 {
     struct soft *soft = soft_of(device);
-    struct tw_mr *mr = malloc(sizeof(*mr));
-
-    if (!mr) {
-        tw_error_set_errno(error, "cannot allocate a memory key");
-        return NULL;
-    }
-    mr->lkey = mr->rkey =
+    const uint32_t key =
         sn_memory_register(&soft->memory, TW_SOFT_PD, (uintptr_t)address, length, access, error);
-    if (mr->lkey == 0) {
-        free(mr);
+    struct tw_mr *mr = &soft->mrs[sn_key_index(key)];
+
+    if (key == 0)
         return NULL;
-    }
+    mr->lkey = mr->rkey = key;
     return mr;
 }
 
 static void deregister_memory(struct tw_device *device, struct tw_mr *mr)
 {
-    struct soft *soft = soft_of(device);
-
-    sn_memory_deregister(&soft->memory, mr->lkey);
-    free(mr);
+    sn_memory_deregister(&soft_of(device)->memory, mr->lkey);
 }
 
 /* 0, or the errno with which a child is refused its parent's memory, as ranks would be. */
@@ -131,7 +125,10 @@ static struct tw_device *open_device(const char *name, const struct tw_device_se
     soft->cross_memory = settings->cross_memory;
     soft->device = (struct tw_device){.ops = &ops, .family = family->family, .software = true};
     snprintf(soft->device.name, sizeof(soft->device.name), "%s", name);
-    if (family->init(&soft->device, settings, error)) {
+    soft->mrs = malloc(SN_MAX_KEYS * sizeof(*soft->mrs));
+    if (!soft->mrs)
+        tw_error_set_errno(error, "cannot allocate the software NIC's keys");
+    if (!soft->mrs || family->init(&soft->device, settings, error)) {
         close_device(&soft->device);
         return NULL;
     }

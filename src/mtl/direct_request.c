@@ -5,14 +5,21 @@
 #include "base/copy.h"
 #include "mtl/receive.h"
 
+#include <opal/class/opal_free_list.h>
+
 #define TW_MTL_REQUESTS_PER_CHUNK 64
 
-opal_free_list_t tw_mtl_direct_requests;
+static opal_free_list_t free_list;
+struct tw_mtl_direct_request *tw_mtl_direct_spares;
 
 struct tw_mtl_direct_request *tw_mtl_direct_request_get(ompi_communicator_t *comm)
 {
-    struct tw_mtl_direct_request *direct = (void *)opal_free_list_get(&tw_mtl_direct_requests);
+    struct tw_mtl_direct_request *direct =
+        opal_using_threads() ? NULL : tw_mtl_direct_request_get_alone(comm);
 
+    if (direct)
+        return direct;
+    direct = (void *)opal_free_list_get(&free_list);
     if (!direct)
         return NULL;
     tw_mtl_take_over();
@@ -32,8 +39,10 @@ static TW_NOINLINE int direct_release(struct tw_mtl_direct_request *direct)
         OMPI_DATATYPE_RELEASE(direct->persistent.type)
     OBJ_RELEASE(direct->ompi.req_mpi_object.comm);
     OMPI_REQUEST_FINI(&direct->ompi)
+    direct->ompi.req_persistent = false;
+    direct->ompi.req_complete_cb = NULL;
     tw_mtl_hand_over();
-    opal_free_list_return(&tw_mtl_direct_requests, &direct->ompi.super);
+    opal_free_list_return(&free_list, &direct->ompi.super);
     return OMPI_SUCCESS;
 }
 
@@ -99,7 +108,8 @@ static int direct_free(ompi_request_t **handle)
         return direct_release(direct);
     comm->obj_reference_count--;
     direct->ompi.req_state = OMPI_REQUEST_INVALID;
-    opal_lifo_push_st(&tw_mtl_direct_requests.super, &direct->ompi.super.super);
+    direct->next_spare = tw_mtl_direct_spares;
+    tw_mtl_direct_spares = direct;
     return OMPI_SUCCESS;
 }
 
@@ -110,6 +120,7 @@ static int direct_cancel(ompi_request_t *request, int flag)
 
 static void direct_construct(struct tw_mtl_direct_request *direct)
 {
+    OMPI_REQUEST_INIT(&direct->ompi, false)
     direct->ompi.req_type = OMPI_REQUEST_PML;
     direct->ompi.req_free = direct_free;
     direct->ompi.req_cancel = direct_cancel;
@@ -123,13 +134,15 @@ static OBJ_CLASS_INSTANCE(tw_mtl_direct_request_t, ompi_request_t, direct_constr
 
 int tw_mtl_direct_requests_init(void)
 {
-    OBJ_CONSTRUCT(&tw_mtl_direct_requests, opal_free_list_t);
-    return opal_free_list_init(&tw_mtl_direct_requests, sizeof(struct tw_mtl_direct_request),
-                               TW_CACHE_LINE, OBJ_CLASS(tw_mtl_direct_request_t), 0, 0, 0, -1,
+    OBJ_CONSTRUCT(&free_list, opal_free_list_t);
+    return opal_free_list_init(&free_list, sizeof(struct tw_mtl_direct_request), TW_CACHE_LINE,
+                               OBJ_CLASS(tw_mtl_direct_request_t), 0, 0, 0, -1,
                                TW_MTL_REQUESTS_PER_CHUNK, NULL, 0, NULL, NULL, NULL);
 }
 
 void tw_mtl_direct_requests_cleanup(void)
 {
-    OBJ_DESTRUCT(&tw_mtl_direct_requests);
+    for (; tw_mtl_direct_spares; tw_mtl_direct_spares = tw_mtl_direct_spares->next_spare)
+        opal_free_list_return(&free_list, &tw_mtl_direct_spares->ompi.super);
+    OBJ_DESTRUCT(&free_list);
 }

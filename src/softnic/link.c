@@ -4,6 +4,7 @@
 #include "softnic/link.h"
 
 #include "base/clock.h"
+#include "base/copy.h"
 #include "softnic/port.h"
 
 #define SMALLEST_PAGE 4096
@@ -179,22 +180,21 @@ struct sn_packet *sn_link_reserve_extended(struct sn_link *link, uint32_t length
  * A long copy is quickest in whole lines, which it takes from the target without reading them. So
  * a header goes last, at the end of a line before them, but not the one that the target prefetches.
  */
-TW_FLATTEN struct sn_packet *sn_link_put_data(struct sn_link *link, struct sn_spans data,
-                                              size_t offset, uint32_t length, bool has_header)
+struct sn_packet *sn_link_put_message(struct sn_link *link, const void *header, const void *payload,
+                                      uint32_t payload_length)
 {
-    const uint32_t header = has_header && length >= LONG_COPY ? sizeof(struct ibv_tmh) : 0;
-    const uint32_t gap = header ? 2 * TW_CACHE_LINE - header : 0;
+    const uint32_t length = sizeof(struct ibv_tmh) + payload_length;
+    const uint32_t gap = length >= LONG_COPY ? 2 * TW_CACHE_LINE - sizeof(struct ibv_tmh) : 0;
     struct sn_packet *packet = sn_link_reserve_extended(link, gap + length);
 
-    if (!packet)
+    if (tw_unlikely(!packet))
         return NULL;
     const uint32_t position = link->data_tail - tw_align_up(gap + length, TW_CACHE_LINE) + gap;
     uint8_t *to = link->lane->data + position % SN_DATA_SIZE;
 
-    if (header)
-        tw_prefetch_exclusive(to);
-    sn_spans_gather(data, offset + header, to + header, length - header);
-    sn_spans_gather(data, offset, to, header);
+    tw_prefetch_exclusive(to);
+    memcpy(to + sizeof(struct ibv_tmh), payload, payload_length);
+    tw_copy_words(to, header, sizeof(struct ibv_tmh) / sizeof(uint64_t));
     packet->data_position = position;
     return packet;
 }

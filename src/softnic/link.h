@@ -3,7 +3,6 @@
 #pragma once
 
 #include "softnic/segment.h"
-#include "softnic/spans.h"
 
 struct sn_peer;
 
@@ -59,11 +58,11 @@ bool sn_link_has_backlog(struct sn_link *link);
 struct sn_packet *sn_link_reserve_extended(struct sn_link *link, uint32_t length);
 
 /*
- * The same, with data_position set and the LENGTH bytes of DATA from OFFSET on in place. The target
+ * The same for a message that starts with a tag-matching header, with data_position set. The target
  * polls the cell, so the caller writes the rest of it at once.
  */
-struct sn_packet *sn_link_put_data(struct sn_link *link, struct sn_spans data, size_t offset,
-                                   uint32_t length, bool has_header);
+struct sn_packet *sn_link_put_message(struct sn_link *link, const void *header, const void *payload,
+                                      uint32_t payload_length);
 
 TW_INLINE void sn_link_refresh(struct sn_link *link)
 {

@@ -34,8 +34,12 @@ void sn_memory_destroy(struct sn_memory *memory)
 
 static uint32_t take_index(struct sn_memory *memory)
 {
+    uint32_t index = atomic_exchange(&memory->last_freed, 0);
+
+    if (index != 0)
+        return index;
     pthread_mutex_lock(&memory->lock);
-    uint32_t index = memory->first_free;
+    index = memory->first_free;
     if (index != 0)
         memory->first_free = memory->regions[index].next_free;
     else if (memory->used < SN_MAX_KEYS)
@@ -74,11 +78,16 @@ void sn_memory_deregister(struct sn_memory *memory, uint32_t key)
 {
     struct sn_region *region = &memory->regions[sn_key_index(key)];
 
+    if (key == 0 || atomic_load_explicit(&region->key, memory_order_relaxed) != key)
+        return;
+    atomic_store_explicit(&region->key, 0, memory_order_release);
+
+    const uint32_t index = atomic_exchange(&memory->last_freed, sn_key_index(key));
+
+    if (index == 0)
+        return;
     pthread_mutex_lock(&memory->lock);
-    if (key != 0 && atomic_load_explicit(&region->key, memory_order_relaxed) == key) {
-        atomic_store_explicit(&region->key, 0, memory_order_release);
-        region->next_free = memory->first_free;
-        memory->first_free = sn_key_index(key);
-    }
+    memory->regions[index].next_free = memory->first_free;
+    memory->first_free = index;
     pthread_mutex_unlock(&memory->lock);
 }

@@ -31,6 +31,8 @@ struct sn_memory {
     uint32_t stamp; /* tells a peer that it has read this table, and not a stranger's memory */
     uint32_t used;
     uint32_t first_free;
+    _Atomic uint32_t
+        last_freed; /* or 0. UCP registers for each receive, which then takes no lock */
 };
 
 int sn_memory_init(struct sn_memory *memory, struct tw_error *error);

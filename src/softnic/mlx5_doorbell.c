@@ -75,12 +75,15 @@ TW_INLINE bool send_longer(struct sn_mlx5_qp *qp)
         return false;
 
     const uint32_t length = work.request.length;
+    const uint8_t *header;
+    struct iovec payload;
 
     if (length <= SN_PACKET_INLINE || length > SN_MAX_FRAGMENT ||
-        sn_mlx5_is_rendezvous(work.request.local))
+        !sn_spans_split(work.request.local, sizeof(struct ibv_tmh), &header, &payload) ||
+        header[0] == IBV_TMH_RNDV)
         return false;
 
-    struct sn_packet *packet = sn_link_put_data(link, work.request.local, 0, length, true);
+    struct sn_packet *packet = sn_link_put_message(link, header, payload.iov_base, payload.iov_len);
 
     if (!packet)
         return false;

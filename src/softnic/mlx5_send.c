@@ -66,7 +66,8 @@ static void store_reply(const struct sn_mlx5_work *work, uint64_t value)
 static bool is_rendezvous(const struct sn_request *request)
 {
     return (request->kind & SN_OP_MASK) == SN_OP_SEND && request->length > 0 &&
-           sn_mlx5_is_rendezvous(request->local);
+           request->local.items[0].iov_len > 0 &&
+           *(const uint8_t *)request->local.items[0].iov_base == IBV_TMH_RNDV;
 }
 
 TW_COLD static void note_unanswered(struct sn_mlx5_qp *qp, const struct sn_request *request)

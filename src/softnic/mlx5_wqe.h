@@ -26,12 +26,6 @@ enum sn_status sn_mlx5_wqe_parse(const struct sn_mlx5_qp *qp, struct sn_mlx5_wqe
 enum sn_status sn_mlx5_wqe_parse_data(const struct sn_mlx5_qp *qp, struct sn_mlx5_wqe *wqe,
                                       unsigned access, struct sn_mlx5_work *work);
 
-/* For the data of a send that is not empty. */
-TW_INLINE bool sn_mlx5_is_rendezvous(struct sn_spans data)
-{
-    return data.items[0].iov_len > 0 && *(const uint8_t *)data.items[0].iov_base == IBV_TMH_RNDV;
-}
-
 /* The next SIZE bytes, or NULL if the WQE ends before them. */
 TW_INLINE const void *sn_mlx5_wqe_take(struct sn_mlx5_wqe *wqe, size_t size)
 {

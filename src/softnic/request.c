@@ -15,17 +15,36 @@ enum stage {
     STAGE_NOTICE,
 };
 
+static struct sn_packet *put_data(struct sn_link *link, const struct sn_request *request,
+                                  uint32_t offset, uint32_t length)
+{
+    const uint8_t *header;
+    struct iovec payload;
+
+    if ((request->kind & SN_OP_MASK) == SN_OP_SEND && length == request->length &&
+        sn_spans_split(request->local, sizeof(struct ibv_tmh), &header, &payload))
+        return sn_link_put_message(link, header, payload.iov_base, payload.iov_len);
+
+    struct sn_packet *packet = sn_link_reserve_extended(link, length);
+
+    if (packet) {
+        const uint32_t position = link->data_tail - tw_align_up(length, TW_CACHE_LINE);
+
+        sn_spans_gather(request->local, offset, link->lane->data + position % SN_DATA_SIZE, length);
+        packet->data_position = position;
+    }
+    return packet;
+}
+
 /* Puts the part of the request from cursor->done on into one packet. */
 static bool send_packet(struct sn_link *link, const struct sn_request *request,
                         struct sn_cursor *cursor, uint8_t kind)
 {
     const uint32_t left = request->length - cursor->done;
     const uint32_t length = tw_min(left, SN_MAX_FRAGMENT);
-    const bool is_send = (kind & SN_OP_MASK) == SN_OP_SEND;
-    const bool is_inline = is_send && request->length <= SN_PACKET_INLINE;
-    struct sn_packet *packet = is_inline ? sn_link_reserve(link)
-                                         : sn_link_put_data(link, request->local, cursor->done,
-                                                            length, is_send && cursor->done == 0);
+    const bool is_inline = (kind & SN_OP_MASK) == SN_OP_SEND && request->length <= SN_PACKET_INLINE;
+    struct sn_packet *packet =
+        is_inline ? sn_link_reserve(link) : put_data(link, request, cursor->done, length);
 
     if (!packet)
         return false;

@@ -5,8 +5,6 @@
 
 #include "base/copy.h"
 
-#include <stdbool.h>
-
 TW_INLINE void copy(struct sn_spans spans, size_t offset, char *flat, size_t length, bool scatter)
 {
     for (const struct iovec *span = spans.items; length > 0; span++) {
