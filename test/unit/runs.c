@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Small messages leave the same CQEs and bytes whether the software NIC takes them in runs or one
- * by one. One seeded script plays both ways, and wraps the lane and the CQ many times.
+ * Eager messages leave the same CQEs and bytes whether or not the software NIC takes its short
+ * ways. One seeded script plays both ways, and wraps the lane and the CQ many times.
  */
 
 #include "test/unit/rings.h"
@@ -11,6 +11,7 @@ enum {
     ROUNDS = 600,
     MOST_PER_ROUND = 48,
     LONGEST = SN_PACKET_INLINE - sizeof(struct ibv_tmh),
+    LONGEST_LONG = 8192,
     NARROW = 512, /* the bytes of rings.memory that a second key covers */
     STRAY_TAG = 1000,
     OTHER_NODE = 1,
@@ -29,20 +30,36 @@ static struct script {
     struct transcript *transcript;
     uint64_t seed;
     unsigned oddness; /* one choice in so many is unusual */
-    uint32_t narrow_key, stale_key;
+    uint32_t narrow_key, stale_key, long_key;
     struct tw_receive receives[MOST_PER_ROUND];
     bool is_listed[MOST_PER_ROUND];
 } script;
 
-static const struct sn_model *true_model;
-static unsigned taken_in_runs;
+static struct {
+    struct ibv_tmh tmh;
+    uint8_t out[LONGEST_LONG];
+    uint8_t in[LONGEST_LONG];
+} long_message;
+
+static const struct sn_short_ways *true_ways;
+static unsigned taken_small, taken_in_runs, taken_long;
+
+static bool count_small(struct sn_port *port, const struct sn_packet *packet)
+{
+    return true_ways->receive_small(port, packet) && ++taken_small;
+}
 
 static unsigned count_run(struct sn_port *port, const struct sn_packet *first, unsigned most)
 {
-    const unsigned count = true_model->receive_run(port, first, most);
+    const unsigned count = true_ways->receive_run(port, first, most);
 
     taken_in_runs += count > 1 ? count : 0;
     return count;
+}
+
+static bool count_long(struct sn_port *port, const struct sn_packet *packet, const void *data)
+{
+    return true_ways->receive_long(port, packet, data) && ++taken_long;
 }
 
 static uint32_t choose(uint32_t bound)
@@ -128,10 +145,10 @@ static void take_cqe(uint8_t event)
 
     if (event == TW_MLX5_TM_UNEXPECTED) {
         list->handled++;
-    } else if (event == TW_MLX5_TM_CONSUMED_MSG) {
+    } else if (event == TW_MLX5_TM_CONSUMED_MSG || event == TW_MLX5_TM_EXPECTED) {
         script.is_listed[tw_taglist_receive(list, be16toh(cqe.app_info)) - script.receives] = false;
         tw_taglist_complete_receive(list, be16toh(cqe.app_info));
-    } else if (event != TW_MLX5_TM_NO_TAG) {
+    } else if (event != TW_MLX5_TM_NO_TAG && event != TW_MLX5_TM_CONSUMED) {
         tw_taglist_complete_op(list, &cqe);
         return;
     }
@@ -181,10 +198,38 @@ static void play_round(void)
     }
 }
 
-static struct tw_mr *register_start(struct rings *rings)
+/* On either side of the MTU, past which a match has two CQEs. */
+static void play_long_message(void)
+{
+    static const uint32_t lengths[] = {LONGEST + 1, 1007, 1008, 4080, 4081, LONGEST_LONG};
+    const uint32_t length = lengths[choose(TW_COUNT(lengths))];
+    const bool is_too_short = choose(8) == 0, is_stale = choose(8) == 0;
+    struct tw_mlx5_sq *sq = &script.rings->initiator;
+    uint8_t *next;
+    uint8_t *wqe = rings_begin(script.rings, &next);
+
+    script.receives[0] = (struct tw_receive){.buffer = memset(long_message.in, 0, LONGEST_LONG),
+                                             .length = length - is_too_short,
+                                             .lkey = is_stale ? script.stale_key : script.long_key};
+    assert_true(script.is_listed[0] = tw_taglist_add(&script.rings->list, script.receives, false));
+    long_message.tmh.opcode = IBV_TMH_EAGER;
+    for (uint32_t i = 0; i < length; i++)
+        long_message.out[i] = 1 + choose(255);
+    next = tw_mlx5_put_pointer(next, (uintptr_t)&long_message, sizeof(long_message.tmh) + length,
+                               script.long_key);
+    tw_mlx5_sq_post(sq, wqe, next - wqe, MLX5_OPCODE_SEND, 0, 0);
+    sq->completed = sq->posted;
+    settle();
+    assert_false(script.is_listed[0]);
+    for (uint32_t i = 0; i < LONGEST_LONG; i++)
+        assert_int_equal(long_message.in[i],
+                         i < length && !is_too_short && !is_stale ? long_message.out[i] : 0);
+}
+
+static struct tw_mr *register_range(struct rings *rings, void *start, size_t length)
 {
     struct tw_error error;
-    struct tw_mr *mr = rings->device->ops->register_memory(rings->device, rings->memory, NARROW,
+    struct tw_mr *mr = rings->device->ops->register_memory(rings->device, start, length,
                                                            IBV_ACCESS_LOCAL_WRITE, &error);
 
     assert_works(!mr, error);
@@ -195,21 +240,27 @@ static void play(struct transcript *transcript, bool in_runs)
 {
     struct rings *rings = rings_create(127, 256);
     struct sn_port *port = &tw_mlx5_soft_nic(rings->context)->port;
-    struct tw_mr *mr = register_start(rings);
-    struct sn_model model = *(true_model = port->model);
+    struct tw_mr *mr = register_range(rings, rings->memory, NARROW);
+    struct tw_mr *long_mr = register_range(rings, &long_message, sizeof(long_message));
+    static const struct sn_short_ways counted = {count_small, count_run, count_long};
+    struct sn_model model = *port->model;
 
-    script = (struct script){rings, transcript, .seed = 1, .stale_key = mr->lkey};
+    script = (struct script){rings, transcript, .seed = 1, .stale_key = mr->lkey,
+                             .long_key = long_mr->lkey};
     rings->device->ops->deregister_memory(rings->device, mr);
-    script.narrow_key = (mr = register_start(rings))->lkey;
-    model.receive_run = in_runs ? count_run : NULL;
+    script.narrow_key = (mr = register_range(rings, rings->memory, NARROW))->lkey;
+    true_ways = model.short_ways;
+    model.short_ways = in_runs ? &counted : NULL;
     port->model = &model;
     rings_start_target(rings);
     for (unsigned round = 0; round < ROUNDS; round++) {
         play_round();
+        play_long_message();
         memcpy(transcript->memory[round], rings->memory, sizeof(rings->memory));
     }
     assert_null(rings->context->fault);
     rings->device->ops->deregister_memory(rings->device, mr);
+    rings->device->ops->deregister_memory(rings->device, long_mr);
     rings_close(rings);
 }
 
@@ -222,6 +273,7 @@ TEST(runs_leave_what_single_messages_do)
     print_message("%zu CQEs, %u errors, %u from runs\n", singly.count, singly.errors,
                   taken_in_runs);
     assert_true(singly.errors > ROUNDS && taken_in_runs > singly.count / 5);
+    assert_true(taken_small > 0 && taken_long > ROUNDS / 2);
     for (size_t i = 0; i < singly.count; i++)
         assert_memory_equal(&singly.cqes[i], &in_runs.cqes[i], sizeof(singly.cqes[i]));
     assert_int_equal(singly.count, in_runs.count);
