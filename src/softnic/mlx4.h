@@ -6,8 +6,6 @@
 #include "softnic/mlx4_hash.h"
 #include "softnic/mlx4_wire.h"
 
-#include <limits.h>
-
 #define SN_MLX4_FAMILY         4
 #define SN_MLX4_LOG_MAX_WQES   14
 #define SN_MLX4_MAX_LOG_STRIDE 10
@@ -16,7 +14,7 @@
 #define SN_MLX4_MAX_TABLE      (1 << SN_MLX4_LOG_MAX_TABLE)
 #define SN_MLX4_QUEUE_NUMBERS  4096 /* QPs and WQs share them */
 
-#define SN_MLX4_UNPACED UINT_MAX
+#define SN_MLX4_UNPACED UINT64_MAX
 
 enum sn_mlx4_event {
     SN_MLX4_EVENT_CQ_OVERRUN,
@@ -35,8 +33,8 @@ struct sn_mlx4 {
     struct sn_mlx4_wire wire;
     struct sn_mlx4_rule *rules; /* by priority */
     struct sn_mlx4_counters counters;
-    unsigned allowance;  /* frames that it may still receive, or SN_MLX4_UNPACED */
-    unsigned first_lane; /* those before it have had their turn */
+    uint64_t allowance; /* frames that it may still receive */
+    uintptr_t turn;     /* the lanes before this address have had theirs */
     /* OWNER is the CQ's or the queue's. May be NULL. It must not call into the model. */
     void (*notify)(struct sn_mlx4 *nic, enum sn_mlx4_event event, void *owner);
     struct sn_mlx4_received_memo memos[SN_MLX4_MEMOS]; /* by lane */
@@ -130,7 +128,7 @@ void sn_mlx4_close(struct sn_mlx4 *nic);
  * Steps the port, which receives at most FRAMES until the next call; the others stay on the wire.
  * A port that is never stepped this way receives whatever has come.
  */
-bool sn_mlx4_step_paced(struct sn_mlx4 *nic, unsigned frames);
+bool sn_mlx4_step_paced(struct sn_mlx4 *nic, uint64_t frames);
 
 /* As the firmware does, it marks every entry as not yet written. */
 int sn_mlx4_cq_init(struct sn_mlx4_cq *cq, struct sn_mlx4 *nic, const struct sn_mlx4_cq_attr *attr,

@@ -19,17 +19,22 @@ TW_NOINLINE static void receive_frame(struct sn_mlx4 *nic, const struct sn_packe
 }
 
 /* Lanes take turns, or the first would use up every allowance. */
+TW_NOINLINE static void pass_turn(struct sn_mlx4 *nic, const struct sn_packet *last)
+{
+    const struct sn_header *header = nic->port.segment.header;
+    const size_t next = ((uintptr_t)last - (uintptr_t)header->lanes) / sizeof(*header->lanes) + 1;
+
+    nic->turn = next < atomic_load_explicit(&header->lanes_used, memory_order_relaxed)
+                    ? (uintptr_t)&header->lanes[next]
+                    : 0;
+}
+
 TW_INLINE bool admit(struct sn_mlx4 *nic, const struct sn_packet *packet)
 {
-    if (tw_unlikely(nic->allowance == SN_MLX4_UNPACED))
-        return true;
-
-    const struct sn_lane *lanes = nic->port.segment.header->lanes;
-    if (tw_unlikely(nic->allowance == 0 ||
-                    (const void *)packet < (const void *)&lanes[nic->first_lane]))
+    if (tw_unlikely(nic->allowance == 0 || (uintptr_t)packet < nic->turn))
         return false;
     if (tw_unlikely(--nic->allowance == 0))
-        nic->first_lane = ((uintptr_t)packet - (uintptr_t)lanes) / sizeof(*lanes) + 1;
+        pass_turn(nic, packet);
     return true;
 }
 
@@ -78,13 +83,13 @@ void sn_mlx4_close(struct sn_mlx4 *nic)
     sn_port_close(&nic->port);
 }
 
-bool sn_mlx4_step_paced(struct sn_mlx4 *nic, unsigned frames)
+bool sn_mlx4_step_paced(struct sn_mlx4 *nic, uint64_t frames)
 {
     nic->allowance = frames;
     const bool worked = sn_port_step(&nic->port);
 
-    if (tw_likely(nic->first_lane == 0) || nic->allowance == 0)
+    if (tw_likely(nic->turn == 0) || nic->allowance == 0)
         return worked;
-    nic->first_lane = 0;
+    nic->turn = 0;
     return sn_port_step(&nic->port) || worked;
 }
