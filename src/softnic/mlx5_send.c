@@ -4,6 +4,7 @@
 #include "softnic/mlx5_cqe.h"
 #include "softnic/mlx5_list.h"
 #include "softnic/mlx5_wqe.h"
+#include "softnic/push.h"
 
 #define GIVING_UP_TIME (250 * TW_MILLISECOND)
 
@@ -65,9 +66,11 @@ static void store_reply(const struct sn_mlx5_work *work, uint64_t value)
 
 static bool is_rendezvous(const struct sn_request *request)
 {
-    return (request->kind & SN_OP_MASK) == SN_OP_SEND && request->length > 0 &&
-           request->local.items[0].iov_len > 0 &&
-           *(const uint8_t *)request->local.items[0].iov_base == IBV_TMH_RNDV;
+    uint8_t opcode = IBV_TMH_NO_TAG;
+
+    if ((request->kind & SN_OP_MASK) == SN_OP_SEND && request->length > 0)
+        sn_spans_gather(request->local, 0, &opcode, sizeof(opcode));
+    return opcode == IBV_TMH_RNDV;
 }
 
 TW_COLD static void note_unanswered(struct sn_mlx5_qp *qp, const struct sn_request *request)
@@ -77,6 +80,18 @@ TW_COLD static void note_unanswered(struct sn_mlx5_qp *qp, const struct sn_reque
     if (qp->unanswered_rndv)
         sn_spans_gather(request->local, offsetof(struct ibv_tmh, app_ctx), &qp->unanswered_context,
                         sizeof(qp->unanswered_context));
+}
+
+static void await_reader(const struct sn_mlx5_qp *qp, const struct sn_request *request)
+{
+    struct sn_link *link = qp->route.link;
+    struct ibv_rvh rvh;
+
+    link->urgent_until = link->tail;
+    if (request->length < sizeof(struct ibv_tmh) + sizeof(rvh))
+        return;
+    sn_spans_gather(request->local, sizeof(struct ibv_tmh), &rvh, sizeof(rvh));
+    sn_push_anticipate(link, &rvh, qp->attr.pd);
 }
 
 static enum sn_status transmit(struct sn_mlx5_qp *qp, struct sn_mlx5_wqe wqe, uint32_t qpn,
@@ -99,7 +114,7 @@ static enum sn_status transmit(struct sn_mlx5_qp *qp, struct sn_mlx5_wqe wqe, ui
         *byte_count = work.atomic.size;
     }
     if (is_rendezvous(&work.request))
-        qp->route.link->urgent_until = qp->route.link->tail;
+        await_reader(qp, &work.request);
     return SN_OK;
 }
 

@@ -64,12 +64,20 @@ struct sn_inbound {
     struct sn_pull_order order; /* the pull being served, */
     uint32_t asked;             /* which has this state, or none: 0 */
     uint32_t pushed;
+    uint32_t ready; /* bytes that were in the window before it was asked */
     uint64_t stalled_since;
 };
 
 struct sn_window {
     struct sn_pull *pull; /* its last user */
     uint32_t asked;
+};
+
+/* The first chunk of a rendezvous, copied to the first window while its request is on its way. */
+struct sn_head_start {
+    uint64_t address;
+    uint32_t rkey;
+    uint32_t length; /* of the whole; 0 if there is none */
 };
 
 struct sn_port {
@@ -94,6 +102,7 @@ struct sn_port {
     struct sn_link *links;
     struct sn_taglist shared_list; /* slots is 0 without one */
     struct sn_window windows[SN_WINDOWS];
+    struct sn_head_start head_start;
     uint32_t scans;
     uint32_t armings;
     uint64_t idle_since;

@@ -42,6 +42,47 @@ static void stop(struct sn_port *port, struct sn_inbound *inbound)
     inbound->asked = 0;
 }
 
+static uint32_t first_chunk(uint32_t length)
+{
+    return tw_min(sn_pull_chunk(length), length);
+}
+
+void sn_push_anticipate(struct sn_link *link, const struct ibv_rvh *rvh, uint32_t pd)
+{
+    struct sn_port *port = link->peer->port;
+    struct sn_header *header = port->segment.header;
+    const struct sn_head_start next = {be64toh(rvh->va), be32toh(rvh->rkey), be32toh(rvh->len)};
+
+    /* The buffer may have been written since it was last sent. */
+    if (port->head_start.address == next.address)
+        port->head_start.length = 0;
+    /* Behind other work it would lose the window before its turn. */
+    if (port->head_start.length > 0 || port->active_pushes > 0 || is_in_use(&port->windows[0]) ||
+        link->peer->node == port->node || sn_link_has_unconsumed(link, link->tail - 1))
+        return;
+
+    const void *source = sn_memory_resolve(port->memory, next.rkey, pd, next.address, next.length,
+                                           IBV_ACCESS_REMOTE_READ);
+
+    if (!source)
+        return;
+    memcpy((uint8_t *)header + sn_window_offset(header->lane_count, 0), source,
+           first_chunk(next.length));
+    port->head_start = next;
+}
+
+/* The bytes of ORDER that are in the first window already. Any other pull takes that window. */
+static uint32_t take_head_start(struct sn_port *port, const struct sn_pull_order *order)
+{
+    const struct sn_head_start start = port->head_start;
+
+    port->head_start.length = 0;
+    return order->has_fin && order->address == start.address && order->rkey == start.rkey &&
+                   order->length == start.length
+               ? first_chunk(start.length)
+               : 0;
+}
+
 void sn_push_begin(struct sn_port *port, uint32_t lane_index)
 {
     struct sn_lane *lane = &port->segment.header->lanes[lane_index];
@@ -56,6 +97,7 @@ void sn_push_begin(struct sn_port *port, uint32_t lane_index)
     atomic_thread_fence(memory_order_acquire);
     inbound->asked = state;
     inbound->pushed = 0;
+    inbound->ready = take_head_start(port, &inbound->order);
     inbound->stalled_since = 0;
     port->active_pushes++;
     choose_window(port, lane, state);
@@ -128,7 +170,8 @@ static bool fill_window(struct sn_port *port, struct sn_lane *lane, struct sn_in
     while (inbound->pushed < length && inbound->pushed + chunk - drained <= size) {
         const uint32_t part = tw_min(chunk, length - inbound->pushed);
 
-        memcpy(window + inbound->pushed % size, source + inbound->pushed, part);
+        if (inbound->pushed >= inbound->ready)
+            memcpy(window + inbound->pushed % size, source + inbound->pushed, part);
         inbound->pushed += part;
         atomic_store_explicit(&pull->pushed, (uint64_t)inbound->asked << 32 | inbound->pushed,
                               memory_order_release);

@@ -11,3 +11,6 @@ void sn_pushes_advance(struct sn_port *port);
 bool sn_push_holds_window(const struct sn_port *port, const struct sn_lane *lane);
 /* For a reader that has died. */
 void sn_push_abandon(struct sn_port *port, uint32_t lane_index);
+
+/* For each rendezvous request, once it is the last packet of LINK. PD is its QP's. */
+void sn_push_anticipate(struct sn_link *link, const struct ibv_rvh *rvh, uint32_t pd);
