@@ -7,8 +7,8 @@
 
 #include <stdlib.h>
 
-/* Only a CQE frees the command queue, so one WQE in so many is signalled unasked. */
-#define SIGNAL_INTERVAL 64
+/* Only a CQE frees the command queue, so one WQE in so many is signalled in any case. */
+#define SHORTEST_INTERVAL 64
 
 /* A count that is stale by 65536 would look right to the NIC. */
 #define MOST_UNREPORTED 16384
@@ -16,13 +16,13 @@
 unsigned tw_taglist_command_depth(unsigned size)
 {
     /* An ADD and a DEL for each entry, so that a full list can be posted with no poll between. */
-    return tw_min(tw_power_of_two_at_least(tw_max(2 * size + 2, 4 * SIGNAL_INTERVAL)), 32768);
+    return tw_min(tw_power_of_two_at_least(tw_max(2 * size + 2, 4 * SHORTEST_INTERVAL)), 32768);
 }
 
 unsigned tw_taglist_cqes(unsigned size)
 {
     /* A match, its data and a DEL for each entry; the periodic signals; a few SYNCs. */
-    return 3 * size + tw_taglist_command_depth(size) / SIGNAL_INTERVAL + SIGNAL_INTERVAL;
+    return 3 * size + tw_taglist_command_depth(size) / SHORTEST_INTERVAL + SHORTEST_INTERVAL;
 }
 
 /* For an empty list. Slots that come in order are quicker for host and NIC than shuffled ones. */
@@ -69,9 +69,15 @@ TW_INLINE void release(struct tw_taglist *list, uint16_t slot)
     list->used--;
 }
 
+static unsigned signal_interval(const struct tw_taglist *list)
+{
+    return tw_max(list->commands->depth / 64, SHORTEST_INTERVAL);
+}
+
 TW_INLINE bool needs_signal(const struct tw_taglist *list, bool asked)
 {
-    return asked || (uint16_t)(list->commands->posted - list->signalled_end) >= SIGNAL_INTERVAL - 1;
+    return asked ||
+           (uint16_t)(list->commands->posted - list->signalled_end) >= signal_interval(list) - 1;
 }
 
 /* Every WQE carries the count. Gives the flags of the one about to be posted for SLOT. */
@@ -127,8 +133,9 @@ TW_NOINLINE static bool check_and_add(struct tw_taglist *list, struct tw_receive
     /* Each ADD takes room for itself and for its DEL. */
     const unsigned unsignalled = (uint16_t)(list->commands->posted - list->signalled_end);
 
-    list->plain_adds = tw_min(tw_min(list->size - list->used, SIGNAL_INTERVAL - 1 - unsignalled),
-                              (tw_mlx5_sq_room(list->commands) - list->used) / 2);
+    list->plain_adds =
+        tw_min(tw_min(list->size - list->used, signal_interval(list) - 1 - unsignalled),
+               (tw_mlx5_sq_room(list->commands) - list->used) / 2);
     return true;
 }
 

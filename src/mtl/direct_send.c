@@ -8,6 +8,8 @@
 
 #include <ompi/mca/pml/base/pml_base_bsend.h>
 
+#define QUEUED_SENDS_PER_POLL 8
+
 /* Packs the message into ROOM, which the request gives up by DUTY when it ends. */
 static void send_pack(struct tw_mtl_request *request, const struct tw_mtl_send_call *call,
                       void *room, enum tw_mtl_duty duty)
@@ -103,6 +105,19 @@ int tw_mtl_direct_send(const void *buffer, size_t count, ompi_datatype_t *type, 
     return send_and_wait(&(struct tw_mtl_send_call){buffer, count, type, rank, tag, mode}, comm);
 }
 
+/*
+ * Credits come back only by a poll; without one a long burst would queue while its receiver idles.
+ * Collectives, whose tags are negative, may hold locks that the completion of another request
+ * takes.
+ */
+static void poll_in_burst(int tag)
+{
+    if (opal_using_threads() || tag < 0 || tw_mtl.queued_sends < QUEUED_SENDS_PER_POLL)
+        return;
+    tw_mtl.queued_sends = 0;
+    tw_mtl_progress();
+}
+
 int tw_mtl_direct_isend(const void *buffer, size_t count, ompi_datatype_t *type, int rank, int tag,
                         mca_pml_base_send_mode_t mode, ompi_communicator_t *comm,
                         ompi_request_t **handle)
@@ -119,6 +134,7 @@ int tw_mtl_direct_isend(const void *buffer, size_t count, ompi_datatype_t *type,
     *handle = &direct->ompi;
     send_start(&direct->request, &(struct tw_mtl_send_call){buffer, count, type, rank, tag, mode},
                comm);
+    poll_in_burst(tag);
     return OMPI_SUCCESS;
 }
 

@@ -28,6 +28,7 @@ struct tw_mtl {
     struct tw_mtl_request *first_finished;
     struct tw_mtl_request **finished_end;
     struct tw_mtl_unexpected unexpected;
+    unsigned queued_sends; /* since a send last polled */
     opal_mutex_t lock;
 
     uct_component_h component;

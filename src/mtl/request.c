@@ -113,12 +113,13 @@ void tw_mtl_leave_and_complete(void)
     } while (request);
 }
 
-void tw_mtl_request_issue(struct tw_mtl_request *request, uct_pending_callback_t step)
+bool tw_mtl_request_issue(struct tw_mtl_request *request, uct_pending_callback_t step)
 {
     if (step(&request->pending) != UCS_ERR_NO_RESOURCE)
-        return;
+        return false;
     request->pending.func = step;
     uct_ep_pending_add(request->ep, &request->pending, 0);
+    return true;
 }
 
 ucs_status_t tw_mtl_request_settle(struct tw_mtl_request *request, ucs_status_t status)

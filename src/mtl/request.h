@@ -56,8 +56,9 @@ void tw_mtl_request_fill(struct tw_mtl_request *request, opal_convertor_t *conve
 /* Sets memh, for the buffer's lifetime. ACCESS is a set of UCT_MD_MEM_ACCESS_* flags. */
 ucs_status_t tw_mtl_request_register(struct tw_mtl_request *request, unsigned access);
 
-/* Calls STEP now, and again from progress for as long as it returns UCS_ERR_NO_RESOURCE. */
-void tw_mtl_request_issue(struct tw_mtl_request *request, uct_pending_callback_t step);
+/* Calls STEP now, and again from progress for as long as it returns UCS_ERR_NO_RESOURCE. True if it
+ * had to be queued. */
+bool tw_mtl_request_issue(struct tw_mtl_request *request, uct_pending_callback_t step);
 
 /* Ends a step: finishes the request unless more is to come, and returns the step's result. */
 ucs_status_t tw_mtl_request_settle(struct tw_mtl_request *request, ucs_status_t status);

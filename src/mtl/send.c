@@ -114,13 +114,10 @@ void tw_mtl_send_start(struct tw_mtl_request *request, ompi_communicator_t *comm
 
     tw_mtl_enter();
     request->ep = tw_mtl_peer_get(comm, rank);
-    if (!request->ep) {
+    if (request->ep)
+        tw_mtl.queued_sends += tw_mtl_request_issue(request, send_step);
+    else
         tw_mtl_request_fail(request, UCS_ERR_UNREACHABLE);
-    } else if (tw_unlikely(send_step(&request->pending) == UCS_ERR_NO_RESOURCE)) {
-        /* Credits may be back. Unseen, all of a long burst would queue while its receiver idles. */
-        uct_iface_progress(tw_mtl.iface);
-        tw_mtl_request_issue(request, send_step);
-    }
     tw_mtl_leave();
 }
 

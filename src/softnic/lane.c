@@ -77,7 +77,7 @@ TW_NOINLINE static void receive_packets(struct sn_port *port, struct sn_lane *la
             report_filled(port, lane, consumed);
 
         struct sn_packet *packet = sn_lane_packet(lane, consumed);
-        const uint32_t left = start + PACKETS_PER_VISIT - consumed;
+        const uint32_t left = PACKETS_PER_VISIT - ((uint32_t)consumed - (uint32_t)start);
         unsigned run = 0;
 
         if (!packet || left == 0 || (uint32_t)((consumed >> 32) - (start >> 32)) >= BYTES_PER_VISIT)
@@ -219,13 +219,23 @@ static void audit(struct sn_port *port, uint32_t index)
     /* It may have let go, and a new owner taken the lock, while its fate was looked up. */
     if (holder != 0 && !sn_identity_is_live(port, holder) && atomic_load(&lane->lock) == holder) {
         sn_assist_recover(port, index);
-        lane->calls_answered--; /* in place of the call that it would have made */
         sn_lane_unlock(lane);
-        atomic_store(&port->segment.header->bells[index], true);
         port->worked = true;
     }
     if (sn_push_holds_window(port, lane) && (owner == 0 || !sn_identity_is_live(port, owner)))
         sn_push_abandon(port, index);
+}
+
+/* A sender may have died between its news and the call or the bell that tells of it. */
+static void call_for_sender(struct sn_port *port, uint32_t index)
+{
+    struct sn_header *header = port->segment.header;
+    struct sn_lane *lane = &header->lanes[index];
+
+    if (atomic_load(&lane->lock) == 0 && lane->first_filled != SN_NO_SLOT)
+        lane->calls_answered = atomic_load(&lane->calls) - 1;
+    if (sn_lane_has_news(lane))
+        atomic_store(&header->bells[index], true);
 }
 
 void sn_lanes_audit(struct sn_port *port)
@@ -235,4 +245,6 @@ void sn_lanes_audit(struct sn_port *port)
     for (uint32_t i = 0; i < used; i++)
         audit(port, i);
     end_assistance(port->segment.header);
+    for (uint32_t i = 0; i < used; i++)
+        call_for_sender(port, i);
 }

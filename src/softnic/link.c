@@ -149,7 +149,7 @@ void sn_link_audit(struct sn_link *link)
 {
     if (sn_link_has_unconsumed(link, link->tail) &&
         link->audited_position == (uint32_t)link->consumed && !sn_peer_was_live_lately(link->peer))
-        link->owns_lane = false; /* which closes the short paths */
+        link->is_dead_end = true;
     link->audited_position = link->consumed;
 }
 
@@ -178,7 +178,8 @@ struct sn_packet *sn_link_reserve_extended(struct sn_link *link, uint32_t length
 
 /*
  * A long copy is quickest in whole lines, which it takes from the target without reading them. So
- * a header goes last, at the end of a line before them, but not the one that the target prefetches.
+ *  the payload starts a line, and its header is written last. A further line is left empty, since
+ * the target prefetches that one while it polls. The default window of credits allows for both.
  */
 struct sn_packet *sn_link_put_message(struct sn_link *link, const void *header, const void *payload,
                                       uint32_t payload_length)

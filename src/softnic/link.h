@@ -16,6 +16,7 @@ struct sn_link {
     uint32_t data_tail;
     uint64_t consumed; /* sn_lane.consumed as last read */
     bool owns_lane;    /* it keeps the lane between messages */
+    bool is_dead_end;  /* an audit has found the peer gone */
     bool stalled;
     uint32_t calls;     /* sn_lane.calls, which need not be fetched to be raised */
     const void *writer; /* the request that is in mid-message, or awaits its answer */
@@ -83,7 +84,7 @@ TW_INLINE struct sn_packet *sn_link_reserve(struct sn_link *link)
 /* Whether a message need not wait for a lane, nor for the rest of another message. */
 TW_INLINE bool sn_link_is_clear(const struct sn_link *link)
 {
-    return link->owns_lane && !link->writer;
+    return link->owns_lane && !link->is_dead_end && !link->writer;
 }
 
 /* The next cell, if the link is clear. */

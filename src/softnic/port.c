@@ -27,6 +27,7 @@
 
 /* An audit reads every lane, so with many it comes less often. */
 #define LANES_PER_AUDIT_INTERVAL 8
+#define MOST_AUDIT_INTERVALS     10
 
 /* Port numbers are the process's to give out. Taking them in turn keeps old addresses dead. */
 static atomic_flag numbers_in_use[EMULATED_PORT];
@@ -158,12 +159,13 @@ TW_NOINLINE static void tick(struct sn_port *port)
         port->next_scan = now + SCAN_INTERVAL;
     }
     if (now >= port->next_audit) {
+        const uint32_t lanes = atomic_load(&port->segment.header->lanes_used);
+
         sn_lanes_audit(port);
         for (struct sn_link *link = port->links; link; link = link->next)
             sn_link_audit(link);
-        port->next_audit =
-            now + SN_AUDIT_INTERVAL * (1 + atomic_load(&port->segment.header->lanes_used) /
-                                               LANES_PER_AUDIT_INTERVAL);
+        port->next_audit = now + SN_AUDIT_INTERVAL * tw_min(1 + lanes / LANES_PER_AUDIT_INTERVAL,
+                                                            MOST_AUDIT_INTERVALS);
     }
 }
 

@@ -14,7 +14,7 @@
 #include "softnic/taglist.h"
 #include "softnic/waker.h"
 
-/* How often a port looks for dead peers, and for what they hold. */
+/* The shortest time between two looks for dead peers, and for what they hold. */
 #define SN_AUDIT_INTERVAL (10 * TW_MILLISECOND)
 
 /* A job of 64 ranks shares no lane. */
@@ -90,8 +90,8 @@ struct sn_port {
     bool cannot_sleep;     /* found in this step: something waits on the clock, not on a peer */
 
     unsigned active_pushes;
-    unsigned ignored_pulls; /* in a row */
-    unsigned unasked_pulls; /* still to be read directly */
+    unsigned unasked_pulls; /* reads still to be made directly, */
+    unsigned next_unasked;  /* and how many follow the next silence */
     struct sn_queued_fin *fins;
     unsigned steps;
     unsigned idle_steps;

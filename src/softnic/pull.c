@@ -8,9 +8,7 @@
 
 #include <infiniband/verbs.h>
 
-/* Where ranks outnumber cores no source answers in time. Each silence doubles the reads that do not
- * ask. */
-#define MOST_IGNORED 8
+#define MOST_UNASKED 64
 
 static enum sn_pull_phase phase_of(const struct sn_pull *pull)
 {
@@ -106,6 +104,13 @@ static enum sn_status read_directly(struct sn_link *link, const struct sn_reques
     return status;
 }
 
+/* Where ranks outnumber cores no source answers in time, so each silence doubles the pause. */
+static void note_answer(struct sn_port *port, bool has_answered)
+{
+    port->unasked_pulls = has_answered ? 0 : port->next_unasked;
+    port->next_unasked = has_answered ? 0 : tw_min(tw_max(2 * port->next_unasked, 1), MOST_UNASKED);
+}
+
 static enum sn_status follow(struct sn_link *link, const struct sn_request *request,
                              struct sn_cursor *cursor)
 {
@@ -117,7 +122,7 @@ static enum sn_status follow(struct sn_link *link, const struct sn_request *requ
     if (!drain(link, request, cursor))
         return SN_REMOTE_OPERATION;
     if (phase == SN_PULL_SERVED) {
-        port->ignored_pulls = 0;
+        note_answer(port, true);
         return SN_OK;
     }
     if (phase == SN_PULL_REFUSED)
@@ -126,8 +131,7 @@ static enum sn_status follow(struct sn_link *link, const struct sn_request *requ
         sn_pull_is_overdue(port, &cursor->since,
                            sn_pull_patience(request->length - cursor->done)) &&
         withdraw(link, cursor)) {
-        port->ignored_pulls += cursor->done == 0 && port->ignored_pulls < MOST_IGNORED;
-        port->unasked_pulls = (1u << port->ignored_pulls) / 4;
+        note_answer(port, cursor->done > 0);
         return read_directly(link, request, cursor);
     }
     return SN_AGAIN;

@@ -209,10 +209,12 @@ bool sn_segment_is_live(const struct sn_segment *segment)
     char path[PATH_SIZE];
     struct stat status;
 
+    if (atomic_load(&segment->header->closed))
+        return false;
     /* A zombie has no descriptors, and a new process with the same id has other ones. */
-    return !atomic_load(&segment->header->closed) &&
-           stat(descriptor_path(path, sn_identity_node(identity), segment->fd), &status) == 0 &&
-           (uint32_t)status.st_ino == (uint32_t)identity;
+    if (stat(descriptor_path(path, sn_identity_node(identity), segment->fd), &status))
+        return errno == ENOMEM;
+    return (uint32_t)status.st_ino == (uint32_t)identity;
 }
 
 /* False if the descriptor could not be opened. */

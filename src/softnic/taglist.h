@@ -102,7 +102,8 @@ static inline uint64_t sn_tag_state(uint64_t order, uint32_t lane, enum sn_tag_p
     return order << 16 | lane << 4 | phase;
 }
 
-/* Each change to the list or to active_below stands between these two. */
+/* Each change to the list or to active_below stands between these two, unless no sender may assist.
+ */
 TW_INLINE uint32_t sn_taglist_change_begin(struct sn_taglist_header *header)
 {
     const uint32_t version = atomic_load_explicit(&header->version, memory_order_relaxed);

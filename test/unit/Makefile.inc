@@ -12,6 +12,7 @@ UNIT_TESTS = \
 	test/unit/bells \
 	test/unit/dead_peers \
 	test/unit/departures \
+	test/unit/head_start \
 	test/unit/initiators \
 	test/unit/interleavings \
 	test/unit/nic_checks \
@@ -27,6 +28,7 @@ test_unit_bells_LDADD = $(UNIT_LIBS)
 test_unit_dead_peers_SOURCES = test/unit/dead_peers.c test/unit/victim.c test/unit/victim.h
 test_unit_dead_peers_LDADD = $(UNIT_LIBS)
 test_unit_departures_LDADD = $(UNIT_LIBS)
+test_unit_head_start_LDADD = $(UNIT_LIBS)
 test_unit_initiators_LDADD = $(UNIT_LIBS)
 test_unit_interleavings_LDADD = $(UNIT_LIBS)
 test_unit_nic_checks_LDADD = $(UNIT_LIBS)

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* A port with many senders reads only the lanes that ring, and misses no message for that. */
 
+#include "softnic/assist.h"
 #include "softnic/lane.h"
 #include "test/unit/node.h"
 
@@ -99,6 +100,32 @@ TEST(a_sleeper_hears_each_bell)
     }
 }
 
+TEST(a_packet_whose_sender_died_before_it_rang_is_found)
+{
+    start_all_senders();
+    send_ids(LAST, 1);
+    atomic_store(node_nic(&senders[LAST])->port.links->bell, false);
+    repeat_until(received[LAST] == sent[LAST], node_progress(&receiver));
+}
+
+TEST(so_is_an_entry_that_it_filled_before_it_could_call)
+{
+    struct receive receive;
+    uint32_t id = 0;
+
+    start_all_senders();
+    struct sn_link *link = node_nic(&senders[LAST])->port.links;
+
+    node_post(&receiver, &receive, SENDERS, UINT64_MAX, &id, sizeof(id));
+    assert_int_equal(node_send_id(&endpoints[LAST], SENDERS, 7), UCS_OK);
+    sn_assist(link);
+    assert_false(sn_link_has_unconsumed(link, link->tail));
+    atomic_store(&link->lane->calls, link->lane->calls_answered);
+    atomic_store(link->bell, false);
+    repeat_until(receive.done, node_progress(&receiver));
+    assert_int_equal(id, 7);
+}
+
 #define CASE(test) cmocka_unit_test_setup_teardown(test, open_all, close_all)
 
 int main(void)
@@ -107,6 +134,8 @@ int main(void)
         CASE(what_came_before_the_bells_is_found),
         CASE(a_lane_that_one_visit_does_not_empty_is_visited_again),
         CASE(a_sleeper_hears_each_bell),
+        CASE(a_packet_whose_sender_died_before_it_rang_is_found),
+        CASE(so_is_an_entry_that_it_filled_before_it_could_call),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

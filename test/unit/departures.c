@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A port that goes leaves no sender waiting, and its successor's memory is not taken for its own.
- */
+/* A port that goes leaves no sender waiting, and its successor's memory is not taken for it. */
 
 #include "softnic/dma.h"
 #include "test/unit/node.h"
