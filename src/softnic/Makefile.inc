@@ -14,6 +14,8 @@ libnic_la_SOURCES += \
 	src/softnic/hns_send.c \
 	src/softnic/lane.c \
 	src/softnic/lane.h \
+	src/softnic/lane_audit.c \
+	src/softnic/lane_bells.c \
 	src/softnic/layout.h \
 	src/softnic/link.c \
 	src/softnic/link.h \

@@ -3,7 +3,6 @@
 
 #include "softnic/lane.h"
 
-#include "softnic/assist.h"
 #include "softnic/push.h"
 #include "softnic/respond.h"
 
@@ -11,6 +10,9 @@
  */
 #define PACKETS_PER_VISIT 32
 #define BYTES_PER_VISIT   4096
+
+/* After so many the port is evidently back, and its short ways are worth a sender's next fence. */
+#define LOCKED_VISITS_PER_LANE 4
 
 TW_COLD void sn_lane_wake_sleeper(struct sn_port *port, struct sn_lane *lane)
 {
@@ -143,108 +145,11 @@ TW_NOINLINE void sn_lane_receive(struct sn_port *port, struct sn_lane *lane)
     } else if (sn_lane_try_lock(lane, SN_LOCKED_BY_TARGET)) {
         receive_packets(port, lane, NULL);
         sn_lane_unlock(lane);
+        if (++port->locked_visits >= LOCKED_VISITS_PER_LANE * atomic_load(&header->lanes_used))
+            sn_lanes_end_assistance(port);
     } else {
         /* A sender that holds the lock calls when it lets go. */
         atomic_store_explicit(&lane->target_is_back, true, memory_order_relaxed);
     }
     atomic_store_explicit(&header->receiving, false, memory_order_release);
-}
-
-/* A rung lane is likely to be out of the caches and the TLB. Misses that start together overlap. */
-static void answer(struct sn_port *port, const uint16_t *rung, unsigned count)
-{
-    struct sn_header *header = port->segment.header;
-
-    for (unsigned i = 0; i < count; i++) {
-        struct sn_lane *lane = &header->lanes[rung[i]];
-
-        sn_lane_prefetch(lane, atomic_load_explicit(&lane->consumed, memory_order_relaxed));
-    }
-    for (unsigned i = 0; i < count; i++) {
-        sn_lane_receive(port, &header->lanes[rung[i]]);
-        if (sn_lane_has_news(&header->lanes[rung[i]]))
-            atomic_store_explicit(&header->bells[rung[i]], true, memory_order_relaxed);
-    }
-}
-
-/* After the fence a sender sees the flag, or its news is there to be found. */
-TW_COLD static void ask_for_bells(struct sn_header *header)
-{
-    atomic_store(&header->wants_bells, true);
-    sn_fence_all_ports();
-    for (uint32_t i = 0, used = atomic_load(&header->lanes_used); i < used; i++)
-        atomic_store(&header->bells[i], true);
-}
-
-TW_NOINLINE void sn_lanes_answer_bells(struct sn_port *port, uint32_t used)
-{
-    struct sn_header *header = port->segment.header;
-    uint16_t rung[SN_MAX_LANES];
-    unsigned count = 0;
-
-    if (tw_unlikely(!atomic_load_explicit(&header->wants_bells, memory_order_relaxed)))
-        ask_for_bells(header);
-    for (uint32_t first = 0; first < used; first += sizeof(uint64_t)) {
-        if (!__atomic_load_n((const uint64_t *)&header->bells[first], __ATOMIC_RELAXED))
-            continue;
-        /* With full order, so that news which this visit misses leaves a bell set. */
-        for (uint32_t i = first; i < tw_min(first + sizeof(uint64_t), used); i++)
-            if (atomic_load_explicit(&header->bells[i], memory_order_relaxed) &&
-                atomic_exchange(&header->bells[i], false))
-                rung[count++] = i;
-    }
-    answer(port, rung, count);
-}
-
-/* A sender takes its lane's lock before it looks at the state, so it sees NONE or is seen here. */
-static void end_assistance(struct sn_header *header)
-{
-    if (atomic_load(&header->assistance) == SN_ASSISTANCE_NONE)
-        return;
-    const uint8_t before = atomic_exchange(&header->assistance, SN_ASSISTANCE_NONE);
-    const uint32_t used = atomic_load(&header->lanes_used);
-
-    for (uint32_t i = 0; i < used; i++)
-        if (atomic_load(&header->lanes[i].lock) != 0)
-            atomic_compare_exchange_strong(&header->assistance, &(uint8_t){SN_ASSISTANCE_NONE},
-                                           before);
-}
-
-static void audit(struct sn_port *port, uint32_t index)
-{
-    struct sn_lane *lane = &port->segment.header->lanes[index];
-    const uint64_t holder = atomic_load(&lane->lock);
-    const uint64_t owner = atomic_load(&lane->owner);
-
-    /* It may have let go, and a new owner taken the lock, while its fate was looked up. */
-    if (holder != 0 && !sn_identity_is_live(port, holder) && atomic_load(&lane->lock) == holder) {
-        sn_assist_recover(port, index);
-        sn_lane_unlock(lane);
-        port->worked = true;
-    }
-    if (sn_push_holds_window(port, lane) && (owner == 0 || !sn_identity_is_live(port, owner)))
-        sn_push_abandon(port, index);
-}
-
-/* A sender may have died between its news and the call or the bell that tells of it. */
-static void call_for_sender(struct sn_port *port, uint32_t index)
-{
-    struct sn_header *header = port->segment.header;
-    struct sn_lane *lane = &header->lanes[index];
-
-    if (atomic_load(&lane->lock) == 0 && lane->first_filled != SN_NO_SLOT)
-        lane->calls_answered = atomic_load(&lane->calls) - 1;
-    if (sn_lane_has_news(lane))
-        atomic_store(&header->bells[index], true);
-}
-
-void sn_lanes_audit(struct sn_port *port)
-{
-    const uint32_t used = atomic_load(&port->segment.header->lanes_used);
-
-    for (uint32_t i = 0; i < used; i++)
-        audit(port, i);
-    end_assistance(port->segment.header);
-    for (uint32_t i = 0; i < used; i++)
-        call_for_sender(port, i);
 }

@@ -12,7 +12,9 @@ void sn_lane_receive(struct sn_port *port, struct sn_lane *lane);
 /* Receives from each of the USED lanes whose bell is set. */
 void sn_lanes_answer_bells(struct sn_port *port, uint32_t used);
 
-/* Frees whatever dead senders hold in the lanes, and goes back to receiving alone if it can. */
+/* Goes back to receiving alone, unless a sender is assisting now. */
+void sn_lanes_end_assistance(struct sn_port *port);
+/* The same, after it has freed whatever dead senders hold in the lanes. */
 void sn_lanes_audit(struct sn_port *port);
 
 void sn_lane_wake_sleeper(struct sn_port *port, struct sn_lane *lane);

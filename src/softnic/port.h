@@ -93,6 +93,7 @@ struct sn_port {
     unsigned unasked_pulls; /* reads still to be made directly, */
     unsigned next_unasked;  /* and how many follow the next silence */
     struct sn_queued_fin *fins;
+    unsigned locked_visits; /* to lanes, since assistance began */
     unsigned steps;
     unsigned idle_steps;
 

@@ -1,0 +1,67 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Takes back what senders hold in the lanes, once they are dead or their help is not needed. */
+
+#include "softnic/assist.h"
+#include "softnic/lane.h"
+#include "softnic/push.h"
+
+/* A sender takes its lane's lock before it looks at the state, so it sees NONE or is seen here. */
+static void end_assistance(struct sn_header *header)
+{
+    if (atomic_load(&header->assistance) == SN_ASSISTANCE_NONE)
+        return;
+    const uint8_t before = atomic_exchange(&header->assistance, SN_ASSISTANCE_NONE);
+    const uint32_t used = atomic_load(&header->lanes_used);
+
+    for (uint32_t i = 0; i < used; i++)
+        if (atomic_load(&header->lanes[i].lock) != 0)
+            atomic_compare_exchange_strong(&header->assistance, &(uint8_t){SN_ASSISTANCE_NONE},
+                                           before);
+}
+
+static void audit(struct sn_port *port, uint32_t index)
+{
+    struct sn_lane *lane = &port->segment.header->lanes[index];
+    const uint64_t holder = atomic_load(&lane->lock);
+    const uint64_t owner = atomic_load(&lane->owner);
+
+    /* It may have let go, and a new owner taken the lock, while its fate was looked up. */
+    if (holder != 0 && !sn_identity_is_live(port, holder) && atomic_load(&lane->lock) == holder) {
+        sn_assist_recover(port, index);
+        sn_lane_unlock(lane);
+        port->worked = true;
+    }
+    if (sn_push_holds_window(port, lane) && (owner == 0 || !sn_identity_is_live(port, owner)))
+        sn_push_abandon(port, index);
+}
+
+/* A sender may have died between its news and the call or the bell that tells of it. */
+static void call_for_sender(struct sn_port *port, uint32_t index)
+{
+    struct sn_header *header = port->segment.header;
+    struct sn_lane *lane = &header->lanes[index];
+
+    if (atomic_load(&lane->lock) == 0 && lane->first_filled != SN_NO_SLOT)
+        lane->calls_answered = atomic_load(&lane->calls) - 1;
+    if (sn_lane_has_news(lane))
+        atomic_store(&header->bells[index], true);
+}
+
+void sn_lanes_end_assistance(struct sn_port *port)
+{
+    const uint32_t used = atomic_load(&port->segment.header->lanes_used);
+
+    port->locked_visits = 0;
+    end_assistance(port->segment.header);
+    for (uint32_t i = 0; i < used; i++)
+        call_for_sender(port, i);
+}
+
+void sn_lanes_audit(struct sn_port *port)
+{
+    const uint32_t used = atomic_load(&port->segment.header->lanes_used);
+
+    for (uint32_t i = 0; i < used; i++)
+        audit(port, i);
+    sn_lanes_end_assistance(port);
+}
