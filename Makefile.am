@@ -7,8 +7,9 @@ AM_CFLAGS = $(TW_WARN_CFLAGS) -fvisibility=hidden -fno-strict-aliasing $(SANITIZ
 
 # A message crosses five layers. Link-time optimisation inlines it through them; the fat
 # objects let the tests link without paying for that.
+# Packing neighbouring fields into vectors costs more instructions than it saves.
 if LTO
-LTO_CFLAGS = -flto=auto -ffat-lto-objects
+LTO_CFLAGS = -flto=auto -ffat-lto-objects -fno-tree-slp-vectorize
 endif
 AM_LDFLAGS = -fno-lto
 

@@ -10,8 +10,7 @@ static struct tw_receive *receive_at(ucs_list_link_t *link)
 
 bool tw_posted_init(struct tw_posted *posted, struct tw_taglist *list)
 {
-    *posted = (struct tw_posted){
-        .unindexed = &posted->receives, .overflow = &posted->receives, .list = list};
+    *posted = (struct tw_posted){.overflow = &posted->receives, .list = list};
     ucs_list_head_init(&posted->receives);
     return tw_matcher_init(&posted->matcher);
 }
@@ -28,8 +27,6 @@ void tw_posted_add(struct tw_posted *posted, struct tw_receive *receive)
     receive->is_posted = true;
     receive->is_indexed = false;
     ucs_list_add_tail(&posted->receives, &receive->link);
-    if (posted->unindexed == &posted->receives)
-        posted->unindexed = &receive->link;
 
     /* In the NIC's list it could take a message from an older receive that is not. */
     if (tw_likely(posted->overflow == &posted->receives) &&
@@ -41,8 +38,6 @@ void tw_posted_remove(struct tw_posted *posted, struct tw_receive *receive)
 {
     if (tw_unlikely(!receive->is_posted))
         return;
-    if (posted->unindexed == &receive->link)
-        posted->unindexed = receive->link.next;
     if (tw_unlikely(posted->overflow == &receive->link))
         posted->overflow = receive->link.next;
     if (tw_unlikely(receive->is_indexed))
@@ -65,9 +60,13 @@ bool tw_posted_cancel(struct tw_posted *posted, struct tw_receive *receive)
 
 TW_NOINLINE static struct tw_receive *look_up(struct tw_posted *posted, uint64_t tag)
 {
-    for (; posted->unindexed != &posted->receives; posted->unindexed = posted->unindexed->next) {
-        receive_at(posted->unindexed)->is_indexed = true;
-        tw_matcher_insert(&posted->matcher, &receive_at(posted->unindexed)->match);
+    ucs_list_link_t *link = posted->receives.prev;
+
+    while (link != &posted->receives && !receive_at(link)->is_indexed)
+        link = link->prev;
+    while ((link = link->next) != &posted->receives) {
+        receive_at(link)->is_indexed = true;
+        tw_matcher_insert(&posted->matcher, &receive_at(link)->match);
     }
     struct tw_match_entry *entry = tw_matcher_find(&posted->matcher, tag);
     return entry ? tw_container_of(entry, struct tw_receive, match) : NULL;

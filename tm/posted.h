@@ -11,10 +11,8 @@
 #include "tm/taglist.h"
 
 struct tw_posted {
-    ucs_list_link_t receives;
-    /* Each of these is a suffix of that list, and is &receives when empty. */
-    ucs_list_link_t *unindexed;
-    ucs_list_link_t *overflow;
+    ucs_list_link_t receives;  /* the indexed ones come first */
+    ucs_list_link_t *overflow; /* the first that the NIC lacks, or &receives */
     size_t count;
     struct tw_taglist *list; /* NULL where the host does all the matching */
     struct tw_matcher matcher;

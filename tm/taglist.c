@@ -108,6 +108,9 @@ TW_INLINE void add(struct tw_taglist *list, struct tw_receive *receive, bool sig
     const uint16_t index = list->first_free;
     struct tw_tag_slot *slot = &list->slots[index];
     const uint16_t next = slot->next_free;
+    const struct tw_key_node key = receive->match.node;
+    const struct mlx5_wqe_data_seg buffer =
+        tw_mlx5_data_segment((uintptr_t)receive->buffer, receive->length, receive->lkey);
 
     receive->slot = index;
     list->first_free = next;
@@ -116,10 +119,8 @@ TW_INLINE void add(struct tw_taglist *list, struct tw_receive *receive, bool sig
     list->used++;
     list->adds++;
     list->may_be_inactive = true;
-    tw_list_wqe_add(
-        list->commands, prepare(list, index, signalled), list->handled, next,
-        receive->match.node.tag, receive->match.node.mask,
-        tw_mlx5_data_segment((uintptr_t)receive->buffer, receive->length, receive->lkey));
+    tw_list_wqe_add(list->commands, prepare(list, index, signalled), list->handled, next, key.tag,
+                    key.mask, buffer);
 }
 
 TW_NOINLINE static bool check_and_add(struct tw_taglist *list, struct tw_receive *receive,

@@ -59,22 +59,22 @@ TW_INLINE bool direct_is_simple(const struct tw_mtl_direct_request *direct)
                      !direct->ompi.req_complete_cb);
 }
 
-TW_INLINE void direct_complete_simply(struct tw_mtl_direct_request *direct, int error)
+TW_INLINE void direct_succeed_simply(struct tw_mtl_direct_request *direct)
 {
     ompi_wait_sync_t *waiter = (void *)direct->ompi.req_complete;
 
     direct->holders = 1;
     direct->ompi.req_complete = REQUEST_COMPLETED;
     if (waiter != REQUEST_PENDING)
-        wait_sync_update(waiter, 1, error);
+        waiter->count--; /* without threads it polls, and needs no signal */
 }
 
 static void direct_complete(mca_mtl_request_t *request)
 {
     struct tw_mtl_direct_request *direct = (void *)request->ompi_req;
 
-    if (direct_is_simple(direct))
-        direct_complete_simply(direct, direct->ompi.req_status.MPI_ERROR);
+    if (direct_is_simple(direct) && direct->ompi.req_status.MPI_ERROR == MPI_SUCCESS)
+        direct_succeed_simply(direct);
     else
         direct_complete_and_release(direct);
 }
@@ -93,7 +93,7 @@ static void direct_on_landed(uct_tag_context_t *context, uct_tag_t tag, uint64_t
     }
     tw_copy_few(direct->request.data, data, length);
     tw_mtl_status_describe(&direct->ompi.req_status, tag, length);
-    direct_complete_simply(direct, MPI_SUCCESS);
+    direct_succeed_simply(direct);
 }
 
 static int direct_free(ompi_request_t **handle)

@@ -8,7 +8,7 @@
 
 #include <ompi/mca/pml/base/pml_base_bsend.h>
 
-#define QUEUED_SENDS_PER_POLL 8
+#define MOST_SENDS_PER_POLL 1024
 
 /* Packs the message into ROOM, which the request gives up by DUTY when it ends. */
 static void send_pack(struct tw_mtl_request *request, const struct tw_mtl_send_call *call,
@@ -112,10 +112,13 @@ int tw_mtl_direct_send(const void *buffer, size_t count, ompi_datatype_t *type, 
  */
 static void poll_in_burst(int tag)
 {
-    if (opal_using_threads() || tag < 0 || tw_mtl.queued_sends < QUEUED_SENDS_PER_POLL)
+    static unsigned sends_per_poll = 1;
+
+    if (opal_using_threads() || tag < 0 || tw_mtl.queued_sends < sends_per_poll)
         return;
     tw_mtl.queued_sends = 0;
-    tw_mtl_progress();
+    /* An idle poll may give the core away, so they get rarer while the receiver is absent. */
+    sends_per_poll = tw_mtl_progress() ? 1 : tw_min(2 * sends_per_poll, MOST_SENDS_PER_POLL);
 }
 
 int tw_mtl_direct_isend(const void *buffer, size_t count, ompi_datatype_t *type, int rank, int tag,

@@ -29,24 +29,21 @@ TW_INLINE void sn_mlx5_entry_read(struct sn_tag *entry, const struct tw_mlx5_lis
 TW_INLINE void sn_mlx5_list_update(struct sn_mlx5_rq *rq, const struct tw_mlx5_list_wqe *wqe,
                                    bool appends)
 {
-    const struct sn_taglist list = rq->list;
-    const size_t slot = rq->next_slot;
+    struct sn_taglist_header *header = rq->list.header;
+    const uint32_t version = sn_taglist_change_begin(header);
 
-    if (appends)
+    if (appends) {
+        sn_mlx5_entry_read(sn_taglist_append(&rq->list, rq->next_slot), wqe);
         rq->next_slot = be16toh(wqe->tm.index);
+        rq->nic->counters.appends++;
+    }
     if (tw_likely(wqe->tm.flags & TW_MLX5_LIST_COUNT_VALID))
         rq->handled = be16toh(wqe->tm.sw_cnt);
-
-    const uint32_t version = sn_taglist_change_begin(list.header);
-
-    if (appends)
-        sn_mlx5_entry_read(sn_taglist_append(&list, slot), wqe);
     /*
      * The phase rule. While software has unexpected messages still to see, one of them may belong
      * to a new entry, so that entry must not take a later message. It wakes when the counts agree.
      */
     if (rq->handled == rq->unexpected)
-        list.header->active_below = list.header->next_order;
-    sn_taglist_change_end(list.header, version);
-    rq->nic->counters.appends += appends;
+        header->active_below = header->next_order;
+    sn_taglist_change_end(header, version);
 }

@@ -23,7 +23,7 @@ struct run {
     enum shape shape;
     const struct sn_packet *packet;
     const struct sn_packet *end;
-    const uint8_t *data;
+    const uint8_t *long_data;
     uint64_t first_word; /* of each packet */
     uint32_t source_node;
     uint32_t length;
@@ -43,9 +43,14 @@ TW_INLINE uint32_t payload_length(const struct run *run)
     return run->length - sizeof(struct ibv_tmh);
 }
 
+TW_INLINE const uint8_t *data_of(const struct run *run)
+{
+    return run->shape == SHAPE_LONG ? run->long_data : run->packet->bytes;
+}
+
 TW_INLINE uint64_t tag_of(const struct run *run)
 {
-    return ((const struct ibv_tmh *)run->data)->tag;
+    return ((const struct ibv_tmh *)data_of(run))->tag;
 }
 
 /* False if no further message belongs to the run. */
@@ -56,10 +61,11 @@ TW_INLINE bool advance(struct run *run)
     if (run->shape != SHAPE_SEVERAL)
         return false;
     __builtin_prefetch(next + 8);
-    run->data = next->bytes;
-    return next != run->end &&
-           __atomic_load_n((const uint64_t *)next, __ATOMIC_ACQUIRE) == run->first_word &&
-           next->source_node == run->source_node && next->bytes[0] == IBV_TMH_EAGER;
+    return tw_likely(next != run->end) &&
+           tw_likely(__atomic_load_n((const uint64_t *)next, __ATOMIC_ACQUIRE) ==
+                     run->first_word) &&
+           tw_likely(next->source_node == run->source_node) &&
+           tw_likely(next->bytes[0] == IBV_TMH_EAGER);
 }
 
 /* The 16 bytes of a CQE that have slid and flags_rqpn. */
@@ -97,7 +103,7 @@ TW_INLINE void write_cqe(struct run *run, word_pair first, word_pair second, wor
 /* FROM is the run's source, and WHOLE the outcome of a message that fits the MTU. */
 TW_INLINE void report_match(struct run *run, word_pair from, word_pair whole, uint16_t slot)
 {
-    const word_pair header = *(const word_pair *)run->data;
+    const word_pair header = *(const word_pair *)data_of(run);
 
     if (run->shape != SHAPE_LONG || run->length <= SN_MLX5_MTU) {
         write_cqe(run, header, from, whole, slot, MLX5_CQE_RESP_SEND << 4);
@@ -126,18 +132,17 @@ TW_INLINE bool is_admitted(struct run *run, const struct sn_tag *entry)
 }
 
 /* Fills the active ENTRY, unless the general code has to say why not. */
-TW_INLINE bool fill(struct run *run, struct sn_tag *entry)
+TW_INLINE bool fill(struct run *run, struct sn_tag *entry, uint64_t state)
 {
     void *buffer = (void *)(uintptr_t)entry->address;
 
-    if (tw_unlikely(sn_tag_phase(atomic_load_explicit(&entry->state, memory_order_relaxed)) !=
-                        SN_TAG_POSTED ||
-                    payload_length(run) > entry->length || !is_admitted(run, entry)))
+    if (tw_unlikely(sn_tag_phase(state) != SN_TAG_POSTED || payload_length(run) > entry->length ||
+                    !is_admitted(run, entry)))
         return false;
     if (run->shape == SHAPE_LONG)
-        memmove(buffer, run->data + sizeof(struct ibv_tmh), payload_length(run));
+        memmove(buffer, data_of(run) + sizeof(struct ibv_tmh), payload_length(run));
     else
-        tw_copy_few(buffer, run->data + sizeof(struct ibv_tmh), payload_length(run));
+        tw_copy_few(buffer, data_of(run) + sizeof(struct ibv_tmh), payload_length(run));
     atomic_store_explicit(&entry->state, SN_TAG_FREE, memory_order_relaxed);
     return true;
 }
@@ -155,10 +160,9 @@ TW_INLINE void match_in_order(struct run *run)
     /* The entry that closes the ring is never posted. */
     do {
         struct sn_tag *entry = &tags[slot];
+        const uint64_t state = atomic_load_explicit(&entry->state, memory_order_relaxed);
 
-        if (!sn_tag_matches(entry, tag_of(run)) ||
-            atomic_load_explicit(&entry->state, memory_order_relaxed) >= inactive ||
-            !fill(run, entry))
+        if (!sn_tag_matches(entry, tag_of(run)) || state >= inactive || !fill(run, entry, state))
             break;
         entry->place = SN_TAG_UNLISTED;
         report_match(run, from, whole, slot);
@@ -170,7 +174,9 @@ TW_INLINE void match_in_order(struct run *run)
 
 TW_INLINE bool land_matched(struct run *run, uint16_t slot)
 {
-    if (!fill(run, &run->rq->list.tags[slot]))
+    struct sn_tag *entry = &run->rq->list.tags[slot];
+
+    if (!fill(run, entry, atomic_load_explicit(&entry->state, memory_order_relaxed)))
         return false;
     sn_taglist_unlist(&run->rq->list, slot);
     run->rq->nic->counters.matches++;
@@ -182,7 +188,7 @@ TW_INLINE bool land_matched(struct run *run, uint16_t slot)
 /* The whole message goes into the CQE of a receive WQE. */
 TW_INLINE bool land_unmatched(struct run *run)
 {
-    const word_pair *data = (const word_pair *)run->data;
+    const word_pair *data = (const word_pair *)data_of(run);
     uint16_t counter = 0;
 
     if (run->length > 2 * sizeof(*data) || !sn_mlx5_rq_take(run->rq, &counter))
@@ -227,7 +233,7 @@ TW_INLINE unsigned receive(struct sn_port *port, const struct sn_packet *first, 
         .shape = shape,
         .packet = first,
         .end = first + tw_min(most, tw_min(room, cq->attr.depth - index)),
-        .data = data,
+        .long_data = data,
         .first_word = *(const uint64_t *)first,
         .source_node = first->source_node,
         .length = length,

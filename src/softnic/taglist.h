@@ -147,12 +147,14 @@ TW_INLINE bool sn_tag_matches(const struct sn_tag *entry, uint64_t tag)
  */
 TW_INLINE struct sn_tag *sn_taglist_append(const struct sn_taglist *list, size_t slot)
 {
-    struct sn_tag *entry = &list->tags[slot];
+    struct sn_tag *tags = list->tags;
+    struct sn_tag *entry = &tags[slot];
+    const uint64_t order = list->header->next_order++;
 
     __builtin_prefetch(entry + 4, 1); /* slots mostly come round in order */
-    atomic_store_explicit(&entry->state, sn_tag_state(list->header->next_order++, 0, SN_TAG_POSTED),
+    sn_tags_link(tags, slot, list->slots);
+    atomic_store_explicit(&entry->state, sn_tag_state(order, 0, SN_TAG_POSTED),
                           memory_order_relaxed);
     entry->place = SN_TAG_RECENT;
-    sn_tags_link(list->tags, slot, list->slots);
     return entry;
 }
