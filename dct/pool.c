@@ -117,6 +117,12 @@ static unsigned reap(struct tw_dc_pool *pool)
     return count;
 }
 
+bool tw_dc_pool_reap_for(struct tw_dc_pool *pool, const struct tw_dci *dci)
+{
+    reap(pool);
+    return is_idle(dci);
+}
+
 /* Sees to it that a CQE will say when the initiator is idle, and says whether it is now. */
 static bool settle(struct tw_dc_pool *pool, struct tw_dci *dci)
 {
@@ -129,8 +135,7 @@ static bool settle(struct tw_dc_pool *pool, struct tw_dci *dci)
         dci->next_flags |= MLX5_WQE_CTRL_CQ_UPDATE;
         tw_dci_post(dci, wqe, end, MLX5_OPCODE_NOP, 0, NULL);
     }
-    reap(pool);
-    return is_idle(dci);
+    return tw_dc_pool_reap_for(pool, dci);
 }
 
 static struct tw_dci *find_idle(struct tw_dc_pool *pool)

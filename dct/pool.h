@@ -62,6 +62,9 @@ void tw_dc_pool_destroy(struct tw_dc_pool *pool);
 /* With UCS_OK, peer->dci has room for one request. It does not look at credits. */
 ucs_status_t tw_dc_pool_reserve(struct tw_dc_pool *pool, struct tw_dc_peer *peer);
 
+/* Takes the send CQEs, with no callback, and says whether DCI is idle now. */
+bool tw_dc_pool_reap_for(struct tw_dc_pool *pool, const struct tw_dci *dci);
+
 /* Runs the completed ops, reports failed peers, and opens the pool to the waiters. */
 unsigned tw_dc_pool_progress(struct tw_dc_pool *pool);
 

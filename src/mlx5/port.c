@@ -22,6 +22,7 @@ enum step {
     STEP_SRQ,
     STEP_BUFFERS,
     STEP_KEY,
+    STEP_ALL_MEMORY,
     STEP_COMMANDS,
     STEP_LIST,
     STEP_TARGET,
@@ -64,6 +65,12 @@ static int take_step(struct tw_mlx5_port *port, const struct tw_settings *settin
         port->buffers_mr = port->device->ops->register_memory(
             port->device, port->buffers, buffers_size(port), IBV_ACCESS_LOCAL_WRITE, error);
         return port->buffers_mr ? 0 : -1;
+    case STEP_ALL_MEMORY:
+        if (!port->device->software)
+            return 0;
+        port->all_memory =
+            port->device->ops->register_memory(port->device, (void *)1, PTRDIFF_MAX, 0, error);
+        return port->all_memory ? 0 : -1;
     case STEP_COMMANDS:
         return tags ? context->ops->create_command_queue(context, tw_taglist_command_depth(tags),
                                                          &port->srq, &port->cq, &port->commands,
@@ -98,6 +105,10 @@ static void undo_step(struct tw_mlx5_port *port)
         break;
     case STEP_KEY:
         port->device->ops->deregister_memory(port->device, port->buffers_mr);
+        break;
+    case STEP_ALL_MEMORY:
+        if (port->all_memory)
+            port->device->ops->deregister_memory(port->device, port->all_memory);
         break;
     case STEP_COMMANDS:
         if (port->list.size)
@@ -204,6 +215,7 @@ static const struct tw_port_ops ops = {
     .flush = flush,
     .check = check,
     .send = tw_mlx5_send,
+    .send_borrowed = tw_mlx5_send_borrowed,
     .write = tw_mlx5_write,
     .read = tw_mlx5_read,
     .atomic = tw_mlx5_atomic,
@@ -219,6 +231,7 @@ static void publish(struct tw_mlx5_port *port)
     base->taglist = port->list.size ? &port->list : NULL;
     base->max_inline = TW_MLX5_MAX_BLOCKS * MLX5_SEND_WQE_BB - sizeof(struct mlx5_wqe_ctrl_seg) -
                        port->context->av_size - sizeof(__be32) - TW_HEADER_SIZE;
+    base->borrows = port->all_memory != NULL;
     base->max_iov = TW_MAX_IOV;
     base->max_zcopy_header = base->max_inline - TW_MAX_IOV * sizeof(struct mlx5_wqe_data_seg);
     base->max_rma = TW_MLX5_MAX_MESSAGE;

@@ -96,6 +96,44 @@ TW_FLATTEN void tw_mlx5_send(struct tw_peer *base, const struct tw_data *data,
     tw_dc_credits_spend(&port->credits, peer, data->length);
 }
 
+/*
+ * The software NIC runs only within this thread's calls. So it has either read the payload at the
+ * doorbell, or has yet to come to the WQE, which can then be pointed at a copy.
+ */
+TW_FLATTEN bool tw_mlx5_send_borrowed(struct tw_peer *base, union tw_header header,
+                                      const void *payload, const struct ibv_sge *spare,
+                                      struct tw_op *op)
+{
+    struct tw_mlx5_port *port = tw_mlx5_port_of(base->port);
+    struct tw_dc_peer *peer = tw_dc_peer_of(base);
+    struct tw_dci *dci = peer->dci;
+    const uint16_t mark = dci->sq.posted;
+    uint8_t *next;
+    uint8_t *wqe = tw_dci_begin(&port->pool, dci, &next);
+
+    put_header(next, header, 0);
+    next += tw_align_up(sizeof(__be32) + sizeof(header), TW_MLX5_SEGMENT);
+    dci->next_flags |= MLX5_WQE_CTRL_CQ_UPDATE;
+    post(dci, wqe,
+         tw_mlx5_put_pointer(next, (uintptr_t)payload, spare->length, port->all_memory->lkey),
+         MLX5_OPCODE_SEND, 0, NULL);
+
+    const bool is_read = tw_dc_pool_reap_for(&port->pool, dci);
+
+    if (tw_unlikely(!is_read)) {
+        uint8_t *block = tw_mlx5_sq_block(&dci->sq, mark + (next - wqe) / MLX5_SEND_WQE_BB);
+
+        memcpy((void *)(uintptr_t)spare->addr, payload, spare->length);
+        tw_mlx5_put_pointer(block + (next - wqe) % MLX5_SEND_WQE_BB, spare->addr, spare->length,
+                            spare->lkey);
+        op->mark = mark;
+        tw_op_queue_push(&dci->ops, op);
+    }
+    if (tw_likely(!dci->failed))
+        tw_dc_credits_spend(&port->credits, peer, sizeof(header) + spare->length);
+    return is_read;
+}
+
 /* For a request that waits for the peer's answer. One without an op is followed by a flush. */
 static void post_request(struct tw_peer *base, uint8_t *wqe, const uint8_t *end, unsigned opcode,
                          struct tw_op *op)

@@ -22,6 +22,12 @@ struct tw_request {
     uint8_t data[];
 };
 
+static inline size_t tw_max_eager_short(const struct tw_transport *transport)
+{
+    return transport->port->borrows ? transport->max_segment
+                                    : tw_min(transport->port->max_inline, TW_MAX_COPIED);
+}
+
 /* NULL without memory. */
 struct tw_request *tw_request_get(struct tw_pool *pool, uct_completion_t *completion);
 

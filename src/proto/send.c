@@ -157,9 +157,34 @@ ucs_status_t tw_am_zcopy(struct tw_endpoint *endpoint, uint8_t id, const void *h
     return status;
 }
 
+TW_NOINLINE TW_FLATTEN static ucs_status_t send_borrowed(struct tw_endpoint *endpoint,
+                                                         union tw_header header,
+                                                         const void *payload, size_t length)
+{
+    struct tw_transport *transport = tw_endpoint_transport(endpoint);
+    struct tw_request *request;
+
+    if (tw_unlikely(length > tw_max_eager_short(transport)))
+        return tw_refuse("the length of a short message", length, tw_max_eager_short(transport));
+
+    const ucs_status_t status =
+        tw_request_begin(endpoint, sizeof(header) + length, &transport->buffers, NULL, &request);
+
+    if (status != UCS_OK)
+        return status;
+
+    const struct ibv_sge spare = tw_request_sge(request, length);
+
+    if (transport->port->ops->send_borrowed(endpoint->peer, header, payload, &spare, &request->op))
+        tw_pool_put(&transport->buffers, &request->item);
+    return UCS_OK;
+}
+
 ucs_status_t tw_eager_short(struct tw_endpoint *endpoint, uct_tag_t tag, const void *payload,
                             size_t length)
 {
+    if (tw_unlikely(length > endpoint->peer->port->max_inline))
+        return send_borrowed(endpoint, eager_header(tag, 0), payload, length);
     return send_short(endpoint, eager_header(tag, 0), payload, length);
 }
 

@@ -75,6 +75,7 @@ void tw_transport_get_limits(const struct tw_transport *transport, struct tw_lim
 
     *limits = (struct tw_limits){
         .max_short = tw_min(port->max_inline, TW_MAX_COPIED),
+        .max_eager_short = tw_max_eager_short(transport),
         .max_segment = transport->max_segment,
         .max_am_header = tw_min(port->max_zcopy_header, TW_MAX_COPIED),
         .max_rma = port->max_rma,

@@ -55,7 +55,7 @@ static void describe_tags(uct_iface_attr_t *attr, const struct tw_limits *limits
 {
     attr->cap.flags |= UCT_IFACE_FLAG_TAG_EAGER_SHORT | UCT_IFACE_FLAG_TAG_EAGER_BCOPY |
                        UCT_IFACE_FLAG_TAG_EAGER_ZCOPY | UCT_IFACE_FLAG_TAG_RNDV_ZCOPY;
-    attr->cap.tag.eager.max_short = limits->max_short;
+    attr->cap.tag.eager.max_short = limits->max_eager_short;
     attr->cap.tag.eager.max_bcopy = limits->max_segment;
     attr->cap.tag.eager.max_zcopy = limits->max_segment;
     attr->cap.tag.eager.max_iov = limits->max_iov;
