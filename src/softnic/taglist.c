@@ -28,6 +28,8 @@ void sn_taglist_view(struct sn_taglist *list, void *memory, uint32_t slots)
 
 void sn_taglist_init(struct sn_taglist *list, uint32_t pd)
 {
+    /* Slots come round in turn, so each page would otherwise fault in the middle of a receive. */
+    memset(list->tags, 0, list->slots * sizeof(*list->tags));
     list->header->pd = pd;
     list->tags[list->slots].younger = list->tags[list->slots].older = list->slots;
     memset(list->buckets, 0xff, (size_t)list->slots * BUCKETS_PER_SLOT * sizeof(uint16_t));

@@ -176,6 +176,40 @@ TEST(a_window_does_not_limit_what_the_nic_matches_for_an_absent_receiver)
     node_close(&sender);
 }
 
+/* The lane fills before the window is spent, so the later WQEs wait, with a copy of their payloads.
+ */
+TEST(a_short_send_is_done_with_its_buffer_even_if_it_has_to_wait)
+{
+    enum {
+        COUNT = 40,
+        LENGTH = 4000,
+    };
+    static struct receive receives[COUNT];
+    static uint8_t payload[LENGTH], landings[COUNT][LENGTH];
+    struct node sender;
+    struct node receiver;
+    struct tw_endpoint endpoint;
+    struct tw_settings settings;
+
+    tw_settings_init(&settings);
+    settings.window = 4 * SN_CELLS;
+    node_open(&sender, &settings, true);
+    node_open(&receiver, NULL, true);
+    node_connect(&sender, &endpoint, receiver.address);
+    for (int i = 0; i < COUNT; i++) {
+        node_post(&receiver, &receives[i], 0, UINT64_MAX, landings[i], LENGTH);
+        message_fill(payload, LENGTH, i);
+        assert_int_equal(tw_eager_short(&endpoint, 0, payload, LENGTH), UCS_OK);
+    }
+    memset(payload, 0, LENGTH);
+    assert_true(node_nic(&sender)->port.has_stalled_work);
+    repeat_until(receives[COUNT - 1].done, (node_progress(&receiver), node_progress(&sender)));
+    for (int i = 0; i < COUNT; i++)
+        assert_int_equal(message_id(landings[i], LENGTH), i);
+    node_close(&receiver);
+    node_close(&sender);
+}
+
 /* As on a busy host, where each yield gives a time slice away. */
 TEST(a_sender_that_seldom_polls_still_matches_for_an_absent_receiver)
 {
@@ -263,6 +297,7 @@ int main(void)
         cmocka_unit_test_prestate(receivers_that_make_no_calls_hold_up_no_other, &initiators[1]),
         cmocka_unit_test(a_window_does_not_limit_what_the_nic_matches_for_an_absent_receiver),
         cmocka_unit_test(a_sender_that_seldom_polls_still_matches_for_an_absent_receiver),
+        cmocka_unit_test(a_short_send_is_done_with_its_buffer_even_if_it_has_to_wait),
         cmocka_unit_test(more_senders_than_lanes_keep_their_order),
         cmocka_unit_test(a_peer_costs_at_most_256_bytes),
     };
