@@ -66,7 +66,9 @@ static int take_step(struct tw_mlx5_port *port, const struct tw_settings *settin
             port->device, port->buffers, buffers_size(port), IBV_ACCESS_LOCAL_WRITE, error);
         return port->buffers_mr ? 0 : -1;
     case STEP_ALL_MEMORY:
-        if (!port->device->software)
+        /* Past these a send in credit may find its lane full, and wait though reported done. */
+        if (!port->device->software || settings->window > TW_DEFAULT_WINDOW ||
+            settings->segment_size > TW_DEFAULT_SEGMENT_SIZE)
             return 0;
         port->all_memory =
             port->device->ops->register_memory(port->device, (void *)1, PTRDIFF_MAX, 0, error);

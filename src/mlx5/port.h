@@ -26,7 +26,7 @@ struct tw_mlx5_port {
     struct tw_dc_directory directory;
     struct tw_device *device;
     struct tw_mr *buffers_mr;
-    struct tw_mr *all_memory; /* for local reads, on the software NIC only */
+    struct tw_mr *all_memory; /* for borrowed sends, or NULL */
     struct tw_dc_target target;
     struct tw_mlx5_sq commands;
     unsigned opened; /* set-up steps */

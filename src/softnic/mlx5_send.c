@@ -88,7 +88,8 @@ static void await_reader(const struct sn_mlx5_qp *qp, const struct sn_request *r
     struct ibv_rvh rvh;
 
     link->urgent_until = link->tail;
-    if (request->length < sizeof(struct ibv_tmh) + sizeof(rvh))
+    /* One that has awaited its delivery is too late for a head start, and may have its FIN. */
+    if (qp->attr.awaits_delivery || request->length < sizeof(struct ibv_tmh) + sizeof(rvh))
         return;
     sn_spans_gather(request->local, sizeof(struct ibv_tmh), &rvh, sizeof(rvh));
     sn_push_anticipate(link, &rvh, qp->attr.pd);

@@ -176,8 +176,7 @@ TEST(a_window_does_not_limit_what_the_nic_matches_for_an_absent_receiver)
     node_close(&sender);
 }
 
-/* The lane fills before the window is spent, so the later WQEs wait, with a copy of their payloads.
- */
+/* With more credits than the lane holds, the later WQEs wait, with a copy of their payloads. */
 TEST(a_short_send_is_done_with_its_buffer_even_if_it_has_to_wait)
 {
     enum {
@@ -189,13 +188,11 @@ TEST(a_short_send_is_done_with_its_buffer_even_if_it_has_to_wait)
     struct node sender;
     struct node receiver;
     struct tw_endpoint endpoint;
-    struct tw_settings settings;
 
-    tw_settings_init(&settings);
-    settings.window = 4 * SN_CELLS;
-    node_open(&sender, &settings, true);
+    node_open(&sender, NULL, true);
     node_open(&receiver, NULL, true);
     node_connect(&sender, &endpoint, receiver.address);
+    tw_dc_peer_of(endpoint.peer)->credits = 4 * SN_CELLS;
     for (int i = 0; i < COUNT; i++) {
         node_post(&receiver, &receives[i], 0, UINT64_MAX, landings[i], LENGTH);
         message_fill(payload, LENGTH, i);
