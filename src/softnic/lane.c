@@ -6,8 +6,7 @@
 #include "softnic/push.h"
 #include "softnic/respond.h"
 
-/* One sender's share of a step. A small one lets its credits return while the lane still has work.
- */
+/* One sender's share of a step. A small one lets credits return while the lane still has work. */
 #define PACKETS_PER_VISIT 32
 #define BYTES_PER_VISIT   4096
 

@@ -253,8 +253,7 @@ TW_INLINE unsigned receive(struct sn_port *port, const struct sn_packet *first, 
         if (!has_index)
             match_in_order(&run);
         rq->nic->counters.matches += run.packet - first;
-        /* A lone message that needs the index comes back as a run of one, or goes the general way.
-         */
+        /* A lone message that needs the index comes back as a run, or goes the general way. */
         if (shape == SHAPE_SEVERAL && run.packet == first)
             match_by_index(&run);
     }

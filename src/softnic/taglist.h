@@ -102,8 +102,7 @@ static inline uint64_t sn_tag_state(uint64_t order, uint32_t lane, enum sn_tag_p
     return order << 16 | lane << 4 | phase;
 }
 
-/* Each change to the list or to active_below stands between these two, unless no sender may assist.
- */
+/* While senders may assist, each change to the list or to active_below is between these two. */
 TW_INLINE uint32_t sn_taglist_change_begin(struct sn_taglist_header *header)
 {
     const uint32_t version = atomic_load_explicit(&header->version, memory_order_relaxed);
@@ -143,8 +142,7 @@ TW_INLINE bool sn_tag_matches(const struct sn_tag *entry, uint64_t tag)
     return (tag & entry->mask) == entry->tag;
 }
 
-/* Within a change, as is the filling in of the entry. It is inactive until active_below passes it.
- */
+/* Within a change, which also fills the entry in. It is inactive until active_below passes it. */
 TW_INLINE struct sn_tag *sn_taglist_append(const struct sn_taglist *list, size_t slot)
 {
     struct sn_tag *tags = list->tags;
