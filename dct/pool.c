@@ -7,6 +7,12 @@
 
 #define TURN 16
 
+/*
+ * One initiator takes so many switches in a row. With a few more peers than initiators, taking them
+ * in turn would rob each peer just before it needs its own again.
+ */
+#define SWITCHES_IN_A_ROW 64
+
 int tw_dc_pool_init(struct tw_dc_pool *pool, struct tw_mlx5_context *context, unsigned count,
                     unsigned depth, struct tw_error *error)
 {
@@ -142,9 +148,12 @@ static struct tw_dci *find_idle(struct tw_dc_pool *pool)
 {
     for (unsigned tries = 0; tries < pool->count; tries++) {
         struct tw_dci *dci = &pool->dcis[pool->next];
+        const bool is_usable = settle(pool, dci) && !dci->failed;
 
-        pool->next = pool->next + 1 == pool->count ? 0 : pool->next + 1;
-        if (settle(pool, dci) && !dci->failed)
+        if (!is_usable || !dci->peer || pool->had_waiters ||
+            (pool->switches + 1) % SWITCHES_IN_A_ROW == 0)
+            pool->next = pool->next + 1 == pool->count ? 0 : pool->next + 1;
+        if (is_usable)
             return dci;
     }
     return NULL;
@@ -158,7 +167,11 @@ static bool acquire(struct tw_dc_pool *pool, struct tw_dc_peer *peer)
         pool->contended = true;
         return false;
     }
-    pool->switches += dci->peer != NULL;
+    if (dci->peer) {
+        pool->switches++;
+        dci->next_flags |= MLX5_WQE_CTRL_CQ_UPDATE; /* the next switch may then need no NOP */
+        dci->clear_blocks = 0;
+    }
     release(dci);
     dci->peer = tw_dc_peer_of(tw_peer_hold(&peer->base));
     dci->turn = 0;

@@ -102,9 +102,9 @@ TW_INLINE unsigned tw_dci_count_clear_blocks(const struct tw_dc_pool *pool,
     if (!tw_dci_has_room(pool, dci) || pool->av_size != TW_MLX5_AV_COMPACT || dci->next_flags ||
         tw_dci_needs_signal(dci))
         return 0;
-    return tw_min(
-        tw_min(tw_mlx5_sq_room(sq) - TW_DCI_RESERVED_BLOCKS, ~sq->posted & (sq->depth - 1)),
-        sq->depth / 4 - (uint16_t)(sq->posted - dci->signalled_end));
+    return tw_min(tw_min(tw_mlx5_sq_room(sq) - TW_DCI_RESERVED_BLOCKS,
+                         tw_mlx5_blocks_after(sq->posted, sq->depth)),
+                  sq->depth / 4 - (uint16_t)(sq->posted - dci->signalled_end));
 }
 
 /* Starts a WQE to the initiator's peer; *NEXT is where its segments go. */

@@ -90,6 +90,12 @@ static inline unsigned tw_mlx5_blocks(size_t bytes)
     return (bytes + MLX5_SEND_WQE_BB - 1) / MLX5_SEND_WQE_BB;
 }
 
+/* Between block NUMBER and the end of a ring of DEPTH. */
+static inline unsigned tw_mlx5_blocks_after(uint16_t number, uint32_t depth)
+{
+    return ~number & (depth - 1);
+}
+
 /* A control segment's opmod_idx_opcode and qpn_ds. OPCODE's top byte is the modifier. */
 static inline __be64 tw_mlx5_ctrl_word(uint32_t opcode, uint16_t index, uint32_t qpn,
                                        unsigned segments)

@@ -39,7 +39,7 @@ TW_INLINE void *tw_mlx5_sq_block(const struct tw_mlx5_sq *sq, uint16_t number)
 
 TW_INLINE bool tw_mlx5_sq_is_near_end(const struct tw_mlx5_sq *sq)
 {
-    return (~sq->posted & (sq->depth - 1)) < TW_MLX5_MAX_BLOCKS - 1;
+    return tw_mlx5_blocks_after(sq->posted, sq->depth) < TW_MLX5_MAX_BLOCKS - 1;
 }
 
 /* Contiguous room for the next WQE. The caller has checked that the ring can take it. */

@@ -19,6 +19,7 @@ libnic_la_SOURCES += \
 	src/softnic/layout.h \
 	src/softnic/link.c \
 	src/softnic/link.h \
+	src/softnic/link_room.c \
 	src/softnic/memory.c \
 	src/softnic/memory.h \
 	src/softnic/mlx4.h \

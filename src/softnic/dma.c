@@ -6,6 +6,10 @@
 #include "softnic/port.h"
 
 #include <errno.h>
+#include <infiniband/verbs.h>
+
+/* No process id comes round again so soon. */
+#define ID_LIFETIME (100 * TW_MILLISECOND)
 
 static size_t total_length(const struct iovec *items, unsigned count)
 {
@@ -18,6 +22,7 @@ static size_t total_length(const struct iovec *items, unsigned count)
 
 static enum sn_status refusal(struct sn_peer *peer)
 {
+    peer->reached = 0;
     if (errno == ESRCH)
         return SN_UNREACHABLE;
     if (errno == EFAULT)
@@ -97,15 +102,22 @@ bool sn_dma_is_direct(struct sn_peer *peer)
     return peer->reach != SN_REACH_NONE;
 }
 
-enum sn_status sn_dma_check(struct sn_peer *peer, const struct sn_remote *range, unsigned access)
+static bool copy_allows_read(const struct sn_header *header, const struct sn_remote *range)
+{
+    const struct sn_region *copy = &header->key_copies[sn_key_index(range->key) % SN_KEY_COPIES];
+    const bool allows = sn_region_allows(copy, range->key, range->pd, range->address, range->length,
+                                         IBV_ACCESS_REMOTE_READ);
+
+    atomic_thread_fence(memory_order_acquire);
+    return allows && atomic_load_explicit(&copy->key, memory_order_relaxed) == range->key;
+}
+
+static enum sn_status check_original(struct sn_peer *peer, const struct sn_remote *range,
+                                     unsigned access)
 {
     const struct sn_header *header = peer->segment.header;
     struct sn_region region = {0};
 
-    if (range->length == 0)
-        return SN_OK;
-    if (peer->gone || atomic_load_explicit(&header->closed, memory_order_relaxed))
-        return SN_UNREACHABLE;
     const enum sn_status status =
         read_object(peer, header->keys_address + sn_key_index(range->key) * sizeof(region), &region,
                     sizeof(region));
@@ -116,4 +128,24 @@ enum sn_status sn_dma_check(struct sn_peer *peer, const struct sn_remote *range,
         sn_region_allows(&region, range->key, range->pd, range->address, range->length, access))
         return SN_OK;
     return sn_peer_is_live(peer) ? SN_REMOTE_ACCESS : SN_UNREACHABLE;
+}
+
+enum sn_status sn_dma_check(struct sn_peer *peer, const struct sn_remote *range, unsigned access)
+{
+    const struct sn_header *header = peer->segment.header;
+
+    if (range->length == 0)
+        return SN_OK;
+    if (peer->gone || atomic_load_explicit(&header->closed, memory_order_relaxed))
+        return SN_UNREACHABLE;
+    if (access != IBV_ACCESS_REMOTE_READ || !copy_allows_read(header, range))
+        return check_original(peer, range, access);
+
+    /* The read that follows keeps the process id known, or fails. */
+    const uint64_t now = tw_now();
+    const enum sn_status status =
+        now - peer->reached < ID_LIFETIME ? SN_OK : check_original(peer, range, access);
+
+    peer->reached = status == SN_OK ? now : 0;
+    return status;
 }

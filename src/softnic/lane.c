@@ -16,7 +16,7 @@
 TW_COLD void sn_lane_wake_sleeper(struct sn_port *port, struct sn_lane *lane)
 {
     struct tw_error error;
-    const uint64_t owner = atomic_load(&lane->owner);
+    const uint64_t owner = atomic_load(sn_lane_owner(port->segment.header, lane));
     struct sn_peer *sender = owner ? sn_peer_get(port, sn_identity_node(owner), &error) : NULL;
 
     atomic_store(&lane->sender_sleeps, false);

@@ -64,8 +64,8 @@ TW_INLINE void sn_lanes_poll(struct sn_port *port)
         const uint64_t consumed = atomic_load_explicit(&lane->consumed, memory_order_relaxed);
 
         /* So that a longer message's first line crosses together with its cell, not after it. */
-        __builtin_prefetch(lane->data + (consumed >> 32) % SN_DATA_SIZE);
-        if (sn_lane_has_news(lane))
+        __builtin_prefetch(sn_lane_data(lane, consumed >> 32));
+        if (sn_lane_is_called(lane) || sn_lane_packet(lane, consumed))
             sn_lane_receive(port, lane);
     }
 }

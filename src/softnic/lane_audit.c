@@ -23,7 +23,7 @@ static void audit(struct sn_port *port, uint32_t index)
 {
     struct sn_lane *lane = &port->segment.header->lanes[index];
     const uint64_t holder = atomic_load(&lane->lock);
-    const uint64_t owner = atomic_load(&lane->owner);
+    const uint64_t owner = atomic_load(&port->segment.header->owners[index]);
 
     /* It may have let go, and a new owner taken the lock, while its fate was looked up. */
     if (holder != 0 && !sn_identity_is_live(port, holder) && atomic_load(&lane->lock) == holder) {

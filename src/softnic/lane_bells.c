@@ -3,16 +3,25 @@
 
 #include "softnic/lane.h"
 
+#include <limits.h>
+
+/* The cells, the positions, and the data of a message or two. */
+#define HOME_LINES 16
+
+static void prefetch_home(const struct sn_lane *lane)
+{
+#pragma GCC unroll 16
+    for (size_t line = 0; line < HOME_LINES; line++)
+        __builtin_prefetch((const char *)&lane->cells[SN_FIRST_HOME_CELL] + line * TW_CACHE_LINE);
+}
+
 /* A rung lane is likely to be out of the caches and the TLB. Misses that start together overlap. */
 static void answer(struct sn_port *port, const uint16_t *rung, unsigned count)
 {
     struct sn_header *header = port->segment.header;
 
-    for (unsigned i = 0; i < count; i++) {
-        struct sn_lane *lane = &header->lanes[rung[i]];
-
-        sn_lane_prefetch(lane, atomic_load_explicit(&lane->consumed, memory_order_relaxed));
-    }
+    for (unsigned i = 0; i < count; i++)
+        prefetch_home(&header->lanes[rung[i]]);
     for (unsigned i = 0; i < count; i++) {
         sn_lane_receive(port, &header->lanes[rung[i]]);
         if (sn_lane_has_news(&header->lanes[rung[i]]))
@@ -21,8 +30,11 @@ static void answer(struct sn_port *port, const uint16_t *rung, unsigned count)
 }
 
 /* After the fence a sender sees the flag, or its news is there to be found. */
-TW_COLD static void ask_for_bells(struct sn_header *header)
+TW_COLD static void ask_for_bells(struct sn_port *port)
 {
+    struct sn_header *header = port->segment.header;
+
+    sn_memory_start_copies(port->memory, header->key_copies);
     atomic_store(&header->wants_bells, true);
     sn_fence_all_ports();
     for (uint32_t i = 0, used = atomic_load(&header->lanes_used); i < used; i++)
@@ -36,15 +48,16 @@ TW_NOINLINE void sn_lanes_answer_bells(struct sn_port *port, uint32_t used)
     unsigned count = 0;
 
     if (tw_unlikely(!atomic_load_explicit(&header->wants_bells, memory_order_relaxed)))
-        ask_for_bells(header);
+        ask_for_bells(port);
     for (uint32_t first = 0; first < used; first += sizeof(uint64_t)) {
-        if (!__atomic_load_n((const uint64_t *)&header->bells[first], __ATOMIC_RELAXED))
+        uint64_t *word = (uint64_t *)&header->bells[first];
+
+        if (!__atomic_load_n(word, __ATOMIC_RELAXED))
             continue;
         /* With full order, so that news which this visit misses leaves a bell set. */
-        for (uint32_t i = first; i < tw_min(first + sizeof(uint64_t), used); i++)
-            if (atomic_load_explicit(&header->bells[i], memory_order_relaxed) &&
-                atomic_exchange(&header->bells[i], false))
-                rung[count++] = i;
+        for (uint64_t set = le64toh(__atomic_exchange_n(word, 0, __ATOMIC_SEQ_CST)); set;
+             set &= set - 1)
+            rung[count++] = first + __builtin_ctzll(set) / CHAR_BIT;
     }
     answer(port, rung, count);
 }

@@ -9,6 +9,7 @@
 #pragma once
 
 #include "base/compiler.h"
+#include "softnic/memory.h"
 
 #include <endian.h>
 #include <infiniband/tm_types.h>
@@ -16,20 +17,22 @@
 #include <stdbool.h>
 
 /* Goes up with every change to this file or to taglist.h's shared structures. */
-#define SN_LAYOUT_VERSION 2
+#define SN_LAYOUT_VERSION 3
 
 #define SN_APART _Alignas(2 * TW_CACHE_LINE)
+#define SN_PAGE  4096 /* the smallest that a host may have */
 
 #define SN_MAX_QPS           512
 #define SN_MAX_LANES         1024
 #define SN_SHARED_LANES      8 /* the last ones, which late senders take in turns */
 #define SN_CELLS             512
+#define SN_HOME_CELLS        8
 #define SN_DATA_SIZE         65536
 #define SN_MAX_FRAGMENT      8320
 #define SN_MAX_MESSAGE       (UINT32_C(1) << 31)
 #define SN_WINDOWS           4
 #define SN_WINDOW_SIZE       262144
-#define SN_SPARE_WINDOW_SIZE 4096
+#define SN_SPARE_WINDOW_SIZE 3456 /* the rest of a lane's last page */
 #define SN_NO_SLOT           UINT16_MAX
 
 enum sn_status {
@@ -160,8 +163,19 @@ struct sn_match {
 
 #define SN_LOCKED_BY_TARGET UINT64_MAX
 
+/*
+ * The last SN_HOME_CELLS cells, the positions and the start of the data share a page: the lane's
+ * home. Senders to a port with many lanes keep returning there, since a new page is a slow miss.
+ */
 struct sn_lane {
-    SN_APART _Atomic uint64_t owner; /* the sender's identity, or 0 */
+    _Alignas(SN_PAGE) struct sn_match claim; /* what the sender is filling now */
+
+    SN_APART _Atomic uint64_t answer; /* the position after the packet, above its status */
+    uint64_t answer_value;
+
+    struct sn_pull pull;
+
+    SN_APART struct sn_packet cells[SN_CELLS];
 
     /* The lock is only ever tried. It decides who receives: the target, or the sender for it. */
     SN_APART _Atomic uint64_t lock; /* 0, SN_LOCKED_BY_TARGET or the sender's identity */
@@ -173,17 +187,12 @@ struct sn_lane {
     uint16_t first_filled; /* entries that the sender has filled, and the target not yet reported */
     uint16_t last_filled;
 
-    SN_APART struct sn_match claim; /* what the sender is filling now */
-
-    SN_APART _Atomic uint64_t answer; /* the position after the packet, above its status */
-    uint64_t answer_value;
-
-    struct sn_pull pull;
-
-    SN_APART struct sn_packet cells[SN_CELLS];
-    uint8_t data[SN_DATA_SIZE];
-    uint8_t spare_window[SN_SPARE_WINDOW_SIZE]; /* for when stopped readers hold all the others */
+    SN_APART uint8_t data[SN_DATA_SIZE];
+    uint8_t spare_window[SN_SPARE_WINDOW_SIZE]; /* for when stopped readers hold all others */
 };
+#define SN_FIRST_HOME_CELL (SN_CELLS - SN_HOME_CELLS)
+_Static_assert(offsetof(struct sn_lane, cells[SN_FIRST_HOME_CELL]) % SN_PAGE == 0,
+               "home starts a page");
 
 enum sn_service {
     SN_SERVICE_NONE,      /* no such QP, or it has failed */
@@ -233,6 +242,8 @@ struct sn_header {
     SN_APART _Atomic bool bells[SN_MAX_LANES];
 
     SN_APART struct sn_target targets[SN_MAX_QPS];
+    _Atomic uint64_t owners[SN_MAX_LANES]; /* each lane's sender's identity, or 0 */
+    struct sn_region key_copies[SN_KEY_COPIES];
     struct sn_lane lanes[];
 };
 
@@ -242,16 +253,26 @@ static inline uint8_t sn_stamp(uint32_t position)
     return (uint8_t)(position / SN_CELLS) | 0x80;
 }
 
+static inline _Atomic uint64_t *sn_lane_owner(struct sn_header *header, const struct sn_lane *lane)
+{
+    return &header->owners[lane - header->lanes];
+}
+
 static inline struct sn_packet *sn_lane_cell(struct sn_lane *lane, uint32_t position)
 {
     return &lane->cells[position % SN_CELLS];
+}
+
+static inline uint8_t *sn_lane_data(struct sn_lane *lane, uint32_t position)
+{
+    return lane->data + position % SN_DATA_SIZE;
 }
 
 /* For the cell and the data at POSITIONS, packed as in sn_lane.consumed. */
 static inline void sn_lane_prefetch(struct sn_lane *lane, uint64_t positions)
 {
     __builtin_prefetch(sn_lane_cell(lane, positions));
-    __builtin_prefetch(lane->data + (positions >> 32) % SN_DATA_SIZE);
+    __builtin_prefetch(sn_lane_data(lane, positions >> 32));
 }
 
 /* The packet at POSITION, or NULL if it has not been sent. */
@@ -296,7 +317,7 @@ static inline bool sn_is_before(uint32_t position, uint32_t other)
 
 static inline size_t sn_window_offset(uint32_t lane_count, unsigned window)
 {
-    return tw_align_up(sizeof(struct sn_header) + lane_count * sizeof(struct sn_lane), 4096) +
+    return sizeof(struct sn_header) + lane_count * sizeof(struct sn_lane) +
            (size_t)window * SN_WINDOW_SIZE;
 }
 

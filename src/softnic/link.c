@@ -1,14 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Claiming and releasing lanes, and room in them. */
+/* Claiming and releasing lanes, and watching what their targets take. */
 
 #include "softnic/link.h"
 
 #include "base/clock.h"
-#include "base/copy.h"
-#include "softnic/port.h"
-
-#define SMALLEST_PAGE 4096
-#define LONG_COPY     1024
+#include "softnic/lane.h"
 
 void sn_link_open(struct sn_link *link, struct sn_peer *peer)
 {
@@ -19,7 +15,7 @@ void sn_link_open(struct sn_link *link, struct sn_peer *peer)
 
 static void release_lane(struct sn_link *link)
 {
-    atomic_store_explicit(&link->lane->owner, 0, memory_order_release);
+    atomic_store_explicit(sn_lane_owner(link->header, link->lane), 0, memory_order_release);
     link->last_lane = link->lane;
     link->lane = NULL;
 }
@@ -43,17 +39,19 @@ static void find_tail(struct sn_link *link)
 
     for (const struct sn_packet *packet; (packet = sn_lane_packet(link->lane, end));)
         end = sn_packet_skip(packet, end);
-    link->tail = link->urgent_until = end;
+    link->tail = link->limit = link->urgent_until = end;
+    link->first_stamped = link->tail - SN_CELLS;
     link->data_tail = end >> 32;
 }
 
 /*
  * A new page costs both sides a fault, and a lane has a new one every few messages of its first
  * lap. Touched together, they cost the target two faults in all, since the kernel maps neighbours.
+ * A crowded port's lanes may never leave home.
  */
 static void touch_pages(const struct sn_lane *lane)
 {
-    for (size_t at = offsetof(struct sn_lane, cells); at < sizeof(*lane); at += SMALLEST_PAGE)
+    for (size_t at = offsetof(struct sn_lane, cells); at < sizeof(*lane); at += SN_PAGE)
         (void)((const volatile uint8_t *)lane)[at];
 }
 
@@ -62,8 +60,9 @@ static bool take_lane(struct sn_link *link, uint32_t index, uint64_t previous_ow
     struct sn_header *header = link->header;
     struct sn_lane *lane = &header->lanes[index];
 
-    if (atomic_load_explicit(&lane->owner, memory_order_relaxed) != previous_owner ||
-        !atomic_compare_exchange_strong(&lane->owner, &previous_owner, link->peer->port->identity))
+    if (atomic_load_explicit(&header->owners[index], memory_order_relaxed) != previous_owner ||
+        !atomic_compare_exchange_strong(&header->owners[index], &previous_owner,
+                                        link->peer->port->identity))
         return false;
     for (uint32_t used = atomic_load(&header->lanes_used); used <= index;)
         if (atomic_compare_exchange_weak(&header->lanes_used, &used, index + 1))
@@ -72,7 +71,7 @@ static bool take_lane(struct sn_link *link, uint32_t index, uint64_t previous_ow
     link->bell = &header->bells[index];
     link->owns_lane = index < header->lane_count - SN_SHARED_LANES;
     link->calls = atomic_load(&lane->calls);
-    if (link->owns_lane)
+    if (link->owns_lane && index < SN_MOST_POLLED_LANES)
         touch_pages(lane);
     find_tail(link);
     return true;
@@ -85,7 +84,7 @@ static bool take_any(struct sn_link *link, uint32_t first, uint32_t end, bool fr
         if (take_lane(link, i, 0))
             return true;
     for (uint32_t i = first; from_the_dead && i < end; i++) {
-        const uint64_t owner = atomic_load(&link->header->lanes[i].owner);
+        const uint64_t owner = atomic_load(&link->header->owners[i]);
 
         if (owner != 0 && !sn_identity_is_live(link->peer->port, owner) &&
             take_lane(link, i, owner))
@@ -149,55 +148,8 @@ void sn_link_audit(struct sn_link *link)
 {
     if (sn_link_has_unconsumed(link, link->tail) &&
         link->audited_position == (uint32_t)link->consumed && !sn_peer_was_live_lately(link->peer))
-        link->is_dead_end = true;
+        link->limit = link->tail;
     link->audited_position = link->consumed;
-}
-
-static bool has_data_room(const struct sn_link *link, uint32_t end)
-{
-    return end - (uint32_t)(link->consumed >> 32) <= SN_DATA_SIZE;
-}
-
-struct sn_packet *sn_link_reserve_extended(struct sn_link *link, uint32_t length)
-{
-    const uint32_t size = tw_align_up(length, TW_CACHE_LINE);
-    uint32_t start = link->data_tail;
-
-    if (start % SN_DATA_SIZE + size > SN_DATA_SIZE)
-        start = tw_align_up(start, SN_DATA_SIZE);
-    if (!has_data_room(link, start + size)) {
-        sn_link_refresh(link);
-        if (!has_data_room(link, start + size))
-            return NULL;
-    }
-    struct sn_packet *packet = sn_link_reserve(link);
-    if (packet)
-        link->data_tail = start + size;
-    return packet;
-}
-
-/*
- * A long copy is quickest in whole lines, which it takes from the target without reading them. So
- *  the payload starts a line, and its header is written last. A further line is left empty, since
- * the target prefetches that one while it polls. The default window of credits allows for both.
- */
-struct sn_packet *sn_link_put_message(struct sn_link *link, const void *header, const void *payload,
-                                      uint32_t payload_length)
-{
-    const uint32_t length = sizeof(struct ibv_tmh) + payload_length;
-    const uint32_t gap = length >= LONG_COPY ? 2 * TW_CACHE_LINE - sizeof(struct ibv_tmh) : 0;
-    struct sn_packet *packet = sn_link_reserve_extended(link, gap + length);
-
-    if (tw_unlikely(!packet))
-        return NULL;
-    const uint32_t position = link->data_tail - tw_align_up(gap + length, TW_CACHE_LINE) + gap;
-    uint8_t *to = link->lane->data + position % SN_DATA_SIZE;
-
-    tw_prefetch_exclusive(to);
-    memcpy(to + sizeof(struct ibv_tmh), payload, payload_length);
-    tw_copy_words(to, header, sizeof(struct ibv_tmh) / sizeof(uint64_t));
-    packet->data_position = position;
-    return packet;
 }
 
 bool sn_link_has_unconsumed(struct sn_link *link, uint32_t end)

@@ -13,10 +13,11 @@ struct sn_link {
     struct sn_header *header; /* the peer's */
     _Atomic bool *bell;       /* the lane's */
     uint32_t tail;            /* cell position */
+    uint32_t limit;           /* where the tail has to stop and look for room */
     uint32_t data_tail;
-    uint64_t consumed; /* sn_lane.consumed as last read */
-    bool owns_lane;    /* it keeps the lane between messages */
-    bool is_dead_end;  /* an audit has found the peer gone */
+    uint32_t first_stamped; /* only cells from here to the tail have a stamp */
+    uint64_t consumed;      /* sn_lane.consumed as last read */
+    bool owns_lane;         /* it keeps the lane between messages */
     bool stalled;
     uint32_t calls;     /* sn_lane.calls, which need not be fetched to be raised */
     const void *writer; /* the request that is in mid-message, or awaits its answer */
@@ -55,13 +56,21 @@ bool sn_link_has_unconsumed(struct sn_link *link, uint32_t end);
 /* Whether the lane holds more than the one small packet that an assisting sender may leave. */
 bool sn_link_has_backlog(struct sn_link *link);
 
-/* The next cell, with the LENGTH bytes before data_tail, rounded up to lines; or NULL if full. */
-struct sn_packet *sn_link_reserve_extended(struct sn_link *link, uint32_t length);
+/* Moves the limit, which the tail has reached. False if the lane is full or the peer gone. */
+bool sn_link_find_room(struct sn_link *link);
+
+struct sn_room {
+    struct sn_packet *packet; /* NULL if there is none */
+    uint32_t data_position;
+};
 
 /*
- * The same for a message that starts with a tag-matching header, with data_position set. The target
- * polls the cell, so the caller writes the rest of it at once.
+ * The next cell, and LENGTH bytes of the data ring. The target polls the cell, so the caller writes
+ * the data first and then all of the cell at once.
  */
+struct sn_room sn_link_reserve_extended(struct sn_link *link, uint32_t length);
+
+/* Copies a message that starts with a tag-matching header. Its cell has data_position set. */
 struct sn_packet *sn_link_put_message(struct sn_link *link, const void *header, const void *payload,
                                       uint32_t payload_length);
 
@@ -73,18 +82,15 @@ TW_INLINE void sn_link_refresh(struct sn_link *link)
 /* The next cell, or NULL if the lane is full. */
 TW_INLINE struct sn_packet *sn_link_reserve(struct sn_link *link)
 {
-    if (tw_unlikely(link->tail - (uint32_t)link->consumed >= SN_CELLS)) {
-        sn_link_refresh(link);
-        if (link->tail - (uint32_t)link->consumed >= SN_CELLS)
-            return NULL;
-    }
+    if (tw_unlikely(link->tail == link->limit) && !sn_link_find_room(link))
+        return NULL;
     return sn_lane_cell(link->lane, link->tail);
 }
 
 /* Whether a message need not wait for a lane, nor for the rest of another message. */
 TW_INLINE bool sn_link_is_clear(const struct sn_link *link)
 {
-    return link->owns_lane && !link->is_dead_end && !link->writer;
+    return link->owns_lane && !link->writer;
 }
 
 /* The next cell, if the link is clear. */
@@ -115,7 +121,6 @@ TW_INLINE void sn_link_publish_send(struct sn_link *link, struct sn_packet *pack
                                     uint16_t length, uint16_t target, uint16_t source_qp,
                                     uint32_t source_node)
 {
-
     const uint8_t stamp = sn_stamp(link->tail++);
 
     packet->source_node = source_node;

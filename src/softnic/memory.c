@@ -6,11 +6,14 @@
 #include "base/clock.h"
 
 #include <errno.h>
-
+#include <infiniband/verbs.h>
 #include <sys/mman.h>
 
 #define TABLE_SIZE  (SN_MAX_KEYS * sizeof(struct sn_region))
 #define FIRST_INDEX 2 /* index 1 would give 0x100, which the hardware formats use for "no key" */
+
+/* Shorter messages are sent eagerly, so nobody reads their buffers. */
+#define SHORTEST_COPIED 8192
 
 int sn_memory_init(struct sn_memory *memory, struct tw_error *error)
 {
@@ -48,6 +51,37 @@ static uint32_t take_index(struct sn_memory *memory)
     return index;
 }
 
+void sn_memory_start_copies(struct sn_memory *memory, struct sn_region *copies)
+{
+    atomic_compare_exchange_strong(&memory->copies, &(struct sn_region *){NULL}, copies);
+}
+
+void sn_memory_stop_copies(struct sn_memory *memory, struct sn_region *copies)
+{
+    pthread_mutex_lock(&memory->lock);
+    atomic_compare_exchange_strong(&memory->copies, &copies, NULL);
+    pthread_mutex_unlock(&memory->lock);
+}
+
+/* Puts REGION in place of whatever has its entry. A reader checks the key before and after. */
+TW_NOINLINE static void update_copy(struct sn_memory *memory, uint32_t index,
+                                    const struct sn_region *region)
+{
+    pthread_mutex_lock(&memory->lock);
+    if (memory->copies) {
+        struct sn_region *copy = &memory->copies[index % SN_KEY_COPIES];
+
+        atomic_store_explicit(&copy->key, 0, memory_order_relaxed);
+        atomic_thread_fence(memory_order_release);
+        copy->address = region->address;
+        copy->length = region->length;
+        copy->pd = region->pd;
+        copy->access = region->access;
+        atomic_store_explicit(&copy->key, region->key, memory_order_release);
+    }
+    pthread_mutex_unlock(&memory->lock);
+}
+
 uint32_t sn_memory_register(struct sn_memory *memory, uint32_t pd, uint64_t address,
                             uint64_t length, unsigned access, struct tw_error *error)
 {
@@ -70,7 +104,11 @@ uint32_t sn_memory_register(struct sn_memory *memory, uint32_t pd, uint64_t addr
     region->pd = pd;
     region->access = access;
     region->stamp = memory->stamp;
+    region->is_copied =
+        memory->copies && length >= SHORTEST_COPIED && (access & IBV_ACCESS_REMOTE_READ);
     atomic_store_explicit(&region->key, key, memory_order_release);
+    if (tw_unlikely(region->is_copied))
+        update_copy(memory, index, region);
     return key;
 }
 
@@ -81,6 +119,8 @@ void sn_memory_deregister(struct sn_memory *memory, uint32_t key)
     if (key == 0 || atomic_load_explicit(&region->key, memory_order_relaxed) != key)
         return;
     atomic_store_explicit(&region->key, 0, memory_order_release);
+    if (tw_unlikely(region->is_copied))
+        update_copy(memory, sn_key_index(key), region);
 
     const uint32_t index = atomic_exchange(&memory->last_freed, sn_key_index(key));
 

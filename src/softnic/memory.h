@@ -9,7 +9,8 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
-#define SN_MAX_KEYS (UINT32_C(1) << 20)
+#define SN_MAX_KEYS   (UINT32_C(1) << 20)
+#define SN_KEY_COPIES 256
 
 struct sn_region {
     uint64_t address;
@@ -18,6 +19,7 @@ struct sn_region {
     uint32_t pd;
     uint16_t access; /* IBV_ACCESS_* */
     uint8_t variant; /* the key's low byte, so that a reused entry refuses its old key */
+    bool is_copied;
     union {
         uint32_t stamp; /* the table's */
         uint32_t next_free;
@@ -31,8 +33,8 @@ struct sn_memory {
     uint32_t stamp; /* tells a peer that it has read this table, and not a stranger's memory */
     uint32_t used;
     uint32_t first_free;
-    _Atomic uint32_t
-        last_freed; /* or 0. UCP registers for each receive, which then takes no lock */
+    _Atomic uint32_t last_freed;      /* or 0. With it, UCP's key for each receive takes no lock */
+    struct sn_region *_Atomic copies; /* or NULL; in use only under the lock */
 };
 
 int sn_memory_init(struct sn_memory *memory, struct tw_error *error);
@@ -42,6 +44,13 @@ void sn_memory_destroy(struct sn_memory *memory);
 uint32_t sn_memory_register(struct sn_memory *memory, uint32_t pd, uint64_t address,
                             uint64_t length, unsigned access, struct tw_error *error);
 void sn_memory_deregister(struct sn_memory *memory, uint32_t key);
+
+/*
+ * From now on large readable regions are also kept in COPIES, of SN_KEY_COPIES zeroed entries, for
+ * peers to check with no system call. Any may be missing there. Only one such table is kept.
+ */
+void sn_memory_start_copies(struct sn_memory *memory, struct sn_region *copies);
+void sn_memory_stop_copies(struct sn_memory *memory, struct sn_region *copies);
 
 static inline uint32_t sn_key_index(uint32_t key)
 {

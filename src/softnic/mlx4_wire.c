@@ -42,19 +42,19 @@ static struct sn_mlx4_stored *store(const struct sn_mlx4_frame *frame)
 TW_INLINE bool transmit(struct sn_mlx4_wire *wire, struct sn_link *link,
                         const struct sn_mlx4_frame *frame)
 {
-    struct sn_packet *packet =
-        link->lane || sn_link_claim(link) ? sn_link_reserve_extended(link, frame->length) : NULL;
+    const struct sn_room room = link->lane || sn_link_claim(link)
+                                    ? sn_link_reserve_extended(link, frame->length)
+                                    : (struct sn_room){0};
+    struct sn_packet *packet = room.packet;
 
     if (tw_likely(packet)) {
-        const uint32_t position = link->data_tail - tw_align_up(frame->length, TW_CACHE_LINE);
-
-        memcpy(link->lane->data + position % SN_DATA_SIZE, frame->bytes, frame->length);
+        memcpy(sn_lane_data(link->lane, room.data_position), frame->bytes, frame->length);
         packet->kind = SN_OP_SEND | SN_EXTENDED;
         packet->length = frame->length;
         packet->immediate = frame->is_summed ? SN_MLX4_IS_SUMMED : 0;
         if (frame->length <= SN_MLX4_SHORT_FRAME && frame->is_summed && wire->is_plain)
             packet->immediate |= sn_mlx4_memo_offer(wire, link, frame, &packet->target);
-        packet->data_position = position;
+        packet->data_position = room.data_position;
         sn_link_publish(link, packet);
     }
     if (tw_unlikely(!link->owns_lane))

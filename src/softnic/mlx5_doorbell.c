@@ -55,25 +55,33 @@ TW_INLINE bool leads_where_the_last_did(const struct sn_mlx5_qp *qp, const struc
                                                                     .key = be64toh(wqe->key)});
 }
 
-/* Any other plain send that takes one packet, and can go now. */
-TW_INLINE bool send_longer(struct sn_mlx5_qp *qp)
+TW_INLINE bool find_route(struct sn_mlx5_qp *qp, const struct small_send *wqe)
 {
-    const struct small_send *start = sn_mlx5_qp_block(qp, qp->head);
+    const uint64_t address = be64toh(wqe->address);
+
+    return !(address >> 32 & MLX5_EXTENDED_UD_AV) &&
+           sn_route_find(&qp->route, (struct sn_destination){SN_SERVICE_DYNAMIC, (uint16_t)address,
+                                                             address >> 32 & TW_MLX5_QPN_MASK,
+                                                             be64toh(wqe->key)}) == SN_OK;
+}
+
+/* Any other plain send that takes one packet, and can go now. */
+TW_INLINE bool send_longer(struct sn_mlx5_qp *qp, const struct small_send *start)
+{
     const size_t size =
         (size_t)(be32toh(start->ctrl.qpn_ds) & TW_MLX5_MAX_SEGMENTS) * TW_MLX5_SEGMENT;
     const unsigned blocks = tw_mlx5_blocks(size);
     struct sn_mlx5_wqe wqe = {.next = (const uint8_t *)&start->count,
                               .end = (const uint8_t *)start + size};
-    struct sn_link *link = qp->route.link;
     struct sn_mlx5_work work;
 
-    if (!(qp->quick & SN_MLX5_QUICK_SEND) ||
-        (qp->head & (qp->attr.sq_depth - 1)) + blocks > qp->attr.sq_depth ||
+    if (blocks > 1 + tw_mlx5_blocks_after(qp->head, qp->attr.sq_depth) ||
         !is_next(qp, start, MLX5_OPCODE_SEND, size, MLX5_WQE_CTRL_CQ_UPDATE) ||
-        !leads_where_the_last_did(qp, start) || !sn_link_is_clear(link) ||
+        !find_route(qp, start) || !sn_link_is_clear(qp->route.link) ||
         sn_mlx5_wqe_parse_data(qp, &wqe, 0, &work) != SN_OK)
         return false;
 
+    struct sn_link *link = qp->route.link;
     const uint32_t length = work.request.length;
     const uint8_t *header;
     struct iovec payload;
@@ -97,9 +105,56 @@ TW_INLINE bool send_longer(struct sn_mlx5_qp *qp)
     return true;
 }
 
-TW_NOINLINE TW_FLATTEN static void ring_for_longer_send(struct sn_mlx5_qp *qp)
+/* Whether the next WQE is a plain send of LENGTH inline bytes, which fit one cell. */
+TW_INLINE bool is_small_send(const struct sn_mlx5_qp *qp, const struct small_send *wqe,
+                             uint32_t length, uint8_t allowed)
 {
-    if (!send_longer(qp))
+    return length <= SN_PACKET_INLINE &&
+           tw_mlx5_blocks_after(qp->head, qp->attr.sq_depth) > 0 /* or it might wrap */ &&
+           is_next(qp, wqe, MLX5_OPCODE_SEND, offsetof(struct small_send, data) + length,
+                   allowed) &&
+           wqe->data[0] != IBV_TMH_RNDV;
+}
+
+TW_INLINE void send_small(struct sn_mlx5_qp *qp, const struct small_send *wqe, uint32_t length,
+                          struct sn_packet *packet)
+{
+    struct sn_port *port = &qp->nic->port;
+
+    qp->head += tw_mlx5_blocks(offsetof(struct small_send, data) + length);
+    port->worked = true;
+    tw_copy_words(packet->bytes, wqe->data, 3);
+    if (length > 3 * sizeof(uint64_t))
+        tw_copy_words(packet->bytes + 3 * sizeof(uint64_t), wqe->data + 3 * sizeof(uint64_t), 3);
+    sn_link_publish_send(qp->route.link, packet, 0, length,
+                         sn_qpn_index(qp->route.destination >> 32), sn_qpn_index(qp->qpn),
+                         port->node);
+}
+
+/* A small send that needs a new route, room in the lane, or a CQE. */
+TW_INLINE bool send_small_with_care(struct sn_mlx5_qp *qp, const struct small_send *wqe,
+                                    uint32_t length)
+{
+    if (!is_small_send(qp, wqe, length, MLX5_WQE_CTRL_CQ_UPDATE) || !find_route(qp, wqe))
+        return false;
+
+    struct sn_packet *packet = sn_link_reserve_small(qp->route.link);
+
+    if (!packet)
+        return false;
+    if (wqe->ctrl.fm_ce_se)
+        sn_mlx5_qp_complete(qp, (const void *)wqe, SN_OK, length);
+    send_small(qp, wqe, length, packet);
+    return true;
+}
+
+TW_NOINLINE TW_FLATTEN static void ring_for_other_send(struct sn_mlx5_qp *qp)
+{
+    const struct small_send *wqe = sn_mlx5_qp_block(qp, qp->head);
+
+    if (!(qp->quick & SN_MLX5_QUICK_SEND) ||
+        !(send_small_with_care(qp, wqe, be32toh(wqe->count) ^ MLX5_INLINE_SEG) ||
+          send_longer(qp, wqe)))
         sn_mlx5_qp_run(qp);
 }
 
@@ -107,27 +162,18 @@ TW_FLATTEN void sn_mlx5_initiator_doorbell(struct sn_mlx5_qp *qp)
 {
     const struct small_send *wqe = sn_mlx5_qp_block(qp, qp->head);
     const uint32_t length = be32toh(wqe->count) ^ MLX5_INLINE_SEG;
-    const size_t size = offsetof(struct small_send, data) + length;
     struct sn_link *link = qp->route.link;
-    struct sn_packet *packet = NULL;
 
-    if (tw_unlikely(!(qp->quick & SN_MLX5_QUICK_SEND) || length > SN_PACKET_INLINE ||
-                    (~qp->head & (qp->attr.sq_depth - 1)) == 0 /* it might wrap */ ||
-                    !is_next(qp, wqe, MLX5_OPCODE_SEND, size, 0) || wqe->data[0] == IBV_TMH_RNDV ||
-                    !leads_where_the_last_did(qp, wqe) ||
-                    !(packet = sn_link_reserve_small(link)))) {
-        ring_for_longer_send(qp);
+    if (tw_unlikely(!(qp->quick & SN_MLX5_QUICK_SEND) || !is_small_send(qp, wqe, length, 0) ||
+                    !leads_where_the_last_did(qp, wqe) || !sn_link_is_clear(link) ||
+                    link->tail == link->limit)) {
+        ring_for_other_send(qp);
         return;
     }
-    struct sn_port *port = &qp->nic->port;
+    struct sn_packet *packet = sn_lane_cell(link->lane, link->tail);
 
-    qp->head += tw_mlx5_blocks(size);
-    if (port->worked) /* in a burst; otherwise the target would only have to fetch it back */
+    if (qp->nic->port
+            .worked) /* in a burst; otherwise the target would only have to fetch it back */
         tw_prefetch_exclusive(packet + 16);
-    port->worked = true;
-    tw_copy_words(packet->bytes, wqe->data, 3);
-    if (length > 3 * sizeof(uint64_t))
-        tw_copy_words(packet->bytes + 3 * sizeof(uint64_t), wqe->data + 3 * sizeof(uint64_t), 3);
-    sn_link_publish_send(link, packet, 0, length, sn_qpn_index(qp->route.destination >> 32),
-                         sn_qpn_index(qp->qpn), port->node);
+    send_small(qp, wqe, length, packet);
 }

@@ -53,7 +53,7 @@ static int attach(struct sn_peer *peer, struct tw_error *error)
         peer->segment = *own;
         return 0;
     }
-    if (sn_segment_attach(&peer->segment, peer->node, error))
+    if (sn_segment_attach(&peer->segment, peer->node, own->fd, error))
         return -1;
     if (peer->segment.header->family != own->header->family) {
         sn_segment_detach(&peer->segment);

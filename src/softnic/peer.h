@@ -24,6 +24,7 @@ struct sn_peer {
     enum sn_reach reach;
     bool gone;
     uint64_t seen_live; /* when */
+    uint64_t reached;   /* when its process id was last known to lead to its memory, or 0 */
     struct sn_peer *next;
 };
 

@@ -141,6 +141,7 @@ void sn_port_close(struct sn_port *port)
         free(port->inbound[i].message);
     }
 
+    sn_memory_stop_copies(port->memory, header->key_copies);
     sn_peers_destroy(port);
     sn_segment_destroy(&port->segment);
     free(port->inbound);

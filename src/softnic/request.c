@@ -25,15 +25,14 @@ static struct sn_packet *put_data(struct sn_link *link, const struct sn_request 
         sn_spans_split(request->local, sizeof(struct ibv_tmh), &header, &payload))
         return sn_link_put_message(link, header, payload.iov_base, payload.iov_len);
 
-    struct sn_packet *packet = sn_link_reserve_extended(link, length);
+    const struct sn_room room = sn_link_reserve_extended(link, length);
 
-    if (packet) {
-        const uint32_t position = link->data_tail - tw_align_up(length, TW_CACHE_LINE);
-
-        sn_spans_gather(request->local, offset, link->lane->data + position % SN_DATA_SIZE, length);
-        packet->data_position = position;
+    if (room.packet) {
+        sn_spans_gather(request->local, offset, sn_lane_data(link->lane, room.data_position),
+                        length);
+        room.packet->data_position = room.data_position;
     }
-    return packet;
+    return room.packet;
 }
 
 /* Puts the part of the request from cursor->done on into one packet. */

@@ -114,12 +114,22 @@ void sn_segment_destroy(struct sn_segment *segment)
         spare_release();
 }
 
+/* Whether PATH, from DIRECTORY on, is a descriptor of NODE's segment. If not, errno may say why. */
+static bool leads_to_segment(int directory, const char *path, uint32_t node)
+{
+    char target[PATH_SIZE];
+    char wanted[PATH_SIZE];
+    const int length = snprintf(wanted, sizeof(wanted), "/memfd:" NAME_FORMAT, node);
+
+    errno = 0;
+    return readlinkat(directory, path, target, sizeof(target)) >= length &&
+           memcmp(target, wanted, length) == 0;
+}
+
 /* The descriptor under which NODE's process holds its segment. */
 static int find_descriptor(uint32_t node, struct tw_error *error)
 {
     char path[PATH_SIZE];
-    char wanted[PATH_SIZE];
-    const int length = snprintf(wanted, sizeof(wanted), "/memfd:" NAME_FORMAT, node);
     bool denied = false;
     int fd = -1;
 
@@ -129,11 +139,10 @@ static int find_descriptor(uint32_t node, struct tw_error *error)
         return tw_fail_errno(error, "cannot reach the software NIC of process %d through %s",
                              sn_node_pid(node), path);
     for (const struct dirent *entry; fd < 0 && (entry = readdir(directory));) {
-        const ssize_t found = readlinkat(dirfd(directory), entry->d_name, path, sizeof(path));
-
-        denied |= found < 0 && errno == EACCES;
-        if (found >= length && memcmp(path, wanted, length) == 0)
+        if (leads_to_segment(dirfd(directory), entry->d_name, node))
             fd = (int)strtol(entry->d_name, NULL, 10);
+        else
+            denied |= errno == EACCES;
     }
     closedir(directory);
 
@@ -175,11 +184,14 @@ static int map_foreign(struct sn_segment *segment, uint32_t node, int fd, struct
     return map(segment, fd, error);
 }
 
-int sn_segment_attach(struct sn_segment *segment, uint32_t node, struct tw_error *error)
+int sn_segment_attach(struct sn_segment *segment, uint32_t node, int likely_fd,
+                      struct tw_error *error)
 {
     char path[PATH_SIZE];
 
-    segment->fd = find_descriptor(node, error);
+    segment->fd = leads_to_segment(AT_FDCWD, descriptor_path(path, node, likely_fd), node)
+                      ? likely_fd
+                      : find_descriptor(node, error);
     if (segment->fd < 0)
         return -1;
     const int fd = open(descriptor_path(path, node, segment->fd), O_RDWR | O_CLOEXEC);

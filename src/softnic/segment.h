@@ -22,7 +22,10 @@ int sn_segment_create(struct sn_segment *segment, uint32_t node, uint32_t lane_c
                       uint32_t list_slots, struct tw_error *error);
 void sn_segment_destroy(struct sn_segment *segment);
 
-int sn_segment_attach(struct sn_segment *segment, uint32_t node, struct tw_error *error);
+/* The ranks of a job have mostly opened the same files, so the caller's own descriptor is likely.
+ */
+int sn_segment_attach(struct sn_segment *segment, uint32_t node, int likely_fd,
+                      struct tw_error *error);
 void sn_segment_detach(struct sn_segment *segment);
 
 /* False once the owner has closed the segment or died. A system call. */

@@ -20,7 +20,7 @@ static int attach(pid_t pid, struct sn_segment *segment)
     struct tw_error error = {0};
 
     for (unsigned number = 0; number < SN_MAX_PORTS; number++) {
-        if (sn_segment_attach(segment, sn_node(pid, number), &error) == 0)
+        if (sn_segment_attach(segment, sn_node(pid, number), -1, &error) == 0)
             return 0;
         if (error.code != ENOENT)
             break;

@@ -67,14 +67,15 @@ static void send_mutated(struct sn_link *link)
     struct sn_packet packet = {.source_node = link->peer->node};
     uint8_t message[FUZZ_LONGEST] = {0};
     const size_t length = compose(&packet, message);
-    struct sn_packet *cell = sn_link_reserve_extended(link, length);
+    const struct sn_room room = sn_link_reserve_extended(link, length);
+    struct sn_packet *cell = room.packet;
 
     assert_non_null(cell);
     if (length <= SN_PACKET_INLINE && (packet.kind & (SN_OP_MASK | SN_FRAGMENT)) == SN_OP_SEND) {
         memcpy(packet.bytes, message, length);
     } else {
         packet.kind |= SN_EXTENDED;
-        packet.data_position = link->data_tail - tw_align_up(length, TW_CACHE_LINE);
+        packet.data_position = room.data_position;
         memcpy(sn_packet_data(link->lane, &packet), message, length);
     }
     fuzz_mutate(&packet.kind, offsetof(struct sn_packet, address) + sizeof(packet.address) - 1);

@@ -110,14 +110,13 @@ static void send_small(uint8_t opcode, uint64_t tag, uint32_t length)
     sq->completed = sq->posted;
 }
 
-/* What a shared lane can hold: another sender's packet, and past the last cell a look-alike. */
+/* A shared lane can hold another sender's packet. */
 static void disturb_lane(void)
 {
     const struct sn_link *link = tw_mlx5_soft_nic(script.rings->context)->port.links;
 
     if (is_odd())
         sn_lane_cell(link->lane, link->tail - 1)->source_node = OTHER_NODE;
-    memcpy(link->lane->data, sn_lane_cell(link->lane, SN_CELLS - 1), sizeof(struct sn_packet));
 }
 
 /* Takes out what differs between two ports, and what lies past inline data. */

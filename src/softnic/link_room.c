@@ -1,0 +1,104 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Finds room in a lane, and keeps light traffic to a crowded port in the lane's home page. */
+
+#include "base/copy.h"
+#include "softnic/peer.h"
+
+#define LONG_COPY 1024
+
+static bool prefers_home(const struct sn_link *link)
+{
+    return link->owns_lane &&
+           atomic_load_explicit(&link->header->wants_bells, memory_order_relaxed);
+}
+
+/*
+ * Skips to the next lap's home if the lane is empty. The target moves the head only past a packet,
+ * so it cannot be doing so now. A skipped cell's old stamp would be valid again 128 laps later.
+ */
+static void return_home(struct sn_link *link)
+{
+    if ((uint32_t)link->consumed != link->tail)
+        return;
+    for (uint32_t position = link->first_stamped; position != link->tail; position++)
+        atomic_store_explicit(&sn_lane_cell(link->lane, position)->stamp, 0, memory_order_relaxed);
+
+    link->tail = tw_align_up(link->tail + SN_HOME_CELLS, SN_CELLS) - SN_HOME_CELLS;
+    link->data_tail = tw_align_up(link->data_tail, SN_DATA_SIZE);
+    link->first_stamped = link->urgent_until = link->tail;
+    link->consumed = (uint64_t)link->data_tail << 32 | link->tail;
+    atomic_store_explicit(&link->lane->consumed, link->consumed, memory_order_release);
+}
+
+TW_NOINLINE bool sn_link_find_room(struct sn_link *link)
+{
+    uint32_t most = SN_CELLS;
+
+    if (link->peer->gone)
+        return false;
+    sn_link_refresh(link);
+    if (link->tail - link->first_stamped > SN_CELLS)
+        link->first_stamped = link->tail - SN_CELLS;
+    if (prefers_home(link)) {
+        return_home(link);
+        /* It stops before the last cell of home, or the target would poll the one beyond. */
+        most = SN_HOME_CELLS - (link->tail + 1) % SN_HOME_CELLS;
+    }
+    link->limit = link->tail + tw_min(most, (uint32_t)link->consumed + SN_CELLS - link->tail);
+    return link->limit != link->tail;
+}
+
+static bool has_data_room(const struct sn_link *link, uint32_t end)
+{
+    return end - (uint32_t)(link->consumed >> 32) <= SN_DATA_SIZE;
+}
+
+static bool reaches_new_page(const struct sn_link *link, uint32_t size)
+{
+    const uint32_t used = link->data_tail % SN_DATA_SIZE;
+
+    return used > 0 && (offsetof(struct sn_lane, data) + used - 1) % SN_PAGE + size >= SN_PAGE;
+}
+
+struct sn_room sn_link_reserve_extended(struct sn_link *link, uint32_t length)
+{
+    const uint32_t size = tw_align_up(length, TW_CACHE_LINE);
+
+    if (tw_unlikely(prefers_home(link)) && reaches_new_page(link, size))
+        link->limit = link->tail;
+
+    struct sn_packet *packet = sn_link_reserve(link);
+    uint32_t start = link->data_tail;
+
+    if (start % SN_DATA_SIZE + size > SN_DATA_SIZE)
+        start = tw_align_up(start, SN_DATA_SIZE);
+    if (packet && !has_data_room(link, start + size))
+        sn_link_refresh(link);
+    if (!packet || !has_data_room(link, start + size))
+        return (struct sn_room){0};
+    link->data_tail = start + size;
+    return (struct sn_room){packet, start};
+}
+
+/*
+ * A long copy is quickest in whole lines, which it takes from the target without reading them. So
+ * the payload starts a line, and its header is written last. A further line is left empty, since
+ * the target prefetches that one while it polls. The default window of credits allows for both.
+ */
+struct sn_packet *sn_link_put_message(struct sn_link *link, const void *header, const void *payload,
+                                      uint32_t payload_length)
+{
+    const uint32_t length = sizeof(struct ibv_tmh) + payload_length;
+    const uint32_t gap = length >= LONG_COPY ? 2 * TW_CACHE_LINE - sizeof(struct ibv_tmh) : 0;
+    const struct sn_room room = sn_link_reserve_extended(link, gap + length);
+
+    if (tw_unlikely(!room.packet))
+        return NULL;
+    uint8_t *to = sn_lane_data(link->lane, room.data_position + gap);
+
+    tw_prefetch_exclusive(to);
+    memcpy(to + sizeof(struct ibv_tmh), payload, payload_length);
+    tw_copy_words(to, header, sizeof(struct ibv_tmh) / sizeof(uint64_t));
+    room.packet->data_position = room.data_position + gap;
+    return room.packet;
+}
