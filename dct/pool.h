@@ -121,6 +121,13 @@ TW_INLINE uint8_t *tw_dci_begin(const struct tw_dc_pool *pool, struct tw_dci *dc
     return wqe;
 }
 
+/* OP is done once the WQE that starts at BLOCK is. */
+TW_INLINE void tw_dci_await(struct tw_dci *dci, uint16_t block, struct tw_op *op)
+{
+    op->mark = block;
+    tw_op_queue_push(&dci->ops, op);
+}
+
 /* Posts the WQE that ends at END. It is signalled if it has an OP, or ends a long run without. */
 TW_INLINE void tw_dci_post(struct tw_dci *dci, uint8_t *wqe, const uint8_t *end, unsigned opcode,
                            __be32 immediate, struct tw_op *op)
@@ -129,10 +136,8 @@ TW_INLINE void tw_dci_post(struct tw_dci *dci, uint8_t *wqe, const uint8_t *end,
 
     if (op || tw_dci_needs_signal(dci))
         flags |= MLX5_WQE_CTRL_CQ_UPDATE;
-    if (op) {
-        op->mark = dci->sq.posted;
-        tw_op_queue_push(&dci->ops, op);
-    }
+    if (op)
+        tw_dci_await(dci, dci->sq.posted, op);
     dci->next_flags = dci->clear_blocks = 0;
     tw_mlx5_sq_post(&dci->sq, wqe, end - wqe, opcode, flags, immediate);
     if (flags & MLX5_WQE_CTRL_CQ_UPDATE)

@@ -19,11 +19,12 @@ struct tw_mlx5_location {
 struct tw_mlx5_context {
     const struct tw_mlx5_context_ops *ops;
     struct tw_mlx5_location location;
-    unsigned max_tags; /* 0: no tag matching on DC targets */
-    bool has_atomics;  /* masked ones too; the plain ones answer in host order */
-    unsigned av_size;  /* TW_MLX5_AV_COMPACT, or the whole struct mlx5_wqe_av */
-    int event_fd;      /* readable after an event that arm asked for */
-    const char *fault; /* set once the device has failed for good, by step */
+    unsigned max_tags;   /* 0: no tag matching on DC targets */
+    bool has_atomics;    /* masked ones too; the plain ones answer in host order */
+    unsigned av_size;    /* TW_MLX5_AV_COMPACT, or the whole struct mlx5_wqe_av */
+    uint32_t path_bytes; /* what a software NIC takes for a target that is not polled; else 0 */
+    int event_fd;        /* readable after an event that arm asked for */
+    const char *fault;   /* set once the device has failed for good, by step */
 };
 
 struct tw_mlx5_target_attr {

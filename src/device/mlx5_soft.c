@@ -287,6 +287,7 @@ static struct tw_mlx5_context *open_context(struct tw_mlx5_device *device, unsig
         .max_tags = MAX_TAGS,
         .has_atomics = true,
         .av_size = TW_MLX5_AV_COMPACT,
+        .path_bytes = SN_DATA_SIZE,
         .event_fd = sn_port_wake_fd(&context->nic.port),
     };
     return &context->base;

@@ -15,6 +15,17 @@ static size_t buffers_size(const struct tw_mlx5_port *port)
     return port->srq.depth * port->buffer_size;
 }
 
+/*
+ * Only then may a send be borrowed, or it could wait for its sender's next call though reported
+ * done. Padding adds up to an eighth. The last message overdraws, and a wrap wastes as much again.
+ */
+static bool window_fits_path(const struct tw_mlx5_port *port)
+{
+    const size_t paid = (size_t)port->credits.window * TW_BYTES_PER_CREDIT;
+
+    return (paid + 2 * port->buffer_size) * 9 / 8 <= port->context->path_bytes;
+}
+
 /* The set-up steps, in order. Each either succeeds or leaves nothing behind. */
 enum step {
     STEP_PEERS,
@@ -66,9 +77,7 @@ static int take_step(struct tw_mlx5_port *port, const struct tw_settings *settin
             port->device, port->buffers, buffers_size(port), IBV_ACCESS_LOCAL_WRITE, error);
         return port->buffers_mr ? 0 : -1;
     case STEP_ALL_MEMORY:
-        /* Past these a send in credit may find its lane full, and wait though reported done. */
-        if (!port->device->software || settings->window > TW_DEFAULT_WINDOW ||
-            settings->segment_size > TW_DEFAULT_SEGMENT_SIZE)
+        if (!window_fits_path(port))
             return 0;
         port->all_memory =
             port->device->ops->register_memory(port->device, (void *)1, PTRDIFF_MAX, 0, error);

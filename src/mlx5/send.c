@@ -111,8 +111,7 @@ TW_FLATTEN bool tw_mlx5_send_borrowed(struct tw_peer *base, union tw_header head
     uint8_t *next;
     uint8_t *wqe = tw_dci_begin(&port->pool, dci, &next);
 
-    put_header(next, header, 0);
-    next += tw_align_up(sizeof(__be32) + sizeof(header), TW_MLX5_SEGMENT);
+    next = tw_mlx5_put_inline(next, header.words, sizeof(header));
     dci->next_flags |= MLX5_WQE_CTRL_CQ_UPDATE;
     post(dci, wqe,
          tw_mlx5_put_pointer(next, (uintptr_t)payload, spare->length, port->all_memory->lkey),
@@ -126,8 +125,7 @@ TW_FLATTEN bool tw_mlx5_send_borrowed(struct tw_peer *base, union tw_header head
         memcpy((void *)(uintptr_t)spare->addr, payload, spare->length);
         tw_mlx5_put_pointer(block + (next - wqe) % MLX5_SEND_WQE_BB, spare->addr, spare->length,
                             spare->lkey);
-        op->mark = mark;
-        tw_op_queue_push(&dci->ops, op);
+        tw_dci_await(dci, mark, op);
     }
     if (tw_likely(!dci->failed))
         tw_dc_credits_spend(&port->credits, peer, sizeof(header) + spare->length);

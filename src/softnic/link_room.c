@@ -83,7 +83,7 @@ struct sn_room sn_link_reserve_extended(struct sn_link *link, uint32_t length)
 /*
  * A long copy is quickest in whole lines, which it takes from the target without reading them. So
  * the payload starts a line, and its header is written last. A further line is left empty, since
- * the target prefetches that one while it polls. The default window of credits allows for both.
+ * the target prefetches that one while it polls. Credits allow for both.
  */
 struct sn_packet *sn_link_put_message(struct sn_link *link, const void *header, const void *payload,
                                       uint32_t payload_length)

@@ -64,41 +64,43 @@ static void store_reply(const struct sn_mlx5_work *work, uint64_t value)
            work->atomic.size);
 }
 
-static bool is_rendezvous(const struct sn_request *request)
-{
-    uint8_t opcode = IBV_TMH_NO_TAG;
+struct rendezvous {
+    struct ibv_tmh tmh;
+    struct ibv_rvh rvh;
+};
 
-    if ((request->kind & SN_OP_MASK) == SN_OP_SEND && request->length > 0)
-        sn_spans_gather(request->local, 0, &opcode, sizeof(opcode));
-    return opcode == IBV_TMH_RNDV;
+static bool is_rendezvous(const struct sn_request *request, struct rendezvous *headers)
+{
+    if ((request->kind & SN_OP_MASK) != SN_OP_SEND || request->length < sizeof(*headers))
+        return false;
+    sn_spans_gather(request->local, 0, headers, sizeof(*headers));
+    return headers->tmh.opcode == IBV_TMH_RNDV;
 }
 
 TW_COLD static void note_unanswered(struct sn_mlx5_qp *qp, const struct sn_request *request)
 {
-    qp->unanswered_rndv =
-        request && is_rendezvous(request) && request->length >= sizeof(struct ibv_tmh);
+    struct rendezvous headers;
+
+    qp->unanswered_rndv = request && is_rendezvous(request, &headers);
     if (qp->unanswered_rndv)
-        sn_spans_gather(request->local, offsetof(struct ibv_tmh, app_ctx), &qp->unanswered_context,
-                        sizeof(qp->unanswered_context));
+        qp->unanswered_context = headers.tmh.app_ctx;
 }
 
-static void await_reader(const struct sn_mlx5_qp *qp, const struct sn_request *request)
+static void await_reader(const struct sn_mlx5_qp *qp, const struct ibv_rvh *rvh)
 {
     struct sn_link *link = qp->route.link;
-    struct ibv_rvh rvh;
 
     link->urgent_until = link->tail;
     /* One that has awaited its delivery is too late for a head start, and may have its FIN. */
-    if (qp->attr.awaits_delivery || request->length < sizeof(struct ibv_tmh) + sizeof(rvh))
-        return;
-    sn_spans_gather(request->local, sizeof(struct ibv_tmh), &rvh, sizeof(rvh));
-    sn_push_anticipate(link, &rvh, qp->attr.pd);
+    if (!qp->attr.awaits_delivery)
+        sn_push_anticipate(link, rvh, qp->attr.pd);
 }
 
 static enum sn_status transmit(struct sn_mlx5_qp *qp, struct sn_mlx5_wqe wqe, uint32_t qpn,
                                uint32_t *byte_count)
 {
     struct sn_mlx5_work work;
+    struct rendezvous headers;
 
     work.request = request_to(qp, &wqe, qpn);
     enum sn_status status = sn_mlx5_wqe_parse(qp, &wqe, &work);
@@ -114,8 +116,8 @@ static enum sn_status transmit(struct sn_mlx5_qp *qp, struct sn_mlx5_wqe wqe, ui
         store_reply(&work, qp->route.cursor.value);
         *byte_count = work.atomic.size;
     }
-    if (is_rendezvous(&work.request))
-        await_reader(qp, &work.request);
+    if (is_rendezvous(&work.request, &headers))
+        await_reader(qp, &headers.rvh);
     return SN_OK;
 }
 

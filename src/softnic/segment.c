@@ -20,7 +20,7 @@
 #define NAME_FORMAT "tagwire-nic-%08x"
 #define PATH_SIZE   64
 
-/* Held back while the process has a segment, for a wake-up at the limit of descriptors. */
+/* Held back while the process has a segment, to reach a peer at the limit of descriptors. */
 static atomic_int spare_fd = -1;
 static atomic_uint own_segments;
 
@@ -184,8 +184,7 @@ static int map_foreign(struct sn_segment *segment, uint32_t node, int fd, struct
     return map(segment, fd, error);
 }
 
-int sn_segment_attach(struct sn_segment *segment, uint32_t node, int likely_fd,
-                      struct tw_error *error)
+static int attach(struct sn_segment *segment, uint32_t node, int likely_fd, struct tw_error *error)
 {
     char path[PATH_SIZE];
 
@@ -208,6 +207,18 @@ int sn_segment_attach(struct sn_segment *segment, uint32_t node, int likely_fd,
         return -1;
     }
     return 0;
+}
+
+int sn_segment_attach(struct sn_segment *segment, uint32_t node, int likely_fd,
+                      struct tw_error *error)
+{
+    int failed = attach(segment, node, likely_fd, error);
+
+    if (failed && error->code == EMFILE && spare_release()) {
+        failed = attach(segment, node, likely_fd, error);
+        spare_keep();
+    }
+    return failed;
 }
 
 void sn_segment_detach(struct sn_segment *segment)

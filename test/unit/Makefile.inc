@@ -9,9 +9,10 @@ test_unit_librig_la_LIBADD = libcore.la $(CMOCKA_LIBS)
 
 UNIT_LIBS = test/unit/librig.la $(UCX_LIBS)
 UNIT_TESTS = \
-	test/unit/bells \
+	test/unit/crowded \
 	test/unit/dead_peers \
 	test/unit/departures \
+	test/unit/descriptors \
 	test/unit/head_start \
 	test/unit/initiators \
 	test/unit/interleavings \
@@ -19,15 +20,15 @@ UNIT_TESTS = \
 	test/unit/runs \
 	test/unit/taglist \
 	test/unit/target \
-	test/unit/wake_ups \
 	test/unit/wqe_bytes
 check_PROGRAMS += $(UNIT_TESTS)
 TESTS += $(UNIT_TESTS)
 
-test_unit_bells_LDADD = $(UNIT_LIBS)
+test_unit_crowded_LDADD = $(UNIT_LIBS)
 test_unit_dead_peers_SOURCES = test/unit/dead_peers.c test/unit/victim.c test/unit/victim.h
 test_unit_dead_peers_LDADD = $(UNIT_LIBS)
 test_unit_departures_LDADD = $(UNIT_LIBS)
+test_unit_descriptors_LDADD = $(UNIT_LIBS)
 test_unit_head_start_LDADD = $(UNIT_LIBS)
 test_unit_initiators_LDADD = $(UNIT_LIBS)
 test_unit_interleavings_LDADD = $(UNIT_LIBS)
@@ -35,5 +36,4 @@ test_unit_nic_checks_LDADD = $(UNIT_LIBS)
 test_unit_runs_LDADD = $(UNIT_LIBS)
 test_unit_taglist_LDADD = $(UNIT_LIBS)
 test_unit_target_LDADD = $(UNIT_LIBS)
-test_unit_wake_ups_LDADD = $(UNIT_LIBS)
 test_unit_wqe_bytes_LDADD = $(UNIT_LIBS)

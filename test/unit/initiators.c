@@ -119,6 +119,39 @@ TEST(peers_share_few_initiators_fairly_and_keep_their_order)
     close_nodes(nodes, 1 + PEERS);
 }
 
+static uint64_t switches_for_rounds(struct node *nodes, struct tw_endpoint *endpoints,
+                                    unsigned count, unsigned rounds)
+{
+    const uint64_t before = node_port(&nodes[0])->pool.switches;
+
+    for (unsigned i = 0; i < rounds * count; i++) {
+        assert_int_equal(node_send_id(&endpoints[i % count], 0, 0), UCS_OK);
+        progress_all(nodes, 1 + PEERS);
+    }
+    return node_port(&nodes[0])->pool.switches - before;
+}
+
+TEST(most_peers_keep_their_initiators_when_there_is_one_too_many)
+{
+    enum {
+        INITIATORS = 8,
+        ROUNDS = 100
+    };
+    static struct node nodes[1 + PEERS];
+    struct tw_endpoint endpoints[PEERS];
+
+    open_nodes(nodes, 1 + PEERS, INITIATORS, 4 * TW_DEFAULT_WINDOW);
+    for (unsigned i = 0; i < PEERS; i++)
+        node_connect(&nodes[0], &endpoints[i], nodes[1 + i].address);
+    assert_in_range(switches_for_rounds(nodes, endpoints, INITIATORS + 1, ROUNDS), ROUNDS,
+                    3 * ROUNDS);
+
+    /* Two new peers do not fight over one initiator for ever. */
+    switches_for_rounds(nodes, &endpoints[PEERS - 2], 2, ROUNDS);
+    assert_int_equal(switches_for_rounds(nodes, &endpoints[PEERS - 2], 2, ROUNDS), 0);
+    close_nodes(nodes, 1 + PEERS);
+}
+
 TEST(one_initiator_with_a_window_of_one_does_not_deadlock)
 {
     static struct node nodes[4];
@@ -207,6 +240,53 @@ TEST(a_short_send_is_done_with_its_buffer_even_if_it_has_to_wait)
     node_close(&sender);
 }
 
+static void open_with_widest_borrowing_window(struct node *node)
+{
+    struct tw_settings settings;
+
+    tw_settings_init(&settings);
+    settings.list_size = 1;
+    for (settings.window = SN_CELLS; settings.window >= TW_DEFAULT_WINDOW; settings.window--) {
+        node_open(node, &settings, true);
+        if (node->transport->port->borrows)
+            return;
+        node_close(node);
+    }
+    fail_msg("the default window allows no borrowed sends");
+}
+
+TEST(a_borrowed_send_in_credit_never_waits)
+{
+    static uint8_t payload[TW_DEFAULT_SEGMENT_SIZE - TW_HEADER_SIZE];
+    struct node sender;
+    struct node receiver;
+    struct tw_endpoint endpoint;
+    uint32_t sent = 0;
+
+    open_with_widest_borrowing_window(&sender);
+    node_open(&receiver, NULL, true);
+    node_connect(&sender, &endpoint, receiver.address);
+    struct tw_dc_peer *peer = tw_dc_peer_of(endpoint.peer);
+
+    /* Each length fills a window, which the longest message then overdraws. */
+    for (size_t length = MESSAGE_LEAST; length <= sizeof(payload); length += 1 + length / 64) {
+        const int32_t cost = 1 + (TW_HEADER_SIZE + length) / TW_BYTES_PER_CREDIT;
+
+        peer->credits = node_port(&sender)->credits.window;
+        for (; peer->credits > 0; sent++) {
+            const size_t next = peer->credits > cost ? length : sizeof(payload);
+
+            message_fill(payload, next, sent);
+            assert_int_equal(tw_eager_short(&endpoint, 0, payload, next), UCS_OK);
+            assert_false(node_nic(&sender)->port.has_stalled_work);
+        }
+        repeat_until(receiver.unexpected == sent && !peer->awaits_grant,
+                     (node_progress(&receiver), node_progress(&sender)));
+    }
+    node_close(&receiver);
+    node_close(&sender);
+}
+
 /* As on a busy host, where each yield gives a time slice away. */
 TEST(a_sender_that_seldom_polls_still_matches_for_an_absent_receiver)
 {
@@ -289,12 +369,14 @@ int main(void)
     static unsigned initiators[] = {1, TW_DEFAULT_INITIATORS};
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(peers_share_few_initiators_fairly_and_keep_their_order),
+        cmocka_unit_test(most_peers_keep_their_initiators_when_there_is_one_too_many),
         cmocka_unit_test(one_initiator_with_a_window_of_one_does_not_deadlock),
         cmocka_unit_test_prestate(receivers_that_make_no_calls_hold_up_no_other, &initiators[0]),
         cmocka_unit_test_prestate(receivers_that_make_no_calls_hold_up_no_other, &initiators[1]),
         cmocka_unit_test(a_window_does_not_limit_what_the_nic_matches_for_an_absent_receiver),
         cmocka_unit_test(a_sender_that_seldom_polls_still_matches_for_an_absent_receiver),
         cmocka_unit_test(a_short_send_is_done_with_its_buffer_even_if_it_has_to_wait),
+        cmocka_unit_test(a_borrowed_send_in_credit_never_waits),
         cmocka_unit_test(more_senders_than_lanes_keep_their_order),
         cmocka_unit_test(a_peer_costs_at_most_256_bytes),
     };
