@@ -138,6 +138,17 @@ run_few_descriptors()
     fail "the limit had no effect"
 }
 
+# Far more ranks than cores, and at each port more senders than it polls. test/soak/scale times it.
+run_crowd()
+{
+    local program=$build/matrix/$stack/crowd
+
+    compile "$mpicc" "$program" "$test_dir"/soak/{alltoall.c,footprint.[ch]} "$test_dir"/mpi/job.[ch]
+    run_limited "${launch[@]}" "${mpirun[@]}" "$program"
+    grep -q '^figure us/32768B ' "$log" || fail "the job did not reach its last exchange"
+    "$judge"
+}
+
 run_soak()
 {
     soak_run "${SOAK_MESSAGES:-400000}"
@@ -162,6 +173,7 @@ for device in soft-mlx5 soft-mlx4 soft-hns; do
         row run_user_namespaces "${keys[@]}" needs=needs_namespaces full=$every
         row run_few_descriptors "${keys[@]}" full=$rest
         row run_small_files "${keys[@]}" full=$rest
+        row run_crowd "${keys[@]}" ranks=64 full=$every limit=120
         row run_soak "${keys[@]}" full=y limit=$((60 + ${SOAK_MESSAGES:-0} / 10000))
     done
 done

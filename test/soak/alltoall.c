@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Times checked all-to-alls, and reports what each rank's peers cost it. See test/soak/scale. */
+/*
+ * Times checked all-to-alls, and reports what each rank's peers cost it. See test/soak/scale.
+ * usage: alltoall [WARM-UPS]
+ */
 #include "../mpi/job.h"
 #include "footprint.h"
 
@@ -41,17 +44,21 @@ static int compare(const void *a, const void *b)
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-static void report_time(size_t length)
+static void report_time(size_t length, int warm_ups)
 {
     const int samples = length > KIB ? 9 : MOST_SAMPLES;
+    const double first = exchange(length);
     double times[MOST_SAMPLES];
 
-    exchange(length);
+    for (int i = 0; i < warm_ups * samples / MOST_SAMPLES; i++)
+        exchange(length);
     for (int i = 0; i < samples; i++)
         times[i] = exchange(length);
     qsort(times, samples, sizeof(times[0]), compare);
     if (job.rank == 0)
-        printf("figure us/%zuB %.0f\n", length, times[samples / 2]);
+        printf("figure us/first-%zuB %.0f
+figure us/%zuB %.0f
+", length, first, length, times[samples / 2]);
 }
 
 static void report_mean(const char *name, long value)
@@ -74,7 +81,7 @@ int main(int argc, char **argv)
     REQUIRE(job.size <= 64, "at most 64 ranks");
 
     for (size_t i = 0; i < COUNT_OF(lengths); i++)
-        report_time(lengths[i]);
+        report_time(lengths[i], argc > 1 ? (int)strtol(argv[1], NULL, 10) : 0);
     const struct footprint footprint = footprint_take();
     report_mean("private-KiB", footprint.private_kib);
     report_mean("page-tables-KiB", footprint.page_tables_kib);
