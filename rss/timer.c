@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/ordering.h"
+#include "device/async.h"
 
 #include <errno.h>
 #include <sys/eventfd.h>
@@ -105,14 +106,10 @@ int tw_rss_timer_start(struct tw_rss_channel *channel, struct tw_error *error)
         return tw_fail_errno(error, "cannot create the retransmission timer");
     channel->timer.fd = fd;
     set_period(channel);
-
-    const ucs_status_t status = ucs_async_set_event_handler(
-        UCS_ASYNC_MODE_THREAD_SPINLOCK, fd, UCS_EVENT_SET_EVREAD, on_readable, channel, NULL);
-    if (status != UCS_OK) {
+    if (tw_async_watch(fd, on_readable, channel, "the retransmission timer", error)) {
         close(fd);
         channel->timer.fd = -1;
-        return tw_fail(error, EIO, "UCX's async thread does not take the retransmission timer: %s",
-                       ucs_status_string(status));
+        return -1;
     }
     return 0;
 }

@@ -1,4 +1,6 @@
 libcore_la_SOURCES += \
+	src/device/async.c \
+	src/device/async.h \
 	src/device/device.c \
 	src/device/device.h \
 	src/device/hns.h \

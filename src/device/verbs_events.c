@@ -4,6 +4,7 @@
 #include "device/verbs_events.h"
 
 #include "base/compiler.h"
+#include "device/async.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -64,14 +65,7 @@ int tw_verbs_watch(int fd, ucs_async_event_cb_t take, void *argument, const char
 {
     if (fcntl(fd, F_SETFL, O_NONBLOCK))
         return tw_fail_errno(error, "cannot watch the events of %s", name);
-
-    const ucs_status_t status = ucs_async_set_event_handler(
-        UCS_ASYNC_MODE_THREAD_SPINLOCK, fd, UCS_EVENT_SET_EVREAD, take, argument, NULL);
-
-    if (status != UCS_OK)
-        return tw_fail(error, EIO, "cannot watch the events of %s: %s", name,
-                       ucs_status_string(status));
-    return 0;
+    return tw_async_watch(fd, take, argument, name, error);
 }
 
 void tw_verbs_unwatch(int fd)

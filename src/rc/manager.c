@@ -4,6 +4,7 @@
 #include "rc/manager.h"
 
 #include "base/events.h"
+#include "device/async.h"
 #include "rc/call.h"
 #include "rc/connection.h"
 #include "rc/listener.h"
@@ -51,14 +52,7 @@ static int start(struct tw_rc_manager *manager, const uint8_t *host, struct tw_e
         (manager->news_fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC)) < 0 ||
         (manager->spare_fd = fcntl(manager->news_fd, F_DUPFD_CLOEXEC, 0)) < 0)
         return tw_fail_errno(error, "cannot watch the connection socket");
-
-    const ucs_status_t status =
-        ucs_async_set_event_handler(UCS_ASYNC_MODE_THREAD_SPINLOCK, manager->sockets,
-                                    UCS_EVENT_SET_EVREAD, serve, manager, NULL);
-    if (status != UCS_OK)
-        return tw_fail(error, EIO, "UCX's async thread cannot serve the connection socket: %s",
-                       ucs_status_string(status));
-    return 0;
+    return tw_async_watch(manager->sockets, serve, manager, "the connection socket", error);
 }
 
 int tw_rc_manager_open(struct tw_rc_manager *manager, const struct tw_rc_ops *ops,

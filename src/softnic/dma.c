@@ -141,7 +141,7 @@ enum sn_status sn_dma_check(struct sn_peer *peer, const struct sn_remote *range,
     if (access != IBV_ACCESS_REMOTE_READ || !copy_allows_read(header, range))
         return check_original(peer, range, access);
 
-    /* The read that follows keeps the process id known, or fails. */
+    /* The read that follows confirms the process id, or its refusal takes this back. */
     const uint64_t now = tw_now();
     const enum sn_status status =
         now - peer->reached < ID_LIFETIME ? SN_OK : check_original(peer, range, access);

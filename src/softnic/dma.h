@@ -20,7 +20,8 @@ bool sn_dma_is_direct(struct sn_peer *peer);
 
 /*
  * These need sn_dma_is_direct. SN_AGAIN means that the kernel has begun to refuse, and nothing was
- * done; the other results are SN_OK, SN_REMOTE_ACCESS and SN_UNREACHABLE.
+ * done; the other results are SN_OK, SN_REMOTE_ACCESS and SN_UNREACHABLE. A check for a read
+ * relies on that read to find out that the peer has died.
  */
 enum sn_status sn_dma_check(struct sn_peer *peer, const struct sn_remote *range, unsigned access);
 /* Each moves what LOCAL holds from OFFSET on, to or from ADDRESS + OFFSET. */

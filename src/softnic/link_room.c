@@ -13,8 +13,8 @@ static bool prefers_home(const struct sn_link *link)
 }
 
 /*
- * Skips to the next lap's home if the lane is empty. The target moves the head only past a packet,
- * so it cannot be doing so now. A skipped cell's old stamp would be valid again 128 laps later.
+ * Skips to the next home if the lane is empty. The target moves the head only past a packet, and
+ * none will appear at the old one. A skipped cell's stamp would be valid again 128 laps later.
  */
 static void return_home(struct sn_link *link)
 {
@@ -23,7 +23,7 @@ static void return_home(struct sn_link *link)
     for (uint32_t position = link->first_stamped; position != link->tail; position++)
         atomic_store_explicit(&sn_lane_cell(link->lane, position)->stamp, 0, memory_order_relaxed);
 
-    link->tail = tw_align_up(link->tail + SN_HOME_CELLS, SN_CELLS) - SN_HOME_CELLS;
+    link->tail = tw_align_up(link->tail + SN_HOME_CELLS + 1, SN_CELLS) - SN_HOME_CELLS;
     link->data_tail = tw_align_up(link->data_tail, SN_DATA_SIZE);
     link->first_stamped = link->urgent_until = link->tail;
     link->consumed = (uint64_t)link->data_tail << 32 | link->tail;

@@ -10,6 +10,7 @@
 #include <sys/mman.h>
 
 #define TABLE_SIZE  (SN_MAX_KEYS * sizeof(struct sn_region))
+#define MAPPED_SIZE (TABLE_SIZE + sizeof(void *))
 #define FIRST_INDEX 2 /* index 1 would give 0x100, which the hardware formats use for "no key" */
 
 /* Shorter messages are sent eagerly, so nobody reads their buffers. */
@@ -18,7 +19,7 @@
 int sn_memory_init(struct sn_memory *memory, struct tw_error *error)
 {
     /* Readers take no lock, so the table never moves. Only the pages in use are resident. */
-    void *regions = mmap(NULL, TABLE_SIZE, PROT_READ | PROT_WRITE,
+    void *regions = mmap(NULL, MAPPED_SIZE, PROT_READ | PROT_WRITE,
                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 
     if (regions == MAP_FAILED)
@@ -26,13 +27,16 @@ int sn_memory_init(struct sn_memory *memory, struct tw_error *error)
     *memory = (struct sn_memory){.regions = regions,
                                  .lock = PTHREAD_MUTEX_INITIALIZER,
                                  .stamp = tw_now() | 1,
-                                 .used = FIRST_INDEX};
+                                 .used = FIRST_INDEX,
+                                 .copies = (void *)((char *)regions + TABLE_SIZE)};
+    /* The copies lie in a segment, which a forked child does not have. */
+    madvise(memory->copies, sizeof(*memory->copies), MADV_WIPEONFORK);
     return 0;
 }
 
 void sn_memory_destroy(struct sn_memory *memory)
 {
-    munmap(memory->regions, TABLE_SIZE);
+    munmap(memory->regions, MAPPED_SIZE);
 }
 
 static uint32_t take_index(struct sn_memory *memory)
@@ -53,13 +57,13 @@ static uint32_t take_index(struct sn_memory *memory)
 
 void sn_memory_start_copies(struct sn_memory *memory, struct sn_region *copies)
 {
-    atomic_compare_exchange_strong(&memory->copies, &(struct sn_region *){NULL}, copies);
+    atomic_compare_exchange_strong(memory->copies, &(struct sn_region *){NULL}, copies);
 }
 
 void sn_memory_stop_copies(struct sn_memory *memory, struct sn_region *copies)
 {
     pthread_mutex_lock(&memory->lock);
-    atomic_compare_exchange_strong(&memory->copies, &copies, NULL);
+    atomic_compare_exchange_strong(memory->copies, &copies, NULL);
     pthread_mutex_unlock(&memory->lock);
 }
 
@@ -68,8 +72,8 @@ TW_NOINLINE static void update_copy(struct sn_memory *memory, uint32_t index,
                                     const struct sn_region *region)
 {
     pthread_mutex_lock(&memory->lock);
-    if (memory->copies) {
-        struct sn_region *copy = &memory->copies[index % SN_KEY_COPIES];
+    if (*memory->copies) {
+        struct sn_region *copy = &(*memory->copies)[index % SN_KEY_COPIES];
 
         atomic_store_explicit(&copy->key, 0, memory_order_relaxed);
         atomic_thread_fence(memory_order_release);
@@ -105,7 +109,7 @@ uint32_t sn_memory_register(struct sn_memory *memory, uint32_t pd, uint64_t addr
     region->access = access;
     region->stamp = memory->stamp;
     region->is_copied =
-        memory->copies && length >= SHORTEST_COPIED && (access & IBV_ACCESS_REMOTE_READ);
+        length >= SHORTEST_COPIED && (access & IBV_ACCESS_REMOTE_READ) && *memory->copies;
     atomic_store_explicit(&region->key, key, memory_order_release);
     if (tw_unlikely(region->is_copied))
         update_copy(memory, index, region);

@@ -116,12 +116,16 @@ TW_INLINE bool is_small_send(const struct sn_mlx5_qp *qp, const struct small_sen
            wqe->data[0] != IBV_TMH_RNDV;
 }
 
-TW_INLINE void send_small(struct sn_mlx5_qp *qp, const struct small_send *wqe, uint32_t length,
-                          struct sn_packet *packet)
+TW_INLINE unsigned small_blocks(uint32_t length)
+{
+    return tw_mlx5_blocks(offsetof(struct small_send, data) + length);
+}
+
+TW_INLINE void put_small(struct sn_mlx5_qp *qp, const struct small_send *wqe, uint32_t length,
+                         struct sn_packet *packet)
 {
     struct sn_port *port = &qp->nic->port;
 
-    qp->head += tw_mlx5_blocks(offsetof(struct small_send, data) + length);
     port->worked = true;
     tw_copy_words(packet->bytes, wqe->data, 3);
     if (length > 3 * sizeof(uint64_t))
@@ -142,9 +146,10 @@ TW_INLINE bool send_small_with_care(struct sn_mlx5_qp *qp, const struct small_se
 
     if (!packet)
         return false;
+    put_small(qp, wqe, length, packet);
     if (wqe->ctrl.fm_ce_se)
         sn_mlx5_qp_complete(qp, (const void *)wqe, SN_OK, length);
-    send_small(qp, wqe, length, packet);
+    qp->head += small_blocks(length);
     return true;
 }
 
@@ -172,8 +177,9 @@ TW_FLATTEN void sn_mlx5_initiator_doorbell(struct sn_mlx5_qp *qp)
     }
     struct sn_packet *packet = sn_lane_cell(link->lane, link->tail);
 
-    if (qp->nic->port
-            .worked) /* in a burst; otherwise the target would only have to fetch it back */
+    qp->head += small_blocks(length);
+    /* Only in a burst; otherwise the target would have to fetch the line back. */
+    if (qp->nic->port.worked)
         tw_prefetch_exclusive(packet + 16);
-    send_small(qp, wqe, length, packet);
+    put_small(qp, wqe, length, packet);
 }

@@ -56,6 +56,10 @@ static bool send_packet(struct sn_link *link, const struct sn_request *request,
         packet->rkey = request->rkey;
         packet->address = request->address;
     }
+    /* Positions wrap, so an old answer might be taken for this one's. */
+    if (tw_unlikely(kind & SN_ACKNOWLEDGE))
+        atomic_store_explicit(&link->lane->answer, (uint64_t)link->tail << 32,
+                              memory_order_relaxed);
     packet->kind = length < left ? kind & ~SN_ACKNOWLEDGE : kind;
     packet->length = length;
     packet->target = request->target;

@@ -22,8 +22,7 @@ int sn_segment_create(struct sn_segment *segment, uint32_t node, uint32_t lane_c
                       uint32_t list_slots, struct tw_error *error);
 void sn_segment_destroy(struct sn_segment *segment);
 
-/* The ranks of a job have mostly opened the same files, so the caller's own descriptor is likely.
- */
+/* LIKELY_FD is tried first: the ranks of a job have mostly opened the same files. */
 int sn_segment_attach(struct sn_segment *segment, uint32_t node, int likely_fd,
                       struct tw_error *error);
 void sn_segment_detach(struct sn_segment *segment);

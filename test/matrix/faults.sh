@@ -133,7 +133,8 @@ run_few_descriptors()
     soak_stop
     works_or_says 'no cause' prlimit --nofile=$((${#used[@]} + 2 * ranks))
     for ((most = ${#used[@]}; most > 0; most--)); do
-        works_or_says 'Too many open files' prlimit --nofile=$most || return 0
+        works_or_says 'Too many open files|no file descriptor left' prlimit --nofile=$most ||
+            return 0
     done
     fail "the limit had no effect"
 }

@@ -56,9 +56,8 @@ static void report_time(size_t length, int warm_ups)
         times[i] = exchange(length);
     qsort(times, samples, sizeof(times[0]), compare);
     if (job.rank == 0)
-        printf("figure us/first-%zuB %.0f
-figure us/%zuB %.0f
-", length, first, length, times[samples / 2]);
+        printf("figure us/first-%zuB %.0f\nfigure us/%zuB %.0f\n", length, first, length,
+               times[samples / 2]);
 }
 
 static void report_mean(const char *name, long value)

@@ -19,9 +19,8 @@ static void *require(void *handle)
 }
 
 /* The number after KEY; with no key, the number of lines. */
-static long file_scan(const char *path, const char *key)
+static long stream_scan(FILE *file, const char *key)
 {
-    FILE *file = require(fopen(path, "re"));
     char line[4352];
     long value = 0;
 
@@ -31,8 +30,27 @@ static long file_scan(const char *path, const char *key)
         else if (strncmp(line, key, strlen(key)) == 0)
             value = strtol(line + strlen(key), NULL, 10);
     }
+    return value;
+}
+
+static long file_scan(const char *path, const char *key)
+{
+    FILE *file = require(fopen(path, "re"));
+    const long value = stream_scan(file, key);
+
     fclose(file);
     return value;
+}
+
+long footprint_private_kib(void)
+{
+    static FILE *file;
+
+    if (!file)
+        file = require(fopen("/proc/self/smaps_rollup", "re"));
+    fflush(file); /* or it may keep what it read last time */
+    fseek(file, 0, SEEK_SET);
+    return stream_scan(file, "Anonymous:");
 }
 
 static void descriptors_scan(struct footprint *footprint)
@@ -55,7 +73,7 @@ static void descriptors_scan(struct footprint *footprint)
 struct footprint footprint_take(void)
 {
     struct footprint footprint = {
-        .private_kib = file_scan("/proc/self/smaps_rollup", "Anonymous:"),
+        .private_kib = footprint_private_kib(),
         .page_tables_kib = file_scan("/proc/self/status", "VmPTE:"),
         .mappings = file_scan("/proc/self/maps", NULL),
     };

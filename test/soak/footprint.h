@@ -11,3 +11,6 @@ struct footprint {
 };
 
 struct footprint footprint_take(void);
+
+/* Only the first call needs a free descriptor. */
+long footprint_private_kib(void);

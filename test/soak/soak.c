@@ -118,13 +118,14 @@ static void sequences_start(uint64_t seed)
 
 int main(int argc, char **argv)
 {
+    long settled = footprint_private_kib(); /* while a descriptor is free */
+
     MPI_Init(&argc, &argv);
     job_init();
     job.running_case = "soak";
     const uint64_t wanted = argc > 1 ? strtoull(argv[1], NULL, 10) : 0;
     const uint64_t per_window = (uint64_t)WINDOW * job.size;
     const uint64_t windows = (wanted + per_window - 1) / per_window;
-    long settled = 0;
     int is_left = 0;
 
     REQUIRE(wanted > 0, "usage: soak MESSAGES [SEED]");
@@ -136,13 +137,13 @@ int main(int argc, char **argv)
             fflush(stdout);
         }
         if (number == windows / 4)
-            settled = footprint_take().private_kib;
+            settled = footprint_private_kib();
     }
     MPI_Barrier(MPI_COMM_WORLD);
     MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, &is_left, MPI_STATUS_IGNORE);
     REQUIRE(!is_left, "a message is left over");
 
-    const long growth = footprint_take().private_kib - settled;
+    const long growth = footprint_private_kib() - settled;
     REQUIRE(growth <= MOST_GROWTH, "memory grew by %ld KiB", growth);
     printf("passed: messages=%" PRIu64 " bytes=%" PRIu64 " growth_kib=%ld\n", windows * WINDOW,
            bytes_checked, growth);

@@ -6,8 +6,10 @@
 #include "softnic/lane.h"
 #include "test/unit/node.h"
 
+#include <signal.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 enum {
@@ -244,6 +246,39 @@ TEST(keys_outnumber_their_copies)
                          i % 3 ? SN_OK : SN_REMOTE_ACCESS);
 }
 
+TEST(a_forked_child_leaves_the_copies_alone)
+{
+    static uint8_t bytes[1 << 15];
+    int status = -1;
+
+    start_all_senders();
+    const uint32_t key = register_readable(bytes, sizeof(bytes));
+    const pid_t child = fork();
+
+    if (child == 0) {
+        signal(SIGSEGV, SIG_DFL);
+        sn_memory_deregister(node_nic(&receiver)->port.memory, key);
+        _exit(0);
+    }
+    waitpid(child, &status, 0);
+    assert_int_equal(status, 0);
+}
+
+/* The target may have loaded the old head, and would store its data position again. */
+TEST(no_packet_appears_at_a_head_that_was_skipped)
+{
+    start_all_senders();
+    struct sn_link *link = node_nic(&senders[LAST])->port.links;
+
+    for (unsigned i = 0; i < 2 * SN_HOME_CELLS; i++) {
+        const uint32_t head = link->tail;
+
+        link->limit = link->tail;
+        assert_true(sn_link_find_room(link));
+        assert_true(sn_is_before(head, link->tail));
+    }
+}
+
 #define CASE(test) cmocka_unit_test_setup_teardown(test, open_all, close_all)
 
 int main(void)
@@ -258,6 +293,8 @@ int main(void)
         CASE(a_stamp_that_comes_round_again_repeats_no_message),
         CASE(a_copy_of_a_key_spares_a_system_call_and_grants_no_more),
         CASE(keys_outnumber_their_copies),
+        CASE(a_forked_child_leaves_the_copies_alone),
+        CASE(no_packet_appears_at_a_head_that_was_skipped),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
