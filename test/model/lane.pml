@@ -10,6 +10,7 @@
  * Rule NO_CLEARING: a sender that returns home clears the old stamps, which would come round.
  * Rule NO_EMPTY_CHECK: it returns home only if the lane is empty.
  * Rule NO_MOVE_CHECK: a visit that takes nothing stores no head, which would undo a return home.
+ * Rule NO_NEW_CELL: a return home never stays at its cell, or a visit could undo its data position.
  * Rule NO_TAIL_SEARCH: a new owner finds the tail from the stamps.
  * Rule NO_INHERITED_STAMPS: it assumes that every cell has an old stamp.
  * Rule NO_BELL_FIRST: the target clears the bell before its visit.
@@ -31,6 +32,11 @@
 /* Shared. */
 byte stamps[CELLS], consumed;
 bool bell, wants_bells;
+/*
+ * Stands for the data position: whether it has moved since a visit loaded consumed. A packet
+ * follows each return home, so only deaths could repeat one, and a stamp comes round after 128.
+ */
+bool has_returned;
 
 /* The sender's link: FIRST is first_stamped, HEAD a copy of consumed, and TAIL + ROOM the limit. */
 byte tail, first, head, room;
@@ -52,8 +58,12 @@ inline return_home()
     od;
 #endif
     atomic {
+#ifdef NO_NEW_CELL
         tail = plus((tail + HOME + CELLS - 1) / CELLS * CELLS, -HOME);
-        first = tail; head = tail; consumed = tail
+#else
+        tail = plus((tail + HOME + CELLS) / CELLS * CELLS, -HOME);
+#endif
+        first = tail; head = tail; consumed = tail; has_returned = true
     }
 }
 
@@ -65,9 +75,9 @@ inline find_room()
     }
     if
 #ifdef NO_EMPTY_CHECK
-    :: wants_bells -> return_home()
+    :: wants_bells && !has_returned -> return_home()
 #else
-    :: wants_bells && head == tail -> return_home()
+    :: wants_bells && !has_returned && head == tail -> return_home()
 #endif
     :: else
     fi;
@@ -116,10 +126,10 @@ claim:
 /* It may end early, even before the first packet: its share is used up, or no buffer is free. */
 inline visit()
 {
-    at = consumed;
+    atomic { at = consumed; has_returned = false }
     do
     :: d_step {
-            has_packet(at) -> assert(places[at % CELLS] == 1);
+            has_packet(at) -> assert(places[at % CELLS] == 1 && !has_returned);
             for (i : 0 .. CELLS - 1) {
                 places[i] = (places[i] -> places[i] - 1 : 0)
             }
