@@ -29,8 +29,7 @@ enum zone_keys {
 
 void zones_open(struct tw_device *device, enum zone_keys kind);
 void zones_close(void);
-/* Up to LONGEST bytes and their key; mostly writable, but also out of bounds, read-only or stale.
- */
+/* Up to LONGEST bytes and their key: mostly writable, else out of bounds, read-only or stale. */
 struct ibv_sge zones_pick(uint32_t longest);
 bool zones_may_write(const struct ibv_sge *range);
 /* Fails if a byte has changed outside the writable zone, or in it unless MAY_HAVE_WRITTEN. */

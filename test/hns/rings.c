@@ -136,8 +136,7 @@ static void expect_blank(size_t from, size_t to)
         assert_int_equal(memory.sink[i], BLANK);
 }
 
-/* Past the 16 bits of the counts too, with and without immediate data, and with extended segments.
- */
+/* Past the counts' 16 bits too, with and without immediate data, and with extended segments. */
 TEST(sizes_around_the_limit_arrive_intact)
 {
     for (unsigned i = 0; i < DEPTH; i++)

@@ -44,8 +44,7 @@ static void *hold(void *memory)
     return memory;
 }
 
-/* The linker takes the shared libraries for users of the wrappers too, though they never call them.
- */
+/* The linker thinks that the shared libraries use the wrappers too, though they never do. */
 #pragma GCC visibility push(default)
 
 #define WRAP(type, name, parameters, failure, result)                                              \

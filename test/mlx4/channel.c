@@ -450,8 +450,7 @@ TEST(nothing_behind_a_refused_request_takes_effect)
     close_pair();
 }
 
-/* Has B's NIC receive a message of 4 bytes that starts A's flow, and returns the drops of a kind.
- */
+/* Gives B's NIC a message of 4 bytes that starts A's flow, and returns the drops of a kind. */
 static uint64_t drops_after(struct tw_rss_header header, size_t spoiled,
                             enum tw_rss_verdict verdict)
 {

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Sends and receives through an RSS QP with the stock verbs of libmlx4, and no code of Tagwire's.
- */
+/* Sends and receives through an RSS QP with libmlx4's stock verbs, and no code of Tagwire's. */
 
 #include "test/mlx4/vectors.h"
 #include "test/unit/unit.h"

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A semaphore between the ranks of a pair, for signals that are no MPI calls. Both are on one host.
- */
+/* A semaphore between a pair of ranks on one host, for signals that are no MPI calls. */
 #pragma once
 
 #include <semaphore.h>

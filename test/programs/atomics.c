@@ -78,8 +78,7 @@ static void race(const struct target *target, size_t size)
     pair_barrier();
 }
 
-/* Rank 0 reaches its own word through the transport too: the CPU's atomics need not hold with it.
- */
+/* Rank 0 uses the transport for its own word too: the CPU's atomics need not hold with it. */
 static ucp_ep_h connect_to_rank_0(void)
 {
     ucp_ep_params_t params = {.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS};

@@ -87,8 +87,7 @@ static void put_and_get(const struct window *window, void (*epoch)(MPI_Win, bool
     }
 }
 
-/* Each of the three calls adds 1 to rank 0's word. Little-endian: one variable serves both types.
- */
+/* All three calls add 1 to rank 0's word. Little-endian: one variable serves both types. */
 static void increment_thrice(MPI_Win window, MPI_Datatype type)
 {
     uint64_t one = 1, seen = 0, guess, next;

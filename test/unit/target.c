@@ -31,8 +31,7 @@ TEST(it_has_a_number_only_from_rtr)
     rings_close(rings);
 }
 
-/* More targets than a port has numbers, so a number that was kept would show; ASan sees the rest.
- */
+/* More targets than a port has numbers, so a leaked number would show; ASan sees the rest. */
 TEST(destroying_it_in_any_state_leaks_nothing)
 {
     static const enum ibv_qp_state states[] = {IBV_QPS_INIT, IBV_QPS_RTR, IBV_QPS_ERR};

@@ -20,8 +20,7 @@ struct victim {
 /* Runs in the child, with an endpoint to the parent's node. It may not use cmocka's results. */
 typedef void victim_script(struct node *node, struct tw_endpoint *parent);
 
-/* Returns once the child has a node, whose address it gives. The child polls on after its script.
- */
+/* Waits for the child's node, and gives its address. The child polls on after its script. */
 const void *victim_start(struct victim *victim, struct fate fate, const struct node *parent,
                          victim_script *script);
 /* Whether the child has met its fate. */
