@@ -14,6 +14,8 @@
 
 static struct node a, b;
 static struct tw_endpoint a_to_b, b_to_a;
+static struct node others[TW_HNS_WIDE_STARTS];
+static struct tw_endpoint others_to_b[TW_COUNT(others)];
 
 static void open_pair(void)
 {
@@ -159,13 +161,10 @@ TEST(a_slow_receiver_stalls_its_sender_and_loses_nothing)
 /* Connects A to B after so many others that the connection starts narrow at B. */
 static const struct tw_hns_rq *open_narrow_pair(void)
 {
-    static struct node others[TW_HNS_WIDE_STARTS];
-    static struct tw_endpoint endpoints[TW_COUNT(others)];
-
     open_pair();
     for (size_t i = 0; i < TW_COUNT(others); i++) {
-        assert_true(node_open(&others[i]) && node_connect(&others[i], &b, &endpoints[i]));
-        assert_int_equal(endpoint_send(&endpoints[i], i, 0), UCS_OK);
+        assert_true(node_open(&others[i]) && node_connect(&others[i], &b, &others_to_b[i]));
+        assert_int_equal(endpoint_send(&others_to_b[i], i, 0), UCS_OK);
         rig_wait(b.received == i + 1);
     }
     exchange();
@@ -205,6 +204,77 @@ TEST(a_sender_that_runs_out_gets_the_whole_window)
     for (; sent < 1000; sent++)
         rig_wait(endpoint_try(&a_to_b, sent, sent * 8) == UCS_OK);
     rig_wait(b.received == sent);
+    assert_true(b.is_in_order);
+}
+
+static const struct tw_device_ops *real_ops;
+static atomic_int registrations;
+static atomic_bool refuses_registration;
+
+static struct tw_mr *register_or_refuse(struct tw_device *device, void *address, size_t length,
+                                        unsigned access, struct tw_error *error)
+{
+    if (refuses_registration) {
+        tw_error_set(error, ENOMEM, "no locked memory left");
+        return NULL;
+    }
+    registrations++;
+    return real_ops->register_memory(device, address, length, access, error);
+}
+
+static void deregister(struct tw_device *device, struct tw_mr *mr)
+{
+    registrations--;
+    real_ops->deregister_memory(device, mr);
+}
+
+static void intercept_registrations(void)
+{
+    static struct tw_device_ops ops;
+
+    real_ops = rig.device->ops;
+    ops = *real_ops;
+    ops.register_memory = register_or_refuse;
+    ops.deregister_memory = deregister;
+    rig.device->ops = &ops;
+}
+
+TEST(a_connection_that_cannot_widen_fails_alone)
+{
+    intercept_registrations();
+    open_narrow_pair();
+    const int registered = registrations;
+    const unsigned descriptors = count_descriptors();
+    uint64_t sent = b.received;
+    ucs_status_t status;
+
+    refuses_registration = true;
+    for (unsigned i = 1; i < TW_RC_NARROW_WINDOW; i++)
+        assert_int_equal(endpoint_try(&a_to_b, sent++, 200), UCS_OK);
+    rig_wait((status = endpoint_try(&a_to_b, sent, 200)) != UCS_ERR_NO_RESOURCE);
+    assert_int_equal(status, UCS_ERR_ENDPOINT_TIMEOUT);
+    rig_wait(a.failures == 1 && b.failures == 1);
+    expect_logged("more buffers: no locked memory left");
+    assert_int_equal(endpoint_try(&b_to_a, 0, 0), UCS_ERR_NO_MEMORY);
+    assert_int_equal(b.received, sent);
+
+    /* Each end has given back its QP, its buffers and its socket. */
+    assert_int_equal(node_qp_count(&a), 0);
+    assert_int_equal(node_qp_count(&b), TW_COUNT(others));
+    assert_int_equal(registrations, registered - 2);
+    assert_null(tw_hns_peer_of(b_to_a.peer)->memory);
+    rig_wait(count_descriptors() == descriptors - 2);
+
+    for (size_t i = 0; i < TW_COUNT(others); i++) {
+        assert_int_equal(endpoint_send(&others_to_b[i], sent++, 200), UCS_OK);
+        rig_wait(b.received == sent);
+        assert_int_equal(others[i].failures, 0);
+    }
+
+    refuses_registration = false;
+    tw_endpoint_close(&a_to_b);
+    assert_true(node_connect(&a, &b, &a_to_b));
+    exchange();
     assert_true(b.is_in_order);
 }
 
@@ -422,6 +492,7 @@ int main(int argc, char **argv)
         CASE(a_slow_receiver_stalls_its_sender_and_loses_nothing),
         CASE(a_quiet_connection_stays_narrow),
         CASE(a_sender_that_runs_out_gets_the_whole_window),
+        CASE(a_connection_that_cannot_widen_fails_alone),
         CASE(sizes_around_the_inline_limit_arrive_intact),
         CASE(nothing_is_inline_when_it_is_switched_off),
         CASE(many_peers_come_and_go),
