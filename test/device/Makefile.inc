@@ -1,5 +1,5 @@
 TESTS += test/device/verbs.tap
-EXTRA_DIST += test/device/verbs.tap test/device/cross-compile test/device/unit.h
+EXTRA_DIST += test/device/verbs.tap test/device/cross-compile
 
 # verbs.tap runs these, most of them under the emulator.
 check_PROGRAMS += test/device/choice test/device/doorbell test/device/memory test/device/queues \

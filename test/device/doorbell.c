@@ -3,7 +3,7 @@
 
 #include "hw/mlx5_command.h"
 #include "hw/mlx5_doorbell.h"
-#include "test/device/unit.h"
+#include "test/unit/unit.h"
 
 #define HALF 256
 

@@ -2,7 +2,7 @@
 /* Memory registration on the first verbs port. */
 
 #include "device/verbs.h"
-#include "test/device/unit.h"
+#include "test/unit/unit.h"
 
 #include <sys/mman.h>
 

@@ -2,7 +2,7 @@
 /* A ConnectX's queues, one initiator sending to a target beside it. */
 
 #include "device/mlx5_verbs.h"
-#include "test/device/unit.h"
+#include "test/unit/unit.h"
 
 #include <poll.h>
 
@@ -189,17 +189,17 @@ static void a_fatal_event_wakes_the_sleeper_with_its_cause(void **state TW_UNUSE
     assert_true(arm(&receive_cq));
 }
 
-#define TEST(name) cmocka_unit_test_setup_teardown(name, open_queues, close_queues)
+#define CASE(name) cmocka_unit_test_setup_teardown(name, open_queues, close_queues)
 
 int main(int argc, char **argv)
 {
-    const struct CMUnitTest fatal[] = {TEST(a_fatal_event_wakes_the_sleeper_with_its_cause)};
+    const struct CMUnitTest fatal[] = {CASE(a_fatal_event_wakes_the_sleeper_with_its_cause)};
     const struct CMUnitTest healthy[] = {
-        TEST(messages_of_one_to_three_blocks_go_round_every_ring),
-        TEST(an_armed_queue_is_quiet_until_a_completion),
-        TEST(a_failed_initiator_works_again_after_a_reset),
-        TEST(a_peer_on_another_link_layer_is_refused),
-        TEST(a_target_does_not_go_back),
+        CASE(messages_of_one_to_three_blocks_go_round_every_ring),
+        CASE(an_armed_queue_is_quiet_until_a_completion),
+        CASE(a_failed_initiator_works_again_after_a_reset),
+        CASE(a_peer_on_another_link_layer_is_refused),
+        CASE(a_target_does_not_go_back),
     };
 
     expected_fault = argv[1];
