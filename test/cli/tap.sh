@@ -4,6 +4,7 @@
 
 tagwire=$TW_BUILD/tagwire
 stub=$(realpath "$TW_BUILD/.libs/libtagwire.so")
+fake_hosts=$TW_SOURCE/test/cli/fake-hosts
 scratch=$(realpath "$(mktemp -d)")
 trap 'rm -rf "$scratch"' EXIT
 unset "${!UCX_@}" "${!OMPI_@}" "${!PRTE_@}" "${!TAGWIRE_@}" "${!SLURM_@}" LD_PRELOAD MAKEFLAGS
@@ -88,8 +89,7 @@ contains()
 # After `tagwire emulate --stats`: every object was destroyed by the program, not by the kernel after it.
 left_nothing()
 {
-    contains "$err" " leaked=0"
-    contains "$err" " left_open=0"
+    contains "$err" " leaked=0 left_open=0"
 }
 
 # Sets $commands to the number that the last run issued.
@@ -97,6 +97,11 @@ count_commands()
 {
     [[ $err =~ commands=([0-9]+) ]] || fail "the emulator printed no counters"
     commands=${BASH_REMATCH[1]}
+}
+
+need_fake_hosts()
+{
+    "$fake_hosts" true 2>err || skip "cannot make a network namespace: $(tail -n 1 err)"
 }
 
 # Compiles a library with no content, to stand for a user's own LD_PRELOAD.
