@@ -29,16 +29,23 @@ second_rank_has_no_devx()
 row run_semantics device=mlx5_0:1 label=mixed wrap='tagwire emulate mlx5 --strict' limit=120 \
     needs=second_rank_has_no_devx nonzero='nic_matched host_matched' full=y
 
-# The second rank gets $env, and the job must stop with the words in $label.
-run_refusal()
+# require_job_stops [OPTION]...: under an emulator with these options, a job on $device fails.
+require_job_stops()
 {
     local program=$build/matrix/$stack/mpi-tests
 
     compile "$mpicc" "$program" "$test_dir"/mpi/*.[ch]
-    second_rank_gets "$env"
-    start_limited tagwire emulate mlx5 tagwire run --device mlx5_0:1 "${mpirun[@]}" "$program" self
+    start_limited tagwire emulate "${device%_*}" "$@" \
+        tagwire run --device "$device" "${mpirun[@]}" "$program" self
     wait $!
     case $? in 0 | 124) fail "the job did not stop by itself" ;; esac
+}
+
+# The second rank gets $env, and the job must stop with the words in $label.
+run_refusal()
+{
+    second_rank_gets "$env"
+    device=mlx5_0:1 require_job_stops
     grep -F 'the peer' "$log" | grep -qF "${label//-/ }" || fail "the cause is not named"
 }
 
@@ -48,13 +55,7 @@ row run_refusal label=uses-RoCE env=TAGWIRE_EMU_LINK=roce
 # $label is the event that the emulator raises as the job starts.
 run_device_failure()
 {
-    local program=$build/matrix/$stack/mpi-tests
-
-    compile "$mpicc" "$program" "$test_dir"/mpi/*.[ch]
-    start_limited tagwire emulate "${device%_*}" --event "$label" \
-        tagwire run --device "$device" "${mpirun[@]}" "$program" self
-    wait $!
-    case $? in 0 | 124) fail "the job did not stop by itself" ;; esac
+    require_job_stops --event "$label"
     grep -q "$device has failed: .*catastrophic error" "$log" || fail "the cause is not named"
 }
 
