@@ -55,7 +55,7 @@ void case_window(void)
 void case_neighbours(void)
 {
     const int sent[2] = {job.rank, job.rank}, own = -1;
-    int got[2], left, right, last;
+    int got[2], left, right;
     MPI_Request requests[2];
     MPI_Comm ring;
 
@@ -66,6 +66,8 @@ void case_neighbours(void)
     MPI_Neighbor_alltoall(sent, 1, MPI_INT, got, 1, MPI_INT, ring);
     REQUIRE(got[0] == left && got[1] == right, "the neighbours sent %d and %d", got[0], got[1]);
     for (int tag = 0; tag < 2; tag++) {
+        int last = 0;
+
         MPI_Recv(&last, 1, MPI_INT, left, tag, ring, MPI_STATUS_IGNORE);
         REQUIRE(last == own, "tag %d brought %d", tag, last);
     }

@@ -53,6 +53,7 @@ static void *send_start(size_t length, ucp_tag_t tag)
 
 static void receive(size_t length, ucp_tag_t tag)
 {
+    memset(incoming, (unsigned char)~tag, length); /* the last message may have had this tag too */
     pair_wait(ucp_tag_recv_nbx(pair.worker, incoming, length, tag, UINT64_MAX, &plain));
     REQUIRE(incoming[0] == (unsigned char)tag && !memcmp(incoming, incoming + 1, length - 1),
             "message %d of %zu bytes is wrong", (int)tag, length);

@@ -18,15 +18,16 @@ struct window {
     uint64_t *words;
 };
 
-static uint64_t word_of(int rank, int count, int index)
+/* It differs with each put, so what an earlier one left in the window cannot pass. */
+static uint64_t word_of(int rank, int index)
 {
-    return ((uint64_t)rank << 48) + ((uint64_t)count << 24) + index;
+    return ((uint64_t)rank << 48) + ((uint64_t)(puts_made + 1) << 24) + index;
 }
 
 static void words_check(const uint64_t *words, int rank, int count)
 {
     for (int i = 0; i < count; i++)
-        REQUIRE(words[i] == word_of(rank, count, i), "word %d of %d is wrong", i, count);
+        REQUIRE(words[i] == word_of(rank, i), "word %d of %d is wrong", i, count);
 }
 
 static void epoch_by_fence(MPI_Win window, bool opens)
@@ -70,7 +71,7 @@ static void put_and_get(const struct window *window, void (*epoch)(MPI_Win, bool
         const int count = counts[n];
 
         for (int i = 0; i < count; i++)
-            words[i] = word_of(job.rank, count, i);
+            words[i] = word_of(job.rank, i);
         epoch(window->handle, true);
         MPI_Put(words, count, MPI_UINT64_T, job.partner, 0, count, MPI_UINT64_T, window->handle);
         epoch(window->handle, false);
