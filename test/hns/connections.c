@@ -251,11 +251,16 @@ TEST(a_connection_that_cannot_widen_fails_alone)
     refuses_registration = true;
     for (unsigned i = 1; i < TW_RC_NARROW_WINDOW; i++)
         assert_int_equal(endpoint_try(&a_to_b, sent++, 200), UCS_OK);
-    rig_wait((status = endpoint_try(&a_to_b, sent, 200)) != UCS_ERR_NO_RESOURCE);
-    assert_int_equal(status, UCS_ERR_ENDPOINT_TIMEOUT);
-    rig_wait(a.failures == 1 && b.failures == 1);
+    assert_int_equal(endpoint_try(&a_to_b, sent, 200), UCS_ERR_NO_RESOURCE); /* which asks */
+    rig_wait(b.failures == 1);
     expect_logged("more buffers: no locked memory left");
     assert_int_equal(endpoint_try(&b_to_a, 0, 0), UCS_ERR_NO_MEMORY);
+
+    /* Credits that B returned before it failed may admit a few more. */
+    rig_wait((status = endpoint_try(&a_to_b, sent, 200)) != UCS_OK &&
+             status != UCS_ERR_NO_RESOURCE);
+    assert_int_equal(status, UCS_ERR_ENDPOINT_TIMEOUT);
+    rig_wait(a.failures == 1);
     assert_int_equal(b.received, sent);
 
     /* Each end has given back its QP, its buffers and its socket. */
