@@ -37,20 +37,10 @@ static char *map(void *at)
     return memory;
 }
 
-static struct tw_mr *take(void *address, size_t length, unsigned access)
-{
-    struct tw_error error;
-    struct tw_mr *mr = device->ops->register_memory(device, address, length, access, &error);
-
-    if (!mr)
-        fail_msg("%s", error.text);
-    return mr;
-}
-
 /* The key of a registration that is given back at once. */
 static uint32_t key_for(void *address, size_t length, unsigned access)
 {
-    struct tw_mr *mr = take(address, length, access);
+    struct tw_mr *mr = must_register(device, address, length, access);
     const uint32_t key = mr->rkey;
 
     device->ops->deregister_memory(device, mr);
@@ -89,7 +79,7 @@ static void new_pages_at_an_old_address_get_a_new_key(void **state TW_UNUSED)
 static void lesser_rights_never_share_a_key(void **state TW_UNUSED)
 {
     char *memory = map(NULL);
-    struct tw_mr *writable = take(memory, SIZE, ALL_RIGHTS);
+    struct tw_mr *writable = must_register(device, memory, SIZE, ALL_RIGHTS);
 
     assert_int_not_equal(key_for(memory, SIZE, IBV_ACCESS_REMOTE_READ), writable->rkey);
     assert_int_not_equal(key_for(memory, SIZE, READABLE), writable->rkey);
@@ -101,7 +91,7 @@ static void lesser_rights_never_share_a_key(void **state TW_UNUSED)
 static void overlapping_ranges_merge(void **state TW_UNUSED)
 {
     char *memory = map(NULL);
-    struct tw_mr *front = take(memory, SIZE / 2, ALL_RIGHTS);
+    struct tw_mr *front = must_register(device, memory, SIZE / 2, ALL_RIGHTS);
     const uint32_t merged = key_for(memory + SIZE / 4, SIZE / 2, ALL_RIGHTS);
 
     assert_int_not_equal(merged, front->rkey);
@@ -112,7 +102,7 @@ static void overlapping_ranges_merge(void **state TW_UNUSED)
 
 static void an_empty_range_is_accepted(void **state TW_UNUSED)
 {
-    device->ops->deregister_memory(device, take(NULL, 0, ALL_RIGHTS));
+    device->ops->deregister_memory(device, must_register(device, NULL, 0, ALL_RIGHTS));
 }
 
 static void an_unmapped_range_is_refused_until_it_is_mapped(void **state TW_UNUSED)

@@ -21,10 +21,7 @@ static uint32_t keys[ZONES];
 
 static void register_zone(enum zone zone, unsigned access)
 {
-    struct tw_error error;
-
-    mrs[zone] = owner->ops->register_memory(owner, zones[zone], ZONE_SIZE, access, &error);
-    assert_works(!mrs[zone], error);
+    mrs[zone] = must_register(owner, zones[zone], ZONE_SIZE, access);
 }
 
 void zones_open(struct tw_device *device, enum zone_keys kind)

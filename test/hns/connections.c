@@ -76,6 +76,15 @@ TEST(a_qp_is_made_on_first_use_and_serves_all_endpoints)
     assert_int_equal(node_qp_count(&b), 1);
 }
 
+static int dial(const struct node *node)
+{
+    const struct tw_rc_manager *manager = &node_port(node)->manager;
+    const int fd = tw_rc_socket_dial(&manager->address, manager->interface, &rig.error);
+
+    assert_int_equal(poll(&(struct pollfd){fd, POLLOUT, 0}, 1, 20000), 1);
+    return fd;
+}
+
 /* With the async thread held up by a third node, neither hears the other before it has called. */
 TEST(both_sides_start_at_once)
 {
@@ -87,7 +96,7 @@ TEST(both_sides_start_at_once)
 
         open_pair();
         pthread_mutex_lock(&manager->lock);
-        const int caller = tw_rc_socket_dial(&manager->address, manager->interface, &rig.error);
+        const int caller = dial(&gate);
         usleep(2000);
         assert_int_equal(endpoint_try(&a_to_b, 0, 0), UCS_ERR_NO_RESOURCE);
         assert_int_equal(endpoint_try(&b_to_a, 0, 0), UCS_ERR_NO_RESOURCE);
@@ -292,6 +301,7 @@ static uint64_t send_around_the_inline_limit(void)
         rig_wait(endpoint_try(&a_to_b, i, INLINE_PAYLOAD - 1 + i % 3) == UCS_OK);
     rig_wait(b.received == count);
     assert_true(b.is_in_order);
+    assert_int_equal(b.payload_bytes, count * INLINE_PAYLOAD);
     return count;
 }
 
@@ -348,15 +358,6 @@ TEST(a_wrong_token_is_turned_away)
     tw_endpoint_close(&endpoint);
     assert_int_equal(node_port(&b)->cq_count, 0);
     exchange();
-}
-
-static int dial(const struct node *node)
-{
-    const struct tw_rc_manager *manager = &node_port(node)->manager;
-    const int fd = tw_rc_socket_dial(&manager->address, manager->interface, &rig.error);
-
-    assert_int_equal(poll(&(struct pollfd){fd, POLLOUT, 0}, 1, 20000), 1);
-    return fd;
 }
 
 static void expect_hang_up(int fd)
@@ -427,8 +428,7 @@ TEST(silent_callers_get_only_a_share_of_the_descriptors)
 TEST(an_open_rendezvous_fails_when_its_peer_closes)
 {
     static char buffer[4096];
-    struct tw_mr *mr = rig.device->ops->register_memory(rig.device, buffer, sizeof(buffer),
-                                                        IBV_ACCESS_REMOTE_READ, &rig.error);
+    struct tw_mr *mr = must_register(rig.device, buffer, sizeof(buffer), IBV_ACCESS_REMOTE_READ);
     const uct_iov_t iov = {buffer, sizeof(buffer), mr, 0, 1};
     uct_completion_t completion = {.count = 2}; /* so that its callback is not due */
 

@@ -60,6 +60,7 @@ static void on_message(void *argument, TW_UNUSED uint8_t id, void *data, size_t 
     const uint8_t *payload = (uint8_t *)data + sizeof(uint64_t);
 
     memcpy(&node->last_number, data, sizeof(uint64_t));
+    node->payload_bytes += length - sizeof(uint64_t);
     node->is_in_order &= node->last_number == node->received++;
     for (size_t i = 0; i < length - sizeof(uint64_t); i++)
         assert_int_equal(payload[i], pattern(node->last_number, i));
@@ -172,7 +173,7 @@ ucs_status_t endpoint_send(struct tw_endpoint *endpoint, uint64_t number, size_t
     ucs_status_t status;
 
     while ((status = endpoint_try(endpoint, number, length)) == UCS_ERR_NO_RESOURCE)
-        if (tw_transport_progress(tw_endpoint_transport(endpoint)) == 0)
+        if (tw_transport_progress(tw_endpoint_transport(endpoint)) == 0 || tw_now() > deadline)
             pause_until(deadline, "a send to be accepted");
     return status;
 }
@@ -182,9 +183,9 @@ unsigned count_descriptors(void)
     DIR *directory = opendir("/proc/self/fd");
     unsigned count = 0;
 
-    while (directory && readdir(directory))
+    assert_non_null(directory);
+    while (readdir(directory))
         count++;
-    if (directory)
-        closedir(directory);
+    closedir(directory);
     return count;
 }

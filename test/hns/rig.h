@@ -14,6 +14,7 @@ struct node {
         uint8_t bytes[64];
     } address;
     uint64_t received;
+    uint64_t payload_bytes;
     uint64_t last_number;
     bool is_in_order; /* each number was the count of those before it */
     unsigned failures;

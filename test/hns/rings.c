@@ -42,8 +42,7 @@ static int open_rings(bool asks, bool grants)
 
     struct tw_hns_device *device = tw_container_of(rig.device, struct tw_hns_device, base);
     context = device->open_context(device, &rig.error);
-    mr = rig.device->ops->register_memory(rig.device, &memory, sizeof(memory),
-                                          IBV_ACCESS_LOCAL_WRITE, &rig.error);
+    mr = must_register(rig.device, &memory, sizeof(memory), IBV_ACCESS_LOCAL_WRITE);
     assert_int_equal(context->rq_inline, asks && grants);
     assert_int_equal(context->ops->create_cq(context, 2 * DEPTH, &cq, &rig.error), 0);
     connect_to_itself(&qp);

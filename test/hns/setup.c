@@ -138,7 +138,7 @@ static bool run_job(void)
     return false;
 }
 
-static bool run(unsigned failing)
+static bool run(unsigned failing, bool device_may_fail)
 {
     rig_reset();
     calls = 0;
@@ -149,7 +149,7 @@ static bool run(unsigned failing)
 
     failing_call = 0;
     printf("%s%s\n", succeeded ? "sent" : "cause: ", succeeded ? "" : rig.error.text);
-    assert_true(succeeded || rig.error.text[0]);
+    assert_true(succeeded || ((has_failed_one || device_may_fail) && rig.error.text[0]));
     rig_close_device();
     for (size_t i = 0; i < MAX_HELD; i++)
         assert_null(held[i]);
@@ -162,7 +162,7 @@ int main(int argc, char **argv)
     setlinebuf(stdout);
     if (argc > 1)
         rig.device_name = argv[1];
-    run(0);
+    run(0, argc > 2);
     if (argc > 2)
         return 0;
 
@@ -170,7 +170,7 @@ int main(int argc, char **argv)
     const unsigned descriptors = count_descriptors();
     unsigned failing = 1;
 
-    for (; run(failing); failing++)
+    for (; run(failing, false); failing++)
         assert_int_equal(count_descriptors(), descriptors);
     assert_true(failing > 40);
     return 0;

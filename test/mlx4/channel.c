@@ -57,6 +57,8 @@ static void exchange(unsigned count, size_t longest)
             continue;
         ends_poll(a, b, &deadline);
     }
+    assert_int_equal(b->bytes_received, a->bytes_sent);
+    assert_int_equal(a->bytes_received, b->bytes_sent);
 }
 
 /* Ends with A's last frame, so that no later one shows a loss. */
@@ -233,8 +235,7 @@ TEST(a_sleeper_is_woken_by_a_time_out)
 {
     open_pair(impatient(), NULL, NULL);
     assert_true(end_try_send(a, 8, false));
-    while (!tw_rss_channel_arm(&a->channel))
-        end_poll(a);
+    ends_wait(a, NULL, tw_rss_channel_arm(&a->channel));
     start_timer(a);
     assert_int_equal(poll(&(struct pollfd){a->channel.event_fd, POLLIN, 0}, 1, 60000), 1);
     end_poll(a);
@@ -245,8 +246,7 @@ TEST(a_sleeper_is_woken_by_a_time_out)
 TEST(a_dozing_timer_still_answers)
 {
     open_pair(end_settings(), NULL, NULL);
-    while (!tw_rss_channel_arm(&b->channel))
-        end_poll(b);
+    ends_wait(b, NULL, tw_rss_channel_arm(&b->channel));
     start_timer(b);
     ends_wait(a, NULL, __atomic_load_n(&b->channel.timer.dozes, __ATOMIC_RELAXED));
     assert_true(end_try_send(a, 8, true));
@@ -417,12 +417,10 @@ TEST(a_bad_local_key_fails_only_its_flow)
 TEST(a_key_withdrawn_in_mid_read_is_refused)
 {
     struct tw_settings settings = end_settings();
-    struct tw_error error;
 
     settings.mtu = TW_RSS_MIN_MTU;
     open_pair(settings, NULL, NULL);
-    struct tw_mr *mr =
-        b->device->ops->register_memory(b->device, b->memory, HALF, IBV_ACCESS_REMOTE_READ, &error);
+    struct tw_mr *mr = must_register(b->device, b->memory, HALF, IBV_ACCESS_REMOTE_READ);
     end_access(a, TW_RSS_READ, HALF, b->memory, mr->rkey, HALF);
     ends_wait(a, b, a->flow->incoming.offset > 0);
     b->device->ops->deregister_memory(b->device, mr);

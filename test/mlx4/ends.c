@@ -31,10 +31,9 @@ struct end *end_open(const struct tw_settings *settings, const char *faults)
     assert_non_null(end->memory = malloc(END_MEMORY));
     for (size_t i = 0; i < END_MEMORY; i++)
         end->memory[i] = i % PERIOD;
-    end->mr = end->device->ops->register_memory(
-        end->device, end->memory, END_MEMORY,
-        IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE, &error);
-    assert_works(!end->mr, error);
+    end->mr =
+        must_register(end->device, end->memory, END_MEMORY,
+                      IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE);
     return end;
 }
 
@@ -106,6 +105,7 @@ bool end_try_send(struct end *end, size_t length, bool report)
         submit(end, take(end, TW_RSS_MESSAGE, report, &end->sent, sizeof(end->sent)),
                end->sent % PERIOD, length - sizeof(end->sent));
         end->sent++;
+        end->bytes_sent += length;
     }
     tw_guard_leave(&end->channel.guard);
     return is_admitted;
@@ -131,6 +131,7 @@ static void check(struct end *end, const struct tw_rss_message *message)
     assert_memory_equal((uint32_t *)message->data + 1, end->memory + number % PERIOD,
                         message->length - sizeof(number));
     end->received++;
+    end->bytes_received += message->length;
 }
 
 void end_poll(struct end *end)

@@ -16,6 +16,8 @@ struct end {
     struct tw_mr *mr;
     uint32_t sent;
     uint32_t received;
+    uint64_t bytes_sent;
+    uint64_t bytes_received;
     unsigned finished;
     unsigned failed;
     ucs_status_t failure; /* the last */

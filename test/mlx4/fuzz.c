@@ -187,11 +187,7 @@ static size_t count_touched(const uint8_t *bytes, size_t length)
 
 static void register_zone(enum zone zone, unsigned access)
 {
-    struct tw_error error;
-
-    keys[zone] = end->device->ops->register_memory(end->device, zones[zone], ZONE,
-                                                   access | IBV_ACCESS_REMOTE_READ, &error);
-    assert_works(!keys[zone], error);
+    keys[zone] = must_register(end->device, zones[zone], ZONE, access | IBV_ACCESS_REMOTE_READ);
 }
 
 TEST(no_frame_reaches_outside_its_ranges)

@@ -153,11 +153,11 @@ static int tear_down(TW_UNUSED void **state)
 static struct ibv_wc await(struct ibv_cq *cq)
 {
     struct ibv_wc completion = {0};
+    int count;
 
-    for (unsigned naps = 0; ibv_poll_cq(cq, 1, &completion) == 0; naps++) {
-        assert_true(naps < 300000);
+    for (unsigned naps = 0; (count = ibv_poll_cq(cq, 1, &completion)) == 0 && naps < 300000; naps++)
         usleep(100);
-    }
+    assert_int_equal(count, 1);
     return completion;
 }
 

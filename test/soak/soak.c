@@ -144,6 +144,7 @@ int main(int argc, char **argv)
     REQUIRE(!is_left, "a message is left over");
 
     const long growth = footprint_private_kib() - settled;
+    REQUIRE(settled > 0, "the kernel gives no account of private memory");
     REQUIRE(growth <= MOST_GROWTH, "memory grew by %ld KiB", growth);
     printf("passed: messages=%" PRIu64 " bytes=%" PRIu64 " growth_kib=%ld\n", windows * WINDOW,
            bytes_checked, growth);

@@ -16,6 +16,7 @@ UNIT_TESTS = \
 	test/unit/head_start \
 	test/unit/initiators \
 	test/unit/interleavings \
+	test/unit/key_copies \
 	test/unit/nic_checks \
 	test/unit/runs \
 	test/unit/taglist \
@@ -32,6 +33,7 @@ test_unit_descriptors_LDADD = $(UNIT_LIBS)
 test_unit_head_start_LDADD = $(UNIT_LIBS)
 test_unit_initiators_LDADD = $(UNIT_LIBS)
 test_unit_interleavings_LDADD = $(UNIT_LIBS)
+test_unit_key_copies_LDADD = $(UNIT_LIBS)
 test_unit_nic_checks_LDADD = $(UNIT_LIBS)
 test_unit_runs_LDADD = $(UNIT_LIBS)
 test_unit_taglist_LDADD = $(UNIT_LIBS)

@@ -1,16 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What a port with many senders does to spare itself misses loses no message, and opens no key. */
+/* What a port with many senders does to spare itself misses loses no message. */
 
 #include "softnic/assist.h"
-#include "softnic/dma.h"
 #include "softnic/lane.h"
 #include "test/unit/node.h"
-
-#include <signal.h>
-#include <sys/syscall.h>
-#include <sys/uio.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 enum {
     SENDERS = SN_MOST_POLLED_LANES + 1,
@@ -21,15 +14,6 @@ enum {
 static struct node receiver, senders[SENDERS];
 static struct tw_endpoint endpoints[SENDERS];
 static uint32_t sent[SENDERS], received[SENDERS];
-
-static unsigned cross_reads;
-
-ssize_t process_vm_readv(pid_t pid, const struct iovec *here, unsigned long here_count,
-                         const struct iovec *there, unsigned long there_count, unsigned long flags)
-{
-    cross_reads++;
-    return syscall(SYS_process_vm_readv, pid, here, here_count, there, there_count, flags);
-}
 
 static void check_order(TW_UNUSED struct node *node, uint64_t sender, uint32_t id)
 {
@@ -93,6 +77,7 @@ TEST(what_came_before_the_bells_is_found)
     send_ids(LAST, 1);
     receive_all();
     assert_true(wants_bells());
+    assert_non_null(*node_nic(&receiver)->port.memory->copies);
 }
 
 TEST(a_lane_that_one_visit_does_not_empty_is_visited_again)
@@ -193,77 +178,6 @@ TEST(a_stamp_that_comes_round_again_repeats_no_message)
     }
 }
 
-static uint32_t register_readable(void *start, size_t length)
-{
-    struct tw_error error;
-    const uint32_t key = sn_memory_register(node_nic(&receiver)->port.memory, 1, (uintptr_t)start,
-                                            length, IBV_ACCESS_REMOTE_READ, &error);
-
-    assert_works(!key, error);
-    return key;
-}
-
-static enum sn_status check(const void *start, size_t length, uint32_t key, unsigned access)
-{
-    struct sn_peer *peer = node_nic(&senders[LAST])->port.links->peer;
-
-    assert_true(sn_dma_is_direct(peer));
-    return sn_dma_check(peer, &(struct sn_remote){(uintptr_t)start, length, key, 1}, access);
-}
-
-TEST(a_copy_of_a_key_spares_a_system_call_and_grants_no_more)
-{
-    static uint8_t bytes[1 << 15];
-    const unsigned read = IBV_ACCESS_REMOTE_READ;
-
-    start_all_senders();
-    const uint32_t key = register_readable(bytes, sizeof(bytes));
-
-    cross_reads = 0;
-    for (int i = 0; i < MANY; i++)
-        assert_int_equal(check(bytes, sizeof(bytes), key, read), SN_OK);
-    assert_in_range(cross_reads, 1, MANY / 2);
-
-    assert_int_equal(check(bytes + 1, sizeof(bytes), key, read), SN_REMOTE_ACCESS);
-    assert_int_equal(check(bytes, 1, key + 1, read), SN_REMOTE_ACCESS);
-    assert_int_equal(check(bytes, 1, key, IBV_ACCESS_REMOTE_WRITE), SN_REMOTE_ACCESS);
-    sn_memory_deregister(node_nic(&receiver)->port.memory, key);
-    assert_int_equal(check(bytes, 1, key, read), SN_REMOTE_ACCESS);
-}
-
-TEST(keys_outnumber_their_copies)
-{
-    static uint8_t bytes[1 << 15];
-    uint32_t keys[3 * SN_KEY_COPIES];
-
-    start_all_senders();
-    for (size_t i = 0; i < TW_COUNT(keys); i++)
-        keys[i] = register_readable(bytes, sizeof(bytes));
-    for (size_t i = 0; i < TW_COUNT(keys); i += 3)
-        sn_memory_deregister(node_nic(&receiver)->port.memory, keys[i]);
-    for (size_t i = 0; i < TW_COUNT(keys); i++)
-        assert_int_equal(check(bytes, 1, keys[i], IBV_ACCESS_REMOTE_READ),
-                         i % 3 ? SN_OK : SN_REMOTE_ACCESS);
-}
-
-TEST(a_forked_child_leaves_the_copies_alone)
-{
-    static uint8_t bytes[1 << 15];
-    int status = -1;
-
-    start_all_senders();
-    const uint32_t key = register_readable(bytes, sizeof(bytes));
-    const pid_t child = fork();
-
-    if (child == 0) {
-        signal(SIGSEGV, SIG_DFL);
-        sn_memory_deregister(node_nic(&receiver)->port.memory, key);
-        _exit(0);
-    }
-    waitpid(child, &status, 0);
-    assert_int_equal(status, 0);
-}
-
 /* The target may have loaded the old head, and would store its data position again. */
 TEST(no_packet_appears_at_a_head_that_was_skipped)
 {
@@ -291,9 +205,6 @@ int main(void)
         CASE(so_is_an_entry_that_it_filled_before_it_could_call),
         CASE(light_traffic_stays_in_one_page),
         CASE(a_stamp_that_comes_round_again_repeats_no_message),
-        CASE(a_copy_of_a_key_spares_a_system_call_and_grants_no_more),
-        CASE(keys_outnumber_their_copies),
-        CASE(a_forked_child_leaves_the_copies_alone),
         CASE(no_packet_appears_at_a_head_that_was_skipped),
     };
 

@@ -3,7 +3,8 @@
  * A peer stopped or killed in mid-step holds up nothing but its own messages.
  *
  * Each case runs with the rings and buffers shared, where peers step each other's NIC and reach
- * into each other's memory, and with them private, where each process does its own work.
+ * into each other's memory. All but the one about the tag list also run with them private, where
+ * each process does its own work.
  */
 
 #include "test/unit/victim.h"
@@ -78,10 +79,12 @@ static void exchange(struct node *from, struct tw_endpoint *endpoint, struct nod
     struct send send;
 
     message_fill(out, length, length);
-    node_post(to, &receive, tag, UINT64_MAX, in, sizeof(in));
+    node_post(to, &receive, tag, UINT64_MAX, memset(in, 0, length), sizeof(in));
     repeat_until(node_send(from, endpoint, &send, tag, out, length, false), progress());
     repeat_until(receive.done && send.done, progress());
-    assert_int_equal(message_id(in, receive.length), length);
+    assert_int_equal(receive.status, UCS_OK);
+    assert_int_equal(receive.length, length);
+    assert_int_equal(message_id(in, length), length);
 }
 
 static void assert_bystander_is_served(void)
@@ -286,8 +289,8 @@ static void sender_at_any_moment(void **state)
 
         begin(state);
         for (size_t i = 0; i < TW_COUNT(receives); i++)
-            node_post(&scene.survivor, &receives[i], TAG, UINT64_MAX, landings[i],
-                      sizeof(landings[i]));
+            node_post(&scene.survivor, &receives[i], TAG, UINT64_MAX,
+                      memset(landings[i], 0xff, mixed_length(i)), sizeof(landings[i]));
         start_victim(stream_mixed_sizes);
         repeat_until(receives[before].consumed, (round % 2 ? usleep(100) : 0, progress()));
         kill(scene.victim.pid, scene.fate.signal);
@@ -300,8 +303,10 @@ static void sender_at_any_moment(void **state)
             if (is_killed() && !receives[i].done)
                 tw_receive_cancel(scene.survivor.transport, &receives[i].context, false);
             repeat_until(receives[i].done, progress());
-            if (!is_killed() || receives[i].status == UCS_OK)
-                assert_int_equal(message_id(landings[i], receives[i].length), i);
+            if (is_killed() && receives[i].status != UCS_OK)
+                continue;
+            assert_int_equal(receives[i].length, mixed_length(i));
+            assert_int_equal(message_id(landings[i], mixed_length(i)), i);
         }
         end();
     }

@@ -36,11 +36,7 @@ static int read_16_bytes(struct rings *rings, uint32_t rkey, size_t offset, uint
 
 static uint32_t register_memory(struct rings *rings, unsigned access, struct tw_mr **mr)
 {
-    struct tw_error error;
-
-    *mr = rings->device->ops->register_memory(rings->device, rings->memory, sizeof(rings->memory),
-                                              access, &error);
-    assert_works(!*mr, error);
+    *mr = must_register(rings->device, rings->memory, sizeof(rings->memory), access);
     return (*mr)->rkey;
 }
 

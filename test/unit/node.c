@@ -78,8 +78,7 @@ void node_open(struct node *node, const struct tw_settings *settings, bool cross
             &(struct tw_device_settings){.name = "soft-mlx5", .cross_memory = cross_memory},
             &error)};
     assert_works(!node->device, error);
-    node->mr = node->device->ops->register_memory(node->device, NULL, SIZE_MAX, ALL_ACCESS, &error);
-    assert_works(!node->mr, error);
+    node->mr = must_register(node->device, NULL, SIZE_MAX, ALL_ACCESS);
     node->transport =
         tw_transport_open(node->device, settings ? settings : &defaults, &callbacks, &error);
     assert_works(!node->transport, error);

@@ -18,10 +18,9 @@ struct rings *rings_create(unsigned tags, unsigned recv_cq_depth)
     struct tw_mlx5_context *context = rings->context = device->open_context(device, tags, &error);
     assert_works(!context, error);
 
-    rings->mr = rings->device->ops->register_memory(
-        rings->device, rings->buffers, sizeof(rings->buffers) + sizeof(rings->memory),
-        IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE, &error);
-    assert_works(!rings->mr, error);
+    rings->mr =
+        must_register(rings->device, rings->buffers, sizeof(rings->buffers) + sizeof(rings->memory),
+                      IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE);
     assert_works(context->ops->create_cq(context, recv_cq_depth, &rings->recv_cq, &error), error);
     assert_works(context->ops->create_cq(context, RINGS_SQ_DEPTH, &rings->send_cq, &error), error);
     assert_works(context->ops->create_srq(context, RINGS_SRQ_DEPTH, tags, &rings->recv_cq,

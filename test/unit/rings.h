@@ -36,7 +36,7 @@ void rings_close(struct rings *rings);
 
 /* Starts a WQE to the target; *NEXT is where its segments go. */
 uint8_t *rings_begin(struct rings *rings, uint8_t **next);
-/* Posts it signalled, steps the NIC until its CQE comes, and gives the syndrome, or 0. */
+/* Posts it signalled, steps the NIC a few times, and gives its CQE's syndrome, or 0. */
 int rings_finish(struct rings *rings, uint8_t *wqe, const uint8_t *end, unsigned opcode);
 
 /* The message is in the target's NIC when this returns. */

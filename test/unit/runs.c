@@ -156,8 +156,8 @@ static void take_cqe(uint8_t event)
 
 static void step(void)
 {
-    while (script.rings->context->ops->step(script.rings->context))
-        continue;
+    for (unsigned steps = 0; script.rings->context->ops->step(script.rings->context); steps++)
+        assert_true(steps < SN_CELLS);
 }
 
 static void settle(void)
@@ -225,29 +225,21 @@ static void play_long_message(void)
                          i < length && !is_too_short && !is_stale ? long_message.out[i] : 0);
 }
 
-static struct tw_mr *register_range(struct rings *rings, void *start, size_t length)
-{
-    struct tw_error error;
-    struct tw_mr *mr = rings->device->ops->register_memory(rings->device, start, length,
-                                                           IBV_ACCESS_LOCAL_WRITE, &error);
-
-    assert_works(!mr, error);
-    return mr;
-}
-
 static void play(struct transcript *transcript, bool in_runs)
 {
     struct rings *rings = rings_create(127, 256);
     struct sn_port *port = &tw_mlx5_soft_nic(rings->context)->port;
-    struct tw_mr *mr = register_range(rings, rings->memory, NARROW);
-    struct tw_mr *long_mr = register_range(rings, &long_message, sizeof(long_message));
+    struct tw_mr *mr = must_register(rings->device, rings->memory, NARROW, IBV_ACCESS_LOCAL_WRITE);
+    struct tw_mr *long_mr =
+        must_register(rings->device, &long_message, sizeof(long_message), IBV_ACCESS_LOCAL_WRITE);
     static const struct sn_short_ways counted = {count_small, count_run, count_long};
     struct sn_model model = *port->model;
 
     script = (struct script){rings, transcript, .seed = 1, .stale_key = mr->lkey,
                              .long_key = long_mr->lkey};
     rings->device->ops->deregister_memory(rings->device, mr);
-    script.narrow_key = (mr = register_range(rings, rings->memory, NARROW))->lkey;
+    script.narrow_key =
+        (mr = must_register(rings->device, rings->memory, NARROW, IBV_ACCESS_LOCAL_WRITE))->lkey;
     true_ways = model.short_ways;
     model.short_ways = in_runs ? &counted : NULL;
     port->model = &model;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/compiler.h"
+#include "device/device.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -21,6 +22,16 @@
             __builtin_unreachable();                                                               \
         }                                                                                          \
     } while (0)
+
+static inline struct tw_mr *must_register(struct tw_device *device, void *start, size_t length,
+                                          unsigned access)
+{
+    struct tw_error error;
+    struct tw_mr *mr = device->ops->register_memory(device, start, length, access, &error);
+
+    assert_works(!mr, error);
+    return mr;
+}
 
 /* Uniform in [0, BOUND), and the same on every machine. */
 static inline uint32_t random_below(uint64_t *seed, uint32_t bound)
