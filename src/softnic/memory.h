@@ -33,9 +33,8 @@ struct sn_memory {
     uint32_t stamp; /* tells a peer that it has read this table, and not a stranger's memory */
     uint32_t used;
     uint32_t first_free;
-    _Atomic uint32_t last_freed; /* or 0. With it, UCP's key for each receive takes no lock */
-    struct sn_region *_Atomic
-        *copies; /* holds NULL or a table, which is in use only under the lock */
+    _Atomic uint32_t last_freed;       /* or 0. With it, UCP's key for each receive takes no lock */
+    struct sn_region *_Atomic *copies; /* holds NULL, or a table to write under the lock */
 };
 
 int sn_memory_init(struct sn_memory *memory, struct tw_error *error);

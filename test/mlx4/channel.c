@@ -405,7 +405,7 @@ TEST(a_bad_local_key_fails_only_its_flow)
     assert_true(end_try_send(a, 1000, true));
     a->mr->lkey ^= 1;
     ends_connect(a, b);
-    a->sent = 0;
+    a->bytes_sent = a->sent = 0;
     exchange(100, 1000);
     ends_wait(a, b, a->failed);
     assert_int_equal(a->failure, UCS_ERR_INVALID_ADDR);
@@ -443,7 +443,7 @@ TEST(nothing_behind_a_refused_request_takes_effect)
     assert_int_equal(b->channel.counters.refused, 1);
 
     a->flow->generation++;
-    a->sent = 0;
+    a->bytes_sent = a->sent = 0;
     converse(1000);
     close_pair();
 }

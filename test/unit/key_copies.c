@@ -16,11 +16,11 @@ static struct node source, reader;
 static struct tw_endpoint endpoint;
 static unsigned cross_reads;
 
-ssize_t process_vm_readv(pid_t pid, const struct iovec *here, unsigned long here_count,
-                         const struct iovec *there, unsigned long there_count, unsigned long flags)
+ssize_t process_vm_readv(pid_t pid, const struct iovec *lvec, unsigned long liovcnt,
+                         const struct iovec *rvec, unsigned long riovcnt, unsigned long flags)
 {
     cross_reads++;
-    return syscall(SYS_process_vm_readv, pid, here, here_count, there, there_count, flags);
+    return syscall(SYS_process_vm_readv, pid, lvec, liovcnt, rvec, riovcnt, flags);
 }
 
 static int open_both(TW_UNUSED void **state)
