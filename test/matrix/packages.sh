@@ -23,6 +23,7 @@ as_user()
 
 unpack_tarball()
 {
+    rm -f "$build"/tagwire-*.tar.gz # of earlier versions
     run_limited make -s -C "$build" dist
     mkdir "$1" && tar -xzf "$build"/tagwire-*.tar.gz --strip-components=1 -C "$1"
 }
