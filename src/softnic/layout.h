@@ -16,7 +16,7 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
-/* Goes up with every change to this file or to taglist.h's shared structures. */
+/* Goes up with every change to this file, to sn_region, or to taglist.h's shared structures. */
 #define SN_LAYOUT_VERSION 3
 
 #define SN_APART _Alignas(2 * TW_CACHE_LINE)
@@ -266,13 +266,6 @@ static inline struct sn_packet *sn_lane_cell(struct sn_lane *lane, uint32_t posi
 static inline uint8_t *sn_lane_data(struct sn_lane *lane, uint32_t position)
 {
     return lane->data + position % SN_DATA_SIZE;
-}
-
-/* For the cell and the data at POSITIONS, packed as in sn_lane.consumed. */
-static inline void sn_lane_prefetch(struct sn_lane *lane, uint64_t positions)
-{
-    __builtin_prefetch(sn_lane_cell(lane, positions));
-    __builtin_prefetch(sn_lane_data(lane, positions >> 32));
 }
 
 /* The packet at POSITION, or NULL if it has not been sent. */

@@ -198,7 +198,7 @@ static bool step(struct sn_mlx5_qp *qp, uint16_t posted)
         status = SN_FLUSHED;
     } else if (tw_unlikely(qp->gives_up_at != 0)) {
         status = SN_UNREACHABLE;
-    } else if (tw_unlikely((qp->head & (qp->attr.sq_depth - 1)) + blocks > qp->attr.sq_depth)) {
+    } else if (tw_unlikely(blocks > 1 + tw_mlx5_blocks_after(qp->head, qp->attr.sq_depth))) {
         status = execute_wrapped(qp, segments, blocks, &byte_count);
     } else {
         status = execute(qp, ctrl, segments, &byte_count);

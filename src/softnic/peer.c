@@ -91,9 +91,10 @@ struct sn_peer *sn_peer_get(struct sn_port *port, uint32_t node, struct tw_error
         if (peer->node != node)
             continue;
         /* Its user is about to send, and these misses can overlap the next one. */
-        if (peer->link.lane)
-            sn_lane_prefetch(peer->link.lane,
-                             (uint64_t)peer->link.data_tail << 32 | peer->link.tail);
+        if (peer->link.lane) {
+            __builtin_prefetch(sn_lane_cell(peer->link.lane, peer->link.tail));
+            __builtin_prefetch(sn_lane_data(peer->link.lane, peer->link.data_tail));
+        }
         peer->gone |= atomic_load_explicit(&peer->segment.header->closed, memory_order_relaxed);
         if (!peer->gone) {
             peer->references++;
