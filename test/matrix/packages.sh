@@ -23,9 +23,11 @@ as_user()
 
 unpack_tarball()
 {
-    rm -f "$build"/tagwire-*.tar.gz # of earlier versions
+    local version
+
+    version=$(sed -n 's/^VERSION = //p' "$build/Makefile")
     run_limited make -s -C "$build" dist
-    mkdir "$1" && tar -xzf "$build"/tagwire-*.tar.gz --strip-components=1 -C "$1"
+    mkdir "$1" && tar -xzf "$build/tagwire-$version.tar.gz" --strip-components=1 -C "$1"
 }
 
 # install_from DIRECTORY: builds in that source tree, and installs under $home/prefix.
