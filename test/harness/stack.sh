@@ -4,6 +4,14 @@
 
 readonly STACKS=(ompi4 mpich ompi5)
 
+# conda_enter PREFIX: a conda environment, whose MPI runs on the build for conda-forge's UCX.
+conda_enter()
+{
+    build=$conda_build
+    export PATH=$1/bin:$PATH
+    export C_INCLUDE_PATH=$1/include # as system headers: UCX's fail -Wextra
+}
+
 # Sets $build, $mpicc and $mpirun for $stack, and puts its `tagwire` and UCX tools on the PATH.
 stack_enter()
 {
@@ -12,13 +20,19 @@ stack_enter()
     ompi4) build=$debian_build mpicc=mpicc.openmpi mpirun=(mpirun.openmpi --oversubscribe) ;;
     mpich) build=$debian_build mpicc=mpicc.mpich mpirun=(mpirun.mpich) ;;
     ompi5)
-        [[ $conda_build ]] || skip "no --conda build given"
-        build=$conda_build mpicc=mpicc mpirun=(mpirun --oversubscribe)
-        export PATH=$conda_prefix/bin:$PATH OMPI_CC=gcc
+        [[ $conda_prefix ]] || skip "no --conda-prefix given"
+        conda_enter "$conda_prefix"
+        mpicc=mpicc mpirun=(mpirun --oversubscribe)
+        export OMPI_CC=gcc
         export OMPI_MCA_btl=^ofi # unused here, and it takes a second to open
-        export C_INCLUDE_PATH=$conda_prefix/include # as system headers: UCX's fail -Wextra
         ;;
-    *) fail "unknown stack '$stack'; there are ${STACKS[*]}" ;;
+    mpich5)
+        [[ $mpich5_prefix ]] || skip "no --mpich5-prefix given"
+        conda_enter "$mpich5_prefix"
+        mpicc=mpicc mpirun=(mpirun)
+        export MPICH_CC=gcc LD_RUN_PATH=$mpich5_prefix/lib # this mpicc sets no run path
+        ;;
+    *) fail "unknown stack '$stack'" ;;
     esac
     [[ $build ]] || skip "no --debian build given"
     PATH=$build:$PATH
