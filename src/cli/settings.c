@@ -27,13 +27,12 @@ static const struct tw_setting {
     {NULL, TW_DEFAULT, "UCX_TLS", "tagwire"},
     /* From 1.16, UCP gives its software rendezvous a bonus that beats the offloaded one. */
     {NULL, TW_DEFAULT, "UCX_RNDV_PERF_DIFF", "0"},
-    /* Windows go through UCP on either route. osc sm, at priority 100, is left the shared ones. */
-    {NULL, TW_DEFAULT, "OMPI_MCA_osc", "ucx,sm"},
-    {NULL, TW_DEFAULT, "OMPI_MCA_osc_ucx_priority", "101"},
     {"ucx", TW_FORCED, "OMPI_MCA_pml", "ucx"},
-    /* Open MPI's pml ucx steps aside unless it sees a transport and a device from these lists. */
+    /*
+     * Open MPI's pml ucx steps aside unless it sees a transport from this list. Its list of devices
+     * stays as it is: a match there would also give Open MPI 5's windows to osc ucx.
+     */
     {"ucx", TW_DEFAULT, "OMPI_MCA_pml_ucx_tls", "any"},
-    {"ucx", TW_DEFAULT, "OMPI_MCA_pml_ucx_devices", "any"},
     {"mtl", TW_FORCED, "OMPI_MCA_pml", "cm"},
     {"mtl", TW_FORCED, "OMPI_MCA_mtl", "tagwire"},
     {0},

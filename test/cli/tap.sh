@@ -25,13 +25,14 @@ tap_run()
     esac
 }
 
-# tap_run_all PREFIX [LABEL]: runs each function whose name starts with PREFIX.
+# tap_run_all PREFIX [LABEL]: runs each function whose name starts with PREFIX, and
+# matches $TW_ONLY if that is set.
 tap_run_all()
 {
     local function
 
     for function in $(compgen -A function "$1"); do
-        tap_run "$function" "${2:-}"
+        [[ ! $function =~ ${TW_ONLY:-.} ]] || tap_run "$function" "${2:-}"
     done
 }
 

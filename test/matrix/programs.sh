@@ -53,9 +53,10 @@ run_forks()
     mpi_program_run forks
 }
 
+# Open MPI's windows go through UCP only for a user who asks.
 run_windows()
 {
-    mpi_program_run windows
+    OMPI_MCA_osc=ucx,sm OMPI_MCA_osc_ucx_priority=101 mpi_program_run windows
     counter_require "tagwire: device=$device " put "$(counter_sum passed: puts)"
     counter_require "tagwire: device=$device " get "$(counter_sum passed: gets)"
     require_atomics "$(counter_sum passed: atomics)"
@@ -91,7 +92,7 @@ for family in soft-mlx5 soft-mlx4 soft-hns; do
     row run_huge device=$family via=mtl full=y limit=300
     row run_lammps device=$family ranks=4 nonzero=$matched full=y
     row run_netpipe device=$family nonzero=$matched full="$others"
-    row run_mpi4py device=$family ranks=4 nonzero="$matched put" full="$others"
+    row run_mpi4py device=$family ranks=4 nonzero=$matched full="$others"
     # test/ucx-matrix runs this one on every UCX.
     row run_perftest stack=ompi5 perftest=tag_lat device=$family nonzero=$matched full=y
 done
