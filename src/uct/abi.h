@@ -81,12 +81,17 @@ static inline uint64_t tw_abi_reg_flags(tw_abi_reg_params params)
 }
 #endif
 
-/* Clears ATTR, and sets those fields for registered host memory that only later releases have. */
+/*
+ * Clears ATTR but for UCX's own field_mask, which UCX reads again afterwards. Sets those fields for
+ * registered host memory that only later releases have.
+ */
 static inline void tw_abi_md_attr_init(tw_abi_md_attr *attr)
 {
-    *attr = (tw_abi_md_attr){0};
 #if TW_UCX_SINCE(14)
-    attr->cache_mem_types = UCS_BIT(UCS_MEMORY_TYPE_HOST);
+    *attr = (tw_abi_md_attr){.field_mask = attr->field_mask,
+                             .cache_mem_types = UCS_BIT(UCS_MEMORY_TYPE_HOST)};
+#else
+    *attr = (tw_abi_md_attr){0};
 #endif
 #if TW_UCX_SINCE(16)
     attr->reg_alignment = 1;
