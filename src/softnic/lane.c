@@ -10,7 +10,7 @@
 #define PACKETS_PER_VISIT 32
 #define BYTES_PER_VISIT   4096
 
-/* After so many the port is evidently back, and its short ways are worth a sender's next fence. */
+/* After so many the port is evidently back, and its fast path is worth a sender's next fence. */
 #define LOCKED_VISITS_PER_LANE 4
 
 TW_COLD void sn_lane_wake_sleeper(struct sn_port *port, struct sn_lane *lane)
@@ -66,9 +66,9 @@ TW_INLINE enum sn_status receive_one(struct sn_port *port, struct sn_lane *lane,
     return sn_respond(port, lane - port->segment.header->lanes, packet, position);
 }
 
-/* WAYS is NULL unless they may be used. */
+/* FAST_PATH is NULL unless it may be used. */
 TW_NOINLINE static void receive_packets(struct sn_port *port, struct sn_lane *lane,
-                                        const struct sn_short_ways *ways)
+                                        const struct sn_fast_path *fast_path)
 {
     const uint64_t start = atomic_load_explicit(&lane->consumed, memory_order_relaxed);
     uint64_t consumed = start;
@@ -79,14 +79,15 @@ TW_NOINLINE static void receive_packets(struct sn_port *port, struct sn_lane *la
 
         struct sn_packet *packet = sn_lane_packet(lane, consumed);
         const uint32_t left = PACKETS_PER_VISIT - ((uint32_t)consumed - (uint32_t)start);
-        unsigned run = 0;
+        unsigned taken = 0;
 
         if (!packet || left == 0 || (uint32_t)((consumed >> 32) - (start >> 32)) >= BYTES_PER_VISIT)
             break;
-        if (ways && is_small_send(packet) && lane->first_filled == SN_NO_SLOT)
-            run = ways->receive_run(port, packet, tw_min(left, lane->cells + SN_CELLS - packet));
-        if (run > 0)
-            consumed = sn_positions_skip_cells(consumed, run);
+        if (fast_path && is_small_send(packet) && lane->first_filled == SN_NO_SLOT)
+            taken = fast_path->receive_batch(port, packet,
+                                             tw_min(left, lane->cells + SN_CELLS - packet));
+        if (taken > 0)
+            consumed = sn_positions_skip_cells(consumed, taken);
         else if (receive_one(port, lane, packet, consumed) != SN_AGAIN)
             consumed = sn_packet_skip(packet, consumed);
         else
@@ -97,8 +98,8 @@ TW_NOINLINE static void receive_packets(struct sn_port *port, struct sn_lane *la
 }
 
 /* Takes a long message, or a small one that nothing follows, if it is a plain one. */
-TW_INLINE bool receive_lone(struct sn_port *port, struct sn_lane *lane,
-                            const struct sn_short_ways *ways)
+TW_INLINE bool receive_single(struct sn_port *port, struct sn_lane *lane,
+                              const struct sn_fast_path *fast_path)
 {
     const uint64_t consumed = atomic_load_explicit(&lane->consumed, memory_order_relaxed);
     struct sn_packet *packet = sn_lane_packet(lane, consumed);
@@ -106,7 +107,7 @@ TW_INLINE bool receive_lone(struct sn_port *port, struct sn_lane *lane,
     if (tw_unlikely(!packet || lane->first_filled != SN_NO_SLOT))
         return false;
     if (tw_likely(is_small_send(packet))) {
-        if (sn_lane_packet(lane, consumed + 1) || !ways->receive_small(port, packet))
+        if (sn_lane_packet(lane, consumed + 1) || !fast_path->receive_small(port, packet))
             return false;
         mark_consumed(port, lane, sn_positions_skip_cells(consumed, 1));
         return true;
@@ -114,7 +115,7 @@ TW_INLINE bool receive_lone(struct sn_port *port, struct sn_lane *lane,
     const void *data = sn_packet_data(lane, packet);
 
     if (packet->kind != (SN_OP_SEND | SN_EXTENDED) || !data ||
-        !ways->receive_long(port, packet, data))
+        !fast_path->receive_long(port, packet, data))
         return false;
     mark_consumed(port, lane, sn_packet_skip(packet, consumed));
     return true;
@@ -137,10 +138,10 @@ TW_NOINLINE void sn_lane_receive(struct sn_port *port, struct sn_lane *lane)
     atomic_signal_fence(memory_order_seq_cst); /* a sender that asks to assist supplies the fence */
     if (tw_likely(atomic_load_explicit(&header->assistance, memory_order_relaxed) ==
                   SN_ASSISTANCE_NONE)) {
-        const struct sn_short_ways *ways = port->model->short_ways;
+        const struct sn_fast_path *fast_path = port->model->fast_path;
 
-        if (!ways || !receive_lone(port, lane, ways))
-            receive_packets(port, lane, ways);
+        if (!fast_path || !receive_single(port, lane, fast_path))
+            receive_packets(port, lane, fast_path);
     } else if (sn_lane_try_lock(lane, SN_LOCKED_BY_TARGET)) {
         receive_packets(port, lane, NULL);
         sn_lane_unlock(lane);

@@ -116,16 +116,16 @@ TW_INLINE void sn_link_publish(struct sn_link *link, struct sn_packet *packet)
     sn_link_notify(link);
 }
 
-/* Writes the header of a send with no immediate value, whose data is in place, and publishes it. */
-TW_INLINE void sn_link_publish_send(struct sn_link *link, struct sn_packet *packet, uint8_t flags,
-                                    uint16_t length, uint16_t target, uint16_t source_qp,
-                                    uint32_t source_node)
+/* Writes the header of a packet whose other fields are in place, and publishes it. */
+TW_INLINE void sn_link_publish_as(struct sn_link *link, struct sn_packet *packet, uint8_t kind,
+                                  uint16_t length, uint16_t target, uint16_t source_qp,
+                                  uint32_t source_node)
 {
     const uint8_t stamp = sn_stamp(link->tail++);
 
     packet->source_node = source_node;
     __atomic_store_n((uint64_t *)packet,
-                     sn_packet_first_word(stamp, SN_OP_SEND | flags, length, target, source_qp),
+                     sn_packet_first_word(stamp, kind, length, target, source_qp),
                      __ATOMIC_RELEASE);
     sn_link_notify(link);
 }

@@ -95,9 +95,9 @@ TW_INLINE bool send_longer(struct sn_mlx5_qp *qp, const struct small_send *start
 
     if (!packet)
         return false;
-    sn_link_publish_send(link, packet, SN_EXTENDED, length,
-                         sn_qpn_index(qp->route.destination >> 32), sn_qpn_index(qp->qpn),
-                         qp->nic->port.node);
+    sn_link_publish_as(link, packet, SN_OP_SEND | SN_EXTENDED, length,
+                       sn_qpn_index(qp->route.destination >> 32), sn_qpn_index(qp->qpn),
+                       qp->nic->port.node);
     if (start->ctrl.fm_ce_se)
         sn_mlx5_qp_complete(qp, (const void *)start, SN_OK, length);
     qp->head += blocks;
@@ -130,9 +130,9 @@ TW_INLINE void put_small(struct sn_mlx5_qp *qp, const struct small_send *wqe, ui
     tw_copy_words(packet->bytes, wqe->data, 3);
     if (length > 3 * sizeof(uint64_t))
         tw_copy_words(packet->bytes + 3 * sizeof(uint64_t), wqe->data + 3 * sizeof(uint64_t), 3);
-    sn_link_publish_send(qp->route.link, packet, 0, length,
-                         sn_qpn_index(qp->route.destination >> 32), sn_qpn_index(qp->qpn),
-                         port->node);
+    sn_link_publish_as(qp->route.link, packet, SN_OP_SEND, length,
+                       sn_qpn_index(qp->route.destination >> 32), sn_qpn_index(qp->qpn),
+                       port->node);
 }
 
 /* A small send that needs a new route, room in the lane, or a CQE. */

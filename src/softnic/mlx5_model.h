@@ -34,7 +34,7 @@ void sn_mlx5_qp_complete(struct sn_mlx5_qp *qp, const struct mlx5_wqe_ctrl_seg *
                          enum sn_status status, uint32_t byte_count);
 
 /* mlx5_run.c */
-extern const struct sn_short_ways sn_mlx5_short_ways;
+extern const struct sn_fast_path sn_mlx5_fast_path;
 
 /* mlx5_rq.c */
 enum sn_status sn_mlx5_receive(struct sn_port *port, const struct sn_packet *packet,

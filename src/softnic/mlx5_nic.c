@@ -25,7 +25,7 @@ static void report_lost_fin(struct sn_port *port)
 static const struct sn_model model = {
     .family = SN_MLX5_FAMILY,
     .receive = sn_mlx5_receive,
-    .short_ways = &sn_mlx5_short_ways,
+    .fast_path = &sn_mlx5_fast_path,
     .resume = resume,
     .report_filled = sn_mlx5_report_filled,
     .report_lost_fin = report_lost_fin,

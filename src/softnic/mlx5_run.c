@@ -278,4 +278,4 @@ TW_FLATTEN static unsigned receive_run(struct sn_port *port, const struct sn_pac
     return receive(port, first, first->bytes, most, SHAPE_SEVERAL);
 }
 
-const struct sn_short_ways sn_mlx5_short_ways = {receive_small, receive_run, receive_long};
+const struct sn_fast_path sn_mlx5_fast_path = {receive_small, receive_run, receive_long};

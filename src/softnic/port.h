@@ -22,11 +22,14 @@
 
 struct sn_port;
 
-/* For sends with no flags, while no sender can take an entry. Each says how many it took. */
-struct sn_short_ways {
+/*
+ * A model's receive, specialised for sends with no flags while no sender can take an entry of the
+ * tag list. Each call returns how many packets it took, and leaves the others to receive.
+ */
+struct sn_fast_path {
     bool (*receive_small)(struct sn_port *port, const struct sn_packet *packet);
     /* Up to MOST small ones in adjacent cells. */
-    unsigned (*receive_run)(struct sn_port *port, const struct sn_packet *first, unsigned most);
+    unsigned (*receive_batch)(struct sn_port *port, const struct sn_packet *first, unsigned most);
     bool (*receive_long)(struct sn_port *port, const struct sn_packet *packet, const void *data);
 };
 
@@ -38,7 +41,7 @@ struct sn_model {
      */
     enum sn_status (*receive)(struct sn_port *port, const struct sn_packet *packet,
                               const void *data, uint32_t length);
-    const struct sn_short_ways *short_ways; /* may be NULL */
+    const struct sn_fast_path *fast_path; /* may be NULL */
     /* Goes on with stalled work. Each step calls it while port->has_stalled_work is set. */
     void (*resume)(struct sn_port *port);
     /* Reports an entry of the shared tag list that its sender has filled. */

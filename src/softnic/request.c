@@ -15,64 +15,6 @@ enum stage {
     STAGE_NOTICE,
 };
 
-static struct sn_packet *put_data(struct sn_link *link, const struct sn_request *request,
-                                  uint32_t offset, uint32_t length)
-{
-    const uint8_t *header;
-    struct iovec payload;
-
-    if ((request->kind & SN_OP_MASK) == SN_OP_SEND && length == request->length &&
-        sn_spans_split(request->local, sizeof(struct ibv_tmh), &header, &payload))
-        return sn_link_put_message(link, header, payload.iov_base, payload.iov_len);
-
-    const struct sn_room room = sn_link_reserve_extended(link, length);
-
-    if (room.packet) {
-        sn_spans_gather(request->local, offset, sn_lane_data(link->lane, room.data_position),
-                        length);
-        room.packet->data_position = room.data_position;
-    }
-    return room.packet;
-}
-
-/* Puts the part of the request from cursor->done on into one packet. */
-static bool send_packet(struct sn_link *link, const struct sn_request *request,
-                        struct sn_cursor *cursor, uint8_t kind)
-{
-    const uint32_t left = request->length - cursor->done;
-    const uint32_t length = tw_min(left, SN_MAX_FRAGMENT);
-    const bool is_inline = (kind & SN_OP_MASK) == SN_OP_SEND && request->length <= SN_PACKET_INLINE;
-    struct sn_packet *packet =
-        is_inline ? sn_link_reserve(link) : put_data(link, request, cursor->done, length);
-
-    if (!packet)
-        return false;
-    if (is_inline) {
-        sn_spans_gather(request->local, 0, packet->bytes, length);
-    } else {
-        kind |= SN_EXTENDED | (request->length > SN_MAX_FRAGMENT ? SN_FRAGMENT : 0);
-        packet->offset = cursor->done;
-        packet->message_length = request->length;
-        packet->rkey = request->rkey;
-        packet->address = request->address;
-    }
-    /* Positions wrap, so an old answer might be taken for this one's. */
-    if (tw_unlikely(kind & SN_ACKNOWLEDGE))
-        atomic_store_explicit(&link->lane->answer, (uint64_t)link->tail << 32,
-                              memory_order_relaxed);
-    packet->kind = length < left ? kind & ~SN_ACKNOWLEDGE : kind;
-    packet->length = length;
-    packet->target = request->target;
-    packet->source_qp = request->source_qp;
-    packet->source_node = request->source_node;
-    packet->immediate = request->immediate;
-    sn_link_publish(link, packet);
-
-    cursor->done += length;
-    link->peer->port->worked = true;
-    return true;
-}
-
 static enum sn_status send_packets(struct sn_link *link, const struct sn_request *request,
                                    struct sn_cursor *cursor, uint8_t kind)
 {
@@ -81,11 +23,12 @@ static enum sn_status send_packets(struct sn_link *link, const struct sn_request
     if ((link->writer && link->writer != cursor) || !sn_link_claim(link))
         return SN_AGAIN;
     do {
-        if (!send_packet(link, request, cursor, kind)) {
+        if (!sn_request_put_packet(link, request, &cursor->done, kind)) {
             link->urgent_until = link->tail;
             return SN_AGAIN;
         }
         link->writer = cursor;
+        link->peer->port->worked = true;
     } while (cursor->done < request->length);
     return SN_OK;
 }

@@ -9,6 +9,7 @@
 struct sn_request {
     /* SN_OP_SEND, _WRITE, _READ or _ATOMIC, with SN_IMMEDIATE, SN_SOLICITED or SN_ACKNOWLEDGE. */
     uint8_t kind;
+    bool is_padded; /* LOCAL is one span, from whose start SN_PACKET_INLINE bytes may be read */
     uint16_t target;
     uint16_t source_qp;
     uint32_t source_node;
@@ -40,6 +41,78 @@ enum sn_status sn_request_run(struct sn_link *link, const struct sn_request *req
 /* Ends a request that sn_request_run has not ended. */
 void sn_request_abort(struct sn_link *link, struct sn_cursor *cursor);
 
+/* Copies LENGTH bytes of the request into the next cell, and returns that. NULL without room. */
+TW_INLINE struct sn_packet *sn_request_fill_cell(struct sn_link *link,
+                                                 const struct sn_request *request, uint32_t length)
+{
+    const size_t half = SN_PACKET_INLINE / 2;
+    struct sn_packet *packet = sn_link_reserve(link);
+
+    if (packet && request->is_padded) {
+        const uint8_t *data = request->local.items[0].iov_base;
+
+        tw_copy_words(packet->bytes, data, half / sizeof(uint64_t));
+        if (length > half)
+            tw_copy_words(packet->bytes + half, data + half, half / sizeof(uint64_t));
+    } else if (packet) {
+        sn_spans_gather(request->local, 0, packet->bytes, length);
+    }
+    return packet;
+}
+
+/* The same for the bytes from OFFSET on, which go into the lane's data ring. */
+TW_INLINE struct sn_packet *sn_request_fill_ring(struct sn_link *link,
+                                                 const struct sn_request *request, uint32_t offset,
+                                                 uint32_t length)
+{
+    const uint8_t *header;
+    struct iovec payload;
+
+    if ((request->kind & SN_OP_MASK) == SN_OP_SEND && length == request->length &&
+        sn_spans_split(request->local, sizeof(struct ibv_tmh), &header, &payload))
+        return sn_link_put_message(link, header, payload.iov_base, payload.iov_len);
+
+    const struct sn_room room = sn_link_reserve_extended(link, length);
+
+    if (room.packet) {
+        sn_spans_gather(request->local, offset, sn_lane_data(link->lane, room.data_position),
+                        length);
+        room.packet->data_position = room.data_position;
+    }
+    return room.packet;
+}
+
+/* Puts the request's bytes from *DONE on into one packet, and advances *DONE. False without room.
+ */
+TW_INLINE bool sn_request_put_packet(struct sn_link *link, const struct sn_request *request,
+                                     uint32_t *done, uint8_t kind)
+{
+    const uint32_t left = request->length - *done;
+    const uint32_t length = tw_min(left, SN_MAX_FRAGMENT);
+    const bool is_inline = (kind & SN_OP_MASK) == SN_OP_SEND && request->length <= SN_PACKET_INLINE;
+    struct sn_packet *packet = is_inline ? sn_request_fill_cell(link, request, length)
+                                         : sn_request_fill_ring(link, request, *done, length);
+
+    if (!packet)
+        return false;
+    if (!is_inline) {
+        kind |= SN_EXTENDED | (request->length > SN_MAX_FRAGMENT ? SN_FRAGMENT : 0);
+        packet->offset = *done;
+        packet->message_length = request->length;
+        packet->rkey = request->rkey;
+        packet->address = request->address;
+    }
+    /* Positions wrap, so an old answer might be taken for this one's. */
+    if (tw_unlikely(kind & SN_ACKNOWLEDGE))
+        atomic_store_explicit(&link->lane->answer, (uint64_t)link->tail << 32,
+                              memory_order_relaxed);
+    packet->immediate = request->immediate;
+    sn_link_publish_as(link, packet, length < left ? kind & ~SN_ACKNOWLEDGE : kind, length,
+                       request->target, request->source_qp, request->source_node);
+    *done += length;
+    return true;
+}
+
 /* Makes a plain send that fits into one cell, if nothing is in the way; otherwise does nothing. */
 TW_INLINE bool sn_request_send_small(struct sn_link *link, const struct sn_request *request,
                                      const void *data)
@@ -49,7 +122,7 @@ TW_INLINE bool sn_request_send_small(struct sn_link *link, const struct sn_reque
     if (tw_unlikely(!packet))
         return false;
     tw_copy(packet->bytes, data, request->length);
-    sn_link_publish_send(link, packet, 0, request->length, request->target, request->source_qp,
-                         request->source_node);
+    sn_link_publish_as(link, packet, SN_OP_SEND, request->length, request->target,
+                       request->source_qp, request->source_node);
     return true;
 }

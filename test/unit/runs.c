@@ -41,7 +41,7 @@ static struct {
     uint8_t in[LONGEST_LONG];
 } long_message;
 
-static const struct sn_short_ways *true_ways;
+static const struct sn_fast_path *true_ways;
 static unsigned taken_small, taken_in_runs, taken_long;
 
 static bool count_small(struct sn_port *port, const struct sn_packet *packet)
@@ -51,7 +51,7 @@ static bool count_small(struct sn_port *port, const struct sn_packet *packet)
 
 static unsigned count_run(struct sn_port *port, const struct sn_packet *first, unsigned most)
 {
-    const unsigned count = true_ways->receive_run(port, first, most);
+    const unsigned count = true_ways->receive_batch(port, first, most);
 
     taken_in_runs += count > 1 ? count : 0;
     return count;
@@ -232,7 +232,7 @@ static void play(struct transcript *transcript, bool in_runs)
     struct tw_mr *mr = must_register(rings->device, rings->memory, NARROW, IBV_ACCESS_LOCAL_WRITE);
     struct tw_mr *long_mr =
         must_register(rings->device, &long_message, sizeof(long_message), IBV_ACCESS_LOCAL_WRITE);
-    static const struct sn_short_ways counted = {count_small, count_run, count_long};
+    static const struct sn_fast_path counted = {count_small, count_run, count_long};
     struct sn_model model = *port->model;
 
     script = (struct script){rings, transcript, .seed = 1, .stale_key = mr->lkey,
@@ -240,8 +240,8 @@ static void play(struct transcript *transcript, bool in_runs)
     rings->device->ops->deregister_memory(rings->device, mr);
     script.narrow_key =
         (mr = must_register(rings->device, rings->memory, NARROW, IBV_ACCESS_LOCAL_WRITE))->lkey;
-    true_ways = model.short_ways;
-    model.short_ways = in_runs ? &counted : NULL;
+    true_ways = model.fast_path;
+    model.fast_path = in_runs ? &counted : NULL;
     port->model = &model;
     rings_start_target(rings);
     for (unsigned round = 0; round < ROUNDS; round++) {
