@@ -109,3 +109,22 @@ void tw_posted_catch_up(struct tw_posted *posted)
         promote(posted);
     tw_taglist_catch_up(posted->list);
 }
+
+bool tw_posted_leave_list(struct tw_posted *posted)
+{
+    struct tw_receive *receive;
+
+    if (!posted->list)
+        return true;
+    /* The newest goes first, so that the list never has a receive without the older ones. */
+    while (posted->overflow != posted->receives.next) {
+        posted->overflow = posted->overflow->prev;
+        tw_taglist_del(posted->list, receive_at(posted->overflow));
+    }
+    tw_taglist_close(posted->list);
+    ucs_list_for_each (receive, &posted->receives, link) {
+        if (receive->slot != TW_NO_SLOT)
+            return false;
+    }
+    return true;
+}

@@ -48,3 +48,6 @@ struct tw_receive *tw_posted_match(struct tw_posted *posted, uint64_t tag);
 
 /* After a batch of CQEs: moves overflowed receives into free slots, and reports the count. */
 void tw_posted_catch_up(struct tw_posted *posted);
+
+/* Moves all receives, later ones too, to the host. False until the NIC's CQEs have confirmed it. */
+bool tw_posted_leave_list(struct tw_posted *posted);

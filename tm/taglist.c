@@ -126,7 +126,7 @@ TW_INLINE void add(struct tw_taglist *list, struct tw_receive *receive, bool sig
 TW_NOINLINE static bool check_and_add(struct tw_taglist *list, struct tw_receive *receive,
                                       bool signalled)
 {
-    if (list->used == list->size || !has_room(list, 2))
+    if (list->used == list->size || !has_room(list, 2) || list->is_closed)
         return false;
     add(list, receive, needs_signal(list, signalled));
     list->most_used = tw_max(list->most_used, list->used);
@@ -151,6 +151,8 @@ bool tw_taglist_add(struct tw_taglist *list, struct tw_receive *receive, bool si
 
 void tw_taglist_del(struct tw_taglist *list, const struct tw_receive *receive)
 {
+    if (tw_unlikely(list->is_closed))
+        return;
     list->plain_adds = 0;
     list->dels++;
     tw_list_wqe_del(list->commands, prepare(list, receive->slot, true), list->handled,
@@ -159,14 +161,23 @@ void tw_taglist_del(struct tw_taglist *list, const struct tw_receive *receive)
 
 TW_NOINLINE void tw_taglist_del_inactive(struct tw_taglist *list, const struct tw_receive *receive)
 {
+    list->slots[receive->slot].receive = NULL;
+    if (tw_unlikely(list->is_closed))
+        return;
+
     const uint8_t flags = prepare(list, receive->slot, needs_signal(list, false));
 
     list->plain_adds = 0;
     list->dels++;
-    list->slots[receive->slot].receive = NULL;
     tw_list_wqe_del(list->commands, flags, list->handled, receive->slot);
     if (!(flags & TW_MLX5_LIST_WANT_CQE))
         release(list, receive->slot);
+}
+
+void tw_taglist_close(struct tw_taglist *list)
+{
+    list->plain_adds = 0;
+    list->is_closed = true;
 }
 
 TW_NOINLINE bool tw_taglist_sync(struct tw_taglist *list, bool signalled)

@@ -34,6 +34,7 @@ struct tw_taglist {
     uint16_t handled;
     uint16_t reported;
     bool may_be_inactive; /* no CQE has shown the counts in phase since the last ADD */
+    bool is_closed;       /* it takes no more entries, and each that it has got its DEL */
 
     uint16_t plain_adds; /* that need no check and no signal; 0 if not known */
     uint16_t signalled_end;
@@ -65,6 +66,9 @@ void tw_taglist_del(struct tw_taglist *list, const struct tw_receive *receive);
  * would have matched it, so this DEL races with nothing and needs no CQE.
  */
 void tw_taglist_del_inactive(struct tw_taglist *list, const struct tw_receive *receive);
+
+/* Refuses all later entries. The caller has posted a DEL for each that the list has. */
+void tw_taglist_close(struct tw_taglist *list);
 
 /* False if the command queue is full. */
 bool tw_taglist_sync(struct tw_taglist *list, bool signalled);

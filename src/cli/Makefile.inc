@@ -17,8 +17,7 @@ tagwire_SOURCES = \
 	src/cli/settings.h \
 	src/cli/transport.c \
 	src/cli/transport.h \
-	src/emu/settings.c \
-	src/stub/job.c
+	src/emu/settings.c
 # The path is relative so that an installed tree can be moved.
 tagwire_CPPFLAGS = $(AM_CPPFLAGS) \
 	-DTW_BIN_TO_PKGLIB='"$(shell realpath -ms --relative-to='$(bindir)' '$(pkglibdir)')"'

@@ -7,7 +7,6 @@
 #include "cli/cli.h"
 #include "cli/environment.h"
 #include "cli/paths.h"
-#include "stub/job.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -24,7 +23,6 @@ static const struct tw_setting {
     const char *name;
     const char *value;
 } tw_settings[] = {
-    {NULL, TW_DEFAULT, "UCX_TLS", "tagwire"},
     /* From 1.16, UCP gives its software rendezvous a bonus that beats the offloaded one. */
     {NULL, TW_DEFAULT, "UCX_RNDV_PERF_DIFF", "0"},
     {"ucx", TW_FORCED, "OMPI_MCA_pml", "ucx"},
@@ -50,15 +48,6 @@ static const char *find_via(const char *name)
 static bool setting_applies(const struct tw_setting *setting, const char *via)
 {
     return !setting->via || !strcmp(setting->via, via);
-}
-
-static void check_transports(void)
-{
-    if (!tw_job_asks_for_tagwire())
-        tw_cli_fail(TW_EXIT_USAGE,
-                    "UCX_TLS='%s' does not name tagwire; unset it, or list tagwire in it, "
-                    "as in UCX_TLS=tagwire,tcp",
-                    getenv("UCX_TLS") ?: "");
 }
 
 /* Puts the MTL's directory on Open MPI's search path, which a value here replaces as a whole. */
@@ -89,8 +78,6 @@ void tw_cli_settings_apply(const char *via)
     tw_environment_set(TW_VIA, via);
     if (!strcmp(via, "mtl"))
         offer_mtl();
-    if (!getenv("UCX_TLS") || getenv(TW_MULTI_HOST_TLS))
-        tw_environment_set_default(TW_MULTI_HOST_TLS, "tagwire,tcp");
 
     for (const struct tw_setting *setting = tw_settings; setting->name; setting++) {
         if (!setting_applies(setting, via))
@@ -100,7 +87,6 @@ void tw_cli_settings_apply(const char *via)
         else
             tw_environment_set_default(setting->name, setting->value);
     }
-    check_transports();
 }
 
 void tw_cli_settings_check(void)
@@ -114,5 +100,4 @@ void tw_cli_settings_check(void)
             tw_cli_fail(TW_EXIT_USAGE, "%s is '%s' in the ranks, but Tagwire needs '%s'",
                         setting->name, value, setting->value);
     }
-    check_transports();
 }

@@ -99,8 +99,16 @@ TW_INLINE void complete(struct tw_transport *transport, struct tw_user_receive *
 
 void tw_transport_removed(struct tw_transport *transport, struct tw_receive *receive)
 {
-    complete(transport, tw_user_receive_of(receive), receive->match.node.tag, 0, 0, NULL,
-             UCS_ERR_CANCELED);
+    if (receive->is_posted)
+        receive->slot = TW_NO_SLOT; /* it was not cancelled, and goes on waiting on the host */
+    else
+        complete(transport, tw_user_receive_of(receive), receive->match.node.tag, 0, 0, NULL,
+                 UCS_ERR_CANCELED);
+}
+
+bool tw_transport_leave_list(struct tw_transport *transport)
+{
+    return tw_posted_leave_list(&transport->posted);
 }
 
 unsigned tw_receives_report_cancelled(struct tw_transport *transport)

@@ -145,3 +145,5 @@ ucs_status_t tw_receive_post(struct tw_transport *transport, uct_tag_t tag, uct_
                              const uct_iov_t *iov, size_t count, uct_tag_context_t *context);
 ucs_status_t tw_receive_cancel(struct tw_transport *transport, uct_tag_context_t *context,
                                bool force);
+/* From now on the host does all matching. False until progress has emptied the NIC's list. */
+bool tw_transport_leave_list(struct tw_transport *transport);

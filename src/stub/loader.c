@@ -11,7 +11,6 @@
 #include <string.h>
 
 typedef void tw_get_version_fn(unsigned *major, unsigned *minor, unsigned *release);
-typedef void tw_register_fn(void);
 
 /* Opens the library called name in the directory of the one that holds symbol. */
 static void *open_beside(const void *symbol, const char *name, int mode)
@@ -71,16 +70,13 @@ static bool check_ucx(const void *uct_symbol)
  * No handle is ever closed. That keeps UCX mapped, with the transport on its lists, when the
  * program closes UCX and opens it again, as Open MPI does while it selects components.
  */
-bool tw_loader_register_plugin(const void *uct_symbol)
+const struct tw_plugin *tw_loader_register_plugin(const void *uct_symbol)
 {
     if (!check_ucx(uct_symbol))
-        return false;
+        return NULL;
 
     void *plugin = open_beside(tw_loader_register_plugin, "libtagwire_uct.so", RTLD_NOW);
-    tw_register_fn *register_plugin = find_symbol(plugin, "tw_plugin_register");
-    if (!register_plugin)
-        return false;
+    __typeof__(tw_plugin_register) *register_plugin = find_symbol(plugin, "tw_plugin_register");
 
-    register_plugin();
-    return true;
+    return register_plugin ? register_plugin() : NULL;
 }

@@ -2,10 +2,10 @@
 /* Opens the real plugin, if it was built for the UCX that this process runs. */
 #pragma once
 
-#include <stdbool.h>
+#include "uct/plugin.h"
 
 /*
  * Registers the transport with the libuct that holds uct_symbol, or says in one line why not.
  * Call it once.
  */
-bool tw_loader_register_plugin(const void *uct_symbol);
+const struct tw_plugin *tw_loader_register_plugin(const void *uct_symbol);

@@ -18,6 +18,8 @@ libplugin_la_SOURCES = \
 	src/uct/iface.h \
 	src/uct/iface_callbacks.c \
 	src/uct/iface_query.c \
+	src/uct/list_guard.c \
+	src/uct/list_guard.h \
 	src/uct/md.c \
 	src/uct/md.h \
 	src/uct/plugin.c \

@@ -184,6 +184,8 @@ struct uct_tl {
 extern ucs_config_field_t uct_iface_config_table[];
 #define TW_ABI_IFACE_CONFIG_SIZE 128
 
+extern ucs_list_link_t uct_components_list;
+
 void uct_component_register(uct_component_h component);
 void uct_tl_register(uct_component_h component, struct uct_tl *tl);
 ucs_status_t uct_md_query_single_md_resource(uct_component_h component,

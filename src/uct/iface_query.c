@@ -84,6 +84,10 @@ ucs_status_t tw_iface_query(uct_iface_h handle, uct_iface_attr_t *attr)
     attr->cap.flags = UCT_IFACE_FLAG_CONNECT_TO_IFACE | UCT_IFACE_FLAG_PENDING |
                       UCT_IFACE_FLAG_CB_SYNC | UCT_IFACE_FLAG_ERRHANDLE_PEER_FAILURE |
                       UCT_IFACE_FLAG_EP_CHECK;
+#ifdef UCT_IFACE_FLAG_INTER_NODE
+    /* Even a software device: Open MPI gives other jobs an address with only such transports. */
+    attr->cap.flags |= UCT_IFACE_FLAG_INTER_NODE;
+#endif
     attr->cap.event_flags =
         UCT_IFACE_FLAG_EVENT_SEND_COMP | UCT_IFACE_FLAG_EVENT_RECV | UCT_IFACE_FLAG_EVENT_FD;
     attr->device_addr_len = sizeof(struct tw_device_address);

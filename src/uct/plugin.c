@@ -6,6 +6,7 @@
 #include "base/compiler.h"
 #include "uct/config.h"
 #include "uct/iface.h"
+#include "uct/list_guard.h"
 #include "uct/md.h"
 
 #include <endian.h>
@@ -13,19 +14,39 @@
 #include <stdatomic.h>
 #include <string.h>
 
-static ucs_status_t try_domain(uct_component_h component)
+static struct uct_component tagwire_component;
+
+static ucs_status_t open_and_close_device(bool *is_software)
 {
     uct_md_config_t *config;
     uct_md_h md;
-    ucs_status_t status = uct_md_config_read(component, NULL, NULL, &config);
+    ucs_status_t status = uct_md_config_read(&tagwire_component, NULL, NULL, &config);
 
     if (status != UCS_OK)
         return status;
-    status = uct_md_open(component, TW_UCT_NAME, config, &md);
+    status = uct_md_open(&tagwire_component, TW_UCT_NAME, config, &md);
     uct_config_release(config);
-    if (status == UCS_OK)
-        uct_md_close(md);
-    return status;
+    if (status != UCS_OK)
+        return status;
+    *is_software = tw_md_of(md)->device->software;
+    uct_md_close(md);
+    return UCS_OK;
+}
+
+static ucs_status_t try_device(bool *is_software)
+{
+    static atomic_bool opens, was_software;
+
+    if (!opens) {
+        const ucs_status_t status = open_and_close_device(is_software);
+
+        if (status != UCS_OK)
+            return status;
+        was_software = *is_software;
+        opens = true;
+    }
+    *is_software = was_software;
+    return UCS_OK;
 }
 
 /*
@@ -35,16 +56,10 @@ static ucs_status_t try_domain(uct_component_h component)
 static ucs_status_t list_domains(uct_component_h component, uct_md_resource_desc_t **list,
                                  unsigned *count)
 {
-    static atomic_bool device_opens;
+    bool is_software;
+    const ucs_status_t status = try_device(&is_software);
 
-    if (!device_opens) {
-        ucs_status_t status = try_domain(component);
-
-        if (status != UCS_OK)
-            return status;
-        device_opens = true;
-    }
-    return uct_md_query_single_md_resource(component, list, count);
+    return status == UCS_OK ? uct_md_query_single_md_resource(component, list, count) : status;
 }
 
 static ucs_status_t unpack_key(uct_component_h component TW_UNUSED, TW_ABI_PACKED_KEY(packed),
@@ -104,12 +119,21 @@ static struct uct_tl tagwire_transport = {
 static void register_component(void)
 {
     uct_component_register(&tagwire_component);
+    /*
+     * An offloaded rendezvous names its memory domain by the sender's index, which UCP looks up in
+     * the receiver's table. Coming first, Tagwire has the same index whatever else a peer opens.
+     */
+    ucs_list_del(&tagwire_component.list);
+    ucs_list_add_head(&uct_components_list, &tagwire_component.list);
     uct_tl_register(&tagwire_component, &tagwire_transport);
 }
 
-void tw_plugin_register(void)
+const struct tw_plugin *tw_plugin_register(void)
 {
+    static const struct tw_plugin plugin = {.try_device = try_device,
+                                            .guard_list = tw_list_guard_add};
     static pthread_once_t once = PTHREAD_ONCE_INIT;
 
     pthread_once(&once, register_component);
+    return &plugin;
 }

@@ -2,8 +2,19 @@
 /* The plugin's way in. */
 #pragma once
 
+#include <stdbool.h>
+#include <uct/api/uct.h>
+
 /* Of the component, its memory domain and its transport. */
 #define TW_UCT_NAME "tagwire"
 
-/* Adds Tagwire to the components of the UCX it was built for. Later calls do nothing. */
-__attribute__((visibility("default"))) void tw_plugin_register(void);
+/* What the stub calls in the plugin. */
+struct tw_plugin {
+    /* Opens the device that the settings name, or logs why it cannot be opened. */
+    ucs_status_t (*try_device)(bool *is_software);
+    /* See uct/list_guard.h. */
+    ucs_status_t (*guard_list)(uct_worker_h worker, uct_iface_h iface);
+};
+
+/* Adds Tagwire to the components of the UCX it was built for, unless that has been done. */
+__attribute__((visibility("default"))) const struct tw_plugin *tw_plugin_register(void);

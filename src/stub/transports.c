@@ -1,0 +1,154 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * Chooses the transports of a UCP context. Tagwire takes the place of those whose work it does.
+ * The others stay open, so GPU buffers and peers beyond its reach go the way that UCX would choose.
+ */
+#include "stub/next.h"
+#include "stub/uct.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <ucp/api/ucp.h>
+
+/* Null-terminated lists of names, as UCX_TLS spells them. */
+static const char *const within_a_host[] = {"sm", "self", NULL};
+static const char *const between_hosts_too[] = {"sm", "self", "ib", NULL};
+
+/* The arguments of ucp_init_version. */
+struct init_call {
+    unsigned major;
+    unsigned minor;
+    const ucp_params_t *params;
+    ucp_config_t *config;
+    ucp_context_h *context;
+};
+
+static ucs_status_t init(const struct init_call *call)
+{
+    return TW_NEXT_UCP(ucp_init_version)(call->major, call->minor, call->params, call->config,
+                                         call->context);
+}
+
+/* The value may come from ucx.conf, several variables or the program. Only printing shows it. */
+static char *read_tls(const ucp_config_t *config)
+{
+    static const char key[] = "UCX_TLS=";
+    char *text, *tls = NULL;
+    size_t size;
+    FILE *stream = open_memstream(&text, &size);
+
+    if (!stream)
+        return NULL;
+    TW_NEXT_UCP(ucp_config_print)(config, stream, NULL, UCS_CONFIG_PRINT_CONFIG);
+    fclose(stream);
+    for (char *rest = text, *line; !tls && (line = strsep(&rest, "\n"));) {
+        if (!strncmp(line, key, strlen(key)))
+            tls = strdup(line + strlen(key));
+    }
+    free(text);
+    return tls;
+}
+
+static bool list_has(const char *list, const char *name)
+{
+    for (size_t length; *list; list += length + (list[length] == ',')) {
+        length = strcspn(list, ",");
+        if (length == strlen(name) && !strncmp(list, name, length))
+            return true;
+    }
+    return false;
+}
+
+/* Opens the context without the transports in EXCLUDED, a list, and without those in REPLACED. */
+static ucs_status_t init_without(const struct init_call *call, const char *excluded,
+                                 const char *const *replaced)
+{
+    char tls[strlen(excluded) + sizeof("^,sm,self,ib")];
+    char *end = stpcpy(stpcpy(tls, "^"), excluded);
+
+    /* UCX warns of a name that comes twice. */
+    for (; *replaced; replaced++) {
+        if (!list_has(excluded, *replaced))
+            end = stpcpy(end == tls + 1 ? end : stpcpy(end, ","), *replaced);
+    }
+    const ucs_status_t status = TW_NEXT_UCP(ucp_config_modify)(call->config, "TLS", tls);
+
+    return status == UCS_OK ? init(call) : status;
+}
+
+static bool serves_gpus(ucp_context_h context)
+{
+    ucp_context_attr_t attr = {.field_mask = UCP_ATTR_FIELD_MEMORY_TYPES};
+
+    return TW_NEXT_UCP(ucp_context_query)(context, &attr) == UCS_OK &&
+           (attr.memory_types & ~UCS_BIT(UCS_MEMORY_TYPE_HOST));
+}
+
+static ucs_status_t init_replacing(const struct init_call *call, const char *excluded)
+{
+    bool is_software;
+    ucs_status_t status = tw_stub_plugin()->try_device(&is_software);
+
+    if (status != UCS_OK)
+        return status;
+    if (!is_software) {
+        status = init_without(call, excluded, between_hosts_too);
+        if (status != UCS_OK || !serves_gpus(*call->context))
+            return status;
+        /* Between hosts, only UCX's own RDMA transports reach a GPU's memory. */
+        TW_NEXT_UCP(ucp_cleanup)(*call->context);
+    }
+    return init_without(call, excluded, within_a_host);
+}
+
+/* A list of transports to use is the user's own choice, and is left alone. */
+static ucs_status_t choose_and_init(const struct init_call *call)
+{
+    char *tls = read_tls(call->config);
+
+    if (!tls)
+        return UCS_ERR_NO_MEMORY;
+
+    const char *excluded = tls[0] == '^' ? tls + 1 : !strcmp(tls, "all") ? "" : NULL;
+    const ucs_status_t status =
+        excluded && !list_has(excluded, TW_UCT_NAME) ? init_replacing(call, excluded) : init(call);
+
+    /* The program may use its configuration again. */
+    TW_NEXT_UCP(ucp_config_modify)(call->config, "TLS", tls);
+    free(tls);
+    return status;
+}
+
+/*
+ * UCP posts a receive to a transport only if no other can bring its message, and tells that by the
+ * bits of the tag that name the sender. Open MPI says which those are; MPICH does not.
+ */
+static bool leaves_senders_unnamed(const ucp_params_t *params)
+{
+    return (params->features & UCP_FEATURE_TAG) &&
+           !((params->field_mask & UCP_PARAM_FIELD_TAG_SENDER_MASK) && params->tag_sender_mask);
+}
+
+TW_EXPORT ucs_status_t ucp_init_version(unsigned api_major_version, unsigned api_minor_version,
+                                        const ucp_params_t *params, const ucp_config_t *config,
+                                        ucp_context_h *context_p)
+{
+    struct init_call call = {api_major_version, api_minor_version, params, (ucp_config_t *)config,
+                             context_p};
+
+    if (!tw_stub_plugin())
+        return init(&call);
+    if (leaves_senders_unnamed(params))
+        tw_stub_guard_lists();
+    if (config)
+        return choose_and_init(&call);
+
+    ucs_status_t status = TW_NEXT_UCP(ucp_config_read)(NULL, NULL, &call.config);
+
+    if (status != UCS_OK)
+        return status;
+    status = choose_and_init(&call);
+    TW_NEXT_UCP(ucp_config_release)(call.config);
+    return status;
+}

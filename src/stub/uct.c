@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The stub's part in UCT: it adds the plugin, and shows it the ifaces of other transports. */
+#include "stub/uct.h"
+
+#include "stub/loader.h"
+#include "stub/next.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+static const struct tw_plugin *plugin;
+static atomic_bool guards_lists;
+
+static void load_plugin(void)
+{
+    const void *uct_symbol = TW_NEXT_UCT(uct_query_components);
+
+    plugin = uct_symbol ? tw_loader_register_plugin(uct_symbol) : NULL;
+}
+
+const struct tw_plugin *tw_stub_plugin(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+    pthread_once(&once, load_plugin);
+    return plugin;
+}
+
+void tw_stub_guard_lists(void)
+{
+    guards_lists = true;
+}
+
+/* Every user of UCT, UCP included, learns of the transports through this call. */
+TW_EXPORT ucs_status_t uct_query_components(uct_component_h **components_p,
+                                            unsigned *num_components_p)
+{
+    __typeof__(uct_query_components) *next = TW_NEXT_UCT(uct_query_components);
+
+    if (!next)
+        return UCS_ERR_UNSUPPORTED;
+    tw_stub_plugin();
+    return next(components_p, num_components_p);
+}
+
+TW_EXPORT ucs_status_t uct_iface_open(uct_md_h md, uct_worker_h worker,
+                                      const uct_iface_params_t *params,
+                                      const uct_iface_config_t *config, uct_iface_h *iface_p)
+{
+    const ucs_status_t status = TW_NEXT_UCT(uct_iface_open)(md, worker, params, config, iface_p);
+
+    return status == UCS_OK && guards_lists ? plugin->guard_list(worker, *iface_p) : status;
+}
