@@ -2,7 +2,6 @@ tagwire_SOURCES += \
 	src/bench/command.c \
 	src/bench/launch.c \
 	src/bench/launch.h \
-	src/bench/list.c \
 	src/bench/options.c \
 	src/bench/options.h \
 	src/bench/plan.c \
@@ -11,6 +10,7 @@ tagwire_SOURCES += \
 	src/bench/report.h \
 	src/bench/sample.c \
 	src/bench/sample.h
+tagwire_helper_SOURCES += src/bench/list.c src/bench/sample.c
 
 # The command finds its MPI program beside the plugin.
 benchexecdir = $(pkglibdir)

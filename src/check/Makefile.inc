@@ -23,5 +23,5 @@ libcheck_la_SOURCES = \
 	src/cli/survey.c \
 	src/cli/survey.h
 
-tagwire_SOURCES += src/check/command.c
-tagwire_LDADD += libcheck.la libcore.la
+tagwire_helper_SOURCES += src/check/command.c
+tagwire_helper_LDADD += libcheck.la libcore.la

@@ -1,25 +1,38 @@
+# The command links no UCX; src/cli/helper.h says why.
 bin_PROGRAMS += tagwire
 tagwire_SOURCES = \
+	src/base/error.c \
 	src/cli/cli.c \
 	src/cli/cli.h \
 	src/cli/emulate.c \
 	src/cli/environment.c \
 	src/cli/environment.h \
-	src/cli/info.c \
+	src/cli/helper.c \
+	src/cli/helper.h \
 	src/cli/main.c \
 	src/cli/paths.c \
 	src/cli/paths.h \
-	src/cli/probe.c \
-	src/cli/probe.h \
 	src/cli/rank.c \
 	src/cli/run.c \
 	src/cli/settings.c \
 	src/cli/settings.h \
-	src/cli/transport.c \
-	src/cli/transport.h \
-	src/emu/settings.c
+	src/emu/settings.c \
+	src/softnic/mlx4_faults.c \
+	src/stub/probe.c \
+	src/stub/probe.h
 # The path is relative so that an installed tree can be moved.
 tagwire_CPPFLAGS = $(AM_CPPFLAGS) \
 	-DTW_BIN_TO_PKGLIB='"$(shell realpath -ms --relative-to='$(bindir)' '$(pkglibdir)')"'
 TIDY_FLAGS += -DTW_BIN_TO_PKGLIB='"."'
-tagwire_LDADD = $(UCX_LIBS)
+
+helperexecdir = $(pkglibdir)
+helperexec_PROGRAMS = tagwire-helper
+tagwire_helper_SOURCES = \
+	src/cli/cli.c \
+	src/cli/helper_main.c \
+	src/cli/info.c \
+	src/cli/probe.c \
+	src/cli/transport.c \
+	src/cli/transport.h
+tagwire_helper_CPPFLAGS = $(AM_CPPFLAGS)
+tagwire_helper_LDADD = $(UCX_LIBS)

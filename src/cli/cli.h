@@ -20,6 +20,7 @@ int tw_check_main(int argc, char **argv);
 int tw_emulate_main(int argc, char **argv);
 int tw_bench_main(int argc, char **argv);
 int tw_bench_list_main(int argc, char **argv);
+int tw_probe_main(int argc, char **argv);
 int tw_rank_main(int argc, char **argv);
 
 /* Prints "tagwire: MESSAGE" to standard error and exits. */

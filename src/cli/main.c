@@ -3,28 +3,26 @@
 #include "config.h"
 
 #include "cli/cli.h"
-#include "cli/environment.h"
-#include "cli/paths.h"
+#include "cli/helper.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 static const struct tw_command {
     const char *name;
     int (*main)(int argc, char **argv);
-    bool uses_plugin;
     const char *summary; /* NULL for a command that users do not type */
 } commands[] = {
-    {"run", tw_run_main, true, "run mpirun, or any UCX program, over Tagwire"},
-    {"env", tw_env_main, true, "print the environment that `run` sets"},
-    {"info", tw_info_main, true, "list the devices, their limits, and what is unavailable"},
-    {"check", tw_check_main, true, "test a device between two processes"},
-    {"emulate", tw_emulate_main, false, "run a command with an emulated verbs device"},
-    {"bench", tw_bench_main, false, "measure tag matching, beside the stock transports"},
-    {"bench-list", tw_bench_list_main, true, NULL},
-    {"rank", tw_rank_main, false, NULL},
+    {"run", tw_run_main, "run mpirun, or any UCX program, over Tagwire"},
+    {"env", tw_env_main, "print the environment that `run` sets"},
+    {"info", tw_helper_main, "list the devices, their limits, and what is unavailable"},
+    {"check", tw_helper_main, "test a device between two processes"},
+    {"emulate", tw_emulate_main, "run a command with an emulated verbs device"},
+    {"bench", tw_bench_main, "measure tag matching, beside the stock transports"},
+    {"bench-list", tw_helper_main, NULL},
+    {"probe", tw_helper_probe_main, NULL},
+    {"rank", tw_rank_main, NULL},
     {0},
 };
 
@@ -43,15 +41,6 @@ static void print_help(FILE *stream)
           stream);
 }
 
-/* Starts over with the stub preloaded, so that this process gets the plugin as a rank does. */
-static void preload_stub(char **argv)
-{
-    if (!tw_environment_preload_stub())
-        return;
-    execv(tw_paths_command(), argv);
-    tw_cli_fail(EXIT_FAILURE, "cannot run %s: %m", tw_paths_command());
-}
-
 int main(int argc, char **argv)
 {
     if (argc < 2) {
@@ -68,11 +57,8 @@ int main(int argc, char **argv)
     }
 
     for (const struct tw_command *command = commands; command->name; command++) {
-        if (strcmp(command->name, argv[1]) != 0)
-            continue;
-        if (command->uses_plugin)
-            preload_stub(argv);
-        return command->main(argc - 1, argv + 1);
+        if (!strcmp(command->name, argv[1]))
+            return command->main(argc - 1, argv + 1);
     }
 
     fprintf(stderr, "tagwire: unknown command '%s'\n", argv[1]);

@@ -1,15 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Tries the settings and the device once, so that a job fails before its ranks start. */
-#include "cli/probe.h"
-
+/* `tagwire probe`: tries the settings and the device, so that a job fails before it starts. */
+#include "base/compiler.h"
 #include "cli/cli.h"
 #include "cli/transport.h"
 
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <ucs/config/parser.h>
 #include <unistd.h>
 
@@ -48,21 +45,31 @@ static char *list_settings(void)
     return names;
 }
 
+static bool is_listed(const char *list, const char *prefix, const char *name)
+{
+    char *word = tw_cli_format(" %s%s ", prefix, name);
+    bool found = strstr(list, word) != NULL;
+
+    free(word);
+    return found;
+}
+
 /* UCX only warns about a name that it does not know, and only once the job is running. */
 static void check_names(void)
 {
     char *valid = list_settings();
 
     for (char **entry = environ; *entry; entry++) {
-        if (!tw_cli_starts_with(*entry, SETTING_PREFIX))
-            continue;
-        int length = (int)strcspn(*entry, "=");
-        char *word = tw_cli_format(" %.*s ", length, *entry);
-        bool is_valid = strstr(valid, word) != NULL;
-        free(word);
-        if (!is_valid)
-            tw_cli_fail(TW_EXIT_USAGE, "unknown setting %.*s; valid settings:%.*s", length, *entry,
+        char *name = tw_cli_format("%.*s", (int)strcspn(*entry, "="), *entry);
+
+        if (is_listed(valid, UCS_DEFAULT_ENV_PREFIX, name))
+            tw_cli_fail(TW_EXIT_USAGE, "unknown setting %s; its name is %s%s", name,
+                        UCS_DEFAULT_ENV_PREFIX, name);
+        if (!strncasecmp(name, SETTING_PREFIX, strlen(SETTING_PREFIX)) &&
+            !is_listed(valid, "", name))
+            tw_cli_fail(TW_EXIT_USAGE, "unknown setting %s; valid settings:%.*s", name,
                         (int)strlen(valid) - 1, valid);
+        free(name);
     }
     free(valid);
 }
@@ -76,37 +83,16 @@ static void check_values(uct_component_h component)
         tw_cli_fail(EXIT_FAILURE, "cannot open the device with these settings");
 }
 
-static _Noreturn void probe_in_child(void)
+int tw_probe_main(int argc TW_UNUSED, char **argv TW_UNUSED)
 {
+    uct_component_h component = tw_cli_transport_load();
     struct tw_cli_transport transport;
 
-    /* UCX logs to standard output, which belongs to the command, or to `eval`. */
-    dup2(STDERR_FILENO, STDOUT_FILENO);
-    uct_component_h component = tw_cli_transport_load();
     check_names();
     check_values(component);
 
     setenv(SETTING_PREFIX "STATS", "n", true); /* only the job's counters are of interest */
     tw_cli_transport_open(&transport, NULL);
     tw_cli_transport_close(&transport);
-    exit(EXIT_SUCCESS);
-}
-
-/* In a child, so that the command inherits nothing that UCX or a driver opened or changed. */
-void tw_probe_device(void)
-{
-    sighandler_t inherited = signal(SIGCHLD, SIG_DFL);
-    pid_t child = fork();
-    int status;
-
-    if (child == 0)
-        probe_in_child();
-    if (child < 0 || waitpid(child, &status, 0) < 0)
-        tw_cli_fail(EXIT_FAILURE, "cannot try the device: %m");
-    signal(SIGCHLD, inherited);
-
-    if (WIFSIGNALED(status))
-        tw_cli_fail(EXIT_FAILURE, "opening the device crashed: %s", strsignal(WTERMSIG(status)));
-    if (WEXITSTATUS(status))
-        exit(WEXITSTATUS(status));
+    return EXIT_SUCCESS;
 }

@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* `tagwire run` and `tagwire env`: one environment, either handed to a command or printed. */
+#include "base/compiler.h"
 #include "cli/cli.h"
 #include "cli/environment.h"
-#include "cli/probe.h"
+#include "cli/paths.h"
 #include "cli/settings.h"
+#include "stub/probe.h"
 
 #include <getopt.h>
 #include <stdio.h>
@@ -62,7 +64,11 @@ static const char *run_parse_options(int argc, char **argv, const char *usage)
 static void run_prepare(const char *via)
 {
     tw_cli_settings_apply(via);
-    tw_probe_device();
+    tw_environment_preload_stub();
+
+    int status = tw_probe_run(tw_paths_command());
+    if (status != EXIT_SUCCESS)
+        exit(status);
     tw_environment_forward();
 }
 
@@ -77,8 +83,17 @@ int tw_run_main(int argc, char **argv)
     tw_cli_execute(argv + optind);
 }
 
+/* `eval "$(tagwire env)"` has the status of the text that was printed, not of this process. */
+static void env_fail_in_shell(int status, void *unused TW_UNUSED)
+{
+    if (status != EXIT_SUCCESS)
+        puts("false");
+}
+
 int tw_env_main(int argc, char **argv)
 {
+    on_exit(env_fail_in_shell, NULL);
+
     const char *via = run_parse_options(argc, argv, env_usage);
 
     if (optind != argc)

@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * Hands the subcommands that need UCX to a program of their own. Merely linking UCX 1.22 costs a
+ * process 0.4 s, which `tagwire run` and every rank would otherwise pay.
+ */
+#pragma once
+
+/* Replaces this process with the helper, which runs the subcommand argv[0]. */
+int tw_helper_main(int argc, char **argv);
+
+/* The same for `tagwire probe`. */
+int tw_helper_probe_main(int argc, char **argv);
