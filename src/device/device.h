@@ -50,6 +50,11 @@ struct tw_device_ops {
     struct tw_mr *(*register_memory)(struct tw_device *device, void *address, size_t length,
                                      unsigned access, struct tw_error *error);
     void (*deregister_memory)(struct tw_device *device, struct tw_mr *mr);
+    /*
+     * Optional. For a buffer whose entry in a tag list has been removed: a message that was first
+     * writes no more of it, and its sender is told that it has been received.
+     */
+    void (*disown)(struct tw_device *device, void *address, size_t length);
     /* Prints "  key: value" lines for `tagwire info`: limits, locality, what is missing and why. */
     void (*describe)(struct tw_device *device, FILE *out);
 };

@@ -57,6 +57,11 @@ static void deregister_memory(struct tw_device *device, struct tw_mr *mr)
     sn_memory_deregister(&soft_of(device)->memory, mr->lkey);
 }
 
+static void disown(struct tw_device *device, void *address, size_t length)
+{
+    sn_memory_disown(&soft_of(device)->memory, (uintptr_t)address, length);
+}
+
 /* 0, or the errno with which a child is refused its parent's memory, as ranks would be. */
 static int try_cross_memory(void)
 {
@@ -97,6 +102,7 @@ static const struct tw_device_ops ops = {
     .close = close_device,
     .register_memory = register_memory,
     .deregister_memory = deregister_memory,
+    .disown = disown,
     .describe = describe,
 };
 

@@ -13,6 +13,7 @@ struct fetch {
     struct tw_endpoint endpoint;
     ucs_list_link_t link;
     struct tw_user_receive *receive;
+    struct tw_mr *mr; /* the read's own key, or NULL */
     struct tw_rndv_request request;
     bool has_data;
 };
@@ -27,8 +28,18 @@ bool tw_rndv_request_read(struct tw_rndv_request *request, const struct tw_port 
     return true;
 }
 
+static void drop_key(struct fetch *fetch)
+{
+    struct tw_device *device = tw_endpoint_transport(&fetch->endpoint)->device;
+
+    if (fetch->mr)
+        device->ops->deregister_memory(device, fetch->mr);
+    fetch->mr = NULL;
+}
+
 static void destroy(struct fetch *fetch)
 {
+    drop_key(fetch);
     ucs_list_del(&fetch->link);
     tw_endpoint_close(&fetch->endpoint);
     free(fetch);
@@ -44,11 +55,25 @@ static void finish(struct fetch *fetch, ucs_status_t status)
     tw_receive_land(transport, receive, length, status);
 }
 
+/* Only the end of its key stops a posted read. Where keys are cheap, each has one of its own. */
+static uint32_t key_for_read(struct fetch *fetch, size_t length)
+{
+    struct tw_device *device = tw_endpoint_transport(&fetch->endpoint)->device;
+    const struct tw_receive *buffer = &fetch->receive->base;
+    struct tw_error error;
+
+    if (device->software)
+        fetch->mr = device->ops->register_memory(device, buffer->buffer, length,
+                                                 IBV_ACCESS_LOCAL_WRITE, &error);
+    return fetch->mr ? fetch->mr->lkey : buffer->lkey;
+}
+
 static void post_read(struct fetch *fetch)
 {
     const struct ibv_rvh *rvh = &fetch->request.rvh;
-    const struct tw_receive *buffer = &fetch->receive->base;
-    const struct ibv_sge sge = {(uintptr_t)buffer->buffer, be32toh(rvh->len), buffer->lkey};
+    const uint32_t length = be32toh(rvh->len);
+    const struct ibv_sge sge = {(uintptr_t)fetch->receive->base.buffer, length,
+                                key_for_read(fetch, length)};
     struct tw_peer *peer = fetch->endpoint.peer;
 
     peer->port->ops->read(peer,
@@ -130,10 +155,24 @@ TW_NOINLINE void tw_fetch_start(struct tw_transport *transport, struct tw_user_r
     fetch->op.done = read_done;
     fetch->pending.func = advance;
     fetch->receive = receive;
-    fetch->has_data = length == 0 || length > receive->length; /* or will have none */
+    fetch->mr = NULL;
+    /* Or will have none. */
+    fetch->has_data = length == 0 || length > receive->length || !receive->context;
     tw_endpoint_init(&fetch->endpoint, peer);
     ucs_list_add_tail(&transport->fetches, &fetch->link);
     advance_or_queue(fetch);
+}
+
+void tw_fetch_disown(struct tw_transport *transport, const struct tw_user_receive *receive)
+{
+    struct fetch *fetch;
+
+    ucs_list_for_each (fetch, &transport->fetches, link) {
+        if (fetch->receive != receive)
+            continue;
+        fetch->has_data = true; /* a read that still waits for its turn is left out */
+        drop_key(fetch);
+    }
 }
 
 void tw_fetches_discard(struct tw_transport *transport)
@@ -144,6 +183,7 @@ void tw_fetches_discard(struct tw_transport *transport)
     ucs_list_for_each_safe (fetch, next, &transport->fetches, link) {
         const bool is_reading = !fetch->endpoint.first_pending;
 
+        drop_key(fetch);
         tw_endpoint_close(&fetch->endpoint);
         fetch->receive = NULL;
         if (!is_reading) /* otherwise the port still has its op */

@@ -60,6 +60,16 @@ TW_FLATTEN ucs_status_t tw_receive_post(struct tw_transport *transport, uct_tag_
     return post(transport, tag, mask, NULL, tw_iov_length(iov), NULL, context);
 }
 
+/* The buffer is the user's again at once, although a message may have been matched to it. */
+static void disown(struct tw_transport *transport, struct tw_user_receive *receive)
+{
+    struct tw_device *device = transport->device;
+
+    tw_fetch_disown(transport, receive);
+    if (device->ops->disown && transport->port->taglist && receive->base.buffer != receive->bounce)
+        device->ops->disown(device, receive->base.buffer, receive->length);
+}
+
 ucs_status_t tw_receive_cancel(struct tw_transport *transport, uct_tag_context_t *context,
                                bool force)
 {
@@ -73,6 +83,8 @@ ucs_status_t tw_receive_cancel(struct tw_transport *transport, uct_tag_context_t
     if (tw_posted_cancel(&transport->posted, &receive->base)) {
         ucs_list_add_tail(&transport->cancelled, &receive->base.link);
         transport->has_deferred = true;
+    } else if (force) {
+        disown(transport, receive);
     }
     return UCS_OK;
 }

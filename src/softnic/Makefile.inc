@@ -5,6 +5,8 @@ libnic_la_SOURCES += \
 	src/softnic/dma.h \
 	src/softnic/fin.c \
 	src/softnic/fin.h \
+	src/softnic/handover.c \
+	src/softnic/handover.h \
 	src/softnic/hns.h \
 	src/softnic/hns_cq.c \
 	src/softnic/hns_model.h \
@@ -60,6 +62,8 @@ libnic_la_SOURCES += \
 	src/softnic/node.h \
 	src/softnic/peer.c \
 	src/softnic/peer.h \
+	src/softnic/permit.c \
+	src/softnic/permit.h \
 	src/softnic/port.c \
 	src/softnic/port.h \
 	src/softnic/pull.c \

@@ -79,6 +79,27 @@ static bool find_payload(const struct attempt *attempt, const struct sn_packet *
     return payload->iov_base && sn_rndv_is_admitted(rndv, own);
 }
 
+/* STATUS is the write's. A target that revokes the write has given the receive up. */
+static enum verdict conclude(const struct attempt *attempt, struct sn_packet *packet,
+                             uint64_t claimed, enum sn_status status, const struct sn_fin *fin)
+{
+    struct sn_link *link = attempt->link;
+    const uint16_t slot = link->lane->claim.slot;
+
+    mark_filled(&attempt->list, link->lane, claimed, status == SN_OK ? SN_OK : SN_LOCAL_PROTECTION);
+    link->peer->port->worked = true;
+    if (status == SN_AGAIN) {
+        packet->immediate = htobe32(slot);
+        packet->kind = SN_OP_HANDOVER | (packet->kind & SN_EXTENDED);
+        return STOP;
+    }
+    append_filled(link->lane, &attempt->list, slot);
+    make_void(packet);
+    if (fin && (status == SN_OK || status == SN_FLUSHED))
+        sn_fin_send_to_self(link->peer->port, fin, link->peer->node);
+    return FILLED;
+}
+
 static enum verdict fill(const struct attempt *attempt, struct sn_packet *packet, uint8_t *data,
                          uint32_t position)
 {
@@ -90,7 +111,7 @@ static enum verdict fill(const struct attempt *attempt, struct sn_packet *packet
     memcpy(&tmh, data, sizeof(tmh));
     const uint16_t slot = sn_taglist_find_posted(list, tmh.tag, &posted);
     const struct sn_tag *entry = &list->tags[slot % list->slots];
-    const struct sn_remote buffer = {entry->address, entry->length, entry->lkey, list->header->pd};
+    struct sn_remote buffer = {entry->address, entry->length, entry->lkey, list->header->pd};
 
     atomic_thread_fence(memory_order_acquire);
     if (atomic_load(&list->header->version) != attempt->version)
@@ -101,7 +122,13 @@ static enum verdict fill(const struct attempt *attempt, struct sn_packet *packet
     struct iovec payload;
     struct sn_rndv rndv;
     if (!find_payload(attempt, packet, data, &payload, &rndv) || payload.iov_len > buffer.length ||
-        sn_dma_check(link->peer, &buffer, IBV_ACCESS_LOCAL_WRITE) != SN_OK)
+        !sn_fin_reserve(link->peer->port))
+        return STOP;
+
+    /* The permit comes before the claim, so a target that finds the entry claimed can revoke it. */
+    struct sn_gate_slot *gate_slot;
+    buffer.length = payload.iov_len;
+    if (sn_dma_admit(link->peer, &buffer, IBV_ACCESS_LOCAL_WRITE, &gate_slot) != SN_OK)
         return STOP;
 
     const uint64_t claimed =
@@ -109,19 +136,16 @@ static enum verdict fill(const struct attempt *attempt, struct sn_packet *packet
     sn_match_init(&link->lane->claim, packet, data, payload.iov_len, slot);
     link->lane->claim.position = position;
     if (!atomic_compare_exchange_strong(&list->tags[slot].state, &posted, claimed)) {
+        sn_gate_leave(gate_slot);
         link->assisted_version--; /* another sender was first, which leaves the version alone */
         return STOP;
     }
 
-    const bool written =
-        sn_dma_write(link->peer, buffer.address, (struct sn_spans){&payload, 1}, 0) == SN_OK;
-    mark_filled(list, link->lane, claimed, written ? SN_OK : SN_LOCAL_PROTECTION);
-    append_filled(link->lane, list, slot);
-    make_void(packet);
-    if (written && tmh.opcode == IBV_TMH_RNDV)
-        sn_fin_send_to_self(link->peer->port, &rndv.fin, link->peer->node);
-    link->peer->port->worked = true;
-    return FILLED;
+    const enum sn_status status =
+        sn_dma_write(link->peer, &gate_slot->permit, (struct sn_spans){&payload, 1}, 0);
+    sn_gate_leave(gate_slot);
+    return conclude(attempt, packet, claimed, status,
+                    tmh.opcode == IBV_TMH_RNDV ? &rndv.fin : NULL);
 }
 
 static enum verdict consider(const struct attempt *attempt, struct sn_packet *packet,
@@ -133,6 +157,8 @@ static enum verdict consider(const struct attempt *attempt, struct sn_packet *pa
 
     if (kind == SN_OP_VOID)
         return FILLED;
+    if ((kind & SN_OP_MASK) == SN_OP_WRITTEN)
+        return PASSED_OVER;
     if (kind != SN_OP_SEND || !data || packet->source_node != link->peer->port->node ||
         !link->header->targets[packet->target % SN_MAX_QPS].has_shared_list)
         return STOP;

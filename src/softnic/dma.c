@@ -3,6 +3,7 @@
 
 #include "softnic/dma.h"
 
+#include "base/memcheck.h"
 #include "softnic/port.h"
 
 #include <errno.h>
@@ -31,27 +32,21 @@ static enum sn_status refusal(struct sn_peer *peer)
     return SN_AGAIN;
 }
 
-static enum sn_status move(struct sn_peer *peer, uint64_t address, struct sn_spans local,
-                           size_t offset, bool write)
+enum sn_status sn_dma_read(struct sn_peer *peer, uint64_t address, struct sn_spans local,
+                           size_t offset)
 {
     const size_t end = total_length(local.items, local.count);
-    const pid_t pid = sn_node_pid(peer->node);
 
     if (peer->reach == SN_REACH_OWN) {
-        void *bytes = (void *)(uintptr_t)(address + offset);
-
-        if (write)
-            sn_spans_gather(local, offset, bytes, end - offset);
-        else
-            sn_spans_scatter(local, offset, bytes, end - offset);
+        sn_spans_scatter(local, offset, (void *)(uintptr_t)(address + offset), end - offset);
         return SN_OK;
     }
     while (offset < end) {
         struct iovec here[SN_MAX_SPANS];
         const unsigned count = sn_spans_skip(local, offset, here);
         const struct iovec there = {(void *)(uintptr_t)(address + offset), end - offset};
-        const ssize_t moved = write ? process_vm_writev(pid, here, count, &there, 1, 0)
-                                    : process_vm_readv(pid, here, count, &there, 1, 0);
+        const ssize_t moved = process_vm_readv(sn_node_pid(peer->node), here, count, &there, 1, 0);
+
         if (moved < 0)
             return refusal(peer);
         offset += moved;
@@ -59,16 +54,43 @@ static enum sn_status move(struct sn_peer *peer, uint64_t address, struct sn_spa
     return SN_OK;
 }
 
-enum sn_status sn_dma_read(struct sn_peer *peer, uint64_t address, struct sn_spans local,
-                           size_t offset)
+/* Gives what process_vm_writev would. */
+static ssize_t write_once(const struct sn_peer *peer, const struct sn_permit *permit,
+                          struct sn_spans local, size_t offset, size_t length)
 {
-    return move(peer, address, local, offset, false);
+    struct iovec here[SN_MAX_SPANS];
+
+    if (peer->reach == SN_REACH_OWN) {
+        length = tw_min(length, sn_permit_length(permit));
+        sn_spans_gather(local, offset, permit->range.iov_base, length);
+        return (ssize_t)length;
+    }
+    const unsigned count = sn_spans_skip(local, offset, here);
+
+    tw_memcheck_mute();
+    const ssize_t moved =
+        process_vm_writev(sn_node_pid(peer->node), here, count, &permit->range, 1, 0);
+    tw_memcheck_unmute();
+    return moved;
 }
 
-enum sn_status sn_dma_write(struct sn_peer *peer, uint64_t address, struct sn_spans local,
+enum sn_status sn_dma_write(struct sn_peer *peer, struct sn_permit *permit, struct sn_spans local,
                             size_t offset)
 {
-    return move(peer, address, local, offset, true);
+    const size_t end = total_length(local.items, local.count);
+
+    while (offset < end) {
+        sn_permit_begin(permit, sn_node_pid(peer->port->node));
+        const ssize_t moved = write_once(peer, permit, local, offset, end - offset);
+        sn_permit_end(permit);
+
+        if (moved < 0)
+            return refusal(peer);
+        offset += moved;
+        if (offset < end && !sn_permit_skip(permit, moved))
+            return SN_FLUSHED;
+    }
+    return SN_OK;
 }
 
 static enum sn_status read_object(struct sn_peer *peer, uint64_t address, void *object, size_t size)
@@ -81,18 +103,14 @@ static enum sn_reach probe(struct sn_peer *peer)
     const struct sn_header *ours = peer->port->segment.header;
     const struct sn_header *theirs = peer->segment.header;
     uint64_t word;
-    const struct sn_spans spans = {&(struct iovec){&word, sizeof(word)}, 1};
 
     if (sn_node_pid(peer->node) == sn_node_pid(peer->port->node) &&
         theirs->keys_address == ours->keys_address)
         return SN_REACH_OWN;
     if (!ours->cross_memory || !theirs->cross_memory || !sn_peer_is_live(peer))
         return SN_REACH_NONE;
-    /* A filter may refuse writes alone. A key table's first region is never used. */
-    return sn_dma_read(peer, theirs->keys_address, spans, 0) == SN_OK &&
-                   sn_dma_write(peer, theirs->keys_address, spans, 0) == SN_OK
-               ? SN_REACH_CROSS
-               : SN_REACH_NONE;
+    return read_object(peer, theirs->keys_address, &word, sizeof(word)) == SN_OK ? SN_REACH_CROSS
+                                                                                 : SN_REACH_NONE;
 }
 
 bool sn_dma_is_direct(struct sn_peer *peer)
@@ -148,4 +166,33 @@ enum sn_status sn_dma_check(struct sn_peer *peer, const struct sn_remote *range,
 
     peer->reached = status == SN_OK ? now : 0;
     return status;
+}
+
+enum sn_status sn_dma_admit(struct sn_peer *peer, const struct sn_remote *range, unsigned access,
+                            struct sn_gate_slot **slot)
+{
+    *slot = sn_gate_enter(&peer->segment.header->gate, peer->port->identity, range->key,
+                          range->address, range->length);
+    if (!*slot)
+        return SN_AGAIN;
+
+    const enum sn_status status = sn_dma_check(peer, range, access);
+
+    if (status != SN_OK)
+        sn_gate_leave(*slot);
+    return status;
+}
+
+void sn_dma_audit(struct sn_port *port)
+{
+    struct sn_gate *gate = &port->segment.header->gate;
+    const uint32_t used = tw_min(atomic_load(&gate->used), SN_GATE_SLOTS);
+
+    for (struct sn_gate_slot *slot = gate->slots; slot < gate->slots + used; slot++) {
+        const uint64_t holder = atomic_load(&slot->holder);
+
+        if (holder != 0 && !sn_identity_is_live(port, holder) &&
+            atomic_load(&slot->holder) == holder)
+            sn_gate_leave(slot);
+    }
 }

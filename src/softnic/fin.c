@@ -24,21 +24,8 @@ void sn_fin_init(struct sn_fin *fin, const void *headers, uint16_t target, uint1
     fin->source_qp = source_qp;
 }
 
-static bool try_send(struct sn_port *port, struct sn_queued_fin *queued)
+static bool send_over(struct sn_link *link, struct sn_queued_fin *queued)
 {
-    if (!queued->peer) {
-        const struct sn_packet packet = {
-            .kind = SN_OP_SEND,
-            .target = queued->fin.target,
-            .source_qp = queued->fin.source_qp,
-            .source_node = queued->source_node,
-        };
-        const bool sent = port->model->receive(port, &packet, &queued->fin, FIN_LENGTH) != SN_AGAIN;
-
-        port->worked |= sent;
-        return sent;
-    }
-
     struct sn_cursor cursor = {0}; /* one cell: it is sent whole or not at all */
     const struct sn_request request = {
         .kind = SN_OP_SEND,
@@ -48,7 +35,31 @@ static bool try_send(struct sn_port *port, struct sn_queued_fin *queued)
         .length = FIN_LENGTH,
         .local = {&(struct iovec){&queued->fin, FIN_LENGTH}, 1},
     };
-    return sn_request_run(&queued->peer->link, &request, &cursor) != SN_AGAIN;
+    return sn_request_run(link, &request, &cursor) != SN_AGAIN;
+}
+
+static bool try_send(struct sn_port *port, struct sn_queued_fin *queued)
+{
+    if (queued->peer)
+        return send_over(&queued->peer->link, queued);
+
+    const struct sn_packet packet = {
+        .kind = SN_OP_SEND,
+        .target = queued->fin.target,
+        .source_qp = queued->fin.source_qp,
+        .source_node = queued->source_node,
+    };
+    const bool sent = port->model->receive(port, &packet, &queued->fin, FIN_LENGTH) != SN_AGAIN;
+
+    port->worked |= sent;
+    return sent;
+}
+
+TW_COLD bool sn_fin_allocate_spare(struct sn_port *port)
+{
+    port->spare_fin = malloc(sizeof(*port->spare_fin));
+    port->cannot_sleep |= !port->spare_fin;
+    return port->spare_fin != NULL;
 }
 
 static void send_or_queue(struct sn_port *port, struct sn_queued_fin fin)
@@ -56,11 +67,12 @@ static void send_or_queue(struct sn_port *port, struct sn_queued_fin fin)
     if (try_send(port, &fin))
         return;
 
-    struct sn_queued_fin *queued = malloc(sizeof(*queued));
-    if (!queued) {
+    if (!sn_fin_reserve(port)) {
         port->model->report_lost_fin(port);
         return;
     }
+    struct sn_queued_fin *queued = port->spare_fin;
+    port->spare_fin = NULL;
     *queued = fin;
     queued->next = port->fins;
     port->fins = queued;
@@ -99,12 +111,39 @@ void sn_fins_retry(struct sn_port *port)
     }
 }
 
+/*
+ * FINs keep no order, so those that PEER's lane has no room for take further lanes. Each is held
+ * until the last FIN is out, or the next claim would find it again.
+ */
+/* NOLINTNEXTLINE(misc-no-recursion): once for each lane */
+static void send_over_more_lanes(struct sn_port *port, struct sn_peer *peer)
+{
+    struct sn_link link;
+    bool has_more = false;
+
+    sn_link_open(&link, peer);
+    for (struct sn_queued_fin **at = &port->fins; *at && !has_more;) {
+        if ((*at)->peer != peer)
+            at = &(*at)->next;
+        else if (send_over(&link, *at))
+            dequeue(at);
+        else
+            has_more = true;
+    }
+    if (has_more && link.lane)
+        send_over_more_lanes(port, peer);
+    sn_link_close(&link);
+}
+
 void sn_fins_finish(struct sn_port *port)
 {
-    uint64_t deadline = 0;
-
     while (port->fins) {
-        if (!port->fins->peer || try_send(port, port->fins) || !sn_peer_await(&deadline))
+        const struct sn_queued_fin *first = port->fins;
+
+        if (first->peer && !try_send(port, port->fins))
+            send_over_more_lanes(port, first->peer);
+        if (port->fins == first)
             dequeue(&port->fins);
     }
+    free(port->spare_fin);
 }

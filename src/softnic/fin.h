@@ -4,13 +4,21 @@
 
 #include "softnic/port.h"
 
+bool sn_fin_allocate_spare(struct sn_port *port);
+
+/* After true, the port's next FIN needs no memory. Work that will owe one waits until then. */
+static inline bool sn_fin_reserve(struct sn_port *port)
+{
+    return port->spare_fin || sn_fin_allocate_spare(port);
+}
+
 void sn_fin_send(struct sn_peer *peer, const struct sn_fin *fin, uint32_t source_node);
 
 /* For a transfer that the sender's side finished: the FIN arrives as if SOURCE_NODE had sent it. */
 void sn_fin_send_to_self(struct sn_port *port, const struct sn_fin *fin, uint32_t source_node);
 
 void sn_fins_retry(struct sn_port *port);
-/* For a closing port: waits a while for room, or the sends that they end would never complete. */
+/* For a closing port: the FINs go now, without waiting, or their sends would never complete. */
 void sn_fins_finish(struct sn_port *port);
 
 /* The FIN that answers the rendezvous request at HEADERS, which came from TARGET to SOURCE_QP. */

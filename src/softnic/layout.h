@@ -16,8 +16,9 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
-/* Goes up with every change to this file, to sn_region, or to taglist.h's shared structures. */
-#define SN_LAYOUT_VERSION 3
+/* Goes up with every change to this file, to sn_region or sn_gate, or to taglist.h's shared
+ * structures. */
+#define SN_LAYOUT_VERSION 4
 
 #define SN_APART _Alignas(2 * TW_CACHE_LINE)
 #define SN_PAGE  4096 /* the smallest that a host may have */
@@ -55,7 +56,9 @@ enum {
     SN_OP_WRITE,
     SN_OP_WRITE_NOTICE, /* follows the data of a write with immediate */
     SN_OP_ATOMIC,
-    SN_OP_READ, /* in requests only: a read travels as a struct sn_pull */
+    SN_OP_READ,     /* in requests only: a read travels as a struct sn_pull */
+    SN_OP_HANDOVER, /* a send whose sender has taken the entry in `immediate`, and cannot fill it */
+    SN_OP_WRITTEN,  /* tells a port under memcheck of a write that went straight to its memory */
     SN_OP_MASK = 0x07,
 
     SN_IMMEDIATE = 0x08,
@@ -127,7 +130,6 @@ enum sn_pull_phase {
 /* What the lane's owner, the reader, asks of the segment's owner, the source. */
 struct sn_pull_order {
     uint64_t address;
-    uint64_t sink; /* the reader's buffer, or 0 if the source may not write there */
     uint32_t rkey;
     uint32_t length;
     uint32_t reader_node;
@@ -143,6 +145,7 @@ struct sn_pull {
     uint32_t window_size;
     _Atomic uint64_t pushed; /* the ASKED state above a count of bytes */
     struct sn_pull_order order;
+    struct sn_permit sink; /* the reader's buffer, if the order has a FIN */
     SN_APART _Atomic uint32_t drained;
 };
 
@@ -226,6 +229,7 @@ struct sn_header {
     uint32_t list_slots;
     int32_t wake_fd;
     bool cross_memory;
+    bool is_under_memcheck;
     uint64_t wake_inode;
     uint64_t keys_address; /* in the owner's private memory */
     uint32_t keys_stamp;
@@ -244,6 +248,7 @@ struct sn_header {
     SN_APART struct sn_target targets[SN_MAX_QPS];
     _Atomic uint64_t owners[SN_MAX_LANES]; /* each lane's sender's identity, or 0 */
     struct sn_region key_copies[SN_KEY_COPIES];
+    SN_APART struct sn_gate gate;
     struct sn_lane lanes[];
 };
 

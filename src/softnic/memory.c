@@ -10,7 +10,7 @@
 #include <sys/mman.h>
 
 #define TABLE_SIZE  (SN_MAX_KEYS * sizeof(struct sn_region))
-#define MAPPED_SIZE (TABLE_SIZE + sizeof(void *))
+#define MAPPED_SIZE (TABLE_SIZE + sizeof(struct sn_exposure))
 #define FIRST_INDEX 2 /* index 1 would give 0x100, which the hardware formats use for "no key" */
 
 /* Shorter messages are sent eagerly, so nobody reads their buffers. */
@@ -28,9 +28,8 @@ int sn_memory_init(struct sn_memory *memory, struct tw_error *error)
                                  .lock = PTHREAD_MUTEX_INITIALIZER,
                                  .stamp = tw_now() | 1,
                                  .used = FIRST_INDEX,
-                                 .copies = (void *)((char *)regions + TABLE_SIZE)};
-    /* The copies lie in a segment, which a forked child does not have. */
-    madvise(memory->copies, sizeof(*memory->copies), MADV_WIPEONFORK);
+                                 .exposure = (void *)((char *)regions + TABLE_SIZE)};
+    madvise(memory->exposure, sizeof(*memory->exposure), MADV_WIPEONFORK);
     return 0;
 }
 
@@ -57,13 +56,13 @@ static uint32_t take_index(struct sn_memory *memory)
 
 void sn_memory_start_copies(struct sn_memory *memory, struct sn_region *copies)
 {
-    atomic_compare_exchange_strong(memory->copies, &(struct sn_region *){NULL}, copies);
+    atomic_compare_exchange_strong(&memory->exposure->copies, &(struct sn_region *){NULL}, copies);
 }
 
 void sn_memory_stop_copies(struct sn_memory *memory, struct sn_region *copies)
 {
     pthread_mutex_lock(&memory->lock);
-    atomic_compare_exchange_strong(memory->copies, &copies, NULL);
+    atomic_compare_exchange_strong(&memory->exposure->copies, &copies, NULL);
     pthread_mutex_unlock(&memory->lock);
 }
 
@@ -72,8 +71,8 @@ TW_NOINLINE static void update_copy(struct sn_memory *memory, uint32_t index,
                                     const struct sn_region *region)
 {
     pthread_mutex_lock(&memory->lock);
-    if (*memory->copies) {
-        struct sn_region *copy = &(*memory->copies)[index % SN_KEY_COPIES];
+    if (memory->exposure->copies) {
+        struct sn_region *copy = &memory->exposure->copies[index % SN_KEY_COPIES];
 
         atomic_store_explicit(&copy->key, 0, memory_order_relaxed);
         atomic_thread_fence(memory_order_release);
@@ -109,16 +108,32 @@ uint32_t sn_memory_register(struct sn_memory *memory, uint32_t pd, uint64_t addr
     region->access = access;
     region->stamp = memory->stamp;
     region->is_copied =
-        length >= SHORTEST_COPIED && (access & IBV_ACCESS_REMOTE_READ) && *memory->copies;
+        length >= SHORTEST_COPIED && (access & IBV_ACCESS_REMOTE_READ) && memory->exposure->copies;
     atomic_store_explicit(&region->key, key, memory_order_release);
     if (tw_unlikely(region->is_copied))
         update_copy(memory, index, region);
     return key;
 }
 
+/* With the lock held. A source's permit names no key, so it goes with any that covers it. */
+static void revoke(const struct sn_memory *memory, const struct sn_revocation *revocation)
+{
+    for (const struct sn_entrance *at = memory->exposure->entrances; at; at = at->next)
+        sn_gate_revoke(at->gate, revocation);
+    for (struct sn_sink *sink = memory->exposure->sinks; sink; sink = sink->next) {
+        if (!sn_revocation_touches(revocation, sink->address, sink->length))
+            continue;
+        if (revocation->key == 0)
+            sink->is_disowned = true;
+        if (sink->permit)
+            sn_permit_revoke(sink->permit);
+    }
+}
+
 void sn_memory_deregister(struct sn_memory *memory, uint32_t key)
 {
     struct sn_region *region = &memory->regions[sn_key_index(key)];
+    const struct sn_revocation revocation = {region->address, region->length, key};
 
     if (key == 0 || atomic_load_explicit(&region->key, memory_order_relaxed) != key)
         return;
@@ -126,12 +141,68 @@ void sn_memory_deregister(struct sn_memory *memory, uint32_t key)
     if (tw_unlikely(region->is_copied))
         update_copy(memory, sn_key_index(key), region);
 
+    /* This is also the fence between the key's end and the look for its users. */
     const uint32_t index = atomic_exchange(&memory->last_freed, sn_key_index(key));
 
-    if (index == 0)
-        return;
     pthread_mutex_lock(&memory->lock);
-    memory->regions[index].next_free = memory->first_free;
-    memory->first_free = index;
+    revoke(memory, &revocation);
+    if (index != 0) {
+        memory->regions[index].next_free = memory->first_free;
+        memory->first_free = index;
+    }
     pthread_mutex_unlock(&memory->lock);
+}
+
+void sn_memory_disown(struct sn_memory *memory, uint64_t address, uint64_t length)
+{
+    pthread_mutex_lock(&memory->lock);
+    revoke(memory, &(struct sn_revocation){address, length, 0});
+    pthread_mutex_unlock(&memory->lock);
+}
+
+void sn_memory_add_entrance(struct sn_memory *memory, struct sn_entrance *entrance)
+{
+    pthread_mutex_lock(&memory->lock);
+    entrance->next = memory->exposure->entrances;
+    memory->exposure->entrances = entrance;
+    pthread_mutex_unlock(&memory->lock);
+}
+
+void sn_memory_remove_entrance(struct sn_memory *memory, struct sn_entrance *entrance)
+{
+    struct sn_entrance **at = &memory->exposure->entrances;
+
+    pthread_mutex_lock(&memory->lock);
+    sn_gate_revoke(entrance->gate, &(struct sn_revocation){0, UINT64_MAX, 0});
+    while (*at != entrance)
+        at = &(*at)->next;
+    *at = entrance->next;
+    pthread_mutex_unlock(&memory->lock);
+}
+
+void sn_memory_open_sink(struct sn_memory *memory, struct sn_sink *sink, struct sn_permit *permit,
+                         uint64_t offset)
+{
+    pthread_mutex_lock(&memory->lock);
+    if (!sink->link) {
+        sink->link = &memory->exposure->sinks;
+        sink->next = *sink->link;
+        if (sink->next)
+            sink->next->link = &sink->next;
+        *sink->link = sink;
+    }
+    sink->permit = permit;
+    if (permit)
+        sn_permit_grant(permit, sink->address + offset, sink->length - offset);
+    pthread_mutex_unlock(&memory->lock);
+}
+
+void sn_memory_close_sink(struct sn_memory *memory, struct sn_sink *sink)
+{
+    pthread_mutex_lock(&memory->lock);
+    *sink->link = sink->next;
+    if (sink->next)
+        sink->next->link = sink->link;
+    pthread_mutex_unlock(&memory->lock);
+    *sink = (struct sn_sink){0};
 }

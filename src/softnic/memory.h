@@ -4,6 +4,7 @@
 
 #include "base/compiler.h"
 #include "base/error.h"
+#include "softnic/permit.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -26,6 +27,29 @@ struct sn_region {
     };
 };
 
+/* A port's gate, as its memory lists it. */
+struct sn_entrance {
+    struct sn_entrance *next;
+    struct sn_gate *gate;
+};
+
+/* The buffer of a rendezvous that a port is reading, and into which its source may write. */
+struct sn_sink {
+    struct sn_sink *next;
+    struct sn_sink **link; /* that leads here; NULL while it is not listed */
+    uint64_t address;
+    uint64_t length;
+    struct sn_permit *permit; /* the source's, or NULL */
+    bool is_disowned;         /* its receive was cancelled by force, so the data goes nowhere */
+};
+
+/* What leads into segments, which a forked child does not have. It is written under the lock. */
+struct sn_exposure {
+    struct sn_region *_Atomic copies;
+    struct sn_entrance *entrances;
+    struct sn_sink *sinks;
+};
+
 /* Any number of ports and threads may share one. */
 struct sn_memory {
     struct sn_region *regions;
@@ -33,8 +57,8 @@ struct sn_memory {
     uint32_t stamp; /* tells a peer that it has read this table, and not a stranger's memory */
     uint32_t used;
     uint32_t first_free;
-    _Atomic uint32_t last_freed;       /* or 0. With it, UCP's key for each receive takes no lock */
-    struct sn_region *_Atomic *copies; /* holds NULL, or a table to write under the lock */
+    _Atomic uint32_t last_freed; /* or 0. With it, UCP gets a key for each receive with no lock */
+    struct sn_exposure *exposure;
 };
 
 int sn_memory_init(struct sn_memory *memory, struct tw_error *error);
@@ -43,7 +67,21 @@ void sn_memory_destroy(struct sn_memory *memory);
 /* The key serves as lkey and rkey. 0 if the table is full or the range wraps. */
 uint32_t sn_memory_register(struct sn_memory *memory, uint32_t pd, uint64_t address,
                             uint64_t length, unsigned access, struct tw_error *error);
+/* On return no peer writes under the key, not even one that was stopped in the attempt. */
 void sn_memory_deregister(struct sn_memory *memory, uint32_t key);
+
+/* Keeps every message that has been matched to this buffer from writing any more of it. */
+void sn_memory_disown(struct sn_memory *memory, uint64_t address, uint64_t length);
+
+void sn_memory_add_entrance(struct sn_memory *memory, struct sn_entrance *entrance);
+/* Also revokes all that has entered. The port must be marked as closed. */
+void sn_memory_remove_entrance(struct sn_memory *memory, struct sn_entrance *entrance);
+
+/* Lists SINK unless it is listed. With a PERMIT, grants that for the bytes from OFFSET on. */
+void sn_memory_open_sink(struct sn_memory *memory, struct sn_sink *sink, struct sn_permit *permit,
+                         uint64_t offset);
+/* For a listed one, whose source can no longer write. */
+void sn_memory_close_sink(struct sn_memory *memory, struct sn_sink *sink);
 
 /*
  * From now on large readable regions are also kept in COPIES, of SN_KEY_COPIES zeroed entries, for

@@ -3,8 +3,11 @@
 
 #include "softnic/port.h"
 
+#include "base/memcheck.h"
 #include "softnic/assist.h"
+#include "softnic/dma.h"
 #include "softnic/fin.h"
+#include "softnic/handover.h"
 #include "softnic/lane.h"
 #include "softnic/push.h"
 #include "softnic/tracer.h"
@@ -71,6 +74,9 @@ static void publish(struct sn_port *port, const struct sn_port_attr *attr)
     port->identity = header->identity;
     header->family = port->model->family;
     header->cross_memory = attr->cross_memory;
+    header->is_under_memcheck = tw_memcheck_runs;
+    port->entrance.gate = &header->gate;
+    sn_memory_add_entrance(port->memory, &port->entrance);
     header->keys_address = (uintptr_t)port->memory->regions;
     header->keys_stamp = port->memory->stamp;
     header->wake_fd = port->waker.pipe[1];
@@ -134,8 +140,10 @@ void sn_port_close(struct sn_port *port)
 {
     struct sn_header *header = port->segment.header;
 
+    sn_handovers_abort(port);
     sn_fins_finish(port);
     atomic_store(&header->closed, true);
+    sn_memory_remove_entrance(port->memory, &port->entrance);
     for (uint32_t i = 0; i < header->lane_count; i++) {
         sn_lane_wake_sender(port, &header->lanes[i]);
         free(port->inbound[i].message);
@@ -163,6 +171,7 @@ TW_NOINLINE static void tick(struct sn_port *port)
         const uint32_t lanes = atomic_load(&port->segment.header->lanes_used);
 
         sn_lanes_audit(port);
+        sn_dma_audit(port);
         for (struct sn_link *link = port->links; link; link = link->next)
             sn_link_audit(link);
         port->next_audit = now + SN_AUDIT_INTERVAL * tw_min(1 + lanes / LANES_PER_AUDIT_INTERVAL,

@@ -96,6 +96,7 @@ struct sn_port {
     unsigned unasked_pulls; /* reads still to be made directly, */
     unsigned next_unasked;  /* and how many follow the next silence */
     struct sn_queued_fin *fins;
+    struct sn_queued_fin *spare_fin;
     unsigned locked_visits; /* to lanes, since assistance began */
     unsigned steps;
     unsigned idle_steps;
@@ -112,6 +113,8 @@ struct sn_port {
     uint64_t idle_since;
     uint64_t next_scan;
     uint64_t next_audit;
+    struct sn_entrance entrance;
+    struct sn_handover *handovers;
     struct sn_waker waker;
     struct sn_peers peers;
 };

@@ -17,8 +17,14 @@ static enum sn_pull_phase phase_of(const struct sn_pull *pull)
 
 static void ask(struct sn_link *link, const struct sn_request *request, struct sn_cursor *cursor)
 {
-    if (!sn_link_claim(link) || phase_of(&link->lane->pull) == SN_PULL_WRITING)
+    if (request->fin && !cursor->sink.link)
+        cursor->sink = (struct sn_sink){.address = (uintptr_t)request->local.items[0].iov_base,
+                                        .length = request->length};
+    if (!sn_link_claim(link) || phase_of(&link->lane->pull) == SN_PULL_WRITING) {
+        if (request->fin)
+            sn_memory_open_sink(link->peer->port->memory, &cursor->sink, NULL, 0);
         return;
+    }
 
     struct sn_pull *pull = &link->lane->pull;
     const uint32_t number = sn_pull_state(atomic_load(&pull->state), SN_PULL_PHASE_MASK) + 1;
@@ -36,7 +42,7 @@ static void ask(struct sn_link *link, const struct sn_request *request, struct s
     if (request->fin) {
         pull->order.has_fin = true;
         pull->order.fin = *request->fin;
-        pull->order.sink = (uintptr_t)request->local.items[0].iov_base + cursor->done;
+        sn_memory_open_sink(link->peer->port->memory, &cursor->sink, &pull->sink, cursor->done);
     }
     cursor->start = cursor->done;
     cursor->asked = number | SN_PULL_ASKED;
@@ -77,8 +83,9 @@ static bool drain(struct sn_link *link, const struct sn_request *request, struct
         const uint32_t part = tw_min(tw_min((uint32_t)pushed - drained, size - drained % size),
                                      sn_pull_chunk(length));
 
-        sn_spans_scatter(request->local, cursor->done,
-                         (uint8_t *)link->header + offset + drained % size, part);
+        if (tw_likely(!cursor->sink.is_disowned))
+            sn_spans_scatter(request->local, cursor->done,
+                             (uint8_t *)link->header + offset + drained % size, part);
         cursor->done += part;
         drained += part;
         atomic_store_explicit(&pull->drained, drained, memory_order_release);
@@ -95,9 +102,12 @@ static enum sn_status read_directly(struct sn_link *link, const struct sn_reques
 {
     const struct sn_target *target = &link->header->targets[request->target];
     const struct sn_remote range = {request->address, request->length, request->rkey, target->pd};
-    enum sn_status status = sn_dma_check(link->peer, &range, IBV_ACCESS_REMOTE_READ);
+    enum sn_status status = SN_OK;
 
-    if (status == SN_OK && request->length > 0)
+    if (request->fin && !sn_fin_reserve(link->peer->port))
+        return SN_AGAIN;
+    if (request->length > 0 && !cursor->sink.is_disowned &&
+        (status = sn_dma_check(link->peer, &range, IBV_ACCESS_REMOTE_READ)) == SN_OK)
         status = sn_dma_read(link->peer, request->address, request->local, cursor->done);
     if (status == SN_OK && request->fin)
         sn_fin_send(link->peer, request->fin, request->source_node);
@@ -132,6 +142,7 @@ static enum sn_status follow(struct sn_link *link, const struct sn_request *requ
                            sn_pull_patience(request->length - cursor->done)) &&
         withdraw(link, cursor)) {
         note_answer(port, cursor->done > 0);
+        port->worked = true; /* if the kernel refuses, the next step asks again */
         return read_directly(link, request, cursor);
     }
     return SN_AGAIN;
@@ -150,13 +161,17 @@ enum sn_status sn_pull_advance(struct sn_link *link, const struct sn_request *re
     /* An empty read says that the lane is as good as empty. */
     if (request->length == 0 && !request->fin && sn_link_has_backlog(link))
         return SN_AGAIN;
-    if (request->length == 0 || (sn_dma_is_direct(link->peer) && link->peer->reach == SN_REACH_OWN))
+    if (request->length == 0 || cursor->sink.is_disowned ||
+        (sn_dma_is_direct(link->peer) && link->peer->reach == SN_REACH_OWN))
         return read_directly(link, request, cursor);
     if (link->reader && link->reader != cursor)
         return SN_AGAIN;
     if (!link->reader && port->unasked_pulls > 0 && sn_dma_is_direct(link->peer)) {
+        const enum sn_status status = read_directly(link, request, cursor);
+
         port->unasked_pulls--;
-        return read_directly(link, request, cursor);
+        if (status != SN_AGAIN)
+            return status;
     }
     link->reader = cursor;
     ask(link, request, cursor);
@@ -165,18 +180,17 @@ enum sn_status sn_pull_advance(struct sn_link *link, const struct sn_request *re
 
 void sn_pull_end(struct sn_link *link, struct sn_cursor *cursor)
 {
-    uint64_t deadline = 0;
+    if (cursor->asked) {
+        struct sn_pull *pull = &link->lane->pull;
 
-    while (cursor->asked) {
-        if (phase_of(&link->lane->pull) >= SN_PULL_SERVED) {
-            atomic_store_explicit(&link->lane->pull.state,
-                                  sn_pull_state(cursor->asked, SN_PULL_IDLE), memory_order_release);
-            break;
-        }
-        /* The source may be writing into memory that is about to be freed. */
-        if (withdraw(link, cursor) || !sn_peer_is_live(link->peer) || !sn_peer_await(&deadline))
-            break;
+        if (phase_of(pull) < SN_PULL_SERVED && !withdraw(link, cursor))
+            sn_permit_revoke(&pull->sink); /* the source may be about to write */
+        if (phase_of(pull) >= SN_PULL_SERVED)
+            atomic_store_explicit(&pull->state, sn_pull_state(cursor->asked, SN_PULL_IDLE),
+                                  memory_order_release);
     }
+    if (cursor->sink.link)
+        sn_memory_close_sink(link->peer->port->memory, &cursor->sink);
     cursor->asked = 0;
     link->reader = NULL;
 }

@@ -123,6 +123,7 @@ static void write_rest(struct sn_port *port, struct sn_lane *lane, struct sn_inb
                        struct sn_peer *reader, void *source)
 {
     const struct sn_spans spans = {&(struct iovec){source, inbound->order.length}, 1};
+    struct sn_permit *sink = &lane->pull.sink;
 
     if (!sn_dma_is_direct(reader) ||
         !sn_pull_is_overdue(port, &inbound->stalled_since,
@@ -131,9 +132,13 @@ static void write_rest(struct sn_port *port, struct sn_lane *lane, struct sn_inb
         !leave_asked(&lane->pull, inbound->asked, SN_PULL_WRITING))
         return;
 
-    const enum sn_status status = sn_dma_write(reader, inbound->order.sink, spans, inbound->pushed);
-    if (status == SN_AGAIN) {
+    const enum sn_status status = sn_permit_skip(sink, inbound->pushed)
+                                      ? sn_dma_write(reader, sink, spans, inbound->pushed)
+                                      : SN_FLUSHED;
+    if (status == SN_AGAIN || status == SN_FLUSHED) {
+        sn_permit_grant(sink, 0, 0); /* the rest goes through the window */
         atomic_store(&lane->pull.state, inbound->asked);
+        sn_lane_wake_sender(port, lane);
         return;
     }
     atomic_store(&lane->pull.state,
@@ -145,8 +150,9 @@ static void wait_for_reader(struct sn_port *port, struct sn_lane *lane, struct s
                             void *source)
 {
     struct tw_error error;
-    struct sn_peer *reader =
-        inbound->order.sink ? sn_peer_get(port, inbound->order.reader_node, &error) : NULL;
+    struct sn_peer *reader = inbound->order.has_fin && sn_permit_length(&lane->pull.sink) > 0
+                                 ? sn_peer_get(port, inbound->order.reader_node, &error)
+                                 : NULL;
 
     if (reader) {
         write_rest(port, lane, inbound, reader, source);
@@ -188,6 +194,8 @@ static void advance(struct sn_port *port, struct sn_lane *lane, struct sn_inboun
         stop(port, inbound);
         return;
     }
+    if (!sn_fin_reserve(port))
+        return;
     void *source = sn_memory_resolve(port->memory, order->rkey, target->pd, order->address,
                                      order->length, IBV_ACCESS_REMOTE_READ);
     if (!source || order->length > SN_MAX_MESSAGE) {

@@ -57,8 +57,26 @@ static enum sn_status write_directly(struct sn_peer *peer, const struct sn_reque
     if (!sn_dma_is_direct(peer))
         return SN_AGAIN;
 
-    const enum sn_status status = sn_dma_check(peer, &range, IBV_ACCESS_REMOTE_WRITE);
-    return status == SN_OK ? sn_dma_write(peer, request->address, request->local, 0) : status;
+    struct sn_gate_slot *slot;
+    enum sn_status status;
+
+    /* After a revocation the check says why. */
+    while ((status = sn_dma_admit(peer, &range, IBV_ACCESS_REMOTE_WRITE, &slot)) == SN_OK) {
+        status = sn_dma_write(peer, &slot->permit, request->local, 0);
+        sn_gate_leave(slot);
+        if (status != SN_FLUSHED)
+            break;
+    }
+    return status;
+}
+
+/* The write itself needs no lane, so it does not wait for room in one. */
+TW_COLD static void tell_memcheck(struct sn_link *link, const struct sn_request *request)
+{
+    uint32_t done = request->length;
+
+    if (request->length > 0 && !link->writer && sn_link_claim(link))
+        sn_request_put_packet(link, request, &done, SN_OP_WRITTEN);
 }
 
 /* Moves the request's data and has the answer, if it needs one. */
@@ -70,8 +88,11 @@ static enum sn_status transfer(struct sn_link *link, const struct sn_request *re
     enum sn_status status;
 
     if (cursor->stage == STAGE_START) {
-        if (op == SN_OP_WRITE && (status = write_directly(link->peer, request)) != SN_AGAIN)
+        if (op == SN_OP_WRITE && (status = write_directly(link->peer, request)) != SN_AGAIN) {
+            if (tw_unlikely(link->header->is_under_memcheck) && status == SN_OK)
+                tell_memcheck(link, request);
             return status;
+        }
         cursor->stage = STAGE_PACKETS;
     }
     if (cursor->stage == STAGE_PACKETS) {

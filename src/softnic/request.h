@@ -27,8 +27,9 @@ struct sn_cursor {
     uint32_t start; /* a read: where its present pull began */
     uint32_t asked; /* a read: the state of that pull, or 0 */
     uint8_t stage;
-    uint64_t since; /* a read: when it last had to wait, or 0 */
-    uint64_t value; /* what an atomic found */
+    uint64_t since;      /* a read: when it last had to wait, or 0 */
+    uint64_t value;      /* what an atomic found */
+    struct sn_sink sink; /* a read that ends a rendezvous */
 };
 
 /*

@@ -3,6 +3,9 @@
 
 #include "softnic/respond.h"
 
+#include "base/memcheck.h"
+#include "softnic/handover.h"
+
 #include <infiniband/verbs.h>
 #include <stdlib.h>
 #include <string.h>
@@ -111,6 +114,28 @@ static enum sn_status apply_atomic(const struct sn_port *port, const struct sn_p
     return SN_OK;
 }
 
+/* Under the lock, no other thread's deregistration ends between the key's check and the write. */
+static enum sn_status modify(const struct sn_port *port, const struct sn_packet *packet,
+                             const void *data, uint64_t *old)
+{
+    pthread_mutex_lock(&port->memory->lock);
+    const enum sn_status status = (packet->kind & SN_OP_MASK) == SN_OP_WRITE
+                                      ? write_fragment(port, packet, data)
+                                      : apply_atomic(port, packet, data, old);
+    pthread_mutex_unlock(&port->memory->lock);
+    return status;
+}
+
+/* The key may have gone since, and the memory been put to a new use. */
+static enum sn_status note_written(const struct sn_port *port, const struct sn_packet *packet)
+{
+    const void *start = resolve(port, packet, packet->message_length, IBV_ACCESS_REMOTE_WRITE);
+
+    if (start)
+        tw_note_written(start, packet->message_length);
+    return SN_OK;
+}
+
 static enum sn_status execute(struct sn_port *port, uint32_t lane_index, struct sn_packet *packet,
                               uint64_t *value)
 {
@@ -126,11 +151,14 @@ static enum sn_status execute(struct sn_port *port, uint32_t lane_index, struct 
             return reassemble(port, &port->inbound[lane_index], packet, data);
         return port->model->receive(port, packet, data, packet->length);
     case SN_OP_WRITE:
-        return write_fragment(port, packet, data);
+    case SN_OP_ATOMIC:
+        return modify(port, packet, data, value);
     case SN_OP_WRITE_NOTICE:
         return port->model->receive(port, packet, NULL, packet->message_length);
-    case SN_OP_ATOMIC:
-        return apply_atomic(port, packet, data, value);
+    case SN_OP_HANDOVER:
+        return sn_handover_take(port, packet, data);
+    case SN_OP_WRITTEN:
+        return note_written(port, packet);
     default:
         return SN_REMOTE_INVALID;
     }

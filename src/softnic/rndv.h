@@ -4,6 +4,7 @@
 
 #include "hw/mlx5_format.h"
 #include "softnic/fin.h"
+#include "softnic/request.h"
 
 #include <string.h>
 
@@ -23,6 +24,22 @@ bool sn_rndv_parse(struct sn_rndv *rndv, const struct sn_target *target,
 
 /* Whether the sender's QP would admit the read. */
 bool sn_rndv_is_admitted(const struct sn_rndv *rndv, const struct sn_target *sender);
+
+/* The read that ends the rendezvous. It points at RNDV and BUFFER. */
+static inline struct sn_request sn_rndv_read(const struct sn_rndv *rndv, uint32_t reader_node,
+                                             const struct iovec *buffer)
+{
+    return (struct sn_request){
+        .kind = SN_OP_READ,
+        .target = rndv->fin.target,
+        .source_node = reader_node,
+        .length = rndv->length,
+        .local = {buffer, 1},
+        .rkey = rndv->rkey,
+        .address = rndv->address,
+        .fin = &rndv->fin,
+    };
+}
 
 static inline bool sn_is_tagged(const uint8_t *data, uint32_t length)
 {

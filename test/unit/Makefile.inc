@@ -17,6 +17,7 @@ UNIT_TESTS = \
 	test/unit/initiators \
 	test/unit/interleavings \
 	test/unit/key_copies \
+	test/unit/late_writes \
 	test/unit/nic_checks \
 	test/unit/runs \
 	test/unit/taglist \
@@ -34,6 +35,8 @@ test_unit_head_start_LDADD = $(UNIT_LIBS)
 test_unit_initiators_LDADD = $(UNIT_LIBS)
 test_unit_interleavings_LDADD = $(UNIT_LIBS)
 test_unit_key_copies_LDADD = $(UNIT_LIBS)
+test_unit_late_writes_SOURCES = test/unit/late_writes.c test/unit/victim.c test/unit/victim.h
+test_unit_late_writes_LDADD = $(UNIT_LIBS)
 test_unit_nic_checks_LDADD = $(UNIT_LIBS)
 test_unit_runs_LDADD = $(UNIT_LIBS)
 test_unit_taglist_LDADD = $(UNIT_LIBS)

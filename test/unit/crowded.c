@@ -77,7 +77,7 @@ TEST(what_came_before_the_bells_is_found)
     send_ids(LAST, 1);
     receive_all();
     assert_true(wants_bells());
-    assert_non_null(*node_nic(&receiver)->port.memory->copies);
+    assert_non_null(node_nic(&receiver)->port.memory->exposure->copies);
 }
 
 TEST(a_lane_that_one_visit_does_not_empty_is_visited_again)

@@ -4,21 +4,7 @@
 #include "softnic/dma.h"
 #include "test/unit/node.h"
 
-#include <sched.h>
-
 static struct node sender, receiver;
-static bool sender_runs_in_yields;
-
-/* The sender gets the core whenever the closing receiver gives it away. */
-int sched_yield(void)
-{
-    if (sender_runs_in_yields) {
-        sender_runs_in_yields = false;
-        node_progress(&sender);
-        sender_runs_in_yields = true;
-    }
-    return 0;
-}
 
 static void fill_lane(struct node *from, struct tw_endpoint *endpoint)
 {
@@ -54,9 +40,7 @@ TEST(a_receiver_that_closes_delivers_the_fins_that_a_full_lane_held_back)
     repeat_until(receives[COUNT - 1].done, node_progress(&receiver));
     assert_non_null(node_nic(&receiver)->port.fins);
 
-    sender_runs_in_yields = true;
-    node_close(&receiver);
-    sender_runs_in_yields = false;
+    node_close(&receiver); /* the sender makes no call meanwhile, as if it were stopped */
     for (int polls = 0; polls < 1000; polls++)
         node_progress(&sender);
     for (int i = 0; i < COUNT; i++)

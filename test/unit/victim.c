@@ -3,6 +3,7 @@
 
 #include "test/unit/victim.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -18,6 +19,7 @@ struct victim_shared {
 static int own_fate;
 static void *tripwire_page;
 static bool trips_on_cross_write;
+static bool is_refused;
 
 static void on_tripwire(TW_UNUSED int signal)
 {
@@ -40,13 +42,27 @@ void victim_trip_on_cross_write(void)
     trips_on_cross_write = true;
 }
 
+bool victim_has_tripped(void)
+{
+    return !trips_on_cross_write;
+}
+
+void victim_refuse_cross_writes(void)
+{
+    is_refused = true;
+}
+
 /* Stands in for the C library's, for the software NIC linked into this program. */
 ssize_t process_vm_writev(pid_t pid, const struct iovec *lvec, unsigned long liovcnt,
                           const struct iovec *rvec, unsigned long riovcnt, unsigned long flags)
 {
-    if (trips_on_cross_write && rvec->iov_len > sizeof(uint64_t)) { /* not the probe */
+    if (trips_on_cross_write) {
         trips_on_cross_write = false;
         raise(own_fate);
+    }
+    if (is_refused) {
+        errno = EPERM;
+        return -1;
     }
     return syscall(SYS_process_vm_writev, pid, lvec, liovcnt, rvec, riovcnt, flags);
 }

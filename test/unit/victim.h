@@ -32,3 +32,6 @@ void victim_end(struct victim *victim);
 void victim_trip_on_page(void *address);
 /* In the child: so does the next write of a payload into another process. */
 void victim_trip_on_cross_write(void);
+bool victim_has_tripped(void);
+/* In the child: from now on the kernel refuses such writes, though it still allows reads. */
+void victim_refuse_cross_writes(void);
