@@ -49,5 +49,7 @@ TW_EXPORT ucs_status_t uct_iface_open(uct_md_h md, uct_worker_h worker,
 {
     const ucs_status_t status = TW_NEXT_UCT(uct_iface_open)(md, worker, params, config, iface_p);
 
-    return status == UCS_OK && guards_lists ? plugin->guard_list(worker, *iface_p) : status;
+    /* With no worker it is a placeholder, which UCX 1.22 makes for a connecting endpoint. */
+    return status == UCS_OK && worker && guards_lists ? plugin->guard_list(worker, *iface_p)
+                                                      : status;
 }
