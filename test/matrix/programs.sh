@@ -62,6 +62,19 @@ run_windows()
     require_atomics "$(counter_sum passed: atomics)"
 }
 
+run_window_habits()
+{
+    local program=$build/matrix/$stack/window_habits
+    local cases=(displaced-types atomic-types dynamic-regions polling-target)
+
+    # MPICH's locks wait for their target under plain mpirun too.
+    [[ $stack == mpich* ]] || cases+=(computing-target)
+    compile "$mpicc" "$program" "$test_dir/programs/window_habits.c" "$test_dir"/mpi/job.[ch]
+    run_limited "${launch[@]}" "${mpirun[@]}" "$program" "${cases[@]}"
+    grep -aq '^passed:' "$log" || fail "the program did not reach its end"
+    "$judge"
+}
+
 run_example()
 {
     local program=$build/matrix/$stack/ucp_tag
@@ -82,11 +95,13 @@ for family in soft-mlx5 soft-mlx4 soft-hns; do
         row run_threads "${keys[@]}" thresh=0 nonzero=$matched
         row run_forks "${keys[@]}" nonzero=$matched
         row run_windows "${keys[@]}"
+        row run_window_habits "${keys[@]}"
         [[ $stack != mpich ]] || continue # the same UCX as ompi4
         row run_waits "${keys[@]}" nonzero=$matched
         row run_atomics "${keys[@]}"
     done
     row run_windows device=$family via=mtl full="$others"
+    row run_window_habits device=$family via=mtl full="$others"
     row run_forks device=$family via=mtl nonzero=$matched full="$others"
     row run_huge device=$family full=y limit=300
     row run_huge device=$family via=mtl full=y limit=300
