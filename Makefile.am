@@ -103,6 +103,7 @@ include test/emu/Makefile.inc
 include test/mlx4/Makefile.inc
 include test/mtl/Makefile.inc
 include test/programs/Makefile.inc
+include test/differential/Makefile.inc
 include test/faults/Makefile.inc
 include test/fuzz/Makefile.inc
 include test/model/Makefile.inc
