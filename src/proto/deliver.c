@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Sorts the messages that no NIC list took, and matches the tagged ones on the host. */
 
+#include "base/memcheck.h"
 #include "proto/log.h"
 #include "proto/receive.h"
 
@@ -81,6 +82,7 @@ void tw_transport_deliver(struct tw_transport *transport, const struct tw_messag
     struct tw_untagged *untagged = message->data;
     const bool has_tmh = message->length >= sizeof(*tmh);
 
+    tw_note_written(message->data, message->length);
     if (tw_likely(has_tmh && (tmh->opcode == IBV_TMH_EAGER || tmh->opcode == IBV_TMH_RNDV)))
         deliver_tagged(transport, message, tmh);
     else if (message->length >= sizeof(*untagged) && untagged->opcode == IBV_TMH_NO_TAG &&

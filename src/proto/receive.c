@@ -3,6 +3,7 @@
 
 #include "proto/receive.h"
 
+#include "base/memcheck.h"
 #include "proto/request.h"
 
 static struct tw_user_receive **receive_in(uct_tag_context_t *context)
@@ -98,12 +99,22 @@ TW_INLINE uct_tag_context_t *detach(struct tw_user_receive *receive)
     return context;
 }
 
+/* The buffer is untouched if DATA lies elsewhere, or the message did not fit. */
+TW_COLD static void note_landed(const struct tw_user_receive *receive, const void *data,
+                                size_t length)
+{
+    if ((!data || data == receive->bounce) && length <= receive->length)
+        tw_memcheck_define(receive->base.buffer, length);
+}
+
 TW_INLINE void complete(struct tw_transport *transport, struct tw_user_receive *receive,
                         uct_tag_t tag, uint64_t immediate, size_t length, void *data,
                         ucs_status_t status)
 {
     uct_tag_context_t *context = detach(receive);
 
+    if (tw_unlikely(tw_memcheck_runs) && context && status == UCS_OK)
+        note_landed(receive, data, length);
     if (tw_likely(context))
         context->completed_cb(context, tag, immediate, length, data, status);
     tw_pool_put(&transport->receives, &receive->item);
@@ -165,10 +176,13 @@ TW_NOINLINE static void land_software_rndv(struct tw_transport *transport,
                                            size_t length)
 {
     uct_tag_context_t *context = detach(receive);
+    void *header = data ? data : receive->base.buffer;
 
-    if (context)
-        context->rndv_cb(context, receive->tag, data ? data : receive->base.buffer, length, UCS_OK,
+    if (context) {
+        tw_note_written(header, length);
+        context->rndv_cb(context, receive->tag, header, length, UCS_OK,
                          data ? UCT_TAG_RECV_CB_INLINE_DATA : 0);
+    }
     tw_pool_put(&transport->receives, &receive->item);
 }
 
@@ -232,6 +246,7 @@ void tw_transport_landed(struct tw_transport *transport, struct tw_receive *base
         struct tw_message request = *message;
 
         request.data = base->buffer;
+        tw_note_written(request.data, request.length);
         tw_fetch_start(transport, receive, &request);
     } else {
         transport->counters.rndv_offloaded += landing == TW_LANDED;

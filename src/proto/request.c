@@ -3,6 +3,7 @@
 
 #include "proto/request.h"
 
+#include "base/memcheck.h"
 #include "proto/log.h"
 
 static void complete(struct tw_op *op, ucs_status_t status)
@@ -10,8 +11,10 @@ static void complete(struct tw_op *op, ucs_status_t status)
     struct tw_request *request = tw_container_of(op, struct tw_request, op);
     uct_completion_t *completion = request->completion;
 
-    if (request->unpack && status == UCS_OK)
+    if (request->unpack && status == UCS_OK) {
+        tw_note_written(request->data, request->length);
         request->unpack(request->argument, request->data, request->length);
+    }
     tw_pool_put(request->pool, &request->item);
     if (completion)
         tw_completion_invoke(completion, status);

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Puts, gets and atomics. */
 
+#include "base/memcheck.h"
 #include "proto/request.h"
 
 #include <string.h>
@@ -48,6 +49,14 @@ ssize_t tw_put_bcopy(struct tw_endpoint *endpoint, uct_pack_callback_t pack, voi
                : tw_refuse("the length of a packed put", length, transport->max_segment);
 }
 
+static void note_fetched(TW_UNUSED void *argument, const void *data, size_t length)
+{
+    const struct ibv_sge *sges = data;
+
+    for (size_t i = 0; i < length / sizeof(*sges); i++)
+        tw_memcheck_define((void *)(uintptr_t)sges[i].addr, sges[i].length);
+}
+
 /* Never completes in the call: UCP still uses its request after starting a get. */
 static ucs_status_t transfer(struct tw_endpoint *endpoint, bool is_put, const uct_iov_t *iov,
                              size_t count, uint64_t address, uct_rkey_t rkey,
@@ -58,11 +67,18 @@ static ucs_status_t transfer(struct tw_endpoint *endpoint, bool is_put, const uc
     struct ibv_sge sges[TW_MAX_IOV];
     struct tw_data data = {0};
     struct tw_request *request;
+    const bool keeps_sges = tw_memcheck_runs && !is_put;
+    struct tw_pool *pool = keeps_sges ? &transport->buffers : &transport->requests;
     ucs_status_t status = tw_data_add_iov(&data, sges, iov, count, port->max_iov, port->max_rma);
 
-    if (status != UCS_OK || (status = tw_request_begin(endpoint, data.length, &transport->requests,
-                                                       completion, &request)) != UCS_OK)
+    if (status != UCS_OK ||
+        (status = tw_request_begin(endpoint, data.length, pool, completion, &request)) != UCS_OK)
         return status;
+    if (tw_unlikely(keeps_sges)) {
+        request->unpack = note_fetched;
+        request->length = data.sge_count * sizeof(*sges);
+        memcpy(request->data, sges, request->length);
+    }
     (is_put ? port->ops->write : port->ops->read)(endpoint->peer, &data, address, rkey,
                                                   &request->op);
     transport->counters.put += is_put;
