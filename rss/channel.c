@@ -15,6 +15,12 @@
 #define FAREWELL_TIME TW_SECOND
 #define NAP_US        50
 
+/* A peer that is only late answers within this time, and its requests then end well. */
+#define GRACE_TIME (200 * TW_MILLISECOND)
+
+/* In a longer turn this process was stopped, which is not its peers' fault. */
+#define LONGEST_TURN (20 * TW_MILLISECOND)
+
 static int open_events(struct tw_rss_channel *channel, struct tw_error *error)
 {
     if ((channel->wake_fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC)) < 0 ||
@@ -61,31 +67,58 @@ int tw_rss_channel_open(struct tw_rss_channel *channel, struct tw_mlx4_device *d
     return 0;
 }
 
-static bool has_unacknowledged(const struct tw_rss_channel *channel)
+static bool has_own_unacknowledged(const struct tw_rss_flow *flow)
 {
-    for (const struct tw_rss_flow *flow = channel->watched; flow; flow = flow->next_watched)
-        if (flow->unacked.first)
+    for (const struct tw_rss_transfer *at = flow->unacked.first; at; at = at->next)
+        if (!tw_rss_kind_is_reply(at->kind))
             return true;
     return false;
 }
 
-static bool has_unsent(const struct tw_rss_channel *channel)
+/* Whether closing now could lose something. A peer that is away cannot count on replies. */
+static bool is_unsettled(const struct tw_rss_flow *flow, enum tw_mlx4_presence presence)
 {
-    return channel->attention || channel->sender.is_awaiting;
+    if (presence < TW_MLX4_AWAY)
+        return true;
+    return has_own_unacknowledged(flow) &&
+           (presence != TW_MLX4_AWAY_WITH_ALL || flow->sent != flow->assigned ||
+            flow->channel->sender.is_awaiting);
+}
+
+/* The time-out holds only for peers of which the network knows nothing. */
+static bool awaits_peers(const struct tw_rss_channel *channel, uint64_t waited)
+{
+    for (const struct tw_rss_flow *flow = channel->watched; flow; flow = flow->next_watched) {
+        if (!flow->unacked.first)
+            continue;
+        const enum tw_mlx4_presence presence = tw_rss_flow_presence(flow);
+
+        if (presence == TW_MLX4_UNKNOWN ? waited < channel->options.timeout
+                                        : waited < GRACE_TIME || is_unsettled(flow, presence))
+            return true;
+    }
+    return false;
+}
+
+static bool has_unsent(const struct tw_rss_channel *channel, uint64_t waited)
+{
+    return (channel->attention || channel->sender.is_awaiting) && waited < FAREWELL_TIME;
 }
 
 /* Messages are dropped, or two channels that close at once could wait for each other's window. */
 static void run_while(struct tw_rss_channel *channel,
-                      bool (*condition)(const struct tw_rss_channel *channel), uint64_t longest)
+                      bool (*condition)(const struct tw_rss_channel *channel, uint64_t waited))
 {
-    const uint64_t deadline = tw_now() + longest;
     struct tw_rss_message message;
 
-    while (condition(channel) && !channel->fault && tw_now() < deadline) {
+    for (uint64_t waited = 0; condition(channel, waited) && !channel->fault;) {
+        const uint64_t start = tw_now();
+
         while (channel->inbox)
             tw_rss_inbox_pop(channel, &message);
         if (!tw_rss_channel_run(channel))
             usleep(NAP_US);
+        waited += tw_min(tw_now() - start, LONGEST_TURN);
     }
 }
 
@@ -95,13 +128,16 @@ bool tw_rss_channel_shut_down(struct tw_rss_channel *channel)
     /* The caller may have freed the buffers of its reads, so their replies are not stored. */
     channel->is_closing = true;
     tw_rss_channel_hurry(channel);
-    run_while(channel, has_unacknowledged, channel->options.timeout);
-    const bool is_drained = !has_unacknowledged(channel);
+    run_while(channel, awaits_peers);
+
+    bool is_drained = true;
+    for (const struct tw_rss_flow *flow = channel->watched; flow; flow = flow->next_watched)
+        is_drained &= !flow->unacked.first || !is_unsettled(flow, tw_rss_flow_presence(flow));
     /* A peer whose first frames have not been looked at yet deserves a farewell too. */
     tw_rss_channel_run(channel);
     for (int i = 0; i < FAREWELLS; i++) {
         tw_rss_flows_end(channel, UCS_ERR_CANCELED);
-        run_while(channel, has_unsent, FAREWELL_TIME);
+        run_while(channel, has_unsent);
     }
     return is_drained;
 }

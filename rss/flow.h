@@ -94,6 +94,7 @@ struct tw_rss_flow {
 
     uint32_t probed;   /* the sequence of the peer's last probe */
     uint32_t swept;    /* `expected` at the last sweep */
+    uint32_t heard;    /* and at the last deadline */
     uint32_t repair;   /* the frames from here */
     uint32_t repaired; /* to before here are to be sent again */
     uint64_t deadline;

@@ -49,6 +49,7 @@ bool tw_rss_flow_send_all(struct tw_rss_flow *flow);
 /* recovery.c: false if the frame speaks of frames that were never sent. */
 bool tw_rss_flow_hear(struct tw_rss_flow *flow, const struct tw_rss_header *frame);
 /* Sends the acknowledgements that have waited, or with AT_ONCE all; probes; gives up. */
+enum tw_mlx4_presence tw_rss_flow_presence(const struct tw_rss_flow *flow);
 void tw_rss_channel_sweep(struct tw_rss_channel *channel, uint64_t now, bool at_once);
 
 /* receive.c: true if the frame is now in MESSAGE, which may be NULL. */

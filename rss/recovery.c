@@ -86,12 +86,12 @@ void tw_rss_channel_hurry(struct tw_rss_channel *channel)
         tw_rss_flow_hurry(flow);
 }
 
-static bool is_unplugged(const struct tw_rss_flow *flow)
+enum tw_mlx4_presence tw_rss_flow_presence(const struct tw_rss_flow *flow)
 {
     struct tw_mlx4_context *context = flow->channel->context;
 
-    return context->ops->is_unplugged &&
-           context->ops->is_unplugged(context, flow->header.ethernet.h_dest);
+    return context->ops->presence ? context->ops->presence(context, flow->header.ethernet.h_dest)
+                                  : TW_MLX4_UNKNOWN;
 }
 
 static void lengthen_patience(struct tw_rss_channel *channel)
@@ -101,28 +101,46 @@ static void lengthen_patience(struct tw_rss_channel *channel)
     channel->patience = tw_min(channel->patience + channel->patience / 4, most);
 }
 
-/* Silence is the sum of the intervals, so time for which this process was stopped is not in it. */
-static void wait_for_peer(struct tw_rss_flow *flow, uint64_t now)
+/*
+ * Silence is the sum of the intervals, so time for which this process was stopped is not in it.
+ * Neither is time for which the peer is known to live and has not looked at its frames.
+ */
+static void endure_silence(struct tw_rss_flow *flow)
 {
     const uint64_t timeout = flow->channel->options.timeout;
+    const enum tw_mlx4_presence presence = tw_rss_flow_presence(flow);
+    const bool is_arriving = flow->expected != flow->heard;
 
+    if (flow->silence == 0)
+        lengthen_patience(flow->channel);
+    flow->heard = flow->expected;
+    flow->silence = presence >= TW_MLX4_AWAY ? flow->interval : flow->silence + flow->interval;
+    /* The last frames of a peer that has gone are still to be taken. */
+    if (flow->silence >= timeout && !(presence == TW_MLX4_UNPLUGGED && is_arriving)) {
+        tw_rss_flow_end(flow, UCS_ERR_ENDPOINT_TIMEOUT);
+        return;
+    }
+    if (presence == TW_MLX4_UNPLUGGED)
+        flow->silence = timeout;
+    flow->interval =
+        tw_min(2 * flow->interval, tw_min(timeout / PROBES_PER_TIMEOUT, LONGEST_INTERVAL));
+    /* A peer that will find every frame needs no probes, which would only fill its queue. */
+    if (presence == TW_MLX4_AWAY_WITH_ALL && flow->awaits_answer)
+        return;
+    flow->owes_probe = true;
+    tw_rss_flow_attend(flow);
+}
+
+static void wait_for_peer(struct tw_rss_flow *flow, uint64_t now)
+{
     if (flow->has_advanced) {
         flow->has_advanced = false;
         flow->silence = 0;
         flow->interval = flow->channel->patience;
     } else if (now < flow->deadline) {
         return;
-    } else if ((flow->silence += flow->interval) >= timeout) {
-        tw_rss_flow_end(flow, UCS_ERR_ENDPOINT_TIMEOUT);
     } else {
-        if (flow->silence == flow->interval)
-            lengthen_patience(flow->channel);
-        flow->interval =
-            tw_min(2 * flow->interval, tw_min(timeout / PROBES_PER_TIMEOUT, LONGEST_INTERVAL));
-        flow->owes_probe = true;
-        tw_rss_flow_attend(flow);
-        if (is_unplugged(flow))
-            flow->silence = timeout; /* one more interval, for the frames that it sent last */
+        endure_silence(flow);
     }
     flow->deadline = now + flow->interval;
 }

@@ -24,6 +24,15 @@ struct tw_mlx4_limits {
     uint64_t hash_fields; /* IBV_RX_HASH_* */
 };
 
+/* What a network knows of a station, and of the frames that were sent to it. */
+enum tw_mlx4_presence {
+    TW_MLX4_UNKNOWN,
+    TW_MLX4_UNPLUGGED,     /* no port has its MAC address any more */
+    TW_MLX4_LISTENING,     /* it lives, and has taken them */
+    TW_MLX4_AWAY,          /* it lives, and some wait for it */
+    TW_MLX4_AWAY_WITH_ALL, /* and it will get every one, even after this context has closed */
+};
+
 /* One iface's share of a device. One thread at a time may use it. */
 struct tw_mlx4_context {
     const struct tw_mlx4_context_ops *ops;
@@ -46,8 +55,8 @@ struct tw_mlx4_context_ops {
     /* Optional. Fails if frames to that station are sure to be lost although it is there. */
     int (*route)(struct tw_mlx4_context *context, const struct tw_mlx4_station *to,
                  struct tw_error *error);
-    /* Optional. True if the network knows that no port has the station's MAC address any more. */
-    bool (*is_unplugged)(struct tw_mlx4_context *context, const uint8_t mac[ETH_ALEN]);
+    /* Optional. */
+    enum tw_mlx4_presence (*presence)(struct tw_mlx4_context *context, const uint8_t mac[ETH_ALEN]);
 
     int (*create_cq)(struct tw_mlx4_context *context, unsigned depth, struct tw_mlx4_cq *cq,
                      struct tw_error *error);

@@ -225,16 +225,32 @@ static int route(struct tw_mlx4_context *context, const struct tw_mlx4_station *
     return tw_soft_reach(&nic_of(context)->port, sn_mlx4_mac_node(to->mac), error);
 }
 
-static bool is_unplugged(struct tw_mlx4_context *context, const uint8_t mac[ETH_ALEN])
+static enum tw_mlx4_presence presence_of(const struct sn_mlx4 *nic, struct sn_peer *peer)
+{
+    struct sn_link *link = &peer->link;
+
+    if (!sn_peer_was_live_lately(peer))
+        return TW_MLX4_UNPLUGGED;
+    /* The thread that would wait for such a port may be the one that has to poll it. */
+    if (sn_node_pid(peer->node) == sn_node_pid(nic->port.node))
+        return TW_MLX4_UNKNOWN;
+    if (link->stalled)
+        return TW_MLX4_AWAY;
+    if (!sn_link_has_unconsumed(link, link->tail))
+        return TW_MLX4_LISTENING;
+    return nic->wire.is_plain && nic->wire.overflows == 0 ? TW_MLX4_AWAY_WITH_ALL : TW_MLX4_AWAY;
+}
+
+static enum tw_mlx4_presence presence(struct tw_mlx4_context *context, const uint8_t mac[ETH_ALEN])
 {
     struct tw_error error;
     struct sn_peer *peer = sn_peer_get(&nic_of(context)->port, sn_mlx4_mac_node(mac), &error);
 
     if (!peer)
-        return error.code == ENOENT || error.code == ESRCH;
-    const bool is_live = sn_peer_was_live_lately(peer);
+        return error.code == ENOENT || error.code == ESRCH ? TW_MLX4_UNPLUGGED : TW_MLX4_UNKNOWN;
+    const enum tw_mlx4_presence found = presence_of(nic_of(context), peer);
     sn_peer_put(peer);
-    return !is_live;
+    return found;
 }
 
 static void close_context(struct tw_mlx4_context *context)
@@ -248,7 +264,7 @@ static const struct tw_mlx4_context_ops context_ops = {
     .step = step,
     .arm = arm,
     .route = route,
-    .is_unplugged = is_unplugged,
+    .presence = presence,
     .create_cq = create_cq,
     .destroy_cq = destroy_cq,
     .create_wq = create_wq,

@@ -25,10 +25,14 @@ void tw_rc_strangers_dismiss(struct tw_rc_manager *manager, uint64_t before)
     }
 }
 
-/* Callers without the token get a while, and at most a quarter of the process's descriptors. */
+/*
+ * Callers without the token get at most a quarter of the process's descriptors. Those from other
+ * hosts also get only a while; one on this host may be a rank that is stopped.
+ */
 static void limit_strangers(struct tw_rc_manager *manager, uint64_t now)
 {
-    uint64_t before = now - tw_min(now, STRANGER_PATIENCE);
+    uint64_t before =
+        manager->address.kind == TW_RC_LOCAL ? 0 : now - tw_min(now, STRANGER_PATIENCE);
     struct rlimit limit;
 
     if (getrlimit(RLIMIT_NOFILE, &limit) == 0 &&

@@ -75,6 +75,27 @@ run_window_habits()
     "$judge"
 }
 
+run_stopped()
+{
+    UCX_TAGWIRE_TIMEOUT=0.2s mpi_program_run stopped
+}
+
+# MPI and UCX have reports of their own. One with a frame of Tagwire's near its top is Tagwire's.
+run_defined()
+{
+    local program=$build/matrix/$stack/defined windows=()
+
+    command -v valgrind || skip "valgrind is not installed"
+    compile "$mpicc" "$program" "$test_dir/programs/defined.c"
+    [[ $stack != ompi4 || $via != ucx ]] || windows=(windows)
+    OMPI_MCA_osc=ucx OMPI_MCA_osc_ucx_priority=101 run_limited "${launch[@]}" "${mpirun[@]}" \
+        valgrind --quiet --num-callers=3 --fullpath-after= "$program" "${windows[@]}"
+    grep -aq '^passed:' "$log" || fail "the program did not reach its end"
+    ! grep -aE "^==.* 0x.*\((in )?($build|$(realpath "$test_dir/.."))/" "$log" ||
+        fail "memcheck reports Tagwire's code"
+    "$judge"
+}
+
 run_example()
 {
     local program=$build/matrix/$stack/ucp_tag
@@ -100,6 +121,13 @@ for family in soft-mlx5 soft-mlx4 soft-hns; do
         row run_waits "${keys[@]}" nonzero=$matched
         row run_atomics "${keys[@]}"
     done
+    slow=y
+    [[ $family != soft-mlx4 ]] || slow=''
+    row run_stopped device=$family ranks=3 via=mtl nonzero=$matched full="$slow"
+    row run_stopped device=$family ranks=3 nonzero=$matched full=y
+    row run_defined device=$family thresh=0 nonzero=$matched limit=180 full="$others"
+    row run_defined device=$family via=mtl nonzero=$matched limit=180 full=y
+    row run_defined device=$family stack=ompi5 nonzero=$matched limit=180 full=y
     row run_windows device=$family via=mtl full="$others"
     row run_window_habits device=$family via=mtl full="$others"
     row run_forks device=$family via=mtl nonzero=$matched full="$others"
