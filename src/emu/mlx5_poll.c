@@ -3,8 +3,7 @@
 #include "emu/mlx5.h"
 
 #include "emu/mlx5_mailbox.h"
-
-#define CQE_SOLICITED 0x02
+#include "softnic/mlx5_cqe.h"
 
 void tw_emu_mlx5_qp_report_failure(struct tw_emu_mlx5_qp *qp)
 {
@@ -49,7 +48,7 @@ static bool cq_is_due(const struct sn_mlx5_cq *cq, uint32_t request)
         const size_t index = (cq->produced - age) & (cq->attr.depth - 1);
         const uint8_t op_own = cq->attr.ring[(index + 1) * cq->attr.entry_size - 1];
 
-        if (op_own & CQE_SOLICITED || op_own >> 4 >= MLX5_CQE_REQ_ERR)
+        if (op_own & SN_MLX5_CQE_SOLICITED || op_own >> 4 >= MLX5_CQE_REQ_ERR)
             return true;
     }
     return false;
@@ -112,7 +111,7 @@ static bool qp_poll(struct tw_emu_mlx5_qp *qp)
     if (model->state == IBV_QPS_ERR) /* flushes what has been posted since, receives too */
         sn_mlx5_qp_modify(model, IBV_QPS_ERR, &error);
     else if (!model->stall.is_listed)
-        sn_mlx5_qp_run(model);
+        sn_mlx5_command_doorbell(model); /* its sends await delivery, so only APPENDs can be fast */
     return model->head != before;
 }
 

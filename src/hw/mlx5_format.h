@@ -90,7 +90,14 @@ static inline unsigned tw_mlx5_blocks(size_t bytes)
     return (bytes + MLX5_SEND_WQE_BB - 1) / MLX5_SEND_WQE_BB;
 }
 
-/* Between block NUMBER and the end of a ring of DEPTH. */
+static inline unsigned tw_mlx5_blocks_of_segments(unsigned segments)
+{
+    const unsigned per_block = MLX5_SEND_WQE_BB / TW_MLX5_SEGMENT;
+
+    return (segments + per_block - 1) / per_block;
+}
+
+/* How many blocks lie between block NUMBER and the end of a ring of DEPTH. */
 static inline unsigned tw_mlx5_blocks_after(uint16_t number, uint32_t depth)
 {
     return ~number & (depth - 1);

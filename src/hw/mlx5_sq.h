@@ -81,7 +81,7 @@ TW_INLINE void tw_mlx5_sq_complete(struct tw_mlx5_sq *sq, uint16_t number)
     const struct mlx5_wqe_ctrl_seg *ctrl = tw_mlx5_sq_block(sq, number);
     const unsigned segments = be32toh(ctrl->qpn_ds) & TW_MLX5_MAX_SEGMENTS;
 
-    sq->completed = number + tw_mlx5_blocks(segments * TW_MLX5_SEGMENT);
+    sq->completed = number + tw_mlx5_blocks_of_segments(segments);
 }
 
 TW_INLINE struct mlx5_wqe_data_seg tw_mlx5_data_segment(uint64_t address, uint32_t length,

@@ -46,7 +46,6 @@ libnic_la_SOURCES += \
 	src/softnic/mlx5.h \
 	src/softnic/mlx5_cq.c \
 	src/softnic/mlx5_cqe.h \
-	src/softnic/mlx5_doorbell.c \
 	src/softnic/mlx5_fetch.c \
 	src/softnic/mlx5_list.c \
 	src/softnic/mlx5_list.h \
@@ -54,7 +53,7 @@ libnic_la_SOURCES += \
 	src/softnic/mlx5_model.h \
 	src/softnic/mlx5_nic.c \
 	src/softnic/mlx5_qp.c \
-	src/softnic/mlx5_run.c \
+	src/softnic/mlx5_receive.c \
 	src/softnic/mlx5_rq.c \
 	src/softnic/mlx5_send.c \
 	src/softnic/mlx5_wqe.c \

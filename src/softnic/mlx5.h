@@ -98,7 +98,7 @@ enum sn_mlx5_qp_type {
     SN_MLX5_DCT,
 };
 
-/* Between two runs the caller may change the fields from access on, then call sn_mlx5_qp_modify. */
+/* The caller may change the fields from access on, and must then call sn_mlx5_qp_modify. */
 struct sn_mlx5_qp_attr {
     enum sn_mlx5_qp_type type;
     uint32_t pd;
@@ -120,11 +120,22 @@ struct sn_mlx5_qp_attr {
     bool awaits_delivery; /* a send completes when it has been received, and learns of failure */
 };
 
-/* The cases that mlx5_doorbell.c and mlx5_run.c may take. */
+/*
+ * Sending and receiving are each written once, as inline code that takes one of these as a
+ * constant. For a fast path the compiler drops the cases that cannot occur.
+ */
+enum sn_mlx5_path {
+    SN_MLX5_GENERAL,
+    SN_MLX5_FAST,       /* one message that takes one packet, or one APPEND */
+    SN_MLX5_FAST_SMALL, /* one message that fits a cell */
+    SN_MLX5_FAST_BATCH, /* received small messages of one length and sender, in adjacent cells */
+};
+
+/* What may take a fast path, given a QP's type, state and attributes. */
 enum {
-    SN_MLX5_QUICK_SEND = 1,
-    SN_MLX5_QUICK_APPEND = 2,
-    SN_MLX5_QUICK_RECEIVE = 4,
+    SN_MLX5_FAST_SENDS = 1,
+    SN_MLX5_FAST_APPENDS = 2,
+    SN_MLX5_FAST_RECEIVES = 4,
 };
 
 struct sn_mlx5_qp {
@@ -132,7 +143,7 @@ struct sn_mlx5_qp {
     enum ibv_qp_state state;
     uint32_t qpn;  /* 0 for a DCT until RTR */
     uint16_t head; /* the next WQE's first block */
-    uint8_t quick; /* SN_MLX5_QUICK_*: what its type, state and attributes allow */
+    uint8_t fast_paths;
     struct sn_mlx5 *nic;
     struct sn_route route;
     struct sn_stall stall;
@@ -159,11 +170,11 @@ int sn_mlx5_qp_init(struct sn_mlx5_qp *qp, struct sn_mlx5 *nic, const struct sn_
 int sn_mlx5_qp_modify(struct sn_mlx5_qp *qp, enum ibv_qp_state state, struct tw_error *error);
 void sn_mlx5_qp_destroy(struct sn_mlx5_qp *qp);
 
-/* Executes the WQEs that the record covers. sn_port_step resumes those that stall. */
-void sn_mlx5_qp_run(struct sn_mlx5_qp *qp);
-/* The same, and quicker if there is one new WQE: a small DC send, or an APPEND. */
-void sn_mlx5_initiator_doorbell(struct sn_mlx5_qp *qp);
-void sn_mlx5_command_doorbell(struct sn_mlx5_qp *qp);
+/* Executes the WQEs that the record covers, and says how. sn_port_step resumes those that wait. */
+enum sn_mlx5_path sn_mlx5_qp_doorbell(struct sn_mlx5_qp *qp);
+/* The same for a QP with a send queue, with the fast path for SENDs or the one for APPENDs. */
+enum sn_mlx5_path sn_mlx5_initiator_doorbell(struct sn_mlx5_qp *qp);
+enum sn_mlx5_path sn_mlx5_command_doorbell(struct sn_mlx5_qp *qp);
 
 /* Executes at most one WQE, and leaves the rest alone. False if it could not finish one. */
 bool sn_mlx5_qp_step(struct sn_mlx5_qp *qp);

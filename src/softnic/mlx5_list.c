@@ -5,7 +5,7 @@
 
 #include "softnic/mlx5_cqe.h"
 
-/* False if a message was first. Its CQE then comes before this operation's. */
+/* False if a message has taken the entry. That message's CQE comes before this operation's. */
 static bool remove_entry(struct sn_mlx5_rq *rq, uint16_t slot)
 {
     rq->nic->counters.removes++;
@@ -21,15 +21,16 @@ TW_NOINLINE static void complete(const struct sn_mlx5_qp *qp, uint8_t event, uin
                                  bool success)
 {
     const struct sn_mlx5_rq *rq = qp->attr.rq;
-    struct mlx5_cqe64 *cqe = sn_mlx5_cqe_begin(rq->attr.cq, qp);
+    struct sn_mlx5_writer writer = sn_mlx5_writer(rq->attr.cq, qp);
+    /* mlx5_tm_cqe.success and hw_phase_cnt */
+    const uint64_t result =
+        (success ? (uint64_t)MLX5_TMC_SUCCESS << 32 : 0) | (uint32_t)rq->unexpected << 16;
 
-    cqe->tm_cqe.success = htobe32(success ? MLX5_TMC_SUCCESS : 0);
-    cqe->tm_cqe.hw_phase_cnt = htobe16(rq->unexpected);
-    cqe->app = TW_MLX5_APP_TAG_MATCHING;
-    cqe->app_op = event;
-    cqe->app_info = htobe16(slot);
-    cqe->wqe_counter = htobe16(qp->head);
-    sn_mlx5_cqe_commit(rq->attr.cq, cqe, MLX5_CQE_NO_PACKET, 0, false);
+    sn_mlx5_cqe_write(&writer, (struct sn_mlx5_cqe){.opcode = MLX5_CQE_NO_PACKET,
+                                                    .event = event,
+                                                    .slot = slot,
+                                                    .wqe_counter = qp->head,
+                                                    .header = {htobe64(result)}});
 }
 
 enum sn_status sn_mlx5_list_execute(struct sn_mlx5_qp *qp, const struct tw_mlx5_list_wqe *wqe,

@@ -29,24 +29,27 @@ static inline struct sn_mlx5_cq *sn_mlx5_qp_recv_cq(const struct sn_mlx5_qp *qp)
 /* mlx5_qp.c: the QP goes to the error state by its own fault. */
 void sn_mlx5_qp_fail(struct sn_mlx5_qp *qp);
 
-/* mlx5_send.c: writes the CQE of the WQE at the head. */
-void sn_mlx5_qp_complete(struct sn_mlx5_qp *qp, const struct mlx5_wqe_ctrl_seg *ctrl,
-                         enum sn_status status, uint32_t byte_count);
+/* mlx5_send.c: executes the WQEs that the record covers, until one has to wait. */
+void sn_mlx5_qp_run(struct sn_mlx5_qp *qp);
 
-/* mlx5_run.c */
+/* mlx5_receive.c */
+enum sn_status sn_mlx5_receive(struct sn_port *port, const struct sn_packet *packet,
+                               const void *data, uint32_t length);
 extern const struct sn_fast_path sn_mlx5_fast_path;
 
 /* mlx5_rq.c */
-enum sn_status sn_mlx5_receive(struct sn_port *port, const struct sn_packet *packet,
-                               const void *data, uint32_t length);
-/* Into the next receive WQE. EVENT is the CQE's app_op, or 0. */
-enum sn_status sn_mlx5_rq_deliver(struct sn_mlx5_qp *qp, const struct sn_packet *packet,
-                                  const void *data, uint32_t length, uint8_t event);
+/* Checks the whole scatter list before it writes, so a bad one leaves every byte alone. */
+enum sn_status sn_mlx5_rq_scatter(const struct sn_mlx5_rq *rq,
+                                  const struct mlx5_wqe_data_seg *segments, uint32_t offset,
+                                  const void *data, uint32_t length);
+/* For a datagram that has been scattered to SEGMENTS. */
+void sn_mlx5_rq_add_ip_header(const struct sn_mlx5_rq *rq, const struct mlx5_wqe_data_seg *segments,
+                              uint32_t source_node);
 void sn_mlx5_rq_flush(struct sn_mlx5_qp *qp);
 
 /* mlx5_match.c */
-enum sn_status sn_mlx5_match(struct sn_mlx5_qp *qp, const struct sn_packet *packet,
-                             const uint8_t *data, uint32_t length);
+void sn_mlx5_match_report(const struct sn_mlx5_rq *rq, const struct sn_match *match, uint8_t event,
+                          enum sn_status status);
 /* Tells software of a match by a sender, and takes its entry off the list. */
 void sn_mlx5_announce(struct sn_mlx5_rq *rq, uint16_t slot);
 void sn_mlx5_report_filled(struct sn_port *port, uint16_t slot);

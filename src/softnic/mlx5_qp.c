@@ -20,7 +20,7 @@ static const enum sn_service services[] = {
     [SN_MLX5_DCT] = SN_SERVICE_DYNAMIC,
 };
 
-static unsigned quick_cases(const struct sn_mlx5_qp *qp)
+static unsigned allowed_fast_paths(const struct sn_mlx5_qp *qp)
 {
     const struct sn_mlx5_qp_attr *attr = &qp->attr;
     const bool sends = qp->state == IBV_QPS_RTS && attr->sq_depth > 0;
@@ -28,19 +28,18 @@ static unsigned quick_cases(const struct sn_mlx5_qp *qp)
     unsigned cases = 0;
 
     if (sends && attr->type == SN_MLX5_DCI && !attr->awaits_delivery)
-        cases |= SN_MLX5_QUICK_SEND;
+        cases |= SN_MLX5_FAST_SENDS;
     if (sends && attr->type == SN_MLX5_RC && has_list)
-        cases |= SN_MLX5_QUICK_APPEND;
+        cases |= SN_MLX5_FAST_APPENDS;
     if (has_list && sn_mlx5_qp_can_receive(qp) && attr->type == SN_MLX5_DCT &&
-        attr->inline_scatter == sizeof(struct mlx5_cqe64) / 2 &&
         attr->rq->attr.cq->attr.entry_size == sizeof(struct mlx5_cqe64))
-        cases |= SN_MLX5_QUICK_RECEIVE;
+        cases |= SN_MLX5_FAST_RECEIVES;
     return cases;
 }
 
 static void publish(struct sn_mlx5_qp *qp)
 {
-    qp->quick = quick_cases(qp);
+    qp->fast_paths = allowed_fast_paths(qp);
     if (qp->qpn == 0)
         return;
     struct sn_target *target = sn_port_target(&qp->nic->port, sn_qpn_index(qp->qpn));

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* mlx5 receive queues: a message takes the next WQE and yields a CQE. */
+/* mlx5 receive queues: their creation, the scatter lists of their WQEs, and flushing. */
 
 #include "softnic/mlx5_cqe.h"
 #include "softnic/mlx5_wqe.h"
@@ -9,11 +9,6 @@
 #include <stdlib.h>
 
 #define MAX_DEPTH 65536
-#define GRH_SIZE  40
-
-/* mlx5_cqe64.flags_rqpn */
-#define CQE_HEADER_IN_DATA (1u << 28)
-#define CQE_ROCE_IPV4      (1u << 25)
 
 static int create_list(struct sn_mlx5_rq *rq, struct tw_error *error)
 {
@@ -86,9 +81,10 @@ void sn_mlx5_rq_destroy(struct sn_mlx5_rq *rq)
         free(rq->list.header);
 }
 
-/* Checks the whole list before it writes, so a bad one leaves every byte alone. */
-static enum sn_status scatter(const struct sn_mlx5_rq *rq, const struct mlx5_wqe_data_seg *segments,
-                              uint32_t offset, const void *data, uint32_t length)
+TW_NOINLINE TW_FLATTEN enum sn_status sn_mlx5_rq_scatter(const struct sn_mlx5_rq *rq,
+                                                         const struct mlx5_wqe_data_seg *segments,
+                                                         uint32_t offset, const void *data,
+                                                         uint32_t length)
 {
     const unsigned most = rq->attr.stride / sizeof(*segments) - rq->attr.is_linked;
     struct iovec spans[SN_MAX_SPANS];
@@ -112,134 +108,32 @@ static enum sn_status scatter(const struct sn_mlx5_rq *rq, const struct mlx5_wqe
     return SN_OK;
 }
 
-/* Where in the CQE the message may go instead of its buffer, or NULL. */
-TW_INLINE void *inline_room(const struct sn_mlx5_qp *qp, struct mlx5_cqe64 *cqe, uint32_t length,
-                            unsigned *flags)
-{
-    if (length > qp->attr.inline_scatter || length == 0 || qp->attr.type == SN_MLX5_UD)
-        return NULL;
-    if (length <= 32) {
-        *flags = MLX5_INLINE_SCATTER_32;
-        return cqe;
-    }
-    if (sn_mlx5_qp_recv_cq(qp)->attr.entry_size == sizeof(*cqe))
-        return NULL;
-    *flags = MLX5_INLINE_SCATTER_64;
-    return cqe - 1;
-}
-
-TW_COLD static enum sn_status refuse(struct sn_mlx5_qp *qp, struct mlx5_cqe64 *cqe,
-                                     enum sn_status status)
-{
-    sn_mlx5_cqe_fail(sn_mlx5_qp_recv_cq(qp), cqe, MLX5_CQE_RESP_ERR, status);
-    if (qp->attr.type == SN_MLX5_RC) /* the other kinds serve many senders, and carry on */
-        sn_mlx5_qp_fail(qp);
-    return status == SN_LOCAL_LENGTH ? SN_REMOTE_INVALID : SN_REMOTE_OPERATION;
-}
-
-/* RoCE v2 puts the IPv4 header at the end of the room for a GRH, which has been checked. */
-TW_COLD static void add_ip_header(const struct sn_mlx5_qp *qp,
-                                  const struct mlx5_wqe_data_seg *segments,
-                                  const struct sn_packet *packet, struct mlx5_cqe64 *cqe)
+TW_COLD void sn_mlx5_rq_add_ip_header(const struct sn_mlx5_rq *rq,
+                                      const struct mlx5_wqe_data_seg *segments,
+                                      uint32_t source_node)
 {
     const struct iphdr header = {
         .version = 4,
         .ihl = sizeof(header) / 4,
         .ttl = 1,
         .protocol = IPPROTO_UDP,
-        .saddr = htobe32(sn_lid_ipv4(sn_node_lid(packet->source_node))),
-        .daddr = htobe32(sn_lid_ipv4(sn_node_lid(qp->nic->port.node))),
+        .saddr = htobe32(sn_lid_ipv4(sn_node_lid(source_node))),
+        .daddr = htobe32(sn_lid_ipv4(sn_node_lid(rq->nic->port.node))),
     };
-    uint8_t room[GRH_SIZE] = {0};
+    uint8_t room[sizeof(struct ibv_grh)] = {0};
 
-    memcpy(room + GRH_SIZE - sizeof(header), &header, sizeof(header));
-    scatter(qp->attr.rq, segments, 0, room, GRH_SIZE);
-    cqe->flags_rqpn |= htobe32(CQE_HEADER_IN_DATA | CQE_ROCE_IPV4);
-}
-
-TW_NOINLINE enum sn_status sn_mlx5_rq_deliver(struct sn_mlx5_qp *qp, const struct sn_packet *packet,
-                                              const void *data, uint32_t length, uint8_t event)
-{
-    struct sn_mlx5_cq *cq = sn_mlx5_qp_recv_cq(qp);
-    const bool is_datagram = qp->attr.type == SN_MLX5_UD;
-    uint16_t counter = 0;
-    const struct mlx5_wqe_data_seg *segments = sn_mlx5_rq_take(qp->attr.rq, &counter);
-
-    if (tw_unlikely(!segments))
-        return is_datagram ? SN_OK : SN_AGAIN;
-
-    struct mlx5_cqe64 *cqe = sn_mlx5_cqe_begin(cq, qp);
-    unsigned opcode = packet->kind & SN_IMMEDIATE ? MLX5_CQE_RESP_SEND_IMM : MLX5_CQE_RESP_SEND;
-    unsigned flags = 0;
-    void *room = NULL;
-
-    sn_mlx5_cqe_set_source(cqe, packet->source_node, packet->source_qp);
-    cqe->imm_inval_pkey = packet->kind & SN_IMMEDIATE ? packet->immediate : 0;
-    cqe->app = event ? TW_MLX5_APP_TAG_MATCHING : 0;
-    cqe->app_op = event;
-    cqe->byte_cnt = htobe32(length + (is_datagram ? GRH_SIZE : 0));
-    cqe->wqe_counter = htobe16(counter);
-
-    if (tw_unlikely(!data)) {
-        opcode = MLX5_CQE_RESP_WR_IMM;
-    } else if ((room = inline_room(qp, cqe, length, &flags))) {
-        tw_copy(room, data, length);
-    } else if (tw_likely(!cq->overrun)) {
-        const enum sn_status status =
-            scatter(qp->attr.rq, segments, is_datagram ? GRH_SIZE : 0, data, length);
-
-        if (tw_unlikely(status != SN_OK))
-            return refuse(qp, cqe, status);
-        if (tw_unlikely(is_datagram) && qp->nic->is_roce)
-            add_ip_header(qp, segments, packet, cqe);
-    }
-    sn_mlx5_cqe_commit(cq, cqe, opcode, flags, packet->kind & SN_SOLICITED);
-    return SN_OK;
-}
-
-/* On a wire a request's acknowledgement comes before its FIN, and so must their CQEs. */
-TW_COLD static bool overtakes_answer(const struct sn_mlx5_qp *qp, const void *data, uint32_t length)
-{
-    const struct ibv_tmh *header = data;
-
-    return qp->stall.is_listed && header && length >= sizeof(*header) &&
-           header->opcode == IBV_TMH_FIN && header->app_ctx == qp->unanswered_context;
-}
-
-/* No byte lands that no CQE would tell of, and the QP fails so that its senders hear of it. */
-TW_COLD static enum sn_status drop_for_overrun(struct sn_mlx5_qp *qp)
-{
-    sn_mlx5_cq_overrun(sn_mlx5_qp_recv_cq(qp));
-    sn_mlx5_qp_fail(qp);
-    return SN_UNREACHABLE;
-}
-
-TW_FLATTEN enum sn_status sn_mlx5_receive(struct sn_port *port, const struct sn_packet *packet,
-                                          const void *data, uint32_t length)
-{
-    struct sn_mlx5_qp *qp = sn_qp_find(&sn_mlx5_of(port)->qps, packet->target);
-
-    if (tw_unlikely(!sn_mlx5_qp_can_receive(qp)))
-        return SN_UNREACHABLE;
-    if (tw_unlikely(sn_mlx5_cq_room(sn_mlx5_qp_recv_cq(qp)) == 0))
-        return drop_for_overrun(qp);
-    const bool matches = qp->attr.rq->attr.list_slots;
-    if (matches && data && sn_is_tagged(data, length))
-        return sn_mlx5_match(qp, packet, data, length);
-    if (tw_unlikely(qp->unanswered_rndv) && overtakes_answer(qp, data, length))
-        return SN_AGAIN;
-    return sn_mlx5_rq_deliver(qp, packet, data, length, matches ? TW_MLX5_TM_NO_TAG : 0);
+    /* RoCE v2 puts the IPv4 header at the end of the room for a GRH. */
+    memcpy(room + sizeof(room) - sizeof(header), &header, sizeof(header));
+    sn_mlx5_rq_scatter(rq, segments, 0, room, sizeof(room));
 }
 
 void sn_mlx5_rq_flush(struct sn_mlx5_qp *qp)
 {
-    uint16_t counter = 0;
+    struct sn_mlx5_writer writer = sn_mlx5_writer(qp->attr.recv_cq, qp);
+    struct sn_mlx5_cqe cqe = {.status = SN_FLUSHED, .opcode = MLX5_CQE_RESP_SEND};
 
     /* An SRQ's WQEs stay for its other users. */
-    while (qp->attr.rq && !qp->attr.rq->attr.is_linked && sn_mlx5_rq_take(qp->attr.rq, &counter)) {
-        struct mlx5_cqe64 *cqe = sn_mlx5_cqe_begin(qp->attr.recv_cq, qp);
-
-        cqe->wqe_counter = htobe16(counter);
-        sn_mlx5_cqe_fail(qp->attr.recv_cq, cqe, MLX5_CQE_RESP_ERR, SN_FLUSHED);
-    }
+    while (qp->attr.rq && !qp->attr.rq->attr.is_linked &&
+           sn_mlx5_rq_take(qp->attr.rq, &cqe.wqe_counter))
+        sn_mlx5_cqe_write(&writer, cqe);
 }

@@ -1,5 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Executes the WQEs of an mlx5 send queue, one at a time and in order. */
+/*
+ * Executes the WQEs of an mlx5 send queue, one at a time and in order.
+ *
+ * The fast path is this same code, compiled again for a constant sn_mlx5_path. It takes a doorbell
+ * for one new SEND of a DC initiator, or for one APPEND. Where it would have to wait or to fail it
+ * gives up before it has sent anything, and the general path starts afresh.
+ */
 
 #include "softnic/mlx5_cqe.h"
 #include "softnic/mlx5_list.h"
@@ -8,50 +14,59 @@
 
 #define GIVING_UP_TIME (250 * TW_MILLISECOND)
 
-#define MAX_BLOCKS                                                                                 \
-    ((TW_MLX5_MAX_SEGMENTS * TW_MLX5_SEGMENT + MLX5_SEND_WQE_BB - 1) / MLX5_SEND_WQE_BB)
+#define PREFETCHED_CELL 16 /* after the one that is being written */
 
-TW_INLINE enum sn_status route(struct sn_mlx5_qp *qp, enum sn_service service, uint16_t lid,
-                               uint32_t qpn, uint64_t key)
+TW_INLINE enum sn_status route(struct sn_mlx5_qp *qp, struct sn_destination to,
+                               enum sn_mlx5_path path)
 {
-    return sn_route_find(&qp->route, (struct sn_destination){service, lid, qpn, key});
+    if (path == SN_MLX5_FAST_SMALL)
+        return sn_route_leads_to(&qp->route, to) ? SN_OK : SN_AGAIN;
+    return sn_route_find(&qp->route, to);
 }
 
 /* Routes the WQE, which is left after its address vector, and gives the QP that it goes to. */
-TW_INLINE enum sn_status address(struct sn_mlx5_qp *qp, struct sn_mlx5_wqe *wqe, uint32_t *qpn)
+TW_INLINE enum sn_status address(struct sn_mlx5_qp *qp, struct sn_mlx5_wqe *wqe, uint32_t *qpn,
+                                 enum sn_mlx5_path path)
 {
-    if (qp->attr.type == SN_MLX5_RC) {
+    const enum sn_mlx5_qp_type type = path == SN_MLX5_GENERAL ? qp->attr.type : SN_MLX5_DCI;
+
+    if (type == SN_MLX5_RC) {
         *qpn = qp->attr.remote_qpn;
-        return route(qp, SN_SERVICE_CONNECTED, qp->attr.remote_lid, *qpn, 0);
+        return route(
+            qp, (struct sn_destination){SN_SERVICE_CONNECTED, qp->attr.remote_lid, *qpn, 0}, path);
     }
     const struct mlx5_wqe_av *av = sn_mlx5_wqe_take(wqe, TW_MLX5_AV_COMPACT);
     if (!av)
         return SN_LOCAL_OPERATION;
-    uint16_t lid = be16toh(av->rlid);
-    if (tw_unlikely(av->dqp_dct & htobe32(MLX5_EXTENDED_UD_AV))) {
-        if (!sn_mlx5_wqe_take(wqe, sizeof(*av) - TW_MLX5_AV_COMPACT))
+    const uint64_t word = be64toh(*(const __be64 *)&av->dqp_dct); /* from there to rlid */
+    uint16_t lid = word;
+    if (tw_unlikely(word >> 32 & MLX5_EXTENDED_UD_AV)) {
+        if (path == SN_MLX5_FAST_SMALL || !sn_mlx5_wqe_take(wqe, sizeof(*av) - TW_MLX5_AV_COMPACT))
             return SN_LOCAL_OPERATION;
         if (qp->nic->is_roce)
             lid = sn_gid_lid(av->rgid);
     }
 
-    *qpn = be32toh(av->dqp_dct) & TW_MLX5_QPN_MASK;
-    if (tw_likely(qp->attr.type == SN_MLX5_DCI))
-        return route(qp, SN_SERVICE_DYNAMIC, lid, *qpn, be64toh(av->key.dc_key));
+    *qpn = word >> 32 & TW_MLX5_QPN_MASK;
+    if (tw_likely(type == SN_MLX5_DCI))
+        return route(
+            qp, (struct sn_destination){SN_SERVICE_DYNAMIC, lid, *qpn, be64toh(av->key.dc_key)},
+            path);
     /* A Q_Key with its top bit set stands for the QP's own. */
     const uint32_t qkey = be32toh(av->key.qkey.qkey);
-    return route(qp, SN_SERVICE_DATAGRAM, lid, *qpn, qkey >> 31 ? qp->attr.key : qkey);
+    return route(
+        qp,
+        (struct sn_destination){SN_SERVICE_DATAGRAM, lid, *qpn, qkey >> 31 ? qp->attr.key : qkey},
+        path);
 }
 
-TW_INLINE struct sn_request request_to(const struct sn_mlx5_qp *qp, const struct sn_mlx5_wqe *wqe,
-                                       uint32_t qpn)
+TW_INLINE struct sn_request request_to(const struct sn_mlx5_qp *qp, uint32_t qpn)
 {
     return (struct sn_request){
         .kind = SN_OP_SEND,
         .target = sn_qpn_index(qpn),
         .source_qp = sn_qpn_index(qp->qpn),
         .source_node = qp->nic->port.node,
-        .immediate = wqe->ctrl->imm,
     };
 }
 
@@ -69,9 +84,14 @@ struct rendezvous {
     struct ibv_rvh rvh;
 };
 
-static bool is_rendezvous(const struct sn_request *request, struct rendezvous *headers)
+TW_INLINE bool is_rendezvous(const struct sn_request *request, struct rendezvous *headers)
 {
+    const struct iovec *first = request->local.items;
+
     if ((request->kind & SN_OP_MASK) != SN_OP_SEND || request->length < sizeof(*headers))
+        return false;
+    /* The first byte mostly says no, and spares the gathering. */
+    if (first->iov_len > 0 && tw_likely(*(const uint8_t *)first->iov_base != IBV_TMH_RNDV))
         return false;
     sn_spans_gather(request->local, 0, headers, sizeof(*headers));
     return headers->tmh.opcode == IBV_TMH_RNDV;
@@ -86,33 +106,49 @@ TW_COLD static void note_unanswered(struct sn_mlx5_qp *qp, const struct sn_reque
         qp->unanswered_context = headers.tmh.app_ctx;
 }
 
-static void await_reader(const struct sn_mlx5_qp *qp, const struct ibv_rvh *rvh)
+TW_NOINLINE static void await_reader(const struct sn_mlx5_qp *qp, const struct ibv_rvh *rvh)
 {
     struct sn_link *link = qp->route.link;
 
     link->urgent_until = link->tail;
-    /* One that has awaited its delivery is too late for a head start, and may have its FIN. */
+    /* A request that has awaited its delivery is being read already, and may even be finished. */
     if (!qp->attr.awaits_delivery)
         sn_push_anticipate(link, rvh, qp->attr.pd);
 }
 
-static enum sn_status transmit(struct sn_mlx5_qp *qp, struct sn_mlx5_wqe wqe, uint32_t qpn,
-                               uint32_t *byte_count)
+/* For the fast path: sends a message that takes one packet, unless it would have to wait. */
+TW_INLINE enum sn_status send_at_once(struct sn_link *link, const struct sn_request *request)
 {
+    return request->length <= SN_MAX_FRAGMENT && sn_link_is_clear(link) &&
+                   sn_request_put_packet(link, request, &(uint32_t){0}, SN_OP_SEND)
+               ? SN_OK
+               : SN_AGAIN;
+}
+
+TW_INLINE enum sn_status transmit(struct sn_mlx5_qp *qp, struct sn_mlx5_wqe wqe,
+                                  uint32_t *byte_count, enum sn_mlx5_path path)
+{
+    const bool is_fast = path != SN_MLX5_GENERAL;
     struct sn_mlx5_work work;
     struct rendezvous headers;
+    uint32_t qpn = 0;
+    enum sn_status status = address(qp, &wqe, &qpn, path);
 
-    work.request = request_to(qp, &wqe, qpn);
-    enum sn_status status = sn_mlx5_wqe_parse(qp, &wqe, &work);
+    if (tw_unlikely(status != SN_OK))
+        return status;
+    work.request = request_to(qp, qpn);
+    status =
+        is_fast ? sn_mlx5_wqe_parse_data(qp, &wqe, 0, &work) : sn_mlx5_wqe_parse(qp, &wqe, &work);
     if (status == SN_OK)
-        status = sn_request_run(qp->route.link, &work.request, &qp->route.cursor);
-    if (tw_unlikely(qp->attr.awaits_delivery))
+        status = is_fast ? send_at_once(qp->route.link, &work.request)
+                         : sn_request_run(qp->route.link, &work.request, &qp->route.cursor);
+    if (!is_fast && tw_unlikely(qp->attr.awaits_delivery))
         note_unanswered(qp, status == SN_AGAIN ? &work.request : NULL);
     if (status != SN_OK)
         return status;
 
     *byte_count = work.request.length;
-    if (work.atomic_reply) {
+    if (!is_fast && work.atomic_reply) {
         store_reply(&work, qp->route.cursor.value);
         *byte_count = work.atomic.size;
     }
@@ -121,55 +157,46 @@ static enum sn_status transmit(struct sn_mlx5_qp *qp, struct sn_mlx5_wqe wqe, ui
     return SN_OK;
 }
 
-TW_INLINE enum sn_status execute(struct sn_mlx5_qp *qp, const void *bytes, unsigned segments,
-                                 uint32_t *byte_count)
+static enum sn_status execute(struct sn_mlx5_qp *qp, struct sn_mlx5_wqe wqe, uint32_t *byte_count)
 {
-    struct sn_mlx5_wqe wqe = {bytes, (const uint8_t *)bytes + TW_MLX5_SEGMENT,
-                              (const uint8_t *)bytes + (size_t)segments * TW_MLX5_SEGMENT};
     const uint8_t opcode = sn_mlx5_wqe_opcode(&wqe);
-    uint32_t qpn = 0;
 
     if (opcode == MLX5_OPCODE_TAG_MATCHING)
-        return sn_mlx5_list_execute(qp, bytes, segments);
+        return sn_mlx5_list_execute(qp, (const void *)wqe.ctrl, sn_mlx5_ctrl_segments(wqe.ctrl));
     if (tw_unlikely(opcode == MLX5_OPCODE_NOP))
         return SN_OK;
 
-    enum sn_status status = address(qp, &wqe, &qpn);
-    if (status == SN_OK)
-        status = transmit(qp, wqe, qpn, byte_count);
+    const enum sn_status status = transmit(qp, wqe, byte_count, SN_MLX5_GENERAL);
     if (tw_unlikely(status == SN_UNREACHABLE) && qp->attr.type == SN_MLX5_UD)
         return SN_OK; /* nobody answers a datagram */
     return status;
 }
 
-TW_COLD static enum sn_status execute_wrapped(struct sn_mlx5_qp *qp, unsigned segments,
-                                              unsigned blocks, uint32_t *byte_count)
+TW_NOINLINE static void complete(struct sn_mlx5_qp *qp, const struct mlx5_wqe_ctrl_seg *ctrl,
+                                 enum sn_status status, uint32_t byte_count)
 {
-    _Alignas(MLX5_SEND_WQE_BB) uint8_t bytes[MAX_BLOCKS][MLX5_SEND_WQE_BB];
+    struct sn_mlx5_writer writer = sn_mlx5_writer(qp->attr.send_cq, qp);
 
-    for (unsigned i = 0; i < blocks; i++)
-        memcpy(bytes[i], sn_mlx5_qp_block(qp, qp->head + i), MLX5_SEND_WQE_BB);
-    return execute(qp, bytes, segments, byte_count);
-}
-
-TW_NOINLINE void sn_mlx5_qp_complete(struct sn_mlx5_qp *qp, const struct mlx5_wqe_ctrl_seg *ctrl,
-                                     enum sn_status status, uint32_t byte_count)
-{
-    struct sn_mlx5_cq *cq = qp->attr.send_cq;
-    struct mlx5_cqe64 *cqe = sn_mlx5_cqe_begin(cq, qp);
-
-    cqe->sop_drop_qpn = htobe32(be32toh(ctrl->opmod_idx_opcode) << 24 | qp->qpn);
-    cqe->wqe_counter = htobe16(qp->head);
-    if (status == SN_OK) {
-        cqe->byte_cnt = htobe32(byte_count);
-        sn_mlx5_cqe_commit(cq, cqe, MLX5_CQE_REQ, 0, false);
-    } else {
-        sn_mlx5_cqe_fail(cq, cqe, MLX5_CQE_REQ_ERR, status);
+    sn_mlx5_cqe_write(&writer,
+                      (struct sn_mlx5_cqe){.status = status,
+                                           .opcode = MLX5_CQE_REQ,
+                                           .wqe_opcode = be32toh(ctrl->opmod_idx_opcode),
+                                           .wqe_counter = qp->head,
+                                           .byte_count = status == SN_OK ? byte_count : 0});
+    if (status != SN_OK)
         sn_mlx5_qp_fail(qp);
-    }
 }
 
-/* Programs such as ibv_srq_pingpong finish before hardware gives up their last, needless sends. */
+TW_INLINE void advance(struct sn_mlx5_qp *qp, unsigned blocks)
+{
+    qp->head += blocks;
+    qp->nic->port.worked = true;
+}
+
+/*
+ * Hardware retries for a while before it fails a send to a peer that is gone. Programs such as
+ * ibv_srq_pingpong rely on that: they exit before their last sends, which nobody receives, fail.
+ */
 TW_COLD static enum sn_status retry(struct sn_mlx5_qp *qp)
 {
     if (qp->gives_up_at == 0)
@@ -182,26 +209,20 @@ TW_COLD static enum sn_status retry(struct sn_mlx5_qp *qp)
 static bool step(struct sn_mlx5_qp *qp, uint16_t posted)
 {
     const struct mlx5_wqe_ctrl_seg *ctrl = sn_mlx5_qp_block(qp, qp->head);
-    const uint32_t qpn_ds = be32toh(ctrl->qpn_ds);
-    const unsigned segments = qpn_ds & TW_MLX5_MAX_SEGMENTS;
-    unsigned blocks = tw_mlx5_blocks(segments * TW_MLX5_SEGMENT);
+    unsigned blocks = sn_mlx5_ctrl_blocks(ctrl);
+    struct sn_mlx5_wqe_copy copy;
     uint32_t byte_count = 0;
     enum sn_status status;
 
-    /* A WQE with another index or QP number is one from an earlier lap, or none at all. */
-    if (tw_unlikely(blocks == 0 || blocks > posted || posted > qp->attr.sq_depth ||
-                    qpn_ds >> 8 != qp->qpn ||
-                    (uint16_t)(be32toh(ctrl->opmod_idx_opcode) >> 8) != qp->head)) {
+    if (tw_unlikely(!sn_mlx5_qp_has_wqe(qp, qp->head, posted))) {
         status = qp->state == IBV_QPS_ERR ? SN_FLUSHED : SN_LOCAL_OPERATION;
         blocks = posted; /* there is no telling where the next one starts */
     } else if (tw_unlikely(qp->state == IBV_QPS_ERR)) {
         status = SN_FLUSHED;
     } else if (tw_unlikely(qp->gives_up_at != 0)) {
         status = SN_UNREACHABLE;
-    } else if (tw_unlikely(blocks > 1 + tw_mlx5_blocks_after(qp->head, qp->attr.sq_depth))) {
-        status = execute_wrapped(qp, segments, blocks, &byte_count);
     } else {
-        status = execute(qp, ctrl, segments, &byte_count);
+        status = execute(qp, sn_mlx5_qp_fetch(qp, qp->head, &copy), &byte_count);
     }
     if (tw_unlikely(status == SN_UNREACHABLE) && qp->attr.awaits_delivery &&
         qp->attr.type == SN_MLX5_RC)
@@ -211,9 +232,8 @@ static bool step(struct sn_mlx5_qp *qp, uint16_t posted)
     qp->gives_up_at = 0;
 
     if (status != SN_OK || (ctrl->fm_ce_se & MLX5_WQE_CTRL_CQ_UPDATE))
-        sn_mlx5_qp_complete(qp, ctrl, status, byte_count);
-    qp->head += blocks;
-    qp->nic->port.worked = true;
+        complete(qp, ctrl, status, byte_count);
+    advance(qp, blocks);
     return true;
 }
 
@@ -239,4 +259,94 @@ TW_NOINLINE void sn_mlx5_qp_run(struct sn_mlx5_qp *qp)
         sn_qp_stall(&qp->nic->qps, &qp->nic->port, &qp->stall);
         return;
     }
+}
+
+/* Whether the next WQE is the only one, with this opcode and size, and no flags but ALLOWED. */
+TW_INLINE bool is_only_wqe(const struct sn_mlx5_qp *qp, const void *wqe, unsigned opcode,
+                           unsigned segments, uint8_t allowed)
+{
+    const uint16_t end = qp->head + tw_mlx5_blocks_of_segments(segments);
+
+    return __atomic_load_n(qp->attr.sq_record, __ATOMIC_ACQUIRE) == htobe32(end) &&
+           *(const __be64 *)wqe == tw_mlx5_ctrl_word(opcode, qp->head, qp->qpn, segments) &&
+           (((const struct mlx5_wqe_ctrl_seg *)wqe)->fm_ce_se & ~allowed) == 0;
+}
+
+TW_NOINLINE enum sn_mlx5_path sn_mlx5_qp_doorbell(struct sn_mlx5_qp *qp)
+{
+    sn_mlx5_qp_run(qp);
+    return SN_MLX5_GENERAL;
+}
+
+TW_NOINLINE TW_FLATTEN static enum sn_mlx5_path ring_send(struct sn_mlx5_qp *qp)
+{
+    const struct mlx5_wqe_ctrl_seg *ctrl = sn_mlx5_qp_block(qp, qp->head);
+    const unsigned segments = sn_mlx5_ctrl_segments(ctrl), blocks = sn_mlx5_ctrl_blocks(ctrl);
+    uint32_t byte_count = 0;
+
+    if (!(qp->fast_paths & SN_MLX5_FAST_SENDS) || segments == 0 ||
+        sn_mlx5_qp_wraps(qp, qp->head, blocks) ||
+        !is_only_wqe(qp, ctrl, MLX5_OPCODE_SEND, segments, MLX5_WQE_CTRL_CQ_UPDATE) ||
+        transmit(qp, sn_mlx5_wqe_at(ctrl, segments), &byte_count, SN_MLX5_FAST) != SN_OK)
+        return sn_mlx5_qp_doorbell(qp);
+    if (ctrl->fm_ce_se)
+        complete(qp, ctrl, SN_OK, byte_count);
+    advance(qp, blocks);
+    return SN_MLX5_FAST;
+}
+
+/* An unsignalled send of a few inline bytes has a fixed form, so it needs no parsing and no call.
+ */
+TW_FLATTEN enum sn_mlx5_path sn_mlx5_initiator_doorbell(struct sn_mlx5_qp *qp)
+{
+    const struct small_send {
+        struct mlx5_wqe_ctrl_seg ctrl;
+        uint8_t av[TW_MLX5_AV_COMPACT];
+        __be32 count;
+        uint8_t data[SN_PACKET_INLINE];
+    } *form = sn_mlx5_qp_block(qp, qp->head);
+    const uint32_t length = be32toh(form->count) ^ MLX5_INLINE_SEG;
+    const unsigned segments =
+        (offsetof(struct small_send, data) + length + TW_MLX5_SEGMENT - 1) / TW_MLX5_SEGMENT;
+    struct sn_mlx5_wqe wqe = sn_mlx5_wqe_at(form, segments);
+    uint32_t qpn = 0;
+
+    if (tw_unlikely(length > SN_PACKET_INLINE || !(qp->fast_paths & SN_MLX5_FAST_SENDS) ||
+                    form->data[0] == IBV_TMH_RNDV ||
+                    sn_mlx5_qp_wraps(qp, qp->head, tw_mlx5_blocks(sizeof(*form))) ||
+                    !is_only_wqe(qp, form, MLX5_OPCODE_SEND, segments, 0) ||
+                    address(qp, &wqe, &qpn, SN_MLX5_FAST_SMALL) != SN_OK ||
+                    !sn_link_is_clear(qp->route.link) ||
+                    qp->route.link->tail == qp->route.link->limit))
+        return ring_send(qp);
+
+    struct sn_link *link = qp->route.link;
+
+    /* Only in a burst of sends; otherwise the target would have to fetch the line back. */
+    if (qp->nic->port.worked)
+        tw_prefetch_exclusive(sn_lane_cell(link->lane, link->tail) + PREFETCHED_CELL);
+
+    struct sn_request request = request_to(qp, qpn);
+
+    request.length = length;
+    request.padded = form->data;
+    sn_request_put_packet(link, &request, &(uint32_t){0}, SN_OP_SEND);
+    advance(qp, tw_mlx5_blocks_of_segments(segments));
+    return SN_MLX5_FAST_SMALL;
+}
+
+TW_FLATTEN enum sn_mlx5_path sn_mlx5_command_doorbell(struct sn_mlx5_qp *qp)
+{
+    const struct tw_mlx5_list_wqe *wqe = sn_mlx5_qp_block(qp, qp->head);
+    struct sn_mlx5_rq *rq = qp->attr.rq;
+
+    if (tw_unlikely(
+            !(qp->fast_paths & SN_MLX5_FAST_APPENDS) ||
+            !is_only_wqe(qp, wqe, MLX5_OPCODE_TAG_MATCHING, sizeof(*wqe) / TW_MLX5_SEGMENT, 0) ||
+            wqe->tm.opcode != TW_MLX5_LIST_APPEND || wqe->tm.flags != TW_MLX5_LIST_COUNT_VALID ||
+            !sn_mlx5_list_can_append(rq, be16toh(wqe->tm.index))))
+        return sn_mlx5_qp_doorbell(qp);
+    qp->head++;
+    sn_mlx5_list_update(rq, wqe, true);
+    return SN_MLX5_FAST;
 }

@@ -111,6 +111,7 @@ enum sn_status sn_mlx5_wqe_parse(const struct sn_mlx5_qp *qp, struct sn_mlx5_wqe
     const uint8_t solicited = wqe->ctrl->fm_ce_se & MLX5_WQE_CTRL_SOLICITED ? SN_SOLICITED : 0;
 
     work->atomic_reply = NULL;
+    request->immediate = wqe->ctrl->imm;
     switch (opcode) {
     case MLX5_OPCODE_SEND:
     case MLX5_OPCODE_SEND_IMM:

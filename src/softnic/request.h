@@ -9,13 +9,14 @@
 struct sn_request {
     /* SN_OP_SEND, _WRITE, _READ or _ATOMIC, with SN_IMMEDIATE, SN_SOLICITED or SN_ACKNOWLEDGE. */
     uint8_t kind;
-    bool is_padded; /* LOCAL is one span, from whose start SN_PACKET_INLINE bytes may be read */
     uint16_t target;
     uint16_t source_qp;
     uint32_t source_node;
     __be32 immediate;
     uint32_t length;
     struct sn_spans local; /* checked already; an atomic has its struct sn_atomic here */
+    /* May stand in for LOCAL in a small send, if SN_PACKET_INLINE bytes can be read there. */
+    const uint8_t *padded;
     uint32_t rkey;
     uint64_t address;
     const struct sn_fin *fin; /* a read that ends a rendezvous, or NULL */
@@ -49,13 +50,13 @@ TW_INLINE struct sn_packet *sn_request_fill_cell(struct sn_link *link,
     const size_t half = SN_PACKET_INLINE / 2;
     struct sn_packet *packet = sn_link_reserve(link);
 
-    if (packet && request->is_padded) {
-        const uint8_t *data = request->local.items[0].iov_base;
-
-        tw_copy_words(packet->bytes, data, half / sizeof(uint64_t));
+    if (tw_unlikely(!packet))
+        return NULL;
+    if (request->padded) {
+        tw_copy_words(packet->bytes, request->padded, half / sizeof(uint64_t));
         if (length > half)
-            tw_copy_words(packet->bytes + half, data + half, half / sizeof(uint64_t));
-    } else if (packet) {
+            tw_copy_words(packet->bytes + half, request->padded + half, half / sizeof(uint64_t));
+    } else {
         sn_spans_gather(request->local, 0, packet->bytes, length);
     }
     return packet;

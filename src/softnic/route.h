@@ -41,10 +41,13 @@ TW_INLINE bool sn_route_is_admitted(const struct sn_route *route, struct sn_dest
            (to.service == SN_SERVICE_CONNECTED || route->target->key == to.key);
 }
 
+TW_INLINE bool sn_route_leads_to(const struct sn_route *route, struct sn_destination to)
+{
+    return route->destination == sn_destination_pack(to) && sn_route_is_admitted(route, to);
+}
+
 /* With SN_OK, route->link leads there. */
 TW_INLINE enum sn_status sn_route_find(struct sn_route *route, struct sn_destination to)
 {
-    if (tw_likely(route->destination == sn_destination_pack(to) && sn_route_is_admitted(route, to)))
-        return SN_OK;
-    return sn_route_find_slow(route, to);
+    return tw_likely(sn_route_leads_to(route, to)) ? SN_OK : sn_route_find_slow(route, to);
 }
