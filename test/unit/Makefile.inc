@@ -13,13 +13,13 @@ UNIT_TESTS = \
 	test/unit/dead_peers \
 	test/unit/departures \
 	test/unit/descriptors \
+	test/unit/fast_paths \
 	test/unit/head_start \
 	test/unit/initiators \
 	test/unit/interleavings \
 	test/unit/key_copies \
 	test/unit/late_writes \
 	test/unit/nic_checks \
-	test/unit/runs \
 	test/unit/taglist \
 	test/unit/target \
 	test/unit/wqe_bytes
@@ -31,6 +31,7 @@ test_unit_dead_peers_SOURCES = test/unit/dead_peers.c test/unit/victim.c test/un
 test_unit_dead_peers_LDADD = $(UNIT_LIBS)
 test_unit_departures_LDADD = $(UNIT_LIBS)
 test_unit_descriptors_LDADD = $(UNIT_LIBS)
+test_unit_fast_paths_LDADD = $(UNIT_LIBS)
 test_unit_head_start_LDADD = $(UNIT_LIBS)
 test_unit_initiators_LDADD = $(UNIT_LIBS)
 test_unit_interleavings_LDADD = $(UNIT_LIBS)
@@ -38,7 +39,6 @@ test_unit_key_copies_LDADD = $(UNIT_LIBS)
 test_unit_late_writes_SOURCES = test/unit/late_writes.c test/unit/victim.c test/unit/victim.h
 test_unit_late_writes_LDADD = $(UNIT_LIBS)
 test_unit_nic_checks_LDADD = $(UNIT_LIBS)
-test_unit_runs_LDADD = $(UNIT_LIBS)
 test_unit_taglist_LDADD = $(UNIT_LIBS)
 test_unit_target_LDADD = $(UNIT_LIBS)
 test_unit_wqe_bytes_LDADD = $(UNIT_LIBS)
