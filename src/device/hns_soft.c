@@ -154,9 +154,12 @@ static const struct tw_hns_context_ops context_ops = {
 static struct tw_hns_context *open_context(struct tw_hns_device *device, struct tw_error *error)
 {
     struct tw_hns_soft_context *context = tw_allocate(sizeof(*context), error);
-    const struct sn_port_attr attr = tw_soft_port_attr(&device->base);
 
-    if (!context || sn_hns_open(&context->nic, &attr, error)) {
+    if (!context)
+        return NULL;
+    const struct sn_port_attr attr = tw_soft_port_attr(&device->base, &context->base.fault);
+
+    if (sn_hns_open(&context->nic, &attr, error)) {
         free(context);
         return NULL;
     }

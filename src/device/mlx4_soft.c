@@ -232,7 +232,7 @@ static enum tw_mlx4_presence presence_of(const struct sn_mlx4 *nic, struct sn_pe
     if (!sn_peer_was_live_lately(peer))
         return TW_MLX4_UNPLUGGED;
     /* The thread that would wait for such a port may be the one that has to poll it. */
-    if (sn_node_pid(peer->node) == sn_node_pid(nic->port.node))
+    if (peer->segment.pid == nic->port.segment.pid)
         return TW_MLX4_UNKNOWN;
     if (link->stalled)
         return TW_MLX4_AWAY;
@@ -283,10 +283,12 @@ static struct tw_mlx4_context *open_context(struct tw_mlx4_device *base, struct 
 {
     const struct device *device = tw_container_of(base, struct device, base);
     struct tw_mlx4_soft_context *context = tw_allocate(sizeof(*context), error);
-    const struct sn_port_attr attr = tw_soft_port_attr(&base->base);
 
-    if (!context ||
-        sn_mlx4_open(&context->nic, &attr,
+    if (!context)
+        return NULL;
+    const struct sn_port_attr attr = tw_soft_port_attr(&base->base, &context->base.fault);
+
+    if (sn_mlx4_open(&context->nic, &attr,
                      &(struct sn_mlx4_wire_attr){device->faults, device->capture}, error)) {
         free(context);
         return NULL;

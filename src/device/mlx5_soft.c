@@ -273,10 +273,13 @@ static struct tw_mlx5_context *open_context(struct tw_mlx5_device *device, unsig
                                             struct tw_error *error)
 {
     struct tw_mlx5_soft_context *context = tw_allocate(sizeof(*context), error);
-    struct sn_port_attr attr = tw_soft_port_attr(&device->base);
+
+    if (!context)
+        return NULL;
+    struct sn_port_attr attr = tw_soft_port_attr(&device->base, &context->base.fault);
 
     attr.list_slots = slots_for(tags);
-    if (!context || sn_mlx5_open(&context->nic, &attr, error)) {
+    if (sn_mlx5_open(&context->nic, &attr, error)) {
         free(context);
         return NULL;
     }

@@ -143,11 +143,12 @@ static struct tw_device *open_device(const char *name, const struct tw_device_se
 
 const struct tw_device_driver tw_soft_driver = {.list = list, .open = open_device};
 
-struct sn_port_attr tw_soft_port_attr(struct tw_device *device)
+struct sn_port_attr tw_soft_port_attr(struct tw_device *device, const char **fault)
 {
     struct soft *soft = soft_of(device);
 
-    return (struct sn_port_attr){.memory = &soft->memory, .cross_memory = soft->cross_memory};
+    return (struct sn_port_attr){
+        .memory = &soft->memory, .fault = fault, .cross_memory = soft->cross_memory};
 }
 
 int tw_soft_reach(struct sn_port *port, uint32_t node, struct tw_error *error)

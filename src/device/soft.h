@@ -29,7 +29,8 @@ extern const struct tw_soft_family tw_hns_soft_family;
 
 extern const struct tw_device_driver tw_soft_driver;
 
-struct sn_port_attr tw_soft_port_attr(struct tw_device *device);
+/* FAULT is that of the context that the port is for. */
+struct sn_port_attr tw_soft_port_attr(struct tw_device *device, const char **fault);
 
 /* Checks that the port of NODE can be reached, with the cause if not. */
 int tw_soft_reach(struct sn_port *port, uint32_t node, struct tw_error *error);

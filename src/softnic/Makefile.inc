@@ -18,6 +18,8 @@ libnic_la_SOURCES += \
 	src/softnic/lane.h \
 	src/softnic/lane_audit.c \
 	src/softnic/lane_bells.c \
+	src/softnic/lane_budget.c \
+	src/softnic/lane_budget.h \
 	src/softnic/layout.h \
 	src/softnic/link.c \
 	src/softnic/link.h \

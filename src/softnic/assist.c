@@ -131,8 +131,7 @@ static enum verdict fill(const struct attempt *attempt, struct sn_packet *packet
     if (sn_dma_admit(link->peer, &buffer, IBV_ACCESS_LOCAL_WRITE, &gate_slot) != SN_OK)
         return STOP;
 
-    const uint64_t claimed =
-        sn_tag_state(sn_tag_order(posted), link->lane - link->header->lanes, SN_TAG_CLAIMED);
+    const uint64_t claimed = sn_tag_state(sn_tag_order(posted), link->lane_index, SN_TAG_CLAIMED);
     sn_match_init(&link->lane->claim, packet, data, payload.iov_len, slot);
     link->lane->claim.position = position;
     if (!atomic_compare_exchange_strong(&list->tags[slot].state, &posted, claimed)) {
@@ -263,7 +262,6 @@ void sn_assist(struct sn_link *link)
         !sn_dma_is_direct(link->peer) || !sn_link_claim(link))
         return;
     assist_in_lane(link);
-    sn_link_settle(link);
 }
 
 void sn_assist_scan(struct sn_port *port, uint64_t now)

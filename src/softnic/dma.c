@@ -45,7 +45,7 @@ enum sn_status sn_dma_read(struct sn_peer *peer, uint64_t address, struct sn_spa
         struct iovec here[SN_MAX_SPANS];
         const unsigned count = sn_spans_skip(local, offset, here);
         const struct iovec there = {(void *)(uintptr_t)(address + offset), end - offset};
-        const ssize_t moved = process_vm_readv(sn_node_pid(peer->node), here, count, &there, 1, 0);
+        const ssize_t moved = process_vm_readv(peer->segment.pid, here, count, &there, 1, 0);
 
         if (moved < 0)
             return refusal(peer);
@@ -68,8 +68,7 @@ static ssize_t write_once(const struct sn_peer *peer, const struct sn_permit *pe
     const unsigned count = sn_spans_skip(local, offset, here);
 
     tw_memcheck_mute();
-    const ssize_t moved =
-        process_vm_writev(sn_node_pid(peer->node), here, count, &permit->range, 1, 0);
+    const ssize_t moved = process_vm_writev(peer->segment.pid, here, count, &permit->range, 1, 0);
     tw_memcheck_unmute();
     return moved;
 }
@@ -80,7 +79,7 @@ enum sn_status sn_dma_write(struct sn_peer *peer, struct sn_permit *permit, stru
     const size_t end = total_length(local.items, local.count);
 
     while (offset < end) {
-        sn_permit_begin(permit, sn_node_pid(peer->port->node));
+        sn_permit_begin(permit, peer->port->segment.pid);
         const ssize_t moved = write_once(peer, permit, local, offset, end - offset);
         sn_permit_end(permit);
 
@@ -104,8 +103,7 @@ static enum sn_reach probe(struct sn_peer *peer)
     const struct sn_header *theirs = peer->segment.header;
     uint64_t word;
 
-    if (sn_node_pid(peer->node) == sn_node_pid(peer->port->node) &&
-        theirs->keys_address == ours->keys_address)
+    if (peer->segment.pid == peer->port->segment.pid && theirs->keys_address == ours->keys_address)
         return SN_REACH_OWN;
     if (!ours->cross_memory || !theirs->cross_memory || !sn_peer_is_live(peer))
         return SN_REACH_NONE;

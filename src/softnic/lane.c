@@ -16,8 +16,10 @@
 TW_COLD void sn_lane_wake_sleeper(struct sn_port *port, struct sn_lane *lane)
 {
     struct tw_error error;
-    const uint64_t owner = atomic_load(sn_lane_owner(port->segment.header, lane));
-    struct sn_peer *sender = owner ? sn_peer_get(port, sn_identity_node(owner), &error) : NULL;
+    const struct sn_header *header = port->segment.header;
+    const uint64_t owner = atomic_load(&header->owners[lane - header->lanes]);
+    struct sn_peer *sender =
+        owner && owner != SN_LANE_LEFT ? sn_peer_get(port, sn_identity_node(owner), &error) : NULL;
 
     atomic_store(&lane->sender_sleeps, false);
     if (sender) {
@@ -31,6 +33,8 @@ TW_COLD static void report_filled(struct sn_port *port, struct sn_lane *lane, ui
 {
     const struct sn_taglist *list = &port->shared_list;
 
+    if (!atomic_load(&lane->is_formatted))
+        return;
     while (lane->first_filled < list->slots) {
         const uint16_t slot = lane->first_filled;
 

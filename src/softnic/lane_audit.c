@@ -23,7 +23,7 @@ static void audit(struct sn_port *port, uint32_t index)
 {
     struct sn_lane *lane = &port->segment.header->lanes[index];
     const uint64_t holder = atomic_load(&lane->lock);
-    const uint64_t owner = atomic_load(&port->segment.header->owners[index]);
+    uint64_t owner = atomic_load(&port->segment.header->owners[index]);
 
     /* It may have let go, and a new owner taken the lock, while its fate was looked up. */
     if (holder != 0 && !sn_identity_is_live(port, holder) && atomic_load(&lane->lock) == holder) {
@@ -33,6 +33,8 @@ static void audit(struct sn_port *port, uint32_t index)
     }
     if (sn_push_holds_window(port, lane) && (owner == 0 || !sn_identity_is_live(port, owner)))
         sn_push_abandon(port, index);
+    if (owner == SN_LANE_LEFT && !sn_lane_has_news(lane))
+        atomic_compare_exchange_strong(&port->segment.header->owners[index], &owner, 0);
 }
 
 /* A sender may have died between its news and the call or the bell that tells of it. */
@@ -41,7 +43,8 @@ static void call_for_sender(struct sn_port *port, uint32_t index)
     struct sn_header *header = port->segment.header;
     struct sn_lane *lane = &header->lanes[index];
 
-    if (atomic_load(&lane->lock) == 0 && lane->first_filled != SN_NO_SLOT)
+    if (atomic_load(&lane->is_formatted) && atomic_load(&lane->lock) == 0 &&
+        lane->first_filled != SN_NO_SLOT)
         lane->calls_answered = atomic_load(&lane->calls) - 1;
     if (sn_lane_has_news(lane))
         atomic_store(&header->bells[index], true);

@@ -10,6 +10,7 @@
 
 #include "base/compiler.h"
 #include "softnic/memory.h"
+#include "softnic/node.h"
 
 #include <endian.h>
 #include <infiniband/tm_types.h>
@@ -23,9 +24,8 @@
 #define SN_APART _Alignas(2 * TW_CACHE_LINE)
 #define SN_PAGE  4096 /* the smallest that a host may have */
 
-#define SN_MAX_QPS           512
-#define SN_MAX_LANES         1024
-#define SN_SHARED_LANES      8 /* the last ones, which late senders take in turns */
+#define SN_MAX_QPS           (1 << SN_QP_BITS)
+#define SN_MAX_LANES         2048
 #define SN_CELLS             512
 #define SN_HOME_CELLS        8
 #define SN_DATA_SIZE         65536
@@ -166,6 +166,9 @@ struct sn_match {
 
 #define SN_LOCKED_BY_TARGET UINT64_MAX
 
+/* In place of the owner of a lane that still holds its last sender's packets. Nobody's identity. */
+#define SN_LANE_LEFT UINT64_MAX
+
 /*
  * The last SN_HOME_CELLS cells, the positions and the start of the data share a page: the lane's
  * home. Senders to a port with many lanes keep returning there, since a new page is a slow miss.
@@ -187,6 +190,7 @@ struct sn_lane {
     uint32_t calls_answered;
     _Atomic bool sender_sleeps;
     _Atomic bool target_is_back; /* it has found the lock taken, and does the job far cheaper */
+    _Atomic bool is_formatted;   /* by its first sender; until then first_filled means nothing */
     uint16_t first_filled; /* entries that the sender has filled, and the target not yet reported */
     uint16_t last_filled;
 
@@ -224,13 +228,13 @@ enum sn_assistance {
 struct sn_header {
     _Atomic uint32_t version; /* written last */
     uint32_t family;
-    uint64_t identity; /* the node above the low half of the segment's inode number */
-    uint32_t lane_count;
+    uint64_t identity;
+    uint32_t lane_count; /* that there is address space for */
     uint32_t list_slots;
-    int32_t wake_fd;
     bool cross_memory;
     bool is_under_memcheck;
-    uint64_t wake_inode;
+    uint64_t wake_name;
+    uint64_t pid_namespace;
     uint64_t keys_address; /* in the owner's private memory */
     uint32_t keys_stamp;
 
@@ -246,7 +250,7 @@ struct sn_header {
     SN_APART _Atomic bool bells[SN_MAX_LANES];
 
     SN_APART struct sn_target targets[SN_MAX_QPS];
-    _Atomic uint64_t owners[SN_MAX_LANES]; /* each lane's sender's identity, or 0 */
+    _Atomic uint64_t owners[SN_MAX_LANES]; /* a sender's identity, SN_LANE_LEFT or 0 */
     struct sn_region key_copies[SN_KEY_COPIES];
     SN_APART struct sn_gate gate;
     struct sn_lane lanes[];
@@ -258,9 +262,9 @@ static inline uint8_t sn_stamp(uint32_t position)
     return (uint8_t)(position / SN_CELLS) | 0x80;
 }
 
-static inline _Atomic uint64_t *sn_lane_owner(struct sn_header *header, const struct sn_lane *lane)
+static inline size_t sn_lane_offset(uint32_t index)
 {
-    return &header->owners[lane - header->lanes];
+    return sizeof(struct sn_header) + index * sizeof(struct sn_lane);
 }
 
 static inline struct sn_packet *sn_lane_cell(struct sn_lane *lane, uint32_t position)
@@ -315,8 +319,7 @@ static inline bool sn_is_before(uint32_t position, uint32_t other)
 
 static inline size_t sn_window_offset(uint32_t lane_count, unsigned window)
 {
-    return sizeof(struct sn_header) + lane_count * sizeof(struct sn_lane) +
-           (size_t)window * SN_WINDOW_SIZE;
+    return sn_lane_offset(lane_count) + (size_t)window * SN_WINDOW_SIZE;
 }
 
 static inline size_t sn_list_offset(uint32_t lane_count)

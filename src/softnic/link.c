@@ -6,6 +6,8 @@
 #include "base/clock.h"
 #include "softnic/lane.h"
 
+#include <errno.h>
+
 void sn_link_open(struct sn_link *link, struct sn_peer *peer)
 {
     *link =
@@ -13,10 +15,13 @@ void sn_link_open(struct sn_link *link, struct sn_peer *peer)
     peer->port->links = link;
 }
 
+/* Credits count on a whole lane, so the target frees one that is not empty when it has become so.
+ */
 static void release_lane(struct sn_link *link)
 {
-    atomic_store_explicit(sn_lane_owner(link->header, link->lane), 0, memory_order_release);
-    link->last_lane = link->lane;
+    atomic_store(&link->header->owners[link->lane_index],
+                 sn_link_has_unconsumed(link, link->tail) ? SN_LANE_LEFT : 0);
+    sn_segment_unmap_lane(&link->peer->segment, link->lane_index, link->lane);
     link->lane = NULL;
 }
 
@@ -55,78 +60,94 @@ static void touch_pages(const struct sn_lane *lane)
         (void)((const volatile uint8_t *)lane)[at];
 }
 
-static bool take_lane(struct sn_link *link, uint32_t index, uint64_t previous_owner)
+static bool take_from(struct sn_link *link, uint32_t index, uint64_t owner)
 {
-    struct sn_header *header = link->header;
-    struct sn_lane *lane = &header->lanes[index];
-
-    if (atomic_load_explicit(&header->owners[index], memory_order_relaxed) != previous_owner ||
-        !atomic_compare_exchange_strong(&header->owners[index], &previous_owner,
-                                        link->peer->port->identity))
-        return false;
-    for (uint32_t used = atomic_load(&header->lanes_used); used <= index;)
-        if (atomic_compare_exchange_weak(&header->lanes_used, &used, index + 1))
-            break;
-    link->lane = lane;
-    link->bell = &header->bells[index];
-    link->owns_lane = index < header->lane_count - SN_SHARED_LANES;
-    link->calls = atomic_load(&lane->calls);
-    if (link->owns_lane && index < SN_MOST_POLLED_LANES)
-        touch_pages(lane);
-    find_tail(link);
-    return true;
+    link->lane_index = index;
+    return atomic_compare_exchange_strong(&link->header->owners[index], &owner,
+                                          link->peer->port->identity);
 }
 
-/* Takes one of the lanes from FIRST to before END that is free, or else whose owner is dead. */
-static bool take_any(struct sn_link *link, uint32_t first, uint32_t end, bool from_the_dead)
+/* Becomes the owner of the first free lane, or else of one whose sender has gone. */
+static bool take_any(struct sn_link *link)
 {
-    for (uint32_t i = first; i < end; i++)
-        if (take_lane(link, i, 0))
-            return true;
-    for (uint32_t i = first; from_the_dead && i < end; i++) {
-        const uint64_t owner = atomic_load(&link->header->owners[i]);
+    _Atomic uint64_t *owners = link->header->owners;
+    const uint32_t count = link->peer->segment.lane_count;
 
-        if (owner != 0 && !sn_identity_is_live(link->peer->port, owner) &&
-            take_lane(link, i, owner))
+    for (uint32_t i = 0; i < count; i++)
+        if (atomic_load_explicit(&owners[i], memory_order_relaxed) == 0 && take_from(link, i, 0))
+            return true;
+    for (uint32_t i = 0; i < count; i++) {
+        const uint64_t owner = atomic_load(&owners[i]);
+
+        if ((owner == 0 || !sn_life_sign_exists(owner)) && take_from(link, i, owner))
             return true;
     }
     return false;
 }
 
-static bool is_time_to_search(struct sn_link *link)
+static void enter_lane(struct sn_link *link)
 {
-    const uint64_t now = tw_now();
+    struct sn_header *header = link->header;
+    struct sn_lane *lane = link->lane;
+    const uint32_t index = link->lane_index;
 
-    if (now < link->next_search)
+    if (index < SN_MOST_POLLED_LANES)
+        touch_pages(lane);
+    if (!atomic_load(&lane->is_formatted)) {
+        lane->first_filled = SN_NO_SLOT;
+        atomic_store(&lane->is_formatted, true);
+    }
+    for (uint32_t used = atomic_load(&header->lanes_used); used <= index;)
+        if (atomic_compare_exchange_weak(&header->lanes_used, &used, index + 1))
+            break;
+    link->bell = &header->bells[index];
+    link->calls = atomic_load(&lane->calls);
+    find_tail(link);
+}
+
+static bool give_up(struct sn_link *link, const char *cause)
+{
+    struct sn_port *port = link->peer->port;
+
+    link->next_search = tw_now() + 10 * SN_AUDIT_INTERVAL;
+    if (port->fault && sn_peer_is_live(link->peer))
+        *port->fault = cause;
+    return false;
+}
+
+TW_COLD static bool claim(struct sn_link *link)
+{
+    if (link->next_search && tw_now() < link->next_search)
         return false;
-    link->next_search = now + 10 * SN_AUDIT_INTERVAL;
+    if (!take_any(link))
+        return give_up(link, "a peer's software NIC has no lane for another sender");
+    link->lane = sn_segment_map_lane(&link->peer->segment, link->lane_index);
+    if (!link->lane) {
+        const bool is_refused = errno == EACCES;
+
+        atomic_store(&link->header->owners[link->lane_index], SN_LANE_LEFT);
+        return give_up(link, is_refused ? "a peer's software NIC belongs to another user"
+                                        : "a peer's software NIC cannot be mapped (see ulimit -v)");
+    }
+    enter_lane(link);
     return true;
 }
 
 bool sn_link_claim(struct sn_link *link)
 {
-    if (link->lane)
-        return true;
-
-    const uint32_t count = link->header->lane_count;
-    const bool search = is_time_to_search(link);
-
-    /* Order holds only within a lane: stay on it until the target has taken what was sent. */
-    if (link->last_lane && sn_is_before(atomic_load(&link->last_lane->consumed), link->tail)) {
-        const uint32_t index = link->last_lane - link->header->lanes;
-
-        return take_any(link, index, index + 1, search);
-    }
-    const uint32_t preferred = count - 1 - sn_node_pid(link->peer->port->node) % SN_SHARED_LANES;
-
-    return take_any(link, 0, count - SN_SHARED_LANES, search) || take_lane(link, preferred, 0) ||
-           take_any(link, count - SN_SHARED_LANES, count, search);
+    return tw_likely(link->lane) || claim(link);
 }
 
-void sn_link_settle(struct sn_link *link)
+uint8_t *sn_link_window(const struct sn_link *link, size_t offset, size_t size)
 {
-    if (!link->owns_lane && link->lane && !link->writer && !link->reader)
-        release_lane(link);
+    const struct sn_segment *segment = &link->peer->segment;
+
+    if (offset >= sn_window_offset(segment->lane_count, 0) && offset + size <= segment->size)
+        return (uint8_t *)link->header + offset;
+    return offset == sn_lane_offset(link->lane_index) + offsetof(struct sn_lane, spare_window) &&
+                   size <= SN_SPARE_WINDOW_SIZE
+               ? link->lane->spare_window
+               : NULL;
 }
 
 enum sn_status sn_link_stall(struct sn_link *link)
@@ -140,7 +161,7 @@ enum sn_status sn_link_stall(struct sn_link *link)
         link->stalled = port->worked = true;
         sn_segment_wake(port->segment.header);
     }
-    port->cannot_sleep |= !link->owns_lane; /* a shared lane has no one sender to wake */
+    port->cannot_sleep |= !link->lane; /* the peer wakes only the owners of lanes */
     return SN_AGAIN;
 }
 
@@ -154,11 +175,9 @@ void sn_link_audit(struct sn_link *link)
 
 bool sn_link_has_unconsumed(struct sn_link *link, uint32_t end)
 {
-    const struct sn_lane *lane = link->lane ? link->lane : link->last_lane;
-
-    if (!lane || !sn_is_before(link->consumed, end))
+    if (!link->lane || !sn_is_before(link->consumed, end))
         return false;
-    link->consumed = atomic_load_explicit(&lane->consumed, memory_order_acquire);
+    sn_link_refresh(link);
     return sn_is_before(link->consumed, end);
 }
 

@@ -9,7 +9,7 @@ struct sn_peer;
 /* An ordered path to one peer. Each peer has one; a QP that must not queue behind others has its
  * own. */
 struct sn_link {
-    struct sn_lane *lane;     /* NULL while it holds none */
+    struct sn_lane *lane;     /* NULL until it claims one, which it then keeps */
     struct sn_header *header; /* the peer's */
     _Atomic bool *bell;       /* the lane's */
     uint32_t tail;            /* cell position */
@@ -17,16 +17,15 @@ struct sn_link {
     uint32_t data_tail;
     uint32_t first_stamped; /* only cells from here to the tail have a stamp */
     uint64_t consumed;      /* sn_lane.consumed as last read */
-    bool owns_lane;         /* it keeps the lane between messages */
     bool stalled;
     uint32_t calls;     /* sn_lane.calls, which need not be fetched to be raised */
     const void *writer; /* the request that is in mid-message, or awaits its answer */
     const void *reader; /* the request that uses the lane's pull */
 
     struct sn_peer *peer;
-    struct sn_link *next;      /* among the port's */
-    struct sn_lane *last_lane; /* the shared lane that has its latest packets */
-    uint64_t next_search;      /* when to look for lanes of dead owners again */
+    struct sn_link *next; /* among the port's */
+    uint32_t lane_index;
+    uint64_t next_search; /* when to look for a lane again, after finding none */
 
     uint32_t audited_position; /* the head as the last audit saw it */
     uint32_t urgent_until;     /* a sender waits on some packet before this position */
@@ -39,10 +38,12 @@ struct sn_link {
 void sn_link_open(struct sn_link *link, struct sn_peer *peer);
 void sn_link_close(struct sn_link *link);
 
-/* Gets a lane if it holds none. */
+/* Gets a lane if it holds none. If there is none to get, the port's fault says why. */
 bool sn_link_claim(struct sn_link *link);
-/* Gives a shared lane back unless a request is using it. */
-void sn_link_settle(struct sn_link *link);
+
+/* The SIZE bytes at OFFSET in the peer's segment, or NULL unless they are a window of the link's.
+ */
+uint8_t *sn_link_window(const struct sn_link *link, size_t offset, size_t size);
 
 /* Notes that a request waits for the peer. SN_AGAIN, or SN_UNREACHABLE if the peer is gone. */
 enum sn_status sn_link_stall(struct sn_link *link);
@@ -90,7 +91,7 @@ TW_INLINE struct sn_packet *sn_link_reserve(struct sn_link *link)
 /* Whether a message need not wait for a lane, nor for the rest of another message. */
 TW_INLINE bool sn_link_is_clear(const struct sn_link *link)
 {
-    return link->owns_lane && !link->writer;
+    return link->lane && !link->writer;
 }
 
 /* The next cell, if the link is clear. */

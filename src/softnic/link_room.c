@@ -8,8 +8,7 @@
 
 static bool prefers_home(const struct sn_link *link)
 {
-    return link->owns_lane &&
-           atomic_load_explicit(&link->header->wants_bells, memory_order_relaxed);
+    return atomic_load_explicit(&link->header->wants_bells, memory_order_relaxed);
 }
 
 /*

@@ -37,8 +37,7 @@ int sn_mlx4_capture_open(const char *directory, uint32_t node, struct tw_error *
                                               PCAP_ETHERNET};
     char path[PATH_MAX];
 
-    snprintf(path, sizeof(path), "%s/mlx4-%d-%u.pcap", directory, sn_node_pid(node),
-             node % SN_MAX_PORTS);
+    snprintf(path, sizeof(path), "%s/mlx4-%d-%u.pcap", directory, getpid(), node);
     /* The frames hold the program's data and keys. */
     const int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600);
     if (fd >= 0 && write(fd, &header, sizeof(header)) == sizeof(header))

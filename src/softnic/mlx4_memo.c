@@ -19,8 +19,8 @@ uint32_t sn_mlx4_memo_offer(struct sn_mlx4_wire *wire, const struct sn_link *lin
     const struct sn_mlx4_layers layers = sn_mlx4_parse(frame->bytes, frame->length);
     struct sn_mlx4_sent_memo *memo = &wire->memos[sn_mlx4_memo_slot(link->peer->node)];
 
-    *lane = link->lane - link->header->lanes;
-    if (!link->owns_lane || *lane >= SN_MLX4_MEMOS || link->peer->node == wire->port->node ||
+    *lane = link->lane_index;
+    if (*lane >= SN_MLX4_MEMOS || link->peer->node == wire->port->node ||
         layers.protocol != IPPROTO_UDP || layers.segment != UDP_START ||
         layers.segment + layers.segment_length != frame->length)
         return 0;

@@ -37,5 +37,5 @@ struct sn_mlx4_received_memo {
 
 static inline unsigned sn_mlx4_memo_slot(uint32_t node)
 {
-    return (node ^ node >> 8) % SN_MLX4_MEMOS;
+    return sn_node_hash(node) % SN_MLX4_MEMOS;
 }

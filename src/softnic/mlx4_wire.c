@@ -57,8 +57,6 @@ TW_INLINE bool transmit(struct sn_mlx4_wire *wire, struct sn_link *link,
         packet->data_position = room.data_position;
         sn_link_publish(link, packet);
     }
-    if (tw_unlikely(!link->owns_lane))
-        sn_link_settle(link);
     return packet != NULL;
 }
 

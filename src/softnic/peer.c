@@ -12,12 +12,12 @@
 
 #define FIRST_SWEEP 64
 
-/* A look costs a walk through /proc. With many peers, a shorter time makes that one per message. */
+/* A look costs a system call. With many peers, a shorter time makes that one per message. */
 #define TRUST_TIME (100 * TW_MILLISECOND)
 
 static struct sn_peer **bucket_of(struct sn_port *port, uint32_t node)
 {
-    return &port->peers.buckets[(node ^ node >> 8) % SN_PEER_BUCKETS];
+    return &port->peers.buckets[sn_node_hash(node) % SN_PEER_BUCKETS];
 }
 
 static void destroy(struct sn_peer **at)
@@ -53,13 +53,16 @@ static int attach(struct sn_peer *peer, struct tw_error *error)
         peer->segment = *own;
         return 0;
     }
-    if (sn_segment_attach(&peer->segment, peer->node, own->fd, error))
+    if (sn_segment_attach(&peer->segment, peer->node, error))
         return -1;
     if (peer->segment.header->family != own->header->family) {
         sn_segment_detach(&peer->segment);
         return tw_fail(error, EPROTO, "the software NIC of process %d is of another family",
-                       sn_node_pid(peer->node));
+                       peer->segment.pid);
     }
+    /* Cross-process copies need each end to know the other's process id. */
+    if (peer->segment.header->pid_namespace != own->header->pid_namespace)
+        peer->segment.pid = 0;
     return 0;
 }
 
@@ -118,7 +121,10 @@ void sn_peers_destroy(struct sn_port *port)
 
 bool sn_peer_is_live(struct sn_peer *peer)
 {
-    peer->gone = peer->gone || !sn_segment_is_live(&peer->segment);
+    const struct sn_header *header = peer->segment.header;
+
+    peer->gone =
+        peer->gone || atomic_load(&header->closed) || !sn_life_sign_exists(header->identity);
     peer->seen_live = tw_now();
     return !peer->gone;
 }
@@ -131,23 +137,9 @@ bool sn_peer_was_live_lately(struct sn_peer *peer)
     return true;
 }
 
-bool sn_identity_is_live(struct sn_port *port, uint64_t identity)
+bool sn_identity_is_live(TW_UNUSED struct sn_port *port, uint64_t identity)
 {
-    struct tw_error error;
-    struct sn_peer *peer = sn_peer_get(port, sn_identity_node(identity), &error);
-
-    if (peer && !sn_peer_is_live(peer)) {
-        /* That may have been an earlier port under the same node. */
-        sn_peer_put(peer);
-        peer = sn_peer_get(port, sn_identity_node(identity), &error);
-    }
-    /* Failing to look, for want of descriptors or rights, says nothing against it. */
-    if (!peer)
-        return error.code != ENOENT && error.code != ESRCH;
-
-    const bool live = peer->segment.header->identity == identity;
-    sn_peer_put(peer);
-    return live;
+    return sn_life_sign_exists(identity);
 }
 
 bool sn_peer_await(uint64_t *deadline)

@@ -17,10 +17,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
-#include <sys/sysinfo.h>
 #include <unistd.h>
-
-#define EMULATED_PORT (SN_MAX_PORTS - 1)
 
 /* Steps between looks at the clock, which costs as much as a small message does. */
 #define IDLE_STEPS_PER_TICK 64
@@ -31,30 +28,6 @@
 /* An audit reads every lane, so with many it comes less often. */
 #define LANES_PER_AUDIT_INTERVAL 8
 #define MOST_AUDIT_INTERVALS     10
-
-/* Port numbers are the process's to give out. Taking them in turn keeps old addresses dead. */
-static atomic_flag numbers_in_use[EMULATED_PORT];
-static atomic_uint next_number;
-
-static int take_number(const struct sn_port_attr *attr, struct tw_error *error)
-{
-    if (attr->emulated)
-        return EMULATED_PORT;
-    for (unsigned tries = 0; tries < 2 * EMULATED_PORT; tries++) {
-        const unsigned number = atomic_fetch_add(&next_number, 1) % EMULATED_PORT;
-
-        if (!atomic_flag_test_and_set(&numbers_in_use[number]))
-            return (int)number;
-    }
-    return tw_fail(error, EMFILE, "a process can open at most %d ports of the software NIC",
-                   EMULATED_PORT);
-}
-
-static void release_number(unsigned number)
-{
-    if (number != EMULATED_PORT)
-        atomic_flag_clear(&numbers_in_use[number]);
-}
 
 static int membarrier(int command)
 {
@@ -72,6 +45,7 @@ static void publish(struct sn_port *port, const struct sn_port_attr *attr)
     struct stat status;
 
     port->identity = header->identity;
+    port->node = sn_identity_node(port->identity);
     header->family = port->model->family;
     header->cross_memory = attr->cross_memory;
     header->is_under_memcheck = tw_memcheck_runs;
@@ -79,37 +53,27 @@ static void publish(struct sn_port *port, const struct sn_port_attr *attr)
     sn_memory_add_entrance(port->memory, &port->entrance);
     header->keys_address = (uintptr_t)port->memory->regions;
     header->keys_stamp = port->memory->stamp;
-    header->wake_fd = port->waker.pipe[1];
-    header->wake_inode = fstat(header->wake_fd, &status) == 0 ? status.st_ino : 0;
-    for (uint32_t i = 0; i < header->lane_count; i++)
-        header->lanes[i].first_filled = SN_NO_SLOT;
+    header->pid_namespace = stat("/proc/self/ns/pid", &status) == 0 ? status.st_ino : 0;
+    header->wake_name = port->waker.name;
     atomic_store(&header->version, SN_LAYOUT_VERSION);
 }
 
-/* A lane of its own for a rank on every core, and for a few more. */
-static unsigned default_lanes(void)
+int sn_port_open(struct sn_port *port, const struct sn_model *model,
+                 const struct sn_port_attr *attr, struct tw_error *error)
 {
-    return tw_min(tw_max(get_nprocs() + 2 * SN_SHARED_LANES, SN_DEFAULT_LANES), SN_MAX_LANES);
-}
-
-static int open_numbered(struct sn_port *port, const struct sn_port_attr *attr,
-                         struct tw_error *error)
-{
-    const unsigned lanes = attr->lanes ? attr->lanes : default_lanes();
-
-    if (lanes <= SN_SHARED_LANES || lanes > SN_MAX_LANES)
-        return tw_fail(error, EINVAL, "a port has %d to %d lanes, not %u", SN_SHARED_LANES + 1,
-                       SN_MAX_LANES, lanes);
+    *port = (struct sn_port){.memory = attr->memory, .model = model, .fault = attr->fault};
+    if (attr->lanes > SN_MAX_LANES)
+        return tw_fail(error, EINVAL, "a port has at most %d lanes, not %u", SN_MAX_LANES,
+                       attr->lanes);
     if (membarrier(MEMBARRIER_CMD_REGISTER_GLOBAL_EXPEDITED))
         return tw_fail_errno(error, "the software NIC needs the membarrier system call");
     if (sn_waker_open(&port->waker, error))
         return -1;
 
-    port->inbound = calloc(lanes, sizeof(*port->inbound));
+    port->inbound = calloc(SN_MAX_LANES, sizeof(*port->inbound));
     if (!port->inbound)
         tw_error_set_errno(error, "cannot allocate the software NIC's lanes");
-    if (!port->inbound ||
-        sn_segment_create(&port->segment, port->node, lanes, attr->list_slots, error)) {
+    if (!port->inbound || sn_segment_create(&port->segment, attr->lanes, attr->list_slots, error)) {
         free(port->inbound);
         sn_waker_close(&port->waker);
         return -1;
@@ -117,22 +81,6 @@ static int open_numbered(struct sn_port *port, const struct sn_port_attr *attr,
     if (attr->cross_memory)
         sn_tracer_admit_job();
     publish(port, attr);
-    return 0;
-}
-
-int sn_port_open(struct sn_port *port, const struct sn_model *model,
-                 const struct sn_port_attr *attr, struct tw_error *error)
-{
-    const int number = take_number(attr, error);
-
-    if (number < 0)
-        return -1;
-    *port =
-        (struct sn_port){.memory = attr->memory, .model = model, .node = sn_node(getpid(), number)};
-    if (open_numbered(port, attr, error)) {
-        release_number(number);
-        return -1;
-    }
     return 0;
 }
 
@@ -144,7 +92,7 @@ void sn_port_close(struct sn_port *port)
     sn_fins_finish(port);
     atomic_store(&header->closed, true);
     sn_memory_remove_entrance(port->memory, &port->entrance);
-    for (uint32_t i = 0; i < header->lane_count; i++) {
+    for (uint32_t i = 0, used = atomic_load(&header->lanes_used); i < used; i++) {
         sn_lane_wake_sender(port, &header->lanes[i]);
         free(port->inbound[i].message);
     }
@@ -154,7 +102,6 @@ void sn_port_close(struct sn_port *port)
     sn_segment_destroy(&port->segment);
     free(port->inbound);
     sn_waker_close(&port->waker);
-    release_number(port->node % SN_MAX_PORTS);
 }
 
 TW_NOINLINE static void tick(struct sn_port *port)

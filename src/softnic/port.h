@@ -17,9 +17,6 @@
 /* The shortest time between two looks for dead peers, and for what they hold. */
 #define SN_AUDIT_INTERVAL (10 * TW_MILLISECOND)
 
-/* A job of 64 ranks shares no lane. */
-#define SN_DEFAULT_LANES (64 + SN_SHARED_LANES)
-
 struct sn_port;
 
 /*
@@ -52,10 +49,11 @@ struct sn_model {
 
 struct sn_port_attr {
     struct sn_memory *memory;
-    unsigned lanes;      /* 0 for SN_DEFAULT_LANES, or more on a host with many cores */
+    const char *
+        *fault;     /* told why a peer cannot be given a lane; if NULL, the port waits for one */
+    unsigned lanes; /* 0 for the default */
     unsigned list_slots; /* room for a tag list that peers may match against: 2^n, or 0 */
     bool cross_memory;   /* it and its peers may reach into each other's memory */
-    bool emulated;       /* the process's one port behind a verbs device */
 };
 
 /* The port's own state for one of its lanes. */
@@ -102,6 +100,7 @@ struct sn_port {
     unsigned idle_steps;
 
     uint64_t identity;
+    const char **fault;
 
     struct sn_inbound *inbound;
     struct sn_link *links;

@@ -75,17 +75,16 @@ static bool drain(struct sn_link *link, const struct sn_request *request, struct
     if (pushed >> 32 != cursor->asked || (uint32_t)pushed == drained)
         return true;
 
-    const size_t offset = pull->window_offset;
     const uint32_t size = pull->window_size;
-    if ((uint32_t)pushed > length || size == 0 || offset + size > link->peer->segment.size)
+    const uint8_t *window = sn_link_window(link, pull->window_offset, size);
+    if ((uint32_t)pushed > length || size == 0 || !window)
         return false;
     while (drained < (uint32_t)pushed) {
         const uint32_t part = tw_min(tw_min((uint32_t)pushed - drained, size - drained % size),
                                      sn_pull_chunk(length));
 
         if (tw_likely(!cursor->sink.is_disowned))
-            sn_spans_scatter(request->local, cursor->done,
-                             (uint8_t *)link->header + offset + drained % size, part);
+            sn_spans_scatter(request->local, cursor->done, window + drained % size, part);
         cursor->done += part;
         drained += part;
         atomic_store_explicit(&pull->drained, drained, memory_order_release);

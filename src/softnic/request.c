@@ -129,10 +129,8 @@ enum sn_status sn_request_run(struct sn_link *link, const struct sn_request *req
     enum sn_status status = advance(link, request, cursor);
 
     if (status == SN_AGAIN) {
-        if (sn_link_stall(link) == SN_AGAIN) {
-            sn_link_settle(link);
+        if (sn_link_stall(link) == SN_AGAIN)
             return SN_AGAIN;
-        }
         /* The peer may have done its part just before it went. */
         status = advance(link, request, cursor);
         if (status == SN_AGAIN)
@@ -150,6 +148,5 @@ void sn_request_abort(struct sn_link *link, struct sn_cursor *cursor)
     if (link->writer == cursor)
         link->writer = NULL;
     link->stalled = false; /* any other request that waits on this link says so again */
-    sn_link_settle(link);
     cursor->done = cursor->stage = 0;
 }

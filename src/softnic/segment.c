@@ -1,107 +1,94 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Creating a port's shared memory, and finding another port's. */
+/* Creating a port's shared memory, finding another port's, and telling whether its owner lives. */
 
 #include "softnic/segment.h"
 
-#include "softnic/node.h"
+#include "softnic/lane_budget.h"
 #include "softnic/taglist.h"
+#include "softnic/waker.h"
 
-#include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
+#include <sys/shm.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define NAME_FORMAT "tagwire-nic-%08x"
-#define PATH_SIZE   64
+#define OWNER_ONLY (S_IRUSR | S_IWUSR)
 
-/* Held back while the process has a segment, to reach a peer at the limit of descriptors. */
-static atomic_int spare_fd = -1;
-static atomic_uint own_segments;
-
-static void spare_keep(void)
-{
-    if (atomic_load(&spare_fd) >= 0)
-        return;
-
-    const int fd = open("/", O_PATH | O_CLOEXEC);
-
-    if (fd >= 0 && !atomic_compare_exchange_strong(&spare_fd, &(int){-1}, fd))
-        close(fd);
-}
-
-static bool spare_release(void)
-{
-    const int fd = atomic_exchange(&spare_fd, -1);
-
-    return fd >= 0 && close(fd) == 0;
-}
+/* A peer leaves so many lanes mapped, which spares the ranks of most jobs a second mapping. */
+#define NEAR_LANES 64
 
 static size_t segment_size(uint32_t lane_count, uint32_t list_slots)
 {
     return sn_list_offset(lane_count) + sn_taglist_size(list_slots);
 }
 
-static const char *descriptor_path(char path[PATH_SIZE], uint32_t node, int fd)
+static size_t page_above(size_t offset)
 {
-    snprintf(path, PATH_SIZE, "/proc/%d/fd/%d", sn_node_pid(node), fd);
-    return path;
+    return tw_align_up(offset, (size_t)getpagesize());
 }
 
-static int map(struct sn_segment *segment, int fd, struct tw_error *error)
+static size_t page_below(size_t offset)
 {
-    segment->header = mmap(NULL, segment->size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-    if (segment->header == MAP_FAILED)
-        return tw_fail_errno(error, "cannot map the software NIC's %zu bytes", segment->size);
-    /* A forked child must not keep the memory of a NIC that it has no part in. */
-    madvise(segment->header, segment->size, MADV_DONTFORK);
-    return 0;
+    return offset - offset % getpagesize();
 }
 
-static int reserve(const struct sn_segment *segment, struct stat *status, struct tw_error *error)
+static void unmap(void *base, size_t start, size_t end)
 {
-    struct rlimit limit;
-
-    /* The kernel's answer would be SIGXFSZ. */
-    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < segment->size)
-        return tw_fail(error, EFBIG,
-                       "the software NIC needs %zu bytes, over the limit on file size (ulimit -f)",
-                       segment->size);
-    /* Reserved and sealed, no page of it can raise SIGBUS later. */
-    do
-        errno = posix_fallocate(segment->fd, 0, (off_t)segment->size);
-    while (errno == EINTR);
-    if (errno || fcntl(segment->fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) ||
-        fchmod(segment->fd, S_IRUSR | S_IWUSR) || fstat(segment->fd, status))
-        return tw_fail_errno(error, "cannot reserve %zu bytes for the software NIC", segment->size);
-    return 0;
+    if (start < end)
+        munmap((uint8_t *)base + start, end - start);
 }
 
-int sn_segment_create(struct sn_segment *segment, uint32_t node, uint32_t lane_count,
-                      uint32_t list_slots, struct tw_error *error)
+static void *map(int id, size_t size)
 {
-    char name[PATH_SIZE];
-    struct stat status;
+    void *base = shmat(id, NULL, 0);
 
-    snprintf(name, sizeof(name), NAME_FORMAT, node);
-    segment->size = segment_size(lane_count, list_slots);
-    segment->fd = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
-    if (segment->fd < 0)
-        return tw_fail_errno(error, "cannot create the software NIC's memory");
-    if (reserve(segment, &status, error) || map(segment, segment->fd, error)) {
-        close(segment->fd);
+    if (base == MAP_FAILED)
+        return NULL;
+    /* A forked child must keep neither the memory nor the life sign of its parent's NIC. */
+    madvise(base, size, MADV_DONTFORK);
+    madvise(base, size, MADV_DONTDUMP); /* a core dump would allocate every page */
+    return base;
+}
+
+static void *create(size_t size, int *id, struct tw_error *error)
+{
+    *id = shmget(IPC_PRIVATE, size, OWNER_ONLY | SHM_NORESERVE);
+    if (*id < 0) {
+        tw_error_set_errno(error,
+                           "cannot create %zu bytes of System V shared memory for the "
+                           "software NIC (see kernel.shmmni, shmall and shmmax)",
+                           size);
+        return NULL;
+    }
+    void *base = map(*id, size);
+
+    if (!base)
+        tw_error_set_errno(error, "cannot map the software NIC's %zu bytes (see ulimit -v)", size);
+    shmctl(*id, IPC_RMID, NULL);
+    return base;
+}
+
+int sn_segment_create(struct sn_segment *segment, uint32_t lane_count, uint32_t list_slots,
+                      struct tw_error *error)
+{
+    int life_id;
+
+    *segment = (struct sn_segment){.pid = getpid(), .life_sign = create(1, &life_id, error)};
+    if (!segment->life_sign)
+        return -1;
+    segment->lane_count = segment->mapped_lanes = lane_count ?: sn_lane_budget(segment->life_sign);
+    segment->size = segment_size(segment->lane_count, list_slots);
+    while ((segment->header = create(segment->size, &segment->id, error)) &&
+           sn_node(segment->id) == 0)
+        sn_segment_detach(segment);
+    if (!segment->header) {
+        shmdt(segment->life_sign);
         return -1;
     }
-    segment->header->identity = (uint64_t)node << 32 | (uint32_t)status.st_ino;
-    segment->header->lane_count = lane_count;
+    segment->header->identity = (uint64_t)sn_node(segment->id) << 32 | (uint32_t)life_id;
+    segment->header->lane_count = segment->lane_count;
     segment->header->list_slots = list_slots;
-    own_segments++;
-    spare_keep();
     return 0;
 }
 
@@ -109,161 +96,118 @@ void sn_segment_destroy(struct sn_segment *segment)
 {
     atomic_store(&segment->header->closed, true);
     sn_segment_detach(segment);
-    close(segment->fd);
-    if (--own_segments == 0)
-        spare_release();
+    shmdt(segment->life_sign);
 }
 
-/* Whether PATH, from DIRECTORY on, is a descriptor of NODE's segment. If not, errno may say why. */
-static bool leads_to_segment(int directory, const char *path, uint32_t node)
+static int report_absence(uint32_t node, struct tw_error *error)
 {
-    char target[PATH_SIZE];
-    char wanted[PATH_SIZE];
-    const int length = snprintf(wanted, sizeof(wanted), "/memfd:" NAME_FORMAT, node);
-
-    errno = 0;
-    return readlinkat(directory, path, target, sizeof(target)) >= length &&
-           memcmp(target, wanted, length) == 0;
+    return tw_fail(error, ENOENT,
+                   "there is no software NIC %#x: its process has closed it or exited", node);
 }
 
-/* The descriptor under which NODE's process holds its segment. */
-static int find_descriptor(uint32_t node, struct tw_error *error)
-{
-    char path[PATH_SIZE];
-    bool denied = false;
-    int fd = -1;
-
-    snprintf(path, sizeof(path), "/proc/%d/fd", sn_node_pid(node));
-    DIR *directory = opendir(path);
-    if (!directory)
-        return tw_fail_errno(error, "cannot reach the software NIC of process %d through %s",
-                             sn_node_pid(node), path);
-    for (const struct dirent *entry; fd < 0 && (entry = readdir(directory));) {
-        if (leads_to_segment(dirfd(directory), entry->d_name, node))
-            fd = (int)strtol(entry->d_name, NULL, 10);
-        else
-            denied |= errno == EACCES;
-    }
-    closedir(directory);
-
-    if (fd >= 0)
-        return fd;
-    if (denied)
-        return tw_fail(error, EACCES,
-                       "the kernel hides the software NIC of process %d: it has another user or "
-                       "user namespace, or is not dumpable",
-                       sn_node_pid(node));
-    return tw_fail(error, ENOENT, "process %d has no such software NIC: it has closed it or exited",
-                   sn_node_pid(node));
-}
-
+/* An old address may lead to any program's segment, so nothing is written before this. */
 static int check_header(const struct sn_segment *segment, uint32_t node, struct tw_error *error)
 {
     const struct sn_header *header = segment->header;
     const uint32_t version = atomic_load(&header->version);
 
+    if (version == 0 || sn_identity_node(header->identity) != node)
+        return report_absence(node, error);
     if (version != SN_LAYOUT_VERSION)
         return tw_fail(error, EPROTO,
                        "the software NIC of process %d has version %u; this one has %u",
-                       sn_node_pid(node), version, SN_LAYOUT_VERSION);
-    if (header->lane_count <= SN_SHARED_LANES || header->lane_count > SN_MAX_LANES ||
+                       segment->pid, version, SN_LAYOUT_VERSION);
+    if (header->lane_count > SN_MAX_LANES ||
         segment_size(header->lane_count, header->list_slots) != segment->size)
-        return tw_fail(error, EPROTO, "the software NIC of process %d is damaged",
-                       sn_node_pid(node));
-    return 0;
+        return tw_fail(error, EPROTO, "the software NIC of process %d is damaged", segment->pid);
+    return sn_life_sign_exists(header->identity) ? 0 : report_absence(node, error);
 }
 
-static int map_foreign(struct sn_segment *segment, uint32_t node, int fd, struct tw_error *error)
+/* The pages from here to gap_end hold nothing but lanes that are not mapped. */
+static size_t gap_start(const struct sn_segment *segment)
 {
-    struct stat status;
-
-    if (fstat(fd, &status) || (size_t)status.st_size < sizeof(struct sn_header))
-        return tw_fail(error, EPROTO, "the software NIC of process %d is not ready",
-                       sn_node_pid(node));
-    segment->size = status.st_size;
-    return map(segment, fd, error);
+    return page_above(sn_lane_offset(segment->mapped_lanes));
 }
 
-static int attach(struct sn_segment *segment, uint32_t node, int likely_fd, struct tw_error *error)
+static size_t gap_end(const struct sn_segment *segment)
 {
-    char path[PATH_SIZE];
+    return tw_max(page_below(sn_lane_offset(segment->lane_count)), gap_start(segment));
+}
 
-    segment->fd = leads_to_segment(AT_FDCWD, descriptor_path(path, node, likely_fd), node)
-                      ? likely_fd
-                      : find_descriptor(node, error);
-    if (segment->fd < 0)
-        return -1;
-    const int fd = open(descriptor_path(path, node, segment->fd), O_RDWR | O_CLOEXEC);
-    if (fd < 0)
-        return tw_fail_errno(error, "cannot open the software NIC of process %d",
-                             sn_node_pid(node));
-    const int failed = map_foreign(segment, node, fd, error);
-    close(fd);
-    if (failed)
-        return -1;
+int sn_segment_attach(struct sn_segment *segment, uint32_t node, struct tw_error *error)
+{
+    struct shmid_ds status;
+    const int id = shmctl(sn_node_place(node), SHM_STAT, &status);
 
+    if (id < 0 && errno == EACCES)
+        return tw_fail(error, EACCES, "the software NIC %#x belongs to another user", node);
+    if (id < 0 || sn_node(id) != node ||
+        status.shm_perm.mode % SHM_LOCKED != (SHM_DEST | OWNER_ONLY) ||
+        status.shm_segsz < sizeof(struct sn_header))
+        return report_absence(node, error);
+
+    *segment = (struct sn_segment){.header = map(id, status.shm_segsz),
+                                   .size = status.shm_segsz,
+                                   .id = id,
+                                   .pid = status.shm_cpid};
+    if (!segment->header && (errno == EINVAL || errno == EIDRM))
+        return report_absence(node, error);
+    if (!segment->header)
+        return tw_fail_errno(error, "cannot map the software NIC of process %d (see ulimit -v)",
+                             segment->pid);
     if (check_header(segment, node, error)) {
-        sn_segment_detach(segment);
+        shmdt(segment->header);
         return -1;
     }
+    segment->lane_count = segment->header->lane_count;
+    segment->mapped_lanes = tw_min(segment->lane_count, NEAR_LANES);
+    unmap(segment->header, gap_start(segment), gap_end(segment));
     return 0;
 }
 
-int sn_segment_attach(struct sn_segment *segment, uint32_t node, int likely_fd,
-                      struct tw_error *error)
-{
-    int failed = attach(segment, node, likely_fd, error);
-
-    if (failed && error->code == EMFILE && spare_release()) {
-        failed = attach(segment, node, likely_fd, error);
-        spare_keep();
-    }
-    return failed;
-}
-
+/* Other mappings may have moved into the gap. */
 void sn_segment_detach(struct sn_segment *segment)
 {
-    munmap(segment->header, segment->size);
+    unmap(segment->header, 0, gap_start(segment));
+    unmap(segment->header, gap_end(segment), segment->size);
 }
 
-bool sn_segment_is_live(const struct sn_segment *segment)
+struct sn_lane *sn_segment_map_lane(const struct sn_segment *segment, uint32_t index)
 {
-    const uint64_t identity = segment->header->identity;
-    char path[PATH_SIZE];
-    struct stat status;
+    if (index < segment->mapped_lanes)
+        return &segment->header->lanes[index];
 
-    if (atomic_load(&segment->header->closed))
-        return false;
-    /* A zombie has no descriptors, and a new process with the same id has other ones. */
-    if (stat(descriptor_path(path, sn_identity_node(identity), segment->fd), &status))
-        return errno == ENOMEM;
-    return (uint32_t)status.st_ino == (uint32_t)identity;
+    /* System V memory can only be attached whole. */
+    struct sn_header *whole = map(segment->id, segment->size);
+
+    if (!whole)
+        return NULL;
+    unmap(whole, 0, page_below(sn_lane_offset(index)));
+    unmap(whole, page_above(sn_lane_offset(index + 1)), segment->size);
+    return &whole->lanes[index];
 }
 
-/* False if the descriptor could not be opened. */
-static bool write_wake_up(struct sn_header *header)
+void sn_segment_unmap_lane(const struct sn_segment *segment, uint32_t index, struct sn_lane *lane)
 {
-    uint32_t arming = atomic_load(&header->armed);
-    char path[PATH_SIZE];
-    struct stat status;
+    const size_t lead = sn_lane_offset(index) % getpagesize();
 
-    /* Opened for each wake-up, so that peers cost no descriptors; read-write, so no SIGPIPE. */
-    const int fd = open(descriptor_path(path, sn_identity_node(header->identity), header->wake_fd),
-                        O_RDWR | O_NONBLOCK | O_CLOEXEC | O_NOCTTY);
-    if (fd < 0)
-        return false;
-    /* The byte comes first: a waker that stops between the two must not silence the others. */
-    if (fstat(fd, &status) == 0 && status.st_ino == header->wake_inode &&
-        (write(fd, "", 1) == 1 || errno == EAGAIN))
-        atomic_compare_exchange_strong(&header->armed, &arming, 0);
-    close(fd);
-    return true;
+    if (index >= segment->mapped_lanes)
+        munmap((uint8_t *)lane - lead, lead + sizeof(*lane));
+}
+
+bool sn_life_sign_exists(uint64_t identity)
+{
+    struct shmid_ds status;
+
+    /* A refusal, as after a change of user, shows that it exists. */
+    return shmctl((int32_t)identity, IPC_STAT, &status) == 0 || (errno != EINVAL && errno != EIDRM);
 }
 
 TW_COLD void sn_segment_wake_armed(struct sn_header *header)
 {
-    if (write_wake_up(header) || errno != EMFILE || !spare_release())
-        return;
-    write_wake_up(header);
-    spare_keep();
+    uint32_t arming = atomic_load(&header->armed);
+
+    /* In this order: a waker that stops between the two must not silence the others. */
+    if (sn_waker_wake(header->wake_name))
+        atomic_compare_exchange_strong(&header->armed, &arming, 0);
 }

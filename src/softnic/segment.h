@@ -1,34 +1,51 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Creating a port's shared memory, and finding another port's.
+ * Creating a port's shared memory, finding another port's, and telling whether its owner lives.
  *
- * A segment is a sealed memfd, which has no name in any file system and goes with its last user.
- * Peers open it through /proc/PID/fd, so the kernel admits only the same user, and the owner
- * takes no part.
+ * A segment is System V shared memory that is marked for removal, so it goes with its last user.
+ * Linux still lets the same user attach it by id. That takes no descriptor, no process id and no
+ * help from the owner, and so reaches one that is stopped, not dumpable, or in a PID or user
+ * namespace of its own. Pages are allocated when first touched, as the heap's are. No file system
+ * can run out of them, so none raises SIGBUS.
+ *
+ * Peers keep a dead owner's segment in being. So a port has a second one, its life sign, which only
+ * the owner attaches. The kernel removes that when the owner exits, is killed or calls exec.
  */
 #pragma once
 
 #include "base/error.h"
 #include "softnic/layout.h"
 
+#include <sys/types.h>
+
 struct sn_segment {
     struct sn_header *header;
     size_t size;
-    int fd; /* in the process that owns it */
+    uint32_t mapped_lanes; /* a peer maps only the first few in their place */
+    uint32_t lane_count;
+    int id;
+    pid_t pid;       /* the owner's, or 0 if that is in another PID namespace */
+    void *life_sign; /* in the owner */
 };
 
-/* Reserves all of it, and fills in the identity and the sizes. The caller publishes the version. */
-int sn_segment_create(struct sn_segment *segment, uint32_t node, uint32_t lane_count,
-                      uint32_t list_slots, struct tw_error *error);
+/*
+ * Fills in the identity and the sizes. The caller publishes the version. With a LANE_COUNT of 0 it
+ * has as many lanes as the host's limits make reasonable.
+ */
+int sn_segment_create(struct sn_segment *segment, uint32_t lane_count, uint32_t list_slots,
+                      struct tw_error *error);
 void sn_segment_destroy(struct sn_segment *segment);
 
-/* LIKELY_FD is tried first: the ranks of a job have mostly opened the same files. */
-int sn_segment_attach(struct sn_segment *segment, uint32_t node, int likely_fd,
-                      struct tw_error *error);
+/* Fails with ENOENT if there is no such port, or no longer. */
+int sn_segment_attach(struct sn_segment *segment, uint32_t node, struct tw_error *error);
 void sn_segment_detach(struct sn_segment *segment);
 
-/* False once the owner has closed the segment or died. A system call. */
-bool sn_segment_is_live(const struct sn_segment *segment);
+/* NULL if the process has no room to map it, or no longer the right. */
+struct sn_lane *sn_segment_map_lane(const struct sn_segment *segment, uint32_t index);
+void sn_segment_unmap_lane(const struct sn_segment *segment, uint32_t index, struct sn_lane *lane);
+
+/* False once the port has been destroyed or its process has died. A system call. */
+bool sn_life_sign_exists(uint64_t identity);
 
 /* Makes the owner's wake-up descriptor readable, if the owner has asked for that. */
 void sn_segment_wake_armed(struct sn_header *header);

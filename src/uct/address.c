@@ -35,11 +35,17 @@ static uint64_t host_identity(void)
     return hash_text(hash_text(UINT64_C(0xcbf29ce484222325), boot_id), name);
 }
 
-static uint32_t pid_namespace(void)
+static uint32_t namespace_number(const char *path)
 {
     struct stat status;
 
-    return stat("/proc/self/ns/pid", &status) == 0 ? (uint32_t)status.st_ino : 0;
+    return stat(path, &status) == 0 ? (uint32_t)status.st_ino : 0;
+}
+
+/* A software NIC's memory is found in the first, and its sleeper is woken through the second. */
+static uint32_t namespaces(void)
+{
+    return namespace_number("/proc/self/ns/ipc") * 65599 + namespace_number("/proc/self/ns/net");
 }
 
 void tw_device_address_init(struct tw_device_address *address, const struct tw_device *device)
@@ -50,7 +56,7 @@ void tw_device_address_init(struct tw_device_address *address, const struct tw_d
         .host = htobe64(host_identity()),
         .family = (uint8_t)device->family,
         .user = htobe32(geteuid()),
-        .pid_namespace = htobe32(pid_namespace()),
+        .namespaces = htobe32(namespaces()),
     };
 }
 
@@ -73,10 +79,10 @@ static int check_software_peer(const struct tw_device_address *own,
                        "the peer runs as user %u and this process as user %u; a software NIC "
                        "joins the processes of one user",
                        be32toh(peer->user), be32toh(own->user));
-    if (own->pid_namespace != peer->pid_namespace)
+    if (own->namespaces != peer->namespaces)
         return tw_fail(error, EHOSTUNREACH,
-                       "the peer is in another PID namespace; a software NIC joins the processes "
-                       "of one");
+                       "the peer is in another IPC or network namespace; a software NIC joins "
+                       "the processes of one");
     return 0;
 }
 

@@ -14,7 +14,7 @@ struct tw_device_address {
 
     uint8_t family;
     __be32 user;
-    __be32 pid_namespace;
+    __be32 namespaces; /* a hash of the IPC and the network namespace */
 } __attribute__((packed));
 _Static_assert(sizeof(struct tw_device_address) == 19, "device address size");
 

@@ -6,39 +6,41 @@
 #include "test/faults/cases.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <grp.h>
+#include <sys/mman.h>
+#include <sys/shm.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #define NOBODY 65534
 
-/* Attaches to whichever port the process has. Returns 0, or the cause of the refusal. */
-static int attach(pid_t pid, struct sn_segment *segment)
+/* The node of the port that the process has, or 0. */
+static uint32_t find_node(pid_t pid)
 {
-    struct tw_error error = {0};
+    struct shm_info usage;
+    const int last = shmctl(0, SHM_INFO, (struct shmid_ds *)&usage);
 
-    for (unsigned number = 0; number < SN_MAX_PORTS; number++) {
-        if (sn_segment_attach(segment, sn_node(pid, number), -1, &error) == 0)
-            return 0;
-        if (error.code != ENOENT)
-            break;
+    for (int place = 0; place <= last; place++) {
+        struct shmid_ds status;
+        const int id = shmctl(place, SHM_STAT, &status);
+
+        if (id >= 0 && status.shm_cpid == pid && status.shm_segsz > sizeof(struct sn_header))
+            return sn_node(id);
     }
-    return error.code;
+    return 0;
 }
 
-static _Noreturn void try_as_nobody(pid_t owner, int fd, uint64_t address)
+static _Noreturn void try_as_nobody(pid_t owner, int id, uint64_t address)
 {
     struct sn_segment segment;
-    char path[64];
+    struct tw_error error;
     char byte;
 
     if (setgroups(0, NULL) || setgid(NOBODY) || setuid(NOBODY))
         _exit(TW_NODE_EXIT_SKIPPED);
-    tw_require(attach(owner, &segment) == EACCES);
-    snprintf(path, sizeof(path), "/proc/%d/fd/%d", owner, fd);
-    tw_require(open(path, O_RDONLY) < 0 && errno == EACCES);
+    tw_require(sn_segment_attach(&segment, sn_node(id), &error) != 0 && error.code == EACCES);
+    tw_require(shmat(id, NULL, SHM_RDONLY) == MAP_FAILED && errno == EACCES);
     tw_require(process_vm_readv(owner, &(struct iovec){&byte, 1}, 1,
                                 &(struct iovec){(void *)(uintptr_t)address, 1}, 1, 0) < 0);
     tw_require(errno == EPERM);
@@ -49,18 +51,19 @@ static void another_user_is_kept_out(struct tw_node *node)
 {
     const struct tw_remote remote = tw_buffer_share(node, tw_buffer_create(node, 1, 0));
     struct sn_segment segment = {0};
+    struct tw_error error;
     pid_t peer = getpid();
     int status = 0;
 
     tw_node_exchange(node, &peer, &peer, sizeof(peer));
     if (node->rank == 1)
         return;
-    tw_require(attach(peer, &segment) == 0); /* as its own user */
+    tw_require(sn_segment_attach(&segment, find_node(peer), &error) == 0); /* as its own user */
     sn_segment_detach(&segment);
 
     const pid_t child = fork();
     if (child == 0)
-        try_as_nobody(peer, segment.fd, remote.address);
+        try_as_nobody(peer, segment.id, remote.address);
     tw_require(waitpid(child, &status, 0) == child && WIFEXITED(status));
     if (WEXITSTATUS(status) == TW_NODE_EXIT_SKIPPED)
         tw_node_skip("only root can become another user");

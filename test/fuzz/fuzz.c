@@ -6,9 +6,10 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#define SKIPPED  77
-#define CONFINED "unshare", "--map-root-user", "--net", "--pid", "--mount-proc", "--kill-child"
-#define INSIDE   "TAGWIRE_FUZZ_IS_CONFINED"
+#define SKIPPED 77
+#define CONFINED                                                                                   \
+    "unshare", "--map-root-user", "--ipc", "--net", "--pid", "--mount-proc", "--kill-child"
+#define INSIDE "TAGWIRE_FUZZ_IS_CONFINED"
 
 unsigned fuzz_rounds;
 static uint64_t seed;
@@ -16,7 +17,7 @@ static uint64_t seed;
 static _Noreturn void restart_confined(int argc, char **argv)
 {
     /* NOLINTNEXTLINE(cert-env33-c): a fixed command */
-    if (system("unshare --map-root-user --net --pid --mount-proc --fork true") != 0) {
+    if (system("unshare --map-root-user --ipc --net --pid --mount-proc --fork true") != 0) {
         puts("skipped: this user may not create namespaces");
         exit(SKIPPED);
     }

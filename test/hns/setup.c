@@ -61,6 +61,9 @@ WRAP(void *, calloc, (size_t count, size_t size), NULL, hold(__real_calloc(count
 WRAP(void *, aligned_alloc, (size_t unit, size_t size), NULL, hold(__real_aligned_alloc(unit, size)))
 WRAP(void *, mmap, (void *at, size_t size, int access, int flags, int fd, off_t offset), MAP_FAILED,
      hold(__real_mmap(at, size, access, flags, fd, offset)))
+WRAP(int, shmget, (key_t key, size_t size, int flags), -1, __real_shmget(key, size, flags))
+WRAP(void *, shmat, (int id, const void *at, int flags), MAP_FAILED,
+     hold(__real_shmat(id, at, flags)))
 WRAP(int, socket, (int domain, int type, int protocol), -1, __real_socket(domain, type, protocol))
 WRAP(int, bind, (int fd, const void *name, socklen_t size), -1, __real_bind(fd, name, size))
 WRAP(int, listen, (int fd, int backlog), -1, __real_listen(fd, backlog))
@@ -85,6 +88,8 @@ void __real_free(void *memory);
 void __wrap_free(void *memory);
 int __real_munmap(void *memory, size_t size);
 int __wrap_munmap(void *memory, size_t size);
+int __real_shmdt(void *memory);
+int __wrap_shmdt(void *memory);
 int __real_close(int fd);
 int __wrap_close(int fd);
 
@@ -94,10 +99,17 @@ void __wrap_free(void *memory)
     __real_free(memory);
 }
 
+/* A software NIC's segment is unmapped in pieces, of which only the first is held. */
 int __wrap_munmap(void *memory, size_t size)
 {
-    assert_true(replace(memory, NULL));
+    assert_true(replace(memory, NULL) || msync(memory, size, MS_ASYNC) == 0);
     return __real_munmap(memory, size);
+}
+
+int __wrap_shmdt(void *memory)
+{
+    assert_true(replace(memory, NULL));
+    return __real_shmdt(memory);
 }
 
 int __wrap_close(int fd)

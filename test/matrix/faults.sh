@@ -109,18 +109,33 @@ works_or_says()
 
 run_pid_namespaces()
 {
-    works_or_says 'another PID namespace' unshare --map-current-user --pid --fork --mount-proc || :
+    soak_run "$SOAK_SHORT" unshare --map-current-user --pid --fork --mount-proc
 }
 
 run_user_namespaces()
 {
-    works_or_says 'user namespace' unshare --map-current-user || :
+    soak_run "$SOAK_SHORT" unshare --map-current-user
 }
 
-# The kernel counts a NIC's memory as a file.
+run_ipc_namespaces()
+{
+    works_or_says 'another IPC or network namespace' unshare --map-current-user --ipc || :
+}
+
 run_small_files()
 {
-    ! works_or_says 'limit on file size' prlimit --fsize=$((6 << 20)) || fail "the limit had no effect"
+    soak_run "$SOAK_SHORT" prlimit --fsize=$((6 << 20))
+}
+
+# Less than two segments with all their lanes, beyond what the rank needs otherwise.
+run_small_address_space()
+{
+    local kib
+
+    soak_start prlimit --as=$((4 << 30))
+    kib=$(awk '$1 == "VmSize:" { print $2 }' "/proc/${pids[0]}/status")
+    soak_stop
+    soak_run "$SOAK_SHORT" prlimit --as=$((kib << 10))
 }
 
 # Goes down from what a rank uses, until the job stops.
@@ -172,6 +187,8 @@ for device in soft-mlx5 soft-mlx4 soft-hns; do
         row run_refused_reads "${keys[@]}" needs=refuse_cross_memory full=y
         row run_pid_namespaces "${keys[@]}" needs=needs_namespaces full=$rest
         row run_user_namespaces "${keys[@]}" needs=needs_namespaces full=$every
+        row run_ipc_namespaces "${keys[@]}" needs=needs_namespaces full=$rest
+        row run_small_address_space "${keys[@]}" full=$rest
         row run_few_descriptors "${keys[@]}" full=$rest
         row run_small_files "${keys[@]}" full=$rest
         row run_crowd "${keys[@]}" ranks=64 full=$every limit=120

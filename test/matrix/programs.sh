@@ -96,6 +96,27 @@ run_defined()
     "$judge"
 }
 
+# For needs=. Root's capabilities would show it processes that are not dumpable.
+drop_capabilities()
+{
+    ((EUID != 0)) || wrap="setpriv --bounding-set=-all --inh-caps=-all $wrap"
+}
+
+run_hidden_ranks()
+{
+    mpi_program_run hidden
+}
+
+run_hidden_sleepers()
+{
+    WAITS_HIDDEN=y ucp_program_run waits
+}
+
+run_absent_senders()
+{
+    mpi_program_run absent_senders
+}
+
 run_example()
 {
     local program=$build/matrix/$stack/ucp_tag
@@ -131,6 +152,11 @@ for family in soft-mlx5 soft-mlx4 soft-hns; do
     row run_windows device=$family via=mtl full="$others"
     row run_window_habits device=$family via=mtl full="$others"
     row run_forks device=$family via=mtl nonzero=$matched full="$others"
+    row run_hidden_ranks device=$family ranks=4 needs=drop_capabilities full="$others"
+    row run_hidden_ranks device=$family ranks=4 needs=drop_capabilities via=mtl full=y
+    row run_hidden_sleepers device=$family needs=drop_capabilities full="$others"
+    row run_absent_senders device=$family ranks=80 limit=180 full=y
+    row run_absent_senders device=$family ranks=80 limit=180 via=mtl full=y
     row run_huge device=$family full=y limit=300
     row run_huge device=$family via=mtl full=y limit=300
     row run_lammps device=$family ranks=4 nonzero=$matched full=y

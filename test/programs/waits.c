@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -147,6 +148,8 @@ static void receive_flood(void)
 int main(void)
 {
     REQUIRE(pipe(resume) == 0, "pipe: %m");
+    if (getenv("WAITS_HIDDEN"))
+        prctl(PR_SET_DUMPABLE, 0);
     pair_open(UCP_FEATURE_TAG | UCP_FEATURE_WAKEUP);
     pair.idle = sleep_on_descriptor;
     ping_pong();

@@ -6,8 +6,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
+
+/* In /proc/sysvipc/shm. */
+#define CREATOR_COLUMN  4
+#define RESIDENT_COLUMN 14
 
 static void *require(void *handle)
 {
@@ -58,16 +61,28 @@ static void descriptors_scan(struct footprint *footprint)
     DIR *directory = require(opendir("/proc/self/fd"));
 
     for (const struct dirent *entry; (entry = readdir(directory));) {
-        char target[64] = "";
-        struct stat status;
-
-        if (readlinkat(dirfd(directory), entry->d_name, target, sizeof(target) - 1) < 0)
-            continue;
-        footprint->descriptors++;
-        if (strstr(target, "tagwire-nic") && !fstatat(dirfd(directory), entry->d_name, &status, 0))
-            footprint->nic_kib += status.st_blocks / 2;
+        footprint->descriptors += entry->d_name[0] != '.';
     }
     closedir(directory);
+}
+
+/* What is resident of the System V segments that this process has created. */
+static long segments_kib(void)
+{
+    FILE *file = require(fopen("/proc/sysvipc/shm", "re"));
+    long bytes = 0;
+
+    for (char line[512]; fgets(line, sizeof(line), file);) {
+        long columns[RESIDENT_COLUMN + 1];
+        char *next = line;
+
+        for (int i = 0; i <= RESIDENT_COLUMN; i++)
+            columns[i] = strtol(next, &next, 10);
+        if (columns[CREATOR_COLUMN] == getpid())
+            bytes += columns[RESIDENT_COLUMN];
+    }
+    fclose(file);
+    return bytes / 1024;
 }
 
 struct footprint footprint_take(void)
@@ -75,6 +90,7 @@ struct footprint footprint_take(void)
     struct footprint footprint = {
         .private_kib = footprint_private_kib(),
         .page_tables_kib = file_scan("/proc/self/status", "VmPTE:"),
+        .nic_kib = segments_kib(),
         .mappings = file_scan("/proc/self/maps", NULL),
     };
 

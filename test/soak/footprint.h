@@ -7,7 +7,7 @@ struct footprint {
     long page_tables_kib;
     long mappings;
     long descriptors;
-    long nic_kib; /* the software NIC's own segments, which are reserved in full */
+    long nic_kib; /* resident, of the software NIC's own segments */
 };
 
 struct footprint footprint_take(void);

@@ -44,9 +44,9 @@ static void other_user(struct tw_node *node)
     require_refused(node, offsetof(struct tw_device_address, user), 1, true);
 }
 
-static void other_pid_namespace(struct tw_node *node)
+static void other_namespace(struct tw_node *node)
 {
-    require_refused(node, offsetof(struct tw_device_address, pid_namespace), 1, true);
+    require_refused(node, offsetof(struct tw_device_address, namespaces), 1, true);
 }
 
 static void other_host(struct tw_node *node)
@@ -69,7 +69,7 @@ const struct tw_case tw_address_cases[] = {
     TW_CASE_PRINTING(unknown_family, "software unknown device"),
     TW_CASE_PRINTING(hardware_peer, "the peer uses a hardware"),
     TW_CASE_PRINTING(other_user, "of one user"),
-    TW_CASE_PRINTING(other_pid_namespace, "another PID namespace"),
+    TW_CASE_PRINTING(other_namespace, "another IPC or network namespace"),
     TW_CASE_PRINTING(other_host, "another host"),
     TW_CASE_PRINTING(no_address, "needs the peer's"),
     {.trial = {0}},

@@ -18,6 +18,7 @@ UNIT_TESTS = \
 	test/unit/initiators \
 	test/unit/interleavings \
 	test/unit/key_copies \
+	test/unit/lanes \
 	test/unit/late_writes \
 	test/unit/nic_checks \
 	test/unit/taglist \
@@ -36,6 +37,7 @@ test_unit_head_start_LDADD = $(UNIT_LIBS)
 test_unit_initiators_LDADD = $(UNIT_LIBS)
 test_unit_interleavings_LDADD = $(UNIT_LIBS)
 test_unit_key_copies_LDADD = $(UNIT_LIBS)
+test_unit_lanes_LDADD = $(UNIT_LIBS)
 test_unit_late_writes_SOURCES = test/unit/late_writes.c test/unit/victim.c test/unit/victim.h
 test_unit_late_writes_LDADD = $(UNIT_LIBS)
 test_unit_nic_checks_LDADD = $(UNIT_LIBS)

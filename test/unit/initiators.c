@@ -312,21 +312,6 @@ TEST(a_sender_that_seldom_polls_still_matches_for_an_absent_receiver)
     node_close(&sender);
 }
 
-TEST(more_senders_than_lanes_keep_their_order)
-{
-    enum {
-        SENDERS = SN_DEFAULT_LANES + 8
-    };
-    static struct node nodes[1 + SENDERS];
-    static struct stream streams[SENDERS];
-
-    open_nodes(nodes, 1 + SENDERS, 1, TW_DEFAULT_WINDOW);
-    for (unsigned i = 0; i < SENDERS; i++)
-        start(&streams[i], &nodes[1 + i], &nodes[0], i, 1000);
-    repeat_until(fewest_received(0, SENDERS) == 1000, progress_all(nodes, 1 + SENDERS));
-    close_nodes(nodes, 1 + SENDERS);
-}
-
 static size_t heap_in_use(void)
 {
     const struct mallinfo2 info = mallinfo2();
@@ -377,7 +362,6 @@ int main(void)
         cmocka_unit_test(a_sender_that_seldom_polls_still_matches_for_an_absent_receiver),
         cmocka_unit_test(a_short_send_is_done_with_its_buffer_even_if_it_has_to_wait),
         cmocka_unit_test(a_borrowed_send_in_credit_never_waits),
-        cmocka_unit_test(more_senders_than_lanes_keep_their_order),
         cmocka_unit_test(a_peer_costs_at_most_256_bytes),
     };
 
