@@ -43,6 +43,7 @@ AS_IF([test -n "$tw_mpicc"], [
         AS_IF([test -d "$tw_dir/openmpi"], [MTL_CFLAGS="$MTL_CFLAGS -isystem $tw_dir/openmpi"])
     done
     MTL_CFLAGS="$MTL_CFLAGS `$PKG_CONFIG --cflags pmix 2>/dev/null`"
+    MTL_CFLAGS="$MTL_CFLAGS -idirafter `cd "$srcdir" && pwd`/src/mtl/fallback"
     # Its free lists are inline, and use a 16-byte compare-and-swap.
     AS_CASE([$host_cpu], [x86_64], [MTL_CFLAGS="$MTL_CFLAGS -mcx16"])
     tw_saved_CPPFLAGS=$CPPFLAGS
@@ -50,12 +51,18 @@ AS_IF([test -n "$tw_mpicc"], [
     AC_COMPILE_IFELSE([AC_LANG_SOURCE([[
         #include <ompi_config.h>
         #include <ompi/mca/mtl/mtl.h>
-        #include <opal/mca/pmix/pmix.h>
-        #if OMPI_MAJOR_VERSION != 4 || OMPI_MINOR_VERSION != 1 || OMPI_GROUP_SPARSE
-        #error the MTL is written for Open MPI 4.1 without sparse groups
+        #if OMPI_MAJOR_VERSION == 4 && OMPI_MINOR_VERSION == 1 && !OMPI_GROUP_SPARSE
+        #include <opal/mca/pmix/base/base.h>
+        #elif OMPI_MAJOR_VERSION == 5 && OMPI_MINOR_VERSION == 0 && !OMPI_GROUP_SPARSE
+        #include <opal/mca/pmix/pmix-internal.h>
+        #else
+        #error the MTL is written for Open MPI 4.1 and 5.0 without sparse groups
         #endif
         ]])], [tw_mtl_missing=],
-        [tw_mtl_missing="it needs the component headers of Open MPI 4.1 (its --with-devel-headers), and $tw_mpicc has none"])
+        [tw_mtl_missing="it needs the component headers of Open MPI 4.1 or 5.0 (its --with-devel-headers), and $tw_mpicc has none"])
+    AS_CASE([`"$tw_mpicc" --showme:version 2>&1`],
+        [*"Open MPI 4."*], [MTL_LIBS="-lopen-rte -lopen-pal"],
+        [MTL_LIBS="-lopen-pal `$PKG_CONFIG --libs pmix 2>/dev/null || echo -lpmix`"])
     CPPFLAGS=$tw_saved_CPPFLAGS
 ])
 AS_IF([test -n "$tw_mtl_missing"], [
@@ -65,4 +72,5 @@ AS_IF([test -n "$tw_mtl_missing"], [
 ])
 AM_CONDITIONAL([MTL], [test -z "$tw_mtl_missing"])
 AC_SUBST([MTL_CFLAGS])
+AC_SUBST([MTL_LIBS])
 ])

@@ -30,8 +30,10 @@ static const struct tw_setting {
      * Open MPI's pml ucx steps aside unless it sees a transport from this list. Its list of devices
      * stays as it is: a match there would also give Open MPI 5's windows to osc ucx.
      */
-    {"ucx", TW_DEFAULT, "OMPI_MCA_pml_ucx_tls", "any"},
-    {"mtl", TW_FORCED, "OMPI_MCA_pml", "cm"},
+    {NULL, TW_DEFAULT, "OMPI_MCA_pml_ucx_tls", "any"},
+    /* Where the MTL stands aside, pml ucx (at priority 19) comes next, and then ob1. */
+    {"mtl", TW_FORCED, "OMPI_MCA_pml", "^none"},
+    {"mtl", TW_DEFAULT, "OMPI_MCA_pml_ob1_priority", "18"},
     {"mtl", TW_FORCED, "OMPI_MCA_mtl", "tagwire"},
     {0},
 };
@@ -56,8 +58,9 @@ static void offer_mtl(void)
 #ifdef TW_MTL_MISSING
     tw_cli_fail(EXIT_FAILURE, "this build has no MTL: %s", TW_MTL_MISSING);
 #else
-    static const char name[] = "OMPI_MCA_mca_base_component_path";
-    const char *others = getenv(name) ?: "SYSTEM_DEFAULT:USER_DEFAULT";
+    /* Open MPI 5's mpirun hands the shorter name on to PMIx, which complains of each file there. */
+    static const char name[] = "OMPI_MCA_opal_mca_base_component_path";
+    const char *others = getenv(name) ?: getenv("OMPI_MCA_mca_base_component_path") ?: "SYSTEM_DEFAULT:USER_DEFAULT";
     char *directory = tw_paths_library("mca_mtl_tagwire.so");
 
     strrchr(directory, '/')[0] = '\0';

@@ -1,10 +1,18 @@
-# Open MPI finds a component by its file name.
 if MTL
-pkglib_LTLIBRARIES += mca_mtl_tagwire.la
+pkglib_LTLIBRARIES += mca_mtl_tagwire.la libtagwire_mtl.la
 endif
-mca_mtl_tagwire_la_SOURCES = \
+
+# Open MPI finds a component by its file name. This one only loads the next.
+mca_mtl_tagwire_la_SOURCES = src/mtl/entry.c
+mca_mtl_tagwire_la_CPPFLAGS = $(AM_CPPFLAGS) $(MTL_CFLAGS)
+mca_mtl_tagwire_la_LDFLAGS = -module -avoid-version -Wl,-z,defs
+mca_mtl_tagwire_la_LIBADD = $(MPI_LIBS) -ldl
+
+libtagwire_mtl_la_SOURCES = \
 	src/mtl/arrival.c \
 	src/mtl/arrival.h \
+	src/mtl/choice.c \
+	src/mtl/choice.h \
 	src/mtl/component.c \
 	src/mtl/datatype.h \
 	src/mtl/direct.c \
@@ -16,11 +24,15 @@ mca_mtl_tagwire_la_SOURCES = \
 	src/mtl/fetch.c \
 	src/mtl/fetch.h \
 	src/mtl/handover.h \
+	src/mtl/held.h \
+	src/mtl/hosts.c \
+	src/mtl/hosts.h \
 	src/mtl/iface.c \
 	src/mtl/iface.h \
 	src/mtl/mtl.h \
 	src/mtl/peer.c \
 	src/mtl/peer.h \
+	src/mtl/pmix.h \
 	src/mtl/probe.c \
 	src/mtl/probe.h \
 	src/mtl/receive.c \
@@ -29,14 +41,20 @@ mca_mtl_tagwire_la_SOURCES = \
 	src/mtl/request.h \
 	src/mtl/send.c \
 	src/mtl/send.h \
+	src/mtl/stage.c \
+	src/mtl/stage.h \
+	src/mtl/stream.c \
+	src/mtl/stream.h \
 	src/mtl/unexpected.c \
 	src/mtl/unexpected.h \
 	src/mtl/wire.h \
 	src/stub/loader.c \
-	tm/key_table.c
-mca_mtl_tagwire_la_CPPFLAGS = $(AM_CPPFLAGS) $(MTL_CFLAGS)
+	tm/key_table.c \
+	tm/matcher.c
+libtagwire_mtl_la_CPPFLAGS = $(AM_CPPFLAGS) $(MTL_CFLAGS)
 # With -fsanitize=bool, gcc 12 hoists a volatile load out of a loop in Open MPI's wait_sync.h.
-mca_mtl_tagwire_la_CFLAGS = $(AM_CFLAGS) $(LTO_CFLAGS) -fno-sanitize=bool
-mca_mtl_tagwire_la_LDFLAGS = -module -avoid-version -Wl,-z,defs
-mca_mtl_tagwire_la_LIBADD = $(UCX_LIBS) $(MPI_LIBS) -lopen-rte -lopen-pal -ldl
+libtagwire_mtl_la_CFLAGS = $(AM_CFLAGS) $(LTO_CFLAGS) -fno-sanitize=bool
+libtagwire_mtl_la_LDFLAGS = -module -avoid-version -Wl,-z,defs
+libtagwire_mtl_la_LIBADD = $(UCX_LIBS) $(MPI_LIBS) $(MTL_LIBS) -ldl
+EXTRA_DIST += src/mtl/fallback
 TIDY_FLAGS += $(MTL_CFLAGS)

@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The iface's callbacks for messages that meet no receive. */
+/* The iface's callbacks for messages that meet none of its receives. */
 #include "mtl/arrival.h"
 
 #include "base/copy.h"
-#include "mtl/mtl.h"
+#include "mtl/held.h"
+#include "mtl/receive.h"
 
 /* The transport cannot take a message back, and a job that has lost one must not go on. */
 TW_INLINE struct tw_mtl_message *arrival_keep(uct_tag_t tag, const void *data, size_t size)
@@ -22,7 +23,12 @@ ucs_status_t tw_mtl_arrival_on_eager(void *argument TW_UNUSED, void *data, size_
                                      unsigned flags TW_UNUSED, uct_tag_t tag, uint64_t immediate,
                                      void **context TW_UNUSED)
 {
-    arrival_keep(tag, data, length)->send_id = immediate;
+    struct tw_mtl_request *held = tw_mtl_held_take(tag);
+
+    if (held)
+        tw_mtl_receive_eager(held, tag, immediate, data, length);
+    else
+        arrival_keep(tag, data, length)->send_id = immediate;
     return UCS_OK;
 }
 
@@ -36,6 +42,13 @@ ucs_status_t tw_mtl_arrival_on_rndv(void *argument TW_UNUSED, unsigned flags TW_
     memcpy(&offer, header, tw_min(header_length, sizeof(offer)));
     if (address)
         memcpy(offer.packed_key, packed_key, TW_MTL_KEY_SIZE);
+
+    struct tw_mtl_request *held = tw_mtl_held_take(tag);
+
+    if (held) {
+        tw_mtl_receive_offer(held, tag, &offer);
+        return UCS_OK;
+    }
 
     struct tw_mtl_message *message = arrival_keep(tag, &offer, sizeof(offer));
 

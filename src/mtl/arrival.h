@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The iface's callbacks for messages that meet no receive. */
+/* The iface's callbacks for messages that meet none of its receives. */
 #pragma once
 
 #include <uct/api/uct.h>

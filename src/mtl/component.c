@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The component and the module, as Open MPI's pml/cm finds them. */
+/* The component and the module, as Open MPI's pml/cm finds them through entry.c. */
+#include "mtl/choice.h"
 #include "mtl/direct.h"
 #include "mtl/iface.h"
 #include "mtl/probe.h"
@@ -31,14 +32,26 @@ int tw_mtl_fail(const char *format, ...)
     return OMPI_ERROR;
 }
 
+void tw_mtl_announce(const char *message)
+{
+    if (OMPI_PROC_MY_NAME->vpid == 0)
+        fprintf(stderr, "tagwire: %s\n", message);
+}
+
+void tw_mtl_refuse_tag(int tag)
+{
+    tw_mtl_fail("MPI_ERR_TAG: %d is past MPI_TAG_UB, %d", tag, TW_MTL_MAX_TAG);
+    ompi_rte_abort(MPI_ERR_TAG, NULL);
+}
+
 static int module_add_comm(mca_mtl_base_module_t *module TW_UNUSED, ompi_communicator_t *comm)
 {
     if (ompi_comm_size(comm) > TW_MTL_MAX_SOURCE + 1)
         return tw_mtl_fail("a communicator of %d processes is past the limit of %d",
                            ompi_comm_size(comm), TW_MTL_MAX_SOURCE + 1);
     /* This is the first call after Open MPI has settled its table of point-to-point calls. */
-    if (comm == &ompi_mpi_comm_world.comm && direct_calls)
-        return tw_mtl_direct_install();
+    if (comm == &ompi_mpi_comm_world.comm)
+        return tw_mtl_direct_install(direct_calls);
     return OMPI_SUCCESS;
 }
 
@@ -52,6 +65,7 @@ static void module_close(void)
 {
     tw_mtl_iface_close();
     tw_mtl_unexpected_cleanup(&tw_mtl.unexpected);
+    tw_matcher_destroy(&tw_mtl.held);
     OBJ_DESTRUCT(&tw_mtl.lock);
 }
 
@@ -83,22 +97,39 @@ static mca_mtl_base_module_t tagwire_module = {
     .mtl_del_comm = module_del_comm,
 };
 
+/* A rank that fails by itself stops the job: the others could not follow it to another pml. */
+static bool module_open(void)
+{
+    const bool is_ready = tw_mtl_unexpected_init(&tw_mtl.unexpected) &&
+                          tw_matcher_init(&tw_mtl.held) && !tw_mtl_iface_find_device();
+
+    if (is_ready && !tw_mtl_choice_takes_job())
+        return false;
+    tw_mtl_choice_drop_rivals();
+    return is_ready && !tw_mtl_iface_open(eager_limit) && !opal_progress_register(tw_mtl_progress);
+}
+
+#if OMPI_MAJOR_VERSION >= 5
+#define GPU_SUPPORT_PARAMETER , bool *gpu_support TW_UNUSED
+#else
+#define GPU_SUPPORT_PARAMETER
+#endif
+
 static mca_mtl_base_module_t *component_init(bool progress_threads TW_UNUSED,
-                                             bool mpi_threads TW_UNUSED)
+                                             bool mpi_threads TW_UNUSED GPU_SUPPORT_PARAMETER)
 {
     tw_mtl = (struct tw_mtl){.finished_end = &tw_mtl.first_finished};
     OBJ_CONSTRUCT(&tw_mtl.lock, opal_mutex_t);
-    if (!tw_mtl_unexpected_init(&tw_mtl.unexpected) || tw_mtl_iface_open(eager_limit) ||
-        opal_progress_register(tw_mtl_progress)) {
-        module_close();
-        return NULL;
-    }
-    return &tagwire_module;
+    ucs_list_head_init(&tw_mtl.stages);
+    if (module_open())
+        return &tagwire_module;
+    module_close();
+    return NULL;
 }
 
 static int component_register(void)
 {
-    const mca_base_component_t *self = &mca_mtl_tagwire_component.mtl_version;
+    const mca_base_component_t *self = &tw_mtl_component.mtl_version;
 
     eager_limit = SIZE_MAX;
     direct_calls = true;
@@ -115,40 +146,20 @@ static int component_register(void)
     return OMPI_SUCCESS;
 }
 
-/* Open MPI's structures change between release series, and its own check does not see that. */
-static bool library_is_as_built(void)
-{
-    char running[MPI_MAX_LIBRARY_VERSION_STRING];
-    char built[32];
-    int length;
-
-    PMPI_Get_library_version(running, &length);
-    length =
-        snprintf(built, sizeof(built), "Open MPI v%d.%d.", OMPI_MAJOR_VERSION, OMPI_MINOR_VERSION);
-    if (strncmp(running, built, length) == 0)
-        return true;
-    fprintf(stderr, "tagwire: the MTL was built for %sx, but this process runs %.*s\n", built,
-            (int)strcspn(running, ","), running);
-    return false;
-}
-
 /* A job that does not name the component never gets it. */
 static int component_query(mca_base_module_t **module, int *priority)
 {
     const char *selection = ompi_mtl_base_framework.framework_selection;
 
-    if (!selection || selection[0] == '^' || !strstr(selection, "tagwire") ||
-        !library_is_as_built())
+    if (!selection || selection[0] == '^' || !strstr(selection, "tagwire"))
         return OMPI_ERR_NOT_AVAILABLE;
     *module = (mca_base_module_t *)&tagwire_module;
     *priority = TW_MTL_PRIORITY;
     return OMPI_SUCCESS;
 }
 
-mca_mtl_base_component_t mca_mtl_tagwire_component = {
+mca_mtl_base_component_t tw_mtl_component = {
     .mtl_version = {MCA_MTL_BASE_VERSION_2_0_0, .mca_component_name = "tagwire",
-                    MCA_BASE_MAKE_VERSION(component, OMPI_MAJOR_VERSION, OMPI_MINOR_VERSION,
-                                          OMPI_RELEASE_VERSION),
                     .mca_query_component = component_query,
                     .mca_register_component_params = component_register},
     .mtl_init = component_init,

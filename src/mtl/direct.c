@@ -7,23 +7,20 @@
 #include "mtl/direct_send.h"
 #include "mtl/receive.h"
 
-#include <dlfcn.h>
-#include <ompi/mca/pml/pml.h>
+#include <ompi/mca/pml/base/base.h>
 #include <string.h>
 
-static mca_pml_base_module_t cm;
+static mca_pml_base_module_t original;
 
 static int direct_recv(void *buffer, size_t count, ompi_datatype_t *type, int source, int tag,
                        ompi_communicator_t *comm, ompi_status_public_t *status)
 {
     struct tw_mtl_blocking call;
 
-    if (!tw_mtl_type_is_contiguous(type, count))
-        return cm.pml_recv(buffer, count, type, source, tag, comm, status);
+    if (!tw_mtl_request_set_typed(&call.request, buffer, count, type, false))
+        return OMPI_ERR_OUT_OF_RESOURCE;
     tw_mtl_blocking_init(&call);
     tw_mtl_receive_init(&call.request);
-    tw_mtl_request_set_buffer(&call.request, tw_mtl_type_first_byte(buffer, type),
-                              count * type->super.size);
     tw_mtl_receive_start(&call.request, comm, source, tag);
 
     int result = tw_mtl_blocking_wait(&call);
@@ -36,16 +33,16 @@ static int direct_recv(void *buffer, size_t count, ompi_datatype_t *type, int so
 static TW_NOINLINE int irecv_any(void *buffer, size_t count, ompi_datatype_t *type, int source,
                                  int tag, ompi_communicator_t *comm, ompi_request_t **handle)
 {
-    if (!tw_mtl_type_is_contiguous(type, count))
-        return cm.pml_irecv(buffer, count, type, source, tag, comm, handle);
-
     struct tw_mtl_direct_request *direct = tw_mtl_direct_request_get(comm);
 
     if (!direct)
         return OMPI_ERR_OUT_OF_RESOURCE;
+    if (!tw_mtl_request_set_typed(&direct->request, buffer, count, type, false)) {
+        direct->holders = 1;
+        ompi_request_free(&(ompi_request_t *){&direct->ompi});
+        return OMPI_ERR_OUT_OF_RESOURCE;
+    }
     *handle = &direct->ompi;
-    tw_mtl_request_set_buffer(&direct->request, tw_mtl_type_first_byte(buffer, type),
-                              count * type->super.size);
     return tw_mtl_receive_start(&direct->request, comm, source, tag);
 }
 
@@ -77,29 +74,47 @@ static int direct_start(size_t count, ompi_request_t **requests)
     return result;
 }
 
-int tw_mtl_direct_install(void)
+/* At every start, pml/cm's persistent buffered send would repeat the data of the first. */
+static int isend_init_if_buffered(const void *buffer, size_t count, ompi_datatype_t *type, int rank,
+                                  int tag, mca_pml_base_send_mode_t mode, ompi_communicator_t *comm,
+                                  ompi_request_t **handle)
 {
-    Dl_info owner;
+    return (mode == MCA_PML_BASE_SEND_BUFFERED
+                ? tw_mtl_direct_isend_init
+                : original.pml_isend_init)(buffer, count, type, rank, tag, mode, comm, handle);
+}
 
-    /* A component that wraps pml/cm, to monitor or log, has to see every call. */
-    if (!dladdr(mca_pml.pml_send, &owner) || !strstr(owner.dli_fname, "mca_pml_cm."))
-        return OMPI_SUCCESS;
+int tw_mtl_direct_install(bool wanted)
+{
+    /* A component that wraps pml/cm, to monitor or log, takes its place and has to see the calls.
+     */
+    const bool is_wrapped =
+        strcmp(mca_pml_base_selected_component.pmlm_version.mca_component_name, "cm") != 0;
+
     if (tw_mtl_direct_requests_init() != OPAL_SUCCESS)
         return OMPI_ERR_OUT_OF_RESOURCE;
-    cm = mca_pml;
-    mca_pml.pml_recv = direct_recv;
-    mca_pml.pml_irecv = direct_irecv;
-    mca_pml.pml_send = tw_mtl_direct_send;
-    mca_pml.pml_isend = tw_mtl_direct_isend;
-    mca_pml.pml_isend_init = tw_mtl_direct_isend_init;
-    mca_pml.pml_start = direct_start;
+    original = mca_pml;
+    if (wanted && !is_wrapped) {
+        mca_pml.pml_recv = direct_recv;
+        mca_pml.pml_irecv = direct_irecv;
+        mca_pml.pml_send = tw_mtl_direct_send;
+        mca_pml.pml_isend = tw_mtl_direct_isend;
+        mca_pml.pml_isend_init = tw_mtl_direct_isend_init;
+        mca_pml.pml_start = direct_start;
+        return OMPI_SUCCESS;
+    }
+    mca_pml.pml_isend_init = isend_init_if_buffered;
+    if (opal_using_threads())
+        tw_mtl_announce("calls go through pml cm, where MPI_Request_free of an active request "
+                        "races with its completion in another thread");
     return OMPI_SUCCESS;
 }
 
 void tw_mtl_direct_remove(void)
 {
-    if (mca_pml.pml_recv != direct_recv)
+    if (!original.pml_recv)
         return;
-    mca_pml = cm;
+    mca_pml = original;
+    original.pml_recv = NULL;
     tw_mtl_direct_requests_cleanup();
 }

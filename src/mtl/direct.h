@@ -6,5 +6,8 @@
  */
 #pragma once
 
-int tw_mtl_direct_install(void);
+#include <stdbool.h>
+
+/* Unless WANTED, it takes only what pml/cm would get wrong. */
+int tw_mtl_direct_install(bool wanted);
 void tw_mtl_direct_remove(void);

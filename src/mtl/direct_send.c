@@ -10,25 +10,21 @@
 
 #define MOST_SENDS_PER_POLL 1024
 
-/* Packs the message into ROOM, which the request gives up by DUTY when it ends. */
-static void send_pack(struct tw_mtl_request *request, const struct tw_mtl_send_call *call,
-                      void *room, enum tw_mtl_duty duty)
+static void send_pack(const struct tw_mtl_send_call *call, void *room, size_t length)
 {
     opal_convertor_t convertor;
 
     OBJ_CONSTRUCT(&convertor, opal_convertor_t);
     opal_convertor_copy_and_prepare_for_send(ompi_mpi_local_convertor, &call->type->super,
                                              call->count, call->buffer, 0, &convertor);
-    tw_mtl_request_set_buffer(request, room, convertor.local_size);
-    request->duties = duty;
-    tw_mtl_request_fill(request, &convertor);
+    tw_mtl_pack(&convertor, room, length);
     OBJ_DESTRUCT(&convertor);
 }
 
 /* The message goes on from the attached buffer, with a request that the program never sees. */
-static int send_buffered(const struct tw_mtl_send_call *call, size_t length,
-                         ompi_communicator_t *comm)
+static int send_buffered(const struct tw_mtl_send_call *call, ompi_communicator_t *comm)
 {
+    const size_t length = call->count * call->type->super.size;
     void *room = mca_pml_base_bsend_request_alloc_buf(length);
 
     if (!room)
@@ -41,13 +37,16 @@ static int send_buffered(const struct tw_mtl_send_call *call, size_t length,
         return MPI_ERR_NO_MEM;
     }
     direct->holders = 1;
-    send_pack(&direct->request, call, room, TW_MTL_FREE_ATTACHED);
+    send_pack(call, room, length);
+    tw_mtl_request_set_buffer(&direct->request, room, length);
+    direct->request.duties = TW_MTL_FREE_ATTACHED;
     tw_mtl_send_start(&direct->request, comm, call->rank, call->tag, call->mode);
     return MPI_SUCCESS;
 }
 
 static void send_end(struct tw_mtl_request *request, int error)
 {
+    tw_mtl_request_set_buffer(request, NULL, 0);
     tw_mtl_request_status(request)->MPI_ERROR = error;
     request->super.completion_callback(&request->super);
 }
@@ -56,24 +55,13 @@ static void send_end(struct tw_mtl_request *request, int error)
 static void send_start(struct tw_mtl_request *request, const struct tw_mtl_send_call *call,
                        ompi_communicator_t *comm)
 {
-    const size_t length = call->count * call->type->super.size;
-
     *tw_mtl_request_status(request) = ompi_status_empty;
-    tw_mtl_request_set_buffer(request, tw_mtl_type_first_byte(call->buffer, call->type), length);
-    if (call->mode == MCA_PML_BASE_SEND_BUFFERED) {
-        send_end(request, send_buffered(call, length, comm));
-        return;
-    }
-    if (length > 0 && !tw_mtl_type_is_contiguous(call->type, call->count)) {
-        void *room = malloc(length);
-
-        if (!room) {
-            send_end(request, MPI_ERR_NO_MEM);
-            return;
-        }
-        send_pack(request, call, room, TW_MTL_FREE);
-    }
-    tw_mtl_send_start(request, comm, call->rank, call->tag, call->mode);
+    if (call->mode == MCA_PML_BASE_SEND_BUFFERED)
+        send_end(request, send_buffered(call, comm));
+    else if (tw_mtl_request_set_typed(request, call->buffer, call->count, call->type, true))
+        tw_mtl_send_start(request, comm, call->rank, call->tag, call->mode);
+    else
+        send_end(request, MPI_ERR_NO_MEM);
 }
 
 static TW_NOINLINE int send_and_wait(const struct tw_mtl_send_call *send, ompi_communicator_t *comm)
@@ -93,7 +81,7 @@ TW_INLINE bool send_at_once(const void *buffer, size_t count, ompi_datatype_t *t
     uct_ep_h ep = tw_mtl_type_is_plain(type) ? tw_mtl_peer_find(comm, rank) : NULL;
 
     return tw_likely(ep && length <= tw_mtl.max_short && mode != MCA_PML_BASE_SEND_SYNCHRONOUS) &&
-           uct_ep_tag_eager_short(ep, tw_mtl_tag_pack(comm->c_contextid, comm->c_my_rank, tag),
+           uct_ep_tag_eager_short(ep, tw_mtl_tag_pack(tw_mtl_context(comm), comm->c_my_rank, tag),
                                   tw_mtl_type_first_byte(buffer, type), length) == UCS_OK;
 }
 

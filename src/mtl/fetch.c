@@ -3,8 +3,17 @@
 #include "mtl/fetch.h"
 
 #include "mtl/peer.h"
+#include "mtl/stage.h"
+#include "mtl/stream.h"
 
 static ucs_status_t fetch_step(uct_pending_req_t *pending);
+
+static ucs_status_t fetch_settle(struct tw_mtl_request *request, ucs_status_t status)
+{
+    if (request->receive.stage && status != UCS_INPROGRESS && status != UCS_ERR_NO_RESOURCE)
+        tw_mtl_stage_leave(request);
+    return tw_mtl_request_settle(request, status);
+}
 
 static void fetch_on_piece(uct_completion_t *completion)
 {
@@ -13,24 +22,28 @@ static void fetch_on_piece(uct_completion_t *completion)
     if (completion->status == UCS_OK)
         tw_mtl_request_issue(request, fetch_step);
     else
-        tw_mtl_request_fail(request, completion->status);
+        fetch_settle(request, completion->status);
 }
 
 static ucs_status_t fetch_piece(struct tw_mtl_request *request)
 {
     const struct tw_mtl_offer *offer = &request->receive.offer;
     const size_t offset = request->receive.fetched;
+    struct tw_mtl_stage *stage = request->receive.stage;
     uct_rkey_bundle_t key;
-    ucs_status_t status = tw_mtl_request_register(request, UCT_MD_MEM_ACCESS_LOCAL_WRITE);
+    ucs_status_t status =
+        stage ? UCS_OK : tw_mtl_request_register(request, UCT_MD_MEM_ACCESS_LOCAL_WRITE);
 
     if (status == UCS_OK)
         status = uct_rkey_unpack(tw_mtl.component, offer->packed_key, &key);
     if (status != UCS_OK)
         return status;
 
-    const uct_iov_t iov = {request->data + offset, tw_min(offer->length - offset, tw_mtl.max_piece),
-                           request->memh, .count = 1};
+    uct_iov_t iov =
+        stage ? tw_mtl_stage_piece(stage, offset)
+              : (uct_iov_t){request->data + offset, tw_mtl.max_piece, request->memh, .count = 1};
 
+    iov.length = tw_min(iov.length, offer->length - offset);
     request->completion = (uct_completion_t){.func = fetch_on_piece, .count = 1};
     status = uct_ep_get_zcopy(request->ep, &iov, 1, offer->address + offset, key.rkey,
                               &request->completion);
@@ -40,27 +53,55 @@ static ucs_status_t fetch_piece(struct tw_mtl_request *request)
     return status;
 }
 
-/* Pieces are so large that one at a time keeps the link busy. */
+/* Unpacks the staged piece that ends at LANDED, unless an earlier step has. */
+static void fetch_unpack(struct tw_mtl_request *request, size_t landed)
+{
+    const size_t offset = request->receive.unpacked;
+
+    if (!request->receive.stage)
+        return;
+    tw_mtl_unpack(request->convertor, tw_mtl_stage_piece(request->receive.stage, offset).buffer,
+                  landed - offset);
+    request->receive.unpacked = landed;
+}
+
+/* One read is in flight at a time, and none when a step begins. */
 static ucs_status_t fetch_step(uct_pending_req_t *pending)
 {
     struct tw_mtl_request *request = tw_mtl_request_of(pending, pending);
     const struct tw_mtl_offer *offer = &request->receive.offer;
     ucs_status_t status = UCS_OK;
 
-    while (status == UCS_OK && request->receive.fetched < offer->length)
+    while (status == UCS_OK && request->receive.fetched < offer->length) {
+        const size_t landed = request->receive.fetched;
+
         status = fetch_piece(request);
-    if (status == UCS_OK)
+        fetch_unpack(request, landed);
+    }
+    if (status == UCS_OK) {
         status = uct_ep_am_short(request->ep, TW_MTL_AM_RELEASE, offer->send_id, NULL, 0);
-    return tw_mtl_request_settle(request, status);
+        fetch_unpack(request, offer->length);
+    }
+    return fetch_settle(request, status);
 }
 
 void tw_mtl_fetch_start(struct tw_mtl_request *request, const struct tw_mtl_offer *offer)
 {
+    ucs_status_t status = UCS_OK;
+
     request->receive.offer = *offer;
     request->receive.fetched = 0;
+    request->receive.unpacked = 0;
+    request->receive.stage = NULL;
     request->ep = tw_mtl_peer_get(request->comm, tw_mtl_request_status(request)->MPI_SOURCE);
-    if (request->ep)
-        tw_mtl_request_issue(request, fetch_step);
+    if (!request->ep)
+        status = UCS_ERR_UNREACHABLE;
+    else if (offer->length > 0 && offer->is_stream)
+        tw_mtl_stream_accept(request);
+    else if (offer->length > 0 && (request->duties & TW_MTL_CONVERT))
+        status = tw_mtl_stage_enter(request, fetch_step);
     else
-        tw_mtl_request_fail(request, UCS_ERR_UNREACHABLE);
+        tw_mtl_request_issue(request, fetch_step);
+    if (status != UCS_OK)
+        tw_mtl_request_fail(request, status);
 }

@@ -5,6 +5,8 @@
 #include "mtl/arrival.h"
 #include "mtl/peer.h"
 #include "mtl/send.h"
+#include "mtl/stage.h"
+#include "mtl/stream.h"
 #include "stub/loader.h"
 #include "uct/plugin.h"
 
@@ -51,6 +53,11 @@ static ucs_status_t open_domain(void)
 
 static ucs_status_t open_iface(const char *device)
 {
+    static const uct_am_callback_t handlers[] = {
+        [TW_MTL_AM_RELEASE] = tw_mtl_send_on_release,
+        [TW_MTL_AM_ACCEPT] = tw_mtl_stream_on_accept,
+        [TW_MTL_AM_PIECE] = tw_mtl_stream_on_piece,
+    };
     const uct_iface_params_t params = {
         .field_mask = UCT_IFACE_PARAM_FIELD_OPEN_MODE | UCT_IFACE_PARAM_FIELD_DEVICE |
                       UCT_IFACE_PARAM_FIELD_HW_TM_EAGER_CB | UCT_IFACE_PARAM_FIELD_HW_TM_RNDV_CB |
@@ -68,10 +75,9 @@ static ucs_status_t open_iface(const char *device)
         return status;
     status = uct_iface_open(tw_mtl.md, tw_mtl.worker, &params, config, &tw_mtl.iface);
     uct_config_release(config);
-    if (status != UCS_OK)
-        return status;
-    return uct_iface_set_am_handler(tw_mtl.iface, TW_MTL_AM_RELEASE, tw_mtl_send_on_release, NULL,
-                                    0);
+    for (unsigned id = 0; status == UCS_OK && id < TW_COUNT(handlers); id++)
+        status = uct_iface_set_am_handler(tw_mtl.iface, id, handlers[id], NULL, 0);
+    return status;
 }
 
 /*
@@ -87,20 +93,34 @@ static ucs_status_t use_software_device(const char *device)
                           &tw_mtl.all_memory);
 }
 
-static ucs_status_t open_device(void)
+static ucs_status_t find_device(void)
 {
     uct_tl_resource_desc_t *devices;
     unsigned count;
-    ucs_status_t status = uct_md_query_tl_resources(tw_mtl.md, &devices, &count);
+    const ucs_status_t status = uct_md_query_tl_resources(tw_mtl.md, &devices, &count);
 
     if (status != UCS_OK)
         return status;
-    status = count ? open_iface(devices[0].dev_name) : UCS_ERR_NO_DEVICE;
-    tw_mtl.max_copied = SIZE_MAX;
-    if (status == UCS_OK && devices[0].dev_type == UCT_DEVICE_TYPE_SHM)
-        status = use_software_device(devices[0].dev_name);
+    if (count > 0)
+        tw_mtl.device = devices[0];
     uct_release_tl_resource_list(devices);
-    return status;
+    return count > 0 ? UCS_OK : UCS_ERR_NO_DEVICE;
+}
+
+int tw_mtl_iface_find_device(void)
+{
+    return check(find_component(), "load the plugin")
+               ?: check(open_domain() ?: find_device(), "open the device");
+}
+
+static ucs_status_t open_device(void)
+{
+    const ucs_status_t status = open_iface(tw_mtl.device.dev_name);
+
+    tw_mtl.max_copied = SIZE_MAX;
+    return status == UCS_OK && tw_mtl_device_is_software()
+               ? use_software_device(tw_mtl.device.dev_name)
+               : status;
 }
 
 static void set_limits(const uct_iface_attr_t *attr, size_t eager_limit)
@@ -108,14 +128,14 @@ static void set_limits(const uct_iface_attr_t *attr, size_t eager_limit)
     tw_mtl.max_eager = tw_min(attr->cap.tag.eager.max_bcopy, eager_limit);
     tw_mtl.max_short = tw_min(attr->cap.tag.eager.max_short, tw_mtl.max_eager);
     tw_mtl.max_piece = tw_min(attr->cap.tag.rndv.max_zcopy, attr->cap.get.max_zcopy);
+    tw_mtl.max_streamed = attr->cap.am.max_bcopy - sizeof(uint64_t);
 }
 
 int tw_mtl_iface_open(size_t eager_limit)
 {
     uct_iface_attr_t attr;
 
-    if (check(find_component(), "load the plugin") || check(open_domain(), "open the device") ||
-        check(ucs_async_context_create(UCS_ASYNC_MODE_THREAD_SPINLOCK, &tw_mtl.async),
+    if (check(ucs_async_context_create(UCS_ASYNC_MODE_THREAD_SPINLOCK, &tw_mtl.async),
               "create an async context") ||
         check(uct_worker_create(tw_mtl.async, UCS_THREAD_MODE_SERIALIZED, &tw_mtl.worker),
               "create a worker") ||
@@ -130,6 +150,7 @@ void tw_mtl_iface_close(void)
 {
     if (tw_mtl.iface)
         uct_iface_close(tw_mtl.iface);
+    tw_mtl_stages_destroy();
     if (tw_mtl.all_memory)
         uct_md_mem_dereg(tw_mtl.md, tw_mtl.all_memory);
     if (tw_mtl.worker)

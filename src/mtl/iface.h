@@ -2,8 +2,15 @@
 /* Opens Tagwire's uct_iface through the public UCT API, and publishes its address. */
 #pragma once
 
-#include <stddef.h>
+#include "mtl/mtl.h"
 
-/* Returns an Open MPI error code, having said why. tw_mtl_iface_close follows in any case. */
+/* These two return an Open MPI error code, having said why. tw_mtl_iface_close follows in any case.
+ */
+int tw_mtl_iface_find_device(void);
 int tw_mtl_iface_open(size_t eager_limit);
 void tw_mtl_iface_close(void);
+
+static inline bool tw_mtl_device_is_software(void)
+{
+    return tw_mtl.device.dev_type == UCT_DEVICE_TYPE_SHM;
+}

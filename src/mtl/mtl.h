@@ -7,6 +7,7 @@
 #include "base/compiler.h"
 #include "mtl/handover.h"
 #include "mtl/unexpected.h"
+#include "tm/matcher.h"
 
 #include <ompi/communicator/communicator.h>
 #include <ompi/datatype/ompi_datatype.h>
@@ -28,23 +29,41 @@ struct tw_mtl {
     struct tw_mtl_request *first_finished;
     struct tw_mtl_request **finished_end;
     struct tw_mtl_unexpected unexpected;
+    size_t held_count;
     unsigned queued_sends; /* since a send last polled */
     opal_mutex_t lock;
 
+    struct tw_matcher held; /* see held.h */
+    ucs_list_link_t stages; /* see stage.h */
+    size_t max_streamed;    /* bytes of data in one piece of a stream */
+
     uct_component_h component;
     uct_md_h md;
+    uct_tl_resource_desc_t device;
     ucs_async_context_t *async;
     uct_worker_h worker;
 };
 
 extern struct tw_mtl tw_mtl __attribute__((visibility("hidden")));
-extern __attribute__((visibility("default"))) mca_mtl_base_component_t mca_mtl_tagwire_component;
+extern __attribute__((visibility("default"))) mca_mtl_base_component_t tw_mtl_component;
 
 /* Prints "tagwire: MESSAGE" with this process's rank and host, and returns OMPI_ERROR. */
 int tw_mtl_fail(const char *format, ...) __attribute__((cold, format(printf, 1, 2)));
 
+/* Prints "tagwire: MESSAGE" once for the job. */
+void tw_mtl_announce(const char *message);
+
 /* Unlocks, and completes the finished requests. Their callbacks may call MPI again. */
 void tw_mtl_leave_and_complete(void);
+
+TW_INLINE uint32_t tw_mtl_context(const ompi_communicator_t *comm)
+{
+#if OMPI_MAJOR_VERSION >= 5
+    return comm->c_index; /* the same in every process, unless the MTL offers extended ids */
+#else
+    return comm->c_contextid;
+#endif
+}
 
 /* Every use of the iface, the peers and the unexpected queue lies between these two. */
 TW_INLINE void tw_mtl_enter(void)

@@ -2,10 +2,10 @@
 /* One endpoint per process, opened on first use. */
 #include "mtl/peer.h"
 
+#include "mtl/pmix.h"
 #include "mtl/request.h"
 
 #include <ompi/runtime/mpiruntime.h>
-#include <opal/mca/pmix/pmix.h>
 
 _Static_assert(!OMPI_GROUP_SPARSE, "tw_mtl_peer_find reads dense groups only");
 
@@ -21,8 +21,7 @@ int tw_mtl_peer_publish_self(const uct_iface_attr_t *attr)
     address->device_length = attr->device_addr_len;
     uct_iface_get_device_address(tw_mtl.iface, (void *)address->bytes);
     uct_iface_get_address(tw_mtl.iface, (void *)(address->bytes + address->device_length));
-    OPAL_MODEX_SEND(result, OPAL_PMIX_GLOBAL, &mca_mtl_tagwire_component.mtl_version, address,
-                    size);
+    OPAL_MODEX_SEND(result, TW_MTL_PMIX_GLOBAL, &tw_mtl_component.mtl_version, address, size);
     free(address);
     return result;
 }
@@ -44,7 +43,7 @@ static const char *endpoint_create(const struct tw_mtl_address *address, size_t 
 
     if (!uct_iface_is_reachable(tw_mtl.iface, params.dev_addr, params.iface_addr))
         return "a software device joins the processes of one host only; use a real NIC, or "
-               "`tagwire run --via ucx`, which reaches other hosts by TCP";
+               "`tagwire run --via ucx`, which leaves other hosts to UCX";
 
     ucs_status_t status = uct_ep_create(&params, ep);
 
@@ -60,7 +59,7 @@ static uct_ep_h proc_connect(ompi_proc_t *proc)
 
     if (ep)
         return ep;
-    OPAL_MODEX_RECV(result, &mca_mtl_tagwire_component.mtl_version, &proc->super.proc_name,
+    OPAL_MODEX_RECV(result, &tw_mtl_component.mtl_version, &proc->super.proc_name,
                     (void **)&address, &size);
 
     const char *cause = result == OPAL_SUCCESS && address ? endpoint_create(address, size, &ep)

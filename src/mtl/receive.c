@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Receives: each takes a message that is waiting, or is posted to the iface. */
+/* Receives: each takes a message that is waiting, or is posted to the iface, or is held. */
 #include "mtl/receive.h"
 
 #include "base/copy.h"
 #include "mtl/fetch.h"
+#include "mtl/held.h"
 
 /* Fills in the status, and says whether the message fits. */
 TW_INLINE bool receive_accept(struct tw_mtl_request *request, uct_tag_t tag, size_t length)
@@ -18,31 +19,41 @@ TW_INLINE bool receive_accept(struct tw_mtl_request *request, uct_tag_t tag, siz
 
 /* DATA is NULL if it is in place already. Even a truncated message releases its sender. */
 TW_INLINE void receive_eager(struct tw_mtl_request *request, uct_tag_t tag, uint64_t send_id,
-                             const void *data, size_t length)
+                             const void *data, size_t length, bool has_gaps)
 {
-    if (tw_likely(receive_accept(request, tag, length)) && data)
-        tw_copy(request->data, data, length);
+    if (tw_likely(receive_accept(request, tag, length)) && data) {
+        if (tw_unlikely(has_gaps))
+            tw_mtl_unpack(request->convertor, data, length);
+        else
+            tw_copy(request->data, data, length);
+    }
     if (tw_unlikely(send_id))
         tw_mtl_fetch_start(request, &(struct tw_mtl_offer){.send_id = send_id});
     else
         tw_mtl_request_finish(request);
 }
 
-static void receive_offer(struct tw_mtl_request *request, uct_tag_t tag, const void *bytes)
+void tw_mtl_receive_eager(struct tw_mtl_request *request, uct_tag_t tag, uint64_t send_id,
+                          const void *data, size_t length)
 {
-    struct tw_mtl_offer offer;
+    receive_eager(request, tag, send_id, data, length, request->duties & TW_MTL_CONVERT);
+}
 
-    memcpy(&offer, bytes, sizeof(offer));
-    if (!receive_accept(request, tag, offer.length))
-        offer.length = 0;
-    tw_mtl_fetch_start(request, &offer);
+void tw_mtl_receive_offer(struct tw_mtl_request *request, uct_tag_t tag, const void *offer)
+{
+    struct tw_mtl_offer wanted;
+
+    memcpy(&wanted, offer, sizeof(wanted));
+    if (!receive_accept(request, tag, wanted.length))
+        wanted.length = 0;
+    tw_mtl_fetch_start(request, &wanted);
 }
 
 static TW_COLD void receive_abandon(struct tw_mtl_request *request, ucs_status_t cause)
 {
     ompi_status_public_t *status = tw_mtl_request_status(request);
 
-    request->cancellable = false;
+    request->place = TW_MTL_NOWHERE;
     *status = ompi_status_empty;
     status->_cancelled = cause == UCS_ERR_CANCELED;
     if (status->_cancelled)
@@ -53,7 +64,7 @@ static TW_COLD void receive_abandon(struct tw_mtl_request *request, ucs_status_t
 
 static void receive_on_consumed(uct_tag_context_t *context)
 {
-    tw_mtl_request_of(context, context)->cancellable = false;
+    tw_mtl_request_of(context, context)->place = TW_MTL_NOWHERE;
 }
 
 static TW_NOINLINE void receive_land(struct tw_mtl_request *request, uct_tag_t tag,
@@ -61,7 +72,7 @@ static TW_NOINLINE void receive_land(struct tw_mtl_request *request, uct_tag_t t
                                      ucs_status_t status)
 {
     if (status == UCS_OK || status == UCS_ERR_MESSAGE_TRUNCATED)
-        receive_eager(request, tag, immediate, data, length);
+        tw_mtl_receive_eager(request, tag, immediate, data, length);
     else
         receive_abandon(request, status);
 }
@@ -72,10 +83,11 @@ TW_NOINLINE void tw_mtl_receive_on_landed(uct_tag_context_t *context, uct_tag_t 
 {
     struct tw_mtl_request *request = tw_mtl_request_of(context, context);
 
-    request->cancellable = false;
+    request->place = TW_MTL_NOWHERE;
     /* With these known, the compiler makes a function of this that calls nothing. */
-    if (tw_likely(status == UCS_OK && !immediate && length <= 64))
-        receive_eager(request, tag, 0, data, length);
+    if (tw_likely(status == UCS_OK && !immediate && length <= 64 &&
+                  !(request->duties & TW_MTL_CONVERT)))
+        receive_eager(request, tag, 0, data, length, false);
     else
         receive_land(request, tag, immediate, length, data, status);
 }
@@ -86,7 +98,7 @@ static void receive_on_offer(uct_tag_context_t *context, uct_tag_t tag, const vo
     struct tw_mtl_request *request = tw_mtl_request_of(context, context);
 
     if (status == UCS_OK && length == sizeof(struct tw_mtl_offer))
-        receive_offer(request, tag, header);
+        tw_mtl_receive_offer(request, tag, header);
     else
         receive_abandon(request, status == UCS_OK ? UCS_ERR_INVALID_PARAM : status);
 }
@@ -101,7 +113,7 @@ void tw_mtl_receive_init(struct tw_mtl_request *request)
 TW_INLINE ucs_status_t receive_post(struct tw_mtl_request *request, struct tw_mtl_selector selector,
                                     const uct_iov_t *iov)
 {
-    request->cancellable = true;
+    request->place = TW_MTL_POSTED;
     return uct_iface_tag_recv_zcopy(tw_mtl.iface, selector.key,
                                     tw_mtl_pattern_mask(selector.pattern), iov, 1,
                                     &request->context);
@@ -126,10 +138,25 @@ static ucs_status_t receive_register_and_post(struct tw_mtl_request *request,
 static void receive_message(struct tw_mtl_request *request, struct tw_mtl_message *message)
 {
     if (message->is_offer)
-        receive_offer(request, message->tag, message->data);
+        tw_mtl_receive_offer(request, message->tag, message->data);
     else
-        receive_eager(request, message->tag, message->send_id, message->data, message->length);
+        tw_mtl_receive_eager(request, message->tag, message->send_id, message->data,
+                             message->length);
     tw_mtl_unexpected_recycle(&tw_mtl.unexpected, message);
+}
+
+static void receive_await(struct tw_mtl_request *request, struct tw_mtl_selector selector)
+{
+    const bool can_post =
+        request->length <= TW_MTL_MAX_KEYLESS || !(request->duties & TW_MTL_CONVERT);
+    ucs_status_t status;
+
+    if (can_post && !tw_mtl_held_may_overlap(selector))
+        status = receive_register_and_post(request, selector);
+    else
+        status = tw_mtl_held_add(request, selector) ? UCS_OK : UCS_ERR_NO_MEMORY;
+    if (status != UCS_OK)
+        receive_abandon(request, status);
 }
 
 static TW_NOINLINE int receive_take_or_post(struct tw_mtl_request *request,
@@ -143,10 +170,7 @@ static TW_NOINLINE int receive_take_or_post(struct tw_mtl_request *request,
         tw_mtl_unexpected_remove(&tw_mtl.unexpected, message);
         receive_message(request, message);
     } else {
-        ucs_status_t status = receive_register_and_post(request, selector);
-
-        if (status != UCS_OK)
-            receive_abandon(request, status);
+        receive_await(request, selector);
     }
     tw_mtl_leave();
     return OMPI_SUCCESS;
@@ -188,8 +212,8 @@ int tw_mtl_irecv(mca_mtl_base_module_t *module TW_UNUSED, ompi_communicator_t *c
     struct tw_mtl_request *request = tw_mtl_request_of(mtl_request, super);
 
     tw_mtl_receive_init(request);
-    return tw_mtl_request_make_room(request, convertor)
-               ?: tw_mtl_receive_start(request, comm, source, tag);
+    tw_mtl_request_set_convertor(request, convertor);
+    return tw_mtl_receive_start(request, comm, source, tag);
 }
 
 int tw_mtl_imrecv(mca_mtl_base_module_t *module TW_UNUSED, opal_convertor_t *convertor,
@@ -197,10 +221,8 @@ int tw_mtl_imrecv(mca_mtl_base_module_t *module TW_UNUSED, opal_convertor_t *con
 {
     struct tw_mtl_request *request = tw_mtl_request_of(mtl_request, super);
     struct tw_mtl_message *message = (*handle)->req_ptr;
-    int result = tw_mtl_request_make_room(request, convertor);
 
-    if (result != OMPI_SUCCESS)
-        return result;
+    tw_mtl_request_set_convertor(request, convertor);
     request->comm = (*handle)->comm;
     OBJ_RELEASE((*handle)->comm); /* the request has a reference of its own */
     tw_mtl_hand_over();
@@ -221,8 +243,11 @@ int tw_mtl_cancel(mca_mtl_base_module_t *module TW_UNUSED, mca_mtl_request_t *mt
     ucs_status_t status = UCS_OK;
 
     tw_mtl_enter();
-    if (!REQUEST_COMPLETE(mtl_request->ompi_req) && request->cancellable) {
-        request->cancellable = false;
+    if (request->place == TW_MTL_HELD) {
+        tw_mtl_held_remove(request);
+        receive_abandon(request, UCS_ERR_CANCELED);
+    } else if (!REQUEST_COMPLETE(mtl_request->ompi_req) && request->place == TW_MTL_POSTED) {
+        request->place = TW_MTL_NOWHERE;
         status = uct_iface_tag_recv_cancel(tw_mtl.iface, &request->context, false);
     }
     tw_mtl_leave();

@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Receives: each takes a message that is waiting, or is posted to the iface. */
+/* Receives: each takes a message that is waiting, or is posted to the iface, or is held. */
 #pragma once
 
 #include "mtl/request.h"
 #include "proto/wire.h"
 
-/* A receive with no more room than this is posted without a memory key. */
+/* A receive with no more room than this is posted without a memory key. Its data comes in a buffer
+ * of the transport's. */
 #define TW_MTL_MAX_KEYLESS TW_SOFTWARE_RNDV_MAX
 
 /* Once for a request, however many receives it then serves. */
@@ -14,6 +15,11 @@ void tw_mtl_receive_init(struct tw_mtl_request *request);
 /* The iface's completed_cb. */
 void tw_mtl_receive_on_landed(uct_tag_context_t *context, uct_tag_t tag, uint64_t immediate,
                               size_t length, void *data, ucs_status_t status);
+
+/* These two give a receive its message. OFFER may be unaligned. */
+void tw_mtl_receive_eager(struct tw_mtl_request *request, uct_tag_t tag, uint64_t send_id,
+                          const void *data, size_t length);
+void tw_mtl_receive_offer(struct tw_mtl_request *request, uct_tag_t tag, const void *offer);
 
 /* The request has its buffer. It always completes, so the result is OMPI_SUCCESS. */
 int tw_mtl_receive_start(struct tw_mtl_request *request, ompi_communicator_t *comm, int source,
@@ -26,7 +32,8 @@ int tw_mtl_receive_post_plain(struct tw_mtl_request *request, ompi_communicator_
 /* Whether there is nothing to do but post it. */
 TW_INLINE bool tw_mtl_receive_is_plain(size_t length)
 {
-    return length <= TW_MTL_MAX_KEYLESS && ucs_list_is_empty(&tw_mtl.unexpected.messages);
+    return length <= TW_MTL_MAX_KEYLESS && ucs_list_is_empty(&tw_mtl.unexpected.messages) &&
+           !tw_mtl.held_count;
 }
 
 int tw_mtl_irecv(mca_mtl_base_module_t *module, ompi_communicator_t *comm, int source, int tag,
@@ -48,7 +55,7 @@ TW_INLINE struct tw_mtl_selector tw_mtl_selector_make(ompi_communicator_t *comm,
         pattern |= TW_MTL_ANY_TAG;
         tag = 0;
     }
-    return (struct tw_mtl_selector){tw_mtl_tag_pack(comm->c_contextid, source, tag), pattern};
+    return (struct tw_mtl_selector){tw_mtl_tag_pack(tw_mtl_context(comm), source, tag), pattern};
 }
 
 TW_INLINE void tw_mtl_status_describe(ompi_status_public_t *status, uct_tag_t tag, size_t length)

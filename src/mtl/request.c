@@ -8,55 +8,50 @@
 /* A blocking call polls the iface this often for each turn of Open MPI's other components. */
 #define TW_MTL_POLLS_PER_TURN 64
 
-static int request_allocate(struct tw_mtl_request *request, size_t length)
+void tw_mtl_request_set_convertor(struct tw_mtl_request *request, opal_convertor_t *convertor)
 {
-    tw_mtl_request_set_buffer(request, malloc(length), length);
-    request->duties = TW_MTL_FREE;
-    return request->data ? OMPI_SUCCESS : OMPI_ERR_OUT_OF_RESOURCE;
+    const size_t length = convertor->local_size;
+
+    tw_mtl_take_over();
+    if (!(convertor->flags & (CONVERTOR_SEND | CONVERTOR_RECV))) {
+        /* For most contiguous sends, pml/cm fills in only the address and the size. */
+        tw_mtl_request_set_buffer(request, convertor->pBaseBuf, length);
+    } else if (length == 0 || !opal_convertor_need_buffers(convertor)) {
+        tw_mtl_request_set_buffer(request, convertor->pBaseBuf + convertor->pDesc->true_lb, length);
+    } else {
+        tw_mtl_request_set_buffer(request, NULL, length);
+        request->duties = TW_MTL_CONVERT;
+        request->convertor = convertor;
+    }
 }
 
-static bool request_use_in_place(struct tw_mtl_request *request, opal_convertor_t *convertor)
+bool tw_mtl_request_set_gaps(struct tw_mtl_request *request, const void *buffer, size_t count,
+                             ompi_datatype_t *type, bool is_send)
 {
-    if (convertor->local_size > 0 && opal_convertor_need_buffers(convertor))
+    opal_convertor_t *convertor = OBJ_NEW(opal_convertor_t);
+
+    if (!convertor)
         return false;
-    tw_mtl_request_set_buffer(request, convertor->pBaseBuf + convertor->pDesc->true_lb,
-                              convertor->local_size);
+    (is_send ? opal_convertor_copy_and_prepare_for_send : opal_convertor_copy_and_prepare_for_recv)(
+        ompi_mpi_local_convertor, &type->super, count, buffer, 0, convertor);
+    OMPI_DATATYPE_RETAIN(type)
+    tw_mtl_request_set_convertor(request, convertor);
+    request->convertor = convertor;
+    request->duties |= TW_MTL_FREE_CONVERTOR;
     return true;
 }
 
-void tw_mtl_request_fill(struct tw_mtl_request *request, opal_convertor_t *convertor)
+size_t tw_mtl_pack(opal_convertor_t *convertor, void *to, size_t room)
 {
-    struct iovec piece = {request->data, request->length};
-
-    opal_convertor_pack(convertor, &piece, &(uint32_t){1}, &(size_t){request->length});
+    opal_convertor_pack(convertor, &(struct iovec){to, room}, &(uint32_t){1}, &room);
+    return room;
 }
 
-int tw_mtl_request_pack(struct tw_mtl_request *request, opal_convertor_t *convertor)
+void tw_mtl_unpack(opal_convertor_t *convertor, const void *from, size_t length)
 {
-    tw_mtl_take_over();
-    /* For most contiguous sends, pml/cm fills in only the address and the size. */
-    if (!(convertor->flags & CONVERTOR_SEND)) {
-        tw_mtl_request_set_buffer(request, convertor->pBaseBuf, convertor->local_size);
-        return OMPI_SUCCESS;
-    }
-    if (request_use_in_place(request, convertor))
-        return OMPI_SUCCESS;
-    if (request_allocate(request, convertor->local_size))
-        return OMPI_ERR_OUT_OF_RESOURCE;
-    tw_mtl_request_fill(request, convertor);
-    return OMPI_SUCCESS;
-}
-
-int tw_mtl_request_make_room(struct tw_mtl_request *request, opal_convertor_t *convertor)
-{
-    tw_mtl_take_over();
-    if (request_use_in_place(request, convertor))
-        return OMPI_SUCCESS;
-    if (request_allocate(request, convertor->local_size))
-        return OMPI_ERR_OUT_OF_RESOURCE;
-    request->convertor = convertor;
-    request->duties |= TW_MTL_UNPACK;
-    return OMPI_SUCCESS;
+    if (length > 0)
+        opal_convertor_unpack(convertor, &(struct iovec){(void *)from, length}, &(uint32_t){1},
+                              &length);
 }
 
 ucs_status_t tw_mtl_request_register(struct tw_mtl_request *request, unsigned access)
@@ -78,19 +73,15 @@ ucs_status_t tw_mtl_request_register(struct tw_mtl_request *request, unsigned ac
 
 static TW_NOINLINE void request_do_duties(struct tw_mtl_request *request)
 {
-    const ompi_status_public_t *status = tw_mtl_request_status(request);
-
     if (request->duties & TW_MTL_DEREGISTER)
         uct_md_mem_dereg(tw_mtl.md, request->memh);
-    if ((request->duties & TW_MTL_UNPACK) && status->MPI_ERROR == MPI_SUCCESS && status->_ucount) {
-        struct iovec piece = {request->data, status->_ucount};
+    if (request->duties & TW_MTL_FREE_CONVERTOR) {
+        ompi_datatype_t *type = (ompi_datatype_t *)request->convertor->pDesc;
 
-        opal_convertor_unpack(request->convertor, &piece, &(uint32_t){1},
-                              &(size_t){status->_ucount});
+        OBJ_RELEASE(request->convertor);
+        OMPI_DATATYPE_RELEASE(type)
     }
-    if (request->duties & TW_MTL_FREE)
-        free(request->data);
-    else if (request->duties & TW_MTL_FREE_ATTACHED)
+    if (request->duties & TW_MTL_FREE_ATTACHED)
         mca_pml_base_bsend_request_free(request->data);
 }
 
@@ -113,12 +104,17 @@ void tw_mtl_leave_and_complete(void)
     } while (request);
 }
 
+void tw_mtl_request_queue(struct tw_mtl_request *request, uct_pending_callback_t step)
+{
+    request->pending.func = step;
+    uct_ep_pending_add(request->ep, &request->pending, 0);
+}
+
 bool tw_mtl_request_issue(struct tw_mtl_request *request, uct_pending_callback_t step)
 {
     if (step(&request->pending) != UCS_ERR_NO_RESOURCE)
         return false;
-    request->pending.func = step;
-    uct_ep_pending_add(request->ep, &request->pending, 0);
+    tw_mtl_request_queue(request, step);
     return true;
 }
 

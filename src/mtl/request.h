@@ -2,27 +2,34 @@
 /* A send or a receive in progress: its buffer, its retries and its end. */
 #pragma once
 
-#include "mtl/mtl.h"
+#include "mtl/datatype.h"
 #include "mtl/wire.h"
 
 #include <opal/datatype/opal_convertor.h>
 
-/* What has to be undone when a request ends. */
+/* What sets a request apart from one for a plain buffer. Most are undone when it ends. */
 enum tw_mtl_duty {
     TW_MTL_DEREGISTER = 1,
-    TW_MTL_UNPACK = 2,
-    TW_MTL_FREE = 4,
-    TW_MTL_FREE_ATTACHED = 8, /* the data lies in MPI_Buffer_attach's memory */
+    TW_MTL_CONVERT = 2,        /* the data has gaps: the convertor stands in for its address */
+    TW_MTL_FREE_CONVERTOR = 4, /* and release its datatype */
+    TW_MTL_FREE_ATTACHED = 8,  /* the data lies in MPI_Buffer_attach's memory */
+};
+
+/* Where a receive waits for its message, and so how it is cancelled. */
+enum tw_mtl_place {
+    TW_MTL_NOWHERE,
+    TW_MTL_POSTED,
+    TW_MTL_HELD,
 };
 
 struct tw_mtl_request {
     mca_mtl_request_t super;
     struct tw_mtl_request *next_finished;
     ompi_communicator_t *comm;
-    char *data;    /* contiguous */
+    char *data;    /* NULL with gaps */
     size_t length; /* of the message to send, or of the room to receive it */
     uint8_t duties;
-    bool cancellable;
+    uint8_t place;
     bool synchronous;
     uct_tag_context_t context;
 
@@ -35,23 +42,33 @@ struct tw_mtl_request {
     union {
         struct {
             uct_tag_t tag;
-            void *rendezvous; /* the transport's handle, while the NIC may complete it */
+            void *rendezvous;    /* the transport's handle, while the NIC may complete it */
+            uint64_t receive_id; /* of a stream */
+            size_t streamed;
         } send;
         struct {
             struct tw_mtl_offer offer;
             size_t fetched;
+            size_t unpacked;
+            struct tw_mtl_stage *stage;
+            ucs_list_link_t stage_link;
         } receive;
+        struct tw_match_entry held;
     };
 };
 
 #define tw_mtl_request_of(pointer, member) tw_container_of(pointer, struct tw_mtl_request, member)
 
-/* These two set the buffer. Data with gaps goes through a contiguous copy. */
-int tw_mtl_request_pack(struct tw_mtl_request *request, opal_convertor_t *convertor);
-int tw_mtl_request_make_room(struct tw_mtl_request *request, opal_convertor_t *convertor);
+/* Sets the buffer from a convertor of pml/cm's, which outlives the request. */
+void tw_mtl_request_set_convertor(struct tw_mtl_request *request, opal_convertor_t *convertor);
 
-/* Packs the convertor's data into the request's buffer. */
-void tw_mtl_request_fill(struct tw_mtl_request *request, opal_convertor_t *convertor);
+/* Sets a buffer with gaps, through a convertor of the request's own. False without memory. */
+bool tw_mtl_request_set_gaps(struct tw_mtl_request *request, const void *buffer, size_t count,
+                             ompi_datatype_t *type, bool is_send);
+
+/* Packs the next bytes, and says how many: the convertor does not split an element to fill ROOM. */
+size_t tw_mtl_pack(opal_convertor_t *convertor, void *to, size_t room);
+void tw_mtl_unpack(opal_convertor_t *convertor, const void *from, size_t length);
 
 /* Sets memh, for the buffer's lifetime. ACCESS is a set of UCT_MD_MEM_ACCESS_* flags. */
 ucs_status_t tw_mtl_request_register(struct tw_mtl_request *request, unsigned access);
@@ -59,6 +76,9 @@ ucs_status_t tw_mtl_request_register(struct tw_mtl_request *request, unsigned ac
 /* Calls STEP now, and again from progress for as long as it returns UCS_ERR_NO_RESOURCE. True if it
  * had to be queued. */
 bool tw_mtl_request_issue(struct tw_mtl_request *request, uct_pending_callback_t step);
+
+/* The same, but the first call too is from progress, after those that wait for the endpoint. */
+void tw_mtl_request_queue(struct tw_mtl_request *request, uct_pending_callback_t step);
 
 /* Ends a step: finishes the request unless more is to come, and returns the step's result. */
 ucs_status_t tw_mtl_request_settle(struct tw_mtl_request *request, ucs_status_t status);
@@ -75,7 +95,28 @@ TW_INLINE void tw_mtl_request_set_buffer(struct tw_mtl_request *request, const v
     request->data = (char *)data;
     request->length = length;
     request->duties = 0;
-    request->cancellable = false;
+    request->place = TW_MTL_NOWHERE;
+}
+
+/* Sets the buffer from the arguments of an MPI call. False without memory. */
+TW_INLINE bool tw_mtl_request_set_typed(struct tw_mtl_request *request, const void *buffer,
+                                        size_t count, ompi_datatype_t *type, bool is_send)
+{
+    const size_t length = count * type->super.size;
+
+    if (!tw_mtl_type_is_contiguous(type, count) && length > 0)
+        return tw_mtl_request_set_gaps(request, buffer, count, type, is_send);
+    tw_mtl_request_set_buffer(request, tw_mtl_type_first_byte(buffer, type), length);
+    return true;
+}
+
+/* The request whose id begins an active message. */
+TW_INLINE struct tw_mtl_request *tw_mtl_request_named(const void *message)
+{
+    void *request;
+
+    memcpy(&request, message, sizeof(request));
+    return request;
 }
 
 TW_INLINE ompi_status_public_t *tw_mtl_request_status(struct tw_mtl_request *request)

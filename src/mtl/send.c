@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Sends: eager, synchronous and by rendezvous. A send's id is the address of its request. */
+/* Sends: eager, synchronous and by rendezvous. */
 #include "mtl/send.h"
 
 #include <string.h>
@@ -12,9 +12,8 @@ static void send_on_completion(uct_completion_t *completion)
 ucs_status_t tw_mtl_send_on_release(void *argument TW_UNUSED, void *data, size_t length TW_UNUSED,
                                     unsigned flags TW_UNUSED)
 {
-    struct tw_mtl_request *request;
+    struct tw_mtl_request *request = tw_mtl_request_named(data);
 
-    memcpy(&request, data, sizeof(request));
     if (request->send.rendezvous)
         uct_ep_tag_rndv_cancel(request->ep, request->send.rendezvous);
     tw_mtl_request_finish(request);
@@ -25,6 +24,8 @@ static size_t send_copy(void *to, void *argument)
 {
     const struct tw_mtl_request *request = argument;
 
+    if (request->duties & TW_MTL_CONVERT)
+        return tw_mtl_pack(request->convertor, to, request->length);
     if (request->length)
         memcpy(to, request->data, request->length);
     return request->length;
@@ -38,11 +39,12 @@ static uct_iov_t send_iov(const struct tw_mtl_request *request)
 /* Each protocol returns UCS_INPROGRESS if a completion or the receiver's release is to follow. */
 static ucs_status_t send_eager(struct tw_mtl_request *request)
 {
-    uct_tag_t tag = request->send.tag;
+    const uct_tag_t tag = request->send.tag;
+    const bool is_plain = !request->synchronous && !(request->duties & TW_MTL_CONVERT);
 
-    if (!request->synchronous && request->length <= tw_mtl.max_short)
+    if (is_plain && request->length <= tw_mtl.max_short)
         return uct_ep_tag_eager_short(request->ep, tag, request->data, request->length);
-    if (!request->synchronous && request->length > tw_mtl.max_copied) {
+    if (is_plain && request->length > tw_mtl.max_copied) {
         request->memh = tw_mtl.all_memory;
 
         const uct_iov_t iov = send_iov(request);
@@ -75,8 +77,10 @@ static ucs_status_t send_offer(struct tw_mtl_request *request)
 {
     struct tw_mtl_offer offer = {.send_id = (uintptr_t)request,
                                  .address = (uintptr_t)request->data,
-                                 .length = request->length};
-    ucs_status_t status = uct_md_mkey_pack(tw_mtl.md, request->memh, offer.packed_key);
+                                 .length = request->length,
+                                 .is_stream = !!(request->duties & TW_MTL_CONVERT)};
+    ucs_status_t status =
+        offer.is_stream ? UCS_OK : uct_md_mkey_pack(tw_mtl.md, request->memh, offer.packed_key);
 
     if (status == UCS_OK)
         status = uct_ep_tag_rndv_request(request->ep, request->send.tag, &offer, sizeof(offer), 0);
@@ -87,6 +91,8 @@ static ucs_status_t send_try(struct tw_mtl_request *request)
 {
     if (request->length <= tw_mtl.max_eager)
         return send_eager(request);
+    if (request->duties & TW_MTL_CONVERT)
+        return send_offer(request);
 
     ucs_status_t status = tw_mtl_request_register(request, UCT_MD_MEM_ACCESS_LOCAL_READ |
                                                                UCT_MD_MEM_ACCESS_REMOTE_GET);
@@ -109,7 +115,7 @@ void tw_mtl_send_start(struct tw_mtl_request *request, ompi_communicator_t *comm
     tw_mtl_request_status(request)->MPI_ERROR = MPI_SUCCESS;
     request->synchronous = mode == MCA_PML_BASE_SEND_SYNCHRONOUS;
     request->completion = (uct_completion_t){.func = send_on_completion, .count = 1};
-    request->send.tag = tw_mtl_tag_pack(comm->c_contextid, comm->c_my_rank, tag);
+    request->send.tag = tw_mtl_tag_pack(tw_mtl_context(comm), comm->c_my_rank, tag);
     request->send.rendezvous = NULL;
 
     tw_mtl_enter();
@@ -126,11 +132,10 @@ int tw_mtl_isend(mca_mtl_base_module_t *module TW_UNUSED, ompi_communicator_t *c
                  bool blocking TW_UNUSED, mca_mtl_request_t *mtl_request)
 {
     struct tw_mtl_request *request = tw_mtl_request_of(mtl_request, super);
-    int result = tw_mtl_request_pack(request, convertor);
 
-    if (result == OMPI_SUCCESS)
-        tw_mtl_send_start(request, comm, rank, tag, mode);
-    return result;
+    tw_mtl_request_set_convertor(request, convertor);
+    tw_mtl_send_start(request, comm, rank, tag, mode);
+    return OMPI_SUCCESS;
 }
 
 int tw_mtl_send(mca_mtl_base_module_t *module, ompi_communicator_t *comm, int rank, int tag,
@@ -139,6 +144,6 @@ int tw_mtl_send(mca_mtl_base_module_t *module, ompi_communicator_t *comm, int ra
     struct tw_mtl_blocking call;
 
     tw_mtl_blocking_init(&call);
-    return tw_mtl_isend(module, comm, rank, tag, convertor, mode, true, &call.request.super)
-               ?: tw_mtl_blocking_wait(&call);
+    tw_mtl_isend(module, comm, rank, tag, convertor, mode, true, &call.request.super);
+    return tw_mtl_blocking_wait(&call);
 }

@@ -7,7 +7,7 @@
 #include <limits.h>
 #include <stdint.h>
 
-#define TW_MTL_WIRE_VERSION 1
+#define TW_MTL_WIRE_VERSION 2
 
 /* A 64-bit tag holds, from the top: the communicator, the sender's rank in it, and the MPI tag. */
 #define TW_MTL_CONTEXT_BITS 16
@@ -28,8 +28,12 @@ enum {
     TW_MTL_PATTERNS = 4,
 };
 
-/* The active message that ends a synchronous or rendezvous send. Its one word is the send's id. */
-#define TW_MTL_AM_RELEASE 0
+/* Active messages. A send's id, or a receive's, is the address of its request. */
+enum {
+    TW_MTL_AM_RELEASE, /* the send's id: ends a synchronous or rendezvous send */
+    TW_MTL_AM_ACCEPT,  /* the send's id and the receive's: starts a stream */
+    TW_MTL_AM_PIECE,   /* the receive's id, and the stream's next bytes */
+};
 
 /* The device's address and the iface's follow. */
 struct tw_mtl_address {
@@ -40,13 +44,14 @@ struct tw_mtl_address {
 
 #define TW_MTL_KEY_SIZE 4
 
-/* Where a rendezvous's data lies. It is sent as such when the NIC cannot move it in one piece. */
+/* A rendezvous. It is sent as such when the NIC cannot move the data in one piece. */
 struct tw_mtl_offer {
     uint64_t send_id;
     uint64_t address;
     uint64_t length;
     uint8_t packed_key[TW_MTL_KEY_SIZE];
-    uint8_t reserved[4];
+    uint8_t is_stream; /* the data has gaps, and so neither an address nor a key */
+    uint8_t reserved[3];
 };
 _Static_assert(sizeof(struct tw_mtl_offer) == 32, "offer size");
 
@@ -56,8 +61,14 @@ _Static_assert(sizeof(struct tw_mtl_offer) == 32, "offer size");
  */
 #define TW_MTL_FOLD_WINDOW (1 << (TW_MTL_TAG_BITS - 3))
 
+/* Ends the job. MPI's own check refuses such a tag first, unless it is switched off. */
+_Noreturn void tw_mtl_refuse_tag(int tag) __attribute__((cold));
+
 static inline int tw_mtl_tag_fold(int tag)
 {
+    if (tag > 0)
+        tw_mtl_refuse_tag(tag);
+
     const int window = tag > -(INT_MAX / 2) ? 2 : 3;
 
     return -(window * TW_MTL_FOLD_WINDOW + -tag % TW_MTL_FOLD_WINDOW);
@@ -65,7 +76,7 @@ static inline int tw_mtl_tag_fold(int tag)
 
 static inline uint64_t tw_mtl_tag_pack(uint32_t context, int source, int tag)
 {
-    if (tw_unlikely(tag <= -2 * TW_MTL_FOLD_WINDOW))
+    if (tw_unlikely(tag <= -2 * TW_MTL_FOLD_WINDOW || tag > TW_MTL_MAX_TAG))
         tag = tw_mtl_tag_fold(tag);
     return ((uint64_t)context << TW_MTL_SOURCE_BITS | (uint32_t)source) << TW_MTL_TAG_BITS |
            (tag & ((1 << TW_MTL_TAG_BITS) - 1));

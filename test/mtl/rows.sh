@@ -7,7 +7,7 @@ mtl_tests_run()
 {
     local program=$build/matrix/$stack/mtl-tests
 
-    compile "$mpicc" "$program" "$test_dir"/mtl/*.[ch] "$test_dir"/mpi/{job,buffer}.[ch]
+    compile "$mpicc" "$program" "$test_dir"/mtl/*.[ch] "$test_dir"/mpi/{job,buffer,signalling}.[ch]
     run_limited "${launch[@]}" "${mpirun[@]}" "$program" "$@"
     grep -q "^ok ${*: -1}" "$log" || fail "the tests did not reach their end"
     "$judge"

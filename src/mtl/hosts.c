@@ -1,0 +1,90 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * Asks the launcher about the hosts of this job. mpirun tells no process of the hosts that are
+ * still empty, but it has a daemon on each, and the daemons form a job that can be listed.
+ */
+#include "mtl/hosts.h"
+
+#include "mtl/mtl.h"
+#include "mtl/pmix.h"
+
+#include <opal/util/argv.h>
+#include <semaphore.h>
+
+#if OMPI_MAJOR_VERSION >= 5
+static size_t count_daemons(void)
+{
+    pmix_info_t qualifier, *answers;
+    pmix_query_t query = {(char *[]){PMIX_QUERY_PROC_TABLE, NULL}, &qualifier, 1};
+    const opal_process_name_t job = {OMPI_PROC_MY_NAME->jobid, OPAL_VPID_WILDCARD};
+    size_t answer_count, daemons = 0;
+    char *name = NULL;
+    int result;
+
+    OPAL_MODEX_RECV_VALUE_OPTIONAL(result, PMIX_SERVER_NSPACE, &job, &name, PMIX_STRING);
+    if (result != PMIX_SUCCESS || !name)
+        return 0;
+    PMIx_Info_load(&qualifier, PMIX_NSPACE, name, PMIX_STRING);
+    if (PMIx_Query_info(&query, 1, &answers, &answer_count) == PMIX_SUCCESS) {
+        if (answer_count > 0 && answers->value.type == PMIX_DATA_ARRAY)
+            daemons = answers->value.data.darray->size;
+        PMIX_INFO_FREE(answers, answer_count);
+    }
+    PMIX_INFO_DESTRUCT(&qualifier);
+    free(name);
+    return daemons;
+}
+#else
+struct answer {
+    sem_t given;
+    size_t daemons;
+};
+
+static void on_answer(int result, opal_list_t *values, void *argument,
+                      opal_pmix_release_cbfunc_t release, void *release_argument)
+{
+    struct answer *answer = argument;
+
+    if (result == OPAL_SUCCESS && values && !opal_list_is_empty(values)) {
+        opal_value_t *table = (opal_value_t *)opal_list_get_first(values);
+
+        if (table->type == OPAL_PTR && table->data.ptr)
+            answer->daemons = opal_list_get_size(table->data.ptr);
+    }
+    if (release)
+        release(release_argument);
+    sem_post(&answer->given);
+}
+
+static size_t count_daemons(void)
+{
+    if (!opal_pmix.query)
+        return 0;
+
+    opal_list_t *queries = OBJ_NEW(opal_list_t);
+    opal_pmix_query_t *query = OBJ_NEW(opal_pmix_query_t);
+    opal_value_t *job = OBJ_NEW(opal_value_t);
+    struct answer answer = {0};
+
+    job->key = strdup(OPAL_PMIX_PROCID);
+    job->type = OPAL_NAME;
+    job->data.name.jobid = ORTE_DAEMON_JOBID(OMPI_PROC_MY_NAME->jobid);
+    opal_argv_append_nosize(&query->keys, OPAL_PMIX_QUERY_PROC_TABLE);
+    opal_list_append(&query->qualifiers, &job->super);
+    opal_list_append(queries, &query->super);
+
+    sem_init(&answer.given, false, 0);
+    opal_pmix.query(queries, on_answer, &answer);
+    TEMP_FAILURE_RETRY(sem_wait(&answer.given));
+    sem_destroy(&answer.given);
+    OPAL_LIST_RELEASE(queries);
+    return answer.daemons;
+}
+#endif
+
+/* Another launcher, such as srun, lists no daemons. */
+bool tw_mtl_job_has_other_hosts(void)
+{
+    return (size_t)ompi_process_info.num_local_peers + 1 < ompi_process_info.num_procs ||
+           count_daemons() > 1;
+}

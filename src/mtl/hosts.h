@@ -1,0 +1,8 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Asks the launcher about the hosts of this job. */
+#pragma once
+
+#include <stdbool.h>
+
+/* Whether the job has another host, or could spawn onto one. Its children get the same answer. */
+bool tw_mtl_job_has_other_hosts(void);
