@@ -13,6 +13,7 @@
 
 #define JOB_SECONDS   "1800"
 #define COUNTERS_LINE "tagwire: device="
+#define NOTICE_LINE   "tagwire: running "
 
 /* What `tagwire env` may have left in the user's shell. */
 #define WITHOUT_TAGWIRE                                                                            \
@@ -121,6 +122,10 @@ static void line_file(struct job *job, const char *line)
 {
     double nanoseconds, seconds;
 
+    if (tw_cli_starts_with(line, NOTICE_LINE)) {
+        fputs(line, stderr);
+        tw_cli_fail(EXIT_FAILURE, "the job over %s took another route", job->transport->name);
+    }
     if (tw_cli_starts_with(line, COUNTERS_LINE)) {
         if (job->counted)
             counters_add(&job->transport->cells[job->points[0]], line);

@@ -18,8 +18,7 @@ tagwire_SOURCES = \
 	src/cli/settings.h \
 	src/emu/settings.c \
 	src/softnic/mlx4_faults.c \
-	src/stub/probe.c \
-	src/stub/probe.h
+	src/stub/probe.c
 # The path is relative so that an installed tree can be moved.
 tagwire_CPPFLAGS = $(AM_CPPFLAGS) \
 	-DTW_BIN_TO_PKGLIB='"$(shell realpath -ms --relative-to='$(bindir)' '$(pkglibdir)')"'

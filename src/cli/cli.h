@@ -12,7 +12,7 @@ enum {
     TW_EXIT_NOT_FOUND = 127,
 };
 
-/* Each takes its own name as argv[0], and returns the exit status. */
+/* Each takes its own name as argv[0], after the program's, and returns the exit status. */
 int tw_run_main(int argc, char **argv);
 int tw_env_main(int argc, char **argv);
 int tw_info_main(int argc, char **argv);

@@ -5,6 +5,7 @@
 #include "base/compiler.h"
 #include "cli/cli.h"
 #include "cli/paths.h"
+#include "stub/launch.h"
 
 #include <argz.h>
 #include <envz.h>
@@ -12,14 +13,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-#define NAME "libtagwire.so"
-
-/*
- * Hydra and srun forward the whole environment, Open MPI only OMPI_*. Its own list of further
- * names, mca_base_env_list, would forbid the user's -x.
- */
-#define COPY_PREFIX "OMPI_TAGWIRE_"
 
 #define AGENT_SUFFIX " rank"
 
@@ -54,12 +47,12 @@ bool tw_environment_preload_stub(void)
 {
     const char *current = getenv("LD_PRELOAD") ?: "";
     char *libraries = tw_cli_format("%s", current);
-    char *stub = tw_paths_library(NAME);
+    char *stub = tw_paths_library(TW_STUB_NAME);
     char *list = NULL;
     size_t size = 0;
 
     for (char *rest = libraries, *library; (library = strsep(&rest, " :"));) {
-        if (library[0] && strcmp(basename(library), NAME) != 0)
+        if (library[0] && strcmp(basename(library), TW_STUB_NAME) != 0)
             tw_cli_require_memory(argz_add(&list, &size, library) == 0);
     }
     tw_cli_require_memory(argz_add(&list, &size, stub) == 0);
@@ -99,7 +92,7 @@ static void drop_copy(const char *name, const char *value TW_UNUSED)
 
 static void make_copy(const char *name, const char *value)
 {
-    char *copy = tw_cli_format(COPY_PREFIX "%s", name);
+    char *copy = tw_cli_format(TW_COPY_PREFIX "%s", name);
 
     tw_environment_set(copy, value);
     free(copy);
@@ -107,7 +100,7 @@ static void make_copy(const char *name, const char *value)
 
 static void use_copy(const char *name, const char *value)
 {
-    tw_environment_set_default(name + strlen(COPY_PREFIX), value);
+    tw_environment_set_default(name + strlen(TW_COPY_PREFIX), value);
 }
 
 /* The user's own agent runs after ours; one left by an earlier `tagwire env` is replaced. */
@@ -131,7 +124,7 @@ void tw_environment_forward(void)
     set_agent("OMPI_MCA_orte_fork_agent");      /* Open MPI 4 */
     set_agent("PRTE_MCA_odls_base_exec_agent"); /* Open MPI 5 */
 
-    visit_variables(COPY_PREFIX, drop_copy);
+    visit_variables(TW_COPY_PREFIX, drop_copy);
     visit_variables("UCX_", make_copy);
     visit_variables("TAGWIRE_", make_copy);
     visit_variables("LD_PRELOAD=", make_copy);
@@ -139,5 +132,5 @@ void tw_environment_forward(void)
 
 void tw_environment_restore(void)
 {
-    visit_variables(COPY_PREFIX, use_copy);
+    visit_variables(TW_COPY_PREFIX, use_copy);
 }

@@ -1,12 +1,16 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* `tagwire probe`: tries the settings and the device, so that a job fails before it starts. */
+#include "config.h"
+
 #include "base/compiler.h"
 #include "cli/cli.h"
 #include "cli/transport.h"
 
+#include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <ucp/api/ucp.h>
 #include <ucs/config/parser.h>
 #include <unistd.h>
 
@@ -83,8 +87,24 @@ static void check_values(uct_component_h component)
         tw_cli_fail(EXIT_FAILURE, "cannot open the device with these settings");
 }
 
+/* As when LD_LIBRARY_PATH leads to the UCX of another MPI. */
+static bool runs_another_ucx(void)
+{
+    void *ucp = dlopen("libucp.so.0", RTLD_LAZY);
+    __typeof__(ucp_get_version) *get_version = ucp ? dlsym(ucp, "ucp_get_version") : NULL;
+    unsigned major, minor = TW_UCX_MINOR, release;
+
+    if (get_version)
+        get_version(&major, &minor, &release);
+    return minor != TW_UCX_MINOR;
+}
+
 int tw_probe_main(int argc TW_UNUSED, char **argv TW_UNUSED)
 {
+    /* The job can run without Tagwire, and will say so. */
+    if (runs_another_ucx())
+        return EXIT_SUCCESS;
+
     uct_component_h component = tw_cli_transport_load();
     struct tw_cli_transport transport;
 

@@ -5,7 +5,8 @@
  */
 #include "cli/cli.h"
 #include "cli/environment.h"
-#include "cli/settings.h"
+#include "cli/paths.h"
+#include "stub/launch.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -32,8 +33,10 @@ int tw_rank_main(int argc, char **argv)
     /* A rank that inherited mpirun's environment has the later word on what is set and unset. */
     if (!getenv(TW_VIA))
         tw_environment_restore();
-    tw_cli_settings_check();
-    tw_environment_preload_stub();
+
+    /* The stub has to see the program start, in case that will ignore LD_PRELOAD. */
+    if (tw_environment_preload_stub())
+        execv(tw_paths_command(), argv - 1);
 
     /* mpirun hands its agent the program as typed, so look where mpirun would have. */
     if (!strchr(argv[1], '/')) {

@@ -7,6 +7,8 @@
 #include "cli/cli.h"
 #include "cli/environment.h"
 #include "cli/paths.h"
+#include "stub/launch.h"
+#include "stub/ompi.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -14,7 +16,7 @@
 
 enum tw_setting_kind {
     TW_DEFAULT, /* set only when the user has not */
-    TW_FORCED,  /* any other value would take the job off Tagwire */
+    TW_FORCED,  /* a site's default would take the job off Tagwire */
 };
 
 static const struct tw_setting {
@@ -25,16 +27,11 @@ static const struct tw_setting {
 } tw_settings[] = {
     /* From 1.16, UCP gives its software rendezvous a bonus that beats the offloaded one. */
     {NULL, TW_DEFAULT, "UCX_RNDV_PERF_DIFF", "0"},
-    {"ucx", TW_FORCED, "OMPI_MCA_pml", "ucx"},
-    /*
-     * Open MPI's pml ucx steps aside unless it sees a transport from this list. Its list of devices
-     * stays as it is: a match there would also give Open MPI 5's windows to osc ucx.
-     */
-    {NULL, TW_DEFAULT, "OMPI_MCA_pml_ucx_tls", "any"},
-    /* Where the MTL stands aside, pml ucx (at priority 19) comes next, and then ob1. */
-    {"mtl", TW_FORCED, "OMPI_MCA_pml", "^none"},
-    {"mtl", TW_DEFAULT, "OMPI_MCA_pml_ob1_priority", "18"},
-    {"mtl", TW_FORCED, "OMPI_MCA_mtl", "tagwire"},
+    {NULL, TW_DEFAULT, TW_OMPI_OB1_PRIORITY, TW_OMPI_BELOW_UCX},
+    {NULL, TW_DEFAULT, TW_OMPI_UCX_TLS, TW_OMPI_ANY_TLS},
+    {"ucx", TW_FORCED, TW_OMPI_PML, TW_OMPI_PML_VIA_UCX},
+    {"mtl", TW_FORCED, TW_OMPI_PML, TW_OMPI_PML_VIA_MTL},
+    {"mtl", TW_FORCED, TW_OMPI_MTL, TW_OMPI_OUR_MTL},
     {0},
 };
 
@@ -53,10 +50,12 @@ static bool setting_applies(const struct tw_setting *setting, const char *via)
 }
 
 /* Puts the MTL's directory on Open MPI's search path, which a value here replaces as a whole. */
-static void offer_mtl(void)
+static bool offer_mtl(void)
 {
 #ifdef TW_MTL_MISSING
-    tw_cli_fail(EXIT_FAILURE, "this build has no MTL: %s", TW_MTL_MISSING);
+    fprintf(stderr, "tagwire: going through UCX, since this build has no MTL: %s\n",
+            TW_MTL_MISSING);
+    return false;
 #else
     /* Open MPI 5's mpirun hands the shorter name on to PMIx, which complains of each file there. */
     static const char name[] = "OMPI_MCA_opal_mca_base_component_path";
@@ -72,15 +71,17 @@ static void offer_mtl(void)
     free(path);
     free(first);
     free(directory);
+    return true;
 #endif
 }
 
 void tw_cli_settings_apply(const char *via)
 {
     via = find_via(via);
+    if (!strcmp(via, "mtl") && !offer_mtl())
+        via = "ucx";
     tw_environment_set(TW_VIA, via);
-    if (!strcmp(via, "mtl"))
-        offer_mtl();
+    tw_environment_set(TW_COMMAND, tw_paths_command());
 
     for (const struct tw_setting *setting = tw_settings; setting->name; setting++) {
         if (!setting_applies(setting, via))
@@ -89,18 +90,5 @@ void tw_cli_settings_apply(const char *via)
             tw_environment_set(setting->name, setting->value);
         else
             tw_environment_set_default(setting->name, setting->value);
-    }
-}
-
-void tw_cli_settings_check(void)
-{
-    const char *via = getenv(TW_VIA) ?: "";
-
-    for (const struct tw_setting *setting = tw_settings; setting->name; setting++) {
-        const char *value = getenv(setting->name) ?: "";
-        if (setting->kind == TW_FORCED && setting_applies(setting, via) &&
-            strcmp(value, setting->value) != 0)
-            tw_cli_fail(TW_EXIT_USAGE, "%s is '%s' in the ranks, but Tagwire needs '%s'",
-                        setting->name, value, setting->value);
     }
 }

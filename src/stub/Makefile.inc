@@ -8,6 +8,25 @@ libtagwire_la_SOURCES = \
 	src/stub/transports.c \
 	src/stub/uct.c \
 	src/stub/uct.h
+# What keeps a job running, and tells the user, when it cannot be on Tagwire.
+libtagwire_la_SOURCES += \
+	src/stub/exec.c \
+	src/stub/launch.c \
+	src/stub/launch.h \
+	src/stub/mpi_groups.c \
+	src/stub/mpi_init.c \
+	src/stub/notice.c \
+	src/stub/notice.h \
+	src/stub/ompi.c \
+	src/stub/ompi.h \
+	src/stub/probe.c \
+	src/stub/probe.h \
+	src/stub/program.c \
+	src/stub/program.h \
+	src/stub/symbol.c \
+	src/stub/symbol.h \
+	src/stub/verdict.c \
+	src/stub/verdict.h
 libtagwire_la_CFLAGS = $(TW_WARN_CFLAGS) -fvisibility=hidden
 libtagwire_la_LDFLAGS = -module -avoid-version -Wl,-z,defs
 libtagwire_la_LIBADD = -ldl -lpthread

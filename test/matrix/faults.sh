@@ -86,7 +86,8 @@ run_refused_reads()
     soak_run "$SOAK_SHORT"
 }
 
-# works_or_says CAUSE WRAPPER...: true if the job works; false if it stops at its start, with CAUSE.
+# works_or_says CAUSE WRAPPER...: true if the job works on Tagwire; false if it gives CAUSE, and
+# either stops at its start or runs without Tagwire.
 works_or_says()
 {
     local status=0
@@ -96,7 +97,12 @@ works_or_says()
     start_limited "${launch[@]}" "${mpirun[@]}" "${@:2}" "$soak" "$SOAK_SHORT"
     wait $! || status=$?
     require_no_crash
-    if ((status == 0)); then
+    if ((status == 0)) && grep -aq '^tagwire: running without Tagwire' "$log"; then
+        judge=true soak_require_passed 1
+        grep -aqE "$1" "$log" || fail "the job left Tagwire without saying '$1'"
+        echo "runs without Tagwire after '$1'" >&3
+        return 1
+    elif ((status == 0)); then
         soak_require_passed 1
         return
     fi
@@ -148,7 +154,7 @@ run_few_descriptors()
     soak_stop
     works_or_says 'no cause' prlimit --nofile=$((${#used[@]} + 2 * ranks))
     for ((most = ${#used[@]}; most > 0; most--)); do
-        works_or_says 'Too many open files|no file descriptor left' prlimit --nofile=$most ||
+        works_or_says 'Too many open files|no file descriptor left|number of files' prlimit --nofile=$most ||
             return 0
     done
     fail "the limit had no effect"

@@ -1,0 +1,79 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The environment that `tagwire run` leaves for the ranks, and what a rank makes of it. */
+#include "stub/launch.h"
+
+#include "stub/probe.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+const char *tw_launch_get(char *const *env, const char *name)
+{
+    const size_t length = strlen(name);
+
+    for (; env && *env; env++) {
+        if (!strncmp(*env, name, length) && (*env)[length] == '=')
+            return *env + length + 1;
+    }
+    return NULL;
+}
+
+bool tw_launch_is_via_mtl(char *const *env)
+{
+    return !strcmp(tw_launch_get(env, TW_VIA) ?: "", "mtl");
+}
+
+static bool list_names(const char *list, const char *name)
+{
+    while (*(list += strspn(list, "^, "))) {
+        const size_t length = strcspn(list, ", ");
+
+        if (length == strlen(name) && !strncmp(list, name, length))
+            return true;
+        list += length;
+    }
+    return false;
+}
+
+bool tw_launch_list_admits(const char *list, const char *name)
+{
+    if (!list || !list[0] || !strcmp(list, "all"))
+        return true;
+    return list_names(list, name) != (list[0] == '^');
+}
+
+static bool has_prefix(const char *entry, const char *prefix)
+{
+    return !strncasecmp(entry, prefix, strlen(prefix));
+}
+
+static bool has_copy(const char *entry)
+{
+    for (char **copy = environ; *copy; copy++) {
+        if (has_prefix(*copy, TW_COPY_PREFIX) && !strcmp(*copy + strlen(TW_COPY_PREFIX), entry))
+            return true;
+    }
+    return false;
+}
+
+static bool is_setting(const char *entry)
+{
+    return has_prefix(entry, "UCX_TAGWIRE_") ||
+           (has_prefix(entry, "TAGWIRE_") && !has_prefix(entry, "TAGWIRE_EMU"));
+}
+
+/* The copies are what `tagwire run` has tried, so most ranks need not try anything. */
+void tw_launch_check_later_settings(void)
+{
+    const char *command = getenv(TW_COMMAND);
+    char **entry = environ;
+
+    while (*entry && (!is_setting(*entry) || has_copy(*entry)))
+        entry++;
+
+    const int status = *entry && command ? tw_probe_run(command) : EXIT_SUCCESS;
+    if (status != EXIT_SUCCESS)
+        exit(status);
+}

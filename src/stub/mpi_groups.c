@@ -1,0 +1,185 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * MPI-4's communicators from groups, in a program that has called MPI_Init. Open MPI makes them
+ * only under pml ob1, and it is too late to stand aside, so they are cut from MPI_COMM_WORLD.
+ */
+#include "stub/next.h"
+#include "stub/symbol.h"
+#include "stub/verdict.h"
+
+#include <dlfcn.h>
+#include <stddef.h>
+
+/* Open MPI's handles are pointers. Another MPI's are only passed on. */
+typedef void *handle;
+
+int ompi_comm_create_group(handle parent, handle group, int tag, handle *comm);
+int PMPI_Comm_free(handle *comm);
+int PMPI_Comm_group(handle comm, handle *group);
+int PMPI_Comm_set_errhandler(handle comm, handle errhandler);
+int PMPI_Comm_set_info(handle comm, handle info);
+int PMPI_Group_free(handle *group);
+int PMPI_Group_incl(handle group, int count, const int *ranks, handle *subgroup);
+int PMPI_Group_intersection(handle first, handle second, handle *common);
+int PMPI_Group_rank(handle group, int *rank);
+int PMPI_Group_size(handle group, int *size);
+int PMPI_Group_translate_ranks(handle from, int count, const int *ranks, handle to, int *results);
+int PMPI_Intercomm_create(handle local, int leader, handle bridge, int remote_leader, int tag,
+                          handle *comm);
+
+typedef int from_group_fn(handle group, const char *tag, handle info, handle errhandler,
+                          handle *comm);
+typedef int from_groups_fn(handle group, int leader, handle remote_group, int remote_leader,
+                           const char *tag, handle info, handle errhandler, handle *comm);
+
+TW_EXPORT from_group_fn MPI_Comm_create_from_group, PMPI_Comm_create_from_group;
+TW_EXPORT from_groups_fn MPI_Intercomm_create_from_groups, PMPI_Intercomm_create_from_groups;
+
+/* A program that names one of Open MPI's variables holds the copy that counts. */
+static handle find_variable(const char *name)
+{
+    return dlsym(RTLD_DEFAULT, name) ?: tw_symbol_find(name);
+}
+
+static handle world(void)
+{
+    return find_variable("ompi_mpi_comm_world");
+}
+
+/* Negative, so that no receive of the program matches it, and within pml ucx's 24 bits. */
+static int number_tag(const char *tag)
+{
+    unsigned hash = 0;
+
+    while (*tag)
+        hash = hash * 31 + (unsigned char)*tag++;
+    return -(1 << 22) - (int)(hash % (1 << 22));
+}
+
+static int rank_in(handle group)
+{
+    int rank = -1;
+
+    TW_SYMBOL(PMPI_Group_rank)(group, &rank);
+    return rank;
+}
+
+/* What this refuses, such as a bad argument or a spawned member, is for MPI itself to answer. */
+static bool can_cut(handle group, const char *tag)
+{
+    handle all, common;
+    int size, common_size;
+
+    if (!tw_verdict_is_on_tagwire() || !world() || !tag || !group ||
+        group == find_variable("ompi_mpi_group_null") || rank_in(group) < 0)
+        return false;
+    TW_SYMBOL(PMPI_Comm_group)(world(), &all);
+    TW_SYMBOL(PMPI_Group_intersection)(group, all, &common);
+    TW_SYMBOL(PMPI_Group_size)(group, &size);
+    TW_SYMBOL(PMPI_Group_size)(common, &common_size);
+    TW_SYMBOL(PMPI_Group_free)(&common);
+    TW_SYMBOL(PMPI_Group_free)(&all);
+    return size == common_size;
+}
+
+static int cut(handle group, const char *tag, handle errhandler, handle *comm)
+{
+    return TW_SYMBOL(ompi_comm_create_group)(world(), group, number_tag(tag), comm)
+               ?: TW_SYMBOL(PMPI_Comm_set_errhandler)(*comm, errhandler);
+}
+
+static int set_info(handle comm, handle info)
+{
+    return info == find_variable("ompi_mpi_info_null") ? 0
+                                                       : TW_SYMBOL(PMPI_Comm_set_info)(comm, info);
+}
+
+/* A communicator of the two leaders alone, in the world's order. */
+static int cut_bridge(handle remote_group, int remote_leader, const char *tag, handle errhandler,
+                      handle *bridge, int *partner)
+{
+    handle all, pair;
+    int other;
+
+    TW_SYMBOL(PMPI_Comm_group)(world(), &all);
+    TW_SYMBOL(PMPI_Group_translate_ranks)(remote_group, 1, &remote_leader, all, &other);
+
+    const int own = rank_in(all);
+    const int ranks[] = {own < other ? own : other, own < other ? other : own};
+    int result = TW_SYMBOL(PMPI_Group_incl)(all, 2, ranks, &pair);
+
+    *partner = own < other;
+    if (result == 0) {
+        result = cut(pair, tag, errhandler, bridge);
+        TW_SYMBOL(PMPI_Group_free)(&pair);
+    }
+    TW_SYMBOL(PMPI_Group_free)(&all);
+    return result;
+}
+
+static int from_group(const char *name, handle group, const char *tag, handle info,
+                      handle errhandler, handle *comm)
+{
+    if (can_cut(group, tag))
+        return cut(group, tag, errhandler, comm) ?: set_info(*comm, info);
+
+    const int result = ((from_group_fn *)tw_symbol_find(name))(group, tag, info, errhandler, comm);
+    int size = 0;
+
+    /* By now MPICH has opened its transports, unless this process is alone in the group. */
+    if (result == 0 && !world() && TW_SYMBOL(PMPI_Group_size)(group, &size) == 0 && size > 1)
+        tw_verdict_give();
+    return result;
+}
+
+static int from_groups(const char *name, handle group, int leader, handle remote_group,
+                       int remote_leader, const char *tag, handle info, handle errhandler,
+                       handle *comm)
+{
+    handle local, bridge = NULL;
+    int partner = 0;
+
+    if (!can_cut(group, tag))
+        return ((from_groups_fn *)tw_symbol_find(name))(group, leader, remote_group, remote_leader,
+                                                        tag, info, errhandler, comm);
+
+    int result = cut(group, tag, errhandler, &local);
+    if (result != 0)
+        return result;
+    if (rank_in(group) == leader)
+        result = cut_bridge(remote_group, remote_leader, tag, errhandler, &bridge, &partner);
+    if (result == 0)
+        result = TW_SYMBOL(PMPI_Intercomm_create)(local, leader, bridge ?: local, partner, 0, comm);
+    if (bridge)
+        TW_SYMBOL(PMPI_Comm_free)(&bridge);
+    TW_SYMBOL(PMPI_Comm_free)(&local);
+    return result ?: set_info(*comm, info);
+}
+
+int MPI_Comm_create_from_group(handle group, const char *tag, handle info, handle errhandler,
+                               handle *comm)
+{
+    return from_group(__func__, group, tag, info, errhandler, comm);
+}
+
+int PMPI_Comm_create_from_group(handle group, const char *tag, handle info, handle errhandler,
+                                handle *comm)
+{
+    return from_group(__func__, group, tag, info, errhandler, comm);
+}
+
+int MPI_Intercomm_create_from_groups(handle group, int leader, handle remote_group,
+                                     int remote_leader, const char *tag, handle info,
+                                     handle errhandler, handle *comm)
+{
+    return from_groups(__func__, group, leader, remote_group, remote_leader, tag, info, errhandler,
+                       comm);
+}
+
+int PMPI_Intercomm_create_from_groups(handle group, int leader, handle remote_group,
+                                      int remote_leader, const char *tag, handle info,
+                                      handle errhandler, handle *comm)
+{
+    return from_groups(__func__, group, leader, remote_group, remote_leader, tag, info, errhandler,
+                       comm);
+}

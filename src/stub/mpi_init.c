@@ -1,0 +1,67 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * The calls that start MPI. Fortran's bindings and profilers call the PMPI names. One binary serves
+ * every MPI, so it includes no mpi.h: a handle, whether an int or a pointer, travels as a word.
+ */
+#include "stub/launch.h"
+#include "stub/next.h"
+#include "stub/ompi.h"
+#include "stub/symbol.h"
+#include "stub/verdict.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+enum start {
+    START_WORLD,
+    START_SESSION,
+};
+
+typedef int start_fn(void *, void *, void *, void *);
+
+static void prepare(enum start kind)
+{
+    tw_launch_check_later_settings();
+    if (!tw_ompi_is_loaded())
+        return;
+    if (kind == START_SESSION) {
+        tw_verdict_set_cause("the program starts from an MPI-4 session, which needs pml ob1");
+        tw_ompi_stand_aside();
+    } else {
+        tw_ompi_prefer_tagwire();
+    }
+}
+
+static int start_mpi(enum start kind, const char *name, void *a, void *b, void *c, void *d)
+{
+    start_fn *next = tw_symbol_find(name);
+
+    if (!next) {
+        fprintf(stderr, "tagwire: %s was called, but no library has it\n", name);
+        return EXIT_FAILURE;
+    }
+    if (getenv(TW_VIA) && tw_verdict_expect())
+        prepare(kind);
+
+    const int result = next(a, b, c, d);
+
+    /* MPICH opens a session's transports only for its first communicator; see mpi_groups.c. */
+    if (result == 0 && (kind == START_WORLD || tw_ompi_is_loaded()))
+        tw_verdict_give();
+    return result;
+}
+
+/* None takes more than four arguments, and each ignores the registers that it does not take. */
+#define STARTS_MPI(name, kind)                                                                     \
+    TW_EXPORT start_fn name;                                                                       \
+    int name(void *a, void *b, void *c, void *d)                                                   \
+    {                                                                                              \
+        return start_mpi(kind, #name, a, b, c, d);                                                 \
+    }
+
+STARTS_MPI(MPI_Init, START_WORLD)
+STARTS_MPI(PMPI_Init, START_WORLD)
+STARTS_MPI(MPI_Init_thread, START_WORLD)
+STARTS_MPI(PMPI_Init_thread, START_WORLD)
+STARTS_MPI(MPI_Session_init, START_SESSION)
+STARTS_MPI(PMPI_Session_init, START_SESSION)

@@ -1,0 +1,77 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Steers Open MPI's choice of a pml. */
+#include "stub/ompi.h"
+
+#include "base/compiler.h"
+#include "stub/launch.h"
+#include "stub/symbol.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Open MPI's own default, and Tagwire. */
+#define WORTHWHILE_TLS "rc_verbs,ud_verbs,rc_mlx5,dc_mlx5,ud_mlx5,cuda_ipc,rocm_ipc,tagwire"
+
+static const struct {
+    const char *name;
+    const char *value;
+} steering[] = {
+    {TW_OMPI_PML, TW_OMPI_PML_VIA_UCX},
+    {TW_OMPI_PML, TW_OMPI_PML_VIA_MTL},
+    {TW_OMPI_MTL, TW_OMPI_OUR_MTL},
+    {TW_OMPI_UCX_TLS, TW_OMPI_ANY_TLS},
+    {TW_OMPI_OB1_PRIORITY, TW_OMPI_BELOW_UCX},
+};
+
+static bool holds(char *const *env, const char *name, const char *value)
+{
+    return !strcmp(tw_launch_get(env, name) ?: "", value);
+}
+
+static bool admits(const char *variable, const char *component)
+{
+    return tw_launch_list_admits(getenv(variable), component);
+}
+
+bool tw_ompi_is_loaded(void)
+{
+    return tw_symbol_find("ompi_mpi_init") != NULL;
+}
+
+const char *tw_ompi_find_exclusion(void)
+{
+    if (!tw_launch_is_via_mtl(environ))
+        return admits(TW_OMPI_PML, "ucx") ? NULL : TW_OMPI_PML;
+    if (!admits(TW_OMPI_PML, "cm"))
+        return TW_OMPI_PML;
+    return admits(TW_OMPI_MTL, TW_OMPI_OUR_MTL) ? NULL : TW_OMPI_MTL;
+}
+
+void tw_ompi_prefer_tagwire(void)
+{
+    /* The MTL serves only a job that names it. */
+    if (tw_launch_is_via_mtl(environ) && !tw_ompi_find_exclusion())
+        setenv(TW_OMPI_MTL, TW_OMPI_OUR_MTL, true);
+    if (holds(environ, TW_OMPI_UCX_TLS, TW_OMPI_ANY_TLS) && admits(TW_OMPI_PML, "ob1"))
+        setenv(TW_OMPI_UCX_TLS, WORTHWHILE_TLS, true);
+}
+
+void tw_ompi_stand_aside(void)
+{
+    for (size_t i = 0; i < TW_COUNT(steering); i++) {
+        if (holds(environ, steering[i].name, steering[i].value))
+            unsetenv(steering[i].name);
+    }
+}
+
+bool tw_ompi_is_steering(const char *entry)
+{
+    char *const env[] = {(char *)entry, NULL};
+
+    for (size_t i = 0; i < TW_COUNT(steering); i++) {
+        if (holds(env, steering[i].name, steering[i].value))
+            return true;
+    }
+    return false;
+}

@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * Steers Open MPI's choice of a pml. Open MPI stops if a component that was named cannot be used,
+ * so none is named: the others are ranked lower, and ob1 remains for a job that Tagwire cannot
+ * take.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+#define TW_OMPI_PML         "OMPI_MCA_pml"
+#define TW_OMPI_PML_VIA_UCX "^cm"
+#define TW_OMPI_PML_VIA_MTL "^none"
+
+#define TW_OMPI_MTL     "OMPI_MCA_mtl"
+#define TW_OMPI_OUR_MTL "tagwire"
+
+/*
+ * On a device that Open MPI does not know, pml ucx has priority 19. Making the device known would
+ * raise that, but would also give Open MPI 5's windows to osc ucx.
+ */
+#define TW_OMPI_OB1_PRIORITY "OMPI_MCA_pml_ob1_priority"
+#define TW_OMPI_BELOW_UCX    "18"
+
+/*
+ * pml ucx steps aside unless UCP has a transport from this list. All ranks must take the same pml,
+ * so one that has lost the stub accepts any. Unlike "any", this spelling is not also a user's.
+ */
+#define TW_OMPI_UCX_TLS "OMPI_MCA_pml_ucx_tls"
+#define TW_OMPI_ANY_TLS "^none"
+
+bool tw_ompi_is_loaded(void);
+
+/* Before MPI_Init: has Open MPI take Tagwire if the user's lists admit it and it really opens. */
+void tw_ompi_prefer_tagwire(void);
+
+/* Before MPI_Init: leaves the choice to Open MPI and the user. */
+void tw_ompi_stand_aside(void);
+
+/* Whether ENTRY, of the form NAME=VALUE, is one of the above. */
+bool tw_ompi_is_steering(const char *entry);
+
+/* The name of the variable by which the user has ruled out the route, or NULL. */
+const char *tw_ompi_find_exclusion(void);

@@ -1,0 +1,125 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Watches which interfaces a process opens, and says why if Tagwire's is not among them. */
+#include "config.h"
+
+#include "stub/verdict.h"
+
+#include "stub/launch.h"
+#include "stub/next.h"
+#include "stub/notice.h"
+#include "stub/ompi.h"
+#include "stub/symbol.h"
+#include "uct/plugin.h"
+
+#include <dlfcn.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <ucp/api/ucp.h>
+#include <uct/api/uct.h>
+#include <unistd.h>
+
+static atomic_bool mpi_started, given;
+static const char *own_cause;
+static atomic_int process_with_other_ifaces;
+
+/* The first of Tagwire's interfaces, while it is open. That is the one for MPI's messages. */
+static _Atomic uct_iface_h open_iface;
+static atomic_bool was_opened;
+
+static bool is_tagwire(uct_iface_h iface)
+{
+    Dl_info info;
+
+    return dladdr(iface->ops.iface_query, &info) &&
+           !strcmp(basename(info.dli_fname), "libtagwire_uct.so");
+}
+
+static void explain(void)
+{
+    const bool is_open_mpi = mpi_started && tw_ompi_is_loaded();
+    __typeof__(ucp_get_version) *get_version = TW_SYMBOL(ucp_get_version);
+    const char *variable = is_open_mpi ? tw_ompi_find_exclusion() : NULL;
+    unsigned major, minor = TW_UCX_MINOR, release;
+
+    if (get_version)
+        get_version(&major, &minor, &release);
+    if (!variable && get_version && !tw_launch_list_admits(getenv("UCX_TLS"), TW_UCT_NAME))
+        variable = "UCX_TLS";
+
+    if (own_cause)
+        tw_notice_without(environ, own_cause);
+    else if (variable)
+        tw_notice_without(environ, variable, "=", getenv(variable), " excludes it");
+    else if (minor != TW_UCX_MINOR)
+        tw_notice_without(environ, "it was built for UCX " TW_UCX_VERSION ", but the job runs UCX ",
+                          TW_SYMBOL(ucp_get_version_string)(), "; build it --with-ucx for that");
+    else if (was_opened)
+        tw_notice_without(environ, "MPI opened its interface, but went on with another component");
+    else if (!get_version)
+        tw_notice_without(environ, "this MPI does not use UCX");
+    else
+        tw_notice_without(environ, "UCX did not open its interface");
+}
+
+/* An MTL that Open MPI has tried speaks for itself. */
+static void explain_route(void)
+{
+    static const char start[] = "running on Tagwire through UCX: ";
+    const char *variable = tw_ompi_find_exclusion();
+
+    if (!tw_ompi_is_loaded())
+        tw_notice_print(environ, start, "the MTL is for Open MPI", NULL);
+    else if (variable)
+        tw_notice_print(environ, start, variable, "=", getenv(variable), " excludes the MTL", NULL);
+}
+
+/* A program without MPI may open Tagwire at any time, so only its end tells. */
+static void give_at_exit(void)
+{
+    if (!mpi_started && !was_opened && process_with_other_ifaces == getpid())
+        explain();
+}
+
+/* Whoever has opened an interface asks for its limits before using it. */
+TW_EXPORT ucs_status_t uct_iface_query(uct_iface_h iface, uct_iface_attr_t *iface_attr)
+{
+    if (is_tagwire(iface)) {
+        atomic_compare_exchange_strong(&open_iface, &(uct_iface_h){0}, iface);
+        was_opened = true;
+    } else if (getenv(TW_VIA) && !atomic_exchange(&process_with_other_ifaces, getpid())) {
+        atexit(give_at_exit);
+    }
+    return TW_NEXT_UCT(uct_iface_query)(iface, iface_attr);
+}
+
+TW_EXPORT void uct_iface_close(uct_iface_h iface)
+{
+    atomic_compare_exchange_strong(&open_iface, &(uct_iface_h){iface}, NULL);
+    TW_NEXT_UCT(uct_iface_close)(iface);
+}
+
+bool tw_verdict_expect(void)
+{
+    return !atomic_exchange(&mpi_started, true);
+}
+
+bool tw_verdict_is_on_tagwire(void)
+{
+    return open_iface != NULL;
+}
+
+void tw_verdict_set_cause(const char *cause)
+{
+    own_cause = cause;
+}
+
+void tw_verdict_give(void)
+{
+    if (!mpi_started || atomic_exchange(&given, true))
+        return;
+    if (!tw_verdict_is_on_tagwire())
+        explain();
+    else if (tw_launch_is_via_mtl(environ))
+        explain_route();
+}

@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Watches which interfaces a process opens, and says why if Tagwire's is not among them. */
+#pragma once
+
+#include <stdbool.h>
+
+/* MPI is starting, and tw_verdict_give will follow. True the first time only. */
+bool tw_verdict_expect(void);
+
+/* The stub itself keeps MPI off Tagwire. */
+void tw_verdict_set_cause(const char *cause);
+
+/* MPI has opened its transports. Only the first call after tw_verdict_expect does anything. */
+void tw_verdict_give(void);
+
+bool tw_verdict_is_on_tagwire(void);
