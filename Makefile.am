@@ -104,6 +104,7 @@ include test/mlx4/Makefile.inc
 include test/mtl/Makefile.inc
 include test/programs/Makefile.inc
 include test/differential/Makefile.inc
+include test/transports/Makefile.inc
 include test/faults/Makefile.inc
 include test/fuzz/Makefile.inc
 include test/model/Makefile.inc

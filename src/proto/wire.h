@@ -55,6 +55,6 @@ _Static_assert(sizeof(struct tw_rndv_request) == 64, "rendezvous request size");
  * An eager message's 64-bit immediate value has its upper half in tmh.app_ctx and its lower half
  * in the message's immediate data, which is left out when the whole value is 0. Immediate data
  * with both halves 0 marks the request of a software rendezvous, whose payload is the user's
- * header.
+ * header. UCP puts its keys there, and that of a GPU buffer alone has 200 bytes.
  */
-#define TW_SOFTWARE_RNDV_MAX 256
+#define TW_SOFTWARE_RNDV_MAX 512

@@ -11,6 +11,12 @@
 #include <string.h>
 #include <ucp/api/ucp.h>
 
+/*
+ * Before 1.16, UCP withdraws the key of a posted receive just after asking a GPU's sender to write
+ * there, and takes a GPU buffer that it could not post for posted.
+ */
+#define POSTING_FAILS_BESIDE_A_GPU (UCP_API_MINOR < 16)
+
 /* Null-terminated lists of names, as UCX_TLS spells them. */
 static const char *const within_a_host[] = {"sm", "self", NULL};
 static const char *const between_hosts_too[] = {"sm", "self", "ib", NULL};
@@ -85,35 +91,46 @@ static bool serves_gpus(ucp_context_h context)
            (attr.memory_types & ~UCS_BIT(UCS_MEMORY_TYPE_HOST));
 }
 
-static ucs_status_t init_replacing(const struct init_call *call, const char *excluded)
+/* A list of transports to use is the user's own choice, and gives NULL. */
+static const char *excluded_by(const char *tls)
+{
+    const char *excluded = tls[0] == '^' ? tls + 1 : !strcmp(tls, "all") ? "" : NULL;
+
+    return excluded && !list_has(excluded, TW_UCT_NAME) ? excluded : NULL;
+}
+
+static ucs_status_t init_for(const struct init_call *call, const char *tls, bool has_gpu,
+                             bool is_software)
+{
+    const char *excluded = excluded_by(tls);
+
+    if (has_gpu && POSTING_FAILS_BESIDE_A_GPU)
+        TW_NEXT_UCP(ucp_config_modify)(call->config, "TM_THRESH", "inf");
+    if (!excluded)
+        return init(call);
+    /* Between hosts, only UCX's own RDMA transports reach a GPU's memory. */
+    return init_without(call, excluded, is_software || has_gpu ? within_a_host : between_hosts_too);
+}
+
+static ucs_status_t choose_and_init(const struct init_call *call)
 {
     bool is_software;
     ucs_status_t status = tw_stub_plugin()->try_device(&is_software);
 
     if (status != UCS_OK)
         return status;
-    if (!is_software) {
-        status = init_without(call, excluded, between_hosts_too);
-        if (status != UCS_OK || !serves_gpus(*call->context))
-            return status;
-        /* Between hosts, only UCX's own RDMA transports reach a GPU's memory. */
-        TW_NEXT_UCP(ucp_cleanup)(*call->context);
-    }
-    return init_without(call, excluded, within_a_host);
-}
 
-/* A list of transports to use is the user's own choice, and is left alone. */
-static ucs_status_t choose_and_init(const struct init_call *call)
-{
     char *tls = read_tls(call->config);
 
     if (!tls)
         return UCS_ERR_NO_MEMORY;
-
-    const char *excluded = tls[0] == '^' ? tls + 1 : !strcmp(tls, "all") ? "" : NULL;
-    const ucs_status_t status =
-        excluded && !list_has(excluded, TW_UCT_NAME) ? init_replacing(call, excluded) : init(call);
-
+    /* Only an open context tells whether there is a GPU. */
+    status = init_for(call, tls, false, is_software);
+    if (status == UCS_OK && (!is_software || POSTING_FAILS_BESIDE_A_GPU) &&
+        serves_gpus(*call->context)) {
+        TW_NEXT_UCP(ucp_cleanup)(*call->context);
+        status = init_for(call, tls, true, is_software);
+    }
     /* The program may use its configuration again. */
     TW_NEXT_UCP(ucp_config_modify)(call->config, "TLS", tls);
     free(tls);

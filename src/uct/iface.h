@@ -10,7 +10,6 @@ struct tw_iface {
     struct tw_transport *transport;
     /* It gave out its address or made an endpoint. UCP opens others just for their attributes. */
     bool used;
-    bool serves_ucp;
 };
 
 static inline struct tw_iface *tw_iface_of(uct_iface_h iface)
@@ -25,7 +24,7 @@ static inline struct tw_md *tw_iface_md(uct_iface_h iface)
 
 ucs_status_t tw_iface_open(uct_md_h md, uct_worker_h worker, const uct_iface_params_t *params,
                            const uct_iface_config_t *config, uct_iface_h *result);
-/* Also notes whether the iface serves UCP. */
+/* Also notes whether the memory domain serves UCP. */
 struct tw_callbacks tw_iface_callbacks(struct tw_iface *iface, const uct_iface_params_t *params);
 ucs_status_t tw_iface_query(uct_iface_h handle, uct_iface_attr_t *attr);
 ucs_status_t tw_iface_estimate(uct_iface_h iface, struct tw_abi_perf_attr *attr);

@@ -31,11 +31,11 @@ static void on_active_message(void *argument, uint8_t id, void *data, size_t len
  * the launcher's to deal with. Anything else must end an MPI job from here. Other programs
  * get their errors through their requests, and carry on.
  */
-static void end_if_nobody_will(const struct tw_iface *iface, ucs_status_t status)
+static void end_if_nobody_will(const struct tw_md *md, ucs_status_t status)
 {
     const bool is_mpi_rank = getenv("PMIX_RANK") || getenv("PMI_RANK");
 
-    if (!iface->serves_ucp || !is_mpi_rank || status == UCS_ERR_ENDPOINT_TIMEOUT ||
+    if (!md->serves_ucp || !is_mpi_rank || status == UCS_ERR_ENDPOINT_TIMEOUT ||
         status == UCS_ERR_CONNECTION_RESET)
         return;
     ucs_error("tagwire: the program has no error handler for this, so the process ends");
@@ -51,7 +51,7 @@ static void on_endpoint_failed(void *argument, struct tw_endpoint *endpoint, ucs
         return;
     ucs_error("tagwire: an endpoint on %s failed: %s", tw_iface_md(argument)->device->name,
               ucs_status_string(status));
-    end_if_nobody_will(argument, status);
+    end_if_nobody_will(tw_iface_md(argument), status);
 }
 
 static bool lives_in_ucp(const void *function)
@@ -64,7 +64,7 @@ static bool lives_in_ucp(const void *function)
 
 struct tw_callbacks tw_iface_callbacks(struct tw_iface *iface, const uct_iface_params_t *params)
 {
-    iface->serves_ucp = lives_in_ucp(PARAM(params, err_handler, ERR_HANDLER));
+    tw_md_of(iface->base.md)->serves_ucp = lives_in_ucp(PARAM(params, err_handler, ERR_HANDLER));
     return (struct tw_callbacks){
         .argument = iface,
         .active_message = on_active_message,

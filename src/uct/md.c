@@ -56,17 +56,21 @@ static unsigned verbs_access(uint64_t flags)
 
 /*
  * UCP names no access for a posted receive, and from its cache gives it whatever registration
- * covers the buffer, even one made for sending. So naming none means reads and writes from both
- * sides, and a local write is granted unasked wherever the pages allow it. Some releases ask to
- * write to a buffer that they only send, so read-only pages get a key for reading whatever was
- * asked.
+ * covers the buffer, even one made for sending. It may then ask the sender to write there. So
+ * naming none means reads and writes from both sides, and writes are granted unasked wherever the
+ * pages allow it. Some releases ask to write to a buffer that they only send, so read-only pages
+ * get a key for reading whatever was asked.
  */
-static struct tw_mr *register_range(struct tw_device *device, void *address, size_t length,
+static struct tw_mr *register_range(const struct tw_md *md, void *address, size_t length,
                                     uint64_t flags, struct tw_error *error)
 {
-    unsigned access = verbs_access(flags & UCT_MD_MEM_ACCESS_ALL ? flags : UCT_MD_MEM_ACCESS_RMA);
-    struct tw_mr *mr = device->ops->register_memory(device, address, length,
-                                                    access | IBV_ACCESS_LOCAL_WRITE, error);
+    struct tw_device *device = md->device;
+    const unsigned access =
+        verbs_access(flags & UCT_MD_MEM_ACCESS_ALL ? flags : UCT_MD_MEM_ACCESS_RMA);
+    const unsigned unasked =
+        IBV_ACCESS_LOCAL_WRITE | (md->serves_ucp ? IBV_ACCESS_REMOTE_WRITE : 0);
+    struct tw_mr *mr =
+        device->ops->register_memory(device, address, length, access | unasked, error);
 
     if (mr || error->code != EFAULT)
         return mr;
@@ -79,10 +83,9 @@ static struct tw_mr *register_range(struct tw_device *device, void *address, siz
 static ucs_status_t md_register(uct_md_h md, void *address, size_t length, tw_abi_reg_params params,
                                 uct_mem_h *memh)
 {
-    struct tw_device *device = tw_md_of(md)->device;
     uint64_t flags = tw_abi_reg_flags(params);
     struct tw_error error;
-    struct tw_mr *mr = register_range(device, address, length, flags, &error);
+    struct tw_mr *mr = register_range(tw_md_of(md), address, length, flags, &error);
 
     if (!mr)
         return tw_report_at(

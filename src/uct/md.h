@@ -12,6 +12,7 @@ struct tw_md {
     struct tw_device *device;
     struct tw_device_address address;
     struct tw_settings settings;
+    bool serves_ucp; /* known once an iface has opened */
 };
 
 static inline struct tw_md *tw_md_of(uct_md_h md)

@@ -1,0 +1,67 @@
+# SPDX-License-Identifier: BSD-3-Clause
+# Jobs that reach beyond Tagwire: other jobs, and other hosts.
+# shellcheck shell=bash disable=SC2154 # variables are shared with row.sh
+
+# For needs=: the job may use the hosts `one` and `two`, and starts on `one`.
+use_two_hosts()
+{
+    local hosts=$test_dir/cli/fake-hosts
+
+    "$hosts" true || skip "cannot make a network namespace"
+    wrap="$hosts $wrap"
+    case $stack in
+    ompi4) mpirun+=(--mca plm_rsh_agent "$hosts --agent" --host "one:2,two:2") ;;
+    ompi5) mpirun+=(--prtemca plm_ssh_agent "$hosts --agent" --host "one:2,two:2") ;;
+    *)
+        printf '#!/bin/sh\nexec %s --agent "$@"\n' "$hosts" >agent
+        chmod +x agent
+        mpirun=("${mpirun[0]}" -launcher rsh -launcher-exec "$PWD/agent" -iface eth0
+            -hosts "one:1,two:1" "${mpirun[@]:1}")
+        ;;
+    esac
+}
+
+# other_jobs_run [HOST]
+other_jobs_run()
+{
+    local program=$build/matrix/$stack/other-jobs
+
+    compile "$mpicc" "$program" "$test_dir/transports/other_jobs.c"
+    run_limited "${launch[@]}" "${mpirun[@]}" "$program" "$@"
+    grep -aq '^passed: parent' "$log" || fail "the parent did not reach its end"
+    grep -aq "^passed: child on ${1:-}" "$log" || fail "the child did not reach its end there"
+}
+
+run_spawn()
+{
+    other_jobs_run
+    counter_require "tagwire: device=$device " 'nic_matched|host_matched|unexpected' 44
+}
+
+run_spawn_elsewhere()
+{
+    other_jobs_run two
+}
+
+# Each rank gets a host name of its own, so the software NIC cannot join them.
+run_other_nic()
+{
+    local program=$build/matrix/$stack/ring
+
+    compile "$mpicc" "$program" "$test_dir/../contrib/examples/ring.c"
+    # shellcheck disable=SC2016 # the rank's shell expands it
+    run_limited unshare --map-root-user "${launch[@]}" "${mpirun[@]}" unshare --uts \
+        sh -c 'hostname "host$OMPI_COMM_WORLD_RANK"; exec "$0"' "$program"
+    grep -aq '^ring: 2 ranks passed' "$log" || fail "the program did not reach its end"
+    (($(grep -acE ' tag\([dr]c_mlx5/' "$log") == 2)) || fail "UCX did not choose its own NIC"
+}
+
+# MPICH 4.0 cannot spawn over UCX.
+for stack in ompi4 ompi5 mpich5; do
+    row run_spawn stack=$stack ranks=1
+    row run_spawn_elsewhere stack=$stack ranks=1 needs=use_two_hosts
+done
+row run_spawn stack=ompi5 ranks=1 device=soft-mlx4 full=y
+row run_spawn stack=ompi5 ranks=1 device=soft-hns full=y
+row run_other_nic stack=ompi4 wrap='tagwire emulate mlx5' env=UCX_LOG_LEVEL=info
+row run_other_nic stack=ompi5 wrap='tagwire emulate mlx5' env=UCX_LOG_LEVEL=info full=y
