@@ -5,6 +5,7 @@
 #include "base/compiler.h"
 #include "stub/launch.h"
 #include "stub/symbol.h"
+#include "uct/plugin.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -41,8 +42,13 @@ bool tw_ompi_is_loaded(void)
 
 const char *tw_ompi_find_exclusion(void)
 {
-    if (!tw_launch_is_via_mtl(environ))
-        return admits(TW_OMPI_PML, "ucx") ? NULL : TW_OMPI_PML;
+    if (!tw_launch_is_via_mtl(environ)) {
+        if (!admits(TW_OMPI_PML, "ucx"))
+            return TW_OMPI_PML;
+        return holds(environ, TW_OMPI_UCX_TLS, "any") || admits(TW_OMPI_UCX_TLS, TW_UCT_NAME)
+                   ? NULL
+                   : TW_OMPI_UCX_TLS;
+    }
     if (!admits(TW_OMPI_PML, "cm"))
         return TW_OMPI_PML;
     return admits(TW_OMPI_MTL, TW_OMPI_OUR_MTL) ? NULL : TW_OMPI_MTL;

@@ -10,6 +10,11 @@ void ucp_get_version(unsigned *major_version, unsigned *minor_version, unsigned 
     *release_number = 2;
 }
 
+const char *ucp_get_version_string(void)
+{
+    return "1.99.2";
+}
+
 ucs_status_t uct_query_components(uct_component_h **components_p, unsigned *num_components_p)
 {
     *components_p = NULL;
