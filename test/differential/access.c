@@ -80,11 +80,14 @@ void access_plan(struct access *access, struct step *step, bool may_compare)
         &kinds[random_below(&step->plan, COUNT_OF(kinds) - !may_compare)];
     struct shape shape = shape_choose(&step->plan, kind->use);
 
-    shape.flat = kind->single;
+    shape.flat =
+        kind->single || (kind->start == start_get_accumulate && is_omitted("derived-fetch"));
     if (kind->single)
         shape.length = 1;
     access->kind = kind;
-    access->origin = kind->contended ? MPI_ANY_SOURCE : (int)random_below(&step->plan, step->peers);
+    access->origin = random_below(&step->plan, step->peers);
+    if (kind->contended && !is_omitted("contention"))
+        access->origin = MPI_ANY_SOURCE;
     access->target = random_below(&step->plan, step->peers);
     /* Open MPI 4.1 crashes if a rank compares and swaps in its own window. */
     if (kind->start == start_compare_and_swap && access->target == access->origin)
@@ -112,7 +115,7 @@ void access_start(struct access *access, MPI_Win window, MPI_Aint displacement, 
 void access_finish(struct access *access, struct step *step)
 {
     /* What a contended access fetches depends on who came first. */
-    if (access->kind->contended)
+    if (access->origin == MPI_ANY_SOURCE)
         memset(access->result.memory, 0, access->result.bytes);
     array_finish(&access->result, step);
     array_finish(&access->data, step);

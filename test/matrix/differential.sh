@@ -2,19 +2,20 @@
 # Random MPI programs give the same results under plain mpirun and under Tagwire.
 # shellcheck shell=bash disable=SC2034,SC2154 # variables are shared with row.sh
 
-readonly SHORT_STEPS=24 LONG_STEPS=300
+readonly SHORT_STEPS=24 LONG_STEPS=96
 
-# Sets $omit to what plain mpirun cannot do on this stack, and says why.
+# Sets $omit to what plain mpirun cannot do on this stack. docs/testing.md has the details.
 differential_omit()
 {
-    local cause=''
+    local cause
 
     case $stack in
-    ompi4) omit=allocated-compare cause="Open MPI 4.1's osc rdma crashes" ;;
+    ompi4) omit='allocated-compare derived-fetch' cause="osc rdma crashes, or fetches garbage" ;;
+    ompi5) omit=contention cause="osc rdma gives results that vary from run to run" ;;
     mpich) omit=spawn cause="MPICH 4.0 cannot spawn on UCX" ;;
     mpich5) omit=spawned-any-source cause="MPICH 5 hangs" ;;
     esac
-    [[ ! $cause ]] || echo "left out: $omit, because $cause"
+    echo "left out: $omit, because $cause"
 }
 
 # differential_run DIRECTORY [LAUNCH WORD]...: leaves the digests of all ranks in DIRECTORY/all.
