@@ -99,7 +99,7 @@ static void complete(struct tw_dc_pool *pool, struct tw_dci *dci, const struct m
         tw_op_queue_finish_first(&dci->ops, &pool->done, status);
     if (!is_in_flight(dci, dci->user_end - 1))
         dci->user_end = dci->sq.completed; /* or it would seem in flight again after a wrap */
-    if (!dci->ops.first)
+    if (!is_in_flight(dci, dci->answer_end - 1))
         dci->awaits_answer = false;
 }
 

@@ -24,7 +24,8 @@ struct tw_dci {
     uint8_t next_flags;     /* for the next WQE */
     uint8_t turn;           /* requests posted while others waited */
     /* A software NIC goes on only when polled, so a send must not be reported done while it is
-     * stuck behind a read. */
+     * stuck behind a read, a write or an atomic. */
+    uint16_t answer_end; /* sq.posted after that request */
     bool awaits_answer;
     bool failed;
 };

@@ -132,7 +132,7 @@ TW_NOINLINE static void complete_send(struct tw_hns_port *port, struct tw_hns_pe
         return;
     }
     finish_before(port, peer, number + 1);
-    peer->awaits_answer &= peer->ops.first != NULL;
+    peer->awaits_answer &= tw_hns_is_before(number + 1, peer->user_end);
     if (tw_rc_credits_are_due(&peer->credits))
         tw_hns_send_credits(peer);
 }

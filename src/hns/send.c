@@ -41,7 +41,7 @@ TW_INLINE void post(struct tw_hns_peer *peer, struct tw_hns_wqe *wqe, uint32_t c
     peer->user_end = sq->posted + 1;
     if (op)
         await(peer, op);
-    if (op || (peer->user_end & (sq->depth / SIGNALS_PER_LAP - 1)) == 0) {
+    if (op || peer->awaits_answer || (peer->user_end & (sq->depth / SIGNALS_PER_LAP - 1)) == 0) {
         peer->signaled_end = peer->user_end;
         control |= TW_HNS_WQE_SIGNALED;
     }
@@ -117,10 +117,10 @@ void tw_hns_send(struct tw_peer *base, const struct tw_data *data, const __be32 
 }
 
 static void set_remote(struct tw_hns_peer *peer, struct tw_hns_wqe *wqe, uint64_t address,
-                       uint32_t rkey, const struct tw_op *op)
+                       uint32_t rkey)
 {
     tw_hns_wqe_set_remote(wqe, address, rkey);
-    peer->awaits_answer = op && tw_hns_port_of(peer->base.port)->context->path_bytes;
+    peer->awaits_answer = tw_hns_port_of(peer->base.port)->context->path_bytes != 0;
 }
 
 static void post_rdma(struct tw_peer *base, enum tw_hns_opcode opcode, const struct tw_data *data,
@@ -129,7 +129,7 @@ static void post_rdma(struct tw_peer *base, enum tw_hns_opcode opcode, const str
     struct tw_hns_peer *peer = tw_hns_peer_of(base);
     struct tw_hns_wqe *wqe = tw_hns_sq_begin(&peer->qp.sq, data->length);
 
-    set_remote(peer, wqe, address, rkey, op);
+    set_remote(peer, wqe, address, rkey);
     post(peer, wqe, opcode | put_data(peer, wqe, data), op);
 }
 
@@ -152,7 +152,7 @@ bool tw_hns_atomic(struct tw_peer *base, const struct tw_atomic *atomic,
     struct tw_hns_wqe *wqe = tw_hns_sq_begin(&peer->qp.sq, reply->length);
     const bool is_swap = atomic->op == UCT_ATOMIC_OP_CSWAP;
 
-    set_remote(peer, wqe, atomic->address, atomic->rkey, op);
+    set_remote(peer, wqe, atomic->address, atomic->rkey);
     tw_hns_sq_add(&peer->qp.sq, wqe, reply);
     tw_hns_wqe_set_operands(wqe, atomic->operand, is_swap ? atomic->compare : 0);
     post(peer, wqe, is_swap ? TW_HNS_COMPARE_SWAP : TW_HNS_FETCH_ADD, op);

@@ -132,14 +132,17 @@ TW_FLATTEN bool tw_mlx5_send_borrowed(struct tw_peer *base, union tw_header head
     return is_read;
 }
 
-/* For a request that waits for the peer's answer. One without an op is followed by a flush. */
+/* For a request that waits for the peer's answer. */
 static void post_request(struct tw_peer *base, uint8_t *wqe, const uint8_t *end, unsigned opcode,
                          struct tw_op *op)
 {
     struct tw_dci *dci = tw_dc_peer_of(base)->dci;
 
+    dci->awaits_answer = tw_mlx5_port_of(base->port)->device->software;
+    if (dci->awaits_answer)
+        dci->next_flags |= MLX5_WQE_CTRL_CQ_UPDATE;
     post(dci, wqe, end, opcode, 0, op);
-    dci->awaits_answer = op && tw_mlx5_port_of(base->port)->device->software;
+    dci->answer_end = dci->sq.posted;
 }
 
 static void post_rdma(struct tw_peer *base, unsigned opcode, const struct tw_data *data,

@@ -41,7 +41,7 @@ static bool send_over(struct sn_link *link, struct sn_queued_fin *queued)
 static bool try_send(struct sn_port *port, struct sn_queued_fin *queued)
 {
     if (queued->peer)
-        return send_over(&queued->peer->link, queued);
+        return send_over(sn_peer_fin_link(queued->peer), queued);
 
     const struct sn_packet packet = {
         .kind = SN_OP_SEND,

@@ -12,6 +12,9 @@
 
 #define FIRST_SWEEP 64
 
+/* The rest of a lane is for the sends of a window of credits. */
+#define CELLS_FOR_FINS (SN_CELLS / 3)
+
 /* A look costs a system call. With many peers, a shorter time makes that one per message. */
 #define TRUST_TIME (100 * TW_MILLISECOND)
 
@@ -27,6 +30,8 @@ static void destroy(struct sn_peer **at)
     *at = peer->next;
     peer->port->peers.count--;
     sn_link_close(&peer->link);
+    if (peer->fin_link.peer)
+        sn_link_close(&peer->fin_link);
     if (peer->node != peer->port->node)
         sn_segment_detach(&peer->segment);
     free(peer);
@@ -117,6 +122,18 @@ void sn_peers_destroy(struct sn_port *port)
     for (unsigned i = 0; i < SN_PEER_BUCKETS; i++)
         while (port->peers.buckets[i])
             destroy(&port->peers.buckets[i]);
+}
+
+struct sn_link *sn_peer_fin_link(struct sn_peer *peer)
+{
+    struct sn_link *link = &peer->link;
+
+    if (tw_likely(!peer->fin_link.stalled &&
+                  !sn_link_has_unconsumed(link, link->tail - CELLS_FOR_FINS)))
+        return link;
+    if (!peer->fin_link.peer)
+        sn_link_open(&peer->fin_link, peer);
+    return &peer->fin_link;
 }
 
 bool sn_peer_is_live(struct sn_peer *peer)

@@ -26,6 +26,7 @@ struct sn_peer {
     uint64_t seen_live; /* when */
     uint64_t reached;   /* when its process id was last known to lead to its memory, or 0 */
     struct sn_peer *next;
+    struct sn_link fin_link; /* open once it has a peer */
 };
 
 struct sn_peers {
@@ -38,6 +39,9 @@ struct sn_peers {
 struct sn_peer *sn_peer_get(struct sn_port *port, uint32_t node, struct tw_error *error);
 void sn_peer_put(struct sn_peer *peer);
 void sn_peers_destroy(struct sn_port *port);
+
+/* The link for a FIN, which keeps no order and must leave the room that credits have promised. */
+struct sn_link *sn_peer_fin_link(struct sn_peer *peer);
 
 /* Asks the kernel. Once false, sn_peer_get looks for a new port under the same node. */
 bool sn_peer_is_live(struct sn_peer *peer);

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* connections [DEVICE]: how connections begin and end, their credits, and RQ inline in the port. */
 
+#include "device/hns_soft.h"
 #include "rc/call.h"
 #include "rig.h"
 
@@ -178,6 +179,26 @@ static const struct tw_hns_rq *open_narrow_pair(void)
     }
     exchange();
     return &tw_hns_peer_of(b_to_a.peer)->qp.rq;
+}
+
+TEST(no_send_is_accepted_behind_a_put_that_waits_for_its_target)
+{
+    static uint64_t word;
+
+    if (!rig.device->software)
+        return; /* a NIC goes on by itself */
+    struct tw_mr *mr = must_register(rig.device, &word, sizeof(word),
+                                     IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE);
+
+    open_pair();
+    exchange();
+    tw_hns_soft_nic(node_port(&a)->context)->port.links->peer->reach = SN_REACH_NONE;
+    assert_int_equal(
+        tw_put_short(&a_to_b, &(uint64_t){7}, sizeof(word), (uintptr_t)&word, mr->rkey), UCS_OK);
+    assert_int_equal(endpoint_try(&a_to_b, b.received, 8), UCS_ERR_NO_RESOURCE);
+    rig_wait(word == 7);
+    exchange();
+    rig.device->ops->deregister_memory(rig.device, mr);
 }
 
 TEST(a_quiet_connection_stays_narrow)
@@ -495,6 +516,7 @@ int main(int argc, char **argv)
         CASE(both_sides_start_at_once),
         CASE(what_was_sent_before_a_close_arrives),
         CASE(a_slow_receiver_stalls_its_sender_and_loses_nothing),
+        CASE(no_send_is_accepted_behind_a_put_that_waits_for_its_target),
         CASE(a_quiet_connection_stays_narrow),
         CASE(a_sender_that_runs_out_gets_the_whole_window),
         CASE(a_connection_that_cannot_widen_fails_alone),

@@ -9,6 +9,7 @@ test_unit_librig_la_LIBADD = libcore.la $(CMOCKA_LIBS)
 
 UNIT_LIBS = test/unit/librig.la $(UCX_LIBS)
 UNIT_TESTS = \
+	test/unit/completed_sends \
 	test/unit/crowded \
 	test/unit/dead_peers \
 	test/unit/departures \
@@ -27,6 +28,7 @@ UNIT_TESTS = \
 check_PROGRAMS += $(UNIT_TESTS)
 TESTS += $(UNIT_TESTS)
 
+test_unit_completed_sends_LDADD = $(UNIT_LIBS)
 test_unit_crowded_LDADD = $(UNIT_LIBS)
 test_unit_dead_peers_SOURCES = test/unit/dead_peers.c test/unit/victim.c test/unit/victim.h
 test_unit_dead_peers_LDADD = $(UNIT_LIBS)
