@@ -50,6 +50,10 @@ struct tw_device_ops {
     struct tw_mr *(*register_memory)(struct tw_device *device, void *address, size_t length,
                                      unsigned access, struct tw_error *error);
     void (*deregister_memory)(struct tw_device *device, struct tw_mr *mr);
+    /* Optional. LENGTH new bytes at *ADDRESS, registered, which peers reach at least cost. */
+    struct tw_mr *(*allocate_memory)(struct tw_device *device, size_t length, unsigned access,
+                                     void **address, struct tw_error *error);
+    void (*free_memory)(struct tw_device *device, struct tw_mr *mr);
     /*
      * Optional. For a buffer whose entry in a tag list has been removed: a message that was first
      * writes no more of it, and its sender is told that it has been received.

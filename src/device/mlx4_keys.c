@@ -135,6 +135,7 @@ int tw_mlx4_keys_init(struct tw_mlx4_device *device, struct tw_error *error)
     }
     keys->ops.register_memory = register_memory;
     keys->ops.deregister_memory = deregister_memory;
+    keys->ops.allocate_memory = NULL; /* the host serves every request, wherever its memory lies */
     keys->ops.close = close_device;
     device->base.ops = &keys->ops;
     return 0;

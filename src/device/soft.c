@@ -3,6 +3,7 @@
 
 #include "device/soft.h"
 
+#include "softnic/allocation.h"
 #include "softnic/tracer.h"
 
 #include <errno.h>
@@ -38,12 +39,9 @@ static void close_device(struct tw_device *device)
     free(soft_of(device));
 }
 
-static struct tw_mr *register_memory(struct tw_device *device, void *address, size_t length,
-                                     unsigned access, struct tw_error *error)
+/* NULL for no key. */
+static struct tw_mr *mr_of(struct soft *soft, uint32_t key)
 {
-    struct soft *soft = soft_of(device);
-    const uint32_t key =
-        sn_memory_register(&soft->memory, TW_SOFT_PD, (uintptr_t)address, length, access, error);
     struct tw_mr *mr = &soft->mrs[sn_key_index(key)];
 
     if (key == 0)
@@ -52,9 +50,32 @@ static struct tw_mr *register_memory(struct tw_device *device, void *address, si
     return mr;
 }
 
+static struct tw_mr *register_memory(struct tw_device *device, void *address, size_t length,
+                                     unsigned access, struct tw_error *error)
+{
+    struct soft *soft = soft_of(device);
+
+    return mr_of(soft, sn_memory_register(&soft->memory, TW_SOFT_PD, (uintptr_t)address, length,
+                                          access, error));
+}
+
 static void deregister_memory(struct tw_device *device, struct tw_mr *mr)
 {
     sn_memory_deregister(&soft_of(device)->memory, mr->lkey);
+}
+
+static struct tw_mr *allocate_memory(struct tw_device *device, size_t length, unsigned access,
+                                     void **address, struct tw_error *error)
+{
+    struct soft *soft = soft_of(device);
+
+    return mr_of(soft,
+                 sn_allocation_create(&soft->memory, TW_SOFT_PD, length, access, address, error));
+}
+
+static void free_memory(struct tw_device *device, struct tw_mr *mr)
+{
+    sn_allocation_destroy(&soft_of(device)->memory, mr->lkey);
 }
 
 static void disown(struct tw_device *device, void *address, size_t length)
@@ -102,6 +123,8 @@ static const struct tw_device_ops ops = {
     .close = close_device,
     .register_memory = register_memory,
     .deregister_memory = deregister_memory,
+    .allocate_memory = allocate_memory,
+    .free_memory = free_memory,
     .disown = disown,
     .describe = describe,
 };

@@ -1,4 +1,6 @@
 libnic_la_SOURCES += \
+	src/softnic/allocation.c \
+	src/softnic/allocation.h \
 	src/softnic/assist.c \
 	src/softnic/assist.h \
 	src/softnic/dma.c \
@@ -24,6 +26,8 @@ libnic_la_SOURCES += \
 	src/softnic/link.c \
 	src/softnic/link.h \
 	src/softnic/link_room.c \
+	src/softnic/mapping.c \
+	src/softnic/mapping.h \
 	src/softnic/memory.c \
 	src/softnic/memory.h \
 	src/softnic/mlx4.h \

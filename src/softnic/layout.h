@@ -19,7 +19,7 @@
 
 /* Goes up with every change to this file, to sn_region or sn_gate, or to taglist.h's shared
  * structures. */
-#define SN_LAYOUT_VERSION 4
+#define SN_LAYOUT_VERSION 5
 
 #define SN_APART _Alignas(2 * TW_CACHE_LINE)
 #define SN_PAGE  4096 /* the smallest that a host may have */
@@ -252,6 +252,7 @@ struct sn_header {
     SN_APART struct sn_target targets[SN_MAX_QPS];
     _Atomic uint64_t owners[SN_MAX_LANES]; /* a sender's identity, SN_LANE_LEFT or 0 */
     struct sn_region key_copies[SN_KEY_COPIES];
+    SN_APART struct sn_exports exports;
     SN_APART struct sn_gate gate;
     struct sn_lane lanes[];
 };

@@ -4,6 +4,7 @@
 #include "softnic/memory.h"
 
 #include "base/clock.h"
+#include "softnic/allocation.h"
 
 #include <errno.h>
 #include <infiniband/verbs.h>
@@ -66,22 +67,25 @@ void sn_memory_stop_copies(struct sn_memory *memory, struct sn_region *copies)
     pthread_mutex_unlock(&memory->lock);
 }
 
-/* Puts REGION in place of whatever has its entry. A reader checks the key before and after. */
+void sn_region_copy(struct sn_region *copy, const struct sn_region *region)
+{
+    atomic_store_explicit(&copy->key, 0, memory_order_relaxed);
+    atomic_thread_fence(memory_order_release);
+    copy->address = region->address;
+    copy->length = region->length;
+    copy->pd = region->pd;
+    copy->access = region->access;
+    copy->shared_id = region->shared_id;
+    atomic_store_explicit(&copy->key, region->key, memory_order_release);
+}
+
+/* Puts REGION in place of whatever has its entry. */
 TW_NOINLINE static void update_copy(struct sn_memory *memory, uint32_t index,
                                     const struct sn_region *region)
 {
     pthread_mutex_lock(&memory->lock);
-    if (memory->exposure->copies) {
-        struct sn_region *copy = &memory->exposure->copies[index % SN_KEY_COPIES];
-
-        atomic_store_explicit(&copy->key, 0, memory_order_relaxed);
-        atomic_thread_fence(memory_order_release);
-        copy->address = region->address;
-        copy->length = region->length;
-        copy->pd = region->pd;
-        copy->access = region->access;
-        atomic_store_explicit(&copy->key, region->key, memory_order_release);
-    }
+    if (memory->exposure->copies)
+        sn_region_copy(&memory->exposure->copies[index % SN_KEY_COPIES], region);
     pthread_mutex_unlock(&memory->lock);
 }
 
@@ -165,6 +169,7 @@ void sn_memory_add_entrance(struct sn_memory *memory, struct sn_entrance *entran
     pthread_mutex_lock(&memory->lock);
     entrance->next = memory->exposure->entrances;
     memory->exposure->entrances = entrance;
+    sn_allocations_list(memory, entrance->exports);
     pthread_mutex_unlock(&memory->lock);
 }
 
@@ -177,6 +182,9 @@ void sn_memory_remove_entrance(struct sn_memory *memory, struct sn_entrance *ent
     while (*at != entrance)
         at = &(*at)->next;
     *at = entrance->next;
+    /* While another port is open, its peers may be using the same pages. */
+    if (!memory->exposure->entrances)
+        sn_allocations_sever(memory, entrance->gate);
     pthread_mutex_unlock(&memory->lock);
 }
 

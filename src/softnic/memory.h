@@ -12,6 +12,7 @@
 
 #define SN_MAX_KEYS   (UINT32_C(1) << 20)
 #define SN_KEY_COPIES 256
+#define SN_EXPORTS    256
 
 struct sn_region {
     uint64_t address;
@@ -24,13 +25,21 @@ struct sn_region {
     union {
         uint32_t stamp; /* the table's */
         uint32_t next_free;
+        int32_t shared_id; /* an export's System V segment */
     };
 };
 
-/* A port's gate, as its memory lists it. */
+/* The allocations that peers may map. */
+struct sn_exports {
+    _Atomic uint32_t used;
+    struct sn_region regions[SN_EXPORTS];
+};
+
+/* A port's gate and exports, as its memory lists it. */
 struct sn_entrance {
     struct sn_entrance *next;
     struct sn_gate *gate;
+    struct sn_exports *exports;
 };
 
 /* The buffer of a rendezvous that a port is reading, and into which its source may write. */
@@ -48,6 +57,7 @@ struct sn_exposure {
     struct sn_region *_Atomic copies;
     struct sn_entrance *entrances;
     struct sn_sink *sinks;
+    struct sn_exports exports;
 };
 
 /* Any number of ports and threads may share one. */
@@ -89,6 +99,20 @@ void sn_memory_close_sink(struct sn_memory *memory, struct sn_sink *sink);
  */
 void sn_memory_start_copies(struct sn_memory *memory, struct sn_region *copies);
 void sn_memory_stop_copies(struct sn_memory *memory, struct sn_region *copies);
+
+/* For a COPY that peers read without a lock: they check its key before and after. */
+void sn_region_copy(struct sn_region *copy, const struct sn_region *region);
+
+static inline const struct sn_region *sn_exports_find(const struct sn_exports *exports,
+                                                      uint32_t key)
+{
+    const uint32_t used = tw_min(atomic_load(&exports->used), SN_EXPORTS);
+
+    for (uint32_t i = 0; i < used && key != 0; i++)
+        if (atomic_load(&exports->regions[i].key) == key)
+            return &exports->regions[i];
+    return NULL;
+}
 
 static inline uint32_t sn_key_index(uint32_t key)
 {

@@ -9,6 +9,7 @@
 #include "softnic/fin.h"
 #include "softnic/handover.h"
 #include "softnic/lane.h"
+#include "softnic/mapping.h"
 #include "softnic/push.h"
 #include "softnic/tracer.h"
 
@@ -49,7 +50,7 @@ static void publish(struct sn_port *port, const struct sn_port_attr *attr)
     header->family = port->model->family;
     header->cross_memory = attr->cross_memory;
     header->is_under_memcheck = tw_memcheck_runs;
-    port->entrance.gate = &header->gate;
+    port->entrance = (struct sn_entrance){.gate = &header->gate, .exports = &header->exports};
     sn_memory_add_entrance(port->memory, &port->entrance);
     header->keys_address = (uintptr_t)port->memory->regions;
     header->keys_stamp = port->memory->stamp;
@@ -89,6 +90,7 @@ void sn_port_close(struct sn_port *port)
     struct sn_header *header = port->segment.header;
 
     sn_handovers_abort(port);
+    sn_mappings_destroy(port);
     sn_fins_finish(port);
     atomic_store(&header->closed, true);
     sn_memory_remove_entrance(port->memory, &port->entrance);
@@ -119,6 +121,7 @@ TW_NOINLINE static void tick(struct sn_port *port)
 
         sn_lanes_audit(port);
         sn_dma_audit(port);
+        sn_mappings_audit(port);
         for (struct sn_link *link = port->links; link; link = link->next)
             sn_link_audit(link);
         port->next_audit = now + SN_AUDIT_INTERVAL * tw_min(1 + lanes / LANES_PER_AUDIT_INTERVAL,

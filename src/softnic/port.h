@@ -17,6 +17,8 @@
 /* The shortest time between two looks for dead peers, and for what they hold. */
 #define SN_AUDIT_INTERVAL (10 * TW_MILLISECOND)
 
+#define SN_MAPPING_BUCKETS 64
+
 struct sn_port;
 
 /*
@@ -114,6 +116,7 @@ struct sn_port {
     uint64_t next_audit;
     struct sn_entrance entrance;
     struct sn_handover *handovers;
+    struct sn_mapping *mappings[SN_MAPPING_BUCKETS];
     struct sn_waker waker;
     struct sn_peers peers;
 };

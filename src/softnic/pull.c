@@ -5,6 +5,7 @@
 
 #include "softnic/dma.h"
 #include "softnic/fin.h"
+#include "softnic/mapping.h"
 
 #include <infiniband/verbs.h>
 
@@ -157,6 +158,8 @@ enum sn_status sn_pull_advance(struct sn_link *link, const struct sn_request *re
 
     if (!(link->header->targets[request->target].access & IBV_ACCESS_REMOTE_READ))
         return SN_REMOTE_ACCESS;
+    if (!request->fin && sn_mapping_execute(link->peer, request, NULL))
+        return SN_OK;
     /* An empty read says that the lane is as good as empty. */
     if (request->length == 0 && !request->fin && sn_link_has_backlog(link))
         return SN_AGAIN;

@@ -4,6 +4,7 @@
 #include "softnic/request.h"
 
 #include "softnic/dma.h"
+#include "softnic/mapping.h"
 #include "softnic/pull.h"
 
 #include <infiniband/verbs.h>
@@ -54,6 +55,8 @@ static enum sn_status write_directly(struct sn_peer *peer, const struct sn_reque
         return sn_peer_is_live(peer) ? SN_OK : SN_UNREACHABLE;
     if (!(target->access & IBV_ACCESS_REMOTE_WRITE))
         return SN_REMOTE_ACCESS;
+    if (sn_mapping_execute(peer, request, NULL))
+        return SN_OK;
     if (!sn_dma_is_direct(peer))
         return SN_AGAIN;
 
@@ -88,6 +91,8 @@ static enum sn_status transfer(struct sn_link *link, const struct sn_request *re
     enum sn_status status;
 
     if (cursor->stage == STAGE_START) {
+        if (op == SN_OP_ATOMIC && sn_mapping_execute(link->peer, request, &cursor->value))
+            return SN_OK;
         if (op == SN_OP_WRITE && (status = write_directly(link->peer, request)) != SN_AGAIN) {
             if (tw_unlikely(link->header->is_under_memcheck) && status == SN_OK)
                 tell_memcheck(link, request);

@@ -85,6 +85,23 @@ static uint64_t atomic_result(const struct sn_atomic *atomic, uint64_t old)
     return (old & ~mask) | (atomic->operand & mask);
 }
 
+uint64_t sn_atomic_apply(const struct sn_atomic *atomic, void *word)
+{
+    uint64_t wide = 0;
+    uint32_t narrow = 0;
+
+    if (atomic->size == 8) {
+        while (!atomic_compare_exchange_weak((_Atomic uint64_t *)word, &wide,
+                                             atomic_result(atomic, wide)))
+            continue;
+        return wide;
+    }
+    while (!atomic_compare_exchange_weak((_Atomic uint32_t *)word, &narrow,
+                                         atomic_result(atomic, narrow)))
+        continue;
+    return narrow;
+}
+
 static enum sn_status apply_atomic(const struct sn_port *port, const struct sn_packet *packet,
                                    const void *data, uint64_t *old)
 {
@@ -93,24 +110,12 @@ static enum sn_status apply_atomic(const struct sn_port *port, const struct sn_p
     if (packet->length != sizeof(atomic))
         return SN_REMOTE_INVALID;
     memcpy(&atomic, data, sizeof(atomic));
-    if ((atomic.size != 4 && atomic.size != 8) || packet->address % atomic.size != 0)
+    if (!sn_atomic_is_valid(&atomic, packet->address))
         return SN_REMOTE_INVALID;
     void *word = resolve(port, packet, atomic.size, IBV_ACCESS_REMOTE_ATOMIC);
     if (!word)
         return SN_REMOTE_ACCESS;
-
-    if (atomic.size == 8) {
-        while (!atomic_compare_exchange_weak((_Atomic uint64_t *)word, old,
-                                             atomic_result(&atomic, *old)))
-            continue;
-    } else {
-        uint32_t half = 0;
-
-        while (!atomic_compare_exchange_weak((_Atomic uint32_t *)word, &half,
-                                             atomic_result(&atomic, half)))
-            continue;
-        *old = half;
-    }
+    *old = sn_atomic_apply(&atomic, word);
     return SN_OK;
 }
 

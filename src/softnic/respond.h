@@ -7,3 +7,11 @@
 /* SN_AGAIN leaves the packet, which is at POSITION, in its lane. */
 enum sn_status sn_respond(struct sn_port *port, uint32_t lane_index, struct sn_packet *packet,
                           uint32_t position);
+
+static inline bool sn_atomic_is_valid(const struct sn_atomic *atomic, uint64_t address)
+{
+    return (atomic->size == 4 || atomic->size == 8) && address % atomic->size == 0;
+}
+
+/* Gives what WORD held. */
+uint64_t sn_atomic_apply(const struct sn_atomic *atomic, void *word);

@@ -32,6 +32,11 @@ static ucs_status_t md_query(uct_md_h md, tw_abi_md_attr *attr)
     TW_ABI_MD_CAP(attr, max_reg) = SIZE_MAX;
     TW_ABI_MD_CAP(attr, reg_mem_types) = UCS_BIT(UCS_MEMORY_TYPE_HOST);
     TW_ABI_MD_CAP(attr, access_mem_types) = UCS_BIT(UCS_MEMORY_TYPE_HOST);
+    if (device->ops->allocate_memory) {
+        TW_ABI_MD_CAP(attr, flags) |= UCT_MD_FLAG_ALLOC;
+        TW_ABI_MD_CAP(attr, max_alloc) = SIZE_MAX;
+        TW_ABI_MD_CAP(attr, alloc_mem_types) = UCS_BIT(UCS_MEMORY_TYPE_HOST);
+    }
     attr->reg_cost = tw_costs_of(device)->registration;
     attr->rkey_packed_size = sizeof(uint32_t);
     memset(&attr->local_cpus, 0xff, sizeof(attr->local_cpus));
@@ -104,6 +109,31 @@ static ucs_status_t md_deregister(uct_md_h md, const struct tw_abi_dereg_params 
     return UCS_OK;
 }
 
+static ucs_status_t md_allocate(uct_md_h md, size_t *length, void **address, ucs_memory_type_t type,
+#if TW_UCX_SINCE(19)
+                                ucs_sys_device_t sys_device TW_UNUSED,
+#endif
+                                unsigned flags TW_UNUSED, const char *name TW_UNUSED,
+                                uct_mem_h *memh)
+{
+    struct tw_device *device = tw_md_of(md)->device;
+    struct tw_error error;
+
+    if (!device->ops->allocate_memory || type != UCS_MEMORY_TYPE_HOST)
+        return UCS_ERR_UNSUPPORTED;
+    *memh = device->ops->allocate_memory(device, *length, verbs_access(UCT_MD_MEM_ACCESS_ALL),
+                                         address, &error);
+    return *memh ? UCS_OK : tw_report(&error);
+}
+
+static ucs_status_t md_free(uct_md_h md, uct_mem_h memh)
+{
+    struct tw_device *device = tw_md_of(md)->device;
+
+    device->ops->free_memory(device, memh);
+    return UCS_OK;
+}
+
 static ucs_status_t md_pack_key(uct_md_h md TW_UNUSED, uct_mem_h memh, TW_ABI_PACK_PARAMS,
                                 void *packed)
 {
@@ -121,8 +151,8 @@ static ucs_status_t md_pack_key(uct_md_h md TW_UNUSED, uct_mem_h memh, TW_ABI_PA
 static const struct uct_md_ops md_ops = {
     .close = md_close,
     .query = md_query,
-    .mem_alloc = TW_ABI_UNSUPPORTED,
-    .mem_free = TW_ABI_UNSUPPORTED,
+    .mem_alloc = (void *)md_allocate,
+    .mem_free = (void *)md_free,
     .mem_advise = TW_ABI_UNSUPPORTED,
     .mem_reg = md_register,
     .mem_dereg = md_deregister,

@@ -166,5 +166,20 @@ for family in soft-mlx5 soft-mlx4 soft-hns; do
     row run_perftest stack=ompi5 perftest=tag_lat device=$family nonzero=$matched full=y
 done
 
+# UCP sends messages for atomics on soft-hns, as on that hardware, and those need their target.
+for perftest in ucp_{fadd,add,swap,cswap,get,put_bw,put_lat}; do
+    counter=atomic slow=y
+    [[ $perftest != ucp_get ]] || counter=get
+    [[ $perftest != ucp_put* ]] || counter=put
+    [[ $perftest != ucp_fadd ]] || slow=''
+    for stack in ompi4 ompi5; do
+        keys=(perftest="$perftest" stack="$stack" nonzero="$counter")
+        row run_perftest "${keys[@]}" device=soft-mlx5 full="$slow"
+        [[ $perftest != ucp_put_lat ]] || continue # elsewhere a put may need its sender's next call
+        row run_perftest "${keys[@]}" device=soft-mlx4 full=y
+        [[ $counter == atomic ]] || row run_perftest "${keys[@]}" device=soft-hns full=y
+    done
+done
+
 row run_example stack=ompi4 nonzero='nic_matched rndv_offloaded'
 row run_example stack=ompi5 nonzero='nic_matched rndv_offloaded'

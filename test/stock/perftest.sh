@@ -32,6 +32,7 @@ run_perftest()
     command+=(-p "$(perftest_port)")
     case $perftest in
     tag_*) command+=(-s 4096) ;; # large enough for UCP to offload the receives
+    ucp_*) command+=(-o -s 8) ;; # the server makes no call until the last request has landed
     *) command+=(-x tagwire -d "$device") ;;
     esac
     start_limited "${launch[@]}" "${command[@]}"

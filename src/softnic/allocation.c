@@ -1,0 +1,119 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Allocates memory that peers can map, and keeps the ports' lists of it. */
+
+#include "softnic/allocation.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/shm.h>
+#include <sys/stat.h>
+
+static void copy_entry(struct sn_exports *to, const struct sn_exports *from, uint32_t index)
+{
+    sn_region_copy(&to->regions[index], &from->regions[index]);
+    atomic_store(&to->used, atomic_load(&from->used));
+}
+
+void sn_allocations_list(const struct sn_memory *memory, struct sn_exports *exports)
+{
+    for (uint32_t i = 0; i < memory->exposure->exports.used; i++)
+        copy_entry(exports, &memory->exposure->exports, i);
+}
+
+/* Puts REGION in place of the entry that has KEY, if any has. */
+static void replace(struct sn_memory *memory, uint32_t key, const struct sn_region *region)
+{
+    struct sn_exports *exports = &memory->exposure->exports;
+    uint32_t index = 0;
+
+    while (index < SN_EXPORTS && exports->regions[index].key != key)
+        index++;
+    if (index == SN_EXPORTS)
+        return;
+    sn_region_copy(&exports->regions[index], region);
+    exports->used = tw_max(atomic_load(&exports->used), index + 1);
+    for (const struct sn_entrance *at = memory->exposure->entrances; at; at = at->next)
+        copy_entry(at->exports, exports, index);
+}
+
+static void *map_private(void *address, size_t length, int flags)
+{
+    return mmap(address, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | flags, -1,
+                0);
+}
+
+/* *ID is -1 if the pages are private. */
+static void *map(size_t length, int *id)
+{
+    void *address = MAP_FAILED; /* which shmat fails with too */
+
+    if ((*id = shmget(IPC_PRIVATE, length, S_IRUSR | S_IWUSR)) >= 0) {
+        address = shmat(*id, NULL, 0);
+        shmctl(*id, IPC_RMID, NULL);
+    }
+    if (address != MAP_FAILED)
+        return address;
+    *id = -1;
+    return map_private(NULL, length, 0);
+}
+
+uint32_t sn_allocation_create(struct sn_memory *memory, uint32_t pd, size_t length, unsigned access,
+                              void **address, struct tw_error *error)
+{
+    int id;
+
+    if ((*address = map(length, &id)) == MAP_FAILED) {
+        tw_error_set_errno(error, "cannot allocate %zu bytes", length);
+        return 0;
+    }
+    const uint32_t key = sn_memory_register(memory, pd, (uintptr_t)*address, length, access, error);
+
+    if (key == 0) {
+        munmap(*address, length);
+    } else if (id >= 0) {
+        struct sn_region export = memory->regions[sn_key_index(key)];
+
+        export.shared_id = id;
+        pthread_mutex_lock(&memory->lock);
+        replace(memory, 0, &export);
+        pthread_mutex_unlock(&memory->lock);
+    }
+    return key;
+}
+
+void sn_allocation_destroy(struct sn_memory *memory, uint32_t key)
+{
+    const struct sn_region region = memory->regions[sn_key_index(key)];
+
+    pthread_mutex_lock(&memory->lock);
+    replace(memory, key, &(struct sn_region){0});
+    pthread_mutex_unlock(&memory->lock);
+    sn_memory_deregister(memory, key);
+    munmap((void *)(uintptr_t)region.address, region.length);
+}
+
+static void make_private(struct sn_memory *memory, const struct sn_region *export)
+{
+    void *address = (void *)(uintptr_t) export->address;
+    void *copy = malloc(export->length);
+
+    if (!copy)
+        return;
+    memcpy(copy, address, export->length);
+    if (map_private(address, export->length, MAP_FIXED) != MAP_FAILED)
+        memcpy(address, copy, export->length);
+    free(copy);
+    replace(memory, export->key, &(struct sn_region){0});
+}
+
+void sn_allocations_sever(struct sn_memory *memory, const struct sn_gate *gate)
+{
+    for (uint32_t i = 0; i < tw_min(atomic_load(&gate->used), SN_GATE_SLOTS); i++) {
+        const struct sn_region *export =
+            sn_exports_find(&memory->exposure->exports, gate->slots[i].key);
+
+        if (export && atomic_load(&gate->slots[i].permit.thread))
+            make_private(memory, export);
+    }
+}

@@ -1,0 +1,157 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Maps the allocations of a port's peers, and executes requests on them. */
+
+#include "softnic/mapping.h"
+
+#include "softnic/respond.h"
+
+#include <infiniband/verbs.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/shm.h>
+
+struct sn_mapping {
+    struct sn_mapping *next;
+    struct sn_peer *peer;
+    const struct sn_region *export;
+    struct sn_region region; /* what that said */
+    uint8_t *bytes;          /* NULL if the kernel has refused */
+};
+
+/* A key comes round again after 256 allocations; the id of a segment does not. */
+static bool is_current(const struct sn_mapping *mapping)
+{
+    return atomic_load(&mapping->export->key) == mapping->region.key &&
+           mapping->export->shared_id == mapping->region.shared_id &&
+           !atomic_load(&mapping->peer->segment.header->closed);
+}
+
+/* In another IPC namespace the id would be a stranger's. */
+static uint8_t *attach(const struct sn_region *region, pid_t owner)
+{
+    struct shmid_ds status;
+
+    if (shmctl(region->shared_id, IPC_STAT, &status) || status.shm_cpid != owner ||
+        status.shm_segsz != region->length)
+        return NULL;
+
+    void *bytes = shmat(region->shared_id, NULL, 0);
+
+    if (bytes == MAP_FAILED)
+        return NULL;
+    madvise(bytes, region->length, MADV_DONTFORK);
+    return bytes;
+}
+
+static struct sn_mapping *find(struct sn_peer *peer, uint32_t key)
+{
+    const size_t hash = sn_node_pid(peer->node) + sn_key_index(key);
+    struct sn_mapping **bucket = &peer->port->mappings[hash % SN_MAPPING_BUCKETS];
+    struct sn_mapping *mapping;
+
+    for (mapping = *bucket; mapping; mapping = mapping->next)
+        if (mapping->peer == peer && mapping->region.key == key && is_current(mapping))
+            return mapping;
+
+    const struct sn_header *header = peer->segment.header;
+    const struct sn_region *export = sn_exports_find(&header->exports, key);
+
+    if (!export || !header->cross_memory || !peer->port->segment.header->cross_memory ||
+        !sn_peer_was_live_lately(peer) || !(mapping = calloc(1, sizeof(*mapping))))
+        return NULL;
+    sn_region_copy(&mapping->region, export);
+    mapping->bytes = attach(&mapping->region, sn_node_pid(peer->node));
+    mapping->export = export;
+    mapping->peer = peer;
+    peer->references++;
+    mapping->next = *bucket;
+    return *bucket = mapping;
+}
+
+static void write_bytes(uint8_t *bytes, const struct sn_request *request)
+{
+    const size_t last = request->length - 1;
+
+    /* Programs poll the last byte of a write to learn that the rest has landed. */
+    sn_spans_gather(request->local, 0, bytes, last);
+    atomic_thread_fence(memory_order_release);
+    sn_spans_gather(request->local, last, bytes + last, 1);
+}
+
+/* ATOMIC is NULL for a write. The gate lets a closing owner know of it. */
+static bool modify(const struct sn_mapping *mapping, uint8_t *bytes,
+                   const struct sn_request *request, const struct sn_atomic *atomic,
+                   uint64_t *value)
+{
+    const struct sn_port *port = mapping->peer->port;
+    struct sn_gate_slot *slot =
+        sn_gate_enter(&mapping->peer->segment.header->gate, port->identity, request->rkey,
+                      request->address, atomic ? atomic->size : request->length);
+
+    if (!slot)
+        return false;
+    sn_permit_begin(&slot->permit, sn_node_pid(port->node));
+
+    const bool is_allowed = is_current(mapping);
+
+    if (is_allowed && atomic)
+        *value = sn_atomic_apply(atomic, bytes);
+    else if (is_allowed)
+        write_bytes(bytes, request);
+    sn_gate_leave(slot);
+    return is_allowed;
+}
+
+bool sn_mapping_execute(struct sn_peer *peer, const struct sn_request *request, uint64_t *value)
+{
+    const struct sn_target *target = &peer->segment.header->targets[request->target];
+    const unsigned op = request->kind & SN_OP_MASK;
+    const struct sn_atomic *atomic = op == SN_OP_ATOMIC ? request->local.items[0].iov_base : NULL;
+    const uint32_t length = atomic ? atomic->size : request->length;
+    const unsigned access = atomic             ? IBV_ACCESS_REMOTE_ATOMIC
+                            : op == SN_OP_READ ? IBV_ACCESS_REMOTE_READ
+                                               : IBV_ACCESS_REMOTE_WRITE;
+    const struct sn_mapping *mapping = length > 0 ? find(peer, request->rkey) : NULL;
+
+    if (!mapping || !mapping->bytes || !(target->access & access) ||
+        !sn_region_allows(&mapping->region, request->rkey, target->pd, request->address, length,
+                          access) ||
+        (atomic && !sn_atomic_is_valid(atomic, request->address)) || !sn_peer_was_live_lately(peer))
+        return false;
+
+    uint8_t *bytes = mapping->bytes + (request->address - mapping->region.address);
+
+    if (op != SN_OP_READ)
+        return modify(mapping, bytes, request, atomic, value);
+    sn_spans_scatter(request->local, 0, bytes, length);
+    return true;
+}
+
+static void drop(struct sn_port *port, bool all)
+{
+    for (unsigned i = 0; i < SN_MAPPING_BUCKETS; i++) {
+        for (struct sn_mapping **at = &port->mappings[i]; *at;) {
+            struct sn_mapping *mapping = *at;
+
+            if (!all && is_current(mapping) && sn_peer_was_live_lately(mapping->peer)) {
+                at = &mapping->next;
+                continue;
+            }
+            *at = mapping->next;
+            if (mapping->bytes)
+                munmap(mapping->bytes, mapping->region.length);
+            sn_peer_put(mapping->peer);
+            free(mapping);
+        }
+    }
+}
+
+void sn_mappings_audit(struct sn_port *port)
+{
+    drop(port, false);
+}
+
+void sn_mappings_destroy(struct sn_port *port)
+{
+    drop(port, true);
+}
