@@ -26,12 +26,12 @@ static bool is_current(const struct sn_mapping *mapping)
            !atomic_load(&mapping->peer->segment.header->closed);
 }
 
-/* In another IPC namespace the id would be a stranger's. */
+/* The id may be a stranger's by now. An owner in another PID namespace could not watch us. */
 static uint8_t *attach(const struct sn_region *region, pid_t owner)
 {
     struct shmid_ds status;
 
-    if (shmctl(region->shared_id, IPC_STAT, &status) || status.shm_cpid != owner ||
+    if (owner == 0 || shmctl(region->shared_id, IPC_STAT, &status) || status.shm_cpid != owner ||
         status.shm_segsz != region->length)
         return NULL;
 
@@ -45,7 +45,7 @@ static uint8_t *attach(const struct sn_region *region, pid_t owner)
 
 static struct sn_mapping *find(struct sn_peer *peer, uint32_t key)
 {
-    const size_t hash = sn_node_pid(peer->node) + sn_key_index(key);
+    const size_t hash = peer->node + sn_key_index(key);
     struct sn_mapping **bucket = &peer->port->mappings[hash % SN_MAPPING_BUCKETS];
     struct sn_mapping *mapping;
 
@@ -60,7 +60,7 @@ static struct sn_mapping *find(struct sn_peer *peer, uint32_t key)
         !sn_peer_was_live_lately(peer) || !(mapping = calloc(1, sizeof(*mapping))))
         return NULL;
     sn_region_copy(&mapping->region, export);
-    mapping->bytes = attach(&mapping->region, sn_node_pid(peer->node));
+    mapping->bytes = attach(&mapping->region, peer->segment.pid);
     mapping->export = export;
     mapping->peer = peer;
     peer->references++;
@@ -90,7 +90,7 @@ static bool modify(const struct sn_mapping *mapping, uint8_t *bytes,
 
     if (!slot)
         return false;
-    sn_permit_begin(&slot->permit, sn_node_pid(port->node));
+    sn_permit_begin(&slot->permit, port->segment.pid);
 
     const bool is_allowed = is_current(mapping);
 

@@ -12,6 +12,7 @@
  * Rule NO_NUMBERED_COUNT: a count of pushed bytes holds only for the pull whose number it bears.
  * Rule NO_PHASE_FIRST: the reader reads the phase before the count, which the phase makes final.
  * Rule NO_ROOM_CHECK: the source does not overwrite what the reader has yet to drain.
+ * Rule NO_REVOCATION: a reader that gives up revokes the source's permit (see permit.pml).
  * Rule NO_LIVENESS_CHECK: a reader that waits for a writing source asks whether it lives.
  */
 #define TRANSFERS 2
@@ -28,6 +29,7 @@ byte number;
 mtype phase = IDLE;
 byte pushed_number, pushed;
 byte drained, window[WINDOW];
+bool is_permitted, has_given_up;
 
 byte sink[CHUNKS];
 
@@ -74,9 +76,15 @@ proctype reader() provided (!reader_is_dead)
 
     for (asked : 1 .. TRANSFERS) {
         atomic { number = asked; phase = IDLE; done = 0 }
-        drained = 0;
+        atomic { drained = 0; is_permitted = true }
         phase = ASKED;
         do
+        :: atomic { asked == TRANSFERS && phase == WRITING -> has_given_up = true } /* it closes */
+#ifndef NO_REVOCATION
+            is_permitted = false;
+#endif
+            has_ended[asked] = true;
+            goto fail
         :: /* It polls; this guard leaves out the polls that can change nothing. */
 #ifdef NO_LIVENESS_CHECK
            phase != WRITING ->
@@ -144,9 +152,12 @@ proctype source() provided (!source_is_dead)
 #else
         :: atomic { count < CHUNKS && !reader_is_dead && is_state(asked, ASKED) -> phase = WRITING }
 #endif
-            atomic { move_rest(asked, count) }
-            phase = SERVED;
-            atomic { send_fin(asked) }
+            if
+            :: atomic { is_permitted -> move_rest(asked, count) }
+                phase = SERVED;
+                atomic { send_fin(asked) }
+            :: !is_permitted -> break
+            fi
         :: count < CHUNKS || !is_state(asked, ASKED)
         fi
     :: (has_left || reader_is_dead) && !is_state(asked, ASKED) -> break
@@ -163,5 +174,5 @@ init
     fi;
     timeout; /* nobody can move */
     assert(has_left || reader_is_dead);
-    assert(reader_is_dead || source_is_dead || fins[1] + fins[2] == TRANSFERS)
+    assert(reader_is_dead || source_is_dead || has_given_up || fins[1] + fins[2] == TRANSFERS)
 }

@@ -44,6 +44,13 @@ static struct {
     atomic_bool has_ended;   /* its request */
 } * shared;
 static uint8_t payload[LARGE], landing[LARGE];
+static uint8_t *allocation;
+
+static void share(void)
+{
+    shared = mmap(NULL, sizeof(*shared), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    assert_ptr_not_equal(shared, MAP_FAILED);
+}
 
 static size_t length(void)
 {
@@ -105,7 +112,7 @@ static bool is_untouched(void)
 static void late_write(void **state)
 {
     plan = *(const struct plan *)*state;
-    shared = mmap(NULL, sizeof(*shared), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    share();
     message_fill(payload, length(), VICTIM_ID);
     memset(landing, 0, LARGE);
     stop_a_writer();
@@ -140,6 +147,77 @@ static void late_write(void **state)
     munmap(shared, sizeof(*shared));
 }
 
+static void put_from_a_tripwire(struct node *node, struct tw_endpoint *parent)
+{
+    static _Alignas(65536) uint8_t source[65536];
+    const uct_iov_t iov = {memset(source, 1, sizeof(source)), sizeof(source), node->mr, 0, 1};
+
+    victim_trip_on_page(source);
+    tw_put_zcopy(parent, &iov, 1, (uintptr_t)allocation, mr->rkey, NULL);
+    shared->has_tried = true;
+}
+
+/* It copies with no system call, so there is nothing to revoke. */
+static void late_write_to_an_allocation(void **state)
+{
+    const bool closes = *state;
+    struct tw_error error;
+
+    share();
+    node_open(&target, NULL, true);
+    mr = target.device->ops->allocate_memory(target.device, LARGE,
+                                             IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE,
+                                             (void **)&allocation, &error);
+    assert_works(!mr, error);
+    allocation[LARGE - 1] = 2;
+    victim_start(&victim, (struct fate){SIGSTOP, true}, &target, put_from_a_tripwire);
+    repeat_until(victim_is_down(&victim), usleep(100));
+    if (closes)
+        tw_transport_close(target.transport);
+    victim_continue(&victim);
+    repeat_until(shared->has_tried, usleep(100));
+    assert_int_equal(allocation[0], !closes);
+    assert_int_equal(allocation[LARGE - 1], 2);
+    victim_end(&victim);
+    target.device->ops->free_memory(target.device, mr);
+    if (!closes)
+        tw_transport_close(target.transport);
+    target.device->ops->deregister_memory(target.device, target.mr);
+    target.device->ops->close(target.device);
+}
+
+static void send_and_stop(struct node *node, struct tw_endpoint *parent)
+{
+    static struct send send;
+
+    node_send(node, parent, &send, TAG, payload, LARGE, true);
+    raise(SIGSTOP);
+}
+
+TEST(a_forced_cancel_stops_a_read_that_the_host_has_posted)
+{
+    static struct receive first;
+    struct tw_settings settings;
+
+    tw_settings_init(&settings);
+    settings.list_size = 1;
+    node_open(&target, &settings, false);
+    node_post(&target, &first, TAG + 1, UINT64_MAX, payload, 8);
+    message_fill(payload, LARGE, VICTIM_ID);
+    node_post(&target, &receive, TAG, UINT64_MAX, memset(landing, 0, LARGE), LARGE);
+    victim_start(&victim, (struct fate){SIGSTOP, false}, &target, send_and_stop);
+    repeat_until(victim_is_down(&victim), usleep(100));
+    repeat_until(receive.consumed, node_progress(&target));
+    assert_int_equal(target.transport->counters.host_matched, 1);
+
+    assert_int_equal(tw_receive_cancel(target.transport, &receive.context, true), UCS_OK);
+    victim_continue(&victim);
+    repeat_until(ucs_list_is_empty(&target.transport->fetches), node_progress(&target));
+    assert_true(is_untouched());
+    victim_end(&victim);
+    node_close(&target);
+}
+
 #define CASE(writer, event)                                                                        \
     {                                                                                              \
 #writer ", " #event, late_write, NULL, NULL, &(struct plan)                                \
@@ -158,6 +236,9 @@ int main(void)
         RECEIVE_CASES(FILLS_RENDEZVOUS),
         RECEIVE_CASES(WRITES_THE_REST),
         CASES(PUTS),
+        {"allocation, NOTHING", late_write_to_an_allocation, NULL, NULL, NULL},
+        {"allocation, CLOSE", late_write_to_an_allocation, NULL, NULL, &target},
+        cmocka_unit_test(a_forced_cancel_stops_a_read_that_the_host_has_posted),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
