@@ -169,8 +169,8 @@ done
 # UCP sends messages for atomics on soft-hns, as on that hardware, and those need their target.
 for perftest in ucp_{fadd,add,swap,cswap,get,put_bw,put_lat}; do
     counter=atomic slow=y
-    [[ $perftest != ucp_get ]] || counter=get
-    [[ $perftest != ucp_put* ]] || counter=put
+    [[ $perftest != ucp_get ]] || counter="get"
+    [[ $perftest != ucp_put* ]] || counter="put"
     [[ $perftest != ucp_fadd ]] || slow=''
     for stack in ompi4 ompi5; do
         keys=(perftest="$perftest" stack="$stack" nonzero="$counter")
