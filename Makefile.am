@@ -110,5 +110,6 @@ include test/fuzz/Makefile.inc
 include test/model/Makefile.inc
 include test/soak/Makefile.inc
 include test/stock/Makefile.inc
+include test/debian13/Makefile.inc
 include test/yama/Makefile.inc
 include contrib/Makefile.inc

@@ -1,6 +1,6 @@
 EXTRA_DIST += contrib/build.sh contrib/install-deps contrib/quickstart contrib/run-tests \
 	contrib/packages-build.txt contrib/packages-full.txt contrib/packages-lint.txt \
-	contrib/packages-test.txt contrib/packages-yama.txt \
+	contrib/packages-debian13.txt contrib/packages-test.txt contrib/packages-yama.txt \
 	contrib/plot-bench contrib/debian contrib/modulefile.in
 
 examplesdir = $(docdir)/examples

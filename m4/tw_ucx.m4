@@ -1,6 +1,11 @@
-# The UCX releases whose private ABI src/uct mirrors.
-m4_define([tw_ucx_first_minor], [13])
-m4_define([tw_ucx_last_minor], [22])
+# The UCX releases whose private ABI src/uct mirrors. test/ucx-matrix tries one of each minor, whose
+# other releases have the same private headers.
+m4_define([tw_ucx_releases], [1.13.0 1.13.1 1.14.0 1.14.1 1.15.0 1.16.0 1.17.0 1.18.0 1.18.1 dnl
+1.19.0 1.19.1 1.20.0 1.20.1 1.21.0 1.22.0])
+
+# TW_READ_UCX(MACRO): the shell's expression for that string of UCX's headers.
+AC_DEFUN([TW_READ_UCX], [`printf '%s\n' '@%:@include <uct/api/version.h>' 'tw_value $1' |
+    $CC $CPPFLAGS -E -P - 2>&AS_MESSAGE_LOG_FD | sed -n 's/^tw_value "\(.*\)"$/\1/p'`])
 
 # TW_LINK_UCX(PREFIX): fills ./ucx with links to that UCX's headers and libraries, and little
 # else. A prefix such as a conda environment also holds an rdma-core and a hwloc, which -I and -L
@@ -44,16 +49,17 @@ CPPFLAGS="$UCX_CFLAGS $CPPFLAGS"
 LIBS="$UCX_LIBS $LIBS"
 
 AC_MSG_CHECKING([the version of UCX])
-UCX_VERSION=`printf '%s\n' '@%:@include <uct/api/version.h>' 'tw_version UCT_VERNO_STRING' |
-    $CC $CPPFLAGS -E -P - 2>&AS_MESSAGE_LOG_FD | sed -n 's/^tw_version "\(.*\)"$/\1/p'`
+UCX_VERSION=TW_READ_UCX([UCT_VERNO_STRING])
 AC_MSG_RESULT([${UCX_VERSION:-none}])
 AS_IF([test -z "$UCX_VERSION"],
     [AC_MSG_ERROR([UCX's headers are missing (Debian: libucx-dev; elsewhere: --with-ucx=DIR)])])
-tw_major=`echo "$UCX_VERSION" | cut -d. -f1`
 tw_minor=`echo "$UCX_VERSION" | cut -d. -f2`
-AS_IF([test "$tw_major" -ne 1 || test "$tw_minor" -lt tw_ucx_first_minor ||
-       test "$tw_minor" -gt tw_ucx_last_minor],
-    [AC_MSG_ERROR([UCX $UCX_VERSION is not supported: Tagwire knows the private ABI of UCX 1.]tw_ucx_first_minor[ to 1.]tw_ucx_last_minor)])
+AS_CASE([" tw_ucx_releases "], [*" $UCX_VERSION "*], [],
+    [AC_MSG_ERROR([UCX $UCX_VERSION is not supported: Tagwire knows the private ABI of UCX ]tw_ucx_releases)])
+# A snapshot of the main line bears the number of a release to come.
+tw_branch=TW_READ_UCX([UCT_SCM_BRANCH])
+AS_CASE([$tw_branch], ["" | "<unknown>" | "v1.$tw_minor"*], [],
+    [AC_MSG_ERROR([this UCX is a snapshot of the branch '$tw_branch', whose private ABI may differ from that of $UCX_VERSION; use a release])])
 
 AC_CHECK_FUNC([uct_component_register], [],
     [AC_MSG_ERROR([cannot link with UCX $UCX_VERSION; config.log has the linker's message])])
