@@ -5,6 +5,7 @@
 #include "mtl/hosts.h"
 #include "mtl/iface.h"
 
+#include <ompi/mca/bml/base/base.h>
 #include <ompi/mca/pml/base/base.h>
 #include <ompi/runtime/mpiruntime.h>
 
@@ -34,6 +35,8 @@ void tw_mtl_choice_drop_rivals(void)
     drop_pml("ob1");
     drop_pml("ucx");
     drop_pml("yalla");
+    /* Windows need the byte transports, and Open MPI 5 leaves it to ob1 to start them. */
+    mca_bml_base_init(false, opal_using_threads());
 }
 
 static bool may_get_gpu_buffers(void)

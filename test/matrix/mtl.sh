@@ -17,6 +17,7 @@ run_mtl_cases()
 {
     # Open MPI 5 has no such component.
     [[ $("${mpirun[0]}" --version) != *") 4."* ]] || export OMPI_MCA_osc=pt2pt
+    export OMPI_MCA_btl_tcp_if_include=lo
     mtl_cases_run patterns persistent displaced-type communicators neighbours failed-wait window \
         tag-limit
 }
