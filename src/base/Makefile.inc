@@ -8,6 +8,7 @@ libnic_la_SOURCES += \
 	src/base/events.h \
 	src/base/guard.c \
 	src/base/guard.h \
+	src/base/host.h \
 	src/base/memcheck.c \
 	src/base/memcheck.h \
 	src/base/ordering.h

@@ -27,6 +27,14 @@ libtagwire_la_SOURCES += \
 	src/stub/symbol.h \
 	src/stub/verdict.c \
 	src/stub/verdict.h
+libtagwire_la_SOURCES += \
+	src/stub/mpich/abi.h \
+	src/stub/mpich/any_source.c \
+	src/stub/mpich/hosts.c \
+	src/stub/mpich/hosts.h \
+	src/stub/mpich/mpich.c \
+	src/stub/mpich/mpich.h \
+	src/stub/mpich/windows.c
 libtagwire_la_CFLAGS = $(TW_WARN_CFLAGS) -fvisibility=hidden
 libtagwire_la_LDFLAGS = -module -avoid-version -Wl,-z,defs
 libtagwire_la_LIBADD = -ldl -lpthread

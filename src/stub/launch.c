@@ -25,7 +25,7 @@ bool tw_launch_is_via_mtl(char *const *env)
     return !strcmp(tw_launch_get(env, TW_VIA) ?: "", "mtl");
 }
 
-static bool list_names(const char *list, const char *name)
+bool tw_launch_list_names(const char *list, const char *name)
 {
     while (*(list += strspn(list, "^, "))) {
         const size_t length = strcspn(list, ", ");
@@ -41,7 +41,7 @@ bool tw_launch_list_admits(const char *list, const char *name)
 {
     if (!list || !list[0] || !strcmp(list, "all"))
         return true;
-    return list_names(list, name) != (list[0] == '^');
+    return tw_launch_list_names(list, name) != (list[0] == '^');
 }
 
 static bool has_prefix(const char *entry, const char *prefix)

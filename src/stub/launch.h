@@ -23,6 +23,8 @@ const char *tw_launch_get(char *const *env, const char *name);
 
 bool tw_launch_is_via_mtl(char *const *env);
 
+bool tw_launch_list_names(const char *list, const char *name);
+
 /* Whether a list in the style of Open MPI or UCX (unset, "a,b", "^a,b" or "all") admits NAME. */
 bool tw_launch_list_admits(const char *list, const char *name);
 

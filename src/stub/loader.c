@@ -4,6 +4,8 @@
 
 #include "stub/loader.h"
 
+#include "stub/launch.h"
+
 #include <dlfcn.h>
 #include <limits.h>
 #include <stdio.h>
@@ -58,6 +60,9 @@ static bool check_ucx(const void *uct_symbol)
     if (major == 1 && minor == TW_UCX_MINOR && !has_stats)
         return true;
 
+    /* Under `tagwire run`, one rank says this for the whole job. */
+    if (getenv(TW_VIA) && !has_stats)
+        return false;
     fprintf(stderr,
             "tagwire: built for UCX %s, but this process runs UCX %u.%u.%u%s; "
             "build Tagwire --with-ucx=DIR for the UCX in use\n",

@@ -4,6 +4,7 @@
  * every MPI, so it includes no mpi.h: a handle, whether an int or a pointer, travels as a word.
  */
 #include "stub/launch.h"
+#include "stub/mpich/mpich.h"
 #include "stub/next.h"
 #include "stub/ompi.h"
 #include "stub/symbol.h"
@@ -42,8 +43,12 @@ static int start_mpi(enum start kind, const char *name, void *a, void *b, void *
     }
     if (getenv(TW_VIA) && tw_verdict_expect())
         prepare(kind);
+    if (getenv(TW_VIA))
+        tw_mpich_before_start();
 
     const int result = next(a, b, c, d);
+
+    tw_mpich_after_start();
 
     /* MPICH opens a session's transports only for its first communicator; see mpi_groups.c. */
     if (result == 0 && (kind == START_WORLD || tw_ompi_is_loaded()))

@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * The stub is the library that `tagwire run` preloads. It stands in front of a few calls of UCX
- * and MPI, links neither, and runs no code until the program makes one of those calls. It may use
- * src/base and the plugin's way in, uct/plugin.h.
+ * and MPI, and links neither. It may use src/base and the plugin's way in, uct/plugin.h.
  *
  * This header finds the function that the stub stands in front of.
  */

@@ -5,4 +5,12 @@
 /* The first definition of NAME in a library that was loaded after the stub, or NULL. */
 void *tw_symbol_find(const char *name);
 
-#define TW_SYMBOL(function) ((__typeof__(function) *)tw_symbol_find(#function))
+/* Each use stops searching once it has found the function. */
+#define TW_SYMBOL(function)                                                                        \
+    ({                                                                                             \
+        static void *_Atomic cache;                                                                \
+        void *symbol_ = cache;                                                                     \
+        if (!symbol_)                                                                              \
+            cache = symbol_ = tw_symbol_find(#function);                                           \
+        (__typeof__(function) *)symbol_;                                                           \
+    })

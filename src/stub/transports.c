@@ -3,6 +3,8 @@
  * Chooses the transports of a UCP context. Tagwire takes the place of those whose work it does.
  * The others stay open, so GPU buffers and peers beyond its reach go the way that UCX would choose.
  */
+#include "stub/launch.h"
+#include "stub/mpich/mpich.h"
 #include "stub/next.h"
 #include "stub/uct.h"
 
@@ -56,16 +58,6 @@ static char *read_tls(const ucp_config_t *config)
     return tls;
 }
 
-static bool list_has(const char *list, const char *name)
-{
-    for (size_t length; *list; list += length + (list[length] == ',')) {
-        length = strcspn(list, ",");
-        if (length == strlen(name) && !strncmp(list, name, length))
-            return true;
-    }
-    return false;
-}
-
 /* Opens the context without the transports in EXCLUDED, a list, and without those in REPLACED. */
 static ucs_status_t init_without(const struct init_call *call, const char *excluded,
                                  const char *const *replaced)
@@ -75,7 +67,7 @@ static ucs_status_t init_without(const struct init_call *call, const char *exclu
 
     /* UCX warns of a name that comes twice. */
     for (; *replaced; replaced++) {
-        if (!list_has(excluded, *replaced))
+        if (!tw_launch_list_names(excluded, *replaced))
             end = stpcpy(end == tls + 1 ? end : stpcpy(end, ","), *replaced);
     }
     const ucs_status_t status = TW_NEXT_UCP(ucp_config_modify)(call->config, "TLS", tls);
@@ -96,7 +88,7 @@ static const char *excluded_by(const char *tls)
 {
     const char *excluded = tls[0] == '^' ? tls + 1 : !strcmp(tls, "all") ? "" : NULL;
 
-    return excluded && !list_has(excluded, TW_UCT_NAME) ? excluded : NULL;
+    return excluded && !tw_launch_list_names(excluded, TW_UCT_NAME) ? excluded : NULL;
 }
 
 static ucs_status_t init_for(const struct init_call *call, const char *tls, bool has_gpu,
@@ -147,17 +139,36 @@ static bool leaves_senders_unnamed(const ucp_params_t *params)
            !((params->field_mask & UCP_PARAM_FIELD_TAG_SENDER_MASK) && params->tag_sender_mask);
 }
 
+/*
+ * An MPICH with its own shared memory cancels an MPI_ANY_SOURCE receive in UCP when a rank sends to
+ * itself, and needs the answer at once. UCP gives that only for a receive that it has not posted.
+ */
+static ucp_params_t keep_any_source_in_ucp(const ucp_params_t *given)
+{
+    ucp_params_t params = *given;
+
+    params.field_mask |= UCP_PARAM_FIELD_TAG_SENDER_MASK;
+    params.tag_sender_mask = TW_MPICH_SOURCE_BIT;
+    return params;
+}
+
 TW_EXPORT ucs_status_t ucp_init_version(unsigned api_major_version, unsigned api_minor_version,
                                         const ucp_params_t *params, const ucp_config_t *config,
                                         ucp_context_h *context_p)
 {
     struct init_call call = {api_major_version, api_minor_version, params, (ucp_config_t *)config,
                              context_p};
+    ucp_params_t for_mpich;
 
     if (!tw_stub_plugin())
         return init(&call);
-    if (leaves_senders_unnamed(params))
+    if (leaves_senders_unnamed(params)) {
         tw_stub_guard_lists();
+        if (tw_mpich_has_shared_memory) {
+            for_mpich = keep_any_source_in_ucp(params);
+            call.params = &for_mpich;
+        }
+    }
     if (config)
         return choose_and_init(&call);
 

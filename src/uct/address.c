@@ -3,37 +3,14 @@
 
 #include "uct/address.h"
 
+#include "base/host.h"
 #include "proto/wire.h"
 
 #include <endian.h>
 #include <errno.h>
-#include <limits.h>
+#include <stdatomic.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-/* FNV-1a. */
-static uint64_t hash_text(uint64_t hash, const char *text)
-{
-    for (; *text; text++)
-        hash = (hash ^ (unsigned char)*text) * UINT64_C(0x100000001b3);
-    return hash;
-}
-
-/* The name tells apart containers that share a kernel and are meant to be hosts of their own. */
-static uint64_t host_identity(void)
-{
-    char boot_id[40] = "";
-    char name[HOST_NAME_MAX + 1] = "";
-    FILE *file = fopen("/proc/sys/kernel/random/boot_id", "re");
-
-    if (file) {
-        if (!fgets(boot_id, sizeof(boot_id), file))
-            boot_id[0] = '\0';
-        fclose(file);
-    }
-    gethostname(name, sizeof(name) - 1);
-    return hash_text(hash_text(UINT64_C(0xcbf29ce484222325), boot_id), name);
-}
 
 static uint32_t namespace_number(const char *path)
 {
@@ -53,15 +30,15 @@ void tw_device_address_init(struct tw_device_address *address, const struct tw_d
     *address = (struct tw_device_address){
         .wire_version = TW_WIRE_VERSION,
         .software = device->software,
-        .host = htobe64(host_identity()),
+        .host = htobe64(tw_host_identity()),
         .family = (uint8_t)device->family,
         .user = htobe32(geteuid()),
         .namespaces = htobe32(namespaces()),
     };
 }
 
-bool tw_device_address_reaches(const struct tw_device_address *own,
-                               const struct tw_device_address *peer)
+static bool shares_network(const struct tw_device_address *own,
+                           const struct tw_device_address *peer)
 {
     return own->host == peer->host || (!own->software && !peer->software);
 }
@@ -86,10 +63,26 @@ static int check_software_peer(const struct tw_device_address *own,
     return 0;
 }
 
+bool tw_device_address_reaches(const struct tw_device_address *own,
+                               const struct tw_device_address *peer)
+{
+    static atomic_flag has_said = ATOMIC_FLAG_INIT;
+    struct tw_error error;
+
+    if (!shares_network(own, peer))
+        return false;
+    if (!own->software || own->wire_version != peer->wire_version ||
+        check_software_peer(own, peer, &error) == 0)
+        return true;
+    if (!atomic_flag_test_and_set(&has_said))
+        fprintf(stderr, "tagwire: leaving a peer to UCX's other transports: %s\n", error.text);
+    return false;
+}
+
 int tw_device_address_check(const struct tw_device_address *own,
                             const struct tw_device_address *peer, struct tw_error *error)
 {
-    if (!tw_device_address_reaches(own, peer))
+    if (!shares_network(own, peer))
         return tw_fail(error, EHOSTUNREACH,
                        "the peer is on another host, and a software NIC reaches only its own");
     if (own->wire_version != peer->wire_version)

@@ -21,8 +21,8 @@ _Static_assert(sizeof(struct tw_device_address) == 19, "device address size");
 void tw_device_address_init(struct tw_device_address *address, const struct tw_device *device);
 
 /*
- * Whether the peer is Tagwire's to serve. That includes peers that it will refuse: UCP would pass
- * an unreachable one to another transport without a word.
+ * Whether the peer is Tagwire's to serve. That includes one of another release or family, which
+ * it will refuse: UCP would pass an unreachable one to another transport without a word.
  */
 bool tw_device_address_reaches(const struct tw_device_address *own,
                                const struct tw_device_address *peer);

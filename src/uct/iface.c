@@ -88,7 +88,7 @@ static int iface_is_reachable_v2(uct_iface_h iface, const struct tw_abi_reachabl
     if (same_device_only ? own->host == peer->host : tw_device_address_reaches(own, peer))
         return true;
     if ((given & TW_ABI_HAS_REASON) == TW_ABI_HAS_REASON && params->reason)
-        snprintf(params->reason, params->reason_size, "the peer is on another host");
+        snprintf(params->reason, params->reason_size, "the peer is beyond a software NIC's reach");
     return false;
 }
 

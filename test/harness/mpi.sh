@@ -43,7 +43,7 @@ run_offload()
         options+=(--threshold 0 --any-source)
     else
         options+=(--threshold "${thresh:-$DEFAULT_THRESH}")
-        [[ $stack != mpich* ]] || options+=(--any-source)
+        [[ $stack != mpich ]] || options+=(--any-source)
     fi
     # The host's matcher runs only when the receiver calls MPI.
     [[ $overlap != n && $list_size != 0 ]] || options+=(--omit overlap)

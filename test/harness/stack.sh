@@ -2,7 +2,7 @@
 # The MPI stacks, and how a row's command is compiled and launched on them.
 # shellcheck shell=bash disable=SC2034,SC2154 # variables are shared with row.sh
 
-readonly STACKS=(ompi4 mpich ompi5)
+readonly STACKS=(ompi4 mpich ompi5 mpich5)
 
 # conda_enter PREFIX: a conda environment, whose MPI runs on the build for conda-forge's UCX.
 conda_enter()

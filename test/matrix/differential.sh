@@ -77,8 +77,9 @@ run_flipped_bit()
 pairwise='
     ompi4/ucx/soft-mlx5 ompi4/mtl/soft-mlx5 ompi5/ucx/soft-mlx5 mpich/ucx/soft-mlx5
     ompi5/ucx/soft-mlx4 ompi4/mtl/soft-mlx4 mpich/ucx/soft-hns  ompi4/mtl/soft-hns
+    mpich5/ucx/soft-mlx5
 '
-for route in ompi4/ucx ompi4/mtl ompi5/ucx mpich/ucx; do
+for route in ompi4/ucx ompi4/mtl ompi5/ucx mpich/ucx mpich5/ucx; do
     for family in soft-mlx5 soft-mlx4 soft-hns; do
         matched=host_matched others=y
         [[ $family != soft-mlx5 ]] || matched=nic_matched

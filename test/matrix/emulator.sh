@@ -24,7 +24,7 @@ pairwise='
     mpich/rc/8/default  mpich/dc/2/0
     ompi5/rc/2/0        ompi5/dc/8/default
 '
-for stack in "${STACKS[@]}"; do
+for stack in ompi4 mpich ompi5; do
     for transport in rc dc; do
         for ranks in 2 8; do
             for thresh in default 0; do

@@ -125,7 +125,12 @@ run_user_namespaces()
 
 run_ipc_namespaces()
 {
-    works_or_says 'another IPC or network namespace' unshare --map-current-user --ipc || :
+    if [[ $via == mtl ]]; then
+        works_or_says 'another IPC or network namespace' unshare --map-current-user --ipc || :
+        return
+    fi
+    UCX_NET_DEVICES=lo judge=true soak_run "$SOAK_SHORT" unshare --map-current-user --ipc
+    grep -aq 'another IPC or network namespace' "$log" || fail "the detour is not explained"
 }
 
 run_small_files()

@@ -35,7 +35,7 @@ pairwise='
 '
 for device in soft-hns hns_0:1; do
     for inline in granted off refused; do
-        for stack in "${STACKS[@]}"; do
+        for stack in ompi4 mpich ompi5; do
             for ranks in 2 8; do
                 full=y thresh=
                 [[ $pairwise != *" $device/$inline/$stack/$ranks"[[:space:]]* ]] || full=

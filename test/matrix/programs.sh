@@ -33,7 +33,7 @@ require_atomics()
 {
     local counter=atomic
 
-    [[ $device != soft-hns && $stack != mpich ]] || counter=am
+    [[ $device != soft-hns && $stack != mpich* ]] || counter=am
     counter_require "tagwire: device=$device " $counter "$1"
 }
 
@@ -138,7 +138,7 @@ for family in soft-mlx5 soft-mlx4 soft-hns; do
         row run_forks "${keys[@]}" nonzero=$matched
         row run_windows "${keys[@]}"
         row run_window_habits "${keys[@]}"
-        [[ $stack != mpich ]] || continue # the same UCX as ompi4
+        [[ $stack != mpich* ]] || continue # the same UCX as an Open MPI
         row run_waits "${keys[@]}" nonzero=$matched
         row run_atomics "${keys[@]}"
     done

@@ -7,6 +7,7 @@ pairwise='
     ompi4/2/default/1    ompi4/8/0/127        ompi4/8/default/default
     mpich/8/0/1          mpich/2/default/127  mpich/2/0/default
     ompi5/2/0/1          ompi5/8/default/127  ompi5/2/default/default
+    mpich5/2/0/1         mpich5/8/default/127 mpich5/2/default/default
 '
 for stack in "${STACKS[@]}"; do
     for ranks in 2 8; do

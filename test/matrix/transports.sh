@@ -16,7 +16,7 @@ use_two_hosts()
         printf '#!/bin/sh\nexec %s --agent "$@"\n' "$hosts" >agent
         chmod +x agent
         mpirun=("${mpirun[0]}" -launcher rsh -launcher-exec "$PWD/agent" -iface eth0
-            -hosts "one:1,two:1" "${mpirun[@]:1}")
+            -hosts "one:$(((ranks + 1) / 2)),two:$(((ranks + 1) / 2))" "${mpirun[@]:1}")
         ;;
     esac
 }
@@ -43,6 +43,16 @@ run_spawn_elsewhere()
     other_jobs_run two
 }
 
+run_locality()
+{
+    local program=$build/matrix/$stack/locality
+
+    compile "$mpicc" "$program" "$test_dir/transports/locality.c"
+    run_limited "${launch[@]}" "${mpirun[@]}" "$program"
+    grep -aq '^passed: ' "$log" || fail "the program did not reach its end"
+    "$judge"
+}
+
 # Each rank gets a host name of its own, so the software NIC cannot join them.
 run_other_nic()
 {
@@ -56,12 +66,17 @@ run_other_nic()
     (($(grep -acE ' tag\([dr]c_mlx5/' "$log") == 2)) || fail "UCX did not choose its own NIC"
 }
 
-# MPICH 4.0 cannot spawn over UCX.
+# MPICH 4.0 cannot spawn over UCX. In MPICH 5, a port's name has room for one network device.
 for stack in ompi4 ompi5 mpich5; do
-    row run_spawn stack=$stack ranks=1
-    row run_spawn_elsewhere stack=$stack ranks=1 needs=use_two_hosts
+    row run_spawn stack=$stack ranks=1 env=UCX_NET_DEVICES=lo
+    row run_spawn_elsewhere stack=$stack ranks=1 env=UCX_NET_DEVICES=eth0 needs=use_two_hosts
 done
 row run_spawn stack=ompi5 ranks=1 device=soft-mlx4 full=y
 row run_spawn stack=ompi5 ranks=1 device=soft-hns full=y
 row run_other_nic stack=ompi4 wrap='tagwire emulate mlx5' env=UCX_LOG_LEVEL=info
 row run_other_nic stack=ompi5 wrap='tagwire emulate mlx5' env=UCX_LOG_LEVEL=info full=y
+
+# Tagwire answers for the hosts under MPICH 5, whose own shared memory it has switched off.
+row run_locality stack=mpich5 ranks=4 nonzero=unexpected
+row run_locality stack=mpich5 ranks=6 nonzero=unexpected label=two-hosts needs=use_two_hosts
+row run_locality stack=ompi5 ranks=4 nonzero=unexpected full=y

@@ -1,5 +1,6 @@
 TESTS += test/transports/transports.tap
-EXTRA_DIST += test/transports/transports.tap test/transports/other_jobs.c
+EXTRA_DIST += test/transports/transports.tap test/transports/locality.c \
+	test/transports/other_jobs.c
 
 check_PROGRAMS += test/transports/gpu test/transports/two-transports
 test_transports_gpu_SOURCES = test/transports/gpu.c test/transports/stand_in_gpu.c \

@@ -168,8 +168,11 @@ static ucs_status_t open_iface(uct_md_h md, uct_worker_h worker, const uct_iface
         .ep_is_connected = SUCCEED,
         TW_ABI_INTERNAL_DEFAULTS};
 
-    if (!(*iface = calloc(1, sizeof(uct_base_iface_t))))
+    uct_base_iface_t *base = calloc(1, sizeof(*base));
+
+    if (!base)
         return UCS_ERR_NO_MEMORY;
+    *iface = &base->super;
     return UCS_CLASS_INIT(uct_base_iface_t, *iface, &ops, &internal_ops, md, worker, params,
                           config);
 }

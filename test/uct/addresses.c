@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A peer on this host that cannot be served is reachable, and is refused with the cause. */
+/* Which peers are left to other transports, and that each refusal names its cause. */
 
 #include "cases.h"
 #include "uct/address.h"
@@ -41,12 +41,12 @@ static void hardware_peer(struct tw_node *node)
 
 static void other_user(struct tw_node *node)
 {
-    require_refused(node, offsetof(struct tw_device_address, user), 1, true);
+    require_refused(node, offsetof(struct tw_device_address, user), 1, false);
 }
 
 static void other_namespace(struct tw_node *node)
 {
-    require_refused(node, offsetof(struct tw_device_address, namespaces), 1, true);
+    require_refused(node, offsetof(struct tw_device_address, namespaces), 1, false);
 }
 
 static void other_host(struct tw_node *node)

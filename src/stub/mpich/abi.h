@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * What this folder needs of MPICH's mpi.h, which MPICH keeps stable between releases. The stub
+ * serves every MPI, so it cannot include the header or link the library.
+ */
+#pragma once
+
+#include "stub/next.h"
+#include "stub/symbol.h"
+
+#include <stdint.h>
+
+/* MPICH's handles are ints. Other MPIs pass pointers through the same calls, so these are words. */
+typedef intptr_t MPI_Handle;
+typedef intptr_t MPI_Aint;
+
+enum {
+    MPI_SUCCESS = 0,
+    MPI_PROC_NULL = -1,
+    MPI_UNDEFINED = -32766,
+    MPI_COMM_NULL = 0x04000000,
+    MPI_INFO_NULL = 0x1c000000,
+    MPI_BYTE = 0x4c00010d,
+    MPI_WIN_CREATE_FLAVOR = 0x66000007,
+    MPI_WIN_FLAVOR_SHARED = 4,
+    MPI_COMM_TYPE_SHARED = 1,
+    MPI_COMM_TYPE_HW_GUIDED = 2,
+    MPI_COMM_TYPE_RESOURCE_GUIDED = 4,
+    MPI_MAX_LIBRARY_VERSION_STRING = 8192,
+};
+
+int PMPI_Get_library_version(char *text, int *length);
+int PMPI_Info_get(MPI_Handle info, const char *key, int length, char *value, int *found);
+int PMPI_Comm_rank(MPI_Handle comm, int *rank);
+int PMPI_Comm_size(MPI_Handle comm, int *size);
+int PMPI_Comm_split(MPI_Handle comm, int color, int key, int *result);
+int PMPI_Comm_free(int *comm);
+int PMPI_Allgather(const void *own, int own_count, MPI_Handle own_type, void *all, int count,
+                   MPI_Handle type, MPI_Handle comm);
+int PMPI_Win_create(void *base, MPI_Aint size, int unit, MPI_Handle info, MPI_Handle comm,
+                    int *window);
+
+#define TW_MPI(name) TW_SYMBOL(PMPI_##name)
+
+#define TW_UNPACK(...) __VA_ARGS__
+
+/*
+ * Exports MPI_NAME, and PMPI_NAME for Fortran and profilers. Each calls HANDLER with the library's
+ * own function of that name, and then the ARGUMENTS.
+ */
+#define TW_MPI_INTERPOSE(name, handler, parameters, arguments)                                     \
+    TW_MPI_INTERPOSE_ONE(MPI_##name, handler, parameters, arguments)                               \
+    TW_MPI_INTERPOSE_ONE(PMPI_##name, handler, parameters, arguments)
+
+#define TW_MPI_INTERPOSE_ONE(function, handler, parameters, arguments)                             \
+    TW_EXPORT int function parameters;                                                             \
+    int function parameters                                                                        \
+    {                                                                                              \
+        return handler(TW_SYMBOL(function), TW_UNPACK arguments);                                  \
+    }

@@ -1,0 +1,85 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Finds out whether MPICH would keep the traffic within a host to itself, and switches that off. */
+#include "stub/mpich/mpich.h"
+
+#include "stub/launch.h"
+#include "stub/mpich/abi.h"
+#include "stub/notice.h"
+#include "stub/uct.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+#define SWITCH "MPIR_CVAR_NOLOCAL"
+
+bool tw_mpich_has_shared_memory;
+bool tw_mpich_hosts_are_hidden;
+
+/* MPICH reads each setting under three prefixes. */
+static const char *get_setting(const char *name)
+{
+    static const char *const prefixes[] = {"MPIR_CVAR_", "MPIR_PARAM_", "MPICH_"};
+    const char *value = NULL;
+    char variable[64];
+
+    for (size_t i = 0; i < sizeof(prefixes) / sizeof(*prefixes) && !value; i++) {
+        snprintf(variable, sizeof(variable), "%s%s", prefixes[i], name);
+        value = getenv(variable);
+    }
+    return value;
+}
+
+/* A build for UCX alone has no shared memory, unless it was configured with some. */
+static bool uses_ucx_and_shared_memory(void)
+{
+    __typeof__(PMPI_Get_library_version) *get_version = TW_SYMBOL(PMPI_Get_library_version);
+    char text[MPI_MAX_LIBRARY_VERSION_STRING], first[16], next = '\n';
+    int length;
+
+    if (!get_version || get_version(text, &length) != MPI_SUCCESS)
+        return false;
+
+    const char *device = strstr(text, "MPICH Device:");
+
+    if (!device || sscanf(device, "MPICH Device: ch4:%15[a-z]%c", first, &next) < 1 ||
+        strcasecmp(get_setting("CH4_NETMOD") ?: first, "ucx") != 0)
+        return false;
+    if (strstr(text, "--without-ch4-shmmods") || strstr(text, "--with-ch4-shmmods=no"))
+        return false;
+    return next != '\n' || strstr(text, "--with-ch4-shmmods");
+}
+
+/* Why the switch cannot be set, or NULL. */
+static const char *find_obstacle(const char *users)
+{
+    if (users)
+        return strchr("0nNfF", users[0]) || !strcasecmp(users, "off") ? SWITCH " is off" : NULL;
+    /* Only the library with MPICH's own handles exports this. */
+    return tw_symbol_find("MPIR_Dup_fn") ? NULL : "the program uses MPI's standard ABI";
+}
+
+void tw_mpich_before_start(void)
+{
+    tw_mpich_has_shared_memory = uses_ucx_and_shared_memory() && tw_stub_plugin();
+    if (!tw_mpich_has_shared_memory)
+        return;
+
+    const char *users = get_setting("NOLOCAL") ?: get_setting("NO_LOCAL");
+    const char *obstacle = find_obstacle(users);
+
+    if (obstacle)
+        tw_notice_print(environ, "running without Tagwire within each host, where MPICH uses its ",
+                        "own shared memory: ", obstacle, NULL);
+    else if (!users && tw_launch_list_admits(getenv("UCX_TLS"), TW_UCT_NAME))
+        tw_mpich_hosts_are_hidden = setenv(SWITCH, "1", true) == 0;
+}
+
+/* A job that this process starts would take the switch for the user's. */
+void tw_mpich_after_start(void)
+{
+    if (tw_mpich_hosts_are_hidden)
+        unsetenv(SWITCH);
+}

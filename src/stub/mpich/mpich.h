@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * Brings an MPICH that has its own shared memory, as conda-forge's has, onto Tagwire.
+ *
+ * Such an MPICH gives UCX only the traffic between hosts. Its one switch for that, NOLOCAL, makes
+ * each rank a host of its own. The files in this folder set the switch, and answer the few calls
+ * in which a program would notice it. They use MPI's and UCP's public calls only.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+/* Call these around each start of MPI. */
+void tw_mpich_before_start(void);
+void tw_mpich_after_start(void);
+
+/* Both are false in any other program, and until MPI starts. */
+extern bool tw_mpich_has_shared_memory;
+extern bool tw_mpich_hosts_are_hidden; /* Tagwire, not the user, has set NOLOCAL */
+
+/* The highest bit of the sender's rank in MPICH's UCP tags. MPI_ANY_SOURCE masks it out. */
+#define TW_MPICH_SOURCE_BIT (1ULL << 47)

@@ -1,0 +1,217 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * MPI_Win_allocate_shared, for an MPICH that takes each rank for a host of its own. The window is
+ * an ordinary one over each rank's part of a piece of shared memory.
+ */
+#include "base/compiler.h"
+#include "base/host.h"
+#include "stub/mpich/hosts.h"
+#include "stub/mpich/mpich.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/shm.h>
+#include <unistd.h>
+
+/* What each rank tells the others. */
+struct part {
+    uint64_t host;
+    MPI_Aint size;
+    MPI_Aint unit;
+    MPI_Aint span; /* the size, with any padding */
+    int memory_id; /* of the memory that this rank has attached, or -1 */
+};
+
+struct shared_window {
+    struct shared_window *next;
+    int handle;
+    int ranks;
+    char *memory;
+    struct part parts[];
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct shared_window *windows;
+
+static struct shared_window *find(MPI_Handle handle)
+{
+    pthread_mutex_lock(&lock);
+
+    struct shared_window *window = windows;
+
+    while (window && window->handle != (int)handle)
+        window = window->next;
+    pthread_mutex_unlock(&lock);
+    return window;
+}
+
+static size_t offset_of(const struct shared_window *window, int rank)
+{
+    size_t offset = 0;
+
+    while (rank-- > 0)
+        offset += window->parts[rank].span;
+    return offset;
+}
+
+static void share(struct shared_window *window, const struct part *own, MPI_Handle comm)
+{
+    TW_MPI(Allgather)(own, sizeof(*own), MPI_BYTE, window->parts, sizeof(*own), MPI_BYTE, comm);
+}
+
+static int attach(struct shared_window *window, int id)
+{
+    void *memory = shmat(id, NULL, 0);
+
+    if (memory == (void *)-1)
+        return -1;
+    window->memory = memory;
+    return id;
+}
+
+/* True on all ranks or on none. Linux lets them attach after the removal, so nothing can leak. */
+static bool map_on_all_ranks(struct shared_window *window, struct part *own, int rank,
+                             MPI_Handle comm)
+{
+    share(window, own, comm);
+    for (int i = 0; i < window->ranks; i++) {
+        if (window->parts[i].host != own->host || window->parts[i].size < 0)
+            return false;
+    }
+    if (rank == 0) {
+        const int id = shmget(IPC_PRIVATE, offset_of(window, window->ranks) + 1, 0600);
+
+        own->memory_id = attach(window, id);
+        shmctl(id, IPC_RMID, NULL);
+    }
+    share(window, own, comm);
+    if (rank != 0)
+        own->memory_id = attach(window, window->parts[0].memory_id);
+    share(window, own, comm);
+    for (int i = 0; i < window->ranks; i++) {
+        if (window->parts[i].memory_id < 0)
+            return false;
+    }
+    return true;
+}
+
+static void destroy(struct shared_window *window)
+{
+    if (window->memory)
+        shmdt(window->memory);
+    free(window);
+}
+
+typedef int allocate_fn(MPI_Aint size, MPI_Aint unit, MPI_Handle info, MPI_Handle comm, void **base,
+                        int *handle);
+
+/* Whatever cannot be done here goes to MPICH, which raises the error. */
+static int allocate(allocate_fn *next, MPI_Aint size, MPI_Aint unit, MPI_Handle info,
+                    MPI_Handle comm, void **base, int *handle)
+{
+    struct shared_window *window;
+    int rank, ranks;
+
+    if (!tw_mpich_hosts_are_hidden || TW_MPI(Comm_size)(comm, &ranks) != MPI_SUCCESS ||
+        ranks == 1 || !(window = calloc(1, sizeof(*window) + ranks * sizeof(struct part))))
+        return next(size, unit, info, comm, base, handle);
+
+    const bool is_padded = tw_mpich_info_has(info, "alloc_shared_noncontig", "true");
+    struct part own = {.host = tw_host_identity(),
+                       .size = size,
+                       .unit = (int)unit,
+                       .span = (MPI_Aint)tw_align_up(size, is_padded ? getpagesize() : 1),
+                       .memory_id = -1};
+
+    TW_MPI(Comm_rank)(comm, &rank);
+    window->ranks = ranks;
+    if (!map_on_all_ranks(window, &own, rank, comm)) {
+        destroy(window);
+        return next(size, unit, info, comm, base, handle);
+    }
+    *base = window->memory + offset_of(window, rank);
+
+    const int status = TW_MPI(Win_create)(*base, size, (int)unit, info, comm, handle);
+
+    if (status != MPI_SUCCESS) {
+        destroy(window);
+        return status;
+    }
+    window->handle = *handle;
+    pthread_mutex_lock(&lock);
+    window->next = windows;
+    windows = window;
+    pthread_mutex_unlock(&lock);
+    return MPI_SUCCESS;
+}
+
+typedef int query_fn(MPI_Handle handle, int rank, MPI_Aint *size, void *unit, void **base);
+
+/* The unit is an int or an MPI_Aint, as UNIT_SIZE says. */
+static int query(query_fn *next, MPI_Handle handle, int rank, MPI_Aint *size, void *unit,
+                 size_t unit_size, void **base)
+{
+    const struct shared_window *window = find(handle);
+
+    if (!window || rank < MPI_PROC_NULL || rank >= window->ranks)
+        return next(handle, rank, size, unit, base);
+    if (rank == MPI_PROC_NULL) {
+        for (rank = 0; rank < window->ranks - 1 && window->parts[rank].size == 0;)
+            rank++;
+    }
+    *size = window->parts[rank].size;
+    *base = window->memory + offset_of(window, rank);
+    if (unit_size == sizeof(int))
+        *(int *)unit = (int)window->parts[rank].unit;
+    else
+        *(MPI_Aint *)unit = window->parts[rank].unit;
+    return MPI_SUCCESS;
+}
+
+static int get_attribute(int (*next)(MPI_Handle, int, void *, int *), MPI_Handle handle, int key,
+                         void *value, int *found)
+{
+    static int flavor = MPI_WIN_FLAVOR_SHARED;
+    const int status = next(handle, key, value, found);
+
+    if (status == MPI_SUCCESS && key == MPI_WIN_CREATE_FLAVOR && find(handle))
+        *(int **)value = &flavor;
+    return status;
+}
+
+/* The memory goes last, since other ranks may use it until MPICH has freed the window. */
+static int free_window(int (*next)(int *), int *handle)
+{
+    struct shared_window *window = handle ? find(*handle) : NULL, **link = &windows;
+    const int status = next(handle);
+
+    if (!window || status != MPI_SUCCESS)
+        return status;
+    pthread_mutex_lock(&lock);
+    while (*link && *link != window)
+        link = &(*link)->next;
+    if (*link) { /* else a profiler has come through here by the PMPI name */
+        *link = window->next;
+        destroy(window);
+    }
+    pthread_mutex_unlock(&lock);
+    return MPI_SUCCESS;
+}
+
+TW_MPI_INTERPOSE(Win_allocate_shared, allocate,
+                 (MPI_Aint size, MPI_Aint unit, MPI_Handle info, MPI_Handle comm, void **base,
+                  int *handle),
+                 (size, unit, info, comm, base, handle))
+TW_MPI_INTERPOSE(Win_allocate_shared_c, allocate,
+                 (MPI_Aint size, MPI_Aint unit, MPI_Handle info, MPI_Handle comm, void **base,
+                  int *handle),
+                 (size, unit, info, comm, base, handle))
+TW_MPI_INTERPOSE(Win_shared_query, query,
+                 (MPI_Handle handle, int rank, MPI_Aint *size, void *unit, void **base),
+                 (handle, rank, size, unit, sizeof(int), base))
+TW_MPI_INTERPOSE(Win_shared_query_c, query,
+                 (MPI_Handle handle, int rank, MPI_Aint *size, void *unit, void **base),
+                 (handle, rank, size, unit, sizeof(MPI_Aint), base))
+TW_MPI_INTERPOSE(Win_get_attr, get_attribute, (MPI_Handle handle, int key, void *value, int *found),
+                 (handle, key, value, found))
+TW_MPI_INTERPOSE(Win_free, free_window, (int *handle), (handle))

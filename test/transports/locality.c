@@ -1,0 +1,123 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* What a program sees of which ranks share a host, and receives that any of them may match. */
+#include <mpi.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define REQUIRE(condition) ((condition) ? (void)0 : fail(#condition))
+
+enum {
+    MOST_RANKS = 16,
+    LENGTH = 100000
+};
+
+static int rank, ranks;
+
+static void fail(const char *condition)
+{
+    printf("FAILED in rank %d: %s\n", rank, condition);
+    MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
+}
+
+/* The last rank stays out, and the others come in reverse order. */
+static MPI_Comm split_by_host(int type, MPI_Info info)
+{
+    static char names[MOST_RANKS][MPI_MAX_PROCESSOR_NAME];
+    int length, size, own, neighbours = 0, later = 0;
+    MPI_Comm host;
+
+    MPI_Get_processor_name(names[rank], &length);
+    MPI_Allgather(MPI_IN_PLACE, 0, MPI_CHAR, names, sizeof(*names), MPI_CHAR, MPI_COMM_WORLD);
+    MPI_Comm_split_type(MPI_COMM_WORLD, rank == ranks - 1 ? MPI_UNDEFINED : type, -rank, info,
+                        &host);
+    REQUIRE((host == MPI_COMM_NULL) == (rank == ranks - 1));
+    if (host == MPI_COMM_NULL)
+        return host;
+    for (int other = 0; other < ranks - 1; other++) {
+        neighbours += !strcmp(names[other], names[rank]);
+        later += other > rank && !strcmp(names[other], names[rank]);
+    }
+    MPI_Comm_size(host, &size);
+    MPI_Comm_rank(host, &own);
+    REQUIRE(size == neighbours && own == later);
+    return host;
+}
+
+/* Rank I has I longs, so the first has none. */
+static void share_a_window(MPI_Comm host, MPI_Info info)
+{
+    int size, own, unit, found, *flavor;
+    long *part, *others, *first;
+    MPI_Aint bytes;
+    MPI_Win window;
+
+    MPI_Comm_size(host, &size);
+    MPI_Comm_rank(host, &own);
+    MPI_Win_allocate_shared(own * (MPI_Aint)sizeof(long), sizeof(long), info, host, &part, &window);
+    MPI_Win_get_attr(window, MPI_WIN_CREATE_FLAVOR, &flavor, &found);
+    REQUIRE(found && *flavor == MPI_WIN_FLAVOR_SHARED);
+    for (int i = 0; i < own; i++)
+        part[i] = 100 * own + i;
+    MPI_Win_fence(0, window);
+    MPI_Win_shared_query(window, MPI_PROC_NULL, &bytes, &unit, &first);
+    for (int other = 1; other < size; other++) {
+        MPI_Win_shared_query(window, other, &bytes, &unit, &others);
+        REQUIRE(bytes >= other * (MPI_Aint)sizeof(long) && unit == sizeof(long));
+        REQUIRE(others[other - 1] == 101L * other - 1);
+        REQUIRE(info != MPI_INFO_NULL || others == first + other * (other - 1) / 2);
+    }
+    MPI_Win_free(&window);
+}
+
+/* One message waits before its receive is posted, and one comes from the receiver itself. */
+static void receive_from_anyone(void)
+{
+    static char in[2][LENGTH], out[LENGTH];
+    MPI_Request requests[3];
+    MPI_Status statuses[3];
+
+    memset(out, 'a' + rank, LENGTH);
+    for (int length = 1; length <= LENGTH; length *= 10) {
+        MPI_Isend(out, length, MPI_CHAR, (rank + 1) % ranks, 0, MPI_COMM_WORLD, &requests[2]);
+        MPI_Probe((rank + ranks - 1) % ranks, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        for (int i = 0; i < 2; i++)
+            MPI_Irecv(in[i], LENGTH, MPI_CHAR, MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, &requests[i]);
+        MPI_Send(out, length, MPI_CHAR, rank, 0, MPI_COMM_WORLD);
+        MPI_Waitall(3, requests, statuses);
+        REQUIRE(in[0][length - 1] == 'a' + (rank + ranks - 1) % ranks);
+        REQUIRE(in[1][length - 1] == 'a' + rank && statuses[1].MPI_SOURCE == rank);
+        MPI_Barrier(MPI_COMM_WORLD);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    MPI_Info info;
+
+    MPI_Init(&argc, &argv);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+    REQUIRE(ranks <= MOST_RANKS);
+    MPI_Info_create(&info);
+    MPI_Info_set(info, "alloc_shared_noncontig", "true");
+
+    MPI_Comm host = split_by_host(MPI_COMM_TYPE_SHARED, MPI_INFO_NULL);
+
+    if (host != MPI_COMM_NULL) {
+        share_a_window(host, MPI_INFO_NULL);
+        share_a_window(host, info);
+        MPI_Comm_free(&host);
+    }
+#if MPI_VERSION >= 4
+    MPI_Info_set(info, "mpi_hw_resource_type", "mpi_shared_memory");
+    if ((host = split_by_host(MPI_COMM_TYPE_HW_GUIDED, info)) != MPI_COMM_NULL)
+        MPI_Comm_free(&host);
+#endif
+    MPI_Info_free(&info);
+    receive_from_anyone();
+    if (rank == 0)
+        puts("passed: locality");
+    MPI_Finalize();
+    return EXIT_SUCCESS;
+}
