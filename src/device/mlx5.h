@@ -23,8 +23,14 @@ struct tw_mlx5_context {
     bool has_atomics;    /* masked ones too; the plain ones answer in host order */
     unsigned av_size;    /* TW_MLX5_AV_COMPACT, or the whole struct mlx5_wqe_av */
     uint32_t path_bytes; /* what a software NIC takes for a target that is not polled; else 0 */
-    int event_fd;        /* readable after an event that arm asked for */
-    const char *fault;   /* set once the device has failed for good, by step */
+    /*
+     * The device has read a SEND's data when its doorbell returns, even if the WQE has to wait. It
+     * also gives out a key for all of memory, so a SEND can point at any buffer for that moment.
+     */
+    bool reads_at_doorbell;
+    bool needs_polling; /* a WQE that has to wait goes on only in step */
+    int event_fd;       /* readable after an event that arm asked for */
+    const char *fault;  /* set once the device has failed for good, by step */
 };
 
 struct tw_mlx5_target_attr {

@@ -161,7 +161,8 @@ static int make_ready(TW_UNUSED struct tw_mlx5_context *context, struct tw_mlx5_
     return 0;
 }
 
-/* Like the register, it says only which queue has work; the model reads the record and the ring. */
+/* Like a NIC's register, a doorbell only names the queue. The model reads the record and the ring.
+ */
 static void ring_initiator(void *handle, TW_UNUSED const void *wqe, TW_UNUSED unsigned blocks)
 {
     sn_mlx5_initiator_doorbell(handle);
@@ -206,10 +207,12 @@ static int create_command_queue(struct tw_mlx5_context *context, unsigned depth,
 static int create_initiator(struct tw_mlx5_context *context, unsigned depth, struct tw_mlx5_cq *cq,
                             struct tw_mlx5_sq *sq, struct tw_error *error)
 {
-    return create_sq(
-        context,
-        (struct sn_mlx5_qp_attr){.type = SN_MLX5_DCI, .sq_depth = depth, .send_cq = cq->handle}, sq,
-        error);
+    return create_sq(context,
+                     (struct sn_mlx5_qp_attr){.type = SN_MLX5_DCI,
+                                              .sq_depth = depth,
+                                              .send_cq = cq->handle,
+                                              .reads_at_doorbell = true},
+                     sq, error);
 }
 
 static void destroy_sq(struct tw_mlx5_context *context, struct tw_mlx5_sq *sq)
@@ -291,6 +294,8 @@ static struct tw_mlx5_context *open_context(struct tw_mlx5_device *device, unsig
         .has_atomics = true,
         .av_size = TW_MLX5_AV_COMPACT,
         .path_bytes = SN_DATA_SIZE,
+        .reads_at_doorbell = true,
+        .needs_polling = true,
         .event_fd = sn_port_wake_fd(&context->nic.port),
     };
     return &context->base;

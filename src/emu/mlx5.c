@@ -86,7 +86,7 @@ static void query_port(struct ib_uverbs_query_port_resp *response)
         response->link_layer = IBV_LINK_LAYER_INFINIBAND;
 }
 
-/* Only on Ethernet does libmlx5 ask, for the neighbour's MAC address. */
+/* libmlx5 makes this call only on Ethernet, to learn the neighbour's MAC address. */
 static int create_ah(struct tw_emu_command *command, const struct ib_uverbs_ah_attr *address)
 {
     const struct mlx5_ib_create_ah_resp response = {

@@ -17,7 +17,7 @@ static void *hold(const struct tw_emu_mailbox *mailbox, enum tw_emu_type type,
     return tw_emu_object_hold(mailbox->object, type, tw_emu_get(mailbox, number));
 }
 
-/* SCATTER counts 32 bytes; 64 need a 128-byte entry, and a DC target has no other size. */
+/* SCATTER is in units of 32 bytes. 64 bytes need 128-byte CQEs, and a DC target cannot use 32. */
 static int set_receiver(struct tw_emu_mailbox *mailbox, struct sn_mlx5_qp_attr *attr,
                         unsigned scatter, bool offload)
 {

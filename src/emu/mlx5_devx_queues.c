@@ -80,7 +80,7 @@ int tw_emu_devx_create_xrq(struct tw_emu_mailbox *mailbox)
                       1u << tw_emu_get(mailbox, MB_XRQC_LOG_LIST_SIZE));
 }
 
-/* Until it has these, the NIC has no initiator with which to read a rendezvous on DC. */
+/* The NIC needs these parameters for the initiator with which it reads a rendezvous on DC. */
 int tw_emu_devx_set_dc_parameters(struct tw_emu_mailbox *mailbox)
 {
     struct tw_emu_mlx5_srq *srq = (struct tw_emu_mlx5_srq *)mailbox->object;

@@ -37,7 +37,7 @@ void tw_emu_mlx5_notify(TW_UNUSED struct sn_mlx5 *nic, enum sn_mlx5_event event,
         tw_emu_event_raise(&cq->base.object, IBV_EVENT_CQ_ERR);
 }
 
-/* Whether an entry that REQUEST's consumer had not seen would have raised its event. */
+/* Whether the event that REQUEST asks for is due at once, for a CQE that is already there. */
 static bool cq_is_due(const struct sn_mlx5_cq *cq, uint32_t request)
 {
     const uint32_t unseen = (cq->produced - request) & TW_MLX5_COUNTER_MASK;
@@ -111,7 +111,7 @@ static bool qp_poll(struct tw_emu_mlx5_qp *qp)
     if (model->state == IBV_QPS_ERR) /* flushes what has been posted since, receives too */
         sn_mlx5_qp_modify(model, IBV_QPS_ERR, &error);
     else if (!model->stall.is_listed)
-        sn_mlx5_command_doorbell(model); /* its sends await delivery, so only APPENDs can be fast */
+        sn_mlx5_command_doorbell(model); /* only APPENDs can be fast: sends await delivery here */
     return model->head != before;
 }
 

@@ -70,7 +70,7 @@ void tw_emu_mlx5_publish(const struct tw_emu_object *source, uint16_t type)
          at = tw_emu_object_next(at)) {
         if (at->source != source || !(at->types >> type & 1))
             continue;
-        tw_emu_channel_recall(at->channel, at->cookie); /* unread events of one kind are one */
+        tw_emu_channel_recall(at->channel, at->cookie); /* an unread one is replaced */
         tw_emu_channel_send(at->channel, &at->cookie, sizeof(at->cookie));
     }
 }

@@ -35,6 +35,6 @@ void tw_mlx5_cq_clean(struct tw_mlx5_cq *cq, tw_mlx5_cqe_filter *drop, void *arg
                    &cq->ring[(cq->consumed + kept) & mask]);
 
     cq->consumed += dropped;
-    tw_barrier_to_device(); /* the moves come before the NIC may reuse their source */
+    tw_barrier_to_device(); /* the entries must be moved before the NIC may reuse their places */
     cq->record[TW_MLX5_CQ_CONSUMED] = htobe32(cq->consumed & TW_MLX5_COUNTER_MASK);
 }

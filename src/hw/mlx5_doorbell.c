@@ -25,10 +25,10 @@ void tw_mlx5_doorbell_ring(struct tw_mlx5_doorbell *doorbell, const void *wqe, u
 
     tw_barrier_write_combining(); /* the NIC may answer by reading the record and the ring */
     if (doorbell->blueflame && size <= doorbell->half)
-        copy_to_register(to, wqe, size); /* saves the NIC that read */
+        copy_to_register(to, wqe, size); /* the NIC then need not fetch the WQE */
     else
         *(volatile uint64_t *)to = *(const uint64_t *)wqe;
-    tw_barrier_write_combining(); /* or it lingers in the CPU, and the next may overtake it */
+    tw_barrier_write_combining(); /* flushes the write, so the next cannot overtake it */
     doorbell->offset ^= doorbell->half;
 }
 

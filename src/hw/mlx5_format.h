@@ -110,6 +110,11 @@ static inline __be64 tw_mlx5_ctrl_word(uint32_t opcode, uint16_t index, uint32_t
     return htobe64((uint64_t)(opcode | (uint32_t)index << 8) << 32 | qpn << 8 | segments);
 }
 
+static inline bool tw_mlx5_av_is_extended(const struct mlx5_wqe_av *av)
+{
+    return av->dqp_dct & htobe32(MLX5_EXTENDED_UD_AV);
+}
+
 static inline uint32_t tw_mlx5_cqe_qpn(const struct mlx5_cqe64 *cqe)
 {
     return be32toh(cqe->sop_drop_qpn) & TW_MLX5_QPN_MASK;

@@ -5,6 +5,11 @@
 #include "base/copy.h"
 #include "hw/mlx5_sq.h"
 
+TW_INLINE size_t tw_mlx5_inline_size(size_t length)
+{
+    return tw_align_up(sizeof(__be32) + length, TW_MLX5_SEGMENT);
+}
+
 TW_INLINE uint8_t *tw_mlx5_put_inline_count(uint8_t *at, size_t length)
 {
     *(__be32 *)at = htobe32(MLX5_INLINE_SEG | length);
@@ -14,7 +19,7 @@ TW_INLINE uint8_t *tw_mlx5_put_inline_count(uint8_t *at, size_t length)
 TW_INLINE uint8_t *tw_mlx5_put_inline(uint8_t *at, const void *data, size_t length)
 {
     tw_copy(tw_mlx5_put_inline_count(at, length), data, length);
-    return at + tw_align_up(sizeof(__be32) + length, TW_MLX5_SEGMENT);
+    return at + tw_mlx5_inline_size(length);
 }
 
 TW_INLINE uint8_t *tw_mlx5_put_remote(uint8_t *at, uint64_t address, uint32_t rkey)

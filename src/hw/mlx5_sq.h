@@ -48,7 +48,7 @@ TW_INLINE void *tw_mlx5_sq_begin(struct tw_mlx5_sq *sq)
     return tw_unlikely(tw_mlx5_sq_is_near_end(sq)) ? sq->staging : tw_mlx5_sq_block(sq, sq->posted);
 }
 
-/* Hands the WQE of SIZE bytes to the NIC. It may be staged only if MAY_BE_STAGED. */
+/* Hands the WQE of SIZE bytes to the NIC. Unless MAY_BE_STAGED, it is in the ring already. */
 TW_INLINE void tw_mlx5_sq_ring(struct tw_mlx5_sq *sq, void *wqe, size_t size, unsigned opcode,
                                uint8_t flags, __be32 immediate, bool may_be_staged)
 {

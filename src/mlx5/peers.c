@@ -8,7 +8,7 @@
 #include <errno.h>
 #include <ucs/datastruct/khash.h>
 
-/* The key is random, so with the number it names a target, whatever route leads there. */
+/* A target's random access key and its number identify it, whatever route leads there. */
 #define hash_peer(peer) ((khint_t)(peer)->address.access_key)
 #define same_peer(a, b)                                                                            \
     ((a)->address.access_key == (b)->address.access_key &&                                         \

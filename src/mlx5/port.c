@@ -16,8 +16,9 @@ static size_t buffers_size(const struct tw_mlx5_port *port)
 }
 
 /*
- * Only then may a send be borrowed, or it could wait for its sender's next call though reported
- * done. Padding adds up to an eighth. The last message overdraws, and a wrap wastes as much again.
+ * Whether all that a sender's credits pay for fits the path to its peer. If not, a short send that
+ * has been reported done could still need its sender's next call. The last message may overdraw the
+ * credits, the end of the ring may waste as much again, and padding adds up to an eighth.
  */
 static bool window_fits_path(const struct tw_mlx5_port *port)
 {
@@ -77,7 +78,7 @@ static int take_step(struct tw_mlx5_port *port, const struct tw_settings *settin
             port->device, port->buffers, buffers_size(port), IBV_ACCESS_LOCAL_WRITE, error);
         return port->buffers_mr ? 0 : -1;
     case STEP_ALL_MEMORY:
-        if (!window_fits_path(port))
+        if (!context->reads_at_doorbell || !window_fits_path(port))
             return 0;
         port->all_memory =
             port->device->ops->register_memory(port->device, (void *)1, PTRDIFF_MAX, 0, error);
@@ -226,7 +227,6 @@ static const struct tw_port_ops ops = {
     .flush = flush,
     .check = check,
     .send = tw_mlx5_send,
-    .send_borrowed = tw_mlx5_send_borrowed,
     .write = tw_mlx5_write,
     .read = tw_mlx5_read,
     .atomic = tw_mlx5_atomic,
@@ -242,7 +242,7 @@ static void publish(struct tw_mlx5_port *port)
     base->taglist = port->list.size ? &port->list : NULL;
     base->max_inline = TW_MLX5_MAX_BLOCKS * MLX5_SEND_WQE_BB - sizeof(struct mlx5_wqe_ctrl_seg) -
                        port->context->av_size - sizeof(__be32) - TW_HEADER_SIZE;
-    base->borrows = port->all_memory != NULL;
+    base->sends_in_place = port->all_memory != NULL;
     base->max_iov = TW_MAX_IOV;
     base->max_zcopy_header = base->max_inline - TW_MAX_IOV * sizeof(struct mlx5_wqe_data_seg);
     base->max_rma = TW_MLX5_MAX_MESSAGE;

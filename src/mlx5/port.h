@@ -6,7 +6,7 @@
 #include "dct/directory.h"
 #include "tm/taglist.h"
 
-/* They go back to the NIC together, so the CQ has room for so many more. */
+/* One poll gives its CQEs back to the NIC only at its end, so the CQ needs this many spare. */
 #define TW_MLX5_CQES_PER_POLL 64
 
 struct tw_mlx5_peers;
@@ -26,7 +26,7 @@ struct tw_mlx5_port {
     struct tw_dc_directory directory;
     struct tw_device *device;
     struct tw_mr *buffers_mr;
-    struct tw_mr *all_memory; /* for borrowed sends, or NULL */
+    struct tw_mr *all_memory; /* for short sends that are too long to be inline, or NULL */
     struct tw_dc_target target;
     struct tw_mlx5_sq commands;
     unsigned opened; /* set-up steps */
@@ -54,8 +54,6 @@ ucs_status_t tw_mlx5_send_short(struct tw_peer *base, union tw_header header, co
 ucs_status_t tw_mlx5_reserve(struct tw_peer *base, size_t length);
 void tw_mlx5_send(struct tw_peer *base, const struct tw_data *data, const __be32 *immediate,
                   struct tw_op *op);
-bool tw_mlx5_send_borrowed(struct tw_peer *base, union tw_header header, const void *payload,
-                           const struct ibv_sge *spare, struct tw_op *op);
 void tw_mlx5_write(struct tw_peer *base, const struct tw_data *data, uint64_t address,
                    uint32_t rkey, struct tw_op *op);
 void tw_mlx5_read(struct tw_peer *base, const struct tw_data *data, uint64_t address, uint32_t rkey,

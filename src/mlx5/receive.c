@@ -37,7 +37,7 @@ TW_NOINLINE static void receive_credits(struct tw_mlx5_port *port, const struct 
         tw_dc_credits_receive(&port->credits, tw_dc_peer_of(peer), credits);
         tw_peer_release(peer);
     } else if (error.code == ENOMEM || error.code == EMFILE || error.code == ENFILE) {
-        /* Any other cause may mean that the peer has gone, and waits for nothing. */
+        /* Other causes are not logged: the peer may simply have exited. */
         tw_log_error("cannot answer a request for credits: %s", error.text);
     }
 }
@@ -83,7 +83,7 @@ static void receive_match(struct tw_mlx5_port *port, struct mlx5_cqe64 *cqe, boo
         struct tw_message message = describe(cqe);
         const enum tw_landing landing = landing_of(cqe);
 
-        /* An error opcode hides whether there was immediate data; the field is 0 without. */
+        /* An error CQE does not say whether there was immediate data, but the field is 0 if not. */
         message.has_immediate |= landing == TW_LANDED_TOO_LONG && message.immediate != 0;
         tw_taglist_complete_receive(&port->list, slot);
         tw_transport_landed(port->base.transport, receive, &message, landing);
@@ -118,8 +118,8 @@ TW_NOINLINE TW_FLATTEN static void receive_other(struct tw_mlx5_port *port, stru
     }
 }
 
-/* The commonest match: a whole eager message, with no immediate data. */
-TW_INLINE bool receive_plain_match(struct tw_mlx5_port *port)
+/* The fast path, for a whole eager message that has matched and has no immediate data. */
+TW_INLINE bool receive_fast(struct tw_mlx5_port *port)
 {
     const struct mlx5_cqe64 *cqe = tw_mlx5_cq_peek_plain(&port->cq, MLX5_CQE_RESP_SEND);
 
@@ -135,7 +135,7 @@ TW_INLINE bool receive_plain_match(struct tw_mlx5_port *port)
     return true;
 }
 
-/* With a deep list, the receives that the next CQEs name have left the nearer caches. */
+/* With a deep list, the receives that the next CQEs name are no longer in the core's caches. */
 TW_NOINLINE static void prefetch_receives(const struct tw_mlx5_port *port)
 {
     struct tw_receive *receives[TW_MLX5_CQES_PER_POLL];
@@ -155,7 +155,7 @@ TW_NOINLINE TW_FLATTEN unsigned tw_mlx5_poll_receives(struct tw_mlx5_port *port)
     if (tw_unlikely(port->list.used > DEEP_LIST))
         prefetch_receives(port);
     for (; count < TW_MLX5_CQES_PER_POLL; count++, port->cq.consumed++) {
-        if (tw_likely(receive_plain_match(port)))
+        if (tw_likely(receive_fast(port)))
             continue;
 
         struct mlx5_cqe64 *cqe = tw_mlx5_cq_peek(&port->cq);

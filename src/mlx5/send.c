@@ -17,7 +17,7 @@ ucs_status_t tw_mlx5_reserve(struct tw_peer *base, TW_UNUSED size_t length)
     return tw_dc_reserve(&port->credits, &port->pool, tw_dc_peer_of(base));
 }
 
-/* Gives where the payload goes. */
+/* Writes an inline segment that has the header and room for LENGTH bytes more, which it returns. */
 TW_INLINE uint8_t *put_header(uint8_t *next, union tw_header header, size_t length)
 {
     next = tw_mlx5_put_inline_count(next, sizeof(header) + length);
@@ -25,8 +25,8 @@ TW_INLINE uint8_t *put_header(uint8_t *next, union tw_header header, size_t leng
     return next + sizeof(header);
 }
 
-TW_NOINLINE static ucs_status_t send_any_short(struct tw_peer *base, union tw_header header,
-                                               const void *payload, size_t length)
+TW_NOINLINE TW_FLATTEN static ucs_status_t send_short(struct tw_peer *base, union tw_header header,
+                                                      const void *payload, size_t length)
 {
     struct tw_mlx5_port *port = tw_mlx5_port_of(base->port);
     struct tw_dc_peer *peer = tw_dc_peer_of(base);
@@ -37,36 +37,40 @@ TW_NOINLINE static ucs_status_t send_any_short(struct tw_peer *base, union tw_he
     uint8_t *next;
     uint8_t *wqe = tw_dci_begin(&port->pool, peer->dci, &next);
 
-    next = put_header(next, header, length);
-    tw_copy(next, payload, length);
-    post(peer->dci, wqe, next + length, MLX5_OPCODE_SEND, 0, NULL);
+    if (length <= port->base.max_inline) {
+        next = put_header(next, header, length);
+        tw_copy(next, payload, length);
+        next += length;
+    } else { /* the device reads it at the doorbell */
+        put_header(next, header, 0);
+        next = tw_mlx5_put_pointer(next + tw_mlx5_inline_size(sizeof(header)), (uintptr_t)payload,
+                                   length, port->all_memory->lkey);
+    }
+    post(peer->dci, wqe, next, MLX5_OPCODE_SEND, 0, NULL);
     tw_dc_credits_spend(&port->credits, peer, sizeof(header) + length);
     peer->dci->clear_blocks = tw_dci_count_clear_blocks(&port->pool, peer->dci);
     return UCS_OK;
 }
 
-/* When there is nothing to do but write the WQE, this does only that. */
+/* The fast path, for when the last call has found that this one need only write its WQE. */
 ucs_status_t tw_mlx5_send_short(struct tw_peer *base, union tw_header header, const void *payload,
                                 size_t length)
 {
     const struct tw_mlx5_port *port = tw_mlx5_port_of(base->port);
     struct tw_dc_peer *peer = tw_dc_peer_of(base);
     struct tw_dci *dci = peer->dci;
-
     const size_t size = sizeof(struct mlx5_wqe_ctrl_seg) + TW_MLX5_AV_COMPACT + sizeof(__be32) +
                         sizeof(header) + length;
     const unsigned blocks = tw_mlx5_blocks(size);
 
     if (tw_unlikely(length > TW_FEW_BYTES || !dci || dci->clear_blocks < blocks ||
                     port->pool.contended || !tw_dc_credits_are_ample(&port->credits, peer)))
-        return send_any_short(base, header, payload, length);
+        return send_short(base, header, payload, length);
 
     uint8_t *wqe = tw_mlx5_sq_block(&dci->sq, dci->sq.posted);
-    uint8_t *next =
-        put_header(mempcpy(wqe + sizeof(struct mlx5_wqe_ctrl_seg), &peer->av, TW_MLX5_AV_COMPACT),
-                   header, length);
+    uint8_t *next = mempcpy(wqe + sizeof(struct mlx5_wqe_ctrl_seg), &peer->av, TW_MLX5_AV_COMPACT);
 
-    tw_copy_few(next, payload, length);
+    tw_copy_few(put_header(next, header, length), payload, length);
     peer->credits--;
     dci->clear_blocks -= blocks;
     dci->user_end = dci->sq.posted + blocks;
@@ -96,49 +100,13 @@ TW_FLATTEN void tw_mlx5_send(struct tw_peer *base, const struct tw_data *data,
     tw_dc_credits_spend(&port->credits, peer, data->length);
 }
 
-/*
- * The software NIC runs only within this thread's calls. So it has either read the payload at the
- * doorbell, or has yet to come to the WQE, which can then be pointed at a copy.
- */
-TW_FLATTEN bool tw_mlx5_send_borrowed(struct tw_peer *base, union tw_header header,
-                                      const void *payload, const struct ibv_sge *spare,
-                                      struct tw_op *op)
-{
-    struct tw_mlx5_port *port = tw_mlx5_port_of(base->port);
-    struct tw_dc_peer *peer = tw_dc_peer_of(base);
-    struct tw_dci *dci = peer->dci;
-    const uint16_t mark = dci->sq.posted;
-    uint8_t *next;
-    uint8_t *wqe = tw_dci_begin(&port->pool, dci, &next);
-
-    next = tw_mlx5_put_inline(next, header.words, sizeof(header));
-    dci->next_flags |= MLX5_WQE_CTRL_CQ_UPDATE;
-    post(dci, wqe,
-         tw_mlx5_put_pointer(next, (uintptr_t)payload, spare->length, port->all_memory->lkey),
-         MLX5_OPCODE_SEND, 0, NULL);
-
-    const bool is_read = tw_dc_pool_reap_for(&port->pool, dci);
-
-    if (tw_unlikely(!is_read)) {
-        uint8_t *block = tw_mlx5_sq_block(&dci->sq, mark + (next - wqe) / MLX5_SEND_WQE_BB);
-
-        memcpy((void *)(uintptr_t)spare->addr, payload, spare->length);
-        tw_mlx5_put_pointer(block + (next - wqe) % MLX5_SEND_WQE_BB, spare->addr, spare->length,
-                            spare->lkey);
-        tw_dci_await(dci, mark, op);
-    }
-    if (tw_likely(!dci->failed))
-        tw_dc_credits_spend(&port->credits, peer, sizeof(header) + spare->length);
-    return is_read;
-}
-
 /* For a request that waits for the peer's answer. */
 static void post_request(struct tw_peer *base, uint8_t *wqe, const uint8_t *end, unsigned opcode,
                          struct tw_op *op)
 {
     struct tw_dci *dci = tw_dc_peer_of(base)->dci;
 
-    dci->awaits_answer = tw_mlx5_port_of(base->port)->device->software;
+    dci->awaits_answer = tw_mlx5_port_of(base->port)->context->needs_polling;
     if (dci->awaits_answer)
         dci->next_flags |= MLX5_WQE_CTRL_CQ_UPDATE;
     post(dci, wqe, end, opcode, 0, op);
@@ -167,7 +135,10 @@ void tw_mlx5_read(struct tw_peer *base, const struct tw_data *data, uint64_t add
     post_rdma(base, MLX5_OPCODE_RDMA_READ, data, address, rkey, op);
 }
 
-/* A masked swap replaces chosen bits; a masked add carries nothing out of those it marks. */
+/*
+ * AND, OR and SWAP are a masked swap of the bits that they change. XOR is a masked add in which
+ * every bit is a field of its own, so that nothing carries.
+ */
 static unsigned choose_atomic(const struct tw_atomic *atomic, uint64_t operands[4])
 {
     const uint64_t value = atomic->operand;

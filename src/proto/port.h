@@ -67,7 +67,7 @@ struct tw_port {
     struct tw_transport *transport;
     struct tw_taglist *taglist; /* NULL where the host does all the matching */
     size_t max_inline;          /* payload bytes that send_short and write take by copy */
-    bool borrows;               /* it has send_borrowed */
+    bool sends_in_place;        /* send_short takes up to a segment, and still needs no key */
     size_t max_zcopy_header;    /* bytes that may be copied ahead of registered ones */
     size_t max_rma;             /* bytes in one read or write */
     size_t max_rq_inline;       /* payload bytes that arrive inside a receive WQE, or 0 */
@@ -116,13 +116,6 @@ struct tw_port_ops {
     /* OP may be NULL. IMMEDIATE is NULL for a send without. */
     void (*send)(struct tw_peer *peer, const struct tw_data *data, const __be32 *immediate,
                  struct tw_op *op);
-    /*
-     * Sends a PAYLOAD that has no key and is as long as SPARE, and is done with it on return. True
-     * if the NIC has read it. Otherwise it has been copied to SPARE, which is in use until OP is
-     * done.
-     */
-    bool (*send_borrowed)(struct tw_peer *peer, union tw_header header, const void *payload,
-                          const struct ibv_sge *spare, struct tw_op *op);
     void (*write)(struct tw_peer *peer, const struct tw_data *data, uint64_t address, uint32_t rkey,
                   struct tw_op *op);
     void (*read)(struct tw_peer *peer, const struct tw_data *data, uint64_t address, uint32_t rkey,

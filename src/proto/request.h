@@ -24,8 +24,8 @@ struct tw_request {
 
 static inline size_t tw_max_eager_short(const struct tw_transport *transport)
 {
-    return transport->port->borrows ? transport->max_segment
-                                    : tw_min(transport->port->max_inline, TW_MAX_COPIED);
+    return transport->port->sends_in_place ? transport->max_segment
+                                           : tw_min(transport->port->max_inline, TW_MAX_COPIED);
 }
 
 /* NULL without memory. */

@@ -24,8 +24,6 @@ TW_INLINE ucs_status_t send_short(struct tw_endpoint *endpoint, union tw_header 
 {
     struct tw_peer *peer = endpoint->peer;
 
-    if (tw_unlikely(length > peer->port->max_inline))
-        return tw_refuse("the length of a short message", length, peer->port->max_inline);
     if (!tw_endpoint_pass_gate(endpoint))
         return UCS_ERR_NO_RESOURCE;
     const ucs_status_t status = peer->port->ops->send_short(peer, header, payload, length);
@@ -89,6 +87,9 @@ TW_INLINE void count_am(const struct tw_endpoint *endpoint, bool sent)
 ucs_status_t tw_am_short(struct tw_endpoint *endpoint, uint8_t id, uint64_t header,
                          const void *payload, size_t length)
 {
+    if (tw_unlikely(length > endpoint->peer->port->max_inline))
+        return tw_refuse("the length of a short message", length, endpoint->peer->port->max_inline);
+
     const ucs_status_t status = send_short(endpoint, am_header(id, header), payload, length);
 
     count_am(endpoint, status == UCS_OK);
@@ -157,34 +158,14 @@ ucs_status_t tw_am_zcopy(struct tw_endpoint *endpoint, uint8_t id, const void *h
     return status;
 }
 
-TW_NOINLINE TW_FLATTEN static ucs_status_t send_borrowed(struct tw_endpoint *endpoint,
-                                                         union tw_header header,
-                                                         const void *payload, size_t length)
-{
-    struct tw_transport *transport = tw_endpoint_transport(endpoint);
-    struct tw_request *request;
-
-    if (tw_unlikely(length > tw_max_eager_short(transport)))
-        return tw_refuse("the length of a short message", length, tw_max_eager_short(transport));
-
-    const ucs_status_t status =
-        tw_request_begin(endpoint, sizeof(header) + length, &transport->buffers, NULL, &request);
-
-    if (status != UCS_OK)
-        return status;
-
-    const struct ibv_sge spare = tw_request_sge(request, length);
-
-    if (transport->port->ops->send_borrowed(endpoint->peer, header, payload, &spare, &request->op))
-        tw_pool_put(&transport->buffers, &request->item);
-    return UCS_OK;
-}
-
 ucs_status_t tw_eager_short(struct tw_endpoint *endpoint, uct_tag_t tag, const void *payload,
                             size_t length)
 {
-    if (tw_unlikely(length > endpoint->peer->port->max_inline))
-        return send_borrowed(endpoint, eager_header(tag, 0), payload, length);
+    const struct tw_port *port = endpoint->peer->port;
+
+    if (tw_unlikely(length > port->max_inline) && length > tw_max_eager_short(port->transport))
+        return tw_refuse("the length of a short message", length,
+                         tw_max_eager_short(port->transport));
     return send_short(endpoint, eager_header(tag, 0), payload, length);
 }
 

@@ -59,6 +59,7 @@ libnic_la_SOURCES += \
 	src/softnic/mlx5_model.h \
 	src/softnic/mlx5_nic.c \
 	src/softnic/mlx5_qp.c \
+	src/softnic/mlx5_read_ahead.c \
 	src/softnic/mlx5_receive.c \
 	src/softnic/mlx5_rq.c \
 	src/softnic/mlx5_send.c \

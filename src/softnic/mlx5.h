@@ -8,8 +8,9 @@
 
 #include <infiniband/verbs.h>
 
-#define SN_MLX5_FAMILY 5
-#define SN_MLX5_MTU    4096
+#define SN_MLX5_FAMILY   5
+#define SN_MLX5_MTU      4096
+#define SN_MLX5_CQE_DATA 32 /* the bytes of a message that fit into a 64-byte CQE */
 
 struct sn_mlx5_cq;
 struct sn_mlx5_qp;
@@ -26,7 +27,7 @@ struct sn_mlx5_counters {
     uint64_t removes;
     uint64_t late_removes; /* of those, after a message had taken the entry */
     uint64_t matches;
-    uint64_t assisted; /* of those, by the sender */
+    uint64_t assisted; /* of those, made by the sender */
     uint64_t unexpected;
     uint64_t rendezvous;
 };
@@ -60,7 +61,7 @@ struct sn_mlx5_cq_attr {
 struct sn_mlx5_cq {
     struct sn_mlx5_cq_attr attr;
     uint32_t produced;
-    uint32_t room_until;        /* the count up to which it was last known to have room */
+    uint32_t room_until;        /* PRODUCED may reach this before the record is read again */
     enum sn_mlx5_arming arming; /* the caller sets it; an event clears it */
     bool overrun;
     struct sn_mlx5 *nic;
@@ -117,7 +118,8 @@ struct sn_mlx5_qp_attr {
     uint32_t remote_qpn;
     uint32_t inline_scatter; /* received messages up to this long go into the CQE: 0, 32 or 64 */
     bool offloads_rndv;
-    bool awaits_delivery; /* a send completes when it has been received, and learns of failure */
+    bool awaits_delivery;   /* a send completes when it has been received, and learns of failure */
+    bool reads_at_doorbell; /* a DCI that is done with a SEND's buffers when the doorbell returns */
 };
 
 /*
@@ -138,6 +140,20 @@ enum {
     SN_MLX5_FAST_RECEIVES = 4,
 };
 
+/* The data of a SEND that has to wait. */
+struct sn_mlx5_message {
+    struct sn_mlx5_message *next;
+    uint16_t number; /* of its WQE's first block */
+    struct iovec span;
+};
+
+/* What a QP that reads at the doorbell has read of the WQEs that wait. */
+struct sn_mlx5_read_ahead {
+    uint16_t blocks; /* from the head on */
+    struct sn_mlx5_message *first;
+    struct sn_mlx5_message *last;
+};
+
 struct sn_mlx5_qp {
     struct sn_mlx5_qp_attr attr;
     enum ibv_qp_state state;
@@ -147,6 +163,7 @@ struct sn_mlx5_qp {
     struct sn_mlx5 *nic;
     struct sn_route route;
     struct sn_stall stall;
+    struct sn_mlx5_read_ahead ahead;
     uint64_t gives_up_at;      /* while the next WQE is for a peer that is gone */
     bool unanswered_rndv;      /* the next WQE is a rendezvous request that has had to wait, */
     __be32 unanswered_context; /* and this is its app_ctx */

@@ -20,9 +20,10 @@ struct sn_mlx5_cqe {
     uint32_t byte_count;
     __be32 immediate;
     bool is_solicited;
-    sn_word_pair header; /* a message's tag-matching header, or a struct mlx5_tm_cqe */
-    sn_word_pair source; /* the 16 bytes that have slid and flags_rqpn */
-    const void *message; /* BYTE_COUNT bytes that go into the entry instead of a buffer */
+    sn_word_pair header;      /* a message's tag-matching header, or a struct mlx5_tm_cqe */
+    sn_word_pair source;      /* the 16 bytes that have slid and flags_rqpn */
+    bool holds_message;       /* HEADER and SOURCE are the message, which goes to no buffer */
+    const void *wide_message; /* or this goes to the first half of a 128-byte entry */
 };
 
 /* Writes one QP's CQEs to one CQ. */
@@ -109,11 +110,11 @@ TW_INLINE void sn_mlx5_cqe_encode(struct sn_mlx5_writer *writer, const struct sn
     if (tw_unlikely(says->status != SN_OK)) {
         ((struct mlx5_err_cqe *)cqe)->syndrome = sn_mlx5_syndrome(says->status);
         op_own = (says->opcode == MLX5_CQE_REQ ? MLX5_CQE_REQ_ERR : MLX5_CQE_RESP_ERR) << 4;
-    } else if (says->message) {
-        const bool is_wide = says->byte_count > sizeof(*cqe) / 2;
-
-        tw_copy(cqe - is_wide, says->message, says->byte_count);
-        op_own |= is_wide ? MLX5_INLINE_SCATTER_64 : MLX5_INLINE_SCATTER_32;
+    } else if (says->holds_message) {
+        op_own |= MLX5_INLINE_SCATTER_32;
+    } else if (says->wide_message) {
+        memcpy(cqe - 1, says->wide_message, says->byte_count);
+        op_own |= MLX5_INLINE_SCATTER_64;
     }
     /* sop_drop_qpn, wqe_counter and op_own, whose owner bit hands the entry to software */
     __atomic_store_n((__be64 *)&cqe->sop_drop_qpn,

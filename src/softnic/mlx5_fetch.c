@@ -13,7 +13,7 @@ struct sn_mlx5_fetch {
     struct sn_rndv rndv;
     struct sn_match match;
     struct sn_cursor cursor;
-    bool sends_fin; /* once the data has landed; or else the source may, once it has let go of it */
+    bool sends_fin; /* after the data has landed; if not, whichever side finishes sends it */
 };
 
 static enum sn_status check_sender(const struct sn_peer *peer, const struct sn_rndv *rndv)

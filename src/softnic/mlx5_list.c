@@ -17,8 +17,7 @@ static bool remove_entry(struct sn_mlx5_rq *rq, uint16_t slot)
     return false;
 }
 
-TW_NOINLINE static void complete(const struct sn_mlx5_qp *qp, uint8_t event, uint16_t slot,
-                                 bool success)
+TW_INLINE void complete(const struct sn_mlx5_qp *qp, uint8_t event, uint16_t slot, bool success)
 {
     const struct sn_mlx5_rq *rq = qp->attr.rq;
     struct sn_mlx5_writer writer = sn_mlx5_writer(rq->attr.cq, qp);

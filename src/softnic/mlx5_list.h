@@ -25,19 +25,24 @@ TW_INLINE void sn_mlx5_entry_read(struct sn_tag *entry, const struct tw_mlx5_lis
     entry->lkey = be32toh(wqe->data.lkey);
 }
 
-/* Appends, if asked, and takes the WQE's count. A REMOVE has removed its entry by now. */
+/* Appends the WQE's entry if APPENDS, and takes its count. The caller carries out a REMOVE first.
+ */
 TW_INLINE void sn_mlx5_list_update(struct sn_mlx5_rq *rq, const struct tw_mlx5_list_wqe *wqe,
                                    bool appends)
 {
-    struct sn_taglist_header *header = rq->list.header;
+    /* Read before the first store, after which the compiler would load them again. */
+    const struct sn_taglist list = rq->list;
+    const uint16_t slot = rq->next_slot, next_slot = be16toh(wqe->tm.index);
+    const bool has_count = wqe->tm.flags & TW_MLX5_LIST_COUNT_VALID;
+    struct sn_taglist_header *header = list.header;
     const uint32_t version = sn_taglist_change_begin(header);
 
     if (appends) {
-        sn_mlx5_entry_read(sn_taglist_append(&rq->list, rq->next_slot), wqe);
-        rq->next_slot = be16toh(wqe->tm.index);
+        sn_mlx5_entry_read(sn_taglist_append(&list, slot), wqe);
+        rq->next_slot = next_slot;
         rq->nic->counters.appends++;
     }
-    if (tw_likely(wqe->tm.flags & TW_MLX5_LIST_COUNT_VALID))
+    if (tw_likely(has_count))
         rq->handled = be16toh(wqe->tm.sw_cnt);
     /*
      * The phase rule. While software has unexpected messages still to see, one of them may belong

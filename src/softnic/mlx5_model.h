@@ -26,11 +26,19 @@ static inline struct sn_mlx5_cq *sn_mlx5_qp_recv_cq(const struct sn_mlx5_qp *qp)
     return qp->attr.rq->attr.list_slots ? qp->attr.rq->attr.cq : qp->attr.recv_cq;
 }
 
-/* mlx5_qp.c: the QP goes to the error state by its own fault. */
+/* mlx5_qp.c */
+void sn_mlx5_qp_choose_paths(struct sn_mlx5_qp *qp);
+/* The QP goes to the error state by its own fault. */
 void sn_mlx5_qp_fail(struct sn_mlx5_qp *qp);
 
 /* mlx5_send.c: executes the WQEs that the record covers, until one has to wait. */
 void sn_mlx5_qp_run(struct sn_mlx5_qp *qp);
+
+/* mlx5_read_ahead.c */
+/* Copies the data of the SENDs among the POSTED blocks from the head on. False without memory. */
+bool sn_mlx5_read_ahead(struct sn_mlx5_qp *qp, uint16_t posted);
+/* To be called before the head moves on by BLOCKS. */
+void sn_mlx5_read_ahead_release(struct sn_mlx5_qp *qp, uint16_t blocks);
 
 /* mlx5_receive.c */
 enum sn_status sn_mlx5_receive(struct sn_port *port, const struct sn_packet *packet,

@@ -20,26 +20,26 @@ static const enum sn_service services[] = {
     [SN_MLX5_DCT] = SN_SERVICE_DYNAMIC,
 };
 
-static unsigned allowed_fast_paths(const struct sn_mlx5_qp *qp)
+void sn_mlx5_qp_choose_paths(struct sn_mlx5_qp *qp)
 {
     const struct sn_mlx5_qp_attr *attr = &qp->attr;
     const bool sends = qp->state == IBV_QPS_RTS && attr->sq_depth > 0;
     const bool has_list = attr->rq && attr->rq->list.slots > 0;
-    unsigned cases = 0;
 
-    if (sends && attr->type == SN_MLX5_DCI && !attr->awaits_delivery)
-        cases |= SN_MLX5_FAST_SENDS;
+    qp->fast_paths = 0;
+    if (sends && attr->type == SN_MLX5_DCI && !attr->awaits_delivery && qp->ahead.blocks == 0)
+        qp->fast_paths |= SN_MLX5_FAST_SENDS;
     if (sends && attr->type == SN_MLX5_RC && has_list)
-        cases |= SN_MLX5_FAST_APPENDS;
+        qp->fast_paths |= SN_MLX5_FAST_APPENDS;
     if (has_list && sn_mlx5_qp_can_receive(qp) && attr->type == SN_MLX5_DCT &&
+        attr->inline_scatter >= SN_MLX5_CQE_DATA &&
         attr->rq->attr.cq->attr.entry_size == sizeof(struct mlx5_cqe64))
-        cases |= SN_MLX5_FAST_RECEIVES;
-    return cases;
+        qp->fast_paths |= SN_MLX5_FAST_RECEIVES;
 }
 
 static void publish(struct sn_mlx5_qp *qp)
 {
-    qp->fast_paths = allowed_fast_paths(qp);
+    sn_mlx5_qp_choose_paths(qp);
     if (qp->qpn == 0)
         return;
     struct sn_target *target = sn_port_target(&qp->nic->port, sn_qpn_index(qp->qpn));
@@ -77,6 +77,7 @@ int sn_mlx5_qp_init(struct sn_mlx5_qp *qp, struct sn_mlx5 *nic, const struct sn_
 static void halt(struct sn_mlx5_qp *qp)
 {
     sn_qp_unstall(&qp->nic->qps, &qp->stall);
+    sn_mlx5_read_ahead_release(qp, qp->ahead.blocks);
     sn_route_forget(&qp->route);
     if (qp->qpn != 0)
         sn_mlx5_fetches_abort(qp->nic, sn_qpn_index(qp->qpn));
@@ -102,7 +103,7 @@ static bool is_allowed(const struct sn_mlx5_qp *qp, enum ibv_qp_state to)
 {
     const enum ibv_qp_state from = qp->state;
 
-    /* A DC target is no QP in hardware: it comes into being at RTR, and can only be drained. */
+    /* In hardware a DC target is not a QP. It is created at RTR, and after that can only fail. */
     if (qp->attr.type == SN_MLX5_DCT)
         return (from == IBV_QPS_RESET && to == IBV_QPS_INIT) ||
                (from == IBV_QPS_INIT && to == IBV_QPS_RTR) ||

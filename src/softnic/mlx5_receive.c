@@ -69,13 +69,25 @@ TW_COLD static enum sn_status refuse(struct sn_mlx5_qp *qp, enum sn_status statu
     return status == SN_LOCAL_LENGTH ? SN_REMOTE_INVALID : SN_REMOTE_OPERATION;
 }
 
-TW_INLINE bool fits_in_cqe(const struct arrival *arrival)
+/* Makes the message part of its CQE, if the QP asks for that and it fits. */
+TW_INLINE bool put_in_cqe(const struct arrival *arrival, struct sn_mlx5_cqe *cqe)
 {
     const uint32_t length = arrival->length;
+    sn_word_pair front[] = {cqe->header, cqe->source};
 
-    return length > 0 && length <= arrival->qp->attr.inline_scatter &&
-           (length <= sizeof(struct mlx5_cqe64) / 2 ||
-            (!is_fast(arrival) && length <= arrival->writer.cq->attr.entry_size / 2));
+    if (!is_fast(arrival) && (length == 0 || length > arrival->qp->attr.inline_scatter))
+        return false;
+    if (length > sizeof(front)) {
+        cqe->wide_message =
+            length <= arrival->writer.cq->attr.entry_size / 2 ? arrival->data : NULL;
+        return cqe->wide_message;
+    }
+    /* A whole cell can be read, however short its message. */
+    memcpy(front, arrival->data, is_fast(arrival) ? sizeof(front) : length);
+    cqe->header = front[0];
+    cqe->source = front[1];
+    cqe->holds_message = true;
+    return true;
 }
 
 /* Puts the message into the next receive WQE. EVENT is the CQE's app_op, or 0. */
@@ -92,9 +104,8 @@ TW_INLINE enum sn_status deliver(struct arrival *arrival, uint8_t event)
     cqe.byte_count = offset + arrival->length;
     if (!is_fast(arrival) && tw_unlikely(!arrival->data)) {
         cqe.opcode = MLX5_CQE_RESP_WR_IMM;
-    } else if (!is_datagram && fits_in_cqe(arrival)) {
-        cqe.message = arrival->data;
-    } else if (is_fast(arrival) || tw_likely(!arrival->writer.cq->overrun)) {
+    } else if ((is_datagram || !put_in_cqe(arrival, &cqe)) &&
+               tw_likely(!arrival->writer.cq->overrun)) {
         cqe.status =
             sn_mlx5_rq_scatter(arrival->rq, segments, offset, arrival->data, arrival->length);
         if (tw_unlikely(is_datagram) && arrival->nic->is_roce && cqe.status == SN_OK) {
@@ -139,7 +150,11 @@ TW_INLINE bool take(struct arrival *arrival, struct sn_tag *entry, size_t slot)
             return false;
         }
     } else if (arrival->is_in_order) {
-        sn_tags_unlink(arrival->list.tags, entry);
+        const size_t younger = entry->younger;
+
+        arrival->list.tags[arrival->list.slots].younger = younger;
+        arrival->list.tags[younger].older = arrival->list.slots;
+        entry->place = SN_TAG_UNLISTED;
     } else if (tw_likely(sn_tag_phase(atomic_load_explicit(&entry->state, memory_order_relaxed)) ==
                          SN_TAG_POSTED)) {
         sn_taglist_unlist(&rq->list, slot);
@@ -155,13 +170,14 @@ TW_INLINE bool land(struct arrival *arrival, struct sn_tag *entry, size_t slot, 
                     uint8_t event)
 {
     const uint32_t length = arrival->length - offset;
+    void *buffer = (void *)(uintptr_t)entry->address;
     const enum sn_status status = check_buffer(arrival, entry, length);
     struct sn_mlx5_cqe cqe = arrival->cqe;
 
     if ((is_fast(arrival) && tw_unlikely(status != SN_OK)) || !take(arrival, entry, slot))
         return false;
     if (tw_likely(status == SN_OK))
-        tw_copy((void *)(uintptr_t)entry->address, arrival->data + offset, length);
+        tw_copy(buffer, arrival->data + offset, length);
     atomic_store_explicit(&entry->state, SN_TAG_FREE, memory_order_relaxed);
 
     cqe.slot = slot;
@@ -240,6 +256,21 @@ TW_INLINE bool match_oldest(struct arrival *arrival)
            land_eager(arrival, entry, slot);
 }
 
+TW_INLINE enum sn_status deliver_unexpected(struct arrival *arrival)
+{
+    /* The fast path takes only those that go into their CQE. */
+    if (arrival->path == SN_MLX5_FAST || (is_fast(arrival) && arrival->length > SN_MLX5_CQE_DATA))
+        return SN_AGAIN;
+
+    const enum sn_status status = deliver(arrival, TW_MLX5_TM_UNEXPECTED);
+
+    if (status != SN_AGAIN) {
+        arrival->rq->unexpected++;
+        arrival->nic->counters.unexpected++;
+    }
+    return status;
+}
+
 TW_INLINE enum sn_status match(struct arrival *arrival)
 {
     struct sn_mlx5_rq *rq = arrival->rq;
@@ -259,12 +290,7 @@ TW_INLINE enum sn_status match(struct arrival *arrival)
         }
     }
 
-    const enum sn_status status = deliver(arrival, TW_MLX5_TM_UNEXPECTED);
-    if (status != SN_AGAIN) {
-        rq->unexpected++;
-        arrival->nic->counters.unexpected++;
-    }
-    return status;
+    return deliver_unexpected(arrival);
 }
 
 /* On a wire a request is acknowledged before its FIN arrives, so its CQE must come first too. */
@@ -340,20 +366,28 @@ TW_INLINE unsigned receive_fast(struct sn_port *port, const struct sn_packet *fi
         return 0;
 
     struct arrival arrival = arrive(sn_mlx5_of(port), qp, first, data, length, path);
+    const bool has_index = arrival.list.header->mask_count > 0; /* of entries older than the rest */
     const int32_t room = sn_mlx5_writer_reserve(&arrival.writer);
     struct batch batch = {first, first + tw_min(most, room), *(const uint64_t *)first,
                           first->source_node};
 
     if (tw_unlikely(room < 2)) /* a long message has two CQEs */
         return 0;
-    arrival.is_in_order = true;
-    if (arrival.list.header->mask_count == 0) /* an indexed entry would be older */
-        while (match_oldest(&arrival) && batch_continues(&batch, &arrival))
+    /* The first two loops spare the search, for an empty list and for messages in posting order. */
+    if (!has_index && arrival.list.tags[arrival.list.slots].younger == arrival.list.slots) {
+        while (deliver_unexpected(&arrival) != SN_AGAIN && batch_continues(&batch, &arrival))
             continue;
-    arrival.is_in_order = false;
-    if (batch.next == first)
-        while (match(&arrival) != SN_AGAIN && batch_continues(&batch, &arrival))
+    } else {
+        arrival.is_in_order = true;
+        while (!has_index && match_oldest(&arrival) && batch_continues(&batch, &arrival))
             continue;
+        arrival.is_in_order = false;
+        arrival.data = data;
+        /* A single small message that needs the search comes back as a batch. */
+        if (path != SN_MLX5_FAST_SMALL && batch.next == first)
+            while (match(&arrival) != SN_AGAIN && batch_continues(&batch, &arrival))
+                continue;
+    }
     sn_mlx5_writer_finish(&arrival.writer);
     return batch.next - first;
 }

@@ -104,7 +104,10 @@ TW_NOINLINE TW_FLATTEN enum sn_status sn_mlx5_rq_scatter(const struct sn_mlx5_rq
             return SN_LOCAL_PROTECTION;
         room += spans[count].iov_len;
     }
-    sn_spans_scatter((struct sn_spans){spans, count}, offset, data, length);
+    if (tw_likely(count == 1))
+        tw_copy((uint8_t *)spans[0].iov_base + offset, data, length);
+    else
+        sn_spans_scatter((struct sn_spans){spans, count}, offset, data, length);
     return SN_OK;
 }
 

@@ -35,17 +35,15 @@ TW_INLINE enum sn_status address(struct sn_mlx5_qp *qp, struct sn_mlx5_wqe *wqe,
         return route(
             qp, (struct sn_destination){SN_SERVICE_CONNECTED, qp->attr.remote_lid, *qpn, 0}, path);
     }
-    const struct mlx5_wqe_av *av = sn_mlx5_wqe_take(wqe, TW_MLX5_AV_COMPACT);
-    if (!av)
+    const struct mlx5_wqe_av *av = sn_mlx5_wqe_take_av(wqe);
+
+    if (!av || (path == SN_MLX5_FAST_SMALL && tw_mlx5_av_is_extended(av)))
         return SN_LOCAL_OPERATION;
+
     const uint64_t word = be64toh(*(const __be64 *)&av->dqp_dct); /* from there to rlid */
-    uint16_t lid = word;
-    if (tw_unlikely(word >> 32 & MLX5_EXTENDED_UD_AV)) {
-        if (path == SN_MLX5_FAST_SMALL || !sn_mlx5_wqe_take(wqe, sizeof(*av) - TW_MLX5_AV_COMPACT))
-            return SN_LOCAL_OPERATION;
-        if (qp->nic->is_roce)
-            lid = sn_gid_lid(av->rgid);
-    }
+    const uint16_t lid = tw_unlikely(tw_mlx5_av_is_extended(av)) && qp->nic->is_roce
+                             ? sn_gid_lid(av->rgid)
+                             : (uint16_t)word;
 
     *qpn = word >> 32 & TW_MLX5_QPN_MASK;
     if (tw_likely(type == SN_MLX5_DCI))
@@ -70,7 +68,7 @@ TW_INLINE struct sn_request request_to(const struct sn_mlx5_qp *qp, uint32_t qpn
     };
 }
 
-/* In host-order mode only the 8-byte replies are in host order. */
+/* The NIC answers 8-byte atomics in host order, and 4-byte ones in big-endian order. */
 static void store_reply(const struct sn_mlx5_work *work, uint64_t value)
 {
     const uint32_t narrow = htobe32(value);
@@ -139,6 +137,8 @@ TW_INLINE enum sn_status transmit(struct sn_mlx5_qp *qp, struct sn_mlx5_wqe wqe,
     work.request = request_to(qp, qpn);
     status =
         is_fast ? sn_mlx5_wqe_parse_data(qp, &wqe, 0, &work) : sn_mlx5_wqe_parse(qp, &wqe, &work);
+    if (!is_fast && tw_unlikely(qp->ahead.first) && qp->ahead.first->number == qp->head)
+        work.request.local = (struct sn_spans){&qp->ahead.first->span, 1};
     if (status == SN_OK)
         status = is_fast ? send_at_once(qp->route.link, &work.request)
                          : sn_request_run(qp->route.link, &work.request, &qp->route.cursor);
@@ -157,19 +157,23 @@ TW_INLINE enum sn_status transmit(struct sn_mlx5_qp *qp, struct sn_mlx5_wqe wqe,
     return SN_OK;
 }
 
-static enum sn_status execute(struct sn_mlx5_qp *qp, struct sn_mlx5_wqe wqe, uint32_t *byte_count)
+TW_NOINLINE static enum sn_status
+transmit_general(struct sn_mlx5_qp *qp, const struct sn_mlx5_wqe *wqe, uint32_t *byte_count)
+{
+    const enum sn_status status = transmit(qp, *wqe, byte_count, SN_MLX5_GENERAL);
+
+    /* Nobody answers a datagram. */
+    return status == SN_UNREACHABLE && qp->attr.type == SN_MLX5_UD ? SN_OK : status;
+}
+
+TW_INLINE enum sn_status execute(struct sn_mlx5_qp *qp, struct sn_mlx5_wqe wqe,
+                                 uint32_t *byte_count)
 {
     const uint8_t opcode = sn_mlx5_wqe_opcode(&wqe);
 
     if (opcode == MLX5_OPCODE_TAG_MATCHING)
         return sn_mlx5_list_execute(qp, (const void *)wqe.ctrl, sn_mlx5_ctrl_segments(wqe.ctrl));
-    if (tw_unlikely(opcode == MLX5_OPCODE_NOP))
-        return SN_OK;
-
-    const enum sn_status status = transmit(qp, wqe, byte_count, SN_MLX5_GENERAL);
-    if (tw_unlikely(status == SN_UNREACHABLE) && qp->attr.type == SN_MLX5_UD)
-        return SN_OK; /* nobody answers a datagram */
-    return status;
+    return opcode == MLX5_OPCODE_NOP ? SN_OK : transmit_general(qp, &wqe, byte_count);
 }
 
 TW_NOINLINE static void complete(struct sn_mlx5_qp *qp, const struct mlx5_wqe_ctrl_seg *ctrl,
@@ -206,7 +210,7 @@ TW_COLD static enum sn_status retry(struct sn_mlx5_qp *qp)
 }
 
 /* POSTED is the number of blocks that the record covers, which is above 0. */
-static bool step(struct sn_mlx5_qp *qp, uint16_t posted)
+TW_INLINE bool step(struct sn_mlx5_qp *qp, uint16_t posted)
 {
     const struct mlx5_wqe_ctrl_seg *ctrl = sn_mlx5_qp_block(qp, qp->head);
     unsigned blocks = sn_mlx5_ctrl_blocks(ctrl);
@@ -233,6 +237,8 @@ static bool step(struct sn_mlx5_qp *qp, uint16_t posted)
 
     if (status != SN_OK || (ctrl->fm_ce_se & MLX5_WQE_CTRL_CQ_UPDATE))
         complete(qp, ctrl, status, byte_count);
+    if (tw_unlikely(qp->ahead.blocks > 0))
+        sn_mlx5_read_ahead_release(qp, blocks);
     advance(qp, blocks);
     return true;
 }
@@ -275,6 +281,13 @@ TW_INLINE bool is_only_wqe(const struct sn_mlx5_qp *qp, const void *wqe, unsigne
 TW_NOINLINE enum sn_mlx5_path sn_mlx5_qp_doorbell(struct sn_mlx5_qp *qp)
 {
     sn_mlx5_qp_run(qp);
+    if (tw_unlikely(qp->stall.is_listed) && qp->attr.reads_at_doorbell &&
+        !sn_mlx5_read_ahead(qp, posted_blocks(qp))) {
+        /* The buffers may change from here on, so nothing more may be sent from them. */
+        sn_mlx5_notify(qp->nic, SN_MLX5_EVENT_DEVICE_FAILED, NULL);
+        sn_mlx5_qp_fail(qp);
+        sn_mlx5_qp_run(qp);
+    }
     return SN_MLX5_GENERAL;
 }
 
@@ -321,17 +334,18 @@ TW_FLATTEN enum sn_mlx5_path sn_mlx5_initiator_doorbell(struct sn_mlx5_qp *qp)
         return ring_send(qp);
 
     struct sn_link *link = qp->route.link;
+    struct sn_packet *packet = sn_link_reserve(link);
+    const size_t half = SN_PACKET_INLINE / 2;
 
     /* Only in a burst of sends; otherwise the target would have to fetch the line back. */
     if (qp->nic->port.worked)
-        tw_prefetch_exclusive(sn_lane_cell(link->lane, link->tail) + PREFETCHED_CELL);
-
-    struct sn_request request = request_to(qp, qpn);
-
-    request.length = length;
-    request.padded = form->data;
-    sn_request_put_packet(link, &request, &(uint32_t){0}, SN_OP_SEND);
+        tw_prefetch_exclusive(packet + PREFETCHED_CELL);
     advance(qp, tw_mlx5_blocks_of_segments(segments));
+    tw_copy_words(packet->bytes, form->data, half / sizeof(uint64_t));
+    if (length > half)
+        tw_copy_words(packet->bytes + half, form->data + half, half / sizeof(uint64_t));
+    sn_link_publish_as(link, packet, SN_OP_SEND, length, sn_qpn_index(qpn), sn_qpn_index(qp->qpn),
+                       qp->nic->port.node);
     return SN_MLX5_FAST_SMALL;
 }
 

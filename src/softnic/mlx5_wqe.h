@@ -60,6 +60,17 @@ TW_INLINE const void *sn_mlx5_wqe_take(struct sn_mlx5_wqe *wqe, size_t size)
     return segment;
 }
 
+/* The address vector, compact or extended, or NULL if the WQE ends within it. */
+TW_INLINE const struct mlx5_wqe_av *sn_mlx5_wqe_take_av(struct sn_mlx5_wqe *wqe)
+{
+    const struct mlx5_wqe_av *av = sn_mlx5_wqe_take(wqe, TW_MLX5_AV_COMPACT);
+
+    if (av && tw_unlikely(tw_mlx5_av_is_extended(av)) &&
+        !sn_mlx5_wqe_take(wqe, sizeof(*av) - TW_MLX5_AV_COMPACT))
+        return NULL;
+    return av;
+}
+
 TW_INLINE uint8_t sn_mlx5_wqe_opcode(const struct sn_mlx5_wqe *wqe)
 {
     return be32toh(wqe->ctrl->opmod_idx_opcode);

@@ -15,8 +15,6 @@ struct sn_request {
     __be32 immediate;
     uint32_t length;
     struct sn_spans local; /* checked already; an atomic has its struct sn_atomic here */
-    /* May stand in for LOCAL in a small send, if SN_PACKET_INLINE bytes can be read there. */
-    const uint8_t *padded;
     uint32_t rkey;
     uint64_t address;
     const struct sn_fin *fin; /* a read that ends a rendezvous, or NULL */
@@ -43,26 +41,7 @@ enum sn_status sn_request_run(struct sn_link *link, const struct sn_request *req
 /* Ends a request that sn_request_run has not ended. */
 void sn_request_abort(struct sn_link *link, struct sn_cursor *cursor);
 
-/* Copies LENGTH bytes of the request into the next cell, and returns that. NULL without room. */
-TW_INLINE struct sn_packet *sn_request_fill_cell(struct sn_link *link,
-                                                 const struct sn_request *request, uint32_t length)
-{
-    const size_t half = SN_PACKET_INLINE / 2;
-    struct sn_packet *packet = sn_link_reserve(link);
-
-    if (tw_unlikely(!packet))
-        return NULL;
-    if (request->padded) {
-        tw_copy_words(packet->bytes, request->padded, half / sizeof(uint64_t));
-        if (length > half)
-            tw_copy_words(packet->bytes + half, request->padded + half, half / sizeof(uint64_t));
-    } else {
-        sn_spans_gather(request->local, 0, packet->bytes, length);
-    }
-    return packet;
-}
-
-/* The same for the bytes from OFFSET on, which go into the lane's data ring. */
+/* Copies LENGTH bytes from OFFSET on into the lane's data ring, and returns their cell or NULL. */
 TW_INLINE struct sn_packet *sn_request_fill_ring(struct sn_link *link,
                                                  const struct sn_request *request, uint32_t offset,
                                                  uint32_t length)
@@ -92,13 +71,17 @@ TW_INLINE bool sn_request_put_packet(struct sn_link *link, const struct sn_reque
     const uint32_t left = request->length - *done;
     const uint32_t length = tw_min(left, SN_MAX_FRAGMENT);
     const bool is_inline = (kind & SN_OP_MASK) == SN_OP_SEND && request->length <= SN_PACKET_INLINE;
-    struct sn_packet *packet = is_inline ? sn_request_fill_cell(link, request, length)
-                                         : sn_request_fill_ring(link, request, *done, length);
+    struct sn_packet *packet =
+        is_inline ? sn_link_reserve(link) : sn_request_fill_ring(link, request, *done, length);
 
     if (!packet)
         return false;
-    if (!is_inline) {
+    if (is_inline) {
+        sn_spans_gather(request->local, 0, packet->bytes, length);
+    } else {
         kind |= SN_EXTENDED | (request->length > SN_MAX_FRAGMENT ? SN_FRAGMENT : 0);
+    }
+    if ((kind & (SN_OP_MASK | SN_FRAGMENT)) != SN_OP_SEND) { /* a whole send needs none of these */
         packet->offset = *done;
         packet->message_length = request->length;
         packet->rkey = request->rkey;

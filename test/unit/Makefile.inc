@@ -22,6 +22,7 @@ UNIT_TESTS = \
 	test/unit/lanes \
 	test/unit/late_writes \
 	test/unit/nic_checks \
+	test/unit/posted_wqes \
 	test/unit/taglist \
 	test/unit/target \
 	test/unit/wqe_bytes
@@ -43,6 +44,7 @@ test_unit_lanes_LDADD = $(UNIT_LIBS)
 test_unit_late_writes_SOURCES = test/unit/late_writes.c test/unit/victim.c test/unit/victim.h
 test_unit_late_writes_LDADD = $(UNIT_LIBS)
 test_unit_nic_checks_LDADD = $(UNIT_LIBS)
+test_unit_posted_wqes_LDADD = $(UNIT_LIBS)
 test_unit_taglist_LDADD = $(UNIT_LIBS)
 test_unit_target_LDADD = $(UNIT_LIBS)
 test_unit_wqe_bytes_LDADD = $(UNIT_LIBS)

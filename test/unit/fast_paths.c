@@ -121,10 +121,12 @@ static void record(unsigned stream, struct mlx5_cqe64 cqe)
     const uint32_t length = be32toh(cqe.byte_cnt);
     size_t *count = &script.transcript->counts[stream];
 
-    if (cqe.op_own & MLX5_INLINE_SCATTER_32)
+    if (cqe.op_own & MLX5_INLINE_SCATTER_32) {
         memset((uint8_t *)&cqe + length, 0, sizeof(cqe) / 2 - length);
-    else if (cqe.slid == rings->av.rlid)
+    } else if (cqe.slid == rings->av.rlid) {
+        cqe.slid = UINT16_MAX;
         cqe.flags_rqpn ^= node;
+    }
     cqe.sop_drop_qpn ^= node;
     assert_true(*count < MOST_CQES);
     script.transcript->cqes[stream][(*count)++] = cqe;

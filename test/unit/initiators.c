@@ -240,7 +240,7 @@ TEST(a_short_send_is_done_with_its_buffer_even_if_it_has_to_wait)
     node_close(&sender);
 }
 
-static void open_with_widest_borrowing_window(struct node *node)
+static void open_with_widest_window_for_sends_in_place(struct node *node)
 {
     struct tw_settings settings;
 
@@ -248,14 +248,14 @@ static void open_with_widest_borrowing_window(struct node *node)
     settings.list_size = 1;
     for (settings.window = SN_CELLS; settings.window >= TW_DEFAULT_WINDOW; settings.window--) {
         node_open(node, &settings, true);
-        if (node->transport->port->borrows)
+        if (node->transport->port->sends_in_place)
             return;
         node_close(node);
     }
-    fail_msg("the default window allows no borrowed sends");
+    fail_msg("the default window allows no sends in place");
 }
 
-TEST(a_borrowed_send_in_credit_never_waits)
+TEST(a_send_in_place_and_in_credit_never_waits)
 {
     static uint8_t payload[TW_DEFAULT_SEGMENT_SIZE - TW_HEADER_SIZE];
     struct node sender;
@@ -263,7 +263,7 @@ TEST(a_borrowed_send_in_credit_never_waits)
     struct tw_endpoint endpoint;
     uint32_t sent = 0;
 
-    open_with_widest_borrowing_window(&sender);
+    open_with_widest_window_for_sends_in_place(&sender);
     node_open(&receiver, NULL, true);
     node_connect(&sender, &endpoint, receiver.address);
     struct tw_dc_peer *peer = tw_dc_peer_of(endpoint.peer);
@@ -361,7 +361,7 @@ int main(void)
         cmocka_unit_test(a_window_does_not_limit_what_the_nic_matches_for_an_absent_receiver),
         cmocka_unit_test(a_sender_that_seldom_polls_still_matches_for_an_absent_receiver),
         cmocka_unit_test(a_short_send_is_done_with_its_buffer_even_if_it_has_to_wait),
-        cmocka_unit_test(a_borrowed_send_in_credit_never_waits),
+        cmocka_unit_test(a_send_in_place_and_in_credit_never_waits),
         cmocka_unit_test(a_peer_costs_at_most_256_bytes),
     };
 
