@@ -243,10 +243,14 @@ int tw_mtl_cancel(mca_mtl_base_module_t *module TW_UNUSED, mca_mtl_request_t *mt
     ucs_status_t status = UCS_OK;
 
     tw_mtl_enter();
-    if (request->place == TW_MTL_HELD) {
+
+    /* A persistent request that was never started counts as complete, and has no place yet. */
+    const int place = REQUEST_COMPLETE(mtl_request->ompi_req) ? TW_MTL_NOWHERE : request->place;
+
+    if (place == TW_MTL_HELD) {
         tw_mtl_held_remove(request);
         receive_abandon(request, UCS_ERR_CANCELED);
-    } else if (!REQUEST_COMPLETE(mtl_request->ompi_req) && request->place == TW_MTL_POSTED) {
+    } else if (place == TW_MTL_POSTED) {
         request->place = TW_MTL_NOWHERE;
         status = uct_iface_tag_recv_cancel(tw_mtl.iface, &request->context, false);
     }
