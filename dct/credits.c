@@ -5,6 +5,8 @@
 
 #include "base/clock.h"
 
+#include <errno.h>
+
 #define PROBE_INTERVAL (100 * TW_MILLISECOND)
 
 /* A prompt grant is better: sends queue behind the empty read until the peer has taken all. */
@@ -128,17 +130,50 @@ TW_NOINLINE ucs_status_t tw_dc_reserve_slow(struct tw_dc_credits *credits, struc
     return UCS_ERR_NO_RESOURCE;
 }
 
-void tw_dc_credits_receive(struct tw_dc_credits *credits, struct tw_dc_peer *peer,
-                           const struct tw_credit_message *message)
+static void take_message(struct tw_dc_credits *credits, struct tw_dc_peer *peer,
+                         const struct tw_credit_message *message)
 {
     if (message->header.kind == TW_UNTAGGED_CREDIT_GRANT) {
         peer->credits += peer->requested;
         peer->requested = peer->refusals = 0;
         peer->awaits_grant = false;
     } else if (!peer->is_owed) {
-        peer->is_owed = true;
+        peer->is_owed = credits->has_debts = true;
         peer->next_owed = credits->owed;
         credits->owed = tw_dc_peer_of(tw_peer_hold(&peer->base));
+    }
+}
+
+bool tw_dc_credits_receive(struct tw_dc_credits *credits, struct tw_port *port,
+                           const struct tw_credit_message *message)
+{
+    struct tw_error error;
+    struct tw_peer *peer = port->ops->get_peer(port, &message->sender, &error);
+
+    if (peer) {
+        take_message(credits, tw_dc_peer_of(peer), message);
+        tw_peer_release(peer);
+        return true;
+    }
+    /* Any other cause may mean that the peer has gone, and waits for nothing. */
+    if (error.code != ENOMEM && error.code != EMFILE && error.code != ENFILE)
+        return true;
+    if (credits->postponed_count == TW_MAX_POSTPONED)
+        return false;
+    credits->postponed[credits->postponed_count++] = *message;
+    credits->has_debts = credits->is_impatient = true;
+    return true;
+}
+
+static void retry_postponed(struct tw_dc_credits *credits, struct tw_port *port)
+{
+    const unsigned count = credits->postponed_count;
+
+    credits->postponed_count = 0;
+    for (unsigned i = 0; i < count; i++) {
+        const struct tw_credit_message message = credits->postponed[i];
+
+        tw_dc_credits_receive(credits, port, &message);
     }
 }
 
@@ -151,8 +186,9 @@ static void forget_debt(struct tw_dc_peer **at)
     tw_peer_release(&peer->base);
 }
 
-TW_NOINLINE void tw_dc_credits_grant(struct tw_dc_credits *credits)
+TW_NOINLINE void tw_dc_credits_grant(struct tw_dc_credits *credits, struct tw_port *port)
 {
+    retry_postponed(credits, port);
     for (struct tw_dc_peer **at = &credits->owed; *at;) {
         const ucs_status_t status = tw_dc_pool_reserve(credits->pool, *at);
 
@@ -163,6 +199,7 @@ TW_NOINLINE void tw_dc_credits_grant(struct tw_dc_credits *credits)
         else
             forget_debt(at);
     }
+    credits->has_debts = credits->owed || credits->postponed_count > 0;
 }
 
 void tw_dc_credits_destroy(struct tw_dc_credits *credits)

@@ -15,6 +15,8 @@
 /* A message costs one credit, and one more for each so many bytes. */
 #define TW_BYTES_PER_CREDIT 128
 
+#define TW_MAX_POSTPONED 256
+
 enum {
     TW_UNTAGGED_CREDIT_REQUEST = TW_UNTAGGED_PORT, /* follows the messages that it asks back for */
     TW_UNTAGGED_CREDIT_GRANT,
@@ -31,17 +33,20 @@ struct tw_dc_credits {
     int32_t window;
     int32_t low_water;       /* a peer that is down to this asks for more */
     bool is_impatient;       /* a refused peer has yet to post its empty read, so do not sleep */
+    bool has_debts;          /* in either of the two lists */
     struct tw_dc_peer *owed; /* each referenced */
     struct tw_dc_address own_address;
+    unsigned postponed_count;
+    struct tw_credit_message postponed[TW_MAX_POSTPONED]; /* there was no memory for their peers */
 };
 
 ucs_status_t tw_dc_reserve_slow(struct tw_dc_credits *credits, struct tw_dc_peer *peer);
 void tw_dc_credits_request(struct tw_dc_credits *credits, struct tw_dc_peer *peer);
 
-/* Takes a request or a grant from PEER. */
-void tw_dc_credits_receive(struct tw_dc_credits *credits, struct tw_dc_peer *peer,
+/* Takes a request or a grant that came to PORT. False if it is lost for want of memory. */
+bool tw_dc_credits_receive(struct tw_dc_credits *credits, struct tw_port *port,
                            const struct tw_credit_message *message);
-void tw_dc_credits_grant(struct tw_dc_credits *credits);
+void tw_dc_credits_grant(struct tw_dc_credits *credits, struct tw_port *port);
 void tw_dc_credits_destroy(struct tw_dc_credits *credits);
 
 /* Posts an empty write, which fails if the peer is gone. */

@@ -152,8 +152,8 @@ TW_NOINLINE static unsigned progress_sends(struct tw_mlx5_port *port)
 {
     const unsigned count = tw_dc_pool_progress(&port->pool);
 
-    if (port->credits.owed)
-        tw_dc_credits_grant(&port->credits);
+    if (port->credits.has_debts)
+        tw_dc_credits_grant(&port->credits, &port->base);
     if (port->context->fault)
         tw_transport_fault(port->base.transport, port->context->fault);
     return count;
@@ -166,7 +166,8 @@ static unsigned progress(struct tw_port *base)
 
     if (tw_mlx5_cq_peek(&port->cq))
         count += tw_mlx5_poll_receives(port);
-    if (tw_unlikely(tw_dc_pool_has_work(&port->pool) || port->credits.owed || port->context->fault))
+    if (tw_unlikely(tw_dc_pool_has_work(&port->pool) || port->credits.has_debts ||
+                    port->context->fault))
         count += progress_sends(port);
     return count;
 }

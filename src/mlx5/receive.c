@@ -2,9 +2,6 @@
 /* Reads the CQEs of the SRQ and of its tag list. */
 
 #include "mlx5/port.h"
-#include "proto/log.h"
-
-#include <errno.h>
 
 #define DEEP_LIST 512
 
@@ -21,7 +18,6 @@ TW_INLINE struct tw_message describe(struct mlx5_cqe64 *cqe)
 TW_NOINLINE static void receive_credits(struct tw_mlx5_port *port, const struct tw_message *message)
 {
     const struct tw_credit_message *credits = message->data;
-    struct tw_error error;
 
     if (message->length != sizeof(*credits))
         return;
@@ -30,16 +26,8 @@ TW_NOINLINE static void receive_credits(struct tw_mlx5_port *port, const struct 
             port->context->fault = "there is no memory for a peer's address";
         return;
     }
-
-    struct tw_peer *peer = tw_mlx5_get_peer(&port->base, &credits->sender, &error);
-
-    if (peer) {
-        tw_dc_credits_receive(&port->credits, tw_dc_peer_of(peer), credits);
-        tw_peer_release(peer);
-    } else if (error.code == ENOMEM || error.code == EMFILE || error.code == ENFILE) {
-        /* Other causes are not logged: the peer may simply have exited. */
-        tw_log_error("cannot answer a request for credits: %s", error.text);
-    }
+    if (!tw_dc_credits_receive(&port->credits, &port->base, credits))
+        port->context->fault = "there is no memory to answer requests for credits";
 }
 
 static void receive_buffer(struct tw_mlx5_port *port, struct mlx5_cqe64 *cqe)

@@ -50,26 +50,11 @@ int sn_mlx5_rq_init(struct sn_mlx5_rq *rq, struct sn_mlx5 *nic, const struct sn_
     return attr->list_slots ? create_list(rq, error) : 0;
 }
 
-static bool is_being_filled(const struct sn_mlx5_rq *rq, uint32_t slot)
-{
-    struct sn_port *port = &rq->nic->port;
-    const uint64_t state = atomic_load(&rq->list.tags[slot].state);
-
-    return sn_tag_phase(state) == SN_TAG_CLAIMED &&
-           sn_identity_is_live(port,
-                               atomic_load(&port->segment.header->lanes[sn_tag_lane(state)].lock));
-}
-
-/* Waits for senders that write into memory which is about to be freed. */
+/* What senders have claimed already, the closing port revokes. */
 static void withdraw_shared_list(struct sn_mlx5_rq *rq)
 {
-    uint64_t deadline = 0;
-
     for (uint32_t slot = 0; slot < rq->list.slots; slot++)
         sn_taglist_take(&rq->list, slot, SN_TAG_FREE);
-    for (uint32_t slot = 0; slot < rq->list.slots; slot++)
-        while (is_being_filled(rq, slot) && sn_peer_await(&deadline))
-            continue;
     rq->nic->shared_list_user = NULL;
 }
 

@@ -7,7 +7,6 @@
 #include "softnic/port.h"
 
 #include <errno.h>
-#include <sched.h>
 #include <stdlib.h>
 
 #define FIRST_SWEEP 64
@@ -157,12 +156,4 @@ bool sn_peer_was_live_lately(struct sn_peer *peer)
 bool sn_identity_is_live(TW_UNUSED struct sn_port *port, uint64_t identity)
 {
     return sn_life_sign_exists(identity);
-}
-
-bool sn_peer_await(uint64_t *deadline)
-{
-    if (*deadline == 0)
-        *deadline = tw_now() + TW_SECOND;
-    sched_yield();
-    return tw_now() < *deadline;
 }

@@ -48,9 +48,3 @@ bool sn_peer_is_live(struct sn_peer *peer);
 /* The same, but trusts an answer for a while. */
 bool sn_peer_was_live_lately(struct sn_peer *peer);
 bool sn_identity_is_live(struct sn_port *port, uint64_t identity);
-
-/*
- * One turn of the wait for a live peer that a closing port must make. False after a second, since
- * the peer may have been stopped. *DEADLINE starts at 0.
- */
-bool sn_peer_await(uint64_t *deadline);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A process with no descriptor free leaves no peer waiting. */
+/* A process with no descriptor or no memory free leaves no peer waiting. */
 
 #include "test/unit/node.h"
 
@@ -64,12 +64,32 @@ TEST(a_receiver_grants_credits_to_a_new_peer)
     repeat_until(receiver.unexpected == 3 * TW_DEFAULT_WINDOW, node_progress(&receiver));
 }
 
+/* The receiver has yet to map the sender's NIC, and for a while has no address space for it. */
+TEST(a_request_for_credits_that_finds_no_memory_is_answered_later)
+{
+    struct rlimit usual;
+    uint32_t id = 0;
+
+    while (node_send_id(&endpoint, 0, id) == UCS_OK)
+        id++;
+    getrlimit(RLIMIT_AS, &usual);
+    setrlimit(RLIMIT_AS, &(struct rlimit){0, usual.rlim_max});
+    for (int polls = 0; polls < 1000; polls++)
+        node_progress(&receiver);
+    setrlimit(RLIMIT_AS, &usual);
+    assert_int_equal(node_port(&receiver)->credits.postponed_count, 1);
+    repeat_until(node_send_id(&endpoint, 0, id) == UCS_OK,
+                 (node_progress(&receiver), node_progress(&sender)));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(a_sender_wakes_its_receiver, open_all, close_all),
         cmocka_unit_test_setup_teardown(a_receiver_grants_credits_to_a_new_peer, open_all,
                                         close_all),
+        cmocka_unit_test_setup_teardown(
+            a_request_for_credits_that_finds_no_memory_is_answered_later, open_all, close_all),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
