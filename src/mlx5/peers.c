@@ -83,14 +83,13 @@ struct tw_peer *tw_mlx5_reply_peer(struct tw_port *base, void *source, const voi
                                    struct tw_error *error)
 {
     const struct tw_mlx5_port *port = tw_mlx5_port_of(base);
-    const struct mlx5_cqe64 *cqe = source;
     struct tw_mlx5_ravh ravh;
 
     memcpy(&ravh, return_address, sizeof(ravh));
     struct tw_dc_address address = {
         .access_key = ravh.dc_access_key,
         .number = ravh.sl_dct & htobe32(TW_MLX5_QPN_MASK),
-        .location.lid = cqe->slid,
+        .location.lid = (__be16)(uintptr_t)source,
     };
     if (tw_dc_needs_introduction(port->context) &&
         !tw_dc_directory_locate(&port->directory, &address)) {

@@ -11,7 +11,7 @@ TW_INLINE struct tw_message describe(struct mlx5_cqe64 *cqe)
         .length = be32toh(cqe->byte_cnt),
         .has_immediate = tw_mlx5_cqe_opcode(cqe) == MLX5_CQE_RESP_SEND_IMM,
         .immediate = cqe->imm_inval_pkey,
-        .source = cqe,
+        .source = (void *)(uintptr_t)cqe->slid,
     };
 }
 

@@ -1,11 +1,25 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The receiver's side of a rendezvous that the NIC did not finish: a read, then the FIN. */
 
+#include "base/clock.h"
 #include "proto/log.h"
 #include "proto/receive.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+
+/* A shortage that lasts, as under ulimit -v, ends in an error and not in a silent wait. */
+#define MEMORY_PATIENCE (10 * TW_SECOND)
+
+/* What a fetch starts from. While there is no memory, it waits in its receive's bounce buffer. */
+struct start {
+    struct tw_rndv_request request;
+    void *source;
+    struct tw_peer *peer; /* referenced, or NULL */
+    uint64_t deadline;    /* 0 until memory has been short */
+};
+_Static_assert(sizeof(struct start) <= TW_SOFTWARE_RNDV_MAX, "it fits the bounce buffer");
 
 struct fetch {
     struct tw_op op;
@@ -130,37 +144,95 @@ static void read_done(struct tw_op *op, ucs_status_t status)
     }
 }
 
-TW_NOINLINE void tw_fetch_start(struct tw_transport *transport, struct tw_user_receive *receive,
-                                const struct tw_message *message)
+TW_COLD static void give_up(struct tw_transport *transport, struct tw_user_receive *receive,
+                            const struct tw_error *error)
 {
-    struct tw_port *port = transport->port;
-    struct fetch *fetch = malloc(sizeof(*fetch));
-    struct tw_peer *peer = NULL;
-    struct tw_error error;
+    tw_log_error("cannot answer a rendezvous: %s", error->text);
+    tw_receive_land(transport, receive, 0, UCS_ERR_IO_ERROR);
+}
 
-    if (!fetch)
-        tw_error_set_errno(&error, "cannot allocate its state");
-    else if (!tw_rndv_request_read(&fetch->request, port, message))
-        tw_error_set(&error, 0, "its request has %u bytes", message->length);
-    else
-        peer = port->ops->reply_peer(port, message->source, fetch->request.rest, &error);
-    if (!peer) {
-        tw_log_error("cannot answer a rendezvous: %s", error.text);
-        free(fetch);
-        tw_receive_land(transport, receive, 0, UCS_ERR_IO_ERROR);
+TW_COLD static void postpone_or_give_up(struct tw_transport *transport,
+                                        struct tw_user_receive *receive, struct start *start,
+                                        const struct tw_error *error)
+{
+    const uint64_t now = tw_now();
+
+    start->deadline = start->deadline ?: now + MEMORY_PATIENCE;
+    if (error->code == ENOMEM && now < start->deadline) {
+        memcpy(receive->bounce, start, sizeof(*start));
+        ucs_list_add_tail(&transport->postponed, &receive->base.link);
+        transport->has_deferred = true;
         return;
     }
+    if (start->peer)
+        tw_peer_release(start->peer);
+    give_up(transport, receive, error);
+}
 
-    const size_t length = be32toh(fetch->request.rvh.len);
+static struct fetch *allocate(struct tw_port *port, struct start *start, struct tw_error *error)
+{
+    if (!start->peer &&
+        !(start->peer = port->ops->reply_peer(port, start->source, start->request.rest, error)))
+        return NULL;
+    struct fetch *fetch = malloc(sizeof(*fetch));
+
+    if (!fetch)
+        tw_error_set_errno(error, "cannot allocate its state");
+    return fetch;
+}
+
+static void try_start(struct tw_transport *transport, struct tw_user_receive *receive,
+                      struct start *start)
+{
+    const size_t length = be32toh(start->request.rvh.len);
+    struct tw_error error;
+    struct fetch *fetch = allocate(transport->port, start, &error);
+
+    if (!fetch) {
+        postpone_or_give_up(transport, receive, start, &error);
+        return;
+    }
     fetch->op.done = read_done;
     fetch->pending.func = advance;
     fetch->receive = receive;
     fetch->mr = NULL;
+    fetch->request = start->request;
     /* Or will have none. */
     fetch->has_data = length == 0 || length > receive->length || !receive->context;
-    tw_endpoint_init(&fetch->endpoint, peer);
+    tw_endpoint_init(&fetch->endpoint, start->peer);
     ucs_list_add_tail(&transport->fetches, &fetch->link);
     advance_or_queue(fetch);
+}
+
+TW_NOINLINE void tw_fetch_start(struct tw_transport *transport, struct tw_user_receive *receive,
+                                const struct tw_message *message)
+{
+    struct start start = {.source = message->source};
+    struct tw_error error;
+
+    if (tw_rndv_request_read(&start.request, transport->port, message)) {
+        try_start(transport, receive, &start);
+    } else {
+        tw_error_set(&error, 0, "its request has %u bytes", message->length);
+        give_up(transport, receive, &error);
+    }
+}
+
+static struct tw_user_receive *take_postponed(struct tw_transport *transport, struct start *start)
+{
+    struct tw_user_receive *receive =
+        ucs_list_extract_head(&transport->postponed, struct tw_user_receive, base.link);
+
+    memcpy(start, receive->bounce, sizeof(*start));
+    return receive;
+}
+
+void tw_fetches_resume(struct tw_transport *transport)
+{
+    struct start start;
+
+    for (size_t count = ucs_list_length(&transport->postponed); count > 0; count--)
+        try_start(transport, take_postponed(transport, &start), &start);
 }
 
 void tw_fetch_disown(struct tw_transport *transport, const struct tw_user_receive *receive)
@@ -180,6 +252,11 @@ void tw_fetches_discard(struct tw_transport *transport)
     struct fetch *fetch;
     struct fetch *next;
 
+    for (struct start start; !ucs_list_is_empty(&transport->postponed);) {
+        take_postponed(transport, &start);
+        if (start.peer)
+            tw_peer_release(start.peer);
+    }
     ucs_list_for_each_safe (fetch, next, &transport->fetches, link) {
         const bool is_reading = !fetch->endpoint.first_pending;
 

@@ -46,6 +46,8 @@ unsigned tw_receives_report_cancelled(struct tw_transport *transport);
 /* fetch.c: finishes in software the rendezvous whose request is MESSAGE. */
 void tw_fetch_start(struct tw_transport *transport, struct tw_user_receive *receive,
                     const struct tw_message *message);
+/* Tries again those that found no memory. */
+void tw_fetches_resume(struct tw_transport *transport);
 /* Keeps the read for RECEIVE, if it has one, from writing any more. */
 void tw_fetch_disown(struct tw_transport *transport, const struct tw_user_receive *receive);
 void tw_fetches_discard(struct tw_transport *transport);

@@ -22,7 +22,7 @@ struct tw_transport {
     struct tw_port *port;
     size_t max_segment;
     struct tw_idle idle;
-    bool has_deferred;       /* cancelled receives or failed endpoints wait to be reported */
+    bool has_deferred;       /* the lists failed, cancelled or postponed need a look */
     bool dispatch_due;       /* a pending request has not been tried since it was added */
     ucs_list_link_t waiting; /* endpoints with pending requests, the longest unserved first */
     struct tw_posted posted;
@@ -39,6 +39,7 @@ struct tw_transport {
     ucs_list_link_t failed;    /* endpoints yet to be reported */
     ucs_list_link_t cancelled; /* receives, likewise */
     ucs_list_link_t fetches;
+    ucs_list_link_t postponed; /* receives whose fetches have found no memory */
     struct tw_rndv_sends rndv_sends;
     struct tw_pool descriptors;
     uct_recv_desc_t descriptor_owner;

@@ -35,6 +35,7 @@ struct tw_transport *tw_transport_open(struct tw_device *device, const struct tw
     ucs_list_head_init(&transport->failed);
     ucs_list_head_init(&transport->cancelled);
     ucs_list_head_init(&transport->fetches);
+    ucs_list_head_init(&transport->postponed);
     tw_pool_init(&transport->receives, sizeof(struct tw_user_receive), device);
     tw_pool_init(&transport->requests, sizeof(struct tw_request) + sizeof(uint64_t), device);
     tw_pool_init(&transport->buffers, sizeof(struct tw_request) + settings->segment_size, device);
@@ -141,6 +142,7 @@ TW_COLD void tw_transport_fault(struct tw_transport *transport, const char *caus
 TW_COLD static unsigned report_deferred(struct tw_transport *transport)
 {
     transport->has_deferred = false;
+    tw_fetches_resume(transport);
     const unsigned count = tw_receives_report_cancelled(transport);
     return count + tw_endpoints_report_failures(transport);
 }

@@ -23,6 +23,7 @@ UNIT_TESTS = \
 	test/unit/late_writes \
 	test/unit/nic_checks \
 	test/unit/posted_wqes \
+	test/unit/no_memory \
 	test/unit/taglist \
 	test/unit/target \
 	test/unit/wqe_bytes
@@ -45,6 +46,8 @@ test_unit_late_writes_SOURCES = test/unit/late_writes.c test/unit/victim.c test/
 test_unit_late_writes_LDADD = $(UNIT_LIBS)
 test_unit_nic_checks_LDADD = $(UNIT_LIBS)
 test_unit_posted_wqes_LDADD = $(UNIT_LIBS)
+test_unit_no_memory_LDADD = $(UNIT_LIBS)
+test_unit_no_memory_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=malloc
 test_unit_taglist_LDADD = $(UNIT_LIBS)
 test_unit_target_LDADD = $(UNIT_LIBS)
 test_unit_wqe_bytes_LDADD = $(UNIT_LIBS)
