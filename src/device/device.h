@@ -69,6 +69,7 @@ struct tw_device {
     char name[TW_DEVICE_NAME_MAX];
     enum tw_family family;
     bool software; /* reaches this host only, and registering memory costs next to nothing */
+    bool one_sided_needs_calls; /* a put, get or atomic may wait for either end's next call */
 };
 
 typedef void tw_device_visitor(const char *name, void *argument);

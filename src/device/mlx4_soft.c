@@ -333,6 +333,7 @@ static void describe(TW_UNUSED struct tw_device *base, FILE *out)
 const struct tw_soft_family tw_mlx4_soft_family = {
     .name = "soft-mlx4",
     .family = TW_FAMILY_MLX4,
+    .one_sided_needs_calls = true, /* the hosts make and serve every frame */
     .device_size = sizeof(struct device),
     .init = init,
     .describe = describe,

@@ -7,6 +7,7 @@
 #include "stub/mpich/mpich.h"
 #include "stub/next.h"
 #include "stub/uct.h"
+#include "stub/verdict.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -22,6 +23,7 @@
 /* Null-terminated lists of names, as UCX_TLS spells them. */
 static const char *const within_a_host[] = {"sm", "self", NULL};
 static const char *const between_hosts_too[] = {"sm", "self", "ib", NULL};
+static const char *const tagwire_itself[] = {TW_UCT_NAME, NULL};
 
 /* The arguments of ucp_init_version. */
 struct init_call {
@@ -104,10 +106,30 @@ static ucs_status_t init_for(const struct init_call *call, const char *tls, bool
     return init_without(call, excluded, is_software || has_gpu ? within_a_host : between_hosts_too);
 }
 
+static ucs_status_t init_with_tagwire(const struct init_call *call, const char *tls,
+                                      bool is_software)
+{
+    /* Only an open context tells whether there is a GPU. */
+    const ucs_status_t status = init_for(call, tls, false, is_software);
+
+    if (status != UCS_OK || (is_software && !POSTING_FAILS_BESIDE_A_GPU) ||
+        !serves_gpus(*call->context))
+        return status;
+    TW_NEXT_UCP(ucp_cleanup)(*call->context);
+    return init_for(call, tls, true, is_software);
+}
+
+/* On UCX's shared memory, such a program need not make a call for an operation to land. */
+static bool is_one_sided(const ucp_params_t *params)
+{
+    return (params->features & (UCP_FEATURE_RMA | UCP_FEATURE_AMO32 | UCP_FEATURE_AMO64)) &&
+           !(params->features & UCP_FEATURE_TAG);
+}
+
 static ucs_status_t choose_and_init(const struct init_call *call)
 {
-    bool is_software;
-    ucs_status_t status = tw_stub_plugin()->try_device(&is_software);
+    struct tw_device_traits device;
+    ucs_status_t status = tw_stub_plugin()->try_device(&device);
 
     if (status != UCS_OK)
         return status;
@@ -116,12 +138,14 @@ static ucs_status_t choose_and_init(const struct init_call *call)
 
     if (!tls)
         return UCS_ERR_NO_MEMORY;
-    /* Only an open context tells whether there is a GPU. */
-    status = init_for(call, tls, false, is_software);
-    if (status == UCS_OK && (!is_software || POSTING_FAILS_BESIDE_A_GPU) &&
-        serves_gpus(*call->context)) {
-        TW_NEXT_UCP(ucp_cleanup)(*call->context);
-        status = init_for(call, tls, true, is_software);
+    const char *excluded = excluded_by(tls);
+
+    if (excluded && device.one_sided_needs_calls && is_one_sided(call->params)) {
+        tw_verdict_set_cause_without_mpi(
+            "the program is one-sided, and on this device both ends would have to make calls");
+        status = init_without(call, excluded, tagwire_itself);
+    } else {
+        status = init_with_tagwire(call, tls, device.software);
     }
     /* The program may use its configuration again. */
     TW_NEXT_UCP(ucp_config_modify)(call->config, "TLS", tls);

@@ -21,6 +21,7 @@
 
 static atomic_bool mpi_started, given;
 static const char *own_cause;
+static const char *_Atomic cause_without_mpi;
 static atomic_int process_with_other_ifaces;
 
 /* The first of Tagwire's interfaces, while it is open. That is the one for MPI's messages. */
@@ -47,8 +48,10 @@ static void explain(void)
     if (!variable && get_version && !tw_launch_list_admits(getenv("UCX_TLS"), TW_UCT_NAME))
         variable = "UCX_TLS";
 
-    if (own_cause)
-        tw_notice_without(environ, own_cause);
+    const char *cause = mpi_started ? own_cause : cause_without_mpi;
+
+    if (cause)
+        tw_notice_without(environ, cause);
     else if (variable)
         tw_notice_without(environ, variable, "=", getenv(variable), " excludes it");
     else if (minor != TW_UCX_MINOR)
@@ -112,6 +115,11 @@ bool tw_verdict_is_on_tagwire(void)
 void tw_verdict_set_cause(const char *cause)
 {
     own_cause = cause;
+}
+
+void tw_verdict_set_cause_without_mpi(const char *cause)
+{
+    cause_without_mpi = cause;
 }
 
 void tw_verdict_give(void)

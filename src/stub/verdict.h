@@ -10,6 +10,9 @@ bool tw_verdict_expect(void);
 /* The stub itself keeps MPI off Tagwire. */
 void tw_verdict_set_cause(const char *cause);
 
+/* The stub keeps one UCP context off Tagwire. Under MPI, the messages have another. */
+void tw_verdict_set_cause_without_mpi(const char *cause);
+
 /* MPI has opened its transports. Only the first call after tw_verdict_expect does anything. */
 void tw_verdict_give(void);
 

@@ -16,7 +16,7 @@
 
 static struct uct_component tagwire_component;
 
-static ucs_status_t open_and_close_device(bool *is_software)
+static ucs_status_t open_and_close_device(struct tw_device_traits *traits)
 {
     uct_md_config_t *config;
     uct_md_h md;
@@ -28,24 +28,27 @@ static ucs_status_t open_and_close_device(bool *is_software)
     uct_config_release(config);
     if (status != UCS_OK)
         return status;
-    *is_software = tw_md_of(md)->device->software;
+    const struct tw_device *device = tw_md_of(md)->device;
+
+    *traits = (struct tw_device_traits){device->software, device->one_sided_needs_calls};
     uct_md_close(md);
     return UCS_OK;
 }
 
-static ucs_status_t try_device(bool *is_software)
+static ucs_status_t try_device(struct tw_device_traits *traits)
 {
-    static atomic_bool opens, was_software;
+    static _Atomic struct tw_device_traits known;
+    static atomic_bool opens;
 
     if (!opens) {
-        const ucs_status_t status = open_and_close_device(is_software);
+        const ucs_status_t status = open_and_close_device(traits);
 
         if (status != UCS_OK)
             return status;
-        was_software = *is_software;
+        known = *traits;
         opens = true;
     }
-    *is_software = was_software;
+    *traits = known;
     return UCS_OK;
 }
 
@@ -56,8 +59,8 @@ static ucs_status_t try_device(bool *is_software)
 static ucs_status_t list_domains(uct_component_h component, uct_md_resource_desc_t **list,
                                  unsigned *count)
 {
-    bool is_software;
-    const ucs_status_t status = try_device(&is_software);
+    struct tw_device_traits traits;
+    const ucs_status_t status = try_device(&traits);
 
     return status == UCS_OK ? uct_md_query_single_md_resource(component, list, count) : status;
 }

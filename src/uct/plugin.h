@@ -8,10 +8,16 @@
 /* Of the component, its memory domain and its transport. */
 #define TW_UCT_NAME "tagwire"
 
+/* As in struct tw_device. */
+struct tw_device_traits {
+    bool software;
+    bool one_sided_needs_calls;
+};
+
 /* What the stub calls in the plugin. */
 struct tw_plugin {
     /* Opens the device that the settings name, or logs why it cannot be opened. */
-    ucs_status_t (*try_device)(bool *is_software);
+    ucs_status_t (*try_device)(struct tw_device_traits *traits);
     /* See uct/list_guard.h. */
     ucs_status_t (*guard_list)(uct_worker_h worker, uct_iface_h iface);
 };

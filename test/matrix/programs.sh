@@ -44,7 +44,7 @@ run_waits()
 
 run_atomics()
 {
-    ucp_program_run atomics
+    UCX_TLS=tagwire ucp_program_run atomics
     require_atomics "$(counter_sum made: atomics)"
 }
 
@@ -56,7 +56,7 @@ run_forks()
 # Open MPI's windows go through UCP only for a user who asks.
 run_windows()
 {
-    OMPI_MCA_osc=ucx,sm OMPI_MCA_osc_ucx_priority=101 mpi_program_run windows
+    UCX_TLS=tagwire OMPI_MCA_osc=ucx,sm OMPI_MCA_osc_ucx_priority=101 mpi_program_run windows
     counter_require "tagwire: device=$device " put "$(counter_sum passed: puts)"
     counter_require "tagwire: device=$device " get "$(counter_sum passed: gets)"
     require_atomics "$(counter_sum passed: atomics)"
@@ -88,7 +88,8 @@ run_defined()
     command -v valgrind || skip "valgrind is not installed"
     compile "$mpicc" "$program" "$test_dir/programs/defined.c"
     [[ $stack != ompi4 || $via != ucx ]] || windows=(windows)
-    OMPI_MCA_osc=ucx OMPI_MCA_osc_ucx_priority=101 run_limited "${launch[@]}" "${mpirun[@]}" \
+    UCX_TLS=tagwire OMPI_MCA_osc=ucx OMPI_MCA_osc_ucx_priority=101 \
+        run_limited "${launch[@]}" "${mpirun[@]}" \
         valgrind --quiet --num-callers=3 --fullpath-after= "$program" "${windows[@]}"
     grep -aq '^passed:' "$log" || fail "the program did not reach its end"
     ! grep -aE "^==.* 0x.*\((in )?($build|$(realpath "$test_dir/.."))/" "$log" ||
@@ -166,18 +167,27 @@ for family in soft-mlx5 soft-mlx4 soft-hns; do
     row run_perftest stack=ompi5 perftest=tag_lat device=$family nonzero=$matched full=y
 done
 
-# UCP sends messages for atomics on soft-hns, as on that hardware, and those need their target.
+judge_left_to_ucx()
+{
+    (($(grep -ac 'running without Tagwire: the program is one-sided' "$log") == 2)) ||
+        fail "the server and the client did not each say why they are not on Tagwire"
+}
+
 for perftest in ucp_{fadd,add,swap,cswap,get,put_bw,put_lat}; do
     counter=atomic slow=y
     [[ $perftest != ucp_get ]] || counter="get"
     [[ $perftest != ucp_put* ]] || counter="put"
     [[ $perftest != ucp_fadd ]] || slow=''
     for stack in ompi4 ompi5; do
-        keys=(perftest="$perftest" stack="$stack" nonzero="$counter")
-        row run_perftest "${keys[@]}" device=soft-mlx5 full="$slow"
-        [[ $perftest != ucp_put_lat ]] || continue # elsewhere a put may need its sender's next call
-        row run_perftest "${keys[@]}" device=soft-mlx4 full=y
-        [[ $counter == atomic ]] || row run_perftest "${keys[@]}" device=soft-hns full=y
+        keys=(perftest="$perftest" stack="$stack")
+        row run_perftest "${keys[@]}" device=soft-mlx5 nonzero=$counter full="$slow"
+        for family in soft-mlx4 soft-hns; do
+            row run_perftest "${keys[@]}" device=$family judge=judge_left_to_ucx full="$slow"
+            # For a user who insists, these need calls that the program does not make.
+            [[ $perftest != ucp_put_lat && $family/$counter != soft-hns/atomic ]] || continue
+            row run_perftest "${keys[@]}" device=$family label=insisted env=UCX_TLS=tagwire \
+                nonzero=$counter full=y
+        done
     done
 done
 
