@@ -57,7 +57,7 @@ check-packages: all
 
 # distcheck is about what is shipped: it builds everything, quickly, and runs two short tests.
 AM_DISTCHECK_CONFIGURE_FLAGS = --disable-lto CFLAGS=-O0 $(UCX_PREFIX:%=--with-ucx=%)
-AM_MAKEFLAGS = $(if $(filter distcheck,$(MAKECMDGOALS)),TESTS='test/cli/stub.tap test/cli/command.tap')
+AM_MAKEFLAGS = $(if $(filter distcheck,$(MAKECMDGOALS)),TESTS='test/stub/stub.tap test/cli/command.tap')
 
 # Nothing links with the plugin, and libtool's archives name the build directory.
 install-exec-hook:
@@ -79,9 +79,10 @@ include src/hw/Makefile.inc
 include src/softnic/Makefile.inc
 include src/device/Makefile.inc
 include tm/Makefile.inc
+include src/port/Makefile.inc
 include dct/Makefile.inc
 include src/mlx5/Makefile.inc
-include src/rc/Makefile.inc
+include src/hns/rc/Makefile.inc
 include src/hns/Makefile.inc
 include rss/Makefile.inc
 include src/mlx4/Makefile.inc
@@ -90,10 +91,17 @@ include src/uct/Makefile.inc
 include src/stub/Makefile.inc
 include src/mtl/Makefile.inc
 include src/cli/Makefile.inc
-include src/check/Makefile.inc
-include src/bench/Makefile.inc
+include src/cli/check/Makefile.inc
+include src/cli/bench/Makefile.inc
 include src/emu/Makefile.inc
-include test/unit/Makefile.inc
+include test/harness/Makefile.inc
+include test/hw/Makefile.inc
+include test/softnic/Makefile.inc
+include test/tm/Makefile.inc
+include test/dct/Makefile.inc
+include test/rss/Makefile.inc
+include test/mlx5/Makefile.inc
+include test/proto/Makefile.inc
 include test/uct/Makefile.inc
 include test/device/Makefile.inc
 include test/hns/Makefile.inc
@@ -104,7 +112,7 @@ include test/mlx4/Makefile.inc
 include test/mtl/Makefile.inc
 include test/programs/Makefile.inc
 include test/differential/Makefile.inc
-include test/transports/Makefile.inc
+include test/stub/Makefile.inc
 include test/faults/Makefile.inc
 include test/fuzz/Makefile.inc
 include test/model/Makefile.inc

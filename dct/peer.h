@@ -3,7 +3,7 @@
 #pragma once
 
 #include "dct/target.h"
-#include "proto/port.h"
+#include "port/port.h"
 
 struct tw_dci;
 

@@ -2,7 +2,7 @@
 /* The life cycle of a DC target. */
 #pragma once
 
-#include "device/mlx5.h"
+#include "device/mlx5/mlx5.h"
 
 /* All that an initiator needs to reach a target. It travels between peers. */
 struct tw_dc_address {

@@ -2,7 +2,7 @@
 /* The frames of the mlx4 family. docs/mlx4.md describes them. */
 #pragma once
 
-#include "device/mlx4.h"
+#include "device/mlx4/mlx4.h"
 
 /* Goes up with every change to this file. */
 #define TW_RSS_FRAME_VERSION 2

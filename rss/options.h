@@ -2,8 +2,8 @@
 /* The settings of a channel, read and checked against its device. */
 #pragma once
 
-#include "device/mlx4.h"
-#include "proto/settings.h"
+#include "device/mlx4/mlx4.h"
+#include "port/settings.h"
 
 struct tw_rss_options {
     unsigned queues;

@@ -2,7 +2,7 @@
 /* Writes the three tag-matching WQEs. */
 #pragma once
 
-#include "hw/mlx5_sq.h"
+#include "hw/mlx5/sq.h"
 
 /* In each, FLAGS is a set of TW_MLX5_LIST_*, and COUNT goes with TW_MLX5_LIST_COUNT_VALID. */
 

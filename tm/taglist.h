@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "hw/mlx5_sq.h"
+#include "hw/mlx5/sq.h"
 #include "tm/receive.h"
 
 struct tw_tag_slot {

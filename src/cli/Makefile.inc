@@ -17,7 +17,7 @@ tagwire_SOURCES = \
 	src/cli/settings.c \
 	src/cli/settings.h \
 	src/emu/settings.c \
-	src/softnic/mlx4_faults.c \
+	src/softnic/mlx4/faults.c \
 	src/stub/probe.c
 # The path is relative so that an installed tree can be moved.
 tagwire_CPPFLAGS = $(AM_CPPFLAGS) \

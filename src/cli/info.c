@@ -6,7 +6,7 @@
 #include "base/compiler.h"
 #include "cli/cli.h"
 #include "cli/survey.h"
-#include "proto/wire.h"
+#include "port/wire.h"
 
 #include <getopt.h>
 #include <stdlib.h>

@@ -3,10 +3,6 @@
 
 #include "device/verbs.h"
 
-#include "device/hns_verbs.h"
-#include "device/mlx4_verbs.h"
-#include "device/mlx5_verbs.h"
-
 #include <errno.h>
 #include <limits.h>
 #include <stdlib.h>

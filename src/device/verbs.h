@@ -40,6 +40,8 @@ struct tw_verbs_family {
     void (*unpin)(struct tw_device *device, struct tw_verbs_key *key);
 };
 
+extern const struct tw_verbs_family tw_mlx5_verbs_family, tw_mlx4_verbs_family, tw_hns_verbs_family;
+
 /* Lists every port as NAME:PORT, the nearest first. Opening one says why it cannot serve. */
 extern const struct tw_device_driver tw_verbs_driver;
 

@@ -11,30 +11,30 @@ libtagwire_emu_la_SOURCES = \
 	src/emu/events.h \
 	src/emu/family.h \
 	src/emu/file.c \
-	src/emu/hns.c \
-	src/emu/hns.h \
-	src/emu/hns_poll.c \
-	src/emu/hns_queues.c \
+	src/emu/hns/hns.c \
+	src/emu/hns/hns.h \
+	src/emu/hns/poll.c \
+	src/emu/hns/queues.c \
 	src/emu/interpose.c \
-	src/emu/mlx4.c \
-	src/emu/mlx4.h \
-	src/emu/mlx4_flow.c \
-	src/emu/mlx4_poll.c \
-	src/emu/mlx4_queues.c \
-	src/emu/mlx4_rss.c \
-	src/emu/mlx5.c \
-	src/emu/mlx5.h \
-	src/emu/mlx5_devx.c \
-	src/emu/mlx5_devx_caps.c \
-	src/emu/mlx5_devx_qp.c \
-	src/emu/mlx5_devx_queues.c \
-	src/emu/mlx5_firmware.h \
-	src/emu/mlx5_mailbox.h \
-	src/emu/mlx5_poll.c \
-	src/emu/mlx5_queues.c \
-	src/emu/mlx5_subscription.c \
-	src/emu/mlx5_uar.c \
-	src/emu/mlx5_verbs.c \
+	src/emu/mlx4/mlx4.c \
+	src/emu/mlx4/mlx4.h \
+	src/emu/mlx4/flow.c \
+	src/emu/mlx4/poll.c \
+	src/emu/mlx4/queues.c \
+	src/emu/mlx4/rss.c \
+	src/emu/mlx5/mlx5.c \
+	src/emu/mlx5/mlx5.h \
+	src/emu/mlx5/devx.c \
+	src/emu/mlx5/devx_caps.c \
+	src/emu/mlx5/devx_qp.c \
+	src/emu/mlx5/devx_queues.c \
+	src/emu/mlx5/firmware.h \
+	src/emu/mlx5/mailbox.h \
+	src/emu/mlx5/poll.c \
+	src/emu/mlx5/queues.c \
+	src/emu/mlx5/subscription.c \
+	src/emu/mlx5/uar.c \
+	src/emu/mlx5/verbs.c \
 	src/emu/object.c \
 	src/emu/object.h \
 	src/emu/pin.c \

@@ -3,7 +3,7 @@
 #include "emu/settings.h"
 
 #include "base/compiler.h"
-#include "softnic/mlx4_faults.h"
+#include "softnic/mlx4/faults.h"
 
 #include <errno.h>
 #include <limits.h>

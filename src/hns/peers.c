@@ -7,7 +7,7 @@
  */
 
 #include "hns/port.h"
-#include "proto/log.h"
+#include "port/log.h"
 
 #include <errno.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 /* Reads CQEs: hands messages up, and finishes requests. */
 
 #include "hns/port.h"
-#include "proto/log.h"
+#include "port/log.h"
 
 #define CQES_PER_POLL 64
 

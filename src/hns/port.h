@@ -2,10 +2,10 @@
 /* The hns family's port: an RC QP for each peer, and all matching on the host. */
 #pragma once
 
-#include "device/hns.h"
-#include "proto/port.h"
-#include "rc/credits.h"
-#include "rc/manager.h"
+#include "device/hns/hns.h"
+#include "hns/rc/credits.h"
+#include "hns/rc/manager.h"
+#include "port/port.h"
 
 /* A WQE holds 32 bytes. A longer copy goes into a registered ring with this much for each. */
 #define TW_HNS_STAGING_SIZE 256
@@ -89,8 +89,6 @@ struct tw_hns_port {
     uint32_t cq_users[TW_HNS_MAX_CQS];
     struct tw_rc_manager manager;
 };
-
-tw_port_opener tw_hns_port_open;
 
 static inline struct tw_hns_port *tw_hns_port_of(struct tw_port *port)
 {

@@ -3,7 +3,7 @@
 
 #include "mlx4/port.h"
 
-#include "proto/log.h"
+#include "port/log.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 /* The mlx4 family's port: the protocols' requests as transfers on an RSS channel. */
 #pragma once
 
-#include "proto/port.h"
+#include "port/port.h"
 #include "rss/channel.h"
 
 struct tw_mlx4_port {
@@ -15,8 +15,6 @@ struct tw_mlx4_peer {
     struct tw_peer base;
     struct tw_rss_flow *flow;
 };
-
-tw_port_opener tw_mlx4_port_open;
 
 static inline struct tw_rss_channel *tw_mlx4_channel_of(struct tw_port *port)
 {

@@ -32,8 +32,6 @@ struct tw_mlx5_port {
     unsigned opened; /* set-up steps */
 };
 
-tw_port_opener tw_mlx5_port_open;
-
 static inline struct tw_mlx5_port *tw_mlx5_port_of(struct tw_port *port)
 {
     return tw_container_of(port, struct tw_mlx5_port, base);

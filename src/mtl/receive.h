@@ -3,7 +3,7 @@
 #pragma once
 
 #include "mtl/request.h"
-#include "proto/wire.h"
+#include "port/wire.h"
 
 /* A receive with no more room than this is posted without a memory key. Its data comes in a buffer
  * of the transport's. */

@@ -1,5 +1,4 @@
 libcore_la_SOURCES += \
-	src/proto/atomic.h \
 	src/proto/counters.h \
 	src/proto/deliver.c \
 	src/proto/descriptor.c \
@@ -7,12 +6,9 @@ libcore_la_SOURCES += \
 	src/proto/fetch.c \
 	src/proto/idle.c \
 	src/proto/idle.h \
-	src/proto/log.h \
-	src/proto/op.h \
 	src/proto/pending.c \
 	src/proto/pool.c \
 	src/proto/pool.h \
-	src/proto/port.h \
 	src/proto/receive.c \
 	src/proto/receive.h \
 	src/proto/request.c \
@@ -20,9 +16,6 @@ libcore_la_SOURCES += \
 	src/proto/rma.c \
 	src/proto/rndv_send.c \
 	src/proto/send.c \
-	src/proto/settings.c \
-	src/proto/settings.h \
 	src/proto/state.h \
 	src/proto/transport.c \
-	src/proto/transport.h \
-	src/proto/wire.h
+	src/proto/transport.h

@@ -2,7 +2,7 @@
 /* Sorts the messages that no NIC list took, and matches the tagged ones on the host. */
 
 #include "base/memcheck.h"
-#include "proto/log.h"
+#include "port/log.h"
 #include "proto/receive.h"
 
 #include <string.h>

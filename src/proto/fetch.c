@@ -2,7 +2,7 @@
 /* The receiver's side of a rendezvous that the NIC did not finish: a read, then the FIN. */
 
 #include "base/clock.h"
-#include "proto/log.h"
+#include "port/log.h"
 #include "proto/receive.h"
 
 #include <errno.h>

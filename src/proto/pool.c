@@ -3,7 +3,7 @@
 
 #include "proto/pool.h"
 
-#include "proto/log.h"
+#include "port/log.h"
 
 #include <infiniband/verbs.h>
 #include <stdlib.h>

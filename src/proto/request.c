@@ -4,7 +4,7 @@
 #include "proto/request.h"
 
 #include "base/memcheck.h"
-#include "proto/log.h"
+#include "port/log.h"
 
 static void complete(struct tw_op *op, ucs_status_t status)
 {

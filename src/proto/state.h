@@ -2,10 +2,10 @@
 /* The transport's state, and what the files of src/proto call in one another. */
 #pragma once
 
+#include "port/port.h"
 #include "proto/counters.h"
 #include "proto/idle.h"
 #include "proto/pool.h"
-#include "proto/port.h"
 #include "proto/transport.h"
 #include "tm/posted.h"
 

@@ -2,10 +2,7 @@
 /* Opens a transport on a device's family, and drives its progress. */
 
 #include "base/allocate.h"
-#include "hns/port.h"
-#include "mlx4/port.h"
-#include "mlx5/port.h"
-#include "proto/log.h"
+#include "port/log.h"
 #include "proto/receive.h"
 #include "proto/request.h"
 

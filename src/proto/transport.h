@@ -10,8 +10,8 @@
 #pragma once
 
 #include "device/device.h"
-#include "proto/atomic.h"
-#include "proto/settings.h"
+#include "port/atomic.h"
+#include "port/settings.h"
 
 #include <ucs/datastruct/list.h>
 #include <uct/api/uct.h>

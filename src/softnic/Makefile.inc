@@ -9,13 +9,13 @@ libnic_la_SOURCES += \
 	src/softnic/fin.h \
 	src/softnic/handover.c \
 	src/softnic/handover.h \
-	src/softnic/hns.h \
-	src/softnic/hns_cq.c \
-	src/softnic/hns_model.h \
-	src/softnic/hns_nic.c \
-	src/softnic/hns_qp.c \
-	src/softnic/hns_rq.c \
-	src/softnic/hns_send.c \
+	src/softnic/hns/hns.h \
+	src/softnic/hns/cq.c \
+	src/softnic/hns/model.h \
+	src/softnic/hns/nic.c \
+	src/softnic/hns/qp.c \
+	src/softnic/hns/rq.c \
+	src/softnic/hns/send.c \
 	src/softnic/lane.c \
 	src/softnic/lane.h \
 	src/softnic/lane_audit.c \
@@ -30,41 +30,41 @@ libnic_la_SOURCES += \
 	src/softnic/mapping.h \
 	src/softnic/memory.c \
 	src/softnic/memory.h \
-	src/softnic/mlx4.h \
-	src/softnic/mlx4_capture.c \
-	src/softnic/mlx4_capture.h \
-	src/softnic/mlx4_cq.c \
-	src/softnic/mlx4_faults.c \
-	src/softnic/mlx4_faults.h \
-	src/softnic/mlx4_hash.c \
-	src/softnic/mlx4_hash.h \
-	src/softnic/mlx4_memo.c \
-	src/softnic/mlx4_memo.h \
-	src/softnic/mlx4_model.h \
-	src/softnic/mlx4_nic.c \
-	src/softnic/mlx4_parse.c \
-	src/softnic/mlx4_parse.h \
-	src/softnic/mlx4_sq.c \
-	src/softnic/mlx4_steer.c \
-	src/softnic/mlx4_wire.c \
-	src/softnic/mlx4_wire.h \
-	src/softnic/mlx4_wq.c \
-	src/softnic/mlx5.h \
-	src/softnic/mlx5_cq.c \
-	src/softnic/mlx5_cqe.h \
-	src/softnic/mlx5_fetch.c \
-	src/softnic/mlx5_list.c \
-	src/softnic/mlx5_list.h \
-	src/softnic/mlx5_match.c \
-	src/softnic/mlx5_model.h \
-	src/softnic/mlx5_nic.c \
-	src/softnic/mlx5_qp.c \
-	src/softnic/mlx5_read_ahead.c \
-	src/softnic/mlx5_receive.c \
-	src/softnic/mlx5_rq.c \
-	src/softnic/mlx5_send.c \
-	src/softnic/mlx5_wqe.c \
-	src/softnic/mlx5_wqe.h \
+	src/softnic/mlx4/mlx4.h \
+	src/softnic/mlx4/capture.c \
+	src/softnic/mlx4/capture.h \
+	src/softnic/mlx4/cq.c \
+	src/softnic/mlx4/faults.c \
+	src/softnic/mlx4/faults.h \
+	src/softnic/mlx4/hash.c \
+	src/softnic/mlx4/hash.h \
+	src/softnic/mlx4/memo.c \
+	src/softnic/mlx4/memo.h \
+	src/softnic/mlx4/model.h \
+	src/softnic/mlx4/nic.c \
+	src/softnic/mlx4/parse.c \
+	src/softnic/mlx4/parse.h \
+	src/softnic/mlx4/sq.c \
+	src/softnic/mlx4/steer.c \
+	src/softnic/mlx4/wire.c \
+	src/softnic/mlx4/wire.h \
+	src/softnic/mlx4/wq.c \
+	src/softnic/mlx5/mlx5.h \
+	src/softnic/mlx5/cq.c \
+	src/softnic/mlx5/cqe.h \
+	src/softnic/mlx5/fetch.c \
+	src/softnic/mlx5/list.c \
+	src/softnic/mlx5/list.h \
+	src/softnic/mlx5/match.c \
+	src/softnic/mlx5/model.h \
+	src/softnic/mlx5/nic.c \
+	src/softnic/mlx5/qp.c \
+	src/softnic/mlx5/read_ahead.c \
+	src/softnic/mlx5/receive.c \
+	src/softnic/mlx5/rq.c \
+	src/softnic/mlx5/send.c \
+	src/softnic/mlx5/wqe.c \
+	src/softnic/mlx5/wqe.h \
 	src/softnic/node.h \
 	src/softnic/peer.c \
 	src/softnic/peer.h \

@@ -2,7 +2,7 @@
 /* What the NIC reads out of a tagged message, on the target's side or the sender's. */
 #pragma once
 
-#include "hw/mlx5_format.h"
+#include "hw/mlx5/format.h"
 #include "softnic/fin.h"
 #include "softnic/request.h"
 

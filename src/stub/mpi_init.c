@@ -4,7 +4,7 @@
  * every MPI, so it includes no mpi.h: a handle, whether an int or a pointer, travels as a word.
  */
 #include "stub/launch.h"
-#include "stub/mpich/mpich.h"
+#include "stub/mpich.h"
 #include "stub/next.h"
 #include "stub/ompi.h"
 #include "stub/symbol.h"

@@ -4,7 +4,7 @@
  * The others stay open, so GPU buffers and peers beyond its reach go the way that UCX would choose.
  */
 #include "stub/launch.h"
-#include "stub/mpich/mpich.h"
+#include "stub/mpich.h"
 #include "stub/next.h"
 #include "stub/uct.h"
 #include "stub/verdict.h"

@@ -4,7 +4,7 @@
 #include "uct/address.h"
 
 #include "base/host.h"
-#include "proto/wire.h"
+#include "port/wire.h"
 
 #include <endian.h>
 #include <errno.h>

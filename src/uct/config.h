@@ -3,7 +3,7 @@
 #pragma once
 
 #include "device/device.h"
-#include "proto/settings.h"
+#include "port/settings.h"
 
 #include <ucs/config/parser.h>
 

@@ -4,7 +4,7 @@
 #include "uct/config_types.h"
 
 #include "base/compiler.h"
-#include "proto/settings.h"
+#include "port/settings.h"
 
 #include <ctype.h>
 #include <errno.h>

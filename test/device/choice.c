@@ -2,7 +2,7 @@
 /* Which NIC and which GID are preferred, on made-up machines. */
 
 #include "device/verbs.h"
-#include "test/unit/unit.h"
+#include "test/harness/unit.h"
 
 #include <arpa/inet.h>
 #include <hwloc.h>

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* What reaches an mlx5 register, with plain memory in its place. */
 
-#include "hw/mlx5_command.h"
-#include "hw/mlx5_doorbell.h"
-#include "test/unit/unit.h"
+#include "hw/mlx5/doorbell.h"
+#include "hw/mlx5/command.h"
+#include "test/harness/unit.h"
 
 #define HALF 256
 

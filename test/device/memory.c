@@ -2,7 +2,7 @@
 /* Memory registration on the first verbs port. */
 
 #include "device/verbs.h"
-#include "test/unit/unit.h"
+#include "test/harness/unit.h"
 
 #include <sys/mman.h>
 

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* A ConnectX's queues, one initiator sending to a target beside it. */
 
-#include "device/mlx5_verbs.h"
-#include "test/unit/unit.h"
+#include "device/mlx5/verbs.h"
+#include "test/harness/unit.h"
 
 #include <poll.h>
 

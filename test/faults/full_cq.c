@@ -7,7 +7,7 @@
 #include "mlx4/port.h"
 #include "mlx5/port.h"
 #include "proto/state.h"
-#include "softnic/mlx5.h"
+#include "softnic/mlx5/mlx5.h"
 #include "uct/iface.h"
 
 static void fill_mlx5(struct tw_mlx5_cq *cq)

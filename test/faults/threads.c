@@ -4,7 +4,7 @@
  * now and then, so that UCX's async thread does mlx4's and hns's background work among them.
  * `make check-threads` runs this under ThreadSanitizer.
  */
-#include "test/unit/unit.h"
+#include "test/harness/unit.h"
 #include "uct/plugin.h"
 
 #include <pthread.h>

@@ -5,7 +5,7 @@
  */
 
 #include "base/clock.h"
-#include "check/request.h"
+#include "cli/check/request.h"
 #include "test/fuzz/fuzz.h"
 #include "uct/md.h"
 #include "uct/plugin.h"

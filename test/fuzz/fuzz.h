@@ -3,7 +3,7 @@
 #pragma once
 
 #include "device/device.h"
-#include "test/unit/unit.h"
+#include "test/harness/unit.h"
 
 #include <infiniband/verbs.h>
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* For the fuzzer: an hns QP that is connected to itself. */
 
-#include "device/hns_soft.h"
+#include "device/hns/soft.h"
 #include "test/fuzz/family.h"
 
 #define DEPTH 64

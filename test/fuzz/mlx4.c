@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* For the fuzzer: an mlx4 send queue, and one receive queue behind RSS and a steering rule. */
 
-#include "device/mlx4_soft.h"
+#include "device/mlx4/soft.h"
 #include "test/fuzz/family.h"
 
 #define DEPTH 16

@@ -2,7 +2,7 @@
 /* For the fuzzer: a DC initiator, and a target whose list has one entry that matches all. */
 
 #include "test/fuzz/family.h"
-#include "test/unit/rings.h"
+#include "test/harness/rings.h"
 
 static struct rings *rings;
 static struct tw_receive receive;

@@ -51,7 +51,8 @@ compile()
     [[ $stale ]] || return 0
     mkdir -p "$(dirname "$program")"
     "$compiler" -std=gnu11 -D_GNU_SOURCE -O2 -g -Wall -Wextra -Wshadow -Wmissing-prototypes \
-        -Werror "${cflags[@]}" -o "$program" "${sources[@]}" || fail "cannot compile $program"
+        -Werror -iquote "$test_dir/.." "${cflags[@]}" -o "$program" "${sources[@]}" ||
+        fail "cannot compile $program"
 }
 
 # A launcher sets $launch, the words that go before mpirun or a UCX program.

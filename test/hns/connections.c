@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* connections [DEVICE]: how connections begin and end, their credits, and RQ inline in the port. */
 
-#include "device/hns_soft.h"
-#include "rc/call.h"
+#include "device/hns/soft.h"
+#include "hns/rc/call.h"
 #include "rig.h"
 
 #include <arpa/inet.h>

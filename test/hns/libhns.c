@@ -4,7 +4,7 @@
  * requests. Their commands, rings, records and doorbells must agree.
  */
 
-#include "device/hns_verbs.h"
+#include "device/hns/verbs.h"
 #include "rig.h"
 #include "spy.h"
 

@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "hns/port.h"
 #include "proto/state.h"
-#include "test/unit/unit.h"
+#include "test/harness/unit.h"
 
 struct node {
     struct tw_transport *transport;

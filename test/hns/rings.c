@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The hns rings against the model: a QP that sends to itself. */
 
-#include "device/hns_soft.h"
+#include "device/hns/soft.h"
 #include "rig.h"
 
 #include <errno.h>

@@ -18,7 +18,7 @@ ucp_program_run()
 {
     local starter=()
 
-    program_run "$1" "$test_dir"/programs/pair.[ch] -lucp -lucs
+    program_run "$1" "$test_dir"/harness/pair.[ch] -lucp -lucs
 }
 
 mpi_program_run()

@@ -5,7 +5,7 @@
 # For needs=: the job may use the hosts `one` and `two`, and starts on `one`.
 use_two_hosts()
 {
-    local hosts=$test_dir/cli/fake-hosts
+    local hosts=$test_dir/harness/fake-hosts
 
     "$hosts" true || skip "cannot make a network namespace"
     wrap="$hosts $wrap"
@@ -26,7 +26,7 @@ other_jobs_run()
 {
     local program=$build/matrix/$stack/other-jobs
 
-    compile "$mpicc" "$program" "$test_dir/transports/other_jobs.c"
+    compile "$mpicc" "$program" "$test_dir/stub/other_jobs.c"
     run_limited "${launch[@]}" "${mpirun[@]}" "$program" "$@"
     grep -aq '^passed: parent' "$log" || fail "the parent did not reach its end"
     grep -aq "^passed: child on ${1:-}" "$log" || fail "the child did not reach its end there"
@@ -47,7 +47,7 @@ run_locality()
 {
     local program=$build/matrix/$stack/locality
 
-    compile "$mpicc" "$program" "$test_dir/transports/locality.c"
+    compile "$mpicc" "$program" "$test_dir/stub/locality.c"
     run_limited "${launch[@]}" "${mpirun[@]}" "$program"
     grep -aq '^passed: ' "$log" || fail "the program did not reach its end"
     "$judge"

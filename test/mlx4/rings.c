@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The mlx4 rings and the model's checks of them: hash, sizes, WQE bytes, numbers and states. */
 
-#include "softnic/mlx4_model.h"
-#include "test/mlx4/ends.h"
+#include "softnic/mlx4/model.h"
+#include "test/harness/mlx4_ends.h"
 #include "test/mlx4/vectors.h"
 
 #define DEPTH 8

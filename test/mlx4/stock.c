@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Sends and receives through an RSS QP with libmlx4's stock verbs, and no code of Tagwire's. */
 
+#include "test/harness/unit.h"
 #include "test/mlx4/vectors.h"
-#include "test/unit/unit.h"
 
 #include <errno.h>
 #include <infiniband/mlx4dv.h>

@@ -1,4 +1,4 @@
-TESTS += test/mtl/mtl.tap test/mtl/bench.tap
+TESTS += test/mtl/mtl.tap
 # test/run-matrix compiles the C files with Open MPI's own compiler.
-EXTRA_DIST += test/mtl/mtl.tap test/mtl/bench.tap test/mtl/rows.sh \
+EXTRA_DIST += test/mtl/mtl.tap test/mtl/rows.sh \
 	$(patsubst $(srcdir)/%,%,$(wildcard $(srcdir)/test/mtl/*.[ch]))

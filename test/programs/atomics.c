@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* UCP's 32- and 64-bit atomics: each operation's result, and two ranks racing for one word. */
-#include "pair.h"
+#include "test/harness/pair.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* UCP's blocking waits: they miss no event, and cost nothing while there is none. */
-#include "pair.h"
+#include "test/harness/pair.h"
 
 #include <poll.h>
 #include <pthread.h>

@@ -3,9 +3,9 @@
 #pragma once
 
 #include "base/compiler.h"
-#include "check/pair.h"
-#include "check/posted.h"
-#include "check/queued.h"
+#include "cli/check/pair.h"
+#include "cli/check/posted.h"
+#include "cli/check/queued.h"
 
 struct tw_case {
     struct tw_trial trial;

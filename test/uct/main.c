@@ -5,7 +5,7 @@
  */
 
 #include "cases.h"
-#include "check/features.h"
+#include "cli/check/features.h"
 #include "cli/cli.h"
 #include "test/faults/cases.h"
 #include "uct/plugin.h"

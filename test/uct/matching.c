@@ -2,7 +2,7 @@
 /* Truncation, and cancelling while messages arrive. */
 
 #include "cases.h"
-#include "check/features.h"
+#include "cli/check/features.h"
 
 /* The guard behind each buffer shows a byte too many, and the message after it must be whole. */
 static void truncate_one(struct tw_node *node, enum tw_call call, size_t length, size_t room)

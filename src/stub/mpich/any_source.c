@@ -5,7 +5,7 @@
  * before that, and the program waits for ever. So such a callback is held until the next progress.
  */
 #include "base/compiler.h"
-#include "stub/mpich/mpich.h"
+#include "stub/mpich.h"
 #include "stub/next.h"
 
 #include <pthread.h>

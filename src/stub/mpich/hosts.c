@@ -3,7 +3,7 @@
 #include "stub/mpich/hosts.h"
 
 #include "base/host.h"
-#include "stub/mpich/mpich.h"
+#include "stub/mpich.h"
 
 #include <limits.h>
 #include <string.h>

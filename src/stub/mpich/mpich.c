@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Finds out whether MPICH would keep the traffic within a host to itself, and switches that off. */
-#include "stub/mpich/mpich.h"
+#include "stub/mpich.h"
 
 #include "stub/launch.h"
 #include "stub/mpich/abi.h"

@@ -5,8 +5,8 @@
  */
 #include "base/compiler.h"
 #include "base/host.h"
+#include "stub/mpich.h"
 #include "stub/mpich/hosts.h"
-#include "stub/mpich/mpich.h"
 
 #include <pthread.h>
 #include <stdlib.h>

@@ -1,0 +1,155 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Starts the two ranks of a trial, and watches them. */
+
+#include "cli/check/pair.h"
+
+#include "base/clock.h"
+#include "cli/cli.h"
+#include "softnic/tracer.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* Ranks that run out of patience get time to say what they were waiting for. */
+#define TIME_LIMIT ((TW_NODE_PATIENCE + 2) * TW_SECOND)
+
+static void apply_settings(const char *settings)
+{
+    char *copy = tw_cli_format("%s", settings);
+    char *rest = copy;
+
+    for (char *value; (value = strsep(&rest, ";"));) {
+        char *name = tw_cli_format("UCX_TAGWIRE_%s", strsep(&value, "="));
+
+        setenv(name, value, true);
+        free(name);
+    }
+    free(copy);
+}
+
+static _Noreturn void run_rank(const struct tw_trial *trial, struct tw_node *node)
+{
+    setenv("UCX_TAGWIRE_DEVICE", node->device->name, true);
+    setenv("UCX_TAGWIRE_STATS", "y", true);
+    if (trial->settings)
+        apply_settings(trial->settings);
+
+    tw_node_open(node);
+    tw_node_exchange(node, &node->address, &node->peer_address, sizeof(node->address));
+    tw_require_ok(tw_node_connect(node, &node->peer_address, &node->ep));
+    tw_node_barrier(node);
+    node->sleeps = trial->sleeps;
+    trial->scenario(node);
+    if (node->socket >= 0) {
+        tw_require(node->failures == 0);
+        if (node->ep)
+            tw_node_flush(node, node->ep);
+        tw_node_barrier(node);
+    }
+    tw_node_close(node);
+    exit(EXIT_SUCCESS);
+}
+
+static pid_t start_rank(const struct tw_trial *trial, const struct tw_survey *device, int rank,
+                        const int sockets[2], int output)
+{
+    pid_t pid = fork();
+
+    if (pid < 0)
+        tw_cli_fail(EXIT_FAILURE, "cannot start a process: %m");
+    if (pid > 0)
+        return pid;
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    sn_tracer_admit(getppid());
+    close(sockets[!rank]);
+    dup2(output, STDOUT_FILENO);
+    dup2(output, STDERR_FILENO);
+    run_rank(trial, &(struct tw_node){.device = device, .rank = rank, .socket = sockets[rank]});
+}
+
+static void judge_exit(const struct tw_trial *trial, int rank, int status,
+                       struct tw_outcome *outcome)
+{
+    if (WIFEXITED(status)) {
+        if (WEXITSTATUS(status) != EXIT_SUCCESS)
+            outcome->verdict = WEXITSTATUS(status) == TW_NODE_EXIT_SKIPPED ? TW_SKIPPED : TW_FAILED;
+    } else if (!(trial->kills_rank_1 && rank == 1 && WTERMSIG(status) == SIGKILL)) {
+        outcome->verdict = TW_FAILED;
+        snprintf(outcome->remark, sizeof(outcome->remark), "rank %d: %s", rank,
+                 strsignal(WTERMSIG(status)));
+    }
+}
+
+/* The first rank to end badly decides. */
+static void watch_ranks(const struct tw_trial *trial, pid_t pids[2], struct tw_outcome *outcome)
+{
+    uint64_t deadline = tw_now() + TIME_LIMIT;
+    int status;
+
+    while ((pids[0] || pids[1]) && outcome->verdict == TW_PASSED) {
+        if (tw_now() > deadline) {
+            outcome->verdict = TW_FAILED;
+            snprintf(outcome->remark, sizeof(outcome->remark), "a call did not return");
+        }
+        usleep(1000);
+        for (int rank = 0; rank < 2 && outcome->verdict == TW_PASSED; rank++) {
+            if (pids[rank] && waitpid(pids[rank], &status, WNOHANG) > 0) {
+                pids[rank] = 0;
+                judge_exit(trial, rank, status, outcome);
+            }
+        }
+    }
+    for (int rank = 0; rank < 2; rank++) {
+        if (pids[rank] && kill(pids[rank], SIGKILL) == 0)
+            waitpid(pids[rank], &status, 0);
+    }
+}
+
+static void judge_proof(const char *counter, const struct tw_survey *device,
+                        struct tw_outcome *outcome)
+{
+    bool needs_list = !strcmp(counter, "nic_matched") || !strcmp(counter, "rndv_offloaded");
+
+    if (needs_list && !device->limits.nic_list_size &&
+        !tw_cli_sum_counter(counter, outcome->output))
+        counter = "host_matched";
+
+    const uint64_t sum = tw_cli_sum_counter(counter, outcome->output);
+
+    snprintf(outcome->remark, sizeof(outcome->remark), "%s=%" PRIu64, counter, sum);
+    if (sum == 0)
+        outcome->verdict = TW_FAILED;
+}
+
+void tw_trial_run(const struct tw_trial *trial, const struct tw_survey *device,
+                  struct tw_outcome *outcome)
+{
+    int output = memfd_create("tagwire-check", MFD_CLOEXEC);
+    int sockets[2];
+    pid_t pids[2];
+
+    if (output < 0 || fcntl(output, F_SETFL, O_APPEND) ||
+        socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets))
+        tw_cli_fail(EXIT_FAILURE, "cannot connect two processes: %m");
+    *outcome = (struct tw_outcome){.verdict = TW_PASSED};
+    fflush(NULL);
+    for (int rank = 0; rank < 2; rank++)
+        pids[rank] = start_rank(trial, device, rank, sockets, output);
+    close(sockets[0]);
+    close(sockets[1]);
+    watch_ranks(trial, pids, outcome);
+
+    if (pread(output, outcome->output, sizeof(outcome->output) - 1, 0) < 0)
+        tw_cli_fail(EXIT_FAILURE, "cannot read the output of the ranks: %m");
+    close(output);
+    if (outcome->verdict == TW_PASSED && trial->proof)
+        judge_proof(trial->proof, device, outcome);
+}

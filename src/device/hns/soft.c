@@ -1,0 +1,200 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Creates hns queues on the software NIC, as the kernel does on a real one. */
+
+#include "device/hns/soft.h"
+
+#include "device/soft.h"
+
+#include <stdlib.h>
+
+/* One allocation: the model's object, then the memory of the queue. */
+struct queue {
+    union {
+        struct sn_hns_cq cq;
+        struct sn_hns_qp qp;
+    };
+    _Alignas(TW_CACHE_LINE) uint8_t memory[];
+};
+
+static bool step(struct tw_hns_context *context)
+{
+    return sn_port_step(&tw_hns_soft_nic(context)->port);
+}
+
+/* Only a step or a doorbell writes a CQE, and whatever gives a step work wakes the port. */
+static bool arm(struct tw_hns_context *context, TW_UNUSED struct tw_hns_cq *cqs,
+                TW_UNUSED unsigned count)
+{
+    return sn_port_arm(&tw_hns_soft_nic(context)->port);
+}
+
+static void notify(struct sn_hns *nic, enum sn_hns_event event, TW_UNUSED void *owner)
+{
+    if (event == SN_HNS_EVENT_CQ_OVERRUN)
+        tw_container_of(nic, struct tw_hns_soft_context, nic)->base.fault =
+            "a completion queue overran";
+}
+
+static int create_cq(struct tw_hns_context *context, uint32_t depth, struct tw_hns_cq *cq,
+                     struct tw_error *error)
+{
+    struct queue *queue = tw_allocate(sizeof(*queue) + tw_hns_cq_size(depth), error);
+
+    if (!queue)
+        return -1;
+    tw_hns_cq_init(cq, depth, queue->memory);
+    cq->handle = queue;
+
+    const struct sn_hns_cq_attr attr = {.ring = cq->ring, .depth = depth, .record = cq->record};
+    if (sn_hns_cq_init(&queue->cq, tw_hns_soft_nic(context), &attr, error)) {
+        free(queue);
+        return -1;
+    }
+    return 0;
+}
+
+static void destroy_cq(TW_UNUSED struct tw_hns_context *context, struct tw_hns_cq *cq)
+{
+    free(cq->handle);
+}
+
+/* A request may be posted between arming and sleeping, and its CQE must end that sleep. */
+static void ring_doorbell(void *handle, __le64 value)
+{
+    struct sn_hns_qp *qp = handle;
+    const uint32_t produced = qp->attr.send_cq->produced;
+
+    sn_hns_qp_ring(qp, tw_hns_doorbell_parameter(value));
+    if (tw_unlikely(qp->attr.send_cq->produced != produced))
+        sn_segment_wake(qp->nic->port.segment.header);
+}
+
+static int create_qp(struct tw_hns_context *context, const struct tw_hns_shape *shape,
+                     struct tw_hns_cq *cq, struct tw_hns_qp *qp, struct tw_error *error)
+{
+    struct queue *queue = tw_allocate(sizeof(*queue) + tw_hns_qp_size(shape), error);
+
+    if (!queue)
+        return -1;
+    tw_hns_qp_init(qp, shape, queue->memory);
+
+    const struct sn_hns_qp_attr attr = {
+        .type = IBV_QPT_RC,
+        .pd = TW_SOFT_PD,
+        .buffer = queue->memory,
+        .shape = *shape,
+        .sq_record = qp->sq.record,
+        .rq_record = qp->rq.record,
+        .send_cq = cq->handle,
+        .recv_cq = cq->handle,
+        .rq_inline = context->rq_inline,
+        .access = TW_SOFT_REMOTE_ACCESS,
+    };
+    if (sn_hns_qp_init(&queue->qp, tw_hns_soft_nic(context), &attr, error)) {
+        free(queue);
+        return -1;
+    }
+    qp->sq.qpn = queue->qp.qpn;
+    qp->sq.doorbell = ring_doorbell;
+    qp->sq.handle = queue;
+    return sn_hns_qp_modify(&queue->qp, IBV_QPS_INIT, error); /* which RESET always allows */
+}
+
+static int connect_qp(TW_UNUSED struct tw_hns_context *context, struct tw_hns_qp *qp,
+                      const struct tw_hns_path *path, struct tw_error *error)
+{
+    struct sn_hns_qp *model = qp->sq.handle;
+
+    model->attr.remote_lid = sn_gid_lid(path->gid.raw);
+    model->attr.remote_qpn = path->qpn;
+    if (sn_hns_qp_modify(model, IBV_QPS_RTR, error))
+        return -1;
+    return sn_hns_qp_modify(model, IBV_QPS_RTS, error);
+}
+
+static int reach(struct tw_hns_context *context, const struct tw_hns_qp *qp, struct tw_error *error)
+{
+    const struct sn_hns_qp_attr *attr = &((const struct sn_hns_qp *)qp->sq.handle)->attr;
+
+    return tw_soft_reach(&tw_hns_soft_nic(context)->port,
+                         sn_address_node(attr->remote_lid, attr->remote_qpn), error);
+}
+
+static int flush_qp(TW_UNUSED struct tw_hns_context *context, struct tw_hns_qp *qp,
+                    struct tw_error *error)
+{
+    return sn_hns_qp_modify(qp->sq.handle, IBV_QPS_ERR, error);
+}
+
+static void destroy_qp(TW_UNUSED struct tw_hns_context *context, struct tw_hns_qp *qp)
+{
+    sn_hns_qp_destroy(qp->sq.handle);
+    free(qp->sq.handle);
+}
+
+static void close_context(struct tw_hns_context *context)
+{
+    sn_hns_close(tw_hns_soft_nic(context));
+    free(context);
+}
+
+static const struct tw_hns_context_ops context_ops = {
+    .close = close_context,
+    .step = step,
+    .arm = arm,
+    .reach = reach,
+    .flush_qp = flush_qp,
+    .create_cq = create_cq,
+    .destroy_cq = destroy_cq,
+    .create_qp = create_qp,
+    .connect_qp = connect_qp,
+    .destroy_qp = destroy_qp,
+};
+
+static struct tw_hns_context *open_context(struct tw_hns_device *device, struct tw_error *error)
+{
+    struct tw_hns_soft_context *context = tw_allocate(sizeof(*context), error);
+
+    if (!context)
+        return NULL;
+    const struct sn_port_attr attr = tw_soft_port_attr(&device->base, &context->base.fault);
+
+    if (sn_hns_open(&context->nic, &attr, error)) {
+        free(context);
+        return NULL;
+    }
+    context->nic.notify = notify;
+    context->base = (struct tw_hns_context){
+        .ops = &context_ops,
+        .gid.global.interface_id = htobe64(sn_node_lid(context->nic.port.node)),
+        .mtu = IBV_MTU_4096,
+        .rq_inline = device->rq_inline,
+        .has_atomics = true,
+        .max_cq_depth = TW_HNS_MAX_CQES,
+        .path_bytes = SN_DATA_SIZE,
+        .path_messages = SN_CELLS,
+        .event_fd = sn_port_wake_fd(&context->nic.port),
+        .fault_fd = -1,
+    };
+    return &context->base;
+}
+
+static int init(struct tw_device *base, const struct tw_device_settings *settings,
+                TW_UNUSED struct tw_error *error)
+{
+    struct tw_hns_device *device = tw_container_of(base, struct tw_hns_device, base);
+
+    device->open_context = open_context;
+    device->asks_rq_inline = settings->rq_inline;
+    device->rq_inline = settings->rq_inline && settings->soft_rq_inline;
+    return 0;
+}
+
+const struct tw_soft_family tw_hns_soft_family = {
+    .name = "soft-hns",
+    .family = TW_FAMILY_HNS,
+    .one_sided_needs_calls = true, /* to connect, and for the atomics that hip08 lacks */
+    .device_size = sizeof(struct tw_hns_device),
+    .init = init,
+    .describe = tw_hns_describe,
+};

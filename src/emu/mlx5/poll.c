@@ -1,0 +1,131 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Finds the mlx5 NIC's work in the doorbell records, and sends its events. */
+#include "emu/mlx5/mlx5.h"
+
+#include "emu/mlx5/mailbox.h"
+#include "softnic/mlx5/cqe.h"
+
+void tw_emu_mlx5_qp_report_failure(struct tw_emu_mlx5_qp *qp)
+{
+    qp->base.state = IBV_QPS_ERR;
+    if (!qp->base.srq || qp->model.attr.type == SN_MLX5_DCT)
+        return;
+    tw_emu_mlx5_publish(&qp->base.object, MB_EVENT_LAST_WQE);
+    if (!qp->base.object.is_devx)
+        tw_emu_event_raise(&qp->base.object, IBV_EVENT_QP_LAST_WQE_REACHED);
+}
+
+static void cq_signal(struct tw_emu_mlx5_cq *cq)
+{
+    tw_emu_mlx5_publish(&cq->base.object, MB_EVENT_COMPLETION);
+    tw_emu_cq_notify(&cq->base);
+}
+
+void tw_emu_mlx5_notify(TW_UNUSED struct sn_mlx5 *nic, enum sn_mlx5_event event, void *owner)
+{
+    struct tw_emu_mlx5_cq *cq = owner;
+
+    if (event == SN_MLX5_EVENT_DEVICE_FAILED)
+        tw_emu_event_raise_fatal();
+    else if (event == SN_MLX5_EVENT_QP_FAILED)
+        tw_emu_mlx5_qp_report_failure(owner);
+    else if (event == SN_MLX5_EVENT_COMPLETION)
+        cq_signal(cq);
+    else if (cq->base.object.is_devx)
+        tw_emu_mlx5_publish(&cq->base.object, MB_EVENT_CQ_ERROR);
+    else
+        tw_emu_event_raise(&cq->base.object, IBV_EVENT_CQ_ERR);
+}
+
+/* Whether the event that REQUEST asks for is due at once, for a CQE that is already there. */
+static bool cq_is_due(const struct sn_mlx5_cq *cq, uint32_t request)
+{
+    const uint32_t unseen = (cq->produced - request) & TW_MLX5_COUNTER_MASK;
+
+    if (!(request & TW_EMU_ARM_SOLICITED))
+        return unseen > 0;
+    for (uint32_t age = 1; age <= tw_min(unseen, cq->attr.depth); age++) {
+        const size_t index = (cq->produced - age) & (cq->attr.depth - 1);
+        const uint8_t op_own = cq->attr.ring[(index + 1) * cq->attr.entry_size - 1];
+
+        if (op_own & SN_MLX5_CQE_SOLICITED || op_own >> 4 >= MLX5_CQE_REQ_ERR)
+            return true;
+    }
+    return false;
+}
+
+static void cq_poll(struct tw_emu_mlx5_cq *cq)
+{
+    __be32 *record = &cq->record[TW_MLX5_CQ_ARM];
+
+    if (__atomic_load_n(record, __ATOMIC_ACQUIRE) == TW_EMU_ARM_READ) {
+        cq->cq_doorbells = cq->uar->cq_doorbells;
+        return;
+    }
+    if (tw_emu.settings.strict && !tw_emu_mlx5_cq_is_rung(cq))
+        return;
+
+    const uint32_t request =
+        be32toh(__atomic_exchange_n(record, TW_EMU_ARM_READ, __ATOMIC_ACQ_REL));
+
+    if (cq_is_due(&cq->model, request)) {
+        cq->model.arming = SN_MLX5_UNARMED;
+        cq_signal(cq);
+    } else if (cq->model.arming != SN_MLX5_ARMED) {
+        cq->model.arming = request & TW_EMU_ARM_SOLICITED ? SN_MLX5_ARMED_SOLICITED : SN_MLX5_ARMED;
+    }
+}
+
+static void srq_report_failure(struct tw_emu_mlx5_srq *srq)
+{
+    srq->has_failed = true;
+    if (srq->base.object.is_devx)
+        tw_emu_mlx5_publish(&srq->base.object, MB_EVENT_SRQ_ERROR);
+    else
+        tw_emu_event_raise(&srq->base.object, IBV_EVENT_SRQ_ERR);
+}
+
+static void srq_poll(struct tw_emu_mlx5_srq *srq)
+{
+    const struct sn_mlx5_rq *rq = &srq->model;
+
+    if (tw_emu.settings.event == TW_EMU_EVENT_SRQ_ERROR && srq->base.object.holders &&
+        !srq->has_failed)
+        srq_report_failure(srq);
+    if (srq->base.limit && (uint16_t)(be32toh(*rq->attr.record) - rq->taken) < srq->base.limit) {
+        srq->base.limit = 0;
+        tw_emu_event_raise(&srq->base.object, IBV_EVENT_SRQ_LIMIT_REACHED);
+    }
+}
+
+static bool qp_poll(struct tw_emu_mlx5_qp *qp)
+{
+    struct sn_mlx5_qp *model = &qp->model;
+    const uint16_t before = model->head;
+    struct tw_error error;
+
+    if (model->state < IBV_QPS_RTS || !model->attr.sq_depth)
+        return false;
+    if (tw_emu.settings.strict && !tw_emu_mlx5_qp_is_rung(qp))
+        return false;
+    if (model->state == IBV_QPS_ERR) /* flushes what has been posted since, receives too */
+        sn_mlx5_qp_modify(model, IBV_QPS_ERR, &error);
+    else if (!model->stall.is_listed)
+        sn_mlx5_command_doorbell(model); /* only APPENDs can be fast: sends await delivery here */
+    return model->head != before;
+}
+
+bool tw_emu_mlx5_poll(void)
+{
+    bool worked = false;
+
+    if (tw_emu.settings.strict)
+        tw_emu_mlx5_doorbells_collect();
+    for (void *qp = tw_emu_object_first(TW_EMU_QP); qp; qp = tw_emu_object_next(qp))
+        worked |= qp_poll(qp);
+    for (void *cq = tw_emu_object_first(TW_EMU_CQ); cq; cq = tw_emu_object_next(cq))
+        cq_poll(cq);
+    for (void *srq = tw_emu_object_first(TW_EMU_SRQ); srq; srq = tw_emu_object_next(srq))
+        srq_poll(srq);
+    return worked;
+}

@@ -1,0 +1,67 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The consumer's side of an mlx5 completion queue with 64-byte entries. */
+#pragma once
+
+#include "base/compiler.h"
+#include "hw/barrier.h"
+#include "hw/mlx5/format.h"
+
+#include <stdbool.h>
+
+struct tw_mlx5_cq {
+    struct mlx5_cqe64 *ring;
+    uint32_t depth;
+    uint32_t consumed;
+    volatile __be32 *record;
+    void *handle; /* the device's */
+};
+
+/* Marks every entry of a new ring as not yet written. */
+void tw_mlx5_cq_format(struct tw_mlx5_cq *cq);
+
+typedef bool tw_mlx5_cqe_filter(const struct mlx5_cqe64 *cqe, void *argument);
+
+/* Takes out the waiting CQEs for which DROP, asked in arrival order, says true. */
+void tw_mlx5_cq_clean(struct tw_mlx5_cq *cq, tw_mlx5_cqe_filter *drop, void *argument);
+
+/* The CQE with this running number, or NULL if the NIC has not written it yet. */
+TW_INLINE struct mlx5_cqe64 *tw_mlx5_cq_at(const struct tw_mlx5_cq *cq, uint32_t number)
+{
+    struct mlx5_cqe64 *cqe = &cq->ring[number & (cq->depth - 1)];
+    uint8_t op_own = *(volatile uint8_t *)&cqe->op_own;
+
+    /* The owner bit is the parity of the lap on which the NIC wrote the entry. */
+    if ((op_own & MLX5_CQE_OWNER_MASK) != !!(number & cq->depth) || op_own >> 4 == MLX5_CQE_INVALID)
+        return NULL;
+    tw_barrier_from_device(); /* or the rest of the entry could be read from the lap before */
+    return cqe;
+}
+
+TW_INLINE struct mlx5_cqe64 *tw_mlx5_cq_peek(const struct tw_mlx5_cq *cq)
+{
+    return tw_mlx5_cq_at(cq, cq->consumed);
+}
+
+/* The same, but NULL too unless it has this opcode and no flags. */
+TW_INLINE struct mlx5_cqe64 *tw_mlx5_cq_peek_plain(const struct tw_mlx5_cq *cq, unsigned opcode)
+{
+    struct mlx5_cqe64 *cqe = &cq->ring[cq->consumed & (cq->depth - 1)];
+
+    if (*(volatile uint8_t *)&cqe->op_own != (opcode << 4 | !!(cq->consumed & cq->depth)))
+        return NULL;
+    tw_barrier_from_device();
+    return cqe;
+}
+
+/* Gives the consumed entries back to the NIC. */
+TW_INLINE void tw_mlx5_cq_release(struct tw_mlx5_cq *cq)
+{
+    tw_barrier_from_device(); /* finish reading them first */
+    cq->record[TW_MLX5_CQ_CONSUMED] = htobe32(cq->consumed & TW_MLX5_COUNTER_MASK);
+}
+
+TW_INLINE void tw_mlx5_cq_pop(struct tw_mlx5_cq *cq)
+{
+    cq->consumed++;
+    tw_mlx5_cq_release(cq);
+}

@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The defaults and the ranges of the iface settings. */
+
+#include "port/settings.h"
+
+#include "base/compiler.h"
+
+#include <errno.h>
+
+void tw_settings_init(struct tw_settings *settings)
+{
+    *settings = (struct tw_settings){
+        .segment_size = TW_DEFAULT_SEGMENT_SIZE,
+        .rx_depth = TW_DEFAULT_RX_DEPTH,
+        .tx_depth = TW_DEFAULT_TX_DEPTH,
+        .window = TW_DEFAULT_WINDOW,
+        .list_size = TW_DEFAULT_LIST_SIZE,
+        .initiators = TW_DEFAULT_INITIATORS,
+        .rss_queues = "auto",
+        .rss_key = "auto",
+        .rss_fields = "auto",
+        .mtu = TW_DEFAULT_MTU,
+        .timeout = TW_DEFAULT_TIMEOUT,
+    };
+}
+
+int tw_settings_check(const struct tw_settings *settings, struct tw_error *error)
+{
+    const struct {
+        const char *name;
+        size_t value, least, most;
+    } ranges[] = {
+        {"SEG_SIZE", settings->segment_size, 1024, 65536},
+        {"RX_QUEUE_LEN", settings->rx_depth, 64, 16384}, /* a ConnectX wants 33 buffers posted */
+        {"TX_QUEUE_LEN", settings->tx_depth, 16, 16384},
+        {"WINDOW", settings->window, 1, 65536},
+        {"TM_LIST_SIZE", settings->list_size, 0, 16383},
+        {"NUM_DCI", settings->initiators, 1, TW_MAX_INITIATORS},
+    };
+
+    for (size_t i = 0; i < TW_COUNT(ranges); i++)
+        if (ranges[i].value < ranges[i].least || ranges[i].value > ranges[i].most)
+            return tw_fail(error, EINVAL, "UCX_TAGWIRE_%s is %zu; valid values are %zu to %zu",
+                           ranges[i].name, ranges[i].value, ranges[i].least, ranges[i].most);
+    return 0;
+}

@@ -1,0 +1,412 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * Receives a message: it takes an entry of the tag list or the next receive WQE, and yields CQEs.
+ *
+ * The fast path is this same code, compiled again for a constant sn_mlx5_path. It takes eager
+ * messages with no flags, for a DC target whose list no sender is matching against. At anything
+ * else it returns SN_AGAIN before it has changed anything, and the general path takes the message.
+ */
+
+#include "softnic/mlx5/cqe.h"
+#include "softnic/mlx5/wqe.h"
+
+/* mlx5_cqe64.flags_rqpn */
+#define CQE_HEADER_IN_DATA (1u << 28)
+#define CQE_ROCE_IPV4      (1u << 25)
+
+/* The message that is being received. The messages of a batch differ only in DATA. */
+struct arrival {
+    enum sn_mlx5_path path;
+    const struct sn_packet *packet;
+    const uint8_t *data;
+    uint32_t length;
+    struct sn_mlx5_qp *qp;
+    struct sn_mlx5_rq *rq;
+    struct sn_mlx5 *nic;
+    struct sn_mlx5_writer writer;
+    struct sn_mlx5_cqe cqe; /* what all its CQEs say */
+    bool is_in_order;       /* it is being matched by match_oldest */
+    struct sn_taglist list; /* a copy of the queue's, which can stay in registers */
+
+    /* In a batch, the last key that was checked admits the payload from LOWEST to LOWEST + SPAN. */
+    uint64_t lkey;
+    uint64_t lowest;
+    uint64_t span;
+};
+
+TW_INLINE bool is_fast(const struct arrival *arrival)
+{
+    return arrival->path != SN_MLX5_GENERAL;
+}
+
+TW_INLINE struct arrival arrive(struct sn_mlx5 *nic, struct sn_mlx5_qp *qp,
+                                const struct sn_packet *packet, const void *data, uint32_t length,
+                                enum sn_mlx5_path path)
+{
+    const bool is_general = path == SN_MLX5_GENERAL;
+    struct sn_mlx5_rq *rq = qp->attr.rq;
+
+    return (struct arrival){
+        .path = path,
+        .packet = packet,
+        .data = data,
+        .length = length,
+        .qp = qp,
+        .rq = rq,
+        .nic = nic,
+        .writer = sn_mlx5_writer(is_general ? sn_mlx5_qp_recv_cq(qp) : rq->attr.cq, qp),
+        .cqe = sn_mlx5_cqe_of_message(is_general ? packet->kind : SN_OP_SEND, packet->immediate,
+                                      packet->source_node, packet->source_qp),
+        .list = rq->list,
+        .lkey = UINT64_MAX,
+    };
+}
+
+TW_COLD static enum sn_status refuse(struct sn_mlx5_qp *qp, enum sn_status status)
+{
+    if (qp->attr.type == SN_MLX5_RC) /* the other kinds serve many senders, and carry on */
+        sn_mlx5_qp_fail(qp);
+    return status == SN_LOCAL_LENGTH ? SN_REMOTE_INVALID : SN_REMOTE_OPERATION;
+}
+
+/* Makes the message part of its CQE, if the QP asks for that and it fits. */
+TW_INLINE bool put_in_cqe(const struct arrival *arrival, struct sn_mlx5_cqe *cqe)
+{
+    const uint32_t length = arrival->length;
+    sn_word_pair front[] = {cqe->header, cqe->source};
+
+    if (!is_fast(arrival) && (length == 0 || length > arrival->qp->attr.inline_scatter))
+        return false;
+    if (length > sizeof(front)) {
+        cqe->wide_message =
+            length <= arrival->writer.cq->attr.entry_size / 2 ? arrival->data : NULL;
+        return cqe->wide_message;
+    }
+    /* A whole cell can be read, however short its message. */
+    memcpy(front, arrival->data, is_fast(arrival) ? sizeof(front) : length);
+    cqe->header = front[0];
+    cqe->source = front[1];
+    cqe->holds_message = true;
+    return true;
+}
+
+/* Puts the message into the next receive WQE. EVENT is the CQE's app_op, or 0. */
+TW_INLINE enum sn_status deliver(struct arrival *arrival, uint8_t event)
+{
+    const bool is_datagram = !is_fast(arrival) && arrival->qp->attr.type == SN_MLX5_UD;
+    const uint32_t offset = is_datagram ? sizeof(struct ibv_grh) : 0;
+    struct sn_mlx5_cqe cqe = arrival->cqe;
+    const struct mlx5_wqe_data_seg *segments = sn_mlx5_rq_take(arrival->rq, &cqe.wqe_counter);
+
+    if (tw_unlikely(!segments))
+        return is_datagram ? SN_OK : SN_AGAIN;
+    cqe.event = event;
+    cqe.byte_count = offset + arrival->length;
+    if (!is_fast(arrival) && tw_unlikely(!arrival->data)) {
+        cqe.opcode = MLX5_CQE_RESP_WR_IMM;
+    } else if ((is_datagram || !put_in_cqe(arrival, &cqe)) &&
+               tw_likely(!arrival->writer.cq->overrun)) {
+        cqe.status =
+            sn_mlx5_rq_scatter(arrival->rq, segments, offset, arrival->data, arrival->length);
+        if (tw_unlikely(is_datagram) && arrival->nic->is_roce && cqe.status == SN_OK) {
+            sn_mlx5_rq_add_ip_header(arrival->rq, segments, arrival->packet->source_node);
+            cqe.source[1] |= htobe64((uint64_t)(CQE_HEADER_IN_DATA | CQE_ROCE_IPV4) << 32);
+        }
+    }
+    sn_mlx5_cqe_write(&arrival->writer, cqe);
+    return tw_likely(cqe.status == SN_OK) ? SN_OK : refuse(arrival->qp, cqe.status);
+}
+
+/* SN_OK if LENGTH bytes may be written to the entry's buffer. */
+TW_INLINE enum sn_status check_buffer(struct arrival *arrival, const struct sn_tag *entry,
+                                      uint32_t length)
+{
+    if (tw_unlikely(length > entry->length))
+        return SN_LOCAL_LENGTH;
+    if (arrival->path == SN_MLX5_FAST_BATCH && tw_likely(entry->lkey == arrival->lkey) &&
+        tw_likely(entry->address - arrival->lowest <= arrival->span))
+        return SN_OK;
+
+    const struct sn_region *region = &arrival->nic->port.memory->regions[sn_key_index(entry->lkey)];
+
+    if (tw_unlikely(!sn_region_allows(region, entry->lkey, arrival->rq->attr.pd, entry->address,
+                                      length, IBV_ACCESS_LOCAL_WRITE) ||
+                    entry->address == 0))
+        return length ? SN_LOCAL_PROTECTION : SN_OK;
+    arrival->lkey = entry->lkey;
+    arrival->lowest = tw_max(region->address, 1);
+    arrival->span = region->address + region->length - length - arrival->lowest;
+    return SN_OK;
+}
+
+/* Takes the entry off the list. False if a sender has it: the general path then announces that. */
+TW_INLINE bool take(struct arrival *arrival, struct sn_tag *entry, size_t slot)
+{
+    struct sn_mlx5_rq *rq = arrival->rq;
+
+    if (!is_fast(arrival)) {
+        if (tw_unlikely(!sn_taglist_take(&rq->list, slot, SN_TAG_TAKEN))) {
+            sn_mlx5_announce(rq, slot);
+            return false;
+        }
+    } else if (arrival->is_in_order) {
+        const size_t younger = entry->younger;
+
+        arrival->list.tags[arrival->list.slots].younger = younger;
+        arrival->list.tags[younger].older = arrival->list.slots;
+        entry->place = SN_TAG_UNLISTED;
+    } else if (tw_likely(sn_tag_phase(atomic_load_explicit(&entry->state, memory_order_relaxed)) ==
+                         SN_TAG_POSTED)) {
+        sn_taglist_unlist(&rq->list, slot);
+    } else {
+        return false;
+    }
+    arrival->nic->counters.matches++;
+    return true;
+}
+
+/* Copies the message from OFFSET on into the entry's buffer. False if the entry was not taken. */
+TW_INLINE bool land(struct arrival *arrival, struct sn_tag *entry, size_t slot, uint32_t offset,
+                    uint8_t event)
+{
+    const uint32_t length = arrival->length - offset;
+    void *buffer = (void *)(uintptr_t)entry->address;
+    const enum sn_status status = check_buffer(arrival, entry, length);
+    struct sn_mlx5_cqe cqe = arrival->cqe;
+
+    if ((is_fast(arrival) && tw_unlikely(status != SN_OK)) || !take(arrival, entry, slot))
+        return false;
+    if (tw_likely(status == SN_OK))
+        tw_copy(buffer, arrival->data + offset, length);
+    atomic_store_explicit(&entry->state, SN_TAG_FREE, memory_order_relaxed);
+
+    cqe.slot = slot;
+    cqe.byte_count = length;
+    /* Hardware reports the match at a message's first packet, and the data after its last. */
+    if (event == TW_MLX5_TM_CONSUMED_MSG && tw_unlikely(arrival->length > SN_MLX5_MTU)) {
+        sn_mlx5_cqe_write_match(&arrival->writer, cqe, arrival->data, TW_MLX5_TM_CONSUMED, SN_OK);
+        sn_mlx5_cqe_write_match(&arrival->writer, cqe, arrival->data, TW_MLX5_TM_EXPECTED, status);
+    } else {
+        sn_mlx5_cqe_write_match(&arrival->writer, cqe, arrival->data, event, status);
+    }
+    return true;
+}
+
+enum outcome {
+    OUTCOME_MATCHED,
+    OUTCOME_WAIT,
+    OUTCOME_LOOK_AGAIN,
+};
+
+TW_INLINE enum outcome match_rendezvous(struct arrival *arrival, struct sn_tag *entry, size_t slot)
+{
+    struct sn_mlx5_rq *rq = arrival->rq;
+    const struct sn_packet *packet = arrival->packet;
+    struct sn_rndv rndv;
+    struct sn_match match;
+    enum sn_status status = SN_OK;
+
+    if (!arrival->qp->attr.offloads_rndv ||
+        !sn_rndv_parse(&rndv, sn_port_target(&arrival->nic->port, packet->target), packet,
+                       arrival->data, arrival->length) ||
+        rndv.length > entry->length)
+        return land(arrival, entry, slot, 0, TW_MLX5_TM_CONSUMED_MSG_SW_RNDV) ? OUTCOME_MATCHED
+                                                                              : OUTCOME_LOOK_AGAIN;
+
+    struct sn_mlx5_fetch *fetch = sn_mlx5_fetch_prepare(arrival->nic, &rndv, &status);
+
+    /* The request waits unmatched, so that its sender can finish it if this NIC is not polled. */
+    if (status == SN_AGAIN)
+        return OUTCOME_WAIT;
+    if (!take(arrival, entry, slot)) {
+        sn_mlx5_fetch_discard(fetch);
+        return OUTCOME_LOOK_AGAIN;
+    }
+    sn_match_init(&match, packet, arrival->data, rndv.length, slot);
+    sn_mlx5_match_report(rq, &match, TW_MLX5_TM_CONSUMED, SN_OK);
+    if (fetch)
+        sn_mlx5_fetch_start(fetch, rq, &match);
+    else
+        sn_mlx5_match_finish(rq, &match, TW_MLX5_TM_EXPECTED, status);
+    return OUTCOME_MATCHED;
+}
+
+TW_INLINE uint64_t tag_of(const struct arrival *arrival)
+{
+    return ((const struct ibv_tmh *)arrival->data)->tag;
+}
+
+TW_INLINE bool land_eager(struct arrival *arrival, struct sn_tag *entry, size_t slot)
+{
+    return land(arrival, entry, slot, sizeof(struct ibv_tmh), TW_MLX5_TM_CONSUMED_MSG);
+}
+
+/* Most messages are for the oldest entry, which the fast path tries before it searches. */
+TW_INLINE bool match_oldest(struct arrival *arrival)
+{
+    const struct sn_taglist *list = &arrival->list;
+    const size_t slot = list->tags[list->slots].younger;
+    struct sn_tag *entry = &list->tags[slot];
+    const uint64_t state = atomic_load_explicit(&entry->state, memory_order_relaxed);
+
+    /* In an empty list this is the entry that closes the ring, which is never posted. */
+    return tw_likely(sn_tag_phase(state) == SN_TAG_POSTED &&
+                     sn_tag_order(state) < list->header->active_below &&
+                     sn_tag_matches(entry, tag_of(arrival))) &&
+           land_eager(arrival, entry, slot);
+}
+
+TW_INLINE enum sn_status deliver_unexpected(struct arrival *arrival)
+{
+    /* The fast path takes only those that go into their CQE. */
+    if (arrival->path == SN_MLX5_FAST || (is_fast(arrival) && arrival->length > SN_MLX5_CQE_DATA))
+        return SN_AGAIN;
+
+    const enum sn_status status = deliver(arrival, TW_MLX5_TM_UNEXPECTED);
+
+    if (status != SN_AGAIN) {
+        arrival->rq->unexpected++;
+        arrival->nic->counters.unexpected++;
+    }
+    return status;
+}
+
+TW_INLINE enum sn_status match(struct arrival *arrival)
+{
+    struct sn_mlx5_rq *rq = arrival->rq;
+
+    for (size_t slot; (slot = sn_taglist_find(&rq->list, tag_of(arrival))) != SN_NO_SLOT;) {
+        struct sn_tag *entry = &arrival->list.tags[slot];
+
+        if (!is_fast(arrival) && arrival->data[0] == IBV_TMH_RNDV) {
+            const enum outcome outcome = match_rendezvous(arrival, entry, slot);
+
+            if (outcome != OUTCOME_LOOK_AGAIN)
+                return outcome == OUTCOME_WAIT ? SN_AGAIN : SN_OK;
+        } else if (land_eager(arrival, entry, slot)) {
+            return SN_OK;
+        } else if (is_fast(arrival)) {
+            return SN_AGAIN;
+        }
+    }
+
+    return deliver_unexpected(arrival);
+}
+
+/* On a wire a request is acknowledged before its FIN arrives, so its CQE must come first too. */
+TW_COLD static bool overtakes_answer(const struct sn_mlx5_qp *qp, const void *data, uint32_t length)
+{
+    const struct ibv_tmh *header = data;
+
+    return qp->stall.is_listed && header && length >= sizeof(*header) &&
+           header->opcode == IBV_TMH_FIN && header->app_ctx == qp->unanswered_context;
+}
+
+/* A message that can have no CQE is not written, and the QP fails so that its senders notice. */
+TW_COLD static enum sn_status drop_for_overrun(struct sn_mlx5_qp *qp)
+{
+    sn_mlx5_cq_overrun(sn_mlx5_qp_recv_cq(qp));
+    sn_mlx5_qp_fail(qp);
+    return SN_UNREACHABLE;
+}
+
+enum sn_status sn_mlx5_receive(struct sn_port *port, const struct sn_packet *packet,
+                               const void *data, uint32_t length)
+{
+    struct sn_mlx5_qp *qp = sn_qp_find(&sn_mlx5_of(port)->qps, packet->target);
+
+    if (tw_unlikely(!sn_mlx5_qp_can_receive(qp)))
+        return SN_UNREACHABLE;
+
+    struct arrival arrival = arrive(sn_mlx5_of(port), qp, packet, data, length, SN_MLX5_GENERAL);
+    const bool has_list = arrival.rq->attr.list_slots;
+
+    if (tw_unlikely(sn_mlx5_cq_room(arrival.writer.cq) == 0))
+        return drop_for_overrun(qp);
+    if (has_list && data && sn_is_tagged(data, length))
+        return match(&arrival);
+    if (tw_unlikely(qp->unanswered_rndv) && overtakes_answer(qp, data, length))
+        return SN_AGAIN;
+    return deliver(&arrival, has_list ? TW_MLX5_TM_NO_TAG : 0);
+}
+
+/* Adjacent packets that are received together. */
+struct batch {
+    const struct sn_packet *next;
+    const struct sn_packet *end;
+    uint64_t first_word; /* of each packet */
+    uint32_t source_node;
+};
+
+/* Moves past a message. True if the next has been sent, and is an eager message like the first. */
+TW_INLINE bool batch_continues(struct batch *batch, struct arrival *arrival)
+{
+    const struct sn_packet *packet = ++batch->next;
+
+    if (arrival->path != SN_MLX5_FAST_BATCH)
+        return false;
+    __builtin_prefetch(packet + 8);
+    arrival->data = packet->bytes;
+    return tw_likely(packet != batch->end) &&
+           tw_likely(__atomic_load_n((const uint64_t *)packet, __ATOMIC_ACQUIRE) ==
+                     batch->first_word) &&
+           tw_likely(packet->source_node == batch->source_node) &&
+           tw_likely(packet->bytes[0] == IBV_TMH_EAGER);
+}
+
+TW_INLINE unsigned receive_fast(struct sn_port *port, const struct sn_packet *first,
+                                const uint8_t *data, unsigned most, enum sn_mlx5_path path)
+{
+    struct sn_mlx5_qp *qp = sn_qp_find(&sn_mlx5_of(port)->qps, first->target);
+    const uint32_t length = first->length;
+
+    if (tw_unlikely(length < sizeof(struct ibv_tmh) ||
+                    (path != SN_MLX5_FAST && length > SN_PACKET_INLINE) ||
+                    data[0] != IBV_TMH_EAGER || !qp || !(qp->fast_paths & SN_MLX5_FAST_RECEIVES)))
+        return 0;
+
+    struct arrival arrival = arrive(sn_mlx5_of(port), qp, first, data, length, path);
+    const bool has_index = arrival.list.header->mask_count > 0; /* of entries older than the rest */
+    const int32_t room = sn_mlx5_writer_reserve(&arrival.writer);
+    struct batch batch = {first, first + tw_min(most, room), *(const uint64_t *)first,
+                          first->source_node};
+
+    if (tw_unlikely(room < 2)) /* a long message has two CQEs */
+        return 0;
+    /* The first two loops spare the search, for an empty list and for messages in posting order. */
+    if (!has_index && arrival.list.tags[arrival.list.slots].younger == arrival.list.slots) {
+        while (deliver_unexpected(&arrival) != SN_AGAIN && batch_continues(&batch, &arrival))
+            continue;
+    } else {
+        arrival.is_in_order = true;
+        while (!has_index && match_oldest(&arrival) && batch_continues(&batch, &arrival))
+            continue;
+        arrival.is_in_order = false;
+        arrival.data = data;
+        /* A single small message that needs the search comes back as a batch. */
+        if (path != SN_MLX5_FAST_SMALL && batch.next == first)
+            while (match(&arrival) != SN_AGAIN && batch_continues(&batch, &arrival))
+                continue;
+    }
+    sn_mlx5_writer_finish(&arrival.writer);
+    return batch.next - first;
+}
+
+TW_FLATTEN static bool receive_small(struct sn_port *port, const struct sn_packet *packet)
+{
+    return receive_fast(port, packet, packet->bytes, 1, SN_MLX5_FAST_SMALL);
+}
+
+TW_FLATTEN static unsigned receive_batch(struct sn_port *port, const struct sn_packet *first,
+                                         unsigned most)
+{
+    return receive_fast(port, first, first->bytes, most, SN_MLX5_FAST_BATCH);
+}
+
+TW_FLATTEN static bool receive_long(struct sn_port *port, const struct sn_packet *packet,
+                                    const void *data)
+{
+    return receive_fast(port, packet, data, 1, SN_MLX5_FAST);
+}
+
+const struct sn_fast_path sn_mlx5_fast_path = {receive_small, receive_batch, receive_long};

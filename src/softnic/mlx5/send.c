@@ -1,0 +1,366 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * Executes the WQEs of an mlx5 send queue, one at a time and in order.
+ *
+ * The fast path is this same code, compiled again for a constant sn_mlx5_path. It takes a doorbell
+ * for one new SEND of a DC initiator, or for one APPEND. Where it would have to wait or to fail it
+ * gives up before it has sent anything, and the general path starts afresh.
+ */
+
+#include "softnic/mlx5/cqe.h"
+#include "softnic/mlx5/list.h"
+#include "softnic/mlx5/wqe.h"
+#include "softnic/push.h"
+
+#define GIVING_UP_TIME (250 * TW_MILLISECOND)
+
+#define PREFETCHED_CELL 16 /* after the one that is being written */
+
+TW_INLINE enum sn_status route(struct sn_mlx5_qp *qp, struct sn_destination to,
+                               enum sn_mlx5_path path)
+{
+    if (path == SN_MLX5_FAST_SMALL)
+        return sn_route_leads_to(&qp->route, to) ? SN_OK : SN_AGAIN;
+    return sn_route_find(&qp->route, to);
+}
+
+/* Routes the WQE, which is left after its address vector, and gives the QP that it goes to. */
+TW_INLINE enum sn_status address(struct sn_mlx5_qp *qp, struct sn_mlx5_wqe *wqe, uint32_t *qpn,
+                                 enum sn_mlx5_path path)
+{
+    const enum sn_mlx5_qp_type type = path == SN_MLX5_GENERAL ? qp->attr.type : SN_MLX5_DCI;
+
+    if (type == SN_MLX5_RC) {
+        *qpn = qp->attr.remote_qpn;
+        return route(
+            qp, (struct sn_destination){SN_SERVICE_CONNECTED, qp->attr.remote_lid, *qpn, 0}, path);
+    }
+    const struct mlx5_wqe_av *av = sn_mlx5_wqe_take_av(wqe);
+
+    if (!av || (path == SN_MLX5_FAST_SMALL && tw_mlx5_av_is_extended(av)))
+        return SN_LOCAL_OPERATION;
+
+    const uint64_t word = be64toh(*(const __be64 *)&av->dqp_dct); /* from there to rlid */
+    const uint16_t lid = tw_unlikely(tw_mlx5_av_is_extended(av)) && qp->nic->is_roce
+                             ? sn_gid_lid(av->rgid)
+                             : (uint16_t)word;
+
+    *qpn = word >> 32 & TW_MLX5_QPN_MASK;
+    if (tw_likely(type == SN_MLX5_DCI))
+        return route(
+            qp, (struct sn_destination){SN_SERVICE_DYNAMIC, lid, *qpn, be64toh(av->key.dc_key)},
+            path);
+    /* A Q_Key with its top bit set stands for the QP's own. */
+    const uint32_t qkey = be32toh(av->key.qkey.qkey);
+    return route(
+        qp,
+        (struct sn_destination){SN_SERVICE_DATAGRAM, lid, *qpn, qkey >> 31 ? qp->attr.key : qkey},
+        path);
+}
+
+TW_INLINE struct sn_request request_to(const struct sn_mlx5_qp *qp, uint32_t qpn)
+{
+    return (struct sn_request){
+        .kind = SN_OP_SEND,
+        .target = sn_qpn_index(qpn),
+        .source_qp = sn_qpn_index(qp->qpn),
+        .source_node = qp->nic->port.node,
+    };
+}
+
+/* The NIC answers 8-byte atomics in host order, and 4-byte ones in big-endian order. */
+static void store_reply(const struct sn_mlx5_work *work, uint64_t value)
+{
+    const uint32_t narrow = htobe32(value);
+
+    memcpy(work->atomic_reply, work->atomic.size == 8 ? (const void *)&value : &narrow,
+           work->atomic.size);
+}
+
+struct rendezvous {
+    struct ibv_tmh tmh;
+    struct ibv_rvh rvh;
+};
+
+TW_INLINE bool is_rendezvous(const struct sn_request *request, struct rendezvous *headers)
+{
+    const struct iovec *first = request->local.items;
+
+    if ((request->kind & SN_OP_MASK) != SN_OP_SEND || request->length < sizeof(*headers))
+        return false;
+    /* The first byte mostly says no, and spares the gathering. */
+    if (first->iov_len > 0 && tw_likely(*(const uint8_t *)first->iov_base != IBV_TMH_RNDV))
+        return false;
+    sn_spans_gather(request->local, 0, headers, sizeof(*headers));
+    return headers->tmh.opcode == IBV_TMH_RNDV;
+}
+
+TW_COLD static void note_unanswered(struct sn_mlx5_qp *qp, const struct sn_request *request)
+{
+    struct rendezvous headers;
+
+    qp->unanswered_rndv = request && is_rendezvous(request, &headers);
+    if (qp->unanswered_rndv)
+        qp->unanswered_context = headers.tmh.app_ctx;
+}
+
+TW_NOINLINE static void await_reader(const struct sn_mlx5_qp *qp, const struct ibv_rvh *rvh)
+{
+    struct sn_link *link = qp->route.link;
+
+    link->urgent_until = link->tail;
+    /* A request that has awaited its delivery is being read already, and may even be finished. */
+    if (!qp->attr.awaits_delivery)
+        sn_push_anticipate(link, rvh, qp->attr.pd);
+}
+
+/* For the fast path: sends a message that takes one packet, unless it would have to wait. */
+TW_INLINE enum sn_status send_at_once(struct sn_link *link, const struct sn_request *request)
+{
+    return request->length <= SN_MAX_FRAGMENT && sn_link_is_clear(link) &&
+                   sn_request_put_packet(link, request, &(uint32_t){0}, SN_OP_SEND)
+               ? SN_OK
+               : SN_AGAIN;
+}
+
+TW_INLINE enum sn_status transmit(struct sn_mlx5_qp *qp, struct sn_mlx5_wqe wqe,
+                                  uint32_t *byte_count, enum sn_mlx5_path path)
+{
+    const bool is_fast = path != SN_MLX5_GENERAL;
+    struct sn_mlx5_work work;
+    struct rendezvous headers;
+    uint32_t qpn = 0;
+    enum sn_status status = address(qp, &wqe, &qpn, path);
+
+    if (tw_unlikely(status != SN_OK))
+        return status;
+    work.request = request_to(qp, qpn);
+    status =
+        is_fast ? sn_mlx5_wqe_parse_data(qp, &wqe, 0, &work) : sn_mlx5_wqe_parse(qp, &wqe, &work);
+    if (!is_fast && tw_unlikely(qp->ahead.first) && qp->ahead.first->number == qp->head)
+        work.request.local = (struct sn_spans){&qp->ahead.first->span, 1};
+    if (status == SN_OK)
+        status = is_fast ? send_at_once(qp->route.link, &work.request)
+                         : sn_request_run(qp->route.link, &work.request, &qp->route.cursor);
+    if (!is_fast && tw_unlikely(qp->attr.awaits_delivery))
+        note_unanswered(qp, status == SN_AGAIN ? &work.request : NULL);
+    if (status != SN_OK)
+        return status;
+
+    *byte_count = work.request.length;
+    if (!is_fast && work.atomic_reply) {
+        store_reply(&work, qp->route.cursor.value);
+        *byte_count = work.atomic.size;
+    }
+    if (is_rendezvous(&work.request, &headers))
+        await_reader(qp, &headers.rvh);
+    return SN_OK;
+}
+
+TW_NOINLINE static enum sn_status
+transmit_general(struct sn_mlx5_qp *qp, const struct sn_mlx5_wqe *wqe, uint32_t *byte_count)
+{
+    const enum sn_status status = transmit(qp, *wqe, byte_count, SN_MLX5_GENERAL);
+
+    /* Nobody answers a datagram. */
+    return status == SN_UNREACHABLE && qp->attr.type == SN_MLX5_UD ? SN_OK : status;
+}
+
+TW_INLINE enum sn_status execute(struct sn_mlx5_qp *qp, struct sn_mlx5_wqe wqe,
+                                 uint32_t *byte_count)
+{
+    const uint8_t opcode = sn_mlx5_wqe_opcode(&wqe);
+
+    if (opcode == MLX5_OPCODE_TAG_MATCHING)
+        return sn_mlx5_list_execute(qp, (const void *)wqe.ctrl, sn_mlx5_ctrl_segments(wqe.ctrl));
+    return opcode == MLX5_OPCODE_NOP ? SN_OK : transmit_general(qp, &wqe, byte_count);
+}
+
+TW_NOINLINE static void complete(struct sn_mlx5_qp *qp, const struct mlx5_wqe_ctrl_seg *ctrl,
+                                 enum sn_status status, uint32_t byte_count)
+{
+    struct sn_mlx5_writer writer = sn_mlx5_writer(qp->attr.send_cq, qp);
+
+    sn_mlx5_cqe_write(&writer,
+                      (struct sn_mlx5_cqe){.status = status,
+                                           .opcode = MLX5_CQE_REQ,
+                                           .wqe_opcode = be32toh(ctrl->opmod_idx_opcode),
+                                           .wqe_counter = qp->head,
+                                           .byte_count = status == SN_OK ? byte_count : 0});
+    if (status != SN_OK)
+        sn_mlx5_qp_fail(qp);
+}
+
+TW_INLINE void advance(struct sn_mlx5_qp *qp, unsigned blocks)
+{
+    qp->head += blocks;
+    qp->nic->port.worked = true;
+}
+
+/*
+ * Hardware retries for a while before it fails a send to a peer that is gone. Programs such as
+ * ibv_srq_pingpong rely on that: they exit before their last sends, which nobody receives, fail.
+ */
+TW_COLD static enum sn_status retry(struct sn_mlx5_qp *qp)
+{
+    if (qp->gives_up_at == 0)
+        qp->gives_up_at = tw_now() + GIVING_UP_TIME;
+    qp->nic->port.cannot_sleep = true;
+    return tw_now() < qp->gives_up_at ? SN_AGAIN : SN_UNREACHABLE;
+}
+
+/* POSTED is the number of blocks that the record covers, which is above 0. */
+TW_INLINE bool step(struct sn_mlx5_qp *qp, uint16_t posted)
+{
+    const struct mlx5_wqe_ctrl_seg *ctrl = sn_mlx5_qp_block(qp, qp->head);
+    unsigned blocks = sn_mlx5_ctrl_blocks(ctrl);
+    struct sn_mlx5_wqe_copy copy;
+    uint32_t byte_count = 0;
+    enum sn_status status;
+
+    if (tw_unlikely(!sn_mlx5_qp_has_wqe(qp, qp->head, posted))) {
+        status = qp->state == IBV_QPS_ERR ? SN_FLUSHED : SN_LOCAL_OPERATION;
+        blocks = posted; /* there is no telling where the next one starts */
+    } else if (tw_unlikely(qp->state == IBV_QPS_ERR)) {
+        status = SN_FLUSHED;
+    } else if (tw_unlikely(qp->gives_up_at != 0)) {
+        status = SN_UNREACHABLE;
+    } else {
+        status = execute(qp, sn_mlx5_qp_fetch(qp, qp->head, &copy), &byte_count);
+    }
+    if (tw_unlikely(status == SN_UNREACHABLE) && qp->attr.awaits_delivery &&
+        qp->attr.type == SN_MLX5_RC)
+        status = retry(qp);
+    if (tw_unlikely(status == SN_AGAIN))
+        return false;
+    qp->gives_up_at = 0;
+
+    if (status != SN_OK || (ctrl->fm_ce_se & MLX5_WQE_CTRL_CQ_UPDATE))
+        complete(qp, ctrl, status, byte_count);
+    if (tw_unlikely(qp->ahead.blocks > 0))
+        sn_mlx5_read_ahead_release(qp, blocks);
+    advance(qp, blocks);
+    return true;
+}
+
+TW_INLINE uint16_t posted_blocks(const struct sn_mlx5_qp *qp)
+{
+    if (tw_unlikely(qp->attr.sq_depth == 0 || qp->state < IBV_QPS_RTS))
+        return 0;
+    return be32toh(__atomic_load_n(qp->attr.sq_record, __ATOMIC_ACQUIRE)) - qp->head;
+}
+
+bool sn_mlx5_qp_step(struct sn_mlx5_qp *qp)
+{
+    const uint16_t posted = posted_blocks(qp);
+
+    return posted > 0 && step(qp, posted);
+}
+
+TW_NOINLINE void sn_mlx5_qp_run(struct sn_mlx5_qp *qp)
+{
+    for (uint16_t posted; (posted = posted_blocks(qp)) > 0;) {
+        if (tw_likely(step(qp, posted)))
+            continue;
+        sn_qp_stall(&qp->nic->qps, &qp->nic->port, &qp->stall);
+        return;
+    }
+}
+
+/* Whether the next WQE is the only one, with this opcode and size, and no flags but ALLOWED. */
+TW_INLINE bool is_only_wqe(const struct sn_mlx5_qp *qp, const void *wqe, unsigned opcode,
+                           unsigned segments, uint8_t allowed)
+{
+    const uint16_t end = qp->head + tw_mlx5_blocks_of_segments(segments);
+
+    return __atomic_load_n(qp->attr.sq_record, __ATOMIC_ACQUIRE) == htobe32(end) &&
+           *(const __be64 *)wqe == tw_mlx5_ctrl_word(opcode, qp->head, qp->qpn, segments) &&
+           (((const struct mlx5_wqe_ctrl_seg *)wqe)->fm_ce_se & ~allowed) == 0;
+}
+
+TW_NOINLINE enum sn_mlx5_path sn_mlx5_qp_doorbell(struct sn_mlx5_qp *qp)
+{
+    sn_mlx5_qp_run(qp);
+    if (tw_unlikely(qp->stall.is_listed) && qp->attr.reads_at_doorbell &&
+        !sn_mlx5_read_ahead(qp, posted_blocks(qp))) {
+        /* The buffers may change from here on, so nothing more may be sent from them. */
+        sn_mlx5_notify(qp->nic, SN_MLX5_EVENT_DEVICE_FAILED, NULL);
+        sn_mlx5_qp_fail(qp);
+        sn_mlx5_qp_run(qp);
+    }
+    return SN_MLX5_GENERAL;
+}
+
+TW_NOINLINE TW_FLATTEN static enum sn_mlx5_path ring_send(struct sn_mlx5_qp *qp)
+{
+    const struct mlx5_wqe_ctrl_seg *ctrl = sn_mlx5_qp_block(qp, qp->head);
+    const unsigned segments = sn_mlx5_ctrl_segments(ctrl), blocks = sn_mlx5_ctrl_blocks(ctrl);
+    uint32_t byte_count = 0;
+
+    if (!(qp->fast_paths & SN_MLX5_FAST_SENDS) || segments == 0 ||
+        sn_mlx5_qp_wraps(qp, qp->head, blocks) ||
+        !is_only_wqe(qp, ctrl, MLX5_OPCODE_SEND, segments, MLX5_WQE_CTRL_CQ_UPDATE) ||
+        transmit(qp, sn_mlx5_wqe_at(ctrl, segments), &byte_count, SN_MLX5_FAST) != SN_OK)
+        return sn_mlx5_qp_doorbell(qp);
+    if (ctrl->fm_ce_se)
+        complete(qp, ctrl, SN_OK, byte_count);
+    advance(qp, blocks);
+    return SN_MLX5_FAST;
+}
+
+/* An unsignalled send of a few inline bytes has a fixed form, so it needs no parsing and no call.
+ */
+TW_FLATTEN enum sn_mlx5_path sn_mlx5_initiator_doorbell(struct sn_mlx5_qp *qp)
+{
+    const struct small_send {
+        struct mlx5_wqe_ctrl_seg ctrl;
+        uint8_t av[TW_MLX5_AV_COMPACT];
+        __be32 count;
+        uint8_t data[SN_PACKET_INLINE];
+    } *form = sn_mlx5_qp_block(qp, qp->head);
+    const uint32_t length = be32toh(form->count) ^ MLX5_INLINE_SEG;
+    const unsigned segments =
+        (offsetof(struct small_send, data) + length + TW_MLX5_SEGMENT - 1) / TW_MLX5_SEGMENT;
+    struct sn_mlx5_wqe wqe = sn_mlx5_wqe_at(form, segments);
+    uint32_t qpn = 0;
+
+    if (tw_unlikely(length > SN_PACKET_INLINE || !(qp->fast_paths & SN_MLX5_FAST_SENDS) ||
+                    form->data[0] == IBV_TMH_RNDV ||
+                    sn_mlx5_qp_wraps(qp, qp->head, tw_mlx5_blocks(sizeof(*form))) ||
+                    !is_only_wqe(qp, form, MLX5_OPCODE_SEND, segments, 0) ||
+                    address(qp, &wqe, &qpn, SN_MLX5_FAST_SMALL) != SN_OK ||
+                    !sn_link_is_clear(qp->route.link) ||
+                    qp->route.link->tail == qp->route.link->limit))
+        return ring_send(qp);
+
+    struct sn_link *link = qp->route.link;
+    struct sn_packet *packet = sn_link_reserve(link);
+    const size_t half = SN_PACKET_INLINE / 2;
+
+    /* Only in a burst of sends; otherwise the target would have to fetch the line back. */
+    if (qp->nic->port.worked)
+        tw_prefetch_exclusive(packet + PREFETCHED_CELL);
+    advance(qp, tw_mlx5_blocks_of_segments(segments));
+    tw_copy_words(packet->bytes, form->data, half / sizeof(uint64_t));
+    if (length > half)
+        tw_copy_words(packet->bytes + half, form->data + half, half / sizeof(uint64_t));
+    sn_link_publish_as(link, packet, SN_OP_SEND, length, sn_qpn_index(qpn), sn_qpn_index(qp->qpn),
+                       qp->nic->port.node);
+    return SN_MLX5_FAST_SMALL;
+}
+
+TW_FLATTEN enum sn_mlx5_path sn_mlx5_command_doorbell(struct sn_mlx5_qp *qp)
+{
+    const struct tw_mlx5_list_wqe *wqe = sn_mlx5_qp_block(qp, qp->head);
+    struct sn_mlx5_rq *rq = qp->attr.rq;
+
+    if (tw_unlikely(
+            !(qp->fast_paths & SN_MLX5_FAST_APPENDS) ||
+            !is_only_wqe(qp, wqe, MLX5_OPCODE_TAG_MATCHING, sizeof(*wqe) / TW_MLX5_SEGMENT, 0) ||
+            wqe->tm.opcode != TW_MLX5_LIST_APPEND || wqe->tm.flags != TW_MLX5_LIST_COUNT_VALID ||
+            !sn_mlx5_list_can_append(rq, be16toh(wqe->tm.index))))
+        return sn_mlx5_qp_doorbell(qp);
+    qp->head++;
+    sn_mlx5_list_update(rq, wqe, true);
+    return SN_MLX5_FAST;
+}

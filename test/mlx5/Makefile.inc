@@ -1,0 +1,8 @@
+MLX5_TESTS = \
+	test/mlx5/completed_sends \
+	test/mlx5/posted_wqes
+check_PROGRAMS += $(MLX5_TESTS)
+TESTS += $(MLX5_TESTS)
+
+test_mlx5_completed_sends_LDADD = $(RIG_LIBS)
+test_mlx5_posted_wqes_LDADD = $(RIG_LIBS)

@@ -1,0 +1,206 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Every sender gets a whole lane of its own, and a segment costs only what is used of it. */
+
+#include "softnic/lane_budget.h"
+#include "softnic/request.h"
+#include "test/harness/node.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/shm.h>
+#include <unistd.h>
+
+#define MIB (1 << 20)
+
+static struct node receiver, sender;
+static struct sn_peer *peer;
+static struct sn_link links[SN_MAX_LANES + 1];
+static unsigned link_count;
+
+static int open_both(TW_UNUSED void **state)
+{
+    struct tw_error error;
+
+    node_open(&receiver, NULL, true);
+    node_open(&sender, NULL, true);
+    peer = sn_peer_get(&node_nic(&sender)->port, node_nic(&receiver)->port.node, &error);
+    assert_works(!peer, error);
+    return 0;
+}
+
+static int close_both(TW_UNUSED void **state)
+{
+    while (link_count > 0)
+        sn_link_close(&links[--link_count]);
+    sn_peer_put(peer);
+    node_close(&sender);
+    node_close(&receiver);
+    return 0;
+}
+
+/* Stands for one more sender. */
+static struct sn_link *add_link(void)
+{
+    sn_link_open(&links[link_count], peer);
+    return &links[link_count++];
+}
+
+static enum sn_status send_id(struct sn_link *link, uint32_t id)
+{
+    const struct tw_dc_address *address = (void *)receiver.address;
+    struct {
+        struct ibv_tmh tmh;
+        uint32_t id;
+    } __attribute__((packed)) message = {{.opcode = IBV_TMH_EAGER, .tag = htobe64(id)}, id};
+    const struct sn_request request = {
+        .kind = SN_OP_SEND,
+        .target = sn_qpn_index(be32toh(address->number)),
+        .source_node = peer->port->node,
+        .length = sizeof(message),
+        .local = {&(struct iovec){&message, sizeof(message)}, 1},
+    };
+
+    return sn_request_run(link, &request, &(struct sn_cursor){0});
+}
+
+static size_t address_space(void)
+{
+    char text[64] = "";
+    FILE *file = fopen("/proc/self/statm", "re");
+
+    assert_non_null(file);
+    assert_non_null(fgets(text, sizeof(text), file));
+    fclose(file);
+    return strtoul(text, NULL, 10) * getpagesize();
+}
+
+static size_t resident_lanes(void)
+{
+    const struct sn_segment *segment = &node_nic(&receiver)->port.segment;
+    static unsigned char pages[sizeof(struct sn_lane) / SN_PAGE * 2 * SN_MAX_LANES];
+    const size_t count = sn_lane_offset(segment->lane_count) / getpagesize();
+    size_t resident = 0;
+
+    assert_int_equal(mincore(segment->header, count * getpagesize(), pages), 0);
+    for (size_t i = 0; i < count; i++)
+        resident += pages[i] & 1;
+    return resident * getpagesize();
+}
+
+TEST(each_sender_has_a_lane_and_one_too_many_is_told)
+{
+    const uint32_t count = peer->segment.lane_count;
+
+    for (uint32_t i = 0; i < count; i++)
+        assert_int_equal(send_id(add_link(), i), SN_OK);
+    repeat_until(receiver.unexpected == count, node_progress(&receiver));
+    assert_null(node_port(&sender)->context->fault);
+
+    assert_int_equal(send_id(add_link(), 0), SN_AGAIN);
+    assert_non_null(strstr(node_port(&sender)->context->fault ?: "", "no lane"));
+    node_port(&sender)->context->fault = NULL;
+}
+
+TEST(a_lane_is_given_out_again_only_when_it_is_empty)
+{
+    assert_int_equal(send_id(add_link(), 0), SN_OK);
+    sn_link_close(&links[--link_count]);
+
+    struct sn_link *next = add_link();
+    for (uint32_t i = 0; i < SN_CELLS; i++)
+        assert_int_equal(send_id(next, i), SN_OK);
+    repeat_until(atomic_load(&next->header->owners[0]) == 0, node_progress(&receiver));
+    repeat_until(receiver.unexpected == 1 + SN_CELLS, node_progress(&receiver));
+    assert_true(sn_link_claim(add_link()));
+    assert_int_equal(links[1].lane_index, 0);
+}
+
+TEST(unused_lanes_take_no_memory)
+{
+    for (int polls = 0; polls < 10000; polls++)
+        node_progress(&receiver);
+    assert_in_range(resident_lanes(), 1, 4 * MIB); /* a huge page or two at most */
+}
+
+TEST(a_peer_maps_few_lanes_and_gives_them_back)
+{
+    const size_t before = address_space();
+    struct sn_segment segment;
+    struct tw_error error;
+
+    assert_works(sn_segment_attach(&segment, peer->node, &error), error);
+    const uint32_t last = segment.lane_count - 1;
+    struct sn_lane *lane = sn_segment_map_lane(&segment, last);
+
+    assert_non_null(lane);
+    assert_in_range(address_space() - before, MIB, 10 * MIB);
+    lane->spare_window[SN_SPARE_WINDOW_SIZE - 1] = 7;
+    assert_int_equal(
+        node_nic(&receiver)->port.segment.header->lanes[last].spare_window[SN_SPARE_WINDOW_SIZE -
+                                                                           1],
+        7);
+    sn_segment_unmap_lane(&segment, last, lane);
+    sn_segment_detach(&segment);
+    assert_in_range(address_space(), 0, before + sizeof(*lane) - 1);
+}
+
+TEST(a_reader_finds_the_spare_window_of_a_far_lane_and_no_other)
+{
+    while (link_count <= peer->segment.mapped_lanes)
+        assert_true(sn_link_claim(add_link()));
+    const struct sn_link *far = &links[link_count - 1];
+    const size_t offset = sn_lane_offset(far->lane_index) + offsetof(struct sn_lane, spare_window);
+
+    assert_ptr_equal(sn_link_window(far, offset, SN_SPARE_WINDOW_SIZE), far->lane->spare_window);
+    assert_null(sn_link_window(far, offset, SN_SPARE_WINDOW_SIZE + 1));
+    assert_null(sn_link_window(far, offset + sizeof(struct sn_lane), SN_SPARE_WINDOW_SIZE));
+}
+
+TEST(where_untouched_memory_is_charged_the_job_decides)
+{
+    void *page = mmap(NULL, 1, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    struct rlimit usual;
+
+    getrlimit(RLIMIT_AS, &usual);
+    setenv("OMPI_COMM_WORLD_LOCAL_SIZE", "300", true);
+    setrlimit(RLIMIT_AS, &(struct rlimit){100 * MIB, usual.rlim_max});
+    const uint32_t lanes = sn_lane_budget(page);
+
+    setrlimit(RLIMIT_AS, &usual);
+    unsetenv("OMPI_COMM_WORLD_LOCAL_SIZE");
+    munmap(page, 1);
+    assert_in_range(lanes, 2 * 300, 3 * 300);
+}
+
+TEST(an_address_that_leads_to_another_programs_memory_is_no_port)
+{
+    const int id = shmget(IPC_PRIVATE, sn_list_offset(1), 0600);
+    void *memory = shmat(id, NULL, 0);
+    struct sn_segment segment;
+    struct tw_error error;
+
+    assert_int_equal(shmctl(id, IPC_RMID, NULL), 0);
+    memset(memory, SN_LAYOUT_VERSION, SN_PAGE);
+    assert_int_not_equal(sn_segment_attach(&segment, sn_node(id), &error), 0);
+    assert_int_equal(error.code, ENOENT);
+    shmdt(memory);
+}
+
+#define CASE(test) cmocka_unit_test_setup_teardown(test, open_both, close_both)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        CASE(each_sender_has_a_lane_and_one_too_many_is_told),
+        CASE(a_lane_is_given_out_again_only_when_it_is_empty),
+        CASE(unused_lanes_take_no_memory),
+        CASE(a_peer_maps_few_lanes_and_gives_them_back),
+        CASE(a_reader_finds_the_spare_window_of_a_far_lane_and_no_other),
+        cmocka_unit_test(where_untouched_memory_is_charged_the_job_decides),
+        cmocka_unit_test(an_address_that_leads_to_another_programs_memory_is_no_port),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
