@@ -86,8 +86,8 @@ libnic_la_SOURCES += \
 	src/softnic/rndv.h \
 	src/softnic/route.c \
 	src/softnic/route.h \
-	src/softnic/segment.c \
-	src/softnic/segment.h \
+	src/softnic/inbox.c \
+	src/softnic/inbox.h \
 	src/softnic/spans.c \
 	src/softnic/spans.h \
 	src/softnic/taglist.c \

@@ -3,7 +3,7 @@
  * Memory that the NIC allocates, and that its peers' NICs can therefore map.
  *
  * Each piece is a System V segment that is removed at once, so it costs no descriptor and goes with
- * its last user. Every port of the memory lists it in its own segment.
+ * its last user. Every port of the memory lists it in its own inbox.
  */
 #pragma once
 

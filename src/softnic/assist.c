@@ -292,7 +292,7 @@ void sn_assist_before_sleep(struct sn_port *port)
 
 void sn_assist_recover(struct sn_port *port, uint32_t lane_index)
 {
-    struct sn_lane *lane = &port->segment.header->lanes[lane_index];
+    struct sn_lane *lane = &port->inbox.header->lanes[lane_index];
     const struct sn_taglist *list = &port->shared_list;
     const uint16_t slot = lane->claim.slot;
 

@@ -45,7 +45,7 @@ enum sn_status sn_dma_read(struct sn_peer *peer, uint64_t address, struct sn_spa
         struct iovec here[SN_MAX_SPANS];
         const unsigned count = sn_spans_skip(local, offset, here);
         const struct iovec there = {(void *)(uintptr_t)(address + offset), end - offset};
-        const ssize_t moved = process_vm_readv(peer->segment.pid, here, count, &there, 1, 0);
+        const ssize_t moved = process_vm_readv(peer->inbox.pid, here, count, &there, 1, 0);
 
         if (moved < 0)
             return refusal(peer);
@@ -68,7 +68,7 @@ static ssize_t write_once(const struct sn_peer *peer, const struct sn_permit *pe
     const unsigned count = sn_spans_skip(local, offset, here);
 
     tw_memcheck_mute();
-    const ssize_t moved = process_vm_writev(peer->segment.pid, here, count, &permit->range, 1, 0);
+    const ssize_t moved = process_vm_writev(peer->inbox.pid, here, count, &permit->range, 1, 0);
     tw_memcheck_unmute();
     return moved;
 }
@@ -79,7 +79,7 @@ enum sn_status sn_dma_write(struct sn_peer *peer, struct sn_permit *permit, stru
     const size_t end = total_length(local.items, local.count);
 
     while (offset < end) {
-        sn_permit_begin(permit, peer->port->segment.pid);
+        sn_permit_begin(permit, peer->port->inbox.pid);
         const ssize_t moved = write_once(peer, permit, local, offset, end - offset);
         sn_permit_end(permit);
 
@@ -99,11 +99,11 @@ static enum sn_status read_object(struct sn_peer *peer, uint64_t address, void *
 
 static enum sn_reach probe(struct sn_peer *peer)
 {
-    const struct sn_header *ours = peer->port->segment.header;
-    const struct sn_header *theirs = peer->segment.header;
+    const struct sn_header *ours = peer->port->inbox.header;
+    const struct sn_header *theirs = peer->inbox.header;
     uint64_t word;
 
-    if (peer->segment.pid == peer->port->segment.pid && theirs->keys_address == ours->keys_address)
+    if (peer->inbox.pid == peer->port->inbox.pid && theirs->keys_address == ours->keys_address)
         return SN_REACH_OWN;
     if (!ours->cross_memory || !theirs->cross_memory || !sn_peer_is_live(peer))
         return SN_REACH_NONE;
@@ -131,7 +131,7 @@ static bool copy_allows_read(const struct sn_header *header, const struct sn_rem
 static enum sn_status check_original(struct sn_peer *peer, const struct sn_remote *range,
                                      unsigned access)
 {
-    const struct sn_header *header = peer->segment.header;
+    const struct sn_header *header = peer->inbox.header;
     struct sn_region region = {0};
 
     const enum sn_status status =
@@ -148,7 +148,7 @@ static enum sn_status check_original(struct sn_peer *peer, const struct sn_remot
 
 enum sn_status sn_dma_check(struct sn_peer *peer, const struct sn_remote *range, unsigned access)
 {
-    const struct sn_header *header = peer->segment.header;
+    const struct sn_header *header = peer->inbox.header;
 
     if (range->length == 0)
         return SN_OK;
@@ -169,7 +169,7 @@ enum sn_status sn_dma_check(struct sn_peer *peer, const struct sn_remote *range,
 enum sn_status sn_dma_admit(struct sn_peer *peer, const struct sn_remote *range, unsigned access,
                             struct sn_gate_slot **slot)
 {
-    *slot = sn_gate_enter(&peer->segment.header->gate, peer->port->identity, range->key,
+    *slot = sn_gate_enter(&peer->inbox.header->gate, peer->port->identity, range->key,
                           range->address, range->length);
     if (!*slot)
         return SN_AGAIN;
@@ -183,7 +183,7 @@ enum sn_status sn_dma_admit(struct sn_peer *peer, const struct sn_remote *range,
 
 void sn_dma_audit(struct sn_port *port)
 {
-    struct sn_gate *gate = &port->segment.header->gate;
+    struct sn_gate *gate = &port->inbox.header->gate;
     const uint32_t used = tw_min(atomic_load(&gate->used), SN_GATE_SLOTS);
 
     for (struct sn_gate_slot *slot = gate->slots; slot < gate->slots + used; slot++) {

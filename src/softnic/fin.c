@@ -35,7 +35,7 @@ static bool send_over(struct sn_link *link, struct sn_queued_fin *queued)
         .length = FIN_LENGTH,
         .local = {&(struct iovec){&queued->fin, FIN_LENGTH}, 1},
     };
-    return sn_request_run(link, &request, &cursor) != SN_AGAIN;
+    return sn_request_execute(link, &request, &cursor) != SN_AGAIN;
 }
 
 static bool try_send(struct sn_port *port, struct sn_queued_fin *queued)

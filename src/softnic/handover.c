@@ -60,7 +60,7 @@ static enum sn_status fetch(struct sn_port *port, const struct sn_packet *packet
     }
     const struct sn_request request = sn_rndv_read(&rndv, port->node, &buffer);
 
-    return sn_request_run(&(*at)->source->link, &request, &(*at)->cursor);
+    return sn_request_execute(&(*at)->source->link, &request, &(*at)->cursor);
 }
 
 static enum sn_status fill(struct sn_port *port, const struct sn_packet *packet,

@@ -16,14 +16,14 @@
 TW_COLD void sn_lane_wake_sleeper(struct sn_port *port, struct sn_lane *lane)
 {
     struct tw_error error;
-    const struct sn_header *header = port->segment.header;
+    const struct sn_header *header = port->inbox.header;
     const uint64_t owner = atomic_load(&header->owners[lane - header->lanes]);
     struct sn_peer *sender =
         owner && owner != SN_LANE_LEFT ? sn_peer_get(port, sn_identity_node(owner), &error) : NULL;
 
     atomic_store(&lane->sender_sleeps, false);
     if (sender) {
-        sn_segment_wake(sender->segment.header);
+        sn_inbox_wake(sender->inbox.header);
         sn_peer_put(sender);
     }
 }
@@ -67,7 +67,7 @@ TW_INLINE enum sn_status receive_one(struct sn_port *port, struct sn_lane *lane,
     if (tw_likely(data &&
                   (packet->kind & (SN_OP_MASK | SN_FRAGMENT | SN_ACKNOWLEDGE)) == SN_OP_SEND))
         return port->model->receive(port, packet, data, packet->length);
-    return sn_respond(port, lane - port->segment.header->lanes, packet, position);
+    return sn_respond(port, lane - port->inbox.header->lanes, packet, position);
 }
 
 /* FAST_PATH is NULL unless it may be used. */
@@ -128,12 +128,12 @@ TW_INLINE bool receive_single(struct sn_port *port, struct sn_lane *lane,
 TW_NOINLINE static void attend(struct sn_port *port, struct sn_lane *lane)
 {
     lane->calls_answered = atomic_load_explicit(&lane->calls, memory_order_acquire);
-    sn_push_begin(port, lane - port->segment.header->lanes);
+    sn_push_begin(port, lane - port->inbox.header->lanes);
 }
 
 TW_NOINLINE void sn_lane_receive(struct sn_port *port, struct sn_lane *lane)
 {
-    struct sn_header *header = port->segment.header;
+    struct sn_header *header = port->inbox.header;
 
     if (tw_unlikely(sn_lane_is_called(lane)))
         attend(port, lane);

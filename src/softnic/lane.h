@@ -53,7 +53,7 @@ TW_INLINE bool sn_lane_has_news(struct sn_lane *lane)
 
 TW_INLINE void sn_lanes_poll(struct sn_port *port)
 {
-    struct sn_header *header = port->segment.header;
+    struct sn_header *header = port->inbox.header;
     const uint32_t used = atomic_load_explicit(&header->lanes_used, memory_order_relaxed);
 
     if (tw_unlikely(used > SN_MOST_POLLED_LANES)) {

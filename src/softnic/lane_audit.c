@@ -21,9 +21,9 @@ static void end_assistance(struct sn_header *header)
 
 static void audit(struct sn_port *port, uint32_t index)
 {
-    struct sn_lane *lane = &port->segment.header->lanes[index];
+    struct sn_lane *lane = &port->inbox.header->lanes[index];
     const uint64_t holder = atomic_load(&lane->lock);
-    uint64_t owner = atomic_load(&port->segment.header->owners[index]);
+    uint64_t owner = atomic_load(&port->inbox.header->owners[index]);
 
     /* It may have let go, and a new owner taken the lock, while its fate was looked up. */
     if (holder != 0 && !sn_identity_is_live(port, holder) && atomic_load(&lane->lock) == holder) {
@@ -31,16 +31,16 @@ static void audit(struct sn_port *port, uint32_t index)
         sn_lane_unlock(lane);
         port->worked = true;
     }
-    if (sn_push_holds_window(port, lane) && (owner == 0 || !sn_identity_is_live(port, owner)))
+    if (sn_push_holds_staging(port, lane) && (owner == 0 || !sn_identity_is_live(port, owner)))
         sn_push_abandon(port, index);
     if (owner == SN_LANE_LEFT && !sn_lane_has_news(lane))
-        atomic_compare_exchange_strong(&port->segment.header->owners[index], &owner, 0);
+        atomic_compare_exchange_strong(&port->inbox.header->owners[index], &owner, 0);
 }
 
 /* A sender may have died between its news and the call or the bell that tells of it. */
 static void call_for_sender(struct sn_port *port, uint32_t index)
 {
-    struct sn_header *header = port->segment.header;
+    struct sn_header *header = port->inbox.header;
     struct sn_lane *lane = &header->lanes[index];
 
     if (atomic_load(&lane->is_formatted) && atomic_load(&lane->lock) == 0 &&
@@ -52,17 +52,17 @@ static void call_for_sender(struct sn_port *port, uint32_t index)
 
 void sn_lanes_end_assistance(struct sn_port *port)
 {
-    const uint32_t used = atomic_load(&port->segment.header->lanes_used);
+    const uint32_t used = atomic_load(&port->inbox.header->lanes_used);
 
     port->locked_visits = 0;
-    end_assistance(port->segment.header);
+    end_assistance(port->inbox.header);
     for (uint32_t i = 0; i < used; i++)
         call_for_sender(port, i);
 }
 
 void sn_lanes_audit(struct sn_port *port)
 {
-    const uint32_t used = atomic_load(&port->segment.header->lanes_used);
+    const uint32_t used = atomic_load(&port->inbox.header->lanes_used);
 
     for (uint32_t i = 0; i < used; i++)
         audit(port, i);

@@ -18,7 +18,7 @@ static void prefetch_home(const struct sn_lane *lane)
 /* A rung lane is likely to be out of the caches and the TLB. Misses that start together overlap. */
 static void answer(struct sn_port *port, const uint16_t *rung, unsigned count)
 {
-    struct sn_header *header = port->segment.header;
+    struct sn_header *header = port->inbox.header;
 
     for (unsigned i = 0; i < count; i++)
         prefetch_home(&header->lanes[rung[i]]);
@@ -32,7 +32,7 @@ static void answer(struct sn_port *port, const uint16_t *rung, unsigned count)
 /* After the fence a sender sees the flag, or its news is there to be found. */
 TW_COLD static void ask_for_bells(struct sn_port *port)
 {
-    struct sn_header *header = port->segment.header;
+    struct sn_header *header = port->inbox.header;
 
     sn_memory_start_copies(port->memory, header->key_copies);
     atomic_store(&header->wants_bells, true);
@@ -43,7 +43,7 @@ TW_COLD static void ask_for_bells(struct sn_port *port)
 
 TW_NOINLINE void sn_lanes_answer_bells(struct sn_port *port, uint32_t used)
 {
-    struct sn_header *header = port->segment.header;
+    struct sn_header *header = port->inbox.header;
     uint16_t rung[SN_MAX_LANES];
     unsigned count = 0;
 

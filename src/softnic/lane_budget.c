@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* How many lanes a new segment has address space for. */
+/* How many lanes a new inbox has address space for. */
 
 #include "softnic/lane_budget.h"
 
@@ -44,7 +44,7 @@ static bool is_memory_locked(void *fresh)
     return mincore(fresh, 1, &resident) == 0 && resident & 1;
 }
 
-/* Whether the limits on System V memory are too low for a host full of the largest segments. */
+/* Whether the limits on System V memory are too low for a host full of the largest inboxes. */
 static bool is_shared_memory_capped(void)
 {
     const uint64_t largest = 2 * sn_lane_offset(SN_MAX_LANES);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* How many lanes a new segment has address space for. */
+/* How many lanes a new inbox has address space for. */
 #pragma once
 
 #include <stdint.h>

@@ -2,9 +2,10 @@
 /*
  * The memory that a port of the software NIC shares with its peers.
  *
- * A segment is a header, the lanes, the bulk windows and room for one tag list. A lane is a ring
- * with one producer, so whatever a stopped or dead peer holds, it holds up only its own traffic.
- * Fields are grouped by who writes them, 128 bytes apart because cores fetch lines in pairs.
+ * An inbox is a header, the lanes, the bulk staging areas and room for one tag list. A lane is a
+ * ring with one producer, so whatever a stopped or dead peer holds, it holds up only its own
+ * traffic. Fields are grouped by who writes them, 128 bytes apart because cores fetch lines in
+ * pairs.
  */
 #pragma once
 
@@ -24,17 +25,17 @@
 #define SN_APART _Alignas(2 * TW_CACHE_LINE)
 #define SN_PAGE  4096 /* the smallest that a host may have */
 
-#define SN_MAX_QPS           (1 << SN_QP_BITS)
-#define SN_MAX_LANES         2048
-#define SN_CELLS             512
-#define SN_HOME_CELLS        8
-#define SN_DATA_SIZE         65536
-#define SN_MAX_FRAGMENT      8320
-#define SN_MAX_MESSAGE       (UINT32_C(1) << 31)
-#define SN_WINDOWS           4
-#define SN_WINDOW_SIZE       262144
-#define SN_SPARE_WINDOW_SIZE 3456 /* the rest of a lane's last page */
-#define SN_NO_SLOT           UINT16_MAX
+#define SN_MAX_QPS            (1 << SN_QP_BITS)
+#define SN_MAX_LANES          2048
+#define SN_CELLS              512
+#define SN_HOME_CELLS         8
+#define SN_DATA_SIZE          65536
+#define SN_MAX_FRAGMENT       8320
+#define SN_MAX_MESSAGE        (UINT32_C(1) << 31)
+#define SN_STAGING_AREAS      4
+#define SN_STAGING_SIZE       262144
+#define SN_SPARE_STAGING_SIZE 3456 /* the rest of a lane's last page */
+#define SN_NO_SLOT            UINT16_MAX
 
 enum sn_status {
     SN_OK,
@@ -122,12 +123,12 @@ enum sn_pull_phase {
     SN_PULL_IDLE,
     SN_PULL_ASKED,
     SN_PULL_WRITING, /* the source writes the rest straight into the reader's memory */
-    SN_PULL_SERVED,  /* all that was not written straight is in the window */
+    SN_PULL_SERVED,  /* all that was not written straight is in the staging area */
     SN_PULL_REFUSED,
     SN_PULL_PHASE_MASK = 7,
 };
 
-/* What the lane's owner, the reader, asks of the segment's owner, the source. */
+/* What the lane's owner, the reader, asks of the inbox's owner, the source. */
 struct sn_pull_order {
     uint64_t address;
     uint32_t rkey;
@@ -141,12 +142,12 @@ struct sn_pull_order {
 /* Whoever moves the state out of ASKED finishes the transfer, and owes the FIN. */
 struct sn_pull {
     SN_APART _Atomic uint32_t state;
-    uint32_t window_offset; /* in the segment */
-    uint32_t window_size;
+    uint32_t staging_offset; /* in the inbox */
+    uint32_t staging_size;
     _Atomic uint64_t pushed; /* the ASKED state above a count of bytes */
     struct sn_pull_order order;
     struct sn_permit sink; /* the reader's buffer, if the order has a FIN */
-    SN_APART _Atomic uint32_t drained;
+    SN_APART _Atomic uint32_t taken;
 };
 
 /* A message that took an entry of the tag list: what its CQEs will say. */
@@ -195,7 +196,7 @@ struct sn_lane {
     uint16_t last_filled;
 
     SN_APART uint8_t data[SN_DATA_SIZE];
-    uint8_t spare_window[SN_SPARE_WINDOW_SIZE]; /* for when stopped readers hold all others */
+    uint8_t spare_staging[SN_SPARE_STAGING_SIZE]; /* for when stopped readers hold all others */
 };
 #define SN_FIRST_HOME_CELL (SN_CELLS - SN_HOME_CELLS)
 _Static_assert(offsetof(struct sn_lane, cells[SN_FIRST_HOME_CELL]) % SN_PAGE == 0,
@@ -318,12 +319,12 @@ static inline bool sn_is_before(uint32_t position, uint32_t other)
     return (int32_t)(position - other) < 0;
 }
 
-static inline size_t sn_window_offset(uint32_t lane_count, unsigned window)
+static inline size_t sn_staging_offset(uint32_t lane_count, unsigned staging)
 {
-    return sn_lane_offset(lane_count) + (size_t)window * SN_WINDOW_SIZE;
+    return sn_lane_offset(lane_count) + (size_t)staging * SN_STAGING_SIZE;
 }
 
 static inline size_t sn_list_offset(uint32_t lane_count)
 {
-    return sn_window_offset(lane_count, SN_WINDOWS);
+    return sn_staging_offset(lane_count, SN_STAGING_AREAS);
 }

@@ -10,8 +10,7 @@
 
 void sn_link_open(struct sn_link *link, struct sn_peer *peer)
 {
-    *link =
-        (struct sn_link){.header = peer->segment.header, .peer = peer, .next = peer->port->links};
+    *link = (struct sn_link){.header = peer->inbox.header, .peer = peer, .next = peer->port->links};
     peer->port->links = link;
 }
 
@@ -21,7 +20,7 @@ static void release_lane(struct sn_link *link)
 {
     atomic_store(&link->header->owners[link->lane_index],
                  sn_link_has_unconsumed(link, link->tail) ? SN_LANE_LEFT : 0);
-    sn_segment_unmap_lane(&link->peer->segment, link->lane_index, link->lane);
+    sn_inbox_unmap_lane(&link->peer->inbox, link->lane_index, link->lane);
     link->lane = NULL;
 }
 
@@ -71,7 +70,7 @@ static bool take_from(struct sn_link *link, uint32_t index, uint64_t owner)
 static bool take_any(struct sn_link *link)
 {
     _Atomic uint64_t *owners = link->header->owners;
-    const uint32_t count = link->peer->segment.lane_count;
+    const uint32_t count = link->peer->inbox.lane_count;
 
     for (uint32_t i = 0; i < count; i++)
         if (atomic_load_explicit(&owners[i], memory_order_relaxed) == 0 && take_from(link, i, 0))
@@ -121,7 +120,7 @@ TW_COLD static bool claim(struct sn_link *link)
         return false;
     if (!take_any(link))
         return give_up(link, "a peer's software NIC has no lane for another sender");
-    link->lane = sn_segment_map_lane(&link->peer->segment, link->lane_index);
+    link->lane = sn_inbox_map_lane(&link->peer->inbox, link->lane_index);
     if (!link->lane) {
         const bool is_refused = errno == EACCES;
 
@@ -138,15 +137,15 @@ bool sn_link_claim(struct sn_link *link)
     return tw_likely(link->lane) || claim(link);
 }
 
-uint8_t *sn_link_window(const struct sn_link *link, size_t offset, size_t size)
+uint8_t *sn_link_staging(const struct sn_link *link, size_t offset, size_t size)
 {
-    const struct sn_segment *segment = &link->peer->segment;
+    const struct sn_inbox *inbox = &link->peer->inbox;
 
-    if (offset >= sn_window_offset(segment->lane_count, 0) && offset + size <= segment->size)
+    if (offset >= sn_staging_offset(inbox->lane_count, 0) && offset + size <= inbox->size)
         return (uint8_t *)link->header + offset;
-    return offset == sn_lane_offset(link->lane_index) + offsetof(struct sn_lane, spare_window) &&
-                   size <= SN_SPARE_WINDOW_SIZE
-               ? link->lane->spare_window
+    return offset == sn_lane_offset(link->lane_index) + offsetof(struct sn_lane, spare_staging) &&
+                   size <= SN_SPARE_STAGING_SIZE
+               ? link->lane->spare_staging
                : NULL;
 }
 
@@ -159,7 +158,7 @@ enum sn_status sn_link_stall(struct sn_link *link)
     if (!link->stalled) {
         /* The port must arm again before it sleeps, so that the peer knows to wake it. */
         link->stalled = port->worked = true;
-        sn_segment_wake(port->segment.header);
+        sn_inbox_wake(port->inbox.header);
     }
     port->cannot_sleep |= !link->lane; /* the peer wakes only the owners of lanes */
     return SN_AGAIN;

@@ -2,7 +2,7 @@
 /* The sending end of a lane. */
 #pragma once
 
-#include "softnic/segment.h"
+#include "softnic/inbox.h"
 
 struct sn_peer;
 
@@ -41,9 +41,10 @@ void sn_link_close(struct sn_link *link);
 /* Gets a lane if it holds none. If there is none to get, the port's fault says why. */
 bool sn_link_claim(struct sn_link *link);
 
-/* The SIZE bytes at OFFSET in the peer's segment, or NULL unless they are a window of the link's.
+/* The SIZE bytes at OFFSET in the peer's inbox, or NULL unless they are a staging area of the
+ * link's.
  */
-uint8_t *sn_link_window(const struct sn_link *link, size_t offset, size_t size);
+uint8_t *sn_link_staging(const struct sn_link *link, size_t offset, size_t size);
 
 /* Notes that a request waits for the peer. SN_AGAIN, or SN_UNREACHABLE if the peer is gone. */
 enum sn_status sn_link_stall(struct sn_link *link);
@@ -108,7 +109,7 @@ TW_INLINE void sn_link_notify(struct sn_link *link)
     atomic_signal_fence(memory_order_seq_cst);
     if (tw_unlikely(atomic_load_explicit(&header->wants_bells, memory_order_relaxed)))
         atomic_store_explicit(link->bell, true, memory_order_release);
-    sn_segment_wake(header);
+    sn_inbox_wake(header);
 }
 
 TW_INLINE void sn_link_publish(struct sn_link *link, struct sn_packet *packet)

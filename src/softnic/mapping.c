@@ -23,7 +23,7 @@ static bool is_current(const struct sn_mapping *mapping)
 {
     return atomic_load(&mapping->export->key) == mapping->region.key &&
            mapping->export->shared_id == mapping->region.shared_id &&
-           !atomic_load(&mapping->peer->segment.header->closed);
+           !atomic_load(&mapping->peer->inbox.header->closed);
 }
 
 /* The id may be a stranger's by now. An owner in another PID namespace could not watch us. */
@@ -53,14 +53,14 @@ static struct sn_mapping *find(struct sn_peer *peer, uint32_t key)
         if (mapping->peer == peer && mapping->region.key == key && is_current(mapping))
             return mapping;
 
-    const struct sn_header *header = peer->segment.header;
+    const struct sn_header *header = peer->inbox.header;
     const struct sn_region *export = sn_exports_find(&header->exports, key);
 
-    if (!export || !header->cross_memory || !peer->port->segment.header->cross_memory ||
+    if (!export || !header->cross_memory || !peer->port->inbox.header->cross_memory ||
         !sn_peer_was_live_lately(peer) || !(mapping = calloc(1, sizeof(*mapping))))
         return NULL;
     sn_region_copy(&mapping->region, export);
-    mapping->bytes = attach(&mapping->region, peer->segment.pid);
+    mapping->bytes = attach(&mapping->region, peer->inbox.pid);
     mapping->export = export;
     mapping->peer = peer;
     peer->references++;
@@ -85,12 +85,12 @@ static bool modify(const struct sn_mapping *mapping, uint8_t *bytes,
 {
     const struct sn_port *port = mapping->peer->port;
     struct sn_gate_slot *slot =
-        sn_gate_enter(&mapping->peer->segment.header->gate, port->identity, request->rkey,
+        sn_gate_enter(&mapping->peer->inbox.header->gate, port->identity, request->rkey,
                       request->address, atomic ? atomic->size : request->length);
 
     if (!slot)
         return false;
-    sn_permit_begin(&slot->permit, port->segment.pid);
+    sn_permit_begin(&slot->permit, port->inbox.pid);
 
     const bool is_allowed = is_current(mapping);
 
@@ -104,7 +104,7 @@ static bool modify(const struct sn_mapping *mapping, uint8_t *bytes,
 
 bool sn_mapping_execute(struct sn_peer *peer, const struct sn_request *request, uint64_t *value)
 {
-    const struct sn_target *target = &peer->segment.header->targets[request->target];
+    const struct sn_target *target = &peer->inbox.header->targets[request->target];
     const unsigned op = request->kind & SN_OP_MASK;
     const struct sn_atomic *atomic = op == SN_OP_ATOMIC ? request->local.items[0].iov_base : NULL;
     const uint32_t length = atomic ? atomic->size : request->length;

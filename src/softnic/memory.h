@@ -52,7 +52,7 @@ struct sn_sink {
     bool is_disowned;         /* its receive was cancelled by force, so the data goes nowhere */
 };
 
-/* What leads into segments, which a forked child does not have. It is written under the lock. */
+/* What leads into inboxes, which a forked child does not have. It is written under the lock. */
 struct sn_exposure {
     struct sn_region *_Atomic copies;
     struct sn_entrance *entrances;

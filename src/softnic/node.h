@@ -62,7 +62,7 @@ static inline uint16_t sn_qpn_index(uint32_t qpn)
     return qpn % (1U << SN_QP_BITS);
 }
 
-/* An identity is a node above the id of its port's life sign: see segment.h. */
+/* An identity is a node above the id of its port's life sign: see inbox.h. */
 static inline uint32_t sn_identity_node(uint64_t identity)
 {
     return identity >> 32;

@@ -32,7 +32,7 @@ static void destroy(struct sn_peer **at)
     if (peer->fin_link.peer)
         sn_link_close(&peer->fin_link);
     if (peer->node != peer->port->node)
-        sn_segment_detach(&peer->segment);
+        sn_inbox_detach(&peer->inbox);
     free(peer);
 }
 
@@ -51,22 +51,22 @@ static void sweep(struct sn_port *port)
 
 static int attach(struct sn_peer *peer, struct tw_error *error)
 {
-    const struct sn_segment *own = &peer->port->segment;
+    const struct sn_inbox *own = &peer->port->inbox;
 
     if (peer->node == peer->port->node) {
-        peer->segment = *own;
+        peer->inbox = *own;
         return 0;
     }
-    if (sn_segment_attach(&peer->segment, peer->node, error))
+    if (sn_inbox_attach(&peer->inbox, peer->node, error))
         return -1;
-    if (peer->segment.header->family != own->header->family) {
-        sn_segment_detach(&peer->segment);
+    if (peer->inbox.header->family != own->header->family) {
+        sn_inbox_detach(&peer->inbox);
         return tw_fail(error, EPROTO, "the software NIC of process %d is of another family",
-                       peer->segment.pid);
+                       peer->inbox.pid);
     }
     /* Cross-process copies need each end to know the other's process id. */
-    if (peer->segment.header->pid_namespace != own->header->pid_namespace)
-        peer->segment.pid = 0;
+    if (peer->inbox.header->pid_namespace != own->header->pid_namespace)
+        peer->inbox.pid = 0;
     return 0;
 }
 
@@ -102,7 +102,7 @@ struct sn_peer *sn_peer_get(struct sn_port *port, uint32_t node, struct tw_error
             __builtin_prefetch(sn_lane_cell(peer->link.lane, peer->link.tail));
             __builtin_prefetch(sn_lane_data(peer->link.lane, peer->link.data_tail));
         }
-        peer->gone |= atomic_load_explicit(&peer->segment.header->closed, memory_order_relaxed);
+        peer->gone |= atomic_load_explicit(&peer->inbox.header->closed, memory_order_relaxed);
         if (!peer->gone) {
             peer->references++;
             return peer;
@@ -137,7 +137,7 @@ struct sn_link *sn_peer_fin_link(struct sn_peer *peer)
 
 bool sn_peer_is_live(struct sn_peer *peer)
 {
-    const struct sn_header *header = peer->segment.header;
+    const struct sn_header *header = peer->inbox.header;
 
     peer->gone =
         peer->gone || atomic_load(&header->closed) || !sn_life_sign_exists(header->identity);
@@ -147,7 +147,7 @@ bool sn_peer_is_live(struct sn_peer *peer)
 
 bool sn_peer_was_live_lately(struct sn_peer *peer)
 {
-    if (peer->gone || atomic_load_explicit(&peer->segment.header->closed, memory_order_relaxed) ||
+    if (peer->gone || atomic_load_explicit(&peer->inbox.header->closed, memory_order_relaxed) ||
         tw_now() - peer->seen_live >= TRUST_TIME)
         return sn_peer_is_live(peer);
     return true;

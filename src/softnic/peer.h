@@ -20,7 +20,7 @@ struct sn_peer {
     uint32_t node;
     unsigned references;
     struct sn_port *port;
-    struct sn_segment segment;
+    struct sn_inbox inbox;
     enum sn_reach reach;
     bool gone;
     uint64_t seen_live; /* when */

@@ -28,7 +28,7 @@ struct sn_gate_slot {
     _Atomic bool is_watched; /* the owner is looking at this use, so no other may begin */
 };
 
-/* In each segment: the writes that peers have begun. A peer checks its key after it has entered. */
+/* In each inbox: the writes that peers have begun. A peer checks its key after it has entered. */
 struct sn_gate {
     _Atomic uint32_t used; /* slots from here on have never been held */
     struct sn_gate_slot slots[SN_GATE_SLOTS];

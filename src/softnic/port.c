@@ -42,7 +42,7 @@ void sn_fence_all_ports(void)
 
 static void publish(struct sn_port *port, const struct sn_port_attr *attr)
 {
-    struct sn_header *header = port->segment.header;
+    struct sn_header *header = port->inbox.header;
     struct stat status;
 
     port->identity = header->identity;
@@ -74,7 +74,7 @@ int sn_port_open(struct sn_port *port, const struct sn_model *model,
     port->inbound = calloc(SN_MAX_LANES, sizeof(*port->inbound));
     if (!port->inbound)
         tw_error_set_errno(error, "cannot allocate the software NIC's lanes");
-    if (!port->inbound || sn_segment_create(&port->segment, attr->lanes, attr->list_slots, error)) {
+    if (!port->inbound || sn_inbox_create(&port->inbox, attr->lanes, attr->list_slots, error)) {
         free(port->inbound);
         sn_waker_close(&port->waker);
         return -1;
@@ -87,7 +87,7 @@ int sn_port_open(struct sn_port *port, const struct sn_model *model,
 
 void sn_port_close(struct sn_port *port)
 {
-    struct sn_header *header = port->segment.header;
+    struct sn_header *header = port->inbox.header;
 
     sn_handovers_abort(port);
     sn_mappings_destroy(port);
@@ -101,7 +101,7 @@ void sn_port_close(struct sn_port *port)
 
     sn_memory_stop_copies(port->memory, header->key_copies);
     sn_peers_destroy(port);
-    sn_segment_destroy(&port->segment);
+    sn_inbox_destroy(&port->inbox);
     free(port->inbound);
     sn_waker_close(&port->waker);
 }
@@ -117,7 +117,7 @@ TW_NOINLINE static void tick(struct sn_port *port)
         port->next_scan = now + SCAN_INTERVAL;
     }
     if (now >= port->next_audit) {
-        const uint32_t lanes = atomic_load(&port->segment.header->lanes_used);
+        const uint32_t lanes = atomic_load(&port->inbox.header->lanes_used);
 
         sn_lanes_audit(port);
         sn_dma_audit(port);
@@ -161,7 +161,7 @@ static bool depends_on_a_peer(const struct sn_port *port)
     for (const struct sn_link *link = port->links; link; link = link->next)
         if (link->stalled)
             return true;
-    return atomic_load(&port->segment.header->assistance) != SN_ASSISTANCE_NONE;
+    return atomic_load(&port->inbox.header->assistance) != SN_ASSISTANCE_NONE;
 }
 
 bool sn_port_arm(struct sn_port *port)
@@ -174,7 +174,7 @@ bool sn_port_arm(struct sn_port *port)
 
     sn_waker_reset(&port->waker, depends_on_a_peer(port));
     port->armings += 2;
-    atomic_store(&port->segment.header->armed, port->armings | 1);
+    atomic_store(&port->inbox.header->armed, port->armings | 1);
     for (struct sn_link *link = port->links; link; link = link->next) {
         if (link->stalled && link->lane)
             atomic_store(&link->lane->sender_sleeps, true);

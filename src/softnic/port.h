@@ -67,16 +67,17 @@ struct sn_inbound {
     struct sn_pull_order order; /* the pull being served, */
     uint32_t asked;             /* which has this state, or none: 0 */
     uint32_t pushed;
-    uint32_t ready; /* bytes that were in the window before it was asked */
+    uint32_t ready; /* bytes that were in the staging area before it was asked */
     uint64_t stalled_since;
 };
 
-struct sn_window {
+struct sn_staging {
     struct sn_pull *pull; /* its last user */
     uint32_t asked;
 };
 
-/* The first chunk of a rendezvous, copied to the first window while its request is on its way. */
+/* The first chunk of a rendezvous, copied to the first staging area while its request is on its
+ * way. */
 struct sn_head_start {
     uint64_t address;
     uint32_t rkey;
@@ -84,7 +85,7 @@ struct sn_head_start {
 };
 
 struct sn_port {
-    struct sn_segment segment;
+    struct sn_inbox inbox;
     struct sn_memory *memory;
     const struct sn_model *model;
     uint32_t node;
@@ -107,7 +108,7 @@ struct sn_port {
     struct sn_inbound *inbound;
     struct sn_link *links;
     struct sn_taglist shared_list; /* slots is 0 without one */
-    struct sn_window windows[SN_WINDOWS];
+    struct sn_staging staging[SN_STAGING_AREAS];
     struct sn_head_start head_start;
     uint32_t scans;
     uint32_t armings;
@@ -141,5 +142,5 @@ static inline int sn_port_wake_fd(const struct sn_port *port)
 
 static inline struct sn_target *sn_port_target(const struct sn_port *port, uint16_t qp_index)
 {
-    return &port->segment.header->targets[qp_index % SN_MAX_QPS];
+    return &port->inbox.header->targets[qp_index % SN_MAX_QPS];
 }

@@ -48,7 +48,7 @@ static void ask(struct sn_link *link, const struct sn_request *request, struct s
     cursor->start = cursor->done;
     cursor->asked = number | SN_PULL_ASKED;
     cursor->since = 0;
-    atomic_store_explicit(&pull->drained, 0, memory_order_relaxed);
+    atomic_store_explicit(&pull->taken, 0, memory_order_relaxed);
     atomic_store_explicit(&pull->state, cursor->asked, memory_order_release);
     sn_link_call(link);
     link->peer->port->worked = true;
@@ -66,32 +66,33 @@ static bool withdraw(struct sn_link *link, struct sn_cursor *cursor)
 }
 
 /* Copies out what the source has pushed. False if the source's figures make no sense. */
-static bool drain(struct sn_link *link, const struct sn_request *request, struct sn_cursor *cursor)
+static bool take_staged(struct sn_link *link, const struct sn_request *request,
+                        struct sn_cursor *cursor)
 {
     struct sn_pull *pull = &link->lane->pull;
     const uint64_t pushed = atomic_load_explicit(&pull->pushed, memory_order_acquire);
     const uint32_t length = request->length - cursor->start;
-    uint32_t drained = cursor->done - cursor->start;
+    uint32_t taken = cursor->done - cursor->start;
 
-    if (pushed >> 32 != cursor->asked || (uint32_t)pushed == drained)
+    if (pushed >> 32 != cursor->asked || (uint32_t)pushed == taken)
         return true;
 
-    const uint32_t size = pull->window_size;
-    const uint8_t *window = sn_link_window(link, pull->window_offset, size);
-    if ((uint32_t)pushed > length || size == 0 || !window)
+    const uint32_t size = pull->staging_size;
+    const uint8_t *staging = sn_link_staging(link, pull->staging_offset, size);
+    if ((uint32_t)pushed > length || size == 0 || !staging)
         return false;
-    while (drained < (uint32_t)pushed) {
-        const uint32_t part = tw_min(tw_min((uint32_t)pushed - drained, size - drained % size),
-                                     sn_pull_chunk(length));
+    while (taken < (uint32_t)pushed) {
+        const uint32_t part =
+            tw_min(tw_min((uint32_t)pushed - taken, size - taken % size), sn_pull_chunk(length));
 
         if (tw_likely(!cursor->sink.is_disowned))
-            sn_spans_scatter(request->local, cursor->done, window + drained % size, part);
+            sn_spans_scatter(request->local, cursor->done, staging + taken % size, part);
         cursor->done += part;
-        drained += part;
-        atomic_store_explicit(&pull->drained, drained, memory_order_release);
+        taken += part;
+        atomic_store_explicit(&pull->taken, taken, memory_order_release);
     }
-    if (drained < length)
-        sn_segment_wake(link->header);
+    if (taken < length)
+        sn_inbox_wake(link->header);
     cursor->since = 0;
     link->peer->port->worked = true;
     return true;
@@ -129,7 +130,7 @@ static enum sn_status follow(struct sn_link *link, const struct sn_request *requ
     const enum sn_pull_phase phase = phase_of(&link->lane->pull);
     const uint32_t before = cursor->done;
 
-    if (!drain(link, request, cursor))
+    if (!take_staged(link, request, cursor))
         return SN_REMOTE_OPERATION;
     if (phase == SN_PULL_SERVED) {
         note_answer(port, true);

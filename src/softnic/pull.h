@@ -2,9 +2,9 @@
 /*
  * The reader's side of an RDMA read.
  *
- * While both NICs are being stepped, the source copies into a shared window and the reader out of
- * it at the same time, which beats one system call by far. If either stops taking part, the other
- * moves the rest by itself.
+ * While both NICs are being stepped, the source copies into a shared staging area and the reader
+ * out of it at the same time, which beats one system call by far. If either stops taking part, the
+ * other moves the rest by itself.
  */
 #pragma once
 
@@ -24,7 +24,7 @@ static inline uint32_t sn_pull_state(uint32_t state, enum sn_pull_phase phase)
 /* The bytes copied between two looks at the other side: enough pieces for the two to overlap. */
 static inline uint32_t sn_pull_chunk(uint32_t length)
 {
-    return tw_min(tw_max(tw_power_of_two_at_least(length) / 4, 8192), SN_WINDOW_SIZE / 8);
+    return tw_min(tw_max(tw_power_of_two_at_least(length) / 4, 8192), SN_STAGING_SIZE / 8);
 }
 
 /* How long one side waits for the other: a fraction of what going it alone would cost. */

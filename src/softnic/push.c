@@ -11,29 +11,29 @@
 
 #include <infiniband/verbs.h>
 
-static bool is_in_use(const struct sn_window *window)
+static bool is_in_use(const struct sn_staging *staging)
 {
-    if (!window->pull)
+    if (!staging->pull)
         return false;
-    const uint32_t state = atomic_load_explicit(&window->pull->state, memory_order_acquire);
-    return sn_pull_state(state, SN_PULL_ASKED) == window->asked &&
+    const uint32_t state = atomic_load_explicit(&staging->pull->state, memory_order_acquire);
+    return sn_pull_state(state, SN_PULL_ASKED) == staging->asked &&
            (state & SN_PULL_PHASE_MASK) != SN_PULL_IDLE;
 }
 
-static void choose_window(struct sn_port *port, struct sn_lane *lane, uint32_t asked)
+static void choose_staging(struct sn_port *port, struct sn_lane *lane, uint32_t asked)
 {
-    const struct sn_header *header = port->segment.header;
+    const struct sn_header *header = port->inbox.header;
 
-    for (unsigned i = 0; i < SN_WINDOWS; i++) {
-        if (is_in_use(&port->windows[i]))
+    for (unsigned i = 0; i < SN_STAGING_AREAS; i++) {
+        if (is_in_use(&port->staging[i]))
             continue;
-        port->windows[i] = (struct sn_window){&lane->pull, asked};
-        lane->pull.window_offset = sn_window_offset(header->lane_count, i);
-        lane->pull.window_size = SN_WINDOW_SIZE;
+        port->staging[i] = (struct sn_staging){&lane->pull, asked};
+        lane->pull.staging_offset = sn_staging_offset(header->lane_count, i);
+        lane->pull.staging_size = SN_STAGING_SIZE;
         return;
     }
-    lane->pull.window_offset = lane->spare_window - (const uint8_t *)header;
-    lane->pull.window_size = SN_SPARE_WINDOW_SIZE;
+    lane->pull.staging_offset = lane->spare_staging - (const uint8_t *)header;
+    lane->pull.staging_size = SN_SPARE_STAGING_SIZE;
 }
 
 static void stop(struct sn_port *port, struct sn_inbound *inbound)
@@ -50,14 +50,14 @@ static uint32_t first_chunk(uint32_t length)
 void sn_push_anticipate(struct sn_link *link, const struct ibv_rvh *rvh, uint32_t pd)
 {
     struct sn_port *port = link->peer->port;
-    struct sn_header *header = port->segment.header;
+    struct sn_header *header = port->inbox.header;
     const struct sn_head_start next = {be64toh(rvh->va), be32toh(rvh->rkey), be32toh(rvh->len)};
 
     /* The buffer may have been written since it was last sent. */
     if (port->head_start.address == next.address)
         port->head_start.length = 0;
-    /* Behind other work it would lose the window before its turn. */
-    if (port->head_start.length > 0 || port->active_pushes > 0 || is_in_use(&port->windows[0]) ||
+    /* Behind other work it would lose the staging area before its turn. */
+    if (port->head_start.length > 0 || port->active_pushes > 0 || is_in_use(&port->staging[0]) ||
         link->peer->node == port->node || sn_link_has_unconsumed(link, link->tail - 1))
         return;
 
@@ -66,12 +66,13 @@ void sn_push_anticipate(struct sn_link *link, const struct ibv_rvh *rvh, uint32_
 
     if (!source)
         return;
-    memcpy((uint8_t *)header + sn_window_offset(header->lane_count, 0), source,
+    memcpy((uint8_t *)header + sn_staging_offset(header->lane_count, 0), source,
            first_chunk(next.length));
     port->head_start = next;
 }
 
-/* The bytes of ORDER that are in the first window already. Any other pull takes that window. */
+/* The bytes of ORDER that are in the first staging area already. Any other pull takes that staging
+ * area. */
 static uint32_t take_head_start(struct sn_port *port, const struct sn_pull_order *order)
 {
     const struct sn_head_start start = port->head_start;
@@ -85,7 +86,7 @@ static uint32_t take_head_start(struct sn_port *port, const struct sn_pull_order
 
 void sn_push_begin(struct sn_port *port, uint32_t lane_index)
 {
-    struct sn_lane *lane = &port->segment.header->lanes[lane_index];
+    struct sn_lane *lane = &port->inbox.header->lanes[lane_index];
     struct sn_inbound *inbound = &port->inbound[lane_index];
     const uint32_t state = atomic_load_explicit(&lane->pull.state, memory_order_acquire);
 
@@ -100,7 +101,7 @@ void sn_push_begin(struct sn_port *port, uint32_t lane_index)
     inbound->ready = take_head_start(port, &inbound->order);
     inbound->stalled_since = 0;
     port->active_pushes++;
-    choose_window(port, lane, state);
+    choose_staging(port, lane, state);
 }
 
 static bool leave_asked(struct sn_pull *pull, uint32_t asked, enum sn_pull_phase phase)
@@ -136,7 +137,7 @@ static void write_rest(struct sn_port *port, struct sn_lane *lane, struct sn_inb
                                       ? sn_dma_write(reader, sink, spans, inbound->pushed)
                                       : SN_FLUSHED;
     if (status == SN_AGAIN || status == SN_FLUSHED) {
-        sn_permit_grant(sink, 0, 0); /* the rest goes through the window */
+        sn_permit_grant(sink, 0, 0); /* the rest goes through the staging area */
         atomic_store(&lane->pull.state, inbound->asked);
         sn_lane_wake_sender(port, lane);
         return;
@@ -160,24 +161,23 @@ static void wait_for_reader(struct sn_port *port, struct sn_lane *lane, struct s
     }
 }
 
-/* Copies into the window while it has room. False if it had none. */
-static bool fill_window(struct sn_port *port, struct sn_lane *lane, struct sn_inbound *inbound,
-                        const uint8_t *source)
+/* Copies into the staging area while it has room. False if it had none. */
+static bool fill_staging(struct sn_port *port, struct sn_lane *lane, struct sn_inbound *inbound,
+                         const uint8_t *source)
 {
     struct sn_pull *pull = &lane->pull;
-    uint8_t *window = (uint8_t *)port->segment.header + pull->window_offset;
-    const uint32_t size = pull->window_size;
+    uint8_t *staging = (uint8_t *)port->inbox.header + pull->staging_offset;
+    const uint32_t size = pull->staging_size;
     const uint32_t length = inbound->order.length;
     const uint32_t chunk = tw_min(sn_pull_chunk(length), size);
     const uint32_t before = inbound->pushed;
-    const uint32_t drained =
-        before ? atomic_load_explicit(&pull->drained, memory_order_acquire) : 0;
+    const uint32_t taken = before ? atomic_load_explicit(&pull->taken, memory_order_acquire) : 0;
 
-    while (inbound->pushed < length && inbound->pushed + chunk - drained <= size) {
+    while (inbound->pushed < length && inbound->pushed + chunk - taken <= size) {
         const uint32_t part = tw_min(chunk, length - inbound->pushed);
 
         if (inbound->pushed >= inbound->ready)
-            memcpy(window + inbound->pushed % size, source + inbound->pushed, part);
+            memcpy(staging + inbound->pushed % size, source + inbound->pushed, part);
         inbound->pushed += part;
         atomic_store_explicit(&pull->pushed, (uint64_t)inbound->asked << 32 | inbound->pushed,
                               memory_order_release);
@@ -201,7 +201,7 @@ static void advance(struct sn_port *port, struct sn_lane *lane, struct sn_inboun
     if (!source || order->length > SN_MAX_MESSAGE) {
         leave_asked(&lane->pull, inbound->asked, SN_PULL_REFUSED);
         finish(port, lane, inbound, false);
-    } else if (!fill_window(port, lane, inbound, source)) {
+    } else if (!fill_staging(port, lane, inbound, source)) {
         wait_for_reader(port, lane, inbound, source);
     } else {
         inbound->stalled_since = 0;
@@ -216,7 +216,7 @@ static void advance(struct sn_port *port, struct sn_lane *lane, struct sn_inboun
 
 void sn_pushes_advance(struct sn_port *port)
 {
-    struct sn_header *header = port->segment.header;
+    struct sn_header *header = port->inbox.header;
     const uint32_t used = atomic_load_explicit(&header->lanes_used, memory_order_relaxed);
 
     for (uint32_t i = 0; i < used; i++)
@@ -224,18 +224,18 @@ void sn_pushes_advance(struct sn_port *port)
             advance(port, &header->lanes[i], &port->inbound[i]);
 }
 
-bool sn_push_holds_window(const struct sn_port *port, const struct sn_lane *lane)
+bool sn_push_holds_staging(const struct sn_port *port, const struct sn_lane *lane)
 {
-    for (unsigned i = 0; i < SN_WINDOWS; i++)
-        if (port->windows[i].pull == &lane->pull && is_in_use(&port->windows[i]))
+    for (unsigned i = 0; i < SN_STAGING_AREAS; i++)
+        if (port->staging[i].pull == &lane->pull && is_in_use(&port->staging[i]))
             return true;
-    return port->inbound[lane - port->segment.header->lanes].asked != 0;
+    return port->inbound[lane - port->inbox.header->lanes].asked != 0;
 }
 
 void sn_push_abandon(struct sn_port *port, uint32_t lane_index)
 {
-    for (unsigned i = 0; i < SN_WINDOWS; i++)
-        if (port->windows[i].pull == &port->segment.header->lanes[lane_index].pull)
-            port->windows[i].pull = NULL;
+    for (unsigned i = 0; i < SN_STAGING_AREAS; i++)
+        if (port->staging[i].pull == &port->inbox.header->lanes[lane_index].pull)
+            port->staging[i].pull = NULL;
     stop(port, &port->inbound[lane_index]);
 }

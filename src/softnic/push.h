@@ -8,7 +8,7 @@
 void sn_push_begin(struct sn_port *port, uint32_t lane_index);
 void sn_pushes_advance(struct sn_port *port);
 
-bool sn_push_holds_window(const struct sn_port *port, const struct sn_lane *lane);
+bool sn_push_holds_staging(const struct sn_port *port, const struct sn_lane *lane);
 /* For a reader that has died. */
 void sn_push_abandon(struct sn_port *port, uint32_t lane_index);
 

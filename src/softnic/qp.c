@@ -71,7 +71,7 @@ void sn_qp_unstall(struct sn_qps *qps, struct sn_stall *stall)
     stall->is_listed = false;
 }
 
-void sn_qps_resume(struct sn_qps *qps, void (*run)(struct sn_stall *stall))
+void sn_qps_resume(struct sn_qps *qps, void (*execute)(struct sn_stall *stall))
 {
     struct sn_stall *next = qps->stalled;
 
@@ -81,6 +81,6 @@ void sn_qps_resume(struct sn_qps *qps, void (*run)(struct sn_stall *stall))
 
         next = stall->next;
         stall->is_listed = false;
-        run(stall);
+        execute(stall);
     }
 }

@@ -36,5 +36,5 @@ enum sn_service sn_qp_service(enum ibv_qp_state state, enum sn_service service);
 
 void sn_qp_stall(struct sn_qps *qps, struct sn_port *port, struct sn_stall *stall);
 void sn_qp_unstall(struct sn_qps *qps, struct sn_stall *stall);
-/* Empties the list, and calls RUN for each QP that was on it. */
-void sn_qps_resume(struct sn_qps *qps, void (*run)(struct sn_stall *stall));
+/* Empties the list, and calls EXECUTE for each QP that was on it. */
+void sn_qps_resume(struct sn_qps *qps, void (*execute)(struct sn_stall *stall));

@@ -47,7 +47,7 @@ static enum sn_status await_answer(const struct sn_link *link, struct sn_cursor 
 /* SN_AGAIN: the target's NIC must do it. */
 static enum sn_status write_directly(struct sn_peer *peer, const struct sn_request *request)
 {
-    const struct sn_target *target = &peer->segment.header->targets[request->target];
+    const struct sn_target *target = &peer->inbox.header->targets[request->target];
     const struct sn_remote range = {request->address, request->length, request->rkey, target->pd};
 
     /* Programs use an empty write to learn whether the peer lives. It has no key to check. */
@@ -128,8 +128,8 @@ static enum sn_status advance(struct sn_link *link, const struct sn_request *req
                         SN_OP_WRITE_NOTICE | (request->kind & (SN_IMMEDIATE | SN_SOLICITED)));
 }
 
-enum sn_status sn_request_run(struct sn_link *link, const struct sn_request *request,
-                              struct sn_cursor *cursor)
+enum sn_status sn_request_execute(struct sn_link *link, const struct sn_request *request,
+                                  struct sn_cursor *cursor)
 {
     enum sn_status status = advance(link, request, cursor);
 

@@ -35,10 +35,10 @@ struct sn_cursor {
  * Does what can be done now. After SN_AGAIN, call again with the same request. A send without
  * SN_ACKNOWLEDGE is complete once it is in the lane, which the target owns.
  */
-enum sn_status sn_request_run(struct sn_link *link, const struct sn_request *request,
-                              struct sn_cursor *cursor);
+enum sn_status sn_request_execute(struct sn_link *link, const struct sn_request *request,
+                                  struct sn_cursor *cursor);
 
-/* Ends a request that sn_request_run has not ended. */
+/* Ends a request that sn_request_execute has not ended. */
 void sn_request_abort(struct sn_link *link, struct sn_cursor *cursor);
 
 /* Copies LENGTH bytes from OFFSET on into the lane's data ring, and returns their cell or NULL. */

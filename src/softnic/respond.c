@@ -144,7 +144,7 @@ static enum sn_status note_written(const struct sn_port *port, const struct sn_p
 static enum sn_status execute(struct sn_port *port, uint32_t lane_index, struct sn_packet *packet,
                               uint64_t *value)
 {
-    const uint8_t *data = sn_packet_data(&port->segment.header->lanes[lane_index], packet);
+    const uint8_t *data = sn_packet_data(&port->inbox.header->lanes[lane_index], packet);
 
     if (!data)
         return SN_REMOTE_INVALID;
@@ -172,7 +172,7 @@ static enum sn_status execute(struct sn_port *port, uint32_t lane_index, struct 
 TW_NOINLINE enum sn_status sn_respond(struct sn_port *port, uint32_t lane_index,
                                       struct sn_packet *packet, uint32_t position)
 {
-    struct sn_lane *lane = &port->segment.header->lanes[lane_index];
+    struct sn_lane *lane = &port->inbox.header->lanes[lane_index];
     uint64_t value = 0;
     const enum sn_status status = execute(port, lane_index, packet, &value);
 

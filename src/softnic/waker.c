@@ -22,7 +22,7 @@
 #define TIMER_DELAY (100 * TW_MILLISECOND)
 
 /* Anyone may send to the socket. What a reset leaves there only makes for an early wake-up. */
-#define MOST_DRAINED 16
+#define MOST_TAKEN 16
 
 /* Held back while the process has a waker, to wake a peer at the limit of descriptors. */
 static atomic_int spare_fd = -1;
@@ -100,9 +100,9 @@ void sn_waker_close(struct sn_waker *waker)
 
 void sn_waker_reset(struct sn_waker *waker, bool with_timer)
 {
-    struct mmsghdr wake_ups[MOST_DRAINED] = {0};
+    struct mmsghdr wake_ups[MOST_TAKEN] = {0};
 
-    recvmmsg(waker->socket, wake_ups, MOST_DRAINED, 0, NULL);
+    recvmmsg(waker->socket, wake_ups, MOST_TAKEN, 0, NULL);
     if (with_timer || waker->timer_is_set)
         timerfd_settime(waker->timer, 0,
                         &(struct itimerspec){.it_value.tv_nsec = with_timer ? TIMER_DELAY : 0},

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* A process of another user can neither attach to a software NIC nor read what it serves. */
 
+#include "softnic/inbox.h"
 #include "softnic/node.h"
-#include "softnic/segment.h"
 #include "test/faults/cases.h"
 
 #include <errno.h>
@@ -33,13 +33,13 @@ static uint32_t find_node(pid_t pid)
 
 static _Noreturn void try_as_nobody(pid_t owner, int id, uint64_t address)
 {
-    struct sn_segment segment;
+    struct sn_inbox inbox;
     struct tw_error error;
     char byte;
 
     if (setgroups(0, NULL) || setgid(NOBODY) || setuid(NOBODY))
         _exit(TW_NODE_EXIT_SKIPPED);
-    tw_require(sn_segment_attach(&segment, sn_node(id), &error) != 0 && error.code == EACCES);
+    tw_require(sn_inbox_attach(&inbox, sn_node(id), &error) != 0 && error.code == EACCES);
     tw_require(shmat(id, NULL, SHM_RDONLY) == MAP_FAILED && errno == EACCES);
     tw_require(process_vm_readv(owner, &(struct iovec){&byte, 1}, 1,
                                 &(struct iovec){(void *)(uintptr_t)address, 1}, 1, 0) < 0);
@@ -50,7 +50,7 @@ static _Noreturn void try_as_nobody(pid_t owner, int id, uint64_t address)
 static void another_user_is_kept_out(struct tw_node *node)
 {
     const struct tw_remote remote = tw_buffer_share(node, tw_buffer_create(node, 1, 0));
-    struct sn_segment segment = {0};
+    struct sn_inbox inbox = {0};
     struct tw_error error;
     pid_t peer = getpid();
     int status = 0;
@@ -58,12 +58,12 @@ static void another_user_is_kept_out(struct tw_node *node)
     tw_node_exchange(node, &peer, &peer, sizeof(peer));
     if (node->rank == 1)
         return;
-    tw_require(sn_segment_attach(&segment, find_node(peer), &error) == 0); /* as its own user */
-    sn_segment_detach(&segment);
+    tw_require(sn_inbox_attach(&inbox, find_node(peer), &error) == 0); /* as its own user */
+    sn_inbox_detach(&inbox);
 
     const pid_t child = fork();
     if (child == 0)
-        try_as_nobody(peer, segment.id, remote.address);
+        try_as_nobody(peer, inbox.id, remote.address);
     tw_require(waitpid(child, &status, 0) == child && WIFEXITED(status));
     if (WEXITSTATUS(status) == TW_NODE_EXIT_SKIPPED)
         tw_node_skip("only root can become another user");

@@ -158,7 +158,7 @@ static uint8_t syndrome_with(size_t offset, uint32_t word)
     sq.doorbell = stay_silent;
     tw_mlx4_sq_send_inline(&sq, frame, sizeof(frame), true);
     ((__be32 *)sq.ring)[offset / sizeof(__be32)] = htobe32(word);
-    sn_mlx4_sq_run(sq.handle);
+    sn_mlx4_sq_execute(sq.handle);
 
     const struct mlx4_cqe *cqe = tw_mlx4_cq_peek(&cq);
     assert_non_null(cqe);

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * The data of a rendezvous, through a window: src/softnic/pull.c and push.c.
+ * The data of a rendezvous, through a staging area: src/softnic/pull.c and push.c.
  *
- * The reader makes two transfers, of more chunks than the window holds. Either side may lose
+ * The reader makes two transfers, of more chunks than the staging area holds. Either side may lose
  * patience at any moment and move the rest itself; either may stop at any step, or die. A transfer
  * that ends well has the right bytes, nobody writes into its buffer or reads its source afterwards
  * to any effect, and it has one FIN. A surviving reader is never left waiting.
@@ -11,13 +11,13 @@
  * Rule NO_WRITING_SWAP: and so does the source.
  * Rule NO_NUMBERED_COUNT: a count of pushed bytes holds only for the pull whose number it bears.
  * Rule NO_PHASE_FIRST: the reader reads the phase before the count, which the phase makes final.
- * Rule NO_ROOM_CHECK: the source does not overwrite what the reader has yet to drain.
+ * Rule NO_ROOM_CHECK: the source does not overwrite what the reader has yet to take.
  * Rule NO_REVOCATION: a reader that gives up revokes the source's permit (see permit.pml).
  * Rule NO_LIVENESS_CHECK: a reader that waits for a writing source asks whether it lives.
  */
 #define TRANSFERS 2
 #define CHUNKS    3
-#define WINDOW    2
+#define STAGING    2
 
 #define content(transfer, chunk) (10 * (transfer) + (chunk))
 #define is_state(n, p)           (number == (n) && phase == (p))
@@ -28,7 +28,7 @@ mtype = { IDLE, ASKED, WRITING, SERVED };
 byte number;
 mtype phase = IDLE;
 byte pushed_number, pushed;
-byte drained, window[WINDOW];
+byte taken, staging[STAGING];
 bool is_permitted, has_given_up;
 
 byte sink[CHUNKS];
@@ -56,7 +56,7 @@ inline move_rest(transfer, first)
     }
 }
 
-inline drain()
+inline take_staged()
 {
 #ifdef NO_NUMBERED_COUNT
     ready = pushed;
@@ -64,7 +64,7 @@ inline drain()
     ready = (pushed_number == asked -> pushed : 0);
 #endif
     do
-    :: done < ready -> sink[done] = window[done % WINDOW]; atomic { done++; drained = done }
+    :: done < ready -> sink[done] = staging[done % STAGING]; atomic { done++; taken = done }
     :: else -> break
     od
 }
@@ -76,7 +76,7 @@ proctype reader() provided (!reader_is_dead)
 
     for (asked : 1 .. TRANSFERS) {
         atomic { number = asked; phase = IDLE; done = 0 }
-        atomic { drained = 0; is_permitted = true }
+        atomic { taken = 0; is_permitted = true }
         phase = ASKED;
         do
         :: atomic { asked == TRANSFERS && phase == WRITING -> has_given_up = true } /* it closes */
@@ -92,11 +92,11 @@ proctype reader() provided (!reader_is_dead)
            phase != WRITING || source_is_dead ->
 #endif
 #ifdef NO_PHASE_FIRST
-            drain();
+            take_staged();
             seen = phase;
 #else
             seen = phase;
-            drain();
+            take_staged();
 #endif
             if
             :: seen == SERVED -> break
@@ -133,14 +133,14 @@ proctype source() provided (!source_is_dead)
     do
     :: atomic { phase == ASKED && number != asked -> asked = number; count = 0 }
     :: is_state(asked, ASKED) ->
-        room_until = (count > 0 -> drained : 0) + WINDOW;
+        room_until = (count > 0 -> taken : 0) + STAGING;
         do
 #ifdef NO_ROOM_CHECK
         :: count < CHUNKS ->
 #else
         :: count < CHUNKS && count < room_until ->
 #endif
-            window[count % WINDOW] = source_chunk(asked, count);
+            staging[count % STAGING] = source_chunk(asked, count);
             atomic { count++; pushed_number = asked; pushed = count }
         :: else -> break
         od;

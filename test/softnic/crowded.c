@@ -56,7 +56,7 @@ static void receive_all(void)
 
 static bool wants_bells(void)
 {
-    return atomic_load(&node_nic(&receiver)->port.segment.header->wants_bells);
+    return atomic_load(&node_nic(&receiver)->port.inbox.header->wants_bells);
 }
 
 static void start_all_senders(void)

@@ -144,7 +144,7 @@ static void sender_writing_a_packet(void **state)
 /* It makes no call until the survivor has asked for the data, so it cannot assist instead. */
 static void serve_and_trip(struct node *node, struct tw_endpoint *parent)
 {
-    const struct sn_header *header = node_nic(node)->port.segment.header;
+    const struct sn_header *header = node_nic(node)->port.inbox.header;
 
     victim_trip_on_page(payload + LARGE / 8);
     node_send(node, parent, &scene.send, TAG, payload, LARGE, true);
@@ -247,7 +247,7 @@ static void receiver_holding_its_lane_and_flooded(void **state)
     end();
 }
 
-static void receiver_draining_a_read(void **state)
+static void receiver_taking_a_read(void **state)
 {
     begin(state);
     send_to_tripping_receiver(LARGE);
@@ -328,7 +328,7 @@ int main(void)
         BOTH(sender_serving_a_read),
         SHARED(sender_holding_an_entry_of_the_list),
         BOTH(receiver_holding_its_lane_and_flooded),
-        BOTH(receiver_draining_a_read),
+        BOTH(receiver_taking_a_read),
         BOTH(sender_at_any_moment),
     };
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The copies of keys in a crowded port's segment grant what their originals do, and no more. */
+/* The copies of keys in a crowded port's inbox grant what their originals do, and no more. */
 
 #include "softnic/dma.h"
 #include "test/harness/node.h"
@@ -31,7 +31,7 @@ static int open_both(TW_UNUSED void **state)
 
     const struct sn_port *port = &node_nic(&source)->port;
 
-    sn_memory_start_copies(port->memory, port->segment.header->key_copies);
+    sn_memory_start_copies(port->memory, port->inbox.header->key_copies);
     return 0;
 }
 

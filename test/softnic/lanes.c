@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Every sender gets a whole lane of its own, and a segment costs only what is used of it. */
+/* Every sender gets a whole lane of its own, and an inbox costs only what is used of it. */
 
 #include "softnic/lane_budget.h"
 #include "softnic/request.h"
@@ -62,7 +62,7 @@ static enum sn_status send_id(struct sn_link *link, uint32_t id)
         .local = {&(struct iovec){&message, sizeof(message)}, 1},
     };
 
-    return sn_request_run(link, &request, &(struct sn_cursor){0});
+    return sn_request_execute(link, &request, &(struct sn_cursor){0});
 }
 
 static size_t address_space(void)
@@ -78,12 +78,12 @@ static size_t address_space(void)
 
 static size_t resident_lanes(void)
 {
-    const struct sn_segment *segment = &node_nic(&receiver)->port.segment;
+    const struct sn_inbox *inbox = &node_nic(&receiver)->port.inbox;
     static unsigned char pages[sizeof(struct sn_lane) / SN_PAGE * 2 * SN_MAX_LANES];
-    const size_t count = sn_lane_offset(segment->lane_count) / getpagesize();
+    const size_t count = sn_lane_offset(inbox->lane_count) / getpagesize();
     size_t resident = 0;
 
-    assert_int_equal(mincore(segment->header, count * getpagesize(), pages), 0);
+    assert_int_equal(mincore(inbox->header, count * getpagesize(), pages), 0);
     for (size_t i = 0; i < count; i++)
         resident += pages[i] & 1;
     return resident * getpagesize();
@@ -91,7 +91,7 @@ static size_t resident_lanes(void)
 
 TEST(each_sender_has_a_lane_and_one_too_many_is_told)
 {
-    const uint32_t count = peer->segment.lane_count;
+    const uint32_t count = peer->inbox.lane_count;
 
     for (uint32_t i = 0; i < count; i++)
         assert_int_equal(send_id(add_link(), i), SN_OK);
@@ -127,35 +127,35 @@ TEST(unused_lanes_take_no_memory)
 TEST(a_peer_maps_few_lanes_and_gives_them_back)
 {
     const size_t before = address_space();
-    struct sn_segment segment;
+    struct sn_inbox inbox;
     struct tw_error error;
 
-    assert_works(sn_segment_attach(&segment, peer->node, &error), error);
-    const uint32_t last = segment.lane_count - 1;
-    struct sn_lane *lane = sn_segment_map_lane(&segment, last);
+    assert_works(sn_inbox_attach(&inbox, peer->node, &error), error);
+    const uint32_t last = inbox.lane_count - 1;
+    struct sn_lane *lane = sn_inbox_map_lane(&inbox, last);
 
     assert_non_null(lane);
     assert_in_range(address_space() - before, MIB, 10 * MIB);
-    lane->spare_window[SN_SPARE_WINDOW_SIZE - 1] = 7;
+    lane->spare_staging[SN_SPARE_STAGING_SIZE - 1] = 7;
     assert_int_equal(
-        node_nic(&receiver)->port.segment.header->lanes[last].spare_window[SN_SPARE_WINDOW_SIZE -
-                                                                           1],
+        node_nic(&receiver)->port.inbox.header->lanes[last].spare_staging[SN_SPARE_STAGING_SIZE -
+                                                                          1],
         7);
-    sn_segment_unmap_lane(&segment, last, lane);
-    sn_segment_detach(&segment);
+    sn_inbox_unmap_lane(&inbox, last, lane);
+    sn_inbox_detach(&inbox);
     assert_in_range(address_space(), 0, before + sizeof(*lane) - 1);
 }
 
-TEST(a_reader_finds_the_spare_window_of_a_far_lane_and_no_other)
+TEST(a_reader_finds_the_spare_staging_of_a_far_lane_and_no_other)
 {
-    while (link_count <= peer->segment.mapped_lanes)
+    while (link_count <= peer->inbox.mapped_lanes)
         assert_true(sn_link_claim(add_link()));
     const struct sn_link *far = &links[link_count - 1];
-    const size_t offset = sn_lane_offset(far->lane_index) + offsetof(struct sn_lane, spare_window);
+    const size_t offset = sn_lane_offset(far->lane_index) + offsetof(struct sn_lane, spare_staging);
 
-    assert_ptr_equal(sn_link_window(far, offset, SN_SPARE_WINDOW_SIZE), far->lane->spare_window);
-    assert_null(sn_link_window(far, offset, SN_SPARE_WINDOW_SIZE + 1));
-    assert_null(sn_link_window(far, offset + sizeof(struct sn_lane), SN_SPARE_WINDOW_SIZE));
+    assert_ptr_equal(sn_link_staging(far, offset, SN_SPARE_STAGING_SIZE), far->lane->spare_staging);
+    assert_null(sn_link_staging(far, offset, SN_SPARE_STAGING_SIZE + 1));
+    assert_null(sn_link_staging(far, offset + sizeof(struct sn_lane), SN_SPARE_STAGING_SIZE));
 }
 
 TEST(where_untouched_memory_is_charged_the_job_decides)
@@ -178,12 +178,12 @@ TEST(an_address_that_leads_to_another_programs_memory_is_no_port)
 {
     const int id = shmget(IPC_PRIVATE, sn_list_offset(1), 0600);
     void *memory = shmat(id, NULL, 0);
-    struct sn_segment segment;
+    struct sn_inbox inbox;
     struct tw_error error;
 
     assert_int_equal(shmctl(id, IPC_RMID, NULL), 0);
     memset(memory, SN_LAYOUT_VERSION, SN_PAGE);
-    assert_int_not_equal(sn_segment_attach(&segment, sn_node(id), &error), 0);
+    assert_int_not_equal(sn_inbox_attach(&inbox, sn_node(id), &error), 0);
     assert_int_equal(error.code, ENOENT);
     shmdt(memory);
 }
@@ -197,7 +197,7 @@ int main(void)
         CASE(a_lane_is_given_out_again_only_when_it_is_empty),
         CASE(unused_lanes_take_no_memory),
         CASE(a_peer_maps_few_lanes_and_gives_them_back),
-        CASE(a_reader_finds_the_spare_window_of_a_far_lane_and_no_other),
+        CASE(a_reader_finds_the_spare_staging_of_a_far_lane_and_no_other),
         cmocka_unit_test(where_untouched_memory_is_charged_the_job_decides),
         cmocka_unit_test(an_address_that_leads_to_another_programs_memory_is_no_port),
     };

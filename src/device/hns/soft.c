@@ -66,7 +66,7 @@ static void ring_doorbell(void *handle, __le64 value)
 
     sn_hns_qp_ring(qp, tw_hns_doorbell_parameter(value));
     if (tw_unlikely(qp->attr.send_cq->produced != produced))
-        sn_segment_wake(qp->nic->port.segment.header);
+        sn_inbox_wake(qp->nic->port.inbox.header);
 }
 
 static int create_qp(struct tw_hns_context *context, const struct tw_hns_shape *shape,

@@ -175,7 +175,7 @@ static void destroy_rule(struct tw_mlx4_context *context, void *rule)
 /* Like the register, it says only which queue has work; the model reads the owner bits. */
 static void ring_doorbell(void *handle)
 {
-    sn_mlx4_sq_run(handle);
+    sn_mlx4_sq_execute(handle);
 }
 
 static int reset_sq(TW_UNUSED struct tw_mlx4_context *context, struct tw_mlx4_sq *sq,
@@ -232,7 +232,7 @@ static enum tw_mlx4_presence presence_of(const struct sn_mlx4 *nic, struct sn_pe
     if (!sn_peer_was_live_lately(peer))
         return TW_MLX4_UNPLUGGED;
     /* The thread that would wait for such a port may be the one that has to poll it. */
-    if (peer->segment.pid == nic->port.segment.pid)
+    if (peer->inbox.pid == nic->port.inbox.pid)
         return TW_MLX4_UNKNOWN;
     if (link->stalled)
         return TW_MLX4_AWAY;

@@ -52,7 +52,7 @@ static void notify(struct sn_mlx5 *nic, enum sn_mlx5_event event, TW_UNUSED void
         context->fault = "a completion queue overran";
     if (event == SN_MLX5_EVENT_DEVICE_FAILED)
         context->fault = "the software NIC ran out of memory";
-    sn_segment_wake(nic->port.segment.header);
+    sn_inbox_wake(nic->port.inbox.header);
 }
 
 static int route(struct tw_mlx5_context *context, const struct tw_mlx5_location *to,

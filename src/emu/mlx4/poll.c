@@ -111,7 +111,7 @@ static bool qp_poll(struct tw_emu_mlx4_qp *qp)
     sn_mlx4_wq_flush(&qp->rq);
     if (!is_due(&qp->base.object, qp_has_work))
         return false;
-    sn_mlx4_sq_run(&qp->sq);
+    sn_mlx4_sq_execute(&qp->sq);
     qp->bell.is_rung = false;
     return true;
 }

@@ -77,8 +77,8 @@ static enum sn_status parse_data(const struct sn_hns_qp *qp, const struct tw_hns
     return length == request->length && length <= SN_MAX_MESSAGE ? SN_OK : SN_LOCAL_LENGTH;
 }
 
-static enum sn_status run_atomic(struct sn_hns_qp *qp, const struct tw_hns_wqe *wqe,
-                                 struct sn_request request)
+static enum sn_status execute_atomic(struct sn_hns_qp *qp, const struct tw_hns_wqe *wqe,
+                                     struct sn_request request)
 {
     const bool is_swap = opcode_of(wqe) == TW_HNS_COMPARE_SWAP;
     struct sn_atomic atomic = {
@@ -97,7 +97,7 @@ static enum sn_status run_atomic(struct sn_hns_qp *qp, const struct tw_hns_wqe *
     request.local.items = &operands;
     request.length = sizeof(atomic);
 
-    const enum sn_status status = sn_request_run(qp->route.link, &request, &qp->route.cursor);
+    const enum sn_status status = sn_request_execute(qp->route.link, &request, &qp->route.cursor);
     if (status == SN_OK)
         memcpy(result, &qp->route.cursor.value, atomic.size);
     return status;
@@ -114,8 +114,8 @@ TW_NOINLINE static enum sn_status transmit(struct sn_hns_qp *qp, const struct tw
     if (status != SN_OK)
         return status;
     if ((request.kind & SN_OP_MASK) == SN_OP_ATOMIC)
-        return run_atomic(qp, wqe, request);
-    return sn_request_run(qp->route.link, &request, &qp->route.cursor);
+        return execute_atomic(qp, wqe, request);
+    return sn_request_execute(qp->route.link, &request, &qp->route.cursor);
 }
 
 /* A plain inline send: the common case, with the fewest steps. */

@@ -134,7 +134,7 @@ bool sn_mlx4_step_paced(struct sn_mlx4 *nic, uint64_t frames);
 int sn_mlx4_cq_init(struct sn_mlx4_cq *cq, struct sn_mlx4 *nic, const struct sn_mlx4_cq_attr *attr,
                     struct tw_error *error);
 
-/* A LOG_RANGE above 0 starts a run of that many consecutive numbers, aligned to its size. */
+/* A LOG_RANGE above 0 starts a range of that many consecutive numbers, aligned to its size. */
 int sn_mlx4_wq_init(struct sn_mlx4_wq *wq, struct sn_mlx4 *nic, const struct sn_mlx4_wq_attr *attr,
                     struct sn_mlx4_numbering *numbering, unsigned log_range,
                     struct tw_error *error);
@@ -164,4 +164,4 @@ void sn_mlx4_sq_destroy(struct sn_mlx4_sq *sq);
 /* Whether the NIC owns the next WQE. */
 bool sn_mlx4_sq_has_work(const struct sn_mlx4_sq *sq);
 /* The doorbell: executes every WQE that the NIC owns. */
-void sn_mlx4_sq_run(struct sn_mlx4_sq *sq);
+void sn_mlx4_sq_execute(struct sn_mlx4_sq *sq);

@@ -21,7 +21,7 @@ TW_NOINLINE static void receive_frame(struct sn_mlx4 *nic, const struct sn_packe
 /* Lanes take turns, or the first would use up every allowance. */
 TW_NOINLINE static void pass_turn(struct sn_mlx4 *nic, const struct sn_packet *last)
 {
-    const struct sn_header *header = nic->port.segment.header;
+    const struct sn_header *header = nic->port.inbox.header;
     const size_t next = ((uintptr_t)last - (uintptr_t)header->lanes) / sizeof(*header->lanes) + 1;
 
     nic->turn = next < atomic_load_explicit(&header->lanes_used, memory_order_relaxed)

@@ -147,7 +147,7 @@ TW_COLD static void fail(struct sn_mlx4_sq *sq)
     sq->state = IBV_QPS_ERR;
 }
 
-TW_FLATTEN void sn_mlx4_sq_run(struct sn_mlx4_sq *sq)
+TW_FLATTEN void sn_mlx4_sq_execute(struct sn_mlx4_sq *sq)
 {
     for (; sn_mlx4_sq_has_work(sq); sq->head++) {
         const struct mlx4_wqe_ctrl_seg *ctrl = next_wqe(sq);

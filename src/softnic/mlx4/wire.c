@@ -82,7 +82,7 @@ static void backlog_destroy(struct sn_mlx4_backlog **at)
 }
 
 /* True if nothing is left. */
-static bool backlog_drain(struct sn_mlx4_wire *wire, struct sn_mlx4_backlog *backlog)
+static bool backlog_send(struct sn_mlx4_wire *wire, struct sn_mlx4_backlog *backlog)
 {
     while (backlog->first && transmit(wire, &backlog->peer->link, &backlog->first->frame)) {
         backlog_pop(backlog);
@@ -112,7 +112,7 @@ TW_NOINLINE static void forward_late(struct sn_mlx4_wire *wire, struct sn_peer *
 {
     struct sn_mlx4_backlog *backlog = backlog_of(wire, peer);
 
-    if (backlog && backlog_drain(wire, backlog) && transmit(wire, &peer->link, frame))
+    if (backlog && backlog_send(wire, backlog) && transmit(wire, &peer->link, frame))
         return;
     struct sn_mlx4_stored *stored =
         backlog && backlog->count < BACKLOG_FRAMES ? store(frame) : NULL;
@@ -184,7 +184,7 @@ void sn_mlx4_wire_resume(struct sn_mlx4_wire *wire)
     if (wire->delayed && tw_now() >= wire->delayed_until)
         release_delayed(wire);
     for (struct sn_mlx4_backlog **at = &wire->backlogs; *at;) {
-        if (backlog_drain(wire, *at) || sn_link_stall(&(*at)->peer->link) == SN_UNREACHABLE)
+        if (backlog_send(wire, *at) || sn_link_stall(&(*at)->peer->link) == SN_UNREACHABLE)
             backlog_destroy(at);
         else
             at = &(*at)->next;
@@ -210,7 +210,7 @@ void sn_mlx4_wire_close(struct sn_mlx4_wire *wire)
 {
     release_delayed(wire);
     while (wire->backlogs) {
-        backlog_drain(wire, wire->backlogs);
+        backlog_send(wire, wire->backlogs);
         backlog_destroy(&wire->backlogs);
     }
     sn_mlx4_wire_switch(wire, 0);

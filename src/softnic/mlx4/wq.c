@@ -27,7 +27,7 @@ uint32_t sn_mlx4_numbers_take(struct sn_mlx4 *nic, unsigned count, struct tw_err
             return first;
         }
     }
-    tw_error_set(error, ENOMEM, "no run of %u queue numbers is free", count);
+    tw_error_set(error, ENOMEM, "no range of %u queue numbers is free", count);
     return 0;
 }
 

@@ -18,7 +18,7 @@ struct sn_mlx5_fetch {
 
 static enum sn_status check_sender(const struct sn_peer *peer, const struct sn_rndv *rndv)
 {
-    const struct sn_target *sender = &peer->segment.header->targets[rndv->fin.target];
+    const struct sn_target *sender = &peer->inbox.header->targets[rndv->fin.target];
 
     if (peer->link.reader)
         return SN_AGAIN;
@@ -76,7 +76,7 @@ static enum sn_status advance(struct sn_mlx5_fetch *fetch)
         .fin = fetch->sends_fin ? NULL : &fetch->rndv.fin,
     };
 
-    return buffer || length == 0 ? sn_request_run(&fetch->peer->link, &request, &fetch->cursor)
+    return buffer || length == 0 ? sn_request_execute(&fetch->peer->link, &request, &fetch->cursor)
                                  : SN_LOCAL_PROTECTION;
 }
 

@@ -29,7 +29,7 @@ void sn_mlx5_match_finish(struct sn_mlx5_rq *rq, const struct sn_match *match, u
 
 TW_COLD void sn_mlx5_announce(struct sn_mlx5_rq *rq, uint16_t slot)
 {
-    const struct sn_header *header = rq->nic->port.segment.header;
+    const struct sn_header *header = rq->nic->port.inbox.header;
     const _Atomic uint64_t *state = &rq->list.tags[slot].state;
     struct sn_match match =
         header->lanes[sn_tag_lane(atomic_load(state)) % header->lane_count].claim;

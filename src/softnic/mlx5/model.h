@@ -32,7 +32,7 @@ void sn_mlx5_qp_choose_paths(struct sn_mlx5_qp *qp);
 void sn_mlx5_qp_fail(struct sn_mlx5_qp *qp);
 
 /* mlx5_send.c: executes the WQEs that the record covers, until one has to wait. */
-void sn_mlx5_qp_run(struct sn_mlx5_qp *qp);
+void sn_mlx5_qp_execute(struct sn_mlx5_qp *qp);
 
 /* mlx5_read_ahead.c */
 /* Copies the data of the SENDs among the POSTED blocks from the head on. False without memory. */

@@ -5,7 +5,7 @@
 
 static void resume_qp(struct sn_stall *stall)
 {
-    sn_mlx5_qp_run(tw_container_of(stall, struct sn_mlx5_qp, stall));
+    sn_mlx5_qp_execute(tw_container_of(stall, struct sn_mlx5_qp, stall));
 }
 
 static void resume(struct sn_port *port)

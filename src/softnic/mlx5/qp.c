@@ -121,7 +121,7 @@ int sn_mlx5_qp_modify(struct sn_mlx5_qp *qp, enum ibv_qp_state state, struct tw_
 
     if (state == IBV_QPS_ERR) {
         enter_error(qp);
-        sn_mlx5_qp_run(qp);
+        sn_mlx5_qp_execute(qp);
         return 0;
     }
     if (state == IBV_QPS_RESET) {

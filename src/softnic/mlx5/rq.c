@@ -13,7 +13,7 @@
 static int create_list(struct sn_mlx5_rq *rq, struct tw_error *error)
 {
     struct sn_port *port = &rq->nic->port;
-    struct sn_header *header = port->segment.header;
+    struct sn_header *header = port->inbox.header;
     const uint32_t slots = rq->attr.list_slots;
 
     if (!tw_is_power_of_two(slots) || slots > SN_MAX_LIST_SLOTS || !rq->attr.is_linked ||

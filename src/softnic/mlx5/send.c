@@ -141,7 +141,7 @@ TW_INLINE enum sn_status transmit(struct sn_mlx5_qp *qp, struct sn_mlx5_wqe wqe,
         work.request.local = (struct sn_spans){&qp->ahead.first->span, 1};
     if (status == SN_OK)
         status = is_fast ? send_at_once(qp->route.link, &work.request)
-                         : sn_request_run(qp->route.link, &work.request, &qp->route.cursor);
+                         : sn_request_execute(qp->route.link, &work.request, &qp->route.cursor);
     if (!is_fast && tw_unlikely(qp->attr.awaits_delivery))
         note_unanswered(qp, status == SN_AGAIN ? &work.request : NULL);
     if (status != SN_OK)
@@ -257,7 +257,7 @@ bool sn_mlx5_qp_step(struct sn_mlx5_qp *qp)
     return posted > 0 && step(qp, posted);
 }
 
-TW_NOINLINE void sn_mlx5_qp_run(struct sn_mlx5_qp *qp)
+TW_NOINLINE void sn_mlx5_qp_execute(struct sn_mlx5_qp *qp)
 {
     for (uint16_t posted; (posted = posted_blocks(qp)) > 0;) {
         if (tw_likely(step(qp, posted)))
@@ -280,13 +280,13 @@ TW_INLINE bool is_only_wqe(const struct sn_mlx5_qp *qp, const void *wqe, unsigne
 
 TW_NOINLINE enum sn_mlx5_path sn_mlx5_qp_doorbell(struct sn_mlx5_qp *qp)
 {
-    sn_mlx5_qp_run(qp);
+    sn_mlx5_qp_execute(qp);
     if (tw_unlikely(qp->stall.is_listed) && qp->attr.reads_at_doorbell &&
         !sn_mlx5_read_ahead(qp, posted_blocks(qp))) {
         /* The buffers may change from here on, so nothing more may be sent from them. */
         sn_mlx5_notify(qp->nic, SN_MLX5_EVENT_DEVICE_FAILED, NULL);
         sn_mlx5_qp_fail(qp);
-        sn_mlx5_qp_run(qp);
+        sn_mlx5_qp_execute(qp);
     }
     return SN_MLX5_GENERAL;
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Creating a port's shared memory, finding another port's, and telling whether its owner lives. */
 
-#include "softnic/segment.h"
+#include "softnic/inbox.h"
 
 #include "softnic/lane_budget.h"
 #include "softnic/taglist.h"
@@ -18,7 +18,7 @@
 /* A peer leaves so many lanes mapped, which spares the ranks of most jobs a second mapping. */
 #define NEAR_LANES 64
 
-static size_t segment_size(uint32_t lane_count, uint32_t list_slots)
+static size_t inbox_size(uint32_t lane_count, uint32_t list_slots)
 {
     return sn_list_offset(lane_count) + sn_taglist_size(list_slots);
 }
@@ -69,34 +69,33 @@ static void *create(size_t size, int *id, struct tw_error *error)
     return base;
 }
 
-int sn_segment_create(struct sn_segment *segment, uint32_t lane_count, uint32_t list_slots,
-                      struct tw_error *error)
+int sn_inbox_create(struct sn_inbox *inbox, uint32_t lane_count, uint32_t list_slots,
+                    struct tw_error *error)
 {
     int life_id;
 
-    *segment = (struct sn_segment){.pid = getpid(), .life_sign = create(1, &life_id, error)};
-    if (!segment->life_sign)
+    *inbox = (struct sn_inbox){.pid = getpid(), .life_sign = create(1, &life_id, error)};
+    if (!inbox->life_sign)
         return -1;
-    segment->lane_count = segment->mapped_lanes = lane_count ?: sn_lane_budget(segment->life_sign);
-    segment->size = segment_size(segment->lane_count, list_slots);
-    while ((segment->header = create(segment->size, &segment->id, error)) &&
-           sn_node(segment->id) == 0)
-        sn_segment_detach(segment);
-    if (!segment->header) {
-        shmdt(segment->life_sign);
+    inbox->lane_count = inbox->mapped_lanes = lane_count ?: sn_lane_budget(inbox->life_sign);
+    inbox->size = inbox_size(inbox->lane_count, list_slots);
+    while ((inbox->header = create(inbox->size, &inbox->id, error)) && sn_node(inbox->id) == 0)
+        sn_inbox_detach(inbox);
+    if (!inbox->header) {
+        shmdt(inbox->life_sign);
         return -1;
     }
-    segment->header->identity = (uint64_t)sn_node(segment->id) << 32 | (uint32_t)life_id;
-    segment->header->lane_count = segment->lane_count;
-    segment->header->list_slots = list_slots;
+    inbox->header->identity = (uint64_t)sn_node(inbox->id) << 32 | (uint32_t)life_id;
+    inbox->header->lane_count = inbox->lane_count;
+    inbox->header->list_slots = list_slots;
     return 0;
 }
 
-void sn_segment_destroy(struct sn_segment *segment)
+void sn_inbox_destroy(struct sn_inbox *inbox)
 {
-    atomic_store(&segment->header->closed, true);
-    sn_segment_detach(segment);
-    shmdt(segment->life_sign);
+    atomic_store(&inbox->header->closed, true);
+    sn_inbox_detach(inbox);
+    shmdt(inbox->life_sign);
 }
 
 static int report_absence(uint32_t node, struct tw_error *error)
@@ -106,35 +105,35 @@ static int report_absence(uint32_t node, struct tw_error *error)
 }
 
 /* An old address may lead to any program's segment, so nothing is written before this. */
-static int check_header(const struct sn_segment *segment, uint32_t node, struct tw_error *error)
+static int check_header(const struct sn_inbox *inbox, uint32_t node, struct tw_error *error)
 {
-    const struct sn_header *header = segment->header;
+    const struct sn_header *header = inbox->header;
     const uint32_t version = atomic_load(&header->version);
 
     if (version == 0 || sn_identity_node(header->identity) != node)
         return report_absence(node, error);
     if (version != SN_LAYOUT_VERSION)
         return tw_fail(error, EPROTO,
-                       "the software NIC of process %d has version %u; this one has %u",
-                       segment->pid, version, SN_LAYOUT_VERSION);
+                       "the software NIC of process %d has version %u; this one has %u", inbox->pid,
+                       version, SN_LAYOUT_VERSION);
     if (header->lane_count > SN_MAX_LANES ||
-        segment_size(header->lane_count, header->list_slots) != segment->size)
-        return tw_fail(error, EPROTO, "the software NIC of process %d is damaged", segment->pid);
+        inbox_size(header->lane_count, header->list_slots) != inbox->size)
+        return tw_fail(error, EPROTO, "the software NIC of process %d is damaged", inbox->pid);
     return sn_life_sign_exists(header->identity) ? 0 : report_absence(node, error);
 }
 
 /* The pages from here to gap_end hold nothing but lanes that are not mapped. */
-static size_t gap_start(const struct sn_segment *segment)
+static size_t gap_start(const struct sn_inbox *inbox)
 {
-    return page_above(sn_lane_offset(segment->mapped_lanes));
+    return page_above(sn_lane_offset(inbox->mapped_lanes));
 }
 
-static size_t gap_end(const struct sn_segment *segment)
+static size_t gap_end(const struct sn_inbox *inbox)
 {
-    return tw_max(page_below(sn_lane_offset(segment->lane_count)), gap_start(segment));
+    return tw_max(page_below(sn_lane_offset(inbox->lane_count)), gap_start(inbox));
 }
 
-int sn_segment_attach(struct sn_segment *segment, uint32_t node, struct tw_error *error)
+int sn_inbox_attach(struct sn_inbox *inbox, uint32_t node, struct tw_error *error)
 {
     struct shmid_ds status;
     const int id = shmctl(sn_node_place(node), SHM_STAT, &status);
@@ -146,52 +145,52 @@ int sn_segment_attach(struct sn_segment *segment, uint32_t node, struct tw_error
         status.shm_segsz < sizeof(struct sn_header))
         return report_absence(node, error);
 
-    *segment = (struct sn_segment){.header = map(id, status.shm_segsz),
-                                   .size = status.shm_segsz,
-                                   .id = id,
-                                   .pid = status.shm_cpid};
-    if (!segment->header && (errno == EINVAL || errno == EIDRM))
+    *inbox = (struct sn_inbox){.header = map(id, status.shm_segsz),
+                               .size = status.shm_segsz,
+                               .id = id,
+                               .pid = status.shm_cpid};
+    if (!inbox->header && (errno == EINVAL || errno == EIDRM))
         return report_absence(node, error);
-    if (!segment->header)
+    if (!inbox->header)
         return tw_fail_errno(error, "cannot map the software NIC of process %d (see ulimit -v)",
-                             segment->pid);
-    if (check_header(segment, node, error)) {
-        shmdt(segment->header);
+                             inbox->pid);
+    if (check_header(inbox, node, error)) {
+        shmdt(inbox->header);
         return -1;
     }
-    segment->lane_count = segment->header->lane_count;
-    segment->mapped_lanes = tw_min(segment->lane_count, NEAR_LANES);
-    unmap(segment->header, gap_start(segment), gap_end(segment));
+    inbox->lane_count = inbox->header->lane_count;
+    inbox->mapped_lanes = tw_min(inbox->lane_count, NEAR_LANES);
+    unmap(inbox->header, gap_start(inbox), gap_end(inbox));
     return 0;
 }
 
 /* Other mappings may have moved into the gap. */
-void sn_segment_detach(struct sn_segment *segment)
+void sn_inbox_detach(struct sn_inbox *inbox)
 {
-    unmap(segment->header, 0, gap_start(segment));
-    unmap(segment->header, gap_end(segment), segment->size);
+    unmap(inbox->header, 0, gap_start(inbox));
+    unmap(inbox->header, gap_end(inbox), inbox->size);
 }
 
-struct sn_lane *sn_segment_map_lane(const struct sn_segment *segment, uint32_t index)
+struct sn_lane *sn_inbox_map_lane(const struct sn_inbox *inbox, uint32_t index)
 {
-    if (index < segment->mapped_lanes)
-        return &segment->header->lanes[index];
+    if (index < inbox->mapped_lanes)
+        return &inbox->header->lanes[index];
 
     /* System V memory can only be attached whole. */
-    struct sn_header *whole = map(segment->id, segment->size);
+    struct sn_header *whole = map(inbox->id, inbox->size);
 
     if (!whole)
         return NULL;
     unmap(whole, 0, page_below(sn_lane_offset(index)));
-    unmap(whole, page_above(sn_lane_offset(index + 1)), segment->size);
+    unmap(whole, page_above(sn_lane_offset(index + 1)), inbox->size);
     return &whole->lanes[index];
 }
 
-void sn_segment_unmap_lane(const struct sn_segment *segment, uint32_t index, struct sn_lane *lane)
+void sn_inbox_unmap_lane(const struct sn_inbox *inbox, uint32_t index, struct sn_lane *lane)
 {
     const size_t lead = sn_lane_offset(index) % getpagesize();
 
-    if (index >= segment->mapped_lanes)
+    if (index >= inbox->mapped_lanes)
         munmap((uint8_t *)lane - lead, lead + sizeof(*lane));
 }
 
@@ -203,7 +202,7 @@ bool sn_life_sign_exists(uint64_t identity)
     return shmctl((int32_t)identity, IPC_STAT, &status) == 0 || (errno != EINVAL && errno != EIDRM);
 }
 
-TW_COLD void sn_segment_wake_armed(struct sn_header *header)
+TW_COLD void sn_inbox_wake_armed(struct sn_header *header)
 {
     uint32_t arming = atomic_load(&header->armed);
 

@@ -2,13 +2,13 @@
 /*
  * Creating a port's shared memory, finding another port's, and telling whether its owner lives.
  *
- * A segment is System V shared memory that is marked for removal, so it goes with its last user.
+ * An inbox is System V shared memory that is marked for removal, so it goes with its last user.
  * Linux still lets the same user attach it by id. That takes no descriptor, no process id and no
  * help from the owner, and so reaches one that is stopped, not dumpable, or in a PID or user
  * namespace of its own. Pages are allocated when first touched, as the heap's are. No file system
  * can run out of them, so none raises SIGBUS.
  *
- * Peers keep a dead owner's segment in being. So a port has a second one, its life sign, which only
+ * Peers keep a dead owner's inbox in being. So a port has a second one, its life sign, which only
  * the owner attaches. The kernel removes that when the owner exits, is killed or calls exec.
  */
 #pragma once
@@ -18,7 +18,7 @@
 
 #include <sys/types.h>
 
-struct sn_segment {
+struct sn_inbox {
     struct sn_header *header;
     size_t size;
     uint32_t mapped_lanes; /* a peer maps only the first few in their place */
@@ -32,28 +32,28 @@ struct sn_segment {
  * Fills in the identity and the sizes. The caller publishes the version. With a LANE_COUNT of 0 it
  * has as many lanes as the host's limits make reasonable.
  */
-int sn_segment_create(struct sn_segment *segment, uint32_t lane_count, uint32_t list_slots,
-                      struct tw_error *error);
-void sn_segment_destroy(struct sn_segment *segment);
+int sn_inbox_create(struct sn_inbox *inbox, uint32_t lane_count, uint32_t list_slots,
+                    struct tw_error *error);
+void sn_inbox_destroy(struct sn_inbox *inbox);
 
 /* Fails with ENOENT if there is no such port, or no longer. */
-int sn_segment_attach(struct sn_segment *segment, uint32_t node, struct tw_error *error);
-void sn_segment_detach(struct sn_segment *segment);
+int sn_inbox_attach(struct sn_inbox *inbox, uint32_t node, struct tw_error *error);
+void sn_inbox_detach(struct sn_inbox *inbox);
 
 /* NULL if the process has no room to map it, or no longer the right. */
-struct sn_lane *sn_segment_map_lane(const struct sn_segment *segment, uint32_t index);
-void sn_segment_unmap_lane(const struct sn_segment *segment, uint32_t index, struct sn_lane *lane);
+struct sn_lane *sn_inbox_map_lane(const struct sn_inbox *inbox, uint32_t index);
+void sn_inbox_unmap_lane(const struct sn_inbox *inbox, uint32_t index, struct sn_lane *lane);
 
 /* False once the port has been destroyed or its process has died. A system call. */
 bool sn_life_sign_exists(uint64_t identity);
 
 /* Makes the owner's wake-up descriptor readable, if the owner has asked for that. */
-void sn_segment_wake_armed(struct sn_header *header);
+void sn_inbox_wake_armed(struct sn_header *header);
 
 /* To follow each store that the owner may be waiting for; sn_port_arm supplies the fence. */
-TW_INLINE void sn_segment_wake(struct sn_header *header)
+TW_INLINE void sn_inbox_wake(struct sn_header *header)
 {
     atomic_signal_fence(memory_order_seq_cst);
     if (tw_unlikely(atomic_load_explicit(&header->armed, memory_order_relaxed)))
-        sn_segment_wake_armed(header);
+        sn_inbox_wake_armed(header);
 }
