@@ -32,7 +32,7 @@ static int survey_device(struct tw_survey *survey, const struct tw_config *confi
         return -1;
     memcpy(survey->name, device->name, sizeof(survey->name));
     survey->family = device->family;
-    survey->software = device->software;
+    survey->capabilities = device->capabilities;
     survey->cross_memory = config->device.cross_memory;
     if (description)
         device->ops->describe(device, description);

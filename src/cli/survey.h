@@ -7,7 +7,7 @@
 struct tw_survey {
     char name[TW_DEVICE_NAME_MAX];
     enum tw_family family;
-    bool software;
+    struct tw_capabilities capabilities;
     bool cross_memory; /* the setting */
     struct tw_limits limits;
 };

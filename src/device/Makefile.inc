@@ -1,6 +1,7 @@
 libcore_la_SOURCES += \
 	src/device/async.c \
 	src/device/async.h \
+	src/device/capabilities.h \
 	src/device/device.c \
 	src/device/device.h \
 	src/device/hns/hns.h \

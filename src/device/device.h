@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "device/capabilities.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -68,8 +69,7 @@ struct tw_device {
     const struct tw_device_ops *ops;
     char name[TW_DEVICE_NAME_MAX];
     enum tw_family family;
-    bool software; /* reaches this host only, and registering memory costs next to nothing */
-    bool one_sided_needs_calls; /* a put, get or atomic may wait for either end's next call */
+    struct tw_capabilities capabilities;
 };
 
 typedef void tw_device_visitor(const char *name, void *argument);

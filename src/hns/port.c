@@ -177,8 +177,8 @@ static int start(struct tw_hns_port *port, struct tw_error *error)
     const struct tw_hns_context *context = port->context;
 
     if (tw_rc_manager_open(&port->manager, &tw_hns_connection_ops,
-                           port->device->software ? NULL : context->gid.raw, context->interface,
-                           error))
+                           port->device->capabilities.is_host_local ? NULL : context->gid.raw,
+                           context->interface, error))
         return -1;
     if (watch_events(port, error)) {
         tw_rc_manager_close(&port->manager);

@@ -3,7 +3,7 @@
 #include "mtl/choice.h"
 
 #include "mtl/hosts.h"
-#include "mtl/iface.h"
+#include "mtl/mtl.h"
 
 #include <ompi/mca/bml/base/base.h>
 #include <ompi/mca/pml/base/base.h>
@@ -56,7 +56,7 @@ bool tw_mtl_choice_takes_job(void)
         drop_pml("ucx");
     } else if (may_get_gpu_buffers()) {
         tw_mtl_announce(STANDS_ASIDE "Open MPI may pass it GPU buffers");
-    } else if (tw_mtl_device_is_software() && tw_mtl_job_has_other_hosts()) {
+    } else if (tw_mtl.capabilities.is_host_local && tw_mtl_job_has_other_hosts()) {
         tw_mtl_announce(STANDS_ASIDE "it has several hosts, and a software device serves one");
     } else {
         return true;

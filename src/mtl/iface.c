@@ -20,14 +20,12 @@ static int check(ucs_status_t status, const char *action)
     return status == UCS_OK ? 0 : tw_mtl_fail("cannot %s: %s", action, ucs_status_string(status));
 }
 
-/* The stub is absent under a plain mpirun, so the component loads the plugin itself. */
-static ucs_status_t find_component(void)
+static ucs_status_t find_component(const struct tw_plugin *plugin)
 {
     uct_component_h *components;
     unsigned count;
 
-    if (!tw_loader_register_plugin(uct_md_open) ||
-        uct_query_components(&components, &count) != UCS_OK)
+    if (!plugin || uct_query_components(&components, &count) != UCS_OK)
         return UCS_ERR_UNSUPPORTED;
     for (unsigned i = 0; i < count; i++) {
         uct_component_attr_t attr = {.field_mask = UCT_COMPONENT_ATTR_FIELD_NAME};
@@ -39,7 +37,7 @@ static ucs_status_t find_component(void)
     return tw_mtl.component ? UCS_OK : UCS_ERR_NO_ELEM;
 }
 
-static ucs_status_t open_domain(void)
+static ucs_status_t open_domain(const struct tw_plugin *plugin)
 {
     uct_md_config_t *config;
     ucs_status_t status = uct_md_config_read(tw_mtl.component, NULL, NULL, &config);
@@ -48,6 +46,8 @@ static ucs_status_t open_domain(void)
         return status;
     status = uct_md_open(tw_mtl.component, TW_UCT_NAME, config, &tw_mtl.md);
     uct_config_release(config);
+    if (status == UCS_OK)
+        tw_mtl.capabilities = plugin->capabilities_of(tw_mtl.md);
     return status;
 }
 
@@ -81,12 +81,12 @@ static ucs_status_t open_iface(const char *device)
 }
 
 /*
- * A software NIC pins nothing, so one key without remote rights serves every buffer, and eager
- * messages need no copy. Not so on mlx4, where the send would then wait for the receiver's host.
+ * One key without remote rights serves every buffer, so eager messages need no copy. They get one
+ * all the same where the send would otherwise wait for the receiver.
  */
-static ucs_status_t use_software_device(const char *device)
+static ucs_status_t register_all_memory(void)
 {
-    if (!strstr(device, "mlx4"))
+    if (!tw_mtl.capabilities.sends_wait_for_receiver)
         tw_mtl.max_copied = TW_MTL_MAX_COPIED;
     return uct_md_mem_reg(tw_mtl.md, (void *)1, PTRDIFF_MAX,
                           UCT_MD_MEM_ACCESS_LOCAL_READ | UCT_MD_MEM_ACCESS_LOCAL_WRITE,
@@ -109,8 +109,11 @@ static ucs_status_t find_device(void)
 
 int tw_mtl_iface_find_device(void)
 {
-    return check(find_component(), "load the plugin")
-               ?: check(open_domain() ?: find_device(), "open the device");
+    /* The stub is absent under a plain mpirun, so the component loads the plugin itself. */
+    const struct tw_plugin *plugin = tw_loader_register_plugin(uct_md_open);
+
+    return check(find_component(plugin), "load the plugin")
+               ?: check(open_domain(plugin) ?: find_device(), "open the device");
 }
 
 static ucs_status_t open_device(void)
@@ -118,9 +121,7 @@ static ucs_status_t open_device(void)
     const ucs_status_t status = open_iface(tw_mtl.device.dev_name);
 
     tw_mtl.max_copied = SIZE_MAX;
-    return status == UCS_OK && tw_mtl_device_is_software()
-               ? use_software_device(tw_mtl.device.dev_name)
-               : status;
+    return status == UCS_OK && tw_mtl.capabilities.has_cheap_keys ? register_all_memory() : status;
 }
 
 static void set_limits(const uct_iface_attr_t *attr, size_t eager_limit)

@@ -9,8 +9,3 @@
 int tw_mtl_iface_find_device(void);
 int tw_mtl_iface_open(size_t eager_limit);
 void tw_mtl_iface_close(void);
-
-static inline bool tw_mtl_device_is_software(void)
-{
-    return tw_mtl.device.dev_type == UCT_DEVICE_TYPE_SHM;
-}

@@ -5,6 +5,7 @@
 #include <ompi_config.h>
 
 #include "base/compiler.h"
+#include "device/capabilities.h"
 #include "mtl/handover.h"
 #include "mtl/unexpected.h"
 #include "tm/matcher.h"
@@ -40,6 +41,7 @@ struct tw_mtl {
     uct_component_h component;
     uct_md_h md;
     uct_tl_resource_desc_t device;
+    struct tw_capabilities capabilities;
     ucs_async_context_t *async;
     uct_worker_h worker;
 };

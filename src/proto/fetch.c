@@ -76,7 +76,7 @@ static uint32_t key_for_read(struct fetch *fetch, size_t length)
     const struct tw_receive *buffer = &fetch->receive->base;
     struct tw_error error;
 
-    if (device->software)
+    if (device->capabilities.has_cheap_keys)
         fetch->mr = device->ops->register_memory(device, buffer->buffer, length,
                                                  IBV_ACCESS_LOCAL_WRITE, &error);
     return fetch->mr ? fetch->mr->lkey : buffer->lkey;

@@ -94,7 +94,7 @@ static const char *excluded_by(const char *tls)
 }
 
 static ucs_status_t init_for(const struct init_call *call, const char *tls, bool has_gpu,
-                             bool is_software)
+                             bool is_host_local)
 {
     const char *excluded = excluded_by(tls);
 
@@ -103,20 +103,21 @@ static ucs_status_t init_for(const struct init_call *call, const char *tls, bool
     if (!excluded)
         return init(call);
     /* Between hosts, only UCX's own RDMA transports reach a GPU's memory. */
-    return init_without(call, excluded, is_software || has_gpu ? within_a_host : between_hosts_too);
+    return init_without(call, excluded,
+                        is_host_local || has_gpu ? within_a_host : between_hosts_too);
 }
 
 static ucs_status_t init_with_tagwire(const struct init_call *call, const char *tls,
-                                      bool is_software)
+                                      bool is_host_local)
 {
     /* Only an open context tells whether there is a GPU. */
-    const ucs_status_t status = init_for(call, tls, false, is_software);
+    const ucs_status_t status = init_for(call, tls, false, is_host_local);
 
-    if (status != UCS_OK || (is_software && !POSTING_FAILS_BESIDE_A_GPU) ||
+    if (status != UCS_OK || (is_host_local && !POSTING_FAILS_BESIDE_A_GPU) ||
         !serves_gpus(*call->context))
         return status;
     TW_NEXT_UCP(ucp_cleanup)(*call->context);
-    return init_for(call, tls, true, is_software);
+    return init_for(call, tls, true, is_host_local);
 }
 
 /* On UCX's shared memory, such a program need not make a call for an operation to land. */
@@ -128,7 +129,7 @@ static bool is_one_sided(const ucp_params_t *params)
 
 static ucs_status_t choose_and_init(const struct init_call *call)
 {
-    struct tw_device_traits device;
+    struct tw_capabilities device;
     ucs_status_t status = tw_stub_plugin()->try_device(&device);
 
     if (status != UCS_OK)
@@ -145,7 +146,7 @@ static ucs_status_t choose_and_init(const struct init_call *call)
             "the program is one-sided, and on this device both ends would have to make calls");
         status = init_without(call, excluded, tagwire_itself);
     } else {
-        status = init_with_tagwire(call, tls, device.software);
+        status = init_with_tagwire(call, tls, device.is_host_local);
     }
     /* The program may use its configuration again. */
     TW_NEXT_UCP(ucp_config_modify)(call->config, "TLS", tls);

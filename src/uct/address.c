@@ -29,7 +29,7 @@ void tw_device_address_init(struct tw_device_address *address, const struct tw_d
 {
     *address = (struct tw_device_address){
         .wire_version = TW_WIRE_VERSION,
-        .software = device->software,
+        .is_host_local = device->capabilities.is_host_local,
         .host = htobe64(tw_host_identity()),
         .family = (uint8_t)device->family,
         .user = htobe32(geteuid()),
@@ -40,16 +40,16 @@ void tw_device_address_init(struct tw_device_address *address, const struct tw_d
 static bool shares_network(const struct tw_device_address *own,
                            const struct tw_device_address *peer)
 {
-    return own->host == peer->host || (!own->software && !peer->software);
+    return own->host == peer->host || (!own->is_host_local && !peer->is_host_local);
 }
 
 static const char *kind_name(const struct tw_device_address *address)
 {
-    return address->software ? "software" : "hardware";
+    return address->is_host_local ? "software" : "hardware";
 }
 
-static int check_software_peer(const struct tw_device_address *own,
-                               const struct tw_device_address *peer, struct tw_error *error)
+static int check_local_peer(const struct tw_device_address *own,
+                            const struct tw_device_address *peer, struct tw_error *error)
 {
     if (own->user != peer->user)
         return tw_fail(error, EHOSTUNREACH,
@@ -71,8 +71,8 @@ bool tw_device_address_reaches(const struct tw_device_address *own,
 
     if (!shares_network(own, peer))
         return false;
-    if (!own->software || own->wire_version != peer->wire_version ||
-        check_software_peer(own, peer, &error) == 0)
+    if (!own->is_host_local || own->wire_version != peer->wire_version ||
+        check_local_peer(own, peer, &error) == 0)
         return true;
     if (!atomic_flag_test_and_set(&has_said))
         fprintf(stderr, "tagwire: leaving a peer to UCX's other transports: %s\n", error.text);
@@ -90,11 +90,11 @@ int tw_device_address_check(const struct tw_device_address *own,
                        "the peer speaks wire version %u and this process version %u; use one "
                        "release of Tagwire throughout the job",
                        peer->wire_version, own->wire_version);
-    if (own->family != peer->family || own->software != peer->software)
+    if (own->family != peer->family || own->is_host_local != peer->is_host_local)
         return tw_fail(error, EHOSTUNREACH,
                        "the peer uses a %s %s device and this process a %s %s device; set "
                        "UCX_TAGWIRE_DEVICE to one family throughout the job",
                        kind_name(peer), tw_family_name(peer->family), kind_name(own),
                        tw_family_name(own->family));
-    return own->software ? check_software_peer(own, peer, error) : 0;
+    return own->is_host_local ? check_local_peer(own, peer, error) : 0;
 }

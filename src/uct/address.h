@@ -9,7 +9,7 @@
 struct tw_device_address {
     /* These three stay where they are in every wire version. */
     uint8_t wire_version;
-    uint8_t software;
+    uint8_t is_host_local;
     __be64 host; /* a hash of the boot id and the host name */
 
     uint8_t family;

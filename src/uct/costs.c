@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The cost figures for each kind of device. They steer UCP, and are not measurements. */
+/* The cost figures for a device within a host and for one on a network. They steer UCP, and are not
+ * measurements. */
 
 #include "uct/costs.h"
 
 /* UCP drops the tag lane if another transport is quicker: its sm claims 80 ns and 10 ns. */
-static const struct tw_costs software = {
+static const struct tw_costs host_local = {
     .latency = 70e-9,
     .overhead = 10e-9,
     .bandwidth = 16e9,
@@ -17,7 +18,7 @@ static const struct tw_costs software = {
 };
 
 /* Estimates for a 100 Gb/s port, with registrations that mostly come from a cache. */
-static const struct tw_costs hardware = {
+static const struct tw_costs network = {
     .latency = 600e-9,
     .overhead = 40e-9,
     .bandwidth = 11.5e9,
@@ -26,5 +27,5 @@ static const struct tw_costs hardware = {
 
 const struct tw_costs *tw_costs_of(const struct tw_device *device)
 {
-    return device->software ? &software : &hardware;
+    return device->capabilities.is_host_local ? &host_local : &network;
 }

@@ -16,7 +16,12 @@
 
 static struct uct_component tagwire_component;
 
-static ucs_status_t open_and_close_device(struct tw_device_traits *traits)
+static struct tw_capabilities capabilities_of(uct_md_h md)
+{
+    return tw_md_of(md)->device->capabilities;
+}
+
+static ucs_status_t open_and_close_device(struct tw_capabilities *capabilities)
 {
     uct_md_config_t *config;
     uct_md_h md;
@@ -28,27 +33,25 @@ static ucs_status_t open_and_close_device(struct tw_device_traits *traits)
     uct_config_release(config);
     if (status != UCS_OK)
         return status;
-    const struct tw_device *device = tw_md_of(md)->device;
-
-    *traits = (struct tw_device_traits){device->software, device->one_sided_needs_calls};
+    *capabilities = capabilities_of(md);
     uct_md_close(md);
     return UCS_OK;
 }
 
-static ucs_status_t try_device(struct tw_device_traits *traits)
+static ucs_status_t try_device(struct tw_capabilities *capabilities)
 {
-    static _Atomic struct tw_device_traits known;
+    static _Atomic struct tw_capabilities known;
     static atomic_bool opens;
 
     if (!opens) {
-        const ucs_status_t status = open_and_close_device(traits);
+        const ucs_status_t status = open_and_close_device(capabilities);
 
         if (status != UCS_OK)
             return status;
-        known = *traits;
+        known = *capabilities;
         opens = true;
     }
-    *traits = known;
+    *capabilities = known;
     return UCS_OK;
 }
 
@@ -59,8 +62,8 @@ static ucs_status_t try_device(struct tw_device_traits *traits)
 static ucs_status_t list_domains(uct_component_h component, uct_md_resource_desc_t **list,
                                  unsigned *count)
 {
-    struct tw_device_traits traits;
-    const ucs_status_t status = try_device(&traits);
+    struct tw_capabilities capabilities;
+    const ucs_status_t status = try_device(&capabilities);
 
     return status == UCS_OK ? uct_md_query_single_md_resource(component, list, count) : status;
 }
@@ -88,7 +91,8 @@ static ucs_status_t list_devices(uct_md_h md, struct uct_tl_device_resource **li
     const struct tw_device *device = tw_md_of(md)->device;
 
     return uct_single_device_resource(md, device->name,
-                                      device->software ? UCT_DEVICE_TYPE_SHM : UCT_DEVICE_TYPE_NET,
+                                      device->capabilities.is_host_local ? UCT_DEVICE_TYPE_SHM
+                                                                         : UCT_DEVICE_TYPE_NET,
                                       UCS_SYS_DEVICE_ID_UNKNOWN, list, count);
 }
 
@@ -134,6 +138,7 @@ static void register_component(void)
 const struct tw_plugin *tw_plugin_register(void)
 {
     static const struct tw_plugin plugin = {.try_device = try_device,
+                                            .capabilities_of = capabilities_of,
                                             .guard_list = tw_list_guard_add};
     static pthread_once_t once = PTHREAD_ONCE_INIT;
 

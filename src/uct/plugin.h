@@ -2,22 +2,19 @@
 /* The plugin's way in. */
 #pragma once
 
-#include <stdbool.h>
+#include "device/capabilities.h"
+
 #include <uct/api/uct.h>
 
 /* Of the component, its memory domain and its transport. */
 #define TW_UCT_NAME "tagwire"
 
-/* As in struct tw_device. */
-struct tw_device_traits {
-    bool software;
-    bool one_sided_needs_calls;
-};
-
-/* What the stub calls in the plugin. */
+/* What the stub and the MTL call in the plugin. */
 struct tw_plugin {
     /* Opens the device that the settings name, or logs why it cannot be opened. */
-    ucs_status_t (*try_device)(struct tw_device_traits *traits);
+    ucs_status_t (*try_device)(struct tw_capabilities *capabilities);
+    /* MD is an open memory domain of Tagwire's. */
+    struct tw_capabilities (*capabilities_of)(uct_md_h md);
     /* See uct/list_guard.h. */
     ucs_status_t (*guard_list)(uct_worker_h worker, uct_iface_h iface);
 };

@@ -185,7 +185,7 @@ TEST(no_send_is_accepted_behind_a_put_that_waits_for_its_target)
 {
     static uint64_t word;
 
-    if (!rig.device->software)
+    if (!rig.device->capabilities.is_host_local)
         return; /* a NIC goes on by itself */
     struct tw_mr *mr = must_register(rig.device, &word, sizeof(word),
                                      IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE);
@@ -501,8 +501,8 @@ TEST(the_socket_stays_on_this_host)
 
     assert_true(node_open(&a));
     getsockname(node_port(&a)->manager.listener, (void *)&name, &(socklen_t){sizeof(name)});
-    assert_int_equal(name.sin_family, rig.device->software ? AF_UNIX : AF_INET);
-    if (!rig.device->software)
+    assert_int_equal(name.sin_family, rig.device->capabilities.is_host_local ? AF_UNIX : AF_INET);
+    if (!rig.device->capabilities.is_host_local)
         assert_int_equal(ntohl(name.sin_addr.s_addr) >> IN_CLASSA_NSHIFT, IN_LOOPBACKNET);
 }
 

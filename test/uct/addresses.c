@@ -36,7 +36,7 @@ static void unknown_family(struct tw_node *node)
 
 static void hardware_peer(struct tw_node *node)
 {
-    require_refused(node, offsetof(struct tw_device_address, software), 1, true);
+    require_refused(node, offsetof(struct tw_device_address, is_host_local), 1, true);
 }
 
 static void other_user(struct tw_node *node)

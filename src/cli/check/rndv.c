@@ -110,9 +110,9 @@ static void require_nic_on_its_own(struct tw_node *node)
 
     if (!device->limits.nic_list_size)
         tw_node_skip("the host does the matching");
-    if (device->software && !device->cross_memory)
+    if (device->capabilities.is_host_local && !device->cross_memory)
         tw_node_skip("UCX_TAGWIRE_CROSS_MEMORY is off");
-    if (device->software && !ranks_can_read_each_other(node))
+    if (device->capabilities.is_host_local && !ranks_can_read_each_other(node))
         tw_node_skip("the kernel refuses cross-process reads");
 }
 

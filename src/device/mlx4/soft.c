@@ -318,6 +318,7 @@ static int init(struct tw_device *base, const struct tw_device_settings *setting
 {
     struct device *device = tw_container_of(base, struct device, base.base);
 
+    base->capabilities.sends_wait_for_receiver = true;
     device->base.limits = limits;
     device->base.open_context = open_context;
     snprintf(device->faults, sizeof(device->faults), "%s", settings->wire_faults ?: "");

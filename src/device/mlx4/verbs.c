@@ -154,6 +154,7 @@ static int init(struct tw_device *base, TW_UNUSED const struct tw_device_setting
 
     if (tw_verbs_failed(ibv_query_device_ex(nic->context, NULL, &attr)))
         return tw_fail_errno(error, "cannot query %s", base->name);
+    base->capabilities.sends_wait_for_receiver = true;
     device->base.open_context = tw_mlx4_verbs_open_context;
     device->base.limits = (struct tw_mlx4_limits){
         .max_queues = attr.rss_caps.max_rwq_indirection_table_size,

@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The facts about a device that the layers above may branch on. They never ask for its kind. */
+#pragma once
+
+#include <stdbool.h>
+
+/* What concerns only one family is in that family's context. A zeroed one describes a real NIC. */
+struct tw_capabilities {
+    /* Its peers are the processes of one host and user, which it reaches through their memory. */
+    bool is_host_local;
+    /* Registering memory pins nothing and costs next to nothing, whatever the range. */
+    bool has_cheap_keys;
+    /* A put, get or atomic may wait for either end's next call. */
+    bool one_sided_needs_calls;
+    /* A send completes only once the receiver's host has acknowledged it. */
+    bool sends_wait_for_receiver;
+};
