@@ -115,7 +115,7 @@ int tw_rss_options_read(struct tw_rss_options *options, const struct tw_settings
         .tx_blocks = settings->tx_depth,
         .mtu = tw_min(settings->mtu, limits->mtu),
         .window = tw_min(tw_max(window, TW_RSS_MIN_WINDOW), TW_RSS_MAX_WINDOW),
-        .max_message = settings->segment_size,
+        .max_message = settings->max_message,
         .timeout = (uint64_t)(settings->timeout * TW_SECOND),
     };
     if (limits->burst) /* the CQ is emptied before each step */

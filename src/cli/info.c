@@ -28,7 +28,7 @@ static void print_limits(const struct tw_survey *survey)
     else
         printf("  matching: by the host\n");
     printf("  largest short message: %zu bytes\n", limits->max_short);
-    printf("  largest eager message: %zu bytes\n", limits->max_segment);
+    printf("  largest eager message: %zu bytes\n", limits->max_payload);
     printf("  largest rendezvous, put or get: %zu bytes\n", limits->max_rma);
     printf("  atomics: %s\n", limits->atomics32   ? "32 and 64 bits"
                               : limits->atomics64 ? "64 bits"

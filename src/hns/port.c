@@ -148,8 +148,8 @@ static void choose_sizes(struct tw_hns_port *port, const struct tw_settings *set
         .rq_depth = tw_power_of_two_at_least(tw_max(settings->rx_depth, TW_HNS_MIN_DEPTH)),
         .rq_segments = port->context->rq_inline ? TW_HNS_INLINE_SEGMENTS : TW_HNS_PLAIN_SEGMENTS,
     };
-    port->segment_size = settings->segment_size;
-    port->buffer_size = tw_align_up(settings->segment_size, TW_CACHE_LINE);
+    port->max_message = settings->max_message;
+    port->buffer_size = tw_align_up(settings->max_message, TW_CACHE_LINE);
     choose_window(port, settings->window);
     base->max_inline = base->max_zcopy_header = TW_HNS_STAGING_SIZE - TW_HEADER_SIZE;
     base->max_iov = TW_MAX_IOV;

@@ -81,7 +81,7 @@ struct tw_hns_port {
     struct tw_hns_shape shape;
     uint32_t window;
     uint32_t window_bytes;
-    uint32_t segment_size;
+    uint32_t max_message;
 
     /* Under the manager's lock. */
     unsigned qp_count;

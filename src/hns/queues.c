@@ -53,9 +53,9 @@ static void post_buffer(struct tw_hns_peer *peer, uint32_t index, bool has_head,
     const struct tw_hns_port *port = port_of(peer);
     const uintptr_t heads = (uintptr_t)peer->memory + tw_hns_staging_size(&port->shape);
     const uintptr_t buffer = (uintptr_t)peer->memory + tw_hns_buffer_offset(port, index);
-    const uint32_t head = has_head ? tw_min(TW_HNS_HEAD_SIZE, port->segment_size) : 0;
+    const uint32_t head = has_head ? tw_min(TW_HNS_HEAD_SIZE, port->max_message) : 0;
     const struct ibv_sge list[] = {{heads + (size_t)index * head, head, lkey},
-                                   {buffer + head, port->segment_size - head, lkey}};
+                                   {buffer + head, port->max_message - head, lkey}};
 
     tw_hns_rq_post(&peer->qp.rq, list, TW_COUNT(list));
 }

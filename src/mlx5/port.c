@@ -259,7 +259,7 @@ static int start(struct tw_mlx5_port *port, const struct tw_settings *settings,
                  struct tw_error *error)
 {
     port->list.size = tw_min(settings->list_size, port->context->max_tags);
-    port->buffer_size = tw_align_up(settings->segment_size, TW_CACHE_LINE);
+    port->buffer_size = tw_align_up(settings->max_message, TW_CACHE_LINE);
     port->credits = (struct tw_dc_credits){.pool = &port->pool,
                                            .window = (int32_t)settings->window,
                                            .low_water = (int32_t)settings->window / 2};

@@ -10,7 +10,7 @@
 void tw_settings_init(struct tw_settings *settings)
 {
     *settings = (struct tw_settings){
-        .segment_size = TW_DEFAULT_SEGMENT_SIZE,
+        .max_message = TW_DEFAULT_MAX_MESSAGE,
         .rx_depth = TW_DEFAULT_RX_DEPTH,
         .tx_depth = TW_DEFAULT_TX_DEPTH,
         .window = TW_DEFAULT_WINDOW,
@@ -30,7 +30,7 @@ int tw_settings_check(const struct tw_settings *settings, struct tw_error *error
         const char *name;
         size_t value, least, most;
     } ranges[] = {
-        {"SEG_SIZE", settings->segment_size, 1024, 65536},
+        {"SEG_SIZE", settings->max_message, 1024, 65536},
         {"RX_QUEUE_LEN", settings->rx_depth, 64, 16384}, /* a ConnectX wants 33 buffers posted */
         {"TX_QUEUE_LEN", settings->tx_depth, 16, 16384},
         {"WINDOW", settings->window, 1, 65536},

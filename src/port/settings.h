@@ -9,11 +9,11 @@
 #define TW_SETTING_TEXT 128
 
 struct tw_settings {
-    int stats;           /* STATS */
-    size_t segment_size; /* SEG_SIZE: the largest message, header included */
-    unsigned rx_depth;   /* RX_QUEUE_LEN: receive buffers per queue */
-    unsigned tx_depth;   /* TX_QUEUE_LEN: basic blocks per send queue */
-    unsigned window;     /* WINDOW: credits per peer */
+    int stats;          /* STATS */
+    size_t max_message; /* SEG_SIZE: the largest message, header included */
+    unsigned rx_depth;  /* RX_QUEUE_LEN: receive buffers per queue */
+    unsigned tx_depth;  /* TX_QUEUE_LEN: basic blocks per send queue */
+    unsigned window;    /* WINDOW: credits per peer */
     unsigned list_size; /* TM_LIST_SIZE: entries in the NIC's tag list; the device may have fewer */
     unsigned initiators; /* NUM_DCI */
 
@@ -25,14 +25,14 @@ struct tw_settings {
     double timeout;                   /* TIMEOUT, in seconds */
 };
 
-#define TW_DEFAULT_SEGMENT_SIZE 8256
-#define TW_DEFAULT_RX_DEPTH     128
-#define TW_DEFAULT_TX_DEPTH     256
-#define TW_DEFAULT_WINDOW       320
-#define TW_DEFAULT_LIST_SIZE    8191
-#define TW_DEFAULT_INITIATORS   8
-#define TW_DEFAULT_MTU          9000
-#define TW_DEFAULT_TIMEOUT      10
+#define TW_DEFAULT_MAX_MESSAGE 8256
+#define TW_DEFAULT_RX_DEPTH    128
+#define TW_DEFAULT_TX_DEPTH    256
+#define TW_DEFAULT_WINDOW      320
+#define TW_DEFAULT_LIST_SIZE   8191
+#define TW_DEFAULT_INITIATORS  8
+#define TW_DEFAULT_MTU         9000
+#define TW_DEFAULT_TIMEOUT     10
 
 #define TW_MAX_INITIATORS 64
 

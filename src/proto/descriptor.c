@@ -24,7 +24,7 @@ void tw_descriptors_init(struct tw_transport *transport)
 {
     transport->descriptor_owner.cb = release;
     tw_pool_init(&transport->descriptors,
-                 DESCRIPTOR_OFFSET + transport->callbacks.rx_headroom + transport->max_segment,
+                 DESCRIPTOR_OFFSET + transport->callbacks.rx_headroom + transport->max_payload,
                  NULL);
 }
 
@@ -32,7 +32,7 @@ TW_NOINLINE void tw_descriptor_hand_up(struct tw_transport *transport, const voi
                                        size_t length, uct_tag_t tag, uint64_t immediate)
 {
     const struct tw_callbacks *callbacks = &transport->callbacks;
-    char *item = length <= transport->max_segment ? tw_pool_get(&transport->descriptors) : NULL;
+    char *item = length <= transport->max_payload ? tw_pool_get(&transport->descriptors) : NULL;
     void *context = NULL;
 
     if (!item) {

@@ -15,7 +15,7 @@ void tw_endpoint_init(struct tw_endpoint *endpoint, struct tw_peer *peer)
 int tw_endpoint_open(struct tw_endpoint *endpoint, struct tw_transport *transport,
                      const void *address, struct tw_error *error)
 {
-    const size_t own_size = transport->max_segment + TW_HEADER_SIZE;
+    const size_t own_size = transport->max_payload + TW_HEADER_SIZE;
     __be32 size;
 
     memcpy(&size, (const char *)address + transport->port->address_length, sizeof(size));

@@ -24,7 +24,7 @@ struct tw_request {
 
 static inline size_t tw_max_eager_short(const struct tw_transport *transport)
 {
-    return transport->port->sends_in_place ? transport->max_segment
+    return transport->port->sends_in_place ? transport->max_payload
                                            : tw_min(transport->port->max_inline, TW_MAX_COPIED);
 }
 

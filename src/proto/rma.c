@@ -27,14 +27,14 @@ ssize_t tw_put_bcopy(struct tw_endpoint *endpoint, uct_pack_callback_t pack, voi
     struct tw_transport *transport = tw_endpoint_transport(endpoint);
     struct tw_request *request;
     const ucs_status_t status =
-        tw_request_begin(endpoint, transport->max_segment, &transport->buffers, NULL, &request);
+        tw_request_begin(endpoint, transport->max_payload, &transport->buffers, NULL, &request);
 
     if (status != UCS_OK)
         return status;
     const size_t length = pack(request->data, argument);
     struct tw_op *op = NULL;
 
-    if (length <= transport->max_segment) {
+    if (length <= transport->max_payload) {
         struct ibv_sge sge;
         const struct tw_data data =
             tw_request_data(request, length, transport->port->max_inline, &sge, &op);
@@ -44,9 +44,9 @@ ssize_t tw_put_bcopy(struct tw_endpoint *endpoint, uct_pack_callback_t pack, voi
     }
     if (!op)
         tw_pool_put(&transport->buffers, &request->item);
-    return length <= transport->max_segment
+    return length <= transport->max_payload
                ? (ssize_t)length
-               : tw_refuse("the length of a packed put", length, transport->max_segment);
+               : tw_refuse("the length of a packed put", length, transport->max_payload);
 }
 
 static void note_fetched(TW_UNUSED void *argument, const void *data, size_t length)
@@ -105,8 +105,8 @@ ucs_status_t tw_get_bcopy(struct tw_endpoint *endpoint, uct_unpack_callback_t un
     struct tw_transport *transport = tw_endpoint_transport(endpoint);
     struct tw_request *request;
 
-    if (length > transport->max_segment)
-        return tw_refuse("the length of an unpacked get", length, transport->max_segment);
+    if (length > transport->max_payload)
+        return tw_refuse("the length of an unpacked get", length, transport->max_payload);
     const ucs_status_t status =
         tw_request_begin(endpoint, length, &transport->buffers, completion, &request);
     if (status != UCS_OK)

@@ -36,7 +36,7 @@ TW_FLATTEN static ssize_t send_packed(struct tw_endpoint *endpoint, const void *
 {
     struct tw_transport *transport = tw_endpoint_transport(endpoint);
     struct tw_request *request;
-    const ucs_status_t status = tw_request_begin(endpoint, header_length + transport->max_segment,
+    const ucs_status_t status = tw_request_begin(endpoint, header_length + transport->max_payload,
                                                  &transport->buffers, NULL, &request);
 
     if (status != UCS_OK)
@@ -45,7 +45,7 @@ TW_FLATTEN static ssize_t send_packed(struct tw_endpoint *endpoint, const void *
     const size_t length = pack(request->data + header_length, argument);
     struct tw_op *op = NULL;
 
-    if (tw_likely(length <= transport->max_segment)) {
+    if (tw_likely(length <= transport->max_payload)) {
         struct ibv_sge sge;
         const struct tw_data data =
             tw_request_data(request, header_length + length,
@@ -55,9 +55,9 @@ TW_FLATTEN static ssize_t send_packed(struct tw_endpoint *endpoint, const void *
     }
     if (!op)
         tw_pool_put(&transport->buffers, &request->item);
-    return length <= transport->max_segment
+    return length <= transport->max_payload
                ? (ssize_t)length
-               : tw_refuse("the length of a packed message", length, transport->max_segment);
+               : tw_refuse("the length of a packed message", length, transport->max_payload);
 }
 
 /* DATA has the copied bytes so far, of which USER_BYTES count against the segment. */
@@ -70,7 +70,7 @@ TW_FLATTEN static ucs_status_t send_registered(struct tw_endpoint *endpoint, str
     struct ibv_sge sges[TW_MAX_IOV];
     struct tw_request *request;
     ucs_status_t status = tw_data_add_iov(&data, sges, iov, count, transport->port->max_iov,
-                                          transport->max_segment - user_bytes);
+                                          transport->max_payload - user_bytes);
 
     if (status != UCS_OK || (status = tw_request_begin(endpoint, data.length, &transport->requests,
                                                        completion, &request)) != UCS_OK)

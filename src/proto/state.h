@@ -20,7 +20,7 @@ struct tw_rndv_sends {
 
 struct tw_transport {
     struct tw_port *port;
-    size_t max_segment;
+    size_t max_payload;
     struct tw_idle idle;
     bool has_deferred;       /* the lists failed, cancelled or postponed need a look */
     bool dispatch_due;       /* a pending request has not been tried since it was added */

@@ -23,7 +23,7 @@ struct tw_transport *tw_transport_open(struct tw_device *device, const struct tw
     struct tw_transport *transport = tw_allocate(sizeof(*transport), error);
     if (!transport)
         return NULL;
-    *transport = (struct tw_transport){.max_segment = settings->segment_size - TW_HEADER_SIZE,
+    *transport = (struct tw_transport){.max_payload = settings->max_message - TW_HEADER_SIZE,
                                        .callbacks = *callbacks,
                                        .device = device};
     tw_idle_init(&transport->idle);
@@ -35,7 +35,7 @@ struct tw_transport *tw_transport_open(struct tw_device *device, const struct tw
     ucs_list_head_init(&transport->postponed);
     tw_pool_init(&transport->receives, sizeof(struct tw_user_receive), device);
     tw_pool_init(&transport->requests, sizeof(struct tw_request) + sizeof(uint64_t), device);
-    tw_pool_init(&transport->buffers, sizeof(struct tw_request) + settings->segment_size, device);
+    tw_pool_init(&transport->buffers, sizeof(struct tw_request) + settings->max_message, device);
     tw_descriptors_init(transport);
 
     transport->port = openers[device->family](transport, device, settings, error);
@@ -74,7 +74,7 @@ void tw_transport_get_limits(const struct tw_transport *transport, struct tw_lim
     *limits = (struct tw_limits){
         .max_short = tw_min(port->max_inline, TW_MAX_COPIED),
         .max_eager_short = tw_max_eager_short(transport),
-        .max_segment = transport->max_segment,
+        .max_payload = transport->max_payload,
         .max_am_header = tw_min(port->max_zcopy_header, TW_MAX_COPIED),
         .max_rma = port->max_rma,
         .max_rndv_header = TW_RNDV_HEADER_MAX,
@@ -91,10 +91,10 @@ void tw_transport_get_limits(const struct tw_transport *transport, struct tw_lim
 
 void tw_transport_get_address(const struct tw_transport *transport, void *address)
 {
-    const __be32 segment = htobe32(transport->max_segment + TW_HEADER_SIZE);
+    const __be32 max_message = htobe32(transport->max_payload + TW_HEADER_SIZE);
 
-    memcpy(mempcpy(address, transport->port->address, transport->port->address_length), &segment,
-           sizeof(segment));
+    memcpy(mempcpy(address, transport->port->address, transport->port->address_length),
+           &max_message, sizeof(max_message));
 }
 
 void tw_transport_print_counters(struct tw_transport *transport, FILE *out)

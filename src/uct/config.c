@@ -28,7 +28,7 @@ ucs_config_field_t tw_config_table[] = {
             "Ask an hns device to write small messages into the receive WQE itself."),
     SETTING("SOFT_RQ_INLINE", TW_CONFIG_SWITCH, device.soft_rq_inline, "y",
             "Whether soft-hns grants RQ inline. Without it, it is a hip08 that refuses."),
-    SETTING("SEG_SIZE", TW_CONFIG_BYTES, iface.segment_size, TEXT(TW_DEFAULT_SEGMENT_SIZE),
+    SETTING("SEG_SIZE", TW_CONFIG_BYTES, iface.max_message, TEXT(TW_DEFAULT_MAX_MESSAGE),
             "The size of a receive buffer, and so of the largest eager or active message with\n"
             "its header. All processes of a job need the same value."),
     SETTING("RX_QUEUE_LEN", TW_CONFIG_COUNT, iface.rx_depth, TEXT(TW_DEFAULT_RX_DEPTH),

@@ -8,8 +8,8 @@ static void describe_active_messages(uct_iface_attr_t *attr, const struct tw_lim
 {
     attr->cap.flags |= UCT_IFACE_FLAG_AM_SHORT | UCT_IFACE_FLAG_AM_BCOPY | UCT_IFACE_FLAG_AM_ZCOPY;
     attr->cap.am.max_short = limits->max_short + sizeof(uint64_t);
-    attr->cap.am.max_bcopy = limits->max_segment;
-    attr->cap.am.max_zcopy = limits->max_segment;
+    attr->cap.am.max_bcopy = limits->max_payload;
+    attr->cap.am.max_zcopy = limits->max_payload;
     attr->cap.am.max_hdr = limits->max_am_header;
     attr->cap.am.max_iov = limits->max_iov;
     attr->cap.am.opt_zcopy_align = 1;
@@ -21,7 +21,7 @@ static void describe_put(uct_iface_attr_t *attr, const struct tw_limits *limits)
     attr->cap.flags |=
         UCT_IFACE_FLAG_PUT_SHORT | UCT_IFACE_FLAG_PUT_BCOPY | UCT_IFACE_FLAG_PUT_ZCOPY;
     attr->cap.put.max_short = limits->max_short;
-    attr->cap.put.max_bcopy = limits->max_segment;
+    attr->cap.put.max_bcopy = limits->max_payload;
     attr->cap.put.max_zcopy = limits->max_rma;
     attr->cap.put.max_iov = limits->max_iov;
     attr->cap.put.opt_zcopy_align = 1;
@@ -31,7 +31,7 @@ static void describe_put(uct_iface_attr_t *attr, const struct tw_limits *limits)
 static void describe_get(uct_iface_attr_t *attr, const struct tw_limits *limits)
 {
     attr->cap.flags |= UCT_IFACE_FLAG_GET_BCOPY | UCT_IFACE_FLAG_GET_ZCOPY;
-    attr->cap.get.max_bcopy = limits->max_segment;
+    attr->cap.get.max_bcopy = limits->max_payload;
     attr->cap.get.max_zcopy = limits->max_rma;
     attr->cap.get.max_iov = limits->max_iov;
     attr->cap.get.opt_zcopy_align = 1;
@@ -56,8 +56,8 @@ static void describe_tags(uct_iface_attr_t *attr, const struct tw_limits *limits
     attr->cap.flags |= UCT_IFACE_FLAG_TAG_EAGER_SHORT | UCT_IFACE_FLAG_TAG_EAGER_BCOPY |
                        UCT_IFACE_FLAG_TAG_EAGER_ZCOPY | UCT_IFACE_FLAG_TAG_RNDV_ZCOPY;
     attr->cap.tag.eager.max_short = limits->max_eager_short;
-    attr->cap.tag.eager.max_bcopy = limits->max_segment;
-    attr->cap.tag.eager.max_zcopy = limits->max_segment;
+    attr->cap.tag.eager.max_bcopy = limits->max_payload;
+    attr->cap.tag.eager.max_zcopy = limits->max_payload;
     attr->cap.tag.eager.max_iov = limits->max_iov;
     attr->cap.tag.rndv.max_zcopy = limits->max_rma;
     attr->cap.tag.rndv.max_hdr = limits->max_rndv_header;

@@ -257,7 +257,7 @@ static void open_with_widest_window_for_sends_in_place(struct node *node)
 
 TEST(a_send_in_place_and_in_credit_never_waits)
 {
-    static uint8_t payload[TW_DEFAULT_SEGMENT_SIZE - TW_HEADER_SIZE];
+    static uint8_t payload[TW_DEFAULT_MAX_MESSAGE - TW_HEADER_SIZE];
     struct node sender;
     struct node receiver;
     struct tw_endpoint endpoint;

@@ -190,7 +190,7 @@ bool node_send(struct node *node, struct tw_endpoint *endpoint, struct send *sen
     ucs_status_t status;
 
     *send = (struct send){.completion = {.func = on_sent, .count = 1, .status = UCS_OK}};
-    if (rendezvous || length > node->transport->max_segment) {
+    if (rendezvous || length > node->transport->max_payload) {
         send->handle =
             tw_rndv_zcopy(endpoint, tag, buffer, MESSAGE_LEAST, &iov, 1, &send->completion);
         status = UCS_PTR_STATUS(send->handle);

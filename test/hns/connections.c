@@ -473,10 +473,10 @@ TEST(a_closed_peer_is_named)
     assert_int_equal(node_qp_count(&a), 0);
 }
 
-TEST(another_segment_size_is_refused)
+TEST(another_seg_size_is_refused)
 {
     assert_true(node_open(&a));
-    rig.settings.segment_size = 2048;
+    rig.settings.max_message = 2048;
     assert_true(node_open(&b));
     assert_false(node_connect(&a, &b, &a_to_b));
     assert_non_null(strstr(rig.error.text, "UCX_TAGWIRE_SEG_SIZE"));
@@ -529,7 +529,7 @@ int main(int argc, char **argv)
         CASE(silent_callers_get_only_a_share_of_the_descriptors),
         CASE(an_open_rendezvous_fails_when_its_peer_closes),
         CASE(a_closed_peer_is_named),
-        CASE(another_segment_size_is_refused),
+        CASE(another_seg_size_is_refused),
         CASE(a_failed_connection_is_made_afresh),
     };
 

@@ -177,7 +177,7 @@ TEST(receive_wqes_agree)
     struct ibv_recv_wr *bad;
 
     for (uint32_t i = 0; i < port->shape.rq_depth; i++) {
-        struct ibv_sge sge = {(uintptr_t)buffers + i * port->buffer_size, port->segment_size,
+        struct ibv_sge sge = {(uintptr_t)buffers + i * port->buffer_size, port->max_message,
                               peer->mrs[0]->lkey};
 
         assert_int_equal(

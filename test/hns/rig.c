@@ -153,7 +153,7 @@ static size_t pack(void *to, void *argument)
 
 ucs_status_t endpoint_try(struct tw_endpoint *endpoint, uint64_t number, size_t length)
 {
-    uint8_t message[TW_DEFAULT_SEGMENT_SIZE];
+    uint8_t message[TW_DEFAULT_MAX_MESSAGE];
     uint8_t *payload = message + sizeof(number);
 
     memcpy(message, &number, sizeof(number));

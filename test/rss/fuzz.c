@@ -200,7 +200,7 @@ TEST(no_frame_reaches_outside_its_ranges)
     assert_int_equal(mprotect(fence = pages + page, page, PROT_NONE), 0);
     assert_non_null(zones = malloc((size_t)ZONES * ZONE));
     memset(zones, UNTOUCHED, (size_t)ZONES * ZONE);
-    settings.segment_size = 1024;
+    settings.max_message = 1024;
     settings.mtu = TW_RSS_MIN_MTU;
     end = end_open(&settings, NULL);
     register_zone(WRITABLE,
