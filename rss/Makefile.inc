@@ -1,8 +1,6 @@
 libcore_la_SOURCES += \
 	rss/channel.c \
 	rss/channel.h \
-	rss/crowd.c \
-	rss/crowd.h \
 	rss/flow.c \
 	rss/flow.h \
 	rss/frame.c \

@@ -9,7 +9,7 @@
 #pragma once
 
 #include "base/guard.h"
-#include "rss/crowd.h"
+#include "base/oversubscription.h"
 #include "rss/flow.h"
 #include "rss/queues.h"
 
@@ -39,10 +39,10 @@ struct tw_rss_counters {
 
 struct tw_rss_timer {
     int fd;
-    bool dozes;      /* changed inside the guard, */
-    bool is_crowded; /* and this outside it, both under the lock */
+    bool dozes;             /* changed inside the guard, */
+    bool is_oversubscribed; /* and this outside it, both under the lock */
     pthread_mutex_t lock;
-    struct tw_rss_crowd crowd;
+    struct tw_core_use core_use;
 };
 
 struct tw_rss_channel {

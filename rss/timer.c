@@ -14,8 +14,9 @@
 #include <unistd.h>
 
 #define PERIOD            (5 * TW_MILLISECOND)
-#define CROWDED_PERIOD    (50 * TW_MILLISECOND)
+#define SLOW_PERIOD       (50 * TW_MILLISECOND)
 #define DOZING_PERIOD     (100 * TW_MILLISECOND)
+#define MANY_TO_A_CORE    4
 #define TICKS_PER_TIMEOUT 8
 #define LONGEST_VISIT     (2 * TW_MILLISECOND)
 #define PATIENCE          (50 * TW_MICROSECOND)
@@ -23,9 +24,9 @@
 static void set_period(const struct tw_rss_channel *channel)
 {
     const struct tw_rss_timer *timer = &channel->timer;
-    const uint64_t period = timer->dozes        ? DOZING_PERIOD
-                            : timer->is_crowded ? CROWDED_PERIOD
-                                                : PERIOD;
+    const uint64_t period = timer->dozes               ? DOZING_PERIOD
+                            : timer->is_oversubscribed ? SLOW_PERIOD
+                                                       : PERIOD;
     const struct timespec time = {
         .tv_nsec = (long)tw_min(period, channel->options.timeout / TICKS_PER_TIMEOUT)};
 
@@ -80,9 +81,10 @@ static void expire(struct tw_rss_channel *channel, int fd)
     const bool is_attended =
         atomic_exchange_explicit(&channel->is_attended, false, memory_order_relaxed);
 
-    /* An owner that polls whenever it has a core needs no help, and its crowd needs the core. */
-    set_reason(channel, &channel->timer.is_crowded,
-               tw_rss_crowd_check(&channel->timer.crowd) && is_attended);
+    /* An owner that polls whenever it has a core needs no help, and other ranks need the core. */
+    set_reason(channel, &channel->timer.is_oversubscribed,
+               tw_is_oversubscribed(&channel->timer.core_use, RUSAGE_SELF, MANY_TO_A_CORE) &&
+                   is_attended);
     if (is_attended || !tw_guard_try_visit(&channel->guard))
         return;
     visit(channel);

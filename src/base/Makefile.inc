@@ -11,4 +11,6 @@ libnic_la_SOURCES += \
 	src/base/host.h \
 	src/base/memcheck.c \
 	src/base/memcheck.h \
-	src/base/ordering.h
+	src/base/ordering.h \
+	src/base/oversubscription.c \
+	src/base/oversubscription.h

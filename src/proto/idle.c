@@ -6,7 +6,6 @@
 #include "base/clock.h"
 
 #include <sched.h>
-#include <sys/resource.h>
 
 #define FEWEST_POLLS 4
 #define MOST_POLLS   2048
@@ -32,18 +31,13 @@ static bool may_yield(struct tw_idle *idle)
     return !idle->has_several_pollers;
 }
 
-/* On a busy host even a lone yield is slow, and yielding for that would only add to the latency. */
-static bool has_switched(struct tw_idle *idle)
+/* On a busy host even a yield that finds nobody waiting is slow, so the time alone may not tell. */
+static bool has_let_another_run(struct tw_idle *idle, uint64_t time)
 {
-    struct rusage usage;
-    const long before = idle->switches;
-
-    getrusage(RUSAGE_THREAD, &usage);
-    idle->switches = usage.ru_nivcsw;
-    return idle->switches != before;
+    return time > SHARED_YIELD ||
+           (time > LONE_YIELD && tw_is_oversubscribed(&idle->core_use, RUSAGE_THREAD, 1));
 }
 
-/* The scheduler knows whether ranks outnumber cores, whatever launched them. */
 TW_NOINLINE void tw_idle_yield(struct tw_idle *idle)
 {
     idle->polls = 0;
@@ -53,10 +47,7 @@ TW_NOINLINE void tw_idle_yield(struct tw_idle *idle)
     const uint64_t before = tw_now();
 
     sched_yield();
-
-    const uint64_t time = tw_now() - before;
-
-    idle->budget = time > SHARED_YIELD || (time > LONE_YIELD && has_switched(idle))
+    idle->budget = has_let_another_run(idle, tw_now() - before)
                        ? FEWEST_POLLS
                        : tw_min(2 * idle->budget, MOST_POLLS);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/compiler.h"
+#include "base/oversubscription.h"
 
 #include <pthread.h>
 #include <stdbool.h>
@@ -10,7 +11,7 @@
 struct tw_idle {
     unsigned polls;
     unsigned budget;
-    long switches; /* to other processes, as last counted */
+    struct tw_core_use core_use;
     pthread_t poller;
     bool has_several_pollers;
 };

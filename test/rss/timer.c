@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * The timer's period on a crowded core. The linker sends Tagwire's calls to the wrappers here, so
- * the tests set the clock and the process's use of the CPU, and fire the timer themselves.
+ * The timer's period on an oversubscribed core. The linker sends Tagwire's calls to the wrappers
+ * here, so the tests set the clock and the process's use of the CPU, and fire the timer themselves.
  */
 
 #include "test/harness/mlx4_ends.h"
@@ -11,9 +11,9 @@
 #include <sys/timerfd.h>
 #include <ucs/async/async_fwd.h>
 
-#define USUAL   (5 * TW_MILLISECOND)
-#define CROWDED (50 * TW_MILLISECOND)
-#define DOZING  (100 * TW_MILLISECOND)
+#define USUAL  (5 * TW_MILLISECOND)
+#define SLOW   (50 * TW_MILLISECOND)
+#define DOZING (100 * TW_MILLISECOND)
 
 /* What the owner did between two ticks. */
 struct interval {
@@ -23,7 +23,8 @@ struct interval {
     unsigned sleeps;
 };
 
-static const struct interval crowded = {.polls = true, .percent_of_core = 24, .preemptions = 1};
+static const struct interval oversubscribed = {
+    .polls = true, .percent_of_core = 24, .preemptions = 1};
 
 static struct end *end;
 static uint64_t now = TW_SECOND;
@@ -116,10 +117,10 @@ static int tear_down(TW_UNUSED void **state)
 static void expect_slow_until(struct interval interval)
 {
     for (unsigned i = 0; i < 200; i++)
-        assert_int_equal(period_after(crowded), CROWDED);
+        assert_int_equal(period_after(oversubscribed), SLOW);
     for (unsigned i = 0; i < 200; i++)
         assert_int_equal(period_after(interval), USUAL);
-    assert_int_equal(period_after(crowded), CROWDED);
+    assert_int_equal(period_after(oversubscribed), SLOW);
 }
 
 TEST(it_is_slow_until_the_owner_gets_a_quarter_of_a_core)
@@ -132,7 +133,7 @@ TEST(it_is_slow_until_the_owner_stops_polling)
     expect_slow_until((struct interval){.percent_of_core = 24, .preemptions = 1});
 }
 
-TEST(an_owner_that_gives_up_its_core_is_not_crowded)
+TEST(an_owner_that_gives_up_its_core_is_not_oversubscribed)
 {
     expect_slow_until((struct interval){.polls = true, .preemptions = 1, .sleeps = 1});
     expect_slow_until((struct interval){.polls = true, .sleeps = 3});
@@ -140,16 +141,16 @@ TEST(an_owner_that_gives_up_its_core_is_not_crowded)
 
 TEST(a_slow_timer_still_ticks_eight_times_in_a_time_out)
 {
-    end->channel.options.timeout = 2 * CROWDED;
-    assert_int_equal(period_after(crowded), 2 * CROWDED / 8);
+    end->channel.options.timeout = 2 * SLOW;
+    assert_int_equal(period_after(oversubscribed), 2 * SLOW / 8);
 }
 
-TEST(a_crowd_does_not_speed_up_a_dozing_timer)
+TEST(oversubscription_does_not_speed_up_a_dozing_timer)
 {
     assert_true(tw_rss_channel_arm(&end->channel));
     period_after((struct interval){0});
     assert_int_equal(period_after((struct interval){0}), DOZING);
-    assert_int_equal(period_after(crowded), DOZING);
+    assert_int_equal(period_after(oversubscribed), DOZING);
 }
 
 #define CASE(function) cmocka_unit_test_setup_teardown(function, set_up, tear_down)
@@ -159,9 +160,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         CASE(it_is_slow_until_the_owner_gets_a_quarter_of_a_core),
         CASE(it_is_slow_until_the_owner_stops_polling),
-        CASE(an_owner_that_gives_up_its_core_is_not_crowded),
+        CASE(an_owner_that_gives_up_its_core_is_not_oversubscribed),
         CASE(a_slow_timer_still_ticks_eight_times_in_a_time_out),
-        CASE(a_crowd_does_not_speed_up_a_dozing_timer),
+        CASE(oversubscription_does_not_speed_up_a_dozing_timer),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
