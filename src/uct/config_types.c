@@ -7,14 +7,10 @@
 #include "port/settings.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <limits.h>
 #include <stdbool.h>
-#include <stdlib.h>
 #include <string.h>
 #include <ucs/debug/log_def.h>
-
-#define WORD_SIZE TW_SETTING_TEXT
 
 /* UCX's own complaint leaves out the variable's prefix. */
 static int refuse(const char *text, const struct tw_config_kind *kind)
@@ -29,7 +25,7 @@ void tw_config_help(char *help, size_t size, const void *kind)
 }
 
 /* Copies TEXT in lower case and without the spaces around it. */
-static bool normalise(const char *text, char word[WORD_SIZE])
+static bool normalise(const char *text, char word[TW_SETTING_TEXT])
 {
     while (isspace((unsigned char)*text))
         text++;
@@ -38,7 +34,7 @@ static bool normalise(const char *text, char word[WORD_SIZE])
 
     while (length > 0 && isspace((unsigned char)text[length - 1]))
         length--;
-    if (length >= WORD_SIZE)
+    if (length >= TW_SETTING_TEXT)
         return false;
     for (size_t i = 0; i < length; i++)
         word[i] = (char)tolower((unsigned char)text[i]);
@@ -46,92 +42,58 @@ static bool normalise(const char *text, char word[WORD_SIZE])
     return true;
 }
 
-/* A whole number with an optional K, M or G, which are powers of 1024 as everywhere in UCX. */
-static bool parse_quantity(const char *text, bool bytes, size_t *quantity)
+/* Gives PARSER, one of UCX's, a number and a unit in the spelling that it knows. */
+static bool parse(int (*parser)(const char *, void *, const void *), const char *text, void *value)
 {
-    static const char prefixes[] = "kmg";
-    char word[WORD_SIZE];
-    char *unit;
+    static const char *const spellings[][2] = {{"kib", "k"},  {"mib", "m"}, {"gib", "g"},
+                                               {"min", "m"},  {"yes", "y"}, {"on", "y"},
+                                               {"true", "y"}, {"off", "n"}, {"false", "n"}};
+    char word[TW_SETTING_TEXT];
 
-    if (!normalise(text, word) || !isdigit((unsigned char)word[0]))
+    if (!normalise(text, word))
         return false;
-    errno = 0;
 
-    size_t number = strtoul(word, &unit, 10);
-    size_t scale = 1;
+    const size_t digits = strspn(word, "0123456789.");
+    const char *unit = word + digits + strspn(word + digits, " \t");
 
-    unit += strspn(unit, " \t");
-
-    const char *prefix = *unit ? strchr(prefixes, *unit) : NULL;
-
-    if (prefix) {
-        scale <<= 10 * (prefix - prefixes + 1);
-        unit += unit[1] == 'i' ? 2 : 1;
-    }
-    if (bytes && *unit == 'b')
-        unit++;
-    return errno == 0 && *unit == '\0' && !__builtin_mul_overflow(number, scale, quantity);
+    for (size_t i = 0; i < TW_COUNT(spellings); i++)
+        if (strcmp(unit, spellings[i][0]) == 0)
+            unit = spellings[i][1];
+    /* UCX would let a long number overflow, and ignore what follows two letters. */
+    if (digits > 9 || strlen(unit) > 2 || (*unit && !isalpha((unsigned char)*unit)))
+        return false;
+    memmove(word + digits, unit, strlen(unit) + 1);
+    return parser(word, value, NULL);
 }
 
 int tw_config_read_switch(const char *text, void *value, const void *kind)
 {
-    static const char *const words[] = {"n",  "y",     "no",   "yes", "off",
-                                        "on", "false", "true", "0",   "1"};
-    char word[WORD_SIZE];
+    return parse(ucs_config_sscanf_bool, text, value) || refuse(text, kind);
+}
 
-    if (!normalise(text, word))
-        return refuse(text, kind);
-    for (size_t i = 0; i < TW_COUNT(words); i++) {
-        if (strcmp(word, words[i]) == 0) {
-            *(int *)value = (int)(i % 2);
-            return 1;
-        }
-    }
-    return refuse(text, kind);
+int tw_config_read_bytes(const char *text, void *value, const void *kind)
+{
+    return parse(ucs_config_sscanf_memunits, text, value) || refuse(text, kind);
+}
+
+int tw_config_read_seconds(const char *text, void *value, const void *kind)
+{
+    return parse(ucs_config_sscanf_time, text, value) || refuse(text, kind);
 }
 
 int tw_config_read_count(const char *text, void *value, const void *kind)
 {
     size_t count;
 
-    if (!parse_quantity(text, false, &count) || count > UINT_MAX)
+    if (!parse(ucs_config_sscanf_memunits, text, &count) || count > UINT_MAX)
         return refuse(text, kind);
     *(unsigned *)value = (unsigned)count;
     return 1;
 }
 
-int tw_config_read_bytes(const char *text, void *value, const void *kind)
-{
-    return parse_quantity(text, true, value) ? 1 : refuse(text, kind);
-}
-
-int tw_config_read_seconds(const char *text, void *value, const void *kind)
-{
-    static const struct {
-        const char *name;
-        double seconds;
-    } units[] = {{"", 1},   {"s", 1},    {"ms", 1e-3}, {"us", 1e-6},
-                 {"m", 60}, {"min", 60}, {"h", 3600}};
-    char word[WORD_SIZE];
-    char *unit;
-
-    if (!normalise(text, word))
-        return refuse(text, kind);
-
-    const double number = strtod(word, &unit);
-
-    for (size_t i = 0; i < TW_COUNT(units) && unit != word && number >= 0; i++) {
-        if (strcmp(unit + strspn(unit, " \t"), units[i].name) == 0) {
-            *(double *)value = number * units[i].seconds;
-            return 1;
-        }
-    }
-    return refuse(text, kind);
-}
-
 int tw_config_read_word(const char *text, void *value, const void *kind)
 {
-    char word[WORD_SIZE];
+    char word[TW_SETTING_TEXT];
 
     if (!normalise(text, word))
         return refuse(text, kind);

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Kinds of value for UCX's parser. Its own take "12x" for 12 and "-1" for four billion, and refuse
- * " y" and "8 KiB". Each of these is given the name of its variable, to say what it refused.
+ * Kinds of value for UCX's parser. They put a check and a respelling in front of UCX's own kinds,
+ * which take "-1" for four billion and refuse " y" and "8 KiB". Each is given the name of its
+ * variable, to say what it refused.
  */
 #pragma once
 

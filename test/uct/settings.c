@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-static void segment_is_16k(struct tw_node *node)
+static void longest_message_is_16k(struct tw_node *node)
 {
     size_t largest = node->attr.cap.am.max_bcopy;
 
@@ -34,14 +34,16 @@ static void nothing(struct tw_node *node TW_UNUSED)
     }
 
 const struct tw_case tw_setting_cases[] = {
-    TW_CASE(segment_is_16k, .settings = "SEG_SIZE=16384"),
-    TW_CASE(segment_is_16k, .settings = "SEG_SIZE=16k;WINDOW= 1K"),
-    TW_CASE(segment_is_16k, .settings = "SEG_SIZE= 16 KiB ;STATS= True ", .proof = "am"),
-    TW_CASE(segment_is_16k, .settings = "SEG_SIZE=16KB;DEVICE= Soft-MLX5 "),
+    TW_CASE(longest_message_is_16k, .settings = "SEG_SIZE=16384"),
+    TW_CASE(longest_message_is_16k, .settings = "SEG_SIZE=16k;WINDOW= 1K"),
+    TW_CASE(longest_message_is_16k, .settings = "SEG_SIZE= 16 KiB ;STATS= True ", .proof = "am"),
+    TW_CASE(longest_message_is_16k, .settings = "SEG_SIZE=16KB;DEVICE= Soft-MLX5 "),
     TW_CASE_PRINTING(bad_device_fails_the_listing, "soft-mlx5"),
     REFUSED("DEVICE=soft-nothing", "soft-mlx5"),
     REFUSED("STATS=maybe", "UCX_TAGWIRE_STATS=\"maybe\" is not valid: use y or n"),
     REFUSED("WINDOW=12x", "UCX_TAGWIRE_WINDOW=\"12x\" is not valid"),
+    REFUSED("WINDOW=1 2", "UCX_TAGWIRE_WINDOW=\"1 2\" is not valid"),
+    REFUSED("SEG_SIZE=16kbx", "UCX_TAGWIRE_SEG_SIZE=\"16kbx\" is not valid"),
     REFUSED("WINDOW=-1", "UCX_TAGWIRE_WINDOW=\"-1\" is not valid"),
     REFUSED("WINDOW=", "UCX_TAGWIRE_WINDOW=\"\" is not valid"),
     REFUSED("WINDOW=4294967297", "UCX_TAGWIRE_WINDOW=\"4294967297\" is not valid"),
