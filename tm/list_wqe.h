@@ -10,7 +10,7 @@ TW_INLINE struct tw_mlx5_list_wqe *tw_list_wqe_begin(struct tw_mlx5_sq *sq, uint
                                                      uint8_t flags, uint16_t index, uint16_t count,
                                                      uint64_t tag, uint64_t mask)
 {
-    /* One block never wraps, so it needs no staging. */
+    /* One block never wraps, so it is written in place. */
     struct tw_mlx5_list_wqe *wqe = tw_mlx5_sq_block(sq, sq->posted);
 
     __builtin_prefetch(wqe + 4, 1);

@@ -1,5 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Memory barriers between the CPU and a NIC, named for what they order. */
+/*
+ * Memory barriers between the CPU and a NIC, named for what they order.
+ *
+ * src/hw has the bytes that a driver and a NIC exchange: the formats of WQEs and CQEs, and the code
+ * that writes and reads their rings, in one folder for each family. It creates no queue and makes
+ * no system call, and it may use only src/base.
+ */
 #pragma once
 
 /*

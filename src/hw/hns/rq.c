@@ -39,16 +39,3 @@ uint64_t tw_hns_list_capacity(const struct tw_hns_segment *list)
         capacity += le32toh(list->length);
     return capacity;
 }
-
-void tw_hns_arrival_scatter(const struct tw_hns_arrival *arrival)
-{
-    const struct tw_hns_segment *segment = arrival->list;
-    const uint8_t *payload = arrival->in_slot;
-
-    for (size_t done = 0; payload && done < arrival->length; segment++) {
-        const size_t part = tw_min(le32toh(segment->length), arrival->length - done);
-
-        memcpy(tw_hns_segment_start(segment), payload + done, part);
-        done += part;
-    }
-}

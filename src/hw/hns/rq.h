@@ -3,7 +3,8 @@
  * An hns receive queue, with RQ inline.
  *
  * Where RQ inline is granted the NIC may write a small payload over the WQE instead of following
- * its list, and then checks no length. So each WQE has a shadow that the NIC never sees.
+ * its list, and then checks no length. So a copy of each WQE, its shadow, is kept where the
+ * NIC does not write.
  */
 #pragma once
 
@@ -37,9 +38,6 @@ void tw_hns_rq_post(struct tw_hns_rq *rq, const struct ibv_sge *sges, unsigned c
 void tw_hns_rq_post_list(struct tw_hns_rq *rq, const struct tw_hns_segment *list);
 
 uint64_t tw_hns_list_capacity(const struct tw_hns_segment *list);
-
-/* Puts the payload of a successful arrival into its buffers, unless the NIC has. */
-void tw_hns_arrival_scatter(const struct tw_hns_arrival *arrival);
 
 TW_INLINE uint8_t *tw_hns_segment_start(const struct tw_hns_segment *segment)
 {

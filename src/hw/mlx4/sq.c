@@ -22,8 +22,10 @@ static size_t preamble_of(enum ibv_qp_type type)
                                  : 0);
 }
 
-/* Inline data has a header in each block. Like libmlx4, this assumes a raw QP's start as late as
- * an RC QP's. */
+/*
+ * Inline data needs a header in each block that it touches. To get libmlx4's sizes, this assumes
+ * that a raw QP's data starts as far into the WQE as an RC QP's.
+ */
 static size_t inline_room_for(enum ibv_qp_type type, size_t length)
 {
     const size_t start = preamble_of(type == IBV_QPT_UD ? type : IBV_QPT_RC) % TW_MLX4_BLOCK;
@@ -97,7 +99,7 @@ TW_INLINE void commit(volatile __be32 *first_word, uint32_t value)
     *first_word = htobe32(value);
 }
 
-/* In pieces that keep to the frame's own words, which its writer has just stored. */
+/* Copies in pieces that match the stores which have just built the frame, so no load stalls. */
 TW_INLINE size_t write_segment(uint8_t *segment, const uint8_t *frame, size_t start, size_t end)
 {
     uint8_t *to = segment + INLINE_HEADER;

@@ -28,7 +28,7 @@ TW_INLINE void *tw_mlx4_wq_buffer(const struct tw_mlx4_wq *wq, uint16_t number)
     return (void *)(uintptr_t)be64toh(wq->ring[number & (wq->depth - 1)].addr);
 }
 
-/* To follow the move to RESET, after which the NIC starts again at the first WQE. */
+/* Call this after the move to RESET, which makes the NIC start again at the first WQE. */
 static inline void tw_mlx4_wq_rewind(struct tw_mlx4_wq *wq)
 {
     *wq->record = wq->posted = 0;

@@ -21,7 +21,7 @@ void tw_mlx5_cq_format(struct tw_mlx5_cq *cq);
 
 typedef bool tw_mlx5_cqe_filter(const struct mlx5_cqe64 *cqe, void *argument);
 
-/* Takes out the waiting CQEs for which DROP, asked in arrival order, says true. */
+/* Calls DROP for each waiting CQE, oldest first, and removes those for which it returns true. */
 void tw_mlx5_cq_clean(struct tw_mlx5_cq *cq, tw_mlx5_cqe_filter *drop, void *argument);
 
 /* The CQE with this running number, or NULL if the NIC has not written it yet. */
@@ -42,7 +42,7 @@ TW_INLINE struct mlx5_cqe64 *tw_mlx5_cq_peek(const struct tw_mlx5_cq *cq)
     return tw_mlx5_cq_at(cq, cq->consumed);
 }
 
-/* The same, but NULL too unless it has this opcode and no flags. */
+/* The next CQE if it has this opcode and no flags, or else NULL. */
 TW_INLINE struct mlx5_cqe64 *tw_mlx5_cq_peek_plain(const struct tw_mlx5_cq *cq, unsigned opcode)
 {
     struct mlx5_cqe64 *cqe = &cq->ring[cq->consumed & (cq->depth - 1)];

@@ -63,11 +63,15 @@ enum tw_mlx5_tm_event {
     TW_MLX5_TM_NOOP = 0x7,
     TW_MLX5_TM_CONSUMED_SW_RNDV = 0x9,     /* matched a rendezvous that software must finish */
     TW_MLX5_TM_CONSUMED_MSG = 0xa,         /* matched and landed */
-    TW_MLX5_TM_CONSUMED_MSG_SW_RNDV = 0xb, /* as 0x9, with its headers in the buffer */
-    TW_MLX5_TM_COMPLETION_CANCELED = 0xc,  /* the headers of a 0x9 have landed */
+    TW_MLX5_TM_CONSUMED_MSG_SW_RNDV = 0xb, /* the same, and its headers have landed */
+    TW_MLX5_TM_COMPLETION_CANCELED = 0xc,  /* the headers of a CONSUMED_SW_RNDV have landed */
 };
 
-/* On DC this follows the RVH: it names the target that takes the READ and the FIN. */
+/*
+ * A rendezvous request starts with a tag-matching header (TMH) and a rendezvous header (RVH), both
+ * in tm_types.h. On DC this return address follows: it names the sender's target, which the
+ * receiver reads the data from and then tells with a FIN message.
+ */
 struct tw_mlx5_ravh {
     __be32 sl_dct;
     __be32 reserved;

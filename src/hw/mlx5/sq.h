@@ -21,11 +21,11 @@ struct tw_mlx5_sq {
     /* The write to the NIC's register. The WQE, of BLOCKS basic blocks, is contiguous. */
     void (*doorbell)(void *handle, const void *wqe, unsigned blocks);
     void *handle; /* the device's */
-    /* A WQE that might run past the end of the ring is built here. */
-    _Alignas(TW_CACHE_LINE) uint8_t staging[TW_MLX5_MAX_BLOCKS * MLX5_SEND_WQE_BB];
+    /* A WQE that might wrap around the end of the ring is built here, and then copied in. */
+    _Alignas(TW_CACHE_LINE) uint8_t scratch[TW_MLX5_MAX_BLOCKS * MLX5_SEND_WQE_BB];
 };
 
-void tw_mlx5_sq_unstage(struct tw_mlx5_sq *sq, unsigned blocks);
+void tw_mlx5_sq_copy_in(struct tw_mlx5_sq *sq, unsigned blocks);
 
 TW_INLINE unsigned tw_mlx5_sq_room(const struct tw_mlx5_sq *sq)
 {
@@ -45,12 +45,12 @@ TW_INLINE bool tw_mlx5_sq_is_near_end(const struct tw_mlx5_sq *sq)
 /* Contiguous room for the next WQE. The caller has checked that the ring can take it. */
 TW_INLINE void *tw_mlx5_sq_begin(struct tw_mlx5_sq *sq)
 {
-    return tw_unlikely(tw_mlx5_sq_is_near_end(sq)) ? sq->staging : tw_mlx5_sq_block(sq, sq->posted);
+    return tw_unlikely(tw_mlx5_sq_is_near_end(sq)) ? sq->scratch : tw_mlx5_sq_block(sq, sq->posted);
 }
 
-/* Hands the WQE of SIZE bytes to the NIC. Unless MAY_BE_STAGED, it is in the ring already. */
+/* Hands the WQE of SIZE bytes to the NIC. Unless MAY_BE_SCRATCH, it is in the ring already. */
 TW_INLINE void tw_mlx5_sq_ring(struct tw_mlx5_sq *sq, void *wqe, size_t size, unsigned opcode,
-                               uint8_t flags, __be32 immediate, bool may_be_staged)
+                               uint8_t flags, __be32 immediate, bool may_be_scratch)
 {
     const unsigned blocks = tw_mlx5_blocks(size);
     const uint16_t end = sq->posted + blocks;
@@ -59,8 +59,8 @@ TW_INLINE void tw_mlx5_sq_ring(struct tw_mlx5_sq *sq, void *wqe, size_t size, un
     ctrl[0] = tw_mlx5_ctrl_word(opcode, sq->posted, sq->qpn,
                                 (size + TW_MLX5_SEGMENT - 1) / TW_MLX5_SEGMENT);
     ctrl[1] = htobe64((uint64_t)flags << 32 | be32toh(immediate));
-    if (may_be_staged && tw_unlikely(wqe == sq->staging))
-        tw_mlx5_sq_unstage(sq, blocks);
+    if (may_be_scratch && tw_unlikely(wqe == sq->scratch))
+        tw_mlx5_sq_copy_in(sq, blocks);
     sq->posted = end;
 
     tw_barrier_to_device(); /* the NIC may fetch the WQE as soon as the record covers it */

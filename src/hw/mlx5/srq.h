@@ -20,7 +20,7 @@ struct tw_mlx5_srq {
     void *handle; /* the device's */
 };
 
-/* Gives WQE i the buffer at BUFFERS + i * SIZE, for good, and posts all that can be posted. */
+/* Gives WQE i the buffer at BUFFERS + i * SIZE, which it keeps, and posts all WQEs but the last. */
 void tw_mlx5_srq_fill(struct tw_mlx5_srq *srq, void *buffers, uint32_t size, uint32_t lkey);
 
 TW_INLINE struct tw_mlx5_srq_wqe *tw_mlx5_srq_wqe(const struct tw_mlx5_srq *srq, uint16_t index)

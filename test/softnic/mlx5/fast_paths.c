@@ -257,7 +257,7 @@ static void post_send(uint64_t tag, uint32_t payload_length, bool is_inline)
     for (uint32_t i = sizeof(tmh); i < length; i += 1 + i / 64)
         message[i] = choose(256);
 
-    memset(tw_mlx5_sq_begin(&rings->initiator), 0, sizeof(rings->initiator.staging));
+    memset(tw_mlx5_sq_begin(&rings->initiator), 0, sizeof(rings->initiator.scratch));
     uint8_t *wqe = rings_begin(rings, &next);
 
     if (is_odd() && choose(2)) {
