@@ -9,7 +9,7 @@
 
 #define PROBE_INTERVAL (100 * TW_MILLISECOND)
 
-/* A prompt grant is better: sends queue behind the empty read until the peer has taken all. */
+/* The read is the last resort, since later sends wait until it has completed. */
 #define REFUSALS_BEFORE_READ 200
 
 static void post_message(struct tw_dc_credits *credits, struct tw_dci *dci, uint8_t kind)
@@ -30,7 +30,7 @@ static void post_empty(struct tw_dc_pool *pool, struct tw_dci *dci, unsigned opc
     uint8_t *wqe = tw_dci_begin(pool, dci, &next);
 
     tw_dci_post(dci, wqe, tw_mlx5_put_remote(next, 0, 0), opcode, 0, op);
-    dci->user_end = dci->sq.posted; /* the user's requests wait on it */
+    dci->user_end = dci->sq.posted; /* if it fails, the user must be told */
 }
 
 TW_NOINLINE void tw_dc_credits_request(struct tw_dc_credits *credits, struct tw_dc_peer *peer)
@@ -49,37 +49,37 @@ ucs_status_t tw_dc_probe(struct tw_dc_pool *pool, struct tw_dc_peer *peer)
     return status;
 }
 
-static void on_drained(struct tw_op *op, ucs_status_t status)
+static void finish_read(struct tw_op *op, ucs_status_t status)
 {
-    struct tw_dc_drain *drain = tw_container_of(op, struct tw_dc_drain, op);
-    struct tw_dc_peer *peer = drain->peer;
+    struct tw_dc_credit_read *read = tw_container_of(op, struct tw_dc_credit_read, op);
+    struct tw_dc_peer *peer = read->peer;
 
-    drain->peer = NULL;
-    drain->pool->draining--;
-    peer->is_draining = false;
+    read->peer = NULL;
+    read->pool->credit_read_count--;
+    peer->is_reading = false;
     if (status == UCS_OK) {
-        peer->credits += drain->credits;
+        peer->credits += read->credits;
         peer->refusals = 0;
     }
     tw_peer_release(&peer->base);
 }
 
-/* The read takes over all that is spent, so a grant that is still on its way brings nothing. */
-static void start_drain(struct tw_dc_credits *credits, struct tw_dc_peer *peer)
+/* The read brings back all spent credits, so a grant that is still on its way must bring none. */
+static void start_read(struct tw_dc_credits *credits, struct tw_dc_peer *peer)
 {
     struct tw_dc_pool *pool = credits->pool;
-    struct tw_dc_drain *drain = pool->drains;
+    struct tw_dc_credit_read *read = pool->credit_reads;
 
-    while (drain->peer)
-        drain++;
-    *drain = (struct tw_dc_drain){.op.done = on_drained,
-                                  .pool = pool,
-                                  .peer = tw_dc_peer_of(tw_peer_hold(&peer->base)),
-                                  .credits = credits->window - peer->credits};
-    pool->draining++;
-    peer->is_draining = true;
+    while (read->peer)
+        read++;
+    *read = (struct tw_dc_credit_read){.op.done = finish_read,
+                                       .pool = pool,
+                                       .peer = tw_dc_peer_of(tw_peer_hold(&peer->base)),
+                                       .credits = credits->window - peer->credits};
+    pool->credit_read_count++;
+    peer->is_reading = true;
     peer->requested = 0;
-    post_empty(pool, peer->dci, MLX5_OPCODE_RDMA_READ, &drain->op);
+    post_empty(pool, peer->dci, MLX5_OPCODE_RDMA_READ, &read->op);
 }
 
 static void await_credits(struct tw_dc_credits *credits, struct tw_dc_peer *peer)
@@ -89,8 +89,8 @@ static void await_credits(struct tw_dc_credits *credits, struct tw_dc_peer *peer
     if (!peer->awaits_grant) {
         if (tw_dc_pool_reserve(pool, peer) == UCS_OK)
             tw_dc_credits_request(credits, peer);
-        credits->is_impatient = true;
-    } else if (pool->draining >= pool->count / 2) {
+        credits->must_not_sleep = true;
+    } else if (pool->credit_read_count >= pool->count / 2) {
         /* With nothing in flight to fail, only a probe can tell a dead peer from a slow one. */
         const uint16_t now = tw_now() / PROBE_INTERVAL;
 
@@ -98,9 +98,9 @@ static void await_credits(struct tw_dc_credits *credits, struct tw_dc_peer *peer
             peer->probed_at = now;
     } else if (peer->refusals < REFUSALS_BEFORE_READ) {
         peer->refusals++;
-        credits->is_impatient = true;
+        credits->must_not_sleep = true;
     } else if (tw_dc_pool_reserve(pool, peer) == UCS_OK) {
-        start_drain(credits, peer);
+        start_read(credits, peer);
     }
 }
 
@@ -125,7 +125,7 @@ TW_NOINLINE ucs_status_t tw_dc_reserve_slow(struct tw_dc_credits *credits, struc
 
         return status == UCS_OK && peer->dci->awaits_answer ? UCS_ERR_NO_RESOURCE : status;
     }
-    if (!peer->is_draining)
+    if (!peer->is_reading)
         await_credits(credits, peer);
     return UCS_ERR_NO_RESOURCE;
 }
@@ -138,7 +138,7 @@ static void take_message(struct tw_dc_credits *credits, struct tw_dc_peer *peer,
         peer->requested = peer->refusals = 0;
         peer->awaits_grant = false;
     } else if (!peer->is_owed) {
-        peer->is_owed = credits->has_debts = true;
+        peer->is_owed = credits->owes_grants = true;
         peer->next_owed = credits->owed;
         credits->owed = tw_dc_peer_of(tw_peer_hold(&peer->base));
     }
@@ -155,13 +155,13 @@ bool tw_dc_credits_receive(struct tw_dc_credits *credits, struct tw_port *port,
         tw_peer_release(peer);
         return true;
     }
-    /* Any other cause may mean that the peer has gone, and waits for nothing. */
+    /* Only a lack of memory or descriptors is worth a retry. Otherwise the peer has gone. */
     if (error.code != ENOMEM && error.code != EMFILE && error.code != ENFILE)
         return true;
     if (credits->postponed_count == TW_MAX_POSTPONED)
         return false;
     credits->postponed[credits->postponed_count++] = *message;
-    credits->has_debts = credits->is_impatient = true;
+    credits->owes_grants = credits->must_not_sleep = true;
     return true;
 }
 
@@ -177,7 +177,7 @@ static void retry_postponed(struct tw_dc_credits *credits, struct tw_port *port)
     }
 }
 
-static void forget_debt(struct tw_dc_peer **at)
+static void unlist_owed(struct tw_dc_peer **at)
 {
     struct tw_dc_peer *peer = *at;
 
@@ -197,13 +197,13 @@ TW_NOINLINE void tw_dc_credits_grant(struct tw_dc_credits *credits, struct tw_po
         if (status == UCS_ERR_NO_RESOURCE)
             at = &(*at)->next_owed;
         else
-            forget_debt(at);
+            unlist_owed(at);
     }
-    credits->has_debts = credits->owed || credits->postponed_count > 0;
+    credits->owes_grants = credits->owed || credits->postponed_count > 0;
 }
 
 void tw_dc_credits_destroy(struct tw_dc_credits *credits)
 {
     while (credits->owed)
-        forget_debt(&credits->owed);
+        unlist_owed(&credits->owed);
 }

@@ -2,11 +2,16 @@
 /*
  * Credits, which keep a receiver that makes no calls from tying up all initiators.
  *
- * A target that runs out of buffers stalls the initiator that sends to it. A window of credits is
- * what a target can absorb by itself, so a peer in credit never stalls one. Credits come back by a
- * grant from the peer's progress. If that is slow, its NIC may still be matching the messages: an
- * empty read, which completes once the NIC has taken them all, then stands in for the grant. Such
- * reads get at most half of the pool. Credit messages need no credits, so no window can deadlock.
+ * A target that has no free buffer stalls the initiator that sends to it. So a sender spends
+ * credits on each message, and has only as many for a peer as that peer's target can take with no
+ * help from its host. When half are spent it sends a request, which the peer's progress answers
+ * with a grant.
+ *
+ * A peer that computes sends no grant, although its NIC may go on matching the messages. The sender
+ * then posts an empty RDMA read. That completes once the NIC has taken all earlier messages, and so
+ * brings the credits back too. Such reads may hold at most half of the initiators.
+ *
+ * Requests and grants cost no credits, so they cannot deadlock.
  */
 #pragma once
 
@@ -18,9 +23,9 @@
 #define TW_MAX_POSTPONED 256
 
 enum {
-    TW_UNTAGGED_CREDIT_REQUEST = TW_UNTAGGED_PORT, /* follows the messages that it asks back for */
+    TW_UNTAGGED_CREDIT_REQUEST = TW_UNTAGGED_PORT, /* for the credits of all earlier messages */
     TW_UNTAGGED_CREDIT_GRANT,
-    TW_UNTAGGED_INTRODUCTION, /* a credit message for its address alone: see directory.h */
+    TW_UNTAGGED_INTRODUCTION, /* only gives the sender's address: see directory.h */
 };
 
 struct tw_credit_message {
@@ -31,13 +36,15 @@ struct tw_credit_message {
 struct tw_dc_credits {
     struct tw_dc_pool *pool;
     int32_t window;
-    int32_t low_water;       /* a peer that is down to this asks for more */
-    bool is_impatient;       /* a refused peer has yet to post its empty read, so do not sleep */
-    bool has_debts;          /* in either of the two lists */
-    struct tw_dc_peer *owed; /* each referenced */
+    int32_t low_water; /* with so few credits left for a peer, the sender asks for more */
+    /* A sender without credits has yet to post its request or its read, so no event will come. */
+    bool must_not_sleep;
+    bool owes_grants;        /* OWED or POSTPONED is not empty */
+    struct tw_dc_peer *owed; /* the peers that wait for a grant; the list holds a reference */
     struct tw_dc_address own_address;
     unsigned postponed_count;
-    struct tw_credit_message postponed[TW_MAX_POSTPONED]; /* there was no memory for their peers */
+    /* Messages to be tried again, because there was no memory for their senders' peer objects. */
+    struct tw_credit_message postponed[TW_MAX_POSTPONED];
 };
 
 ucs_status_t tw_dc_reserve_slow(struct tw_dc_credits *credits, struct tw_dc_peer *peer);

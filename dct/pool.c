@@ -5,11 +5,12 @@
 
 #include "base/allocate.h"
 
+/* The requests that the holder of an initiator may post while other peers wait. */
 #define TURN 16
 
 /*
- * One initiator takes so many switches in a row. With a few more peers than initiators, taking them
- * in turn would rob each peer just before it needs its own again.
+ * The same initiator changes its peer so many times before the next one does. With a few more peers
+ * than initiators, going round the pool would take each peer's just before it needs it again.
  */
 #define SWITCHES_IN_A_ROW 64
 
@@ -103,7 +104,7 @@ static void complete(struct tw_dc_pool *pool, struct tw_dci *dci, const struct m
         dci->awaits_answer = false;
 }
 
-/* Takes the send CQEs. It runs no callback, so a send may call it. */
+/* Takes the send CQEs. It calls no callback, so a send may call it. */
 static unsigned reap(struct tw_dc_pool *pool)
 {
     unsigned count = 0;
@@ -118,7 +119,7 @@ static unsigned reap(struct tw_dc_pool *pool)
             }
         }
         tw_mlx5_cq_pop(&pool->cq);
-        pool->has_news = true;
+        pool->has_reaped = true;
     }
     return count;
 }
@@ -129,8 +130,8 @@ bool tw_dc_pool_reap_for(struct tw_dc_pool *pool, const struct tw_dci *dci)
     return is_idle(dci);
 }
 
-/* Sees to it that a CQE will say when the initiator is idle, and says whether it is now. */
-static bool settle(struct tw_dc_pool *pool, struct tw_dci *dci)
+/* True if the initiator is idle. If not, a CQE will come when it is: that may take a NOP. */
+static bool check_idle(struct tw_dc_pool *pool, struct tw_dci *dci)
 {
     if (is_idle(dci))
         return true;
@@ -148,7 +149,7 @@ static struct tw_dci *find_idle(struct tw_dc_pool *pool)
 {
     for (unsigned tries = 0; tries < pool->count; tries++) {
         struct tw_dci *dci = &pool->dcis[pool->next];
-        const bool is_usable = settle(pool, dci) && !dci->failed;
+        const bool is_usable = check_idle(pool, dci) && !dci->failed;
 
         if (!is_usable || !dci->peer || pool->had_waiters ||
             (pool->switches + 1) % SWITCHES_IN_A_ROW == 0)
@@ -236,14 +237,14 @@ unsigned tw_dc_pool_progress(struct tw_dc_pool *pool)
     count += tw_op_queue_run(&pool->done);
     if (tw_unlikely(pool->has_failed))
         count += recover(pool);
-    pool->contended = pool->has_news = false;
+    pool->contended = pool->has_reaped = false;
     return count;
 }
 
 ucs_status_t tw_dc_pool_flush(struct tw_dc_pool *pool, struct tw_dc_peer *peer, struct tw_op *op)
 {
     struct tw_dci *dci = peer->dci;
-    const bool idle = !dci || settle(pool, dci);
+    const bool idle = !dci || check_idle(pool, dci);
 
     if (peer->base.status != UCS_OK && !peer->lost_nothing)
         return peer->base.status;
@@ -262,7 +263,7 @@ bool tw_dc_pool_drain(struct tw_dc_pool *pool)
     bool idle = true;
 
     for (unsigned i = 0; i < pool->count; i++)
-        idle &= settle(pool, &pool->dcis[i]);
+        idle &= check_idle(pool, &pool->dcis[i]);
     return idle && !pool->done.first && !pool->has_failed;
 }
 

@@ -2,9 +2,13 @@
 /*
  * A bounded pool of DC initiators, shared by any number of peers.
  *
- * A peer keeps its initiator until another needs it, and loses it only when it is idle. Once a peer
- * has had to wait, nobody takes an initiator before the waiters have had their chance, and each
- * holder gets only a short turn.
+ * dct/ is mlx5's dynamically connected (DC) transport. A port receives on one target, and sends
+ * through initiators (DCIs), each of whose WQEs names the target that it goes to. The folder may
+ * use src/port, the mlx5 parts of src/device and src/hw, and src/base.
+ *
+ * The NIC keeps no order between initiators. So a peer keeps its initiator until another peer needs
+ * one, and loses it only when nothing is in flight on it. While any peer waits for an initiator,
+ * the pool is contended: newcomers get none, and each holder may post only a few more requests.
  */
 #pragma once
 
@@ -18,20 +22,22 @@ struct tw_dci {
     struct tw_mlx5_sq sq;
     struct tw_dc_peer *peer; /* referenced; NULL while free */
     struct tw_op_queue ops;
-    uint16_t signalled_end; /* sq.posted after the last signalled WQE, */
-    uint16_t user_end;      /* and after the last one that was the user's */
+    uint16_t signalled_end; /* sq.posted after the last signalled WQE */
+    uint16_t user_end;      /* sq.posted after the last WQE whose failure the user must hear of */
     uint16_t clear_blocks;  /* see tw_dci_count_clear_blocks; 0 if not known */
-    uint8_t next_flags;     /* for the next WQE */
-    uint8_t turn;           /* requests posted while others waited */
-    /* A software NIC goes on only when polled, so a send must not be reported done while it is
-     * stuck behind a read, a write or an atomic. */
-    uint16_t answer_end; /* sq.posted after that request */
+    uint8_t next_flags;     /* MLX5_WQE_CTRL_* for the next WQE */
+    uint8_t turn;           /* requests posted while the pool was contended */
+    /*
+     * On a device that needs polling, a send behind an unfinished read, write or atomic would be
+     * reported done and yet wait for its sender's next call. So none is accepted until then.
+     */
+    uint16_t answer_end; /* sq.posted after that read, write or atomic */
     bool awaits_answer;
     bool failed;
 };
 
 /* An empty read that brings credits back: see credits.h. */
-struct tw_dc_drain {
+struct tw_dc_credit_read {
     struct tw_op op;
     struct tw_dc_pool *pool;
     struct tw_dc_peer *peer; /* referenced; NULL while free */
@@ -40,19 +46,19 @@ struct tw_dc_drain {
 
 struct tw_dc_pool {
     struct tw_mlx5_cq cq;
-    struct tw_op_queue done;
+    struct tw_op_queue done; /* completed; progress calls their callbacks */
     unsigned av_size;
-    bool contended;
-    bool had_waiters; /* before the last progress */
+    bool contended;   /* a peer has found no initiator since the last progress */
+    bool had_waiters; /* it was contended before the last progress */
     bool has_failed;
-    bool has_news; /* a send has taken CQEs that a waiter has not seen */
+    bool has_reaped; /* a send has taken CQEs since the last progress, which may free waiters */
     unsigned count;
-    unsigned draining;
+    unsigned credit_read_count;
     unsigned next; /* where the search for an idle initiator starts */
     struct tw_dci *dcis;
     struct tw_mlx5_context *context;
     uint64_t switches;
-    struct tw_dc_drain drains[TW_MAX_INITIATORS / 2];
+    struct tw_dc_credit_read credit_reads[TW_MAX_INITIATORS / 2];
 };
 
 int tw_dc_pool_init(struct tw_dc_pool *pool, struct tw_mlx5_context *context, unsigned count,
@@ -66,17 +72,17 @@ ucs_status_t tw_dc_pool_reserve(struct tw_dc_pool *pool, struct tw_dc_peer *peer
 /* Takes the send CQEs, with no callback, and says whether DCI is idle now. */
 bool tw_dc_pool_reap_for(struct tw_dc_pool *pool, const struct tw_dci *dci);
 
-/* Runs the completed ops, reports failed peers, and opens the pool to the waiters. */
+/* Calls back the completed ops, reports failed peers, and lets waiting peers try again. */
 unsigned tw_dc_pool_progress(struct tw_dc_pool *pool);
 
-/* As tw_port_ops has them. */
+/* These implement the tw_port_ops of the same names. */
 ucs_status_t tw_dc_pool_flush(struct tw_dc_pool *pool, struct tw_dc_peer *peer, struct tw_op *op);
 bool tw_dc_pool_drain(struct tw_dc_pool *pool);
 void tw_dc_pool_fence(struct tw_dc_pool *pool);
 
 TW_INLINE bool tw_dc_pool_has_work(const struct tw_dc_pool *pool)
 {
-    return tw_mlx5_cq_peek(&pool->cq) || pool->done.first || pool->has_news || pool->has_failed ||
+    return tw_mlx5_cq_peek(&pool->cq) || pool->done.first || pool->has_reaped || pool->has_failed ||
            pool->contended;
 }
 
@@ -92,8 +98,9 @@ TW_INLINE bool tw_dci_has_room(const struct tw_dc_pool *pool, const struct tw_dc
 }
 
 /*
- * The blocks that WQEs with a compact address vector and no flags can fill in a row, straight into
- * the ring: before its end, before the next signal, and leaving the reserve.
+ * How many blocks the fast path may fill with no further check. It writes unsignalled WQEs with a
+ * compact address vector straight into the ring, so it must stop before the ring's end, before the
+ * next WQE that has to be signalled, and before the reserved blocks.
  */
 TW_INLINE unsigned tw_dci_count_clear_blocks(const struct tw_dc_pool *pool,
                                              const struct tw_dci *dci)
@@ -129,7 +136,7 @@ TW_INLINE void tw_dci_await(struct tw_dci *dci, uint16_t block, struct tw_op *op
     tw_op_queue_push(&dci->ops, op);
 }
 
-/* Posts the WQE that ends at END. It is signalled if it has an OP, or ends a long run without. */
+/* Posts the WQE that ends at END. It is signalled if it has an OP, or a quarter ring was not. */
 TW_INLINE void tw_dci_post(struct tw_dci *dci, uint8_t *wqe, const uint8_t *end, unsigned opcode,
                            __be32 immediate, struct tw_op *op)
 {

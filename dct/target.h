@@ -4,7 +4,7 @@
 
 #include "device/mlx5/mlx5.h"
 
-/* All that an initiator needs to reach a target. It travels between peers. */
+/* All that an initiator needs to reach a target. Peers send it to each other. */
 struct tw_dc_address {
     __be64 access_key;
     __be32 number;

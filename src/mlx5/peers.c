@@ -34,25 +34,25 @@ void tw_mlx5_peers_destroy(struct tw_mlx5_port *port)
     tw_dc_directory_destroy(&port->directory);
 }
 
-static struct tw_peer *create(struct tw_mlx5_port *port, struct tw_dc_peer *model,
+static struct tw_peer *create(struct tw_mlx5_port *port, struct tw_dc_peer *draft,
                               struct tw_error *error)
 {
-    const uint32_t number = be32toh(model->address.number) & TW_MLX5_QPN_MASK;
-    const struct tw_mlx5_location location = model->address.location;
+    const uint32_t number = be32toh(draft->address.number) & TW_MLX5_QPN_MASK;
+    const struct tw_mlx5_location location = draft->address.location;
     int added = -1;
 
-    if (port->context->ops->route(port->context, &location, number, &model->av, error))
+    if (port->context->ops->route(port->context, &location, number, &draft->av, error))
         return NULL;
-    model->av.key.dc_key = model->address.access_key;
-    model->av.dqp_dct =
+    draft->av.key.dc_key = draft->address.access_key;
+    draft->av.dqp_dct =
         htobe32(number | (port->context->av_size > TW_MLX5_AV_COMPACT ? MLX5_EXTENDED_UD_AV : 0));
-    model->base = (struct tw_peer){.port = &port->base, .references = 1};
-    model->needs_introduction = tw_dc_needs_introduction(port->context);
-    model->credits = model->needs_introduction ? 0 : port->credits.window;
+    draft->base = (struct tw_peer){.port = &port->base, .references = 1};
+    draft->needs_introduction = tw_dc_needs_introduction(port->context);
+    draft->credits = draft->needs_introduction ? 0 : port->credits.window;
 
     struct tw_dc_peer *peer = malloc(sizeof(*peer));
     if (peer) {
-        *peer = *model;
+        *peer = *draft;
         kh_put(peers, &port->peers->set, peer, &added);
     }
     if (added < 0) {
@@ -67,16 +67,16 @@ struct tw_peer *tw_mlx5_get_peer(struct tw_port *base, const void *address, stru
 {
     struct tw_mlx5_port *port = tw_mlx5_port_of(base);
     khash_t(peers) *set = &port->peers->set;
-    struct tw_dc_peer model = {0};
+    struct tw_dc_peer draft = {0};
 
-    memcpy(&model.address, address, sizeof(model.address));
-    const khint_t at = kh_get(peers, set, &model);
+    memcpy(&draft.address, address, sizeof(draft.address));
+    const khint_t at = kh_get(peers, set, &draft);
     if (at != kh_end(set)) {
         if (kh_key(set, at)->base.status == UCS_OK)
             return tw_peer_hold(&kh_key(set, at)->base);
         kh_del(peers, set, at); /* its endpoints have failed; a new one starts afresh */
     }
-    return create(port, &model, error);
+    return create(port, &draft, error);
 }
 
 struct tw_peer *tw_mlx5_reply_peer(struct tw_port *base, void *source, const void *return_address,

@@ -16,9 +16,10 @@ static size_t buffers_size(const struct tw_mlx5_port *port)
 }
 
 /*
- * Whether all that a sender's credits pay for fits the path to its peer. If not, a short send that
- * has been reported done could still need its sender's next call. The last message may overdraw the
- * credits, the end of the ring may waste as much again, and padding adds up to an eighth.
+ * Whether the device can hold all the messages that a window of credits pays for while their
+ * receiver makes no call. If not, a short send that has been reported done could still need its
+ * sender's next call. The last message may overdraw the credits by one buffer, the end of the
+ * device's ring may waste another, and padding adds up to an eighth.
  */
 static bool window_fits_path(const struct tw_mlx5_port *port)
 {
@@ -27,19 +28,19 @@ static bool window_fits_path(const struct tw_mlx5_port *port)
     return (paid + 2 * port->buffer_size) * 9 / 8 <= port->context->path_bytes;
 }
 
-/* The set-up steps, in order. Each either succeeds or leaves nothing behind. */
-enum step {
-    STEP_PEERS,
-    STEP_CQ,
-    STEP_SRQ,
-    STEP_BUFFERS,
-    STEP_KEY,
-    STEP_ALL_MEMORY,
-    STEP_COMMANDS,
-    STEP_LIST,
-    STEP_TARGET,
-    STEP_POOL,
-    STEP_COUNT,
+/* The parts of a port, in the order in which they open. One that fails leaves nothing behind. */
+enum part {
+    PART_PEERS,
+    PART_CQ,
+    PART_SRQ,
+    PART_BUFFERS,
+    PART_KEY,
+    PART_ALL_MEMORY,
+    PART_COMMANDS,
+    PART_LIST,
+    PART_TARGET,
+    PART_POOL,
+    PART_COUNT,
 };
 
 static int map_buffers(struct tw_mlx5_port *port, struct tw_error *error)
@@ -52,45 +53,45 @@ static int map_buffers(struct tw_mlx5_port *port, struct tw_error *error)
                                buffers_size(port));
 }
 
-static int take_step(struct tw_mlx5_port *port, const struct tw_settings *settings,
+static int open_part(struct tw_mlx5_port *port, const struct tw_settings *settings,
                      struct tw_error *error)
 {
     struct tw_mlx5_context *context = port->context;
     const unsigned tags = port->list.size;
     const unsigned rx_depth = tw_power_of_two_at_least(settings->rx_depth);
 
-    switch (port->opened) {
-    case STEP_PEERS:
+    switch (port->open_parts) {
+    case PART_PEERS:
         return tw_mlx5_peers_create(port, error);
-    case STEP_CQ:
+    case PART_CQ:
         /* The device may round the SRQ up to twice its size. */
         return context->ops->create_cq(context,
                                        tw_power_of_two_at_least(2 * rx_depth +
                                                                 TW_MLX5_CQES_PER_POLL +
                                                                 (tags ? tw_taglist_cqes(tags) : 0)),
                                        &port->cq, error);
-    case STEP_SRQ:
+    case PART_SRQ:
         return context->ops->create_srq(context, rx_depth, tags, &port->cq, &port->srq, error);
-    case STEP_BUFFERS:
+    case PART_BUFFERS:
         return map_buffers(port, error);
-    case STEP_KEY:
+    case PART_KEY:
         port->buffers_mr = port->device->ops->register_memory(
             port->device, port->buffers, buffers_size(port), IBV_ACCESS_LOCAL_WRITE, error);
         return port->buffers_mr ? 0 : -1;
-    case STEP_ALL_MEMORY:
+    case PART_ALL_MEMORY:
         if (!context->reads_at_doorbell || !window_fits_path(port))
             return 0;
         port->all_memory =
             port->device->ops->register_memory(port->device, (void *)1, PTRDIFF_MAX, 0, error);
         return port->all_memory ? 0 : -1;
-    case STEP_COMMANDS:
+    case PART_COMMANDS:
         return tags ? context->ops->create_command_queue(context, tw_taglist_command_depth(tags),
                                                          &port->srq, &port->cq, &port->commands,
                                                          error)
                     : 0;
-    case STEP_LIST:
+    case PART_LIST:
         return tags ? tw_taglist_init(&port->list, &port->commands, tags, error) : 0;
-    case STEP_TARGET:
+    case PART_TARGET:
         return tw_dc_target_create(&port->target, context, &port->srq, &port->cq, error);
     default:
         return tw_dc_pool_init(&port->pool, context, settings->initiators,
@@ -98,38 +99,38 @@ static int take_step(struct tw_mlx5_port *port, const struct tw_settings *settin
     }
 }
 
-static void undo_step(struct tw_mlx5_port *port)
+static void close_part(struct tw_mlx5_port *port)
 {
     struct tw_mlx5_context *context = port->context;
 
-    switch (port->opened) {
-    case STEP_PEERS:
+    switch (port->open_parts) {
+    case PART_PEERS:
         tw_mlx5_peers_destroy(port);
         break;
-    case STEP_CQ:
+    case PART_CQ:
         context->ops->destroy_cq(context, &port->cq);
         break;
-    case STEP_SRQ:
+    case PART_SRQ:
         context->ops->destroy_srq(context, &port->srq);
         break;
-    case STEP_BUFFERS:
+    case PART_BUFFERS:
         munmap(port->buffers, buffers_size(port));
         break;
-    case STEP_KEY:
+    case PART_KEY:
         port->device->ops->deregister_memory(port->device, port->buffers_mr);
         break;
-    case STEP_ALL_MEMORY:
+    case PART_ALL_MEMORY:
         if (port->all_memory)
             port->device->ops->deregister_memory(port->device, port->all_memory);
         break;
-    case STEP_COMMANDS:
+    case PART_COMMANDS:
         if (port->list.size)
             context->ops->destroy_sq(context, &port->commands);
         break;
-    case STEP_LIST:
+    case PART_LIST:
         tw_taglist_destroy(&port->list);
         break;
-    case STEP_TARGET:
+    case PART_TARGET:
         tw_dc_target_destroy(&port->target);
         break;
     default:
@@ -142,8 +143,8 @@ static void close_port(struct tw_port *base)
 {
     struct tw_mlx5_port *port = tw_mlx5_port_of(base);
 
-    while (port->opened-- > 0)
-        undo_step(port);
+    while (port->open_parts-- > 0)
+        close_part(port);
     port->context->ops->close(port->context);
     free(port);
 }
@@ -152,7 +153,7 @@ TW_NOINLINE static unsigned progress_sends(struct tw_mlx5_port *port)
 {
     const unsigned count = tw_dc_pool_progress(&port->pool);
 
-    if (port->credits.has_debts)
+    if (port->credits.owes_grants)
         tw_dc_credits_grant(&port->credits, &port->base);
     if (port->context->fault)
         tw_transport_fault(port->base.transport, port->context->fault);
@@ -166,7 +167,7 @@ static unsigned progress(struct tw_port *base)
 
     if (tw_mlx5_cq_peek(&port->cq))
         count += tw_mlx5_poll_receives(port);
-    if (tw_unlikely(tw_dc_pool_has_work(&port->pool) || port->credits.has_debts ||
+    if (tw_unlikely(tw_dc_pool_has_work(&port->pool) || port->credits.owes_grants ||
                     port->context->fault))
         count += progress_sends(port);
     return count;
@@ -177,14 +178,14 @@ static bool arm(struct tw_port *base)
     struct tw_mlx5_port *port = tw_mlx5_port_of(base);
     struct tw_mlx5_cq *const cqs[] = {&port->cq, &port->pool.cq};
 
-    if (port->credits.is_impatient) {
-        port->credits.is_impatient = false;
+    if (port->credits.must_not_sleep) {
+        port->credits.must_not_sleep = false;
         return false;
     }
     /* A CQE from before the arming raises no event. */
     return port->context->ops->arm(port->context, cqs, TW_COUNT(cqs)) &&
            !tw_mlx5_cq_peek(&port->cq) && !tw_mlx5_cq_peek(&port->pool.cq) &&
-           !port->pool.done.first && !port->pool.has_news && !port->pool.has_failed;
+           !port->pool.done.first && !port->pool.has_reaped && !port->pool.has_failed;
 }
 
 static bool drain(struct tw_port *base)
@@ -263,8 +264,8 @@ static int start(struct tw_mlx5_port *port, const struct tw_settings *settings,
     port->credits = (struct tw_dc_credits){.pool = &port->pool,
                                            .window = (int32_t)settings->window,
                                            .low_water = (int32_t)settings->window / 2};
-    for (; port->opened < STEP_COUNT; port->opened++)
-        if (take_step(port, settings, error))
+    for (; port->open_parts < PART_COUNT; port->open_parts++)
+        if (open_part(port, settings, error))
             return -1;
 
     tw_mlx5_srq_fill(&port->srq, port->buffers, port->buffer_size, port->buffers_mr->lkey);

@@ -1,5 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The mlx5 family's port: one DC target, a pool of initiators, and the NIC's tag list. */
+/*
+ * The mlx5 family's port: one DC target, a pool of initiators, and the NIC's tag list.
+ *
+ * This folder implements src/port/port.h by writing WQEs and reading CQEs, in the same way on a
+ * ConnectX and on the software NIC. It may use dct/, tm/, src/port, the mlx5 parts of src/device
+ * and src/hw, and src/base.
+ */
 #pragma once
 
 #include "dct/credits.h"
@@ -26,10 +32,10 @@ struct tw_mlx5_port {
     struct tw_dc_directory directory;
     struct tw_device *device;
     struct tw_mr *buffers_mr;
-    struct tw_mr *all_memory; /* for short sends that are too long to be inline, or NULL */
+    struct tw_mr *all_memory; /* a key for any address, for sends in place; or NULL */
     struct tw_dc_target target;
     struct tw_mlx5_sq commands;
-    unsigned opened; /* set-up steps */
+    unsigned open_parts; /* see enum part in port.c */
 };
 
 static inline struct tw_mlx5_port *tw_mlx5_port_of(struct tw_port *port)

@@ -3,6 +3,7 @@
 
 #include "mlx5/port.h"
 
+/* From so many entries on, prefetching their receives pays. */
 #define DEEP_LIST 512
 
 TW_INLINE struct tw_message describe(struct mlx5_cqe64 *cqe)
@@ -55,6 +56,7 @@ TW_INLINE enum tw_landing landing_of(const struct mlx5_cqe64 *cqe)
     return cqe->app_op >= TW_MLX5_TM_CONSUMED_MSG_SW_RNDV ? TW_LANDED_HEADERS : TW_LANDED;
 }
 
+/* A match is reported by one CQE or by two: the first names the tag, and the last ends it. */
 static void receive_match(struct tw_mlx5_port *port, struct mlx5_cqe64 *cqe, bool is_first,
                           bool is_last)
 {

@@ -17,7 +17,7 @@ ucs_status_t tw_mlx5_reserve(struct tw_peer *base, TW_UNUSED size_t length)
     return tw_dc_reserve(&port->credits, &port->pool, tw_dc_peer_of(base));
 }
 
-/* Writes an inline segment that has the header and room for LENGTH bytes more, which it returns. */
+/* Starts an inline segment with the header. Returns where its other LENGTH bytes go. */
 TW_INLINE uint8_t *put_header(uint8_t *next, union tw_header header, size_t length)
 {
     next = tw_mlx5_put_inline_count(next, sizeof(header) + length);
@@ -52,7 +52,7 @@ TW_NOINLINE TW_FLATTEN static ucs_status_t send_short(struct tw_peer *base, unio
     return UCS_OK;
 }
 
-/* The fast path, for when the last call has found that this one need only write its WQE. */
+/* The fast path. The checks were made ahead, when send_short last set dci->clear_blocks. */
 ucs_status_t tw_mlx5_send_short(struct tw_peer *base, union tw_header header, const void *payload,
                                 size_t length)
 {
@@ -100,7 +100,7 @@ TW_FLATTEN void tw_mlx5_send(struct tw_peer *base, const struct tw_data *data,
     tw_dc_credits_spend(&port->credits, peer, data->length);
 }
 
-/* For a request that waits for the peer's answer. */
+/* Posts a read, a write or an atomic, which completes only when the peer's NIC has answered. */
 static void post_request(struct tw_peer *base, uint8_t *wqe, const uint8_t *end, unsigned opcode,
                          struct tw_op *op)
 {
