@@ -34,7 +34,7 @@ void tw_device_list(tw_device_visitor *visit, void *argument)
         drivers[i]->list(visit, argument);
 }
 
-/* A port that is down or of another kind is no news. Any other cause costs the job its NIC. */
+/* Ports that are down or of another kind are common. Any other cause deserves a warning. */
 static void warn_of_skipping(const char *name, const struct tw_error *error)
 {
     static atomic_flag has_warned = ATOMIC_FLAG_INIT; /* UCP opens the device more than once */

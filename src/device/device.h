@@ -1,5 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A NIC, real or software, as the layers above see it: a name, a family and memory keys. */
+/*
+ * A NIC, real or software, as the layers above see it: a name, a family and memory keys.
+ *
+ * src/device creates queues and keys, and hands their rings to the layers above. The verbs*.c files
+ * do that through libibverbs and soft.c on the software NIC, and each family's folder adds its own
+ * queues to both. It may use src/softnic, src/hw and src/base.
+ */
 #pragma once
 
 #include "base/error.h"
@@ -64,7 +70,7 @@ struct tw_device_ops {
     void (*describe)(struct tw_device *device, FILE *out);
 };
 
-/* Each family extends this with the calls that create its queues (device/mlx5.h). */
+/* Each family extends this with the calls that create its queues (device/mlx5/mlx5.h). */
 struct tw_device {
     const struct tw_device_ops *ops;
     char name[TW_DEVICE_NAME_MAX];

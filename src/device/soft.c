@@ -18,7 +18,7 @@ struct soft {
     struct sn_memory memory;
     struct tw_mr *mrs; /* by the index of their keys */
     bool cross_memory;
-    struct tw_device device; /* last: the family's structure, which starts with it, runs on */
+    struct tw_device device; /* must be last: the family's larger structure starts here */
 };
 
 static const struct tw_soft_family *const families[] = {

@@ -20,7 +20,7 @@ struct tw_verbs_nic {
     struct tw_verbs_locality locality;
     struct tw_verbs_events events;
     struct tw_verbs_cache caches[TW_VERBS_CACHES];
-    struct tw_device device; /* last: the family's structure, which starts with it, runs on */
+    struct tw_device device; /* must be last: the family's larger structure starts here */
 };
 
 /* verbs.c has the table of these. */

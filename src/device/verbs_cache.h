@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * The registration cache, on UCX's. UCP keeps keys itself for every protocol only from 1.16 on, and
- * a program that uses UCT directly, as the MTL does, never.
+ * The registration cache, built on UCX's rcache. UCP has a cache of its own for all protocols only
+ * from 1.16 on, and a program that uses UCT directly, as the MTL does, has none.
  */
 #pragma once
 

@@ -17,7 +17,7 @@ struct ibv_comp_channel *tw_verbs_channel_create(const struct tw_verbs_nic *nic,
     return channel;
 }
 
-void tw_verbs_channel_drain(struct ibv_comp_channel *channel)
+void tw_verbs_channel_take_events(struct ibv_comp_channel *channel)
 {
     struct ibv_cq *cq;
     void *count;

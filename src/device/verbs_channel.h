@@ -13,4 +13,4 @@ struct ibv_comp_channel *tw_verbs_channel_create(const struct tw_verbs_nic *nic,
                                                  struct tw_error *error);
 
 /* Adds the waiting events to those counts. */
-void tw_verbs_channel_drain(struct ibv_comp_channel *channel);
+void tw_verbs_channel_take_events(struct ibv_comp_channel *channel);

@@ -10,8 +10,8 @@
 #include <unistd.h>
 
 /*
- * CAP_IPC_LOCK lifts the limit, unless it was gained in a user namespace. The kernel has one rule
- * for pinning and for locking, so it is asked to lock a range without pages.
+ * CAP_IPC_LOCK lifts the limit, unless it was gained in a user namespace. The kernel applies the
+ * same rule to pinning and to locking, so this tries to lock an inaccessible range, which is free.
  */
 static bool may_lock(size_t size)
 {

@@ -17,18 +17,18 @@ struct tw_verbs_events {
     char fault_text[128];
 };
 
-/* Has that thread call TAKE whenever FD, a source of events on the device NAME, is readable. */
+/* The async thread calls TAKE whenever FD, a source of events on the device NAME, is readable. */
 int tw_verbs_watch(int fd, ucs_async_event_cb_t take, void *argument, const char *name,
                    struct tw_error *error);
 void tw_verbs_unwatch(int fd);
-/* For TAKE, after a failed read. True if the NIC was unplugged: FD would stay readable for ever. */
+/* TAKE calls this after a failed read. If the NIC was unplugged, it ends the watch and is true. */
 bool tw_verbs_watch_ends(int fd);
 
 int tw_verbs_events_start(struct tw_verbs_events *events, struct ibv_context *context,
                           unsigned port, struct tw_error *error);
 void tw_verbs_events_stop(struct tw_verbs_events *events);
 
-/* Logs an event, and keeps the first that stops a queue for good. Only for a TAKE. */
+/* Logs an event, and keeps the first fatal one as the fault. Only the async thread may call it. */
 void tw_verbs_events_note(struct tw_verbs_events *events, enum ibv_event_type type, unsigned port);
 
 /* NULL while all is well. Cheap enough for every poll. */

@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-/* The kernel refuses an empty range, and no WQE ever shows its key. */
+/* The kernel refuses an empty range, so all share this key, which no WQE ever uses. */
 static struct tw_mr empty_range;
 
 int tw_verbs_pin(struct tw_verbs_nic *nic, void *address, size_t length, unsigned access,
@@ -41,7 +41,7 @@ struct tw_mr *tw_verbs_register(struct tw_device *device, void *address, size_t 
     if (key)
         return &key->mr;
 
-    /* The cache keeps no cause for a failure, and remembers one that may have passed. */
+    /* The cache does not say why it failed, and may repeat an old failure. So ask the kernel. */
     key = calloc(1, sizeof(*key));
     if (key && tw_verbs_pin(nic, address, length, access, key) == 0)
         return &key->mr;

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The calls that create hns queues. Only their implementations know what drains the rings. */
+/*
+ * The calls that create hns queues. soft.c implements them on the software NIC, and the other
+ * files of this folder on a real one. Only this header is for the layers above.
+ */
 #pragma once
 
 #include "device/device.h"

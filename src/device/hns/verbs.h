@@ -38,12 +38,12 @@ static inline volatile __le64 *tw_hns_verbs_doorbell(const struct tw_hns_verbs_d
     return (__le64 *)(device->doorbell_page + TW_HNS_DOORBELL_OFFSET);
 }
 
-/* hns_verbs_context.c */
+/* verbs_context.c */
 struct tw_hns_context *tw_hns_verbs_open_context(struct tw_hns_device *device,
                                                  struct tw_error *error);
 uint32_t tw_hns_verbs_cq_handle(const struct tw_hns_cq *cq);
 
-/* hns_verbs_qp.c */
+/* verbs_qp.c */
 int tw_hns_verbs_create_qp(struct tw_hns_context *base, const struct tw_hns_shape *shape,
                            struct tw_hns_cq *cq, struct tw_hns_qp *qp, struct tw_error *error);
 int tw_hns_verbs_connect_qp(struct tw_hns_context *base, struct tw_hns_qp *qp,

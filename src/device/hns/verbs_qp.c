@@ -9,7 +9,7 @@
 #define ACK_TIMEOUT     18 /* 4.096 us << 18, about a second */
 #define RETRIES         7
 #define RNR_RETRY_EVER  7
-#define RNR_TIMER       12 /* 0.64 ms; credits leave it nothing to do */
+#define RNR_TIMER       12 /* 0.64 ms; with credits a receiver always has a buffer */
 #define READS_IN_FLIGHT 16
 
 #define RECORDS (HNS_ROCE_QP_CAP_RQ_RECORD_DB | HNS_ROCE_QP_CAP_SQ_RECORD_DB)
@@ -66,7 +66,7 @@ void tw_hns_verbs_destroy_qp(struct tw_hns_context *base, struct tw_hns_qp *qp)
     free_qp(qp);
 }
 
-/* The kernel works out the buffer's layout from the request. AGREES: it has come to the same. */
+/* The kernel works out the buffer's layout from the request. AGREES says if it matches ours. */
 static int create_kernel_qp(struct tw_hns_verbs_context *context, const struct tw_hns_cq *cq,
                             struct tw_hns_qp *qp, bool *agrees)
 {

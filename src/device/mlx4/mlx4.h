@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The calls that create mlx4 queues. Only their implementations know what drains the rings. */
+/*
+ * The calls that create mlx4 queues. soft.c implements them on the software NIC, and the other
+ * files of this folder on a real one. Only this header is for the layers above.
+ */
 #pragma once
 
 #include "device/device.h"
@@ -24,13 +27,13 @@ struct tw_mlx4_limits {
     uint64_t hash_fields; /* IBV_RX_HASH_* */
 };
 
-/* What a network knows of a station, and of the frames that were sent to it. */
+/* What a device can tell of a peer's port, and of the frames that were sent to it. */
 enum tw_mlx4_presence {
     TW_MLX4_UNKNOWN,
     TW_MLX4_UNPLUGGED,     /* no port has its MAC address any more */
-    TW_MLX4_LISTENING,     /* it lives, and has taken them */
-    TW_MLX4_AWAY,          /* it lives, and some wait for it */
-    TW_MLX4_AWAY_WITH_ALL, /* and it will get every one, even after this context has closed */
+    TW_MLX4_LISTENING,     /* it is alive, and has received all the frames */
+    TW_MLX4_AWAY,          /* it is alive, and some frames wait for its next call */
+    TW_MLX4_AWAY_WITH_ALL, /* the same, and none is lost even if this context closes */
 };
 
 /* One iface's share of a device. One thread at a time may use it. */

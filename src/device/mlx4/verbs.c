@@ -114,7 +114,7 @@ static int find_addresses(struct tw_mlx4_verbs_device *device, const struct tw_v
     memcpy(device->mac, (uint8_t[]){gid[8] ^ 0x02, gid[9], gid[10], gid[13], gid[14], gid[15]},
            ETH_ALEN);
     device->base.limits.mtu = interface_mtu(first.ndev_ifindex);
-    /* No ConnectX-3 takes this much; a stand-in names the loopback interface. */
+    /* No ConnectX-3 takes more, but the emulator names the loopback interface, which does. */
     if (device->base.limits.mtu > INT16_MAX)
         device->base.limits.mtu = JUMBO_MTU;
 
@@ -124,7 +124,7 @@ static int find_addresses(struct tw_mlx4_verbs_device *device, const struct tw_v
     return 0;
 }
 
-/* So that a process without the privilege hears of it when the device opens. */
+/* Creates a raw packet QP, so that a missing CAP_NET_RAW is reported when the device opens. */
 static int try_raw_qp(struct tw_mlx4_device *device, struct tw_error *error)
 {
     struct tw_mlx4_context *context = device->open_context(device, error);

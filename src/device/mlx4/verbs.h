@@ -23,18 +23,18 @@ static inline struct tw_mlx4_verbs_context *tw_mlx4_verbs_of(struct tw_mlx4_cont
     return tw_container_of(context, struct tw_mlx4_verbs_context, base);
 }
 
-/* mlx4_verbs.c: as tw_error_set_pinning, and names a missing CAP_NET_RAW. Returns -1. */
+/* verbs.c: as tw_error_set_pinning, and names a missing CAP_NET_RAW. Returns -1. */
 int tw_mlx4_verbs_fail(const struct tw_verbs_nic *nic, const char *object, struct tw_error *error);
 /* Moves a raw packet QP from RESET up to LAST. */
 int tw_mlx4_verbs_raise(const struct tw_verbs_nic *nic, struct ibv_qp *qp, enum ibv_qp_state last,
                         struct tw_error *error);
 
-/* mlx4_verbs_context.c */
+/* verbs_context.c */
 struct tw_mlx4_context *tw_mlx4_verbs_open_context(struct tw_mlx4_device *base,
                                                    struct tw_error *error);
 struct ibv_cq *tw_mlx4_verbs_cq(const struct tw_mlx4_cq *cq);
 
-/* mlx4_verbs_rss.c and mlx4_verbs_sq.c: the context's ops of the same names. */
+/* verbs_rss.c and verbs_sq.c: the context's ops of the same names. */
 int tw_mlx4_verbs_create_wq(struct tw_mlx4_context *context, unsigned depth, unsigned log_range,
                             struct tw_mlx4_cq *cq, struct tw_mlx4_wq *wq, struct tw_error *error);
 int tw_mlx4_verbs_modify_wq(struct tw_mlx4_context *context, struct tw_mlx4_wq *wq,

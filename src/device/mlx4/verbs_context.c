@@ -10,7 +10,7 @@
 struct cq {
     struct ibv_cq *verbs;
     uint32_t number;
-    unsigned sequence; /* by it the NIC tells a new arming from one that it has answered */
+    unsigned sequence; /* lets the NIC tell a new arming from one that it has answered */
     uint8_t *uar;
 };
 
@@ -65,7 +65,7 @@ static bool arm(struct tw_mlx4_context *base, struct tw_mlx4_cq *cq)
 {
     const struct cq *handle = cq->handle;
 
-    tw_verbs_channel_drain(tw_mlx4_verbs_of(base)->channel);
+    tw_verbs_channel_take_events(tw_mlx4_verbs_of(base)->channel);
     tw_mlx4_cq_arm(cq, handle->uar, handle->number, handle->sequence);
     return true;
 }

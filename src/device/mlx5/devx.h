@@ -35,7 +35,7 @@ bool tw_mlx5_devx_is_missing(int code);
 int tw_mlx5_devx_fail(const struct tw_verbs_nic *nic, enum tw_mlx5_command command,
                       const __be32 *answer, struct tw_error *error);
 
-/* Both fill in the opcode, and modify the object's number too. */
+/* Both write the opcode into MAILBOX. Modify also writes the object's number. */
 int tw_mlx5_devx_create(const struct tw_verbs_nic *nic, struct tw_mlx5_devx_object *object,
                         enum tw_mlx5_command command, __be32 *mailbox, size_t size,
                         struct tw_error *error);
@@ -46,7 +46,7 @@ int tw_mlx5_devx_modify(const struct tw_verbs_nic *nic, const struct tw_mlx5_dev
 int tw_mlx5_devx_memory_init(const struct tw_verbs_nic *nic, struct tw_mlx5_devx_memory *memory,
                              size_t ring_size, struct tw_error *error);
 
-/* Both take a zeroed structure too, and one whose making has failed. */
+/* Both are safe on a zeroed structure, and after a failed creation. */
 void tw_mlx5_devx_destroy(struct tw_mlx5_devx_object *object);
 void tw_mlx5_devx_memory_cleanup(struct tw_mlx5_devx_memory *memory);
 

@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-/* The firmware's target has no states: like the kernel's, this one reaches it at RTR. */
+/* The firmware's target has no states. As the kernel does, this creates it on the move to RTR. */
 struct target {
     struct tw_mlx5_devx_object object;
     struct tw_mlx5_target_attr attr;

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The calls that create mlx5 queues. Only their implementations know what drains the rings. */
+/*
+ * The calls that create mlx5 queues. soft.c implements them on the software NIC, and the other
+ * files of this folder on a real one. Only this header is for the layers above.
+ */
 #pragma once
 
 #include "device/device.h"
@@ -22,15 +25,15 @@ struct tw_mlx5_context {
     unsigned max_tags;   /* 0: no tag matching on DC targets */
     bool has_atomics;    /* masked ones too; the plain ones answer in host order */
     unsigned av_size;    /* TW_MLX5_AV_COMPACT, or the whole struct mlx5_wqe_av */
-    uint32_t path_bytes; /* what a software NIC takes for a target that is not polled; else 0 */
+    uint32_t path_bytes; /* bytes that it holds for a target that is not polled; 0 on a real NIC */
     /*
      * The device has read a SEND's data when its doorbell returns, even if the WQE has to wait. It
      * also gives out a key for all of memory, so a SEND can point at any buffer for that moment.
      */
     bool reads_at_doorbell;
-    bool needs_polling; /* a WQE that has to wait goes on only in step */
+    bool needs_polling; /* a WQE that has to wait continues only in a later call of step */
     int event_fd;       /* readable after an event that arm asked for */
-    const char *fault;  /* set once the device has failed for good, by step */
+    const char *fault;  /* why the device has failed for good, or NULL; step sets it */
 };
 
 struct tw_mlx5_target_attr {

@@ -161,8 +161,7 @@ static int make_ready(TW_UNUSED struct tw_mlx5_context *context, struct tw_mlx5_
     return 0;
 }
 
-/* Like a NIC's register, a doorbell only names the queue. The model reads the record and the ring.
- */
+/* As on a NIC, a doorbell only names the queue. The model reads the record and the ring. */
 static void ring_initiator(void *handle, TW_UNUSED const void *wqe, TW_UNUSED unsigned blocks)
 {
     sn_mlx5_initiator_doorbell(handle);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * A ConnectX behind libmlx5. Verbs make the CQs and the initiators. The receiving side comes from
- * DEVX where that gives tag matching on DC (mlx5_devx.h), and from verbs where not.
+ * DEVX where that gives tag matching on DC (devx.h), and from verbs where not.
  */
 #pragma once
 

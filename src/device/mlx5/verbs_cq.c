@@ -60,7 +60,7 @@ bool tw_mlx5_verbs_arm(struct tw_mlx5_context *base, struct tw_mlx5_cq *const *c
 {
     struct tw_mlx5_verbs_context *context = tw_mlx5_verbs_context_of(base);
 
-    tw_verbs_channel_drain(context->channel);
+    tw_verbs_channel_take_events(context->channel);
     for (unsigned i = 0; i < count; i++) {
         const struct tw_mlx5_verbs_cq *handle = tw_mlx5_verbs_cq_of(cqs[i]);
 
@@ -68,6 +68,6 @@ bool tw_mlx5_verbs_arm(struct tw_mlx5_context *base, struct tw_mlx5_cq *const *c
             return false;
         tw_mlx5_doorbell_arm(handle->uar, cqs[i], handle->number, handle->events_taken);
     }
-    /* UCP polls until arming succeeds, so only a fault that step has yet to see may refuse it. */
+    /* A new fault needs one more poll. After that arming must succeed, or UCP polls for ever. */
     return base->fault || !tw_verbs_events_fault(&context->nic->events);
 }
