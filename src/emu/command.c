@@ -106,7 +106,7 @@ static const struct tw_emu_verb *verb_find(uint32_t number)
     };
 
     for (size_t i = 0; i < TW_COUNT(tables); i++) {
-        for (const struct tw_emu_verb *verb = tables[i]; verb && verb->run; verb++) {
+        for (const struct tw_emu_verb *verb = tables[i]; verb && verb->execute; verb++) {
             if (verb->number == number)
                 return verb;
         }
@@ -114,7 +114,7 @@ static const struct tw_emu_verb *verb_find(uint32_t number)
     return NULL;
 }
 
-static int verb_run(uint32_t number, struct tw_emu_command *command)
+static int verb_execute(uint32_t number, struct tw_emu_command *command)
 {
     const struct tw_emu_verb *verb = verb_find(number);
     uint64_t in[MAX_REQUEST / 8];
@@ -139,7 +139,7 @@ static int verb_run(uint32_t number, struct tw_emu_command *command)
     tw_emu_driver_reply(command, NULL, 0);
     command->in = in;
     command->out = out;
-    status = verb->run(command);
+    status = verb->execute(command);
     if (!status)
         copy_padded(response, command->out_size, out, sizeof(out));
     return status;
@@ -167,7 +167,7 @@ static int write_legacy(struct tw_emu_command *command, const struct ib_uverbs_c
             command->driver_out_size = out_size - verb->out_size;
         }
     }
-    return verb_run(head->command, command);
+    return verb_execute(head->command, command);
 }
 
 static int write_extended(struct tw_emu_command *command, const struct ib_uverbs_cmd_hdr *head,
@@ -188,7 +188,7 @@ static int write_extended(struct tw_emu_command *command, const struct ib_uverbs
         command->driver_out = (char *)command->out + command->out_size;
         command->driver_out_size = (size_t)more->provider_out_words * 8;
     }
-    return verb_run(head->command, command);
+    return verb_execute(head->command, command);
 }
 
 int tw_emu_write(struct tw_emu_context *context, const void *buffer, size_t size)
@@ -212,7 +212,7 @@ static int invoke_write(const struct tw_emu_call *call)
     command.out = tw_emu_call_output(call, UVERBS_ATTR_CORE_OUT, &command.out_size);
     command.driver_in = tw_emu_call_input(call, UVERBS_ATTR_UHW_IN, &command.driver_in_size);
     command.driver_out = tw_emu_call_output(call, UVERBS_ATTR_UHW_OUT, &command.driver_out_size);
-    return verb_run(tw_emu_call_value(call, UVERBS_ATTR_WRITE_CMD), &command);
+    return verb_execute(tw_emu_call_value(call, UVERBS_ATTR_WRITE_CMD), &command);
 }
 
 int tw_emu_ioctl(struct tw_emu_context *context, struct ib_uverbs_ioctl_hdr *header)
@@ -228,7 +228,7 @@ int tw_emu_ioctl(struct tw_emu_context *context, struct ib_uverbs_ioctl_hdr *hea
         return invoke_write(&call);
 
     for (size_t i = 0; i < TW_COUNT(tables); i++) {
-        for (const struct tw_emu_method *method = tables[i]; method && method->run; method++) {
+        for (const struct tw_emu_method *method = tables[i]; method && method->execute; method++) {
             if (method->object_id != header->object_id || method->method_id != header->method_id)
                 continue;
             if (!context->async)
@@ -236,7 +236,7 @@ int tw_emu_ioctl(struct tw_emu_context *context, struct ib_uverbs_ioctl_hdr *hea
 
             const int status = command_admit(method->name, method->tears_down);
 
-            return status ? status : method->run(&call);
+            return status ? status : method->execute(&call);
         }
     }
     /* libibverbs then sends the same request as a command, if there is one. */

@@ -26,8 +26,8 @@ struct tw_emu_verb {
     const char *name;
     size_t in_size; /* of the core parts; for an extended command, the least that is accepted */
     size_t out_size;
-    int (*run)(struct tw_emu_command *command);
-    bool tears_down; /* --fail passes over it */
+    int (*execute)(struct tw_emu_command *command);
+    bool tears_down; /* it destroys an object, so --fail does not count it */
 };
 
 /* The first two members of a tw_emu_verb. */
@@ -48,11 +48,11 @@ struct tw_emu_method {
     uint16_t object_id;
     uint16_t method_id;
     const char *name;
-    int (*run)(struct tw_emu_call *call);
+    int (*execute)(struct tw_emu_call *call);
     bool tears_down;
 };
 
-/* An absent attribute reads as 0, or as NULL with a size of 0, and swallows what is written. */
+/* An absent attribute reads as 0, or as NULL with a size of 0, and ignores what is written. */
 bool tw_emu_call_has(const struct tw_emu_call *call, uint16_t id);
 uint64_t tw_emu_call_value(const struct tw_emu_call *call, uint16_t id);
 const void *tw_emu_call_input(const struct tw_emu_call *call, uint16_t id, size_t *size);

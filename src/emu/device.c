@@ -78,7 +78,7 @@ static void context_release(struct tw_emu_object *object)
 {
     struct tw_emu_context *context = (struct tw_emu_context *)object;
 
-    /* Those that are left raise no more events: the NIC does not run in between. */
+    /* The remaining objects raise no more events, since the NIC takes no step before they go. */
     if (context->async)
         context->async->object.holders--;
     tw_emu.counters.leaked += tw_emu_objects_destroy(context);

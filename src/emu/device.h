@@ -1,5 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The emulated device of this process. One lock covers it and the software NIC below it. */
+/*
+ * The emulated device of this process. One lock covers it and the software NIC below it.
+ *
+ * src/emu is the library that `tagwire emulate` preloads. It stands in for the kernel's RDMA
+ * drivers and for the firmware: interpose.c catches libibverbs' system calls, command.c finds their
+ * handlers, and each family's folder hands the queues to the software NIC. It may use src/softnic,
+ * src/hw and src/base. It never uses src/device, whose calls it is there to judge.
+ */
 #pragma once
 
 #include "base/compiler.h"
@@ -53,10 +60,10 @@ int tw_emu_thread_start(void);
 /* In the child of a fork, which has the lock but not the thread. */
 void tw_emu_thread_forget(void);
 
-/* One round of the NIC's work, under the lock. True if there was any. */
+/* Steps the NIC. The caller has the lock. True if there was work. */
 bool tw_emu_device_step(void);
 
-/* Lets the NIC work on the caller's time, unless it is at work already. True if it did any. */
+/* Steps the NIC in the calling thread, unless another has the lock. True if there was work. */
 bool tw_emu_device_assist(void);
 
 /* Writes "tagwire emulate: TEXT" to standard error as one line. */
@@ -78,7 +85,7 @@ struct tw_emu_patience {
     unsigned looks;
 };
 
-/* True once the same thing has been wrong for too long. */
+/* Call this at each look. True once IS_WRONG has held for too long to be a passing state. */
 bool tw_emu_patience_ends(struct tw_emu_patience *patience, bool is_wrong);
 
 /* Makes FD the object's, or closes it. Returns 0 or an errno value, errno itself if FD is -1. */

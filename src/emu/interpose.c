@@ -211,7 +211,7 @@ EXPORT int socket(int domain, int type, int protocol)
     return NEXT(socket)(domain, type, protocol);
 }
 
-/* A program that has time to give away gives it to its NIC first. */
+/* A program that yields is idle, so its thread steps the NIC first. */
 EXPORT int sched_yield(void)
 {
     return tw_emu_device_assist() ? 0 : NEXT(sched_yield)();

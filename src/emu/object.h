@@ -43,7 +43,7 @@ struct tw_emu_object {
     int fd;               /* the program's descriptor for a context or a channel, or -1 */
     uint64_t inode;       /* of that file */
     bool is_devx;         /* made by a firmware command, unknown to the verbs */
-    bool orphan;          /* goes with its last holder */
+    bool orphan;          /* the program has let it go, so it is destroyed with its last holder */
 };
 
 /* Returns SIZE zeroed bytes that start with the object, or NULL. */
@@ -66,7 +66,7 @@ int tw_emu_handle_destroy(const struct tw_emu_context *context, enum tw_emu_type
 /* Ends a creation: destroys the object unless STATUS is 0, and returns STATUS. */
 int tw_emu_object_commit(struct tw_emu_object *object, int status);
 
-/* Destroys a context's objects, and returns how many of them the program should have. */
+/* Destroys a context's objects, and returns how many of them the program has leaked. */
 unsigned tw_emu_objects_destroy(const struct tw_emu_context *context);
 
 /* The process's objects of one type, newest first. Both return NULL at the end. */

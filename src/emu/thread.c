@@ -9,12 +9,12 @@
 /* Doorbells are plain stores, so the thread has to look: often after work, seldom when idle. */
 #define SHORT_NAP  (20 * TW_MICROSECOND)
 #define LONG_NAP   TW_MILLISECOND
-#define ARMING_NAP (100 * TW_MICROSECOND) /* from here on, being woken pays for arming */
+#define ARMING_NAP (100 * TW_MICROSECOND) /* for a nap this long, it pays to let peers wake us */
 
 static pthread_mutex_t device_mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t has_queues = PTHREAD_COND_INITIALIZER;
 static atomic_uint waiters;
-static bool assisted; /* since the thread last looked */
+static bool assisted; /* a thread of the program has stepped the NIC since our last look */
 
 _Thread_local bool tw_emu_is_inside;
 
@@ -55,7 +55,7 @@ bool tw_emu_device_assist(void)
     return worked;
 }
 
-/* Works while there is work. Returns how long to sleep, and sets WAKE if peers can end that. */
+/* Steps until idle. Returns how long to sleep, and sets WAKE if peers can end that sleep. */
 static uint64_t thread_work(uint64_t nap, struct pollfd *wake)
 {
     if (assisted) {

@@ -41,7 +41,7 @@ static inline struct tw_emu_hns_context *tw_emu_hns_context_of(const struct tw_e
     return (struct tw_emu_hns_context *)object->context;
 }
 
-/* hns_queues.c */
+/* queues.c */
 int tw_emu_hns_create_cq(struct tw_emu_command *command, struct tw_emu_cq *base,
                          struct ib_uverbs_ex_create_cq *request);
 int tw_emu_hns_create_qp(struct tw_emu_command *command, struct tw_emu_qp *base,
@@ -49,5 +49,5 @@ int tw_emu_hns_create_qp(struct tw_emu_command *command, struct tw_emu_qp *base,
 int tw_emu_hns_modify_qp(struct tw_emu_command *command, struct tw_emu_qp *base,
                          const struct ib_uverbs_modify_qp *request);
 
-/* hns_poll.c */
+/* poll.c */
 bool tw_emu_hns_poll(void);

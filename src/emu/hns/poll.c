@@ -93,7 +93,7 @@ static void poll_cq(struct tw_emu_hns_cq *cq)
     take_doorbell(context);
     if (!cq->base.channel || !cq_is_due(cq, context->doorbells))
         return;
-    /* Or guessed events would pile up in a channel that is never read. */
+    /* Without this check, guessed events would pile up in a channel that is never read. */
     if (cq->arming == TW_EMU_HNS_UNARMED)
         cq->base.completion_events -=
             tw_emu_channel_recall(cq->base.channel, cq->base.object.user_handle);

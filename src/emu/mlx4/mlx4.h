@@ -75,7 +75,7 @@ struct tw_emu_mlx4_buffer {
     uint32_t *max_recv_sge;
 };
 
-/* mlx4_queues.c: pins the buffer, and fills in the ring, depth, stride and record of RQ. */
+/* queues.c: pins the buffer, and fills in the ring, depth, stride and record of RQ. */
 int tw_emu_mlx4_buffer_take(struct tw_emu_object *object, const struct tw_emu_mlx4_buffer *buffer,
                             struct sn_mlx4_wq_attr *rq, const uint8_t **sq_ring);
 int tw_emu_mlx4_create_cq(struct tw_emu_command *command, struct tw_emu_cq *base,
@@ -85,16 +85,16 @@ int tw_emu_mlx4_create_qp(struct tw_emu_command *command, struct tw_emu_qp *base
 int tw_emu_mlx4_modify_qp(struct tw_emu_command *command, struct tw_emu_qp *base,
                           const struct ib_uverbs_modify_qp *request);
 
-/* mlx4_rss.c */
+/* rss.c */
 int tw_emu_mlx4_create_rss_qp(struct tw_emu_command *command, struct tw_emu_mlx4_qp *qp,
                               const struct ib_uverbs_ex_create_qp *request);
 extern const struct tw_emu_verb tw_emu_mlx4_verbs[];
 
-/* mlx4_flow.c */
+/* flow.c */
 int tw_emu_mlx4_create_flow(struct tw_emu_command *command);
 int tw_emu_mlx4_destroy_flow(struct tw_emu_command *command);
 
-/* mlx4_poll.c */
+/* poll.c */
 int tw_emu_mlx4_bell_open(struct tw_emu_mlx4_bell *bell, const struct tw_emu_context *context);
 void tw_emu_mlx4_bell_close(struct tw_emu_mlx4_bell *bell);
 void tw_emu_mlx4_notify(struct sn_mlx4 *nic, enum sn_mlx4_event event, void *owner);

@@ -5,7 +5,7 @@
 #include <rdma/mlx5_user_ioctl_cmds.h>
 #include <string.h>
 
-enum tw_emu_route {
+enum tw_emu_devx_method {
     TW_EMU_GENERAL,
     TW_EMU_CREATE,
     TW_EMU_MODIFY,
@@ -17,11 +17,11 @@ enum tw_emu_route {
 static const struct tw_emu_firmware_command {
     uint16_t opcode;
     const char *name;
-    enum tw_emu_route route;
+    enum tw_emu_devx_method method;
     enum tw_emu_type type;
     size_t in_size;
     size_t out_size;
-    int (*run)(struct tw_emu_mailbox *mailbox);
+    int (*execute)(struct tw_emu_mailbox *mailbox);
 } firmware_commands[] = {
     {MB_COMMAND(QUERY_HCA_CAP), TW_EMU_GENERAL, 0, 0, MB_CAP_SIZE, tw_emu_devx_query_caps},
     {MB_COMMAND(QUERY_LAG), TW_EMU_GENERAL, 0, 0, 0, tw_emu_devx_query_lag},
@@ -80,10 +80,11 @@ static uint32_t number_of(const struct tw_emu_object *object)
     return object->type == TW_EMU_QP ? ((const struct tw_emu_qp *)object)->number : object->handle;
 }
 
-static const struct tw_emu_firmware_command *command_find(enum tw_emu_route route, uint16_t opcode)
+static const struct tw_emu_firmware_command *command_find(enum tw_emu_devx_method method,
+                                                          uint16_t opcode)
 {
     for (size_t i = 0; i < TW_COUNT(firmware_commands); i++) {
-        if (firmware_commands[i].opcode == opcode && firmware_commands[i].route == route)
+        if (firmware_commands[i].opcode == opcode && firmware_commands[i].method == method)
             return &firmware_commands[i];
     }
     return NULL;
@@ -100,7 +101,7 @@ static int create(const struct tw_emu_call *call, const struct tw_emu_firmware_c
     if (!mailbox->object)
         return ENOMEM;
 
-    const int status = tw_emu_object_commit(mailbox->object, command->run(mailbox));
+    const int status = tw_emu_object_commit(mailbox->object, command->execute(mailbox));
 
     if (status)
         return status;
@@ -110,23 +111,23 @@ static int create(const struct tw_emu_call *call, const struct tw_emu_firmware_c
     return 0;
 }
 
-static int command_run(const struct tw_emu_call *call,
-                       const struct tw_emu_firmware_command *command,
-                       struct tw_emu_mailbox *mailbox)
+static int command_execute(const struct tw_emu_call *call,
+                           const struct tw_emu_firmware_command *command,
+                           struct tw_emu_mailbox *mailbox)
 {
-    if (command->route == TW_EMU_CREATE)
+    if (command->method == TW_EMU_CREATE)
         return create(call, command, mailbox);
-    if (command->route != TW_EMU_GENERAL) {
+    if (command->method != TW_EMU_GENERAL) {
         mailbox->object = tw_emu_devx_find(call, MLX5_IB_ATTR_DEVX_OBJ_MODIFY_HANDLE);
         if (!mailbox->object || mailbox->object->type != command->type ||
             number_of(mailbox->object) != tw_emu_get(mailbox, MB_NUMBER))
             return tw_emu_refuse(EINVAL, "the command names another object than its handle");
     }
-    return command->run(mailbox);
+    return command->execute(mailbox);
 }
 
 /* Every method has its response's attribute right after its request's. */
-static int execute(const struct tw_emu_call *call, enum tw_emu_route route, uint16_t in_id)
+static int execute(const struct tw_emu_call *call, enum tw_emu_devx_method method, uint16_t in_id)
 {
     size_t in_size, out_size;
     struct tw_emu_mailbox mailbox = {.in = tw_emu_call_input(call, in_id, &in_size),
@@ -139,7 +140,7 @@ static int execute(const struct tw_emu_call *call, enum tw_emu_route route, uint
         return tw_emu_refuse(EINVAL, "a mailbox is shorter than its header");
 
     const uint16_t opcode = tw_emu_get(&mailbox, MB_OPCODE);
-    const struct tw_emu_firmware_command *command = command_find(route, opcode);
+    const struct tw_emu_firmware_command *command = command_find(method, opcode);
 
     if (!command)
         return tw_emu_refuse(EOPNOTSUPP, "firmware command %#x is not modelled here", opcode);
@@ -150,8 +151,8 @@ static int execute(const struct tw_emu_call *call, enum tw_emu_route route, uint
     if (out_size < command->out_size)
         return tw_emu_reject(&mailbox, MB_STATUS_BAD_OUTPUT_LENGTH, "no room for the response");
 
-    status = command_run(call, command, &mailbox);
-    if (route == TW_EMU_CREATE && status && status != EREMOTEIO) { /* the NIC's own checks */
+    status = command_execute(call, command, &mailbox);
+    if (method == TW_EMU_CREATE && status && status != EREMOTEIO) { /* the NIC's own checks */
         tw_emu_field_set(mailbox.out, MB_STATUS,
                          status == ENOMEM ? MB_STATUS_EXCEEDS_LIMIT : MB_STATUS_BAD_PARAMETER);
         return EREMOTEIO;

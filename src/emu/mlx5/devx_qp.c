@@ -140,11 +140,11 @@ static void change_access(const struct tw_emu_mailbox *mailbox, struct sn_mlx5_q
     attr->access = (attr->access & ~named) | (access(tw_emu_get(mailbox, MB_QPC_ACCESS)) & named);
 }
 
-static const struct tw_emu_devx_step {
+static const struct tw_emu_devx_move {
     uint16_t opcode;
     enum ibv_qp_state from; /* IBV_QPS_UNKNOWN: any, and the command has no QP context */
     enum ibv_qp_state to;
-} steps[] = {
+} moves[] = {
     {MB_RST2INIT_QP, IBV_QPS_RESET, IBV_QPS_INIT}, {MB_INIT2INIT_QP, IBV_QPS_INIT, IBV_QPS_INIT},
     {MB_INIT2RTR_QP, IBV_QPS_INIT, IBV_QPS_RTR},   {MB_RTR2RTS_QP, IBV_QPS_RTR, IBV_QPS_RTS},
     {MB_RTS2RTS_QP, IBV_QPS_RTS, IBV_QPS_RTS},     {MB_2ERR_QP, IBV_QPS_UNKNOWN, IBV_QPS_ERR},
@@ -154,30 +154,30 @@ static const struct tw_emu_devx_step {
 int tw_emu_devx_modify_qp(struct tw_emu_mailbox *mailbox)
 {
     struct tw_emu_mlx5_qp *qp = (struct tw_emu_mlx5_qp *)mailbox->object;
-    const struct tw_emu_devx_step *step = steps;
+    const struct tw_emu_devx_move *move = moves;
     int status = 0;
 
-    while (step->opcode != tw_emu_get(mailbox, MB_OPCODE))
-        step++;
+    while (move->opcode != tw_emu_get(mailbox, MB_OPCODE))
+        move++;
     if (qp->model.attr.type == SN_MLX5_DCT)
         return tw_emu_refuse(EINVAL, "a DC target is no QP");
-    if (step->from == IBV_QPS_UNKNOWN)
-        return tw_emu_mlx5_qp_move(qp, step->to);
-    if (qp->model.state != step->from)
+    if (move->from == IBV_QPS_UNKNOWN)
+        return tw_emu_mlx5_qp_move(qp, move->to);
+    if (qp->model.state != move->from)
         return tw_emu_reject(mailbox, MB_STATUS_BAD_STATE, "the QP is in state %u",
                              qp->model.state);
 
-    if (step->from == IBV_QPS_RESET)
+    if (move->from == IBV_QPS_RESET)
         status = check_port(mailbox, MB_QPC_PORT, MB_QPC_PKEY_INDEX);
-    else if (step->to == IBV_QPS_RTR)
+    else if (move->to == IBV_QPS_RTR)
         status = connect_qp(mailbox, qp);
     if (status)
         return status;
     change_access(mailbox, &qp->model.attr,
-                  step->from == IBV_QPS_RESET ? ~0u : tw_emu_get(mailbox, MB_QP_OPTIONS));
-    if (step->to == IBV_QPS_RTS)
+                  move->from == IBV_QPS_RESET ? ~0u : tw_emu_get(mailbox, MB_QP_OPTIONS));
+    if (move->to == IBV_QPS_RTS)
         tw_emu_event_inject(mailbox->object->context);
-    return tw_emu_mlx5_qp_move(qp, step->to);
+    return tw_emu_mlx5_qp_move(qp, move->to);
 }
 
 int tw_emu_devx_query_qp(struct tw_emu_mailbox *mailbox)

@@ -30,24 +30,24 @@ static inline uint64_t tw_emu_get(const struct tw_emu_mailbox *mailbox, struct t
 #define tw_emu_reject(mailbox, status, ...)                                                        \
     (tw_emu_field_set((mailbox)->out, MB_STATUS, status), tw_emu_refuse(EREMOTEIO, __VA_ARGS__))
 
-/* mlx5_devx.c */
+/* devx.c */
 int tw_emu_devx_check(const struct tw_emu_call *call);
 struct tw_emu_object *tw_emu_devx_find(const struct tw_emu_call *call, uint16_t attribute);
 /* Holds a umem for the mailbox's object. NULL unless it has SIZE bytes at an aligned OFFSET. */
 void *tw_emu_devx_hold_memory(const struct tw_emu_mailbox *mailbox, uint64_t umem_id,
                               uint64_t offset, size_t size);
 
-/* mlx5_devx_caps.c */
+/* devx_caps.c */
 int tw_emu_devx_query_caps(struct tw_emu_mailbox *mailbox);
 int tw_emu_devx_query_lag(struct tw_emu_mailbox *mailbox);
 
-/* mlx5_devx_queues.c */
+/* devx_queues.c */
 int tw_emu_devx_create_cq(struct tw_emu_mailbox *mailbox);
 int tw_emu_devx_create_rmp(struct tw_emu_mailbox *mailbox);
 int tw_emu_devx_create_xrq(struct tw_emu_mailbox *mailbox);
 int tw_emu_devx_set_dc_parameters(struct tw_emu_mailbox *mailbox);
 
-/* mlx5_devx_qp.c */
+/* devx_qp.c */
 int tw_emu_devx_create_qp(struct tw_emu_mailbox *mailbox);
 int tw_emu_devx_modify_qp(struct tw_emu_mailbox *mailbox);
 int tw_emu_devx_query_qp(struct tw_emu_mailbox *mailbox);

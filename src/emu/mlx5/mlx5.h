@@ -73,22 +73,22 @@ static inline struct sn_mlx5 *tw_emu_mlx5_nic(void)
     return tw_container_of(tw_emu.port, struct sn_mlx5, port);
 }
 
-/* mlx5_queues.c. Each start function hands an object to the NIC, and returns an errno value. */
+/* queues.c. Each start function hands an object to the NIC, and returns an errno value. */
 int tw_emu_mlx5_cq_start(struct tw_emu_mlx5_cq *cq, struct sn_mlx5_cq_attr *attr);
 int tw_emu_mlx5_srq_start(struct tw_emu_mlx5_srq *srq, struct sn_mlx5_rq_attr *attr);
 /* The QP's own receive queue, if it has one, comes first in RING, and the send queue after it. */
 int tw_emu_mlx5_qp_start(struct tw_emu_mlx5_qp *qp, struct sn_mlx5_qp_attr *attr,
                          const uint8_t *ring, uint32_t rq_depth, uint32_t rq_stride);
-/* Aims an RC QP at the address in its attributes. */
+/* Connects an RC QP to the address in its attributes. */
 void tw_emu_mlx5_qp_connect(struct tw_emu_mlx5_qp *qp);
 int tw_emu_mlx5_qp_move(struct tw_emu_mlx5_qp *qp, enum ibv_qp_state state);
 
-/* mlx5_poll.c */
+/* poll.c */
 void tw_emu_mlx5_qp_report_failure(struct tw_emu_mlx5_qp *qp);
 void tw_emu_mlx5_notify(struct sn_mlx5 *nic, enum sn_mlx5_event event, void *owner);
 bool tw_emu_mlx5_poll(void);
 
-/* mlx5_verbs.c */
+/* verbs.c */
 int tw_emu_mlx5_create_cq(struct tw_emu_command *command, struct tw_emu_cq *base,
                           struct ib_uverbs_ex_create_cq *request);
 int tw_emu_mlx5_create_srq(struct tw_emu_command *command, struct tw_emu_srq *base,
@@ -98,7 +98,7 @@ int tw_emu_mlx5_create_qp(struct tw_emu_command *command, struct tw_emu_qp *base
 int tw_emu_mlx5_modify_qp(struct tw_emu_command *command, struct tw_emu_qp *base,
                           const struct ib_uverbs_modify_qp *request);
 
-/* mlx5_uar.c */
+/* uar.c */
 int tw_emu_mlx5_alloc_uar(struct tw_emu_call *call);
 int tw_emu_mlx5_free_uar(struct tw_emu_call *call);
 /* For --strict: reads the registers, then says for each queue whether the NIC has been told. */
@@ -106,10 +106,10 @@ void tw_emu_mlx5_doorbells_collect(void);
 bool tw_emu_mlx5_qp_is_rung(struct tw_emu_mlx5_qp *qp);
 bool tw_emu_mlx5_cq_is_rung(struct tw_emu_mlx5_cq *cq);
 
-/* mlx5_devx.c */
+/* devx.c */
 extern const struct tw_emu_method tw_emu_mlx5_methods[];
 
-/* mlx5_subscription.c: the events of DEVX objects. */
+/* subscription.c: the events of DEVX objects. */
 int tw_emu_mlx5_create_event_channel(struct tw_emu_call *call);
 int tw_emu_mlx5_subscribe(struct tw_emu_call *call);
 void tw_emu_mlx5_publish(const struct tw_emu_object *source, uint16_t type);
