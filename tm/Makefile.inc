@@ -8,4 +8,6 @@ libcore_la_SOURCES += \
 	tm/posted.h \
 	tm/receive.h \
 	tm/taglist.c \
-	tm/taglist.h
+	tm/taglist.h \
+	tm/unexpected.c \
+	tm/unexpected.h

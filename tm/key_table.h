@@ -26,13 +26,17 @@ void tw_key_table_destroy(struct tw_key_table *table);
 void tw_key_table_insert(struct tw_key_table *table, struct tw_key_node *node);
 void tw_key_table_remove(struct tw_key_table *table, struct tw_key_node *node);
 
+/* Its high bits depend on all of VALUE's. */
+TW_INLINE uint64_t tw_key_hash(uint64_t value)
+{
+    return (value ^ value >> 32) * UINT64_C(0x9e3779b97f4a7c15);
+}
+
 /* The link that names the key's oldest node, or the one that ends the chain. */
 TW_INLINE struct tw_key_node **tw_key_table_link(const struct tw_key_table *table, uint64_t tag,
                                                  uint64_t mask)
 {
-    const uint64_t sum = tag + mask;
-    struct tw_key_node **link =
-        &table->buckets[(sum ^ sum >> 32) * UINT64_C(0x9e3779b97f4a7c15) >> table->shift];
+    struct tw_key_node **link = &table->buckets[tw_key_hash(tag + mask) >> table->shift];
 
     while (*link && ((*link)->tag != tag || (*link)->mask != mask))
         link = &(*link)->next_key;

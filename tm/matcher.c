@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The host's matcher: one lookup per mask in use, ties by posting order. */
+/* A queue of posted receives that can be searched in constant time. */
 
 #include "tm/matcher.h"
 
@@ -8,6 +8,7 @@
 bool tw_matcher_init(struct tw_matcher *matcher)
 {
     *matcher = (struct tw_matcher){0};
+    ucs_list_head_init(&matcher->entries);
     return tw_key_table_init(&matcher->table);
 }
 
@@ -39,7 +40,7 @@ static struct tw_mask_use *use_of(const struct tw_matcher *matcher, uint64_t mas
     return use;
 }
 
-void tw_matcher_insert(struct tw_matcher *matcher, struct tw_match_entry *entry)
+static void index_entry(struct tw_matcher *matcher, struct tw_match_entry *entry)
 {
     struct tw_mask_use *use = use_of(matcher, entry->node.mask);
 
@@ -48,11 +49,11 @@ void tw_matcher_insert(struct tw_matcher *matcher, struct tw_match_entry *entry)
         matcher->mask_count++;
     }
     use->entries++;
-    entry->order = matcher->next_order++;
+    entry->order = ++matcher->last_order;
     tw_key_table_insert(&matcher->table, &entry->node);
 }
 
-TW_NOINLINE void tw_matcher_remove(struct tw_matcher *matcher, struct tw_match_entry *entry)
+TW_NOINLINE void tw_matcher_unindex(struct tw_matcher *matcher, struct tw_match_entry *entry)
 {
     struct tw_mask_use *use = use_of(matcher, entry->node.mask);
 
@@ -61,9 +62,15 @@ TW_NOINLINE void tw_matcher_remove(struct tw_matcher *matcher, struct tw_match_e
     tw_key_table_remove(&matcher->table, &entry->node);
 }
 
-struct tw_match_entry *tw_matcher_find(const struct tw_matcher *matcher, uint64_t tag)
+TW_NOINLINE struct tw_match_entry *tw_matcher_look_up(struct tw_matcher *matcher, uint64_t tag)
 {
+    ucs_list_link_t *link = matcher->entries.prev;
     struct tw_match_entry *found = NULL;
+
+    while (link != &matcher->entries && !tw_match_entry_at(link)->order)
+        link = link->prev;
+    while ((link = link->next) != &matcher->entries)
+        index_entry(matcher, tw_match_entry_at(link));
 
     for (size_t i = 0; i < matcher->mask_count; i++) {
         struct tw_key_node *node =

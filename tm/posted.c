@@ -5,13 +5,12 @@
 
 static struct tw_receive *receive_at(ucs_list_link_t *link)
 {
-    return tw_container_of(link, struct tw_receive, link);
+    return tw_container_of(link, struct tw_receive, match.link);
 }
 
 bool tw_posted_init(struct tw_posted *posted, struct tw_taglist *list)
 {
-    *posted = (struct tw_posted){.overflow = &posted->receives, .list = list};
-    ucs_list_head_init(&posted->receives);
+    *posted = (struct tw_posted){.overflow = &posted->matcher.entries, .list = list};
     return tw_matcher_init(&posted->matcher);
 }
 
@@ -22,29 +21,24 @@ void tw_posted_destroy(struct tw_posted *posted)
 
 void tw_posted_add(struct tw_posted *posted, struct tw_receive *receive)
 {
-    posted->count++;
     receive->slot = TW_NO_SLOT;
     receive->is_posted = true;
-    receive->is_indexed = false;
-    ucs_list_add_tail(&posted->receives, &receive->link);
+    tw_matcher_append(&posted->matcher, &receive->match);
 
     /* In the NIC's list it could take a message from an older receive that is not. */
-    if (tw_likely(posted->overflow == &posted->receives) &&
+    if (tw_likely(posted->overflow == &posted->matcher.entries) &&
         !tw_likely(posted->list && tw_taglist_add(posted->list, receive, false)))
-        posted->overflow = &receive->link;
+        posted->overflow = &receive->match.link;
 }
 
 void tw_posted_remove(struct tw_posted *posted, struct tw_receive *receive)
 {
     if (tw_unlikely(!receive->is_posted))
         return;
-    if (tw_unlikely(posted->overflow == &receive->link))
-        posted->overflow = receive->link.next;
-    if (tw_unlikely(receive->is_indexed))
-        tw_matcher_remove(&posted->matcher, &receive->match);
-    ucs_list_del(&receive->link);
+    if (tw_unlikely(posted->overflow == &receive->match.link))
+        posted->overflow = receive->match.link.next;
+    tw_matcher_remove(&posted->matcher, &receive->match);
     receive->is_posted = false;
-    posted->count--;
 }
 
 bool tw_posted_cancel(struct tw_posted *posted, struct tw_receive *receive)
@@ -58,35 +52,21 @@ bool tw_posted_cancel(struct tw_posted *posted, struct tw_receive *receive)
     return false;
 }
 
-TW_NOINLINE static struct tw_receive *look_up(struct tw_posted *posted, uint64_t tag)
-{
-    ucs_list_link_t *link = posted->receives.prev;
-
-    while (link != &posted->receives && !receive_at(link)->is_indexed)
-        link = link->prev;
-    while ((link = link->next) != &posted->receives) {
-        receive_at(link)->is_indexed = true;
-        tw_matcher_insert(&posted->matcher, &receive_at(link)->match);
-    }
-    struct tw_match_entry *entry = tw_matcher_find(&posted->matcher, tag);
-    return entry ? tw_container_of(entry, struct tw_receive, match) : NULL;
-}
-
 struct tw_receive *tw_posted_match(struct tw_posted *posted, uint64_t tag)
 {
     struct tw_taglist *list = posted->list;
 
     if (list)
         list->handled++;
-    if (posted->count == 0 ||
-        (list && !list->may_be_inactive && posted->overflow == &posted->receives))
+    if (posted->matcher.count == 0 ||
+        (list && !list->may_be_inactive && posted->overflow == &posted->matcher.entries))
         return NULL;
 
-    /* The common case needs no index: the message is for the oldest receive of all. */
-    struct tw_receive *receive = receive_at(posted->receives.next);
-    if ((tag & receive->match.node.mask) != receive->match.node.tag &&
-        !(receive = look_up(posted, tag)))
+    struct tw_match_entry *entry = tw_matcher_find(&posted->matcher, tag);
+    if (!entry)
         return NULL;
+
+    struct tw_receive *receive = tw_container_of(entry, struct tw_receive, match);
     tw_posted_remove(posted, receive);
     /* The DEL is the first WQE to report this message, so the entry goes before it could wake. */
     if (list && receive->slot != TW_NO_SLOT)
@@ -96,7 +76,7 @@ struct tw_receive *tw_posted_match(struct tw_posted *posted, uint64_t tag)
 
 TW_NOINLINE static void promote(struct tw_posted *posted)
 {
-    while (posted->overflow != &posted->receives &&
+    while (posted->overflow != &posted->matcher.entries &&
            tw_taglist_add(posted->list, receive_at(posted->overflow), false))
         posted->overflow = posted->overflow->next;
 }
@@ -105,7 +85,7 @@ void tw_posted_catch_up(struct tw_posted *posted)
 {
     if (!posted->list)
         return;
-    if (posted->overflow != &posted->receives)
+    if (posted->overflow != &posted->matcher.entries)
         promote(posted);
     tw_taglist_catch_up(posted->list);
 }
@@ -117,12 +97,12 @@ bool tw_posted_leave_list(struct tw_posted *posted)
     if (!posted->list)
         return true;
     /* The newest goes first, so that the list never has a receive without the older ones. */
-    while (posted->overflow != posted->receives.next) {
+    while (posted->overflow != posted->matcher.entries.next) {
         posted->overflow = posted->overflow->prev;
         tw_taglist_del(posted->list, receive_at(posted->overflow));
     }
     tw_taglist_close(posted->list);
-    ucs_list_for_each (receive, &posted->receives, link) {
+    ucs_list_for_each (receive, &posted->matcher.entries, match.link) {
         if (receive->slot != TW_NO_SLOT)
             return false;
     }

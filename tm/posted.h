@@ -3,35 +3,31 @@
  * All posted receives, in order: the oldest in the NIC's list, the rest on the host.
  *
  * A message that the NIC did not match may still belong to a receive: one that overflowed, or one
- * that was inactive when the message came. So the host's matcher must know them all, but it is
- * told only when such a message arrives; while the NIC matches everything, it costs nothing.
+ * that was inactive when the message came. So the host's matcher has them all.
  */
 #pragma once
 
 #include "tm/taglist.h"
 
 struct tw_posted {
-    ucs_list_link_t receives;  /* the indexed ones come first */
-    ucs_list_link_t *overflow; /* the first that the NIC lacks, or &receives */
-    size_t count;
-    struct tw_taglist *list; /* NULL where the host does all the matching */
     struct tw_matcher matcher;
+    ucs_list_link_t *overflow; /* the first entry that the NIC lacks, or &matcher.entries */
+    struct tw_taglist *list;   /* NULL where the host does all the matching */
 };
 
 /* False without memory. */
 bool tw_posted_init(struct tw_posted *posted, struct tw_taglist *list);
 void tw_posted_destroy(struct tw_posted *posted);
 
-/* The matcher has room for every receive, so that indexing one later cannot fail. */
 TW_INLINE bool tw_posted_has_room(const struct tw_posted *posted)
 {
-    return posted->count < posted->matcher.capacity;
+    return tw_matcher_has_room(&posted->matcher);
 }
 
 /* False without memory. */
 TW_INLINE bool tw_posted_reserve(struct tw_posted *posted)
 {
-    return tw_posted_has_room(posted) || tw_matcher_grow(&posted->matcher);
+    return tw_matcher_reserve(&posted->matcher);
 }
 
 /* There must be room. */

@@ -4,8 +4,6 @@
 
 #include "tm/matcher.h"
 
-#include <ucs/datastruct/list.h>
-
 #define TW_NO_SLOT UINT16_MAX
 
 struct tw_receive {
@@ -14,8 +12,6 @@ struct tw_receive {
     uint32_t length;
     uint32_t lkey;
 
-    ucs_list_link_t link;
     uint16_t slot;  /* in the NIC's list */
     bool is_posted; /* neither matched nor cancelled yet */
-    bool is_indexed;
 };

@@ -50,7 +50,8 @@ libtagwire_mtl_la_SOURCES = \
 	src/mtl/wire.h \
 	src/stub/loader.c \
 	tm/key_table.c \
-	tm/matcher.c
+	tm/matcher.c \
+	tm/unexpected.c
 libtagwire_mtl_la_CPPFLAGS = $(AM_CPPFLAGS) $(MTL_CFLAGS)
 # With -fsanitize=bool, gcc 12 hoists a volatile load out of a loop in Open MPI's wait_sync.h.
 libtagwire_mtl_la_CFLAGS = $(AM_CFLAGS) $(LTO_CFLAGS) -fno-sanitize=bool

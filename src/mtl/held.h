@@ -12,19 +12,18 @@
 
 TW_INLINE bool tw_mtl_held_may_overlap(struct tw_mtl_selector selector)
 {
-    return tw_mtl.held_count && (selector.pattern || tw_matcher_find(&tw_mtl.held, selector.key));
+    return tw_mtl.held.count && (selector.pattern || tw_matcher_find(&tw_mtl.held, selector.key));
 }
 
 /* False without memory. */
 static inline bool tw_mtl_held_add(struct tw_mtl_request *request, struct tw_mtl_selector selector)
 {
-    if (tw_mtl.held_count == tw_mtl.held.capacity && !tw_matcher_grow(&tw_mtl.held))
+    if (!tw_matcher_reserve(&tw_mtl.held))
         return false;
     request->place = TW_MTL_HELD;
     request->held.node.tag = selector.key;
     request->held.node.mask = tw_mtl_pattern_mask(selector.pattern);
-    tw_matcher_insert(&tw_mtl.held, &request->held);
-    tw_mtl.held_count++;
+    tw_matcher_append(&tw_mtl.held, &request->held);
     return true;
 }
 
@@ -32,14 +31,13 @@ static inline void tw_mtl_held_remove(struct tw_mtl_request *request)
 {
     request->place = TW_MTL_NOWHERE;
     tw_matcher_remove(&tw_mtl.held, &request->held);
-    tw_mtl.held_count--;
 }
 
 /* Removes the oldest receive that matches. NULL if there is none. */
 TW_INLINE struct tw_mtl_request *tw_mtl_held_take(uct_tag_t tag)
 {
     struct tw_match_entry *entry =
-        tw_unlikely(tw_mtl.held_count) ? tw_matcher_find(&tw_mtl.held, tag) : NULL;
+        tw_unlikely(tw_mtl.held.count) ? tw_matcher_find(&tw_mtl.held, tag) : NULL;
 
     if (!entry)
         return NULL;

@@ -30,7 +30,6 @@ struct tw_mtl {
     struct tw_mtl_request *first_finished;
     struct tw_mtl_request **finished_end;
     struct tw_mtl_unexpected unexpected;
-    size_t held_count;
     unsigned queued_sends; /* since a send last polled */
     opal_mutex_t lock;
 

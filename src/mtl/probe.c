@@ -15,11 +15,11 @@ static bool probe_queue(struct tw_mtl_selector selector, ompi_message_t *handle,
     struct tw_mtl_message *message = tw_mtl_unexpected_find(&tw_mtl.unexpected, selector);
 
     if (message && status != MPI_STATUS_IGNORE)
-        tw_mtl_status_describe(status, message->tag, message->length);
+        tw_mtl_status_describe(status, message->entry.tag, message->length);
     if (message && handle) {
         tw_mtl_unexpected_remove(&tw_mtl.unexpected, message);
         handle->req_ptr = message;
-        handle->peer = tw_mtl_tag_source(message->tag);
+        handle->peer = tw_mtl_tag_source(message->entry.tag);
         handle->count = message->length;
     }
     tw_mtl_leave();

@@ -138,9 +138,9 @@ static ucs_status_t receive_register_and_post(struct tw_mtl_request *request,
 static void receive_message(struct tw_mtl_request *request, struct tw_mtl_message *message)
 {
     if (message->is_offer)
-        tw_mtl_receive_offer(request, message->tag, message->data);
+        tw_mtl_receive_offer(request, message->entry.tag, message->data);
     else
-        tw_mtl_receive_eager(request, message->tag, message->send_id, message->data,
+        tw_mtl_receive_eager(request, message->entry.tag, message->send_id, message->data,
                              message->length);
     tw_mtl_unexpected_recycle(&tw_mtl.unexpected, message);
 }

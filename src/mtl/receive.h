@@ -32,8 +32,8 @@ int tw_mtl_receive_post_plain(struct tw_mtl_request *request, ompi_communicator_
 /* Whether there is nothing to do but post it. */
 TW_INLINE bool tw_mtl_receive_is_plain(size_t length)
 {
-    return length <= TW_MTL_MAX_KEYLESS && ucs_list_is_empty(&tw_mtl.unexpected.messages) &&
-           !tw_mtl.held_count;
+    return length <= TW_MTL_MAX_KEYLESS && tw_unexpected_is_empty(&tw_mtl.unexpected.messages) &&
+           !tw_mtl.held.count;
 }
 
 int tw_mtl_irecv(mca_mtl_base_module_t *module, ompi_communicator_t *comm, int source, int tag,

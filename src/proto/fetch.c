@@ -160,7 +160,7 @@ TW_COLD static void postpone_or_give_up(struct tw_transport *transport,
     start->deadline = start->deadline ?: now + MEMORY_PATIENCE;
     if (error->code == ENOMEM && now < start->deadline) {
         memcpy(receive->bounce, start, sizeof(*start));
-        ucs_list_add_tail(&transport->postponed, &receive->base.link);
+        ucs_list_add_tail(&transport->postponed, &receive->base.match.link);
         transport->has_deferred = true;
         return;
     }
@@ -221,7 +221,7 @@ TW_NOINLINE void tw_fetch_start(struct tw_transport *transport, struct tw_user_r
 static struct tw_user_receive *take_postponed(struct tw_transport *transport, struct start *start)
 {
     struct tw_user_receive *receive =
-        ucs_list_extract_head(&transport->postponed, struct tw_user_receive, base.link);
+        ucs_list_extract_head(&transport->postponed, struct tw_user_receive, base.match.link);
 
     memcpy(start, receive->bounce, sizeof(*start));
     return receive;

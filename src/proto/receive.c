@@ -42,7 +42,7 @@ TW_NOINLINE TW_FLATTEN static ucs_status_t check_and_post(struct tw_transport *t
     if ((count > 1 || !bounces) && tw_data_add_iov(&(struct tw_data){0}, sges, iov, count, 1,
                                                    transport->port->max_rma) != UCS_OK)
         return UCS_ERR_INVALID_PARAM;
-    if (transport->posted.count == TW_MAX_POSTED)
+    if (transport->posted.matcher.count == TW_MAX_POSTED)
         return UCS_ERR_EXCEEDS_LIMIT;
     if (!tw_pool_reserve(&transport->receives) || !tw_posted_reserve(&transport->posted))
         return UCS_ERR_NO_RESOURCE;
@@ -82,7 +82,7 @@ ucs_status_t tw_receive_cancel(struct tw_transport *transport, uct_tag_context_t
         receive->context = NULL;
     /* The caller still uses the receive after this call, so the callback waits for progress. */
     if (tw_posted_cancel(&transport->posted, &receive->base)) {
-        ucs_list_add_tail(&transport->cancelled, &receive->base.link);
+        ucs_list_add_tail(&transport->cancelled, &receive->base.match.link);
         transport->has_deferred = true;
     } else if (force) {
         disown(transport, receive);
@@ -139,8 +139,8 @@ unsigned tw_receives_report_cancelled(struct tw_transport *transport)
     unsigned count = 0;
 
     for (; !ucs_list_is_empty(&transport->cancelled); count++)
-        tw_transport_removed(transport,
-                             ucs_list_extract_head(&transport->cancelled, struct tw_receive, link));
+        tw_transport_removed(
+            transport, ucs_list_extract_head(&transport->cancelled, struct tw_receive, match.link));
     return count;
 }
 
@@ -266,8 +266,8 @@ void tw_transport_prefetch(struct tw_receive *const *receives, unsigned count)
         for (int line = -2; line <= 0; line++)
             __builtin_prefetch((const void *)((uintptr_t)receive->context + line * TW_CACHE_LINE),
                                1);
-        __builtin_prefetch(receive->base.link.prev, 1);
-        __builtin_prefetch(receive->base.link.next, 1);
+        __builtin_prefetch(receive->base.match.link.prev, 1);
+        __builtin_prefetch(receive->base.match.link.next, 1);
         __builtin_prefetch(receive->bounce);
     }
 }
