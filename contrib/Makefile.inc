@@ -4,7 +4,7 @@ EXTRA_DIST += contrib/build.sh contrib/install-deps contrib/quickstart contrib/r
 	contrib/plot-bench contrib/debian contrib/modulefile.in
 
 examplesdir = $(docdir)/examples
-dist_examples_DATA = contrib/examples/ring.c contrib/examples/ucp_tag.c
+dist_examples_DATA = contrib/examples/ring.c contrib/examples/task_farm.c contrib/examples/ucp_tag.c
 
 modulefiledir = $(datadir)/modulefiles/tagwire
 modulefile_DATA = modulefiles/$(VERSION)

@@ -1,3 +1,8 @@
 CLI_TESTS = test/cli/bench.tap test/cli/command.tap test/cli/configure.tap test/cli/mpirun.tap
 TESTS += $(CLI_TESTS)
 EXTRA_DIST += $(CLI_TESTS) test/cli/sessions.c test/cli/window_components.c
+
+check_PROGRAMS += test/cli/bench_statistics
+TESTS += test/cli/bench_statistics
+test_cli_bench_statistics_SOURCES = test/cli/bench_statistics.c src/cli/bench/statistics.c
+test_cli_bench_statistics_LDADD = $(CMOCKA_LIBS)

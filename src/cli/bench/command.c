@@ -1,58 +1,57 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* `tagwire bench`: the rounds, in which the transports take turns. */
+/* `tagwire bench`: the counters, and then the rounds, in which the columns take turns. */
+#include "cli/bench/app.h"
 #include "cli/bench/launch.h"
 #include "cli/bench/report.h"
 #include "cli/cli.h"
 
 #include <stdlib.h>
-#include <unistd.h>
+#include <string.h>
 
-static bool point_is_for(const struct tw_bench_point *point,
-                         const struct tw_bench_transport *transport)
+static bool needs_counters(const struct tw_bench_plan *plan, const struct tw_bench_column *column,
+                           const struct tw_bench_row *row)
 {
-    return point->workload->below_mpi == tw_bench_transport_is_below_mpi(transport);
+    if (!column->device || !strcmp(column->device, "none") ||
+        !(row->workload->program & column->programs))
+        return false;
+    /* A column's first row is always counted: that proves that Tagwire runs, and on what. */
+    if (!column->found_device[0] || plan->options.counting == TW_BENCH_COUNT_ALL)
+        return true;
+    return plan->options.counting == TW_BENCH_COUNT_SOME &&
+           row->workload->traits & TW_BENCH_COUNTED && !row->is_drawn;
 }
 
-/* A terminal gets one line that changes. The cursor stays at its start, for any message. */
-static void progress_show(const char *stage, size_t step, size_t steps, const char *name)
+static void table_fill(const struct tw_bench_plan *plan)
 {
-    fprintf(stderr, isatty(STDERR_FILENO) ? "%s %zu of %zu: %s\033[K\r" : "%s %zu of %zu: %s\n",
-            stage, step + 1, steps, name);
+    for (size_t row = 0; row < plan->row_count; row++) {
+        for (size_t i = 0; i < plan->column_count; i++) {
+            if (!needs_counters(plan, &plan->columns[i], &plan->rows[row]))
+                continue;
+            tw_bench_progress_show("counters of row", row, plan->row_count, plan->columns[i].name);
+            tw_bench_launch_counted(plan, &plan->columns[i], row);
+        }
+    }
+    for (size_t round = 0; round < (size_t)plan->options.rounds; round++) {
+        for (size_t turn = 0; turn < plan->column_count; turn++)
+            tw_bench_launch_timed(plan, &plan->columns[tw_bench_plan_turn(plan, round, turn)],
+                                  round);
+    }
+    tw_bench_progress_show(NULL, 0, 0, NULL);
 }
 
-/* Points that need the same number of ranks share a job. */
-static void transport_time(const struct tw_bench_plan *plan, struct tw_bench_transport *transport,
-                           size_t round)
+static int workloads_run(const struct tw_bench_plan *plan)
 {
-    size_t points[plan->point_count + 1];
-    size_t count = 0;
+    const char *csv_path = plan->options.csv_path;
+    FILE *csv = csv_path ? fopen(csv_path, "we") : stdout;
 
-    for (size_t i = 0; i < plan->point_count; i++) {
-        const struct tw_bench_point *point = &plan->points[i];
-
-        if (point_is_for(point, transport) && !transport->cells[i].too_slow_to_repeat)
-            points[count++] = i;
-    }
-    if (count)
-        progress_show("round", round, plan->rounds, transport->name);
-    for (size_t first = 0, end = 0; first < count; first = end) {
-        while (end < count && tw_bench_point_ranks(&plan->points[points[end]]) ==
-                                  tw_bench_point_ranks(&plan->points[points[first]]))
-            end++;
-        tw_bench_launch_timed(plan, transport, points + first, end - first);
-    }
-}
-
-/* Counters come out when a job ends, so each point gets a job of its own, which is not timed. */
-static void point_count(const struct tw_bench_plan *plan, size_t point)
-{
-    progress_show("counters", point, plan->point_count, plan->points[point].workload->name);
-    for (size_t i = 0; i < plan->transport_count; i++) {
-        struct tw_bench_transport *transport = &plan->transports[i];
-
-        if (transport->device && point_is_for(&plan->points[point], transport))
-            tw_bench_launch_counted(plan, transport, point);
-    }
+    if (!csv)
+        tw_cli_fail(EXIT_FAILURE, "cannot write %s: %m", csv_path);
+    table_fill(plan);
+    if (plan->options.csv)
+        tw_bench_report_csv(plan, csv);
+    if (csv_path || !plan->options.csv)
+        tw_bench_report_tables(plan, stdout);
+    return EXIT_SUCCESS;
 }
 
 int tw_bench_main(int argc, char **argv)
@@ -60,23 +59,11 @@ int tw_bench_main(int argc, char **argv)
     struct tw_bench_plan plan;
 
     tw_bench_plan_parse(&plan, argc, argv);
-    /* The counters come first: they prove that Tagwire runs, before the long part. */
-    for (size_t point = 0; point < plan.point_count; point++)
-        point_count(&plan, point);
-    /* Each round starts with another transport, so that none is always first or last. */
-    for (size_t round = 0; round < (size_t)plan.rounds; round++) {
-        for (size_t turn = 0; turn < plan.transport_count; turn++)
-            transport_time(&plan, &plan.transports[(round + turn) % plan.transport_count], round);
-    }
-    if (isatty(STDERR_FILENO))
-        fputs("\033[K", stderr);
 
-    if (plan.table)
-        tw_bench_report_tables(&plan, plan.table);
-    if (plan.csv)
-        tw_bench_report_csv(&plan, plan.csv);
+    const int status = plan.options.app ? tw_bench_app_run(&plan) : workloads_run(&plan);
+
     tw_bench_plan_cleanup(&plan);
     if (fflush(NULL))
         tw_cli_fail(EXIT_FAILURE, "cannot write the results: %m");
-    return EXIT_SUCCESS;
+    return status;
 }

@@ -1,176 +1,191 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Runs one job of the benchmark, and files what it prints. */
-#include "config.h"
-
+/* Runs the jobs of the benchmark, and files what they print in the plan. */
 #include "cli/bench/launch.h"
 
-#include "cli/bench/sample.h"
 #include "cli/cli.h"
 #include "cli/paths.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#define JOB_SECONDS   "1800"
 #define COUNTERS_LINE "tagwire: device="
-#define NOTICE_LINE   "tagwire: running "
 
 /* What `tagwire env` may have left in the user's shell. */
 #define WITHOUT_TAGWIRE                                                                            \
-    "-u LD_PRELOAD -u UCX_RNDV_PERF_DIFF -u OMPI_MCA_mtl "                                         \
-    "-u OMPI_MCA_orte_fork_agent -u PRTE_MCA_odls_base_exec_agent"
+    " -u LD_PRELOAD -u UCX_RNDV_PERF_DIFF -u OMPI_MCA_pml -u OMPI_MCA_mtl"                         \
+    " -u OMPI_MCA_pml_ob1_priority -u OMPI_MCA_pml_ucx_tls"                                        \
+    " -u OMPI_MCA_orte_fork_agent -u PRTE_MCA_odls_base_exec_agent"
 
-struct job {
+struct launch {
     const struct tw_bench_plan *plan;
-    struct tw_bench_transport *transport;
-    const size_t *points;
+    struct tw_bench_column *column;
+    const size_t *rows; /* indexes of the plan's; they can share a job */
     size_t count;
     bool counted;
-    size_t results;
-    size_t counter_lines;
 };
 
-static void word_print(FILE *command, const char *word)
+static int row_ranks(const struct tw_bench_row *row)
 {
-    fputc(' ', command);
-    tw_cli_print_quoted(command, word);
+    return row->workload->axis == TW_BENCH_SENDERS ? row->value + 1 : 2;
 }
 
-static void settings_print(FILE *command, const char *settings)
+static bool row_is_threaded(const struct tw_bench_row *row)
 {
-    char *words = tw_cli_format("%s", settings);
+    return row->workload->traits & TW_BENCH_THREADED;
+}
 
-    for (char *rest = words, *word; (word = strsep(&rest, " "));) {
-        if (*word && (*word == '-' || !strchr(word + 1, '=')))
-            tw_cli_fail(TW_EXIT_USAGE, "bad value '%s' for --also; it takes NAME=VALUE", word);
-        if (*word)
-            word_print(command, word);
+static bool rows_share_job(const struct tw_bench_row *a, const struct tw_bench_row *b)
+{
+    return a->workload->program == b->workload->program && row_ranks(a) == row_ranks(b) &&
+           row_is_threaded(a) == row_is_threaded(b);
+}
+
+static void mpirun_add(struct tw_bench_job *job, const struct launch *launch)
+{
+    const struct tw_bench_plan *plan = launch->plan;
+    const struct tw_bench_row *row = &plan->rows[*launch->rows];
+    const char *program = tw_bench_stack_program(&plan->stack);
+    const bool binds = row_ranks(row) == 2 && !row_is_threaded(row);
+
+    tw_bench_job_add(job, plan->stack.mpirun);
+    fprintf(job->command, " -n %d", row_ranks(row));
+    if (!plan->stack.is_mpich) {
+        fputs(" --allow-run-as-root", job->command);
+        if (!launch->column->device && strstr(launch->column->settings, "UCX_TLS="))
+            fputs(" -x UCX_TLS", job->command);
+        if (!*plan->options.tail)
+            fprintf(job->command, " --oversubscribe --bind-to %s",
+                    binds ? "core:overload-allowed" : "none");
+    } else if (!*plan->options.tail && binds) {
+        fputs(" -bind-to core", job->command);
     }
-    free(words);
+    for (char **option = plan->options.tail; *option; option++)
+        tw_bench_job_add(job, *option);
+    tw_bench_job_add(job, program);
 }
 
-static void mpirun_print(FILE *command, const struct job *job)
+static void job_build(struct tw_bench_job *job, const struct launch *launch)
 {
-#ifdef TW_MPIRUN
-    const int ranks = tw_bench_point_ranks(&job->plan->points[job->points[0]]);
-    char *program = tw_paths_program("tagwire-bench-mpi");
+    const struct tw_bench_plan *plan = launch->plan;
+    const enum tw_bench_program program = plan->rows[*launch->rows].workload->program;
 
-    word_print(command, TW_MPIRUN);
-    fprintf(command, " --allow-run-as-root --timeout " JOB_SECONDS " -n %d", ranks);
-    if (!job->transport->device && strstr(job->transport->settings, "UCX_TLS="))
-        fputs(" -x UCX_TLS", command);
-    if (!*job->plan->mpirun_options)
-        fprintf(command, " --oversubscribe%s",
-                ranks == 2 ? " --bind-to core:overload-allowed" : "");
-    for (char **option = job->plan->mpirun_options; *option; option++)
-        word_print(command, *option);
-    word_print(command, program);
-    free(program);
-#else
-    (void)command, (void)job;
-    tw_cli_fail(EXIT_FAILURE, "this build found no Open MPI (Debian: libopenmpi-dev; elsewhere: "
-                              "--with-ompi=DIR), so only `tagwire bench list` can run");
-#endif
-}
+    tw_bench_job_open(job, launch->column->device ? "exec env" : "exec env" WITHOUT_TAGWIRE);
+    tw_bench_job_add(job, "MPIEXEC_TIMEOUT=1800");
+    /* On one host, Open MPI's other BTLs would only slow ob1's polling and every job's start. */
+    if (!*plan->options.tail)
+        tw_bench_job_add(job, "OMPI_MCA_btl=self,vader");
+    tw_bench_column_enter(launch->column, job, launch->counted);
+    if (program == TW_BENCH_MPI) {
+        mpirun_add(job, launch);
+    } else if (program == TW_BENCH_UCP) {
+        char *path = tw_paths_program("tagwire-bench-ucp");
 
-static char *command_build(const struct job *job)
-{
-    const struct tw_bench_transport *transport = job->transport;
-    char *text;
-    size_t size;
-    FILE *command = open_memstream(&text, &size);
-
-    if (!command)
-        tw_cli_fail(EXIT_FAILURE, "out of memory");
-    /* On one host, other BTLs would only slow ob1's polling and every job's start. */
-    fprintf(command, "exec env %s%s", transport->device ? "" : WITHOUT_TAGWIRE,
-            *job->plan->mpirun_options ? "" : " OMPI_MCA_btl=self,vader");
-    settings_print(command, transport->settings);
-    if (transport->device) {
-        word_print(command, tw_paths_command());
-        fprintf(command, " run%s --device", job->counted ? " --stats" : "");
-        word_print(command, transport->device);
-        fputs(" --via", command);
-        word_print(command, transport->via ?: "ucx");
-    }
-    if (tw_bench_transport_is_below_mpi(transport)) {
-        word_print(command, tw_paths_command());
-        fputs(" bench-list", command);
+        tw_bench_job_add(job, path);
+        free(path);
     } else {
-        mpirun_print(command, job);
+        tw_bench_job_add(job, tw_paths_command());
+        tw_bench_job_add(job, "bench-list");
     }
-    if (job->counted)
-        fputs(" " TW_BENCH_ONCE, command);
-    for (size_t i = 0; i < job->count; i++) {
-        const struct tw_bench_point *point = &job->plan->points[job->points[i]];
+    if (launch->counted)
+        tw_bench_job_add(job, TW_BENCH_ONCE);
+    for (size_t i = 0; i < launch->count; i++) {
+        const struct tw_bench_row *row = &plan->rows[launch->rows[i]];
 
-        fprintf(command, " %s:%d", point->workload->name, point->value);
+        fprintf(job->command, " %s:%d", row->workload->name, row->value);
     }
-    fputs(" 2>&1 </dev/null", command);
-    fclose(command);
-    return text;
 }
 
-static void counters_add(struct tw_bench_cell *cell, const char *line)
+static void counters_file(struct tw_bench_column *column, size_t row, const char *line)
 {
-    sscanf(line, COUNTERS_LINE "%31s", cell->device);
+    struct tw_bench_cell *cell = &column->cells[row];
+
+    if (tw_cli_starts_with(line, COUNTERS_LINE "none"))
+        return;
+    sscanf(line, COUNTERS_LINE "%31s", column->found_device);
     for (size_t i = 0; i < TW_BENCH_COUNTERS; i++)
         cell->counters[i] += tw_cli_sum_counter(tw_bench_counter_names[i], line);
+    cell->is_counted = true;
 }
 
-static void line_file(struct job *job, const char *line)
+static void samples_file(struct tw_bench_cell *cell, const char *text)
 {
-    double nanoseconds, seconds;
+    struct tw_bench_round *round = &cell->rounds[cell->round_count++];
 
-    if (tw_cli_starts_with(line, NOTICE_LINE)) {
-        fputs(line, stderr);
-        tw_cli_fail(EXIT_FAILURE, "the job over %s took another route", job->transport->name);
-    }
-    if (tw_cli_starts_with(line, COUNTERS_LINE)) {
-        if (job->counted)
-            counters_add(&job->transport->cells[job->points[0]], line);
-        job->counter_lines++;
-    } else if (job->results < job->count &&
-               sscanf(line, TW_BENCH_RESULT, &nanoseconds, &seconds) == 2) {
-        struct tw_bench_cell *cell = &job->transport->cells[job->points[job->results++]];
+    cell->too_slow_to_repeat = tw_cli_starts_with(text, TW_BENCH_SLOW);
+    text += cell->too_slow_to_repeat ? strlen(TW_BENCH_SLOW) : 0;
+    for (int used; round->count < TW_BENCH_SAMPLES; round->count++, text += used) {
+        struct tw_bench_sample *sample = &round->samples[round->count];
 
-        if (job->counted)
-            return;
-        cell->nanoseconds[cell->rounds++] = nanoseconds;
-        cell->too_slow_to_repeat = seconds >= TW_BENCH_SLOW_SECONDS;
-    } else {
-        fputs(line, stderr);
+        if (sscanf(text, "%lf %lf %lf%n", &sample->nanoseconds, &sample->crossing_before,
+                   &sample->crossing_after, &used) != 3)
+            break;
     }
 }
 
-static void job_run(struct job *job)
+static void launch_run(const struct launch *launch)
 {
-    char *command = command_build(job);
-    FILE *output = popen(command, "re");
-    char *line = NULL;
-    size_t size = 0;
+    struct tw_bench_column *column = launch->column;
+    struct tw_bench_job job;
+    size_t results = 0;
+    bool strayed = false;
 
-    if (!output)
-        tw_cli_fail(EXIT_FAILURE, "cannot start a shell: %m");
-    while (getline(&line, &size, output) >= 0)
-        line_file(job, line);
-    if (pclose(output) != 0 || job->results < job->count)
-        tw_cli_fail(EXIT_FAILURE, "the job over %s failed after %zu of its %zu measurements",
-                    job->transport->name, job->results, job->count);
-    if (job->counted && !job->counter_lines)
-        tw_cli_fail(EXIT_FAILURE, "the job over %s did not use Tagwire", job->transport->name);
-    free(line);
-    free(command);
+    job_build(&job, launch);
+    while (tw_bench_job_read(&job)) {
+        if (tw_cli_starts_with(job.line, COUNTERS_LINE)) {
+            if (launch->counted)
+                counters_file(column, *launch->rows, job.line);
+        } else if (results < launch->count && tw_cli_starts_with(job.line, TW_BENCH_RESULT)) {
+            if (!launch->counted)
+                samples_file(&column->cells[launch->rows[results]],
+                             job.line + strlen(TW_BENCH_RESULT));
+            results++;
+        } else if (tw_cli_starts_with(job.line, TW_BENCH_NOTICE)) {
+            fputs(job.line, stderr);
+            strayed = true;
+        } else if (!launch->counted) { /* that would show the summary of --stats for every row */
+            fputs(job.line, stderr);
+        }
+    }
+
+    const int status =
+        tw_bench_job_close(&job, launch->counted ? TW_BENCH_SHOW_FAILURE : TW_BENCH_QUIET);
+
+    if (results < launch->count) {
+        const struct tw_bench_row *row = &launch->plan->rows[launch->rows[results]];
+
+        tw_cli_fail(EXIT_FAILURE, "the job over %s failed before it had measured %s:%d",
+                    column->name, row->workload->name, row->value);
+    }
+    if (status)
+        tw_cli_fail(EXIT_FAILURE, "the job over %s ended with status %d", column->name, status);
+    if (strayed)
+        tw_cli_fail(EXIT_FAILURE, "the job over %s took another route", column->name);
 }
 
-void tw_bench_launch_timed(const struct tw_bench_plan *plan, struct tw_bench_transport *transport,
-                           const size_t *points, size_t count)
+void tw_bench_launch_timed(const struct tw_bench_plan *plan, struct tw_bench_column *column,
+                           size_t round)
 {
-    job_run(&(struct job){plan, transport, points, count, .counted = false});
+    size_t rows[plan->row_count + 1];
+    size_t count = 0;
+
+    for (size_t i = 0; i < plan->row_count; i++) {
+        if (plan->rows[i].workload->program & column->programs &&
+            !column->cells[i].too_slow_to_repeat)
+            rows[count++] = i;
+    }
+    if (count)
+        tw_bench_progress_show("round", round, plan->options.rounds, column->name);
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && rows_share_job(&plan->rows[rows[first]], &plan->rows[rows[end]]))
+            end++;
+        launch_run(&(struct launch){plan, column, rows + first, end - first, .counted = false});
+    }
 }
 
-void tw_bench_launch_counted(const struct tw_bench_plan *plan, struct tw_bench_transport *transport,
-                             size_t point)
+void tw_bench_launch_counted(const struct tw_bench_plan *plan, struct tw_bench_column *column,
+                             size_t row)
 {
-    job_run(&(struct job){plan, transport, &point, 1, .counted = true});
+    launch_run(&(struct launch){plan, column, &row, 1, .counted = true});
+    if (!column->cells[row].is_counted)
+        tw_cli_fail(EXIT_FAILURE, "the job over %s did not use Tagwire", column->name);
 }

@@ -1,11 +1,13 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Runs one job of the benchmark, and files what it prints. */
+/* Runs the jobs of the benchmark, and files what they print in the plan. Exits if one fails. */
 #pragma once
 
 #include "cli/bench/plan.h"
 
-/* POINTS index the plan's, and need the same number of ranks. Both exit if the job fails. */
-void tw_bench_launch_timed(const struct tw_bench_plan *plan, struct tw_bench_transport *transport,
-                           const size_t *points, size_t count);
-void tw_bench_launch_counted(const struct tw_bench_plan *plan, struct tw_bench_transport *transport,
-                             size_t point);
+/* One round of every row that the column has. */
+void tw_bench_launch_timed(const struct tw_bench_plan *plan, struct tw_bench_column *column,
+                           size_t round);
+
+/* Counters come out when a job ends, so the row gets a job of its own, which is not timed. */
+void tw_bench_launch_counted(const struct tw_bench_plan *plan, struct tw_bench_column *column,
+                             size_t row);

@@ -2,7 +2,7 @@
 /* `tagwire bench-list`: the operations on the tag list, timed at the uct_iface in one process. */
 #include "base/clock.h"
 #include "base/compiler.h"
-#include "cli/bench/sample.h"
+#include "cli/bench/measure.h"
 #include "cli/cli.h"
 #include "cli/transport.h"
 
@@ -10,9 +10,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define OPERATIONS_PER_SAMPLE 4096
-#define UNPOSTED_TAG          UINT64_MAX
-#define WAIT_SECONDS          10
+#define COUNTED_OPERATIONS 4096
+#define UNPOSTED_TAG       UINT64_MAX
+#define WAIT_SECONDS       10
 
 struct receive {
     uct_tag_context_t context;
@@ -24,7 +24,8 @@ static struct {
     uct_ep_h self;
     struct receive *receives;
     int depth;
-    int awaited; /* cancellations and messages */
+    void (*timed)(void); /* the phase that the row is about */
+    int awaited;         /* cancellations and messages */
 } list;
 
 static void on_consumed(uct_tag_context_t *context TW_UNUSED)
@@ -52,8 +53,8 @@ static ucs_status_t on_unexpected(void *argument TW_UNUSED, void *data, size_t l
     return UCS_OK;
 }
 
-/* Until nothing is awaited and the iface is idle, so that completions are part of the time. */
-static void list_settle(void)
+/* Waits until nothing is awaited and the iface is idle, so that completions are timed too. */
+static void list_drain(void)
 {
     uint64_t deadline = 0;
 
@@ -82,7 +83,7 @@ static void list_add(void)
 {
     for (int i = 0; i < list.depth; i++)
         receive_post(i);
-    list_settle();
+    list_drain();
 }
 
 /* A SYNC cannot be asked for. It follows an unexpected message that may have crossed an ADD. */
@@ -96,7 +97,7 @@ static void list_sync(void)
             status =
                 uct_ep_tag_eager_short(list.self, UNPOSTED_TAG, &list.depth, sizeof(list.depth));
             list.awaited += status == UCS_OK;
-            list_settle();
+            list_drain();
         } while (status == UCS_ERR_NO_RESOURCE);
         tw_cli_require_status(status, "send a message");
     }
@@ -109,48 +110,41 @@ static void list_del(void)
         tw_cli_require_status(
             uct_iface_tag_recv_cancel(list.transport.iface, &list.receives[i].context, false),
             "cancel a receive");
-    list_settle();
+    list_drain();
 }
 
-/* Fills and empties the list, and returns the nanoseconds for each operation of the phase TIMED. */
-static double sample_take(void (*timed)(void))
+/* Each iteration fills the list and empties it. */
+static double sample_take(int iterations, bool thorough TW_UNUSED)
 {
-    void (*const phases[])(void) = {timed == list_sync ? list_sync : list_add, list_del};
+    void (*const phases[])(void) = {list.timed == list_sync ? list_sync : list_add, list_del};
     uint64_t elapsed = 0;
-    int operations = 0;
 
-    for (; operations < OPERATIONS_PER_SAMPLE; operations += list.depth) {
+    for (int iteration = 0; iteration < iterations; iteration++) {
         for (size_t i = 0; i < TW_COUNT(phases); i++) {
             const uint64_t start = tw_now();
 
             phases[i]();
-            if (phases[i] == timed)
+            if (phases[i] == list.timed)
                 elapsed += tw_now() - start;
         }
     }
-    return (double)elapsed / operations;
+    return (double)elapsed / iterations / list.depth;
 }
 
-static void point_measure(const char *point, bool once)
+static void row_measure(const char *row, bool once)
 {
-    const int count = once ? 1 : TW_BENCH_SAMPLES;
-    double samples[TW_BENCH_SAMPLES];
     char name[64];
 
-    if (sscanf(point, TW_BENCH_POINT, name, &list.depth) != 2 || list.depth < 1)
+    if (sscanf(row, TW_BENCH_ROW, name, &list.depth) != 2 || list.depth < 1)
         tw_cli_fail(TW_EXIT_USAGE, "`tagwire bench-list` is for `tagwire bench` to launch");
     list.receives = calloc(list.depth, sizeof(*list.receives));
     tw_cli_require_memory(list.receives);
-
-    void (*timed)(void) = !strcmp(name, "list-add")   ? list_add
-                          : !strcmp(name, "list-del") ? list_del
-                                                      : list_sync;
-
-    if (!once)
-        sample_take(timed);
-    for (int i = 0; i < count; i++)
-        samples[i] = sample_take(timed);
-    printf(TW_BENCH_RESULT, tw_bench_quantile(samples, count, 0.5), 0.0);
+    list.timed = !strcmp(name, "list-add")   ? list_add
+                 : !strcmp(name, "list-del") ? list_del
+                                             : list_sync;
+    tw_bench_measure(&(struct tw_bench_meter){
+        sample_take, .leads = true,
+        .fixed_iterations = once ? (COUNTED_OPERATIONS + list.depth - 1) / list.depth : 0});
     free(list.receives);
 }
 
@@ -185,7 +179,7 @@ int tw_bench_list_main(int argc, char **argv)
                                                 .eager_cb = on_unexpected});
     self_connect();
     for (int i = 1 + once; i < argc; i++)
-        point_measure(argv[i], once);
+        row_measure(argv[i], once);
     uct_ep_destroy(list.self);
     tw_cli_transport_close(&list.transport);
     return EXIT_SUCCESS;

@@ -1,169 +1,229 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The MPI program of `tagwire bench`. Payloads are written and checked outside the timed part. */
-#include "cli/bench/mpi_run.h"
-#include "cli/bench/sample.h"
+/* The MPI program of `tagwire bench`. It uses only standard MPI, so that any mpicc can build it. */
+#include "base/clock.h"
+#include "cli/bench/measure.h"
+#include "cli/bench/mpi_part.h"
 
+#include <fcntl.h>
+#include <pthread.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
-#define PAGE_SIZE     4096
-#define POINT_SECONDS 0.2 /* no further sample of a point starts after this */
+#define SMALL_LENGTH 8
+#define BATCH_SLOTS  64
+#define BATCH_BYTES  (8 << 20) /* large messages get fewer slots, but at least two */
+#define THREADS      2
 
-static _Noreturn void fail(const char *point, const char *cause)
+static struct tw_bench_part parts[THREADS];
+static int sample_iterations;
+
+void tw_bench_abort(const char *row, const char *cause)
 {
-    fprintf(stderr, "tagwire: %s: %s\n", point, cause);
-    MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
-    abort();
+    fprintf(stderr, "tagwire: %s: %s\n", row, cause);
+    exit(EXIT_FAILURE); /* the launcher ends the other ranks */
+}
+
+static const struct tw_bench_mpi_workload *row_parse(const char *row, int *value)
+{
+    const struct tw_bench_mpi_workload *tables[] = {tw_bench_pairs, tw_bench_queues, tw_bench_rma};
+    char name[64];
+
+    if (sscanf(row, TW_BENCH_ROW, name, value) != 2)
+        tw_bench_abort(row, "this program is for `tagwire bench` to launch");
+    for (size_t i = 0; i < sizeof(tables) / sizeof(*tables); i++) {
+        for (const struct tw_bench_mpi_workload *entry = tables[i]; entry->name; entry++) {
+            if (!strcmp(entry->name, name))
+                return entry;
+        }
+    }
+    tw_bench_abort(row, "no such workload");
 }
 
 static void *pages_allocate(size_t size)
 {
-    void *pages = aligned_alloc(PAGE_SIZE, (size / PAGE_SIZE + 1) * PAGE_SIZE);
+    void *pages = tw_bench_payload_allocate(size);
 
     if (!pages)
-        fail("bench", "out of memory");
+        tw_bench_abort("bench", "out of memory");
     return pages;
 }
 
-static void run_allocate(struct tw_run *run)
+static void part_shape(struct tw_bench_part *part, int value)
 {
-    const size_t slots = (size_t)run->window * (run->rank == 0 ? run->senders : 1);
+    const enum tw_bench_shape shape = part->workload->shape;
+
+    part->length = shape == TW_BENCH_SINGLE || shape == TW_BENCH_BATCH ? value : SMALL_LENGTH;
+    if (shape == TW_BENCH_SINGLE)
+        part->slots = 1;
+    else if (shape == TW_BENCH_QUEUE)
+        part->slots = value;
+    else if (part->length <= BATCH_BYTES / BATCH_SLOTS)
+        part->slots = BATCH_SLOTS;
+    else
+        part->slots = part->length <= BATCH_BYTES / 2 ? BATCH_BYTES / part->length : 2;
+}
+
+static void part_open(struct tw_bench_part *part, int value)
+{
     unsigned short random[3] = {1, 2, 3}; /* every transport gets the same order */
 
-    run->out = pages_allocate((size_t)run->window * run->length);
-    run->in = pages_allocate(slots * run->length);
-    run->requests = pages_allocate(slots * sizeof(MPI_Request));
-    run->shuffled = pages_allocate(run->window * sizeof(int));
-    for (int i = 0; i < run->window; i++) {
+    MPI_Comm_rank(MPI_COMM_WORLD, &part->rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &part->senders);
+    part->senders--;
+    part->peer = !part->rank;
+    part_shape(part, value);
+
+    const size_t senders = part->rank == 0 ? part->senders : 1;
+    const size_t size = (size_t)part->slots * part->length * (part->workload->has_gaps ? 2 : 1);
+
+    part->out = pages_allocate(size + TW_BENCH_PAGE); /* some workloads round the length up */
+    part->in = pages_allocate(size * senders + TW_BENCH_PAGE);
+    part->requests = pages_allocate((part->slots * senders + 1) * sizeof(MPI_Request));
+    part->shuffled = pages_allocate(part->slots * sizeof(int));
+    for (int i = 0; i < part->slots; i++) {
         const long other = nrand48(random) % (i + 1);
 
-        run->shuffled[i] = i;
-        run->shuffled[i] = run->shuffled[other];
-        run->shuffled[other] = i;
+        part->shuffled[i] = i;
+        part->shuffled[i] = part->shuffled[other];
+        part->shuffled[other] = i;
     }
+    if (part->workload->open)
+        part->workload->open(part);
 }
 
-static void run_free(struct tw_run *run)
+static void part_close(struct tw_bench_part *part)
 {
-    free(run->shuffled);
-    free(run->requests);
-    free(run->in);
-    free(run->out);
+    if (part->workload->close)
+        part->workload->close(part);
+    free(part->shuffled);
+    free(part->requests);
+    free(part->in);
+    free(part->out);
 }
 
-/* No two words are alike, between senders, samples or slots. */
-static uint64_t payload_word(int sender, int sample, size_t offset)
+static void *part_repeat(void *argument)
 {
-    const uint64_t word =
-        ((uint64_t)sender << 44 | (uint64_t)(sample + 1) << 40 | offset) * 0x9e3779b97f4a7c15;
+    struct tw_bench_part *part = argument;
 
-    return word ^ word >> 32 ^ word >> 48;
-}
-
-static void payload_write(uint8_t *bytes, size_t size, int sender, int sample)
-{
-    for (size_t at = 0; at < size; at += sizeof(uint64_t)) {
-        const uint64_t word = payload_word(sender, sample, at);
-
-        memcpy(bytes + at, &word, sizeof(word)); /* pages_allocate leaves room past the end */
+    for (int i = 0; i < sample_iterations; i++) {
+        part->iteration++;
+        part->workload->iterate(part);
     }
+    return NULL;
 }
 
-static bool payload_is_intact(const uint8_t *bytes, size_t size, int sender, int sample)
+static int thread_count(void)
 {
-    size_t at = 0;
+    return parts->workload->threaded ? THREADS : 1;
+}
 
-    for (; at + sizeof(uint64_t) <= size; at += sizeof(uint64_t)) {
-        const uint64_t word = payload_word(sender, sample, at);
+static int iteration_messages(void)
+{
+    return parts->workload->messages * parts->slots * parts->senders * thread_count();
+}
 
-        if (memcmp(bytes + at, &word, sizeof(word)) != 0)
-            return false;
+static double sample_take(int iterations, bool thorough)
+{
+    const int count = thread_count();
+    pthread_t threads[THREADS];
+
+    sample_iterations = iterations;
+    for (int i = 0; i < count; i++) {
+        parts[i].thorough = thorough;
+        parts[i].untimed = 0;
     }
-    return memcmp(bytes + at, &(uint64_t){payload_word(sender, sample, at)}, size - at) == 0;
-}
 
-static double sample_take(const struct tw_mpi_workload *workload, const struct tw_run *run,
-                          int sample)
-{
-    const size_t size = (size_t)run->window * run->length;
-    bool intact = true;
+    const uint64_t start = tw_now();
 
-    if (run->rank > 0 || workload->both_ways)
-        payload_write(run->out, size, run->rank, sample);
-    MPI_Barrier(MPI_COMM_WORLD);
-
-    const double seconds = workload->sample(run);
-
-    for (int i = 0; run->rank == 0 && i < run->senders; i++)
-        intact &= payload_is_intact(run->in + i * size, size, i + 1, sample);
-    if (run->rank > 0 && workload->both_ways)
-        intact &= payload_is_intact(run->in, size, 0, sample);
-    if (!intact)
-        fail(workload->name, "a message arrived damaged, or in the wrong receive");
-    return seconds;
-}
-
-/* By rank 0's clock, so that all ranks decide alike. */
-static double seconds_since(double start)
-{
-    double seconds = MPI_Wtime() - start;
-
-    MPI_Bcast(&seconds, 1, MPI_DOUBLE, 0, MPI_COMM_WORLD);
-    return seconds;
-}
-
-static void run_measure(const struct tw_mpi_workload *workload, const struct tw_run *run, bool once)
-{
-    double start = MPI_Wtime();
-    double samples[TW_BENCH_SAMPLES] = {sample_take(workload, run, TW_BENCH_SAMPLES)};
-    double duration = seconds_since(start);
-    int count = 0;
-
-    if (!once && duration < TW_BENCH_SLOW_SECONDS) {
-        start = MPI_Wtime();
-        do {
-            samples[count] = sample_take(workload, run, count);
-            duration = seconds_since(start);
-        } while (++count < TW_BENCH_SAMPLES && duration < POINT_SECONDS);
-        duration /= count;
+    for (int i = 1; i < count; i++) {
+        if (pthread_create(&threads[i], NULL, part_repeat, &parts[i]))
+            tw_bench_abort(parts->workload->name, "cannot start a thread");
     }
-    if (run->rank == 0)
-        printf(TW_BENCH_RESULT, tw_bench_quantile(samples, count ?: 1, 0.5) * 1e9, duration);
+    part_repeat(parts);
+    for (int i = 1; i < count; i++)
+        pthread_join(threads[i], NULL);
+    return (double)(tw_now() - start - parts->untimed) / iterations / iteration_messages();
 }
 
-static void point_measure(const char *point, bool once)
+static uint64_t ranks_agree(uint64_t value)
 {
-    const struct tw_mpi_workload *workload = tw_mpi_workloads;
-    struct tw_run run = {0};
+    MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_UINT64_T, MPI_MAX, MPI_COMM_WORLD);
+    return value;
+}
+
+static void rank_progress(void)
+{
+    int found;
+
+    MPI_Iprobe(MPI_ANY_SOURCE, TW_BENCH_SIGNAL_TAG, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
+}
+
+/* NULL unless all ranks are on one host. It bypasses MPI, to be the same under every transport. */
+static struct tw_bench_lines *lines_share(int rank)
+{
+    struct tw_bench_lines *lines = MAP_FAILED;
     char name[64];
+    int file = -1;
+
+    snprintf(name, sizeof(name), "/tagwire-bench-%d-%llu", getpid(), (unsigned long long)tw_now());
+    if (rank == 0)
+        file = shm_open(name, O_RDWR | O_CREAT | O_EXCL, 0600);
+    MPI_Bcast(name, sizeof(name), MPI_CHAR, 0, MPI_COMM_WORLD);
+    if (rank != 0)
+        file = shm_open(name, O_RDWR, 0);
+    if (file >= 0) {
+        if (ftruncate(file, sizeof(*lines)) == 0)
+            lines = mmap(NULL, sizeof(*lines), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+        close(file);
+    }
+    if (ranks_agree(lines == MAP_FAILED))
+        lines = NULL;
+    if (rank == 0)
+        shm_unlink(name);
+    return lines;
+}
+
+static void row_measure(struct tw_bench_meter meter, const char *row, bool once)
+{
     int value;
+    const struct tw_bench_mpi_workload *workload = row_parse(row, &value);
 
-    if (sscanf(point, TW_BENCH_POINT, name, &value) != 2)
-        fail(point, "this program is for `tagwire bench` to launch");
-    while (workload->name && strcmp(workload->name, name) != 0)
-        workload++;
-    if (!workload->name)
-        fail(point, "no such workload");
-
-    MPI_Comm_rank(MPI_COMM_WORLD, &run.rank);
-    MPI_Comm_size(MPI_COMM_WORLD, &run.senders);
-    run.senders--;
-    run.any_source = workload->any_source;
-    workload->shape(&run, value);
-    run_allocate(&run);
-    run_measure(workload, &run, once);
-    run_free(&run);
+    for (int i = 0; i == 0 || i < thread_count(); i++) {
+        parts[i] = (struct tw_bench_part){workload, .tag = TW_BENCH_DATA_TAG + i};
+        part_open(&parts[i], value);
+    }
+    meter.shares_cores = workload->threaded || parts->senders > 1;
+    if (meter.shares_cores)
+        meter.lines = NULL;
+    if (once && (workload->computes || workload->threaded))
+        meter.fixed_iterations = 1;
+    else if (once)
+        meter.fixed_iterations = tw_bench_payload_iterations(parts->length, iteration_messages());
+    tw_bench_measure(&meter);
+    for (int i = 0; i < thread_count(); i++)
+        part_close(&parts[i]);
 }
 
 int main(int argc, char **argv)
 {
     const bool once = argc > 1 && strcmp(argv[1], TW_BENCH_ONCE) == 0;
+    int value, rank, level, needed = MPI_THREAD_SINGLE;
 
-    MPI_Init(&argc, &argv);
-    setvbuf(stdout, NULL, _IOLBF, 0);
+    for (int i = 1 + once; i < argc; i++) {
+        if (row_parse(argv[i], &value)->threaded)
+            needed = MPI_THREAD_MULTIPLE;
+    }
+    MPI_Init_thread(&argc, &argv, needed, &level);
+    if (level < needed)
+        tw_bench_abort("threads", "this MPI lacks MPI_THREAD_MULTIPLE");
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+
+    const struct tw_bench_meter meter = {sample_take, ranks_agree, rank_progress, lines_share(rank),
+                                         .leads = rank == 0};
+
     for (int i = 1 + once; i < argc; i++)
-        point_measure(argv[i], once);
+        row_measure(meter, argv[i], once);
     MPI_Finalize();
     return EXIT_SUCCESS;
 }

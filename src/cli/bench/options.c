@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The command line of `tagwire bench`, as typed. */
-#include "config.h"
-
 #include "cli/bench/options.h"
 
 #include "base/compiler.h"
@@ -9,6 +7,7 @@
 
 #include <argz.h>
 #include <getopt.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -16,43 +15,31 @@
 #define FULL_SIZES  "1,8,32,128,512,2k,4k,16k,64k,256k,1m,4m"
 #define FULL_DEPTHS "1,4,16,64,256,1k,4k,8k,16k,64k"
 
-#ifdef TW_MTL_MISSING
-#define DEFAULT_VIAS "ucx"
-#else
-#define DEFAULT_VIAS "ucx,mtl"
-#endif
-
-const struct tw_bench_workload tw_bench_workloads[] = {
-    {"latency", TW_BENCH_SIZE, false, "8,4k,64k,1m", "half of a round trip"},
-    {"stream", TW_BENCH_SIZE, false, "8,1m", "message rate and bandwidth, in windows of up to 64"},
-    {"overlap", TW_BENCH_SIZE, false, "1m", "a send, while the receiver computes for 5 ms"},
-    {"posted-exact", TW_BENCH_DEPTH, false, "16,8k", "receives first, then shuffled messages"},
-    {"posted-wildcard", TW_BENCH_DEPTH, false, "16,8k", "the same with MPI_ANY_SOURCE"},
-    {"unexpected-exact", TW_BENCH_DEPTH, false, "16,8k", "messages first, then shuffled receives"},
-    {"unexpected-wildcard", TW_BENCH_DEPTH, false, "16,8k", "the same with MPI_ANY_SOURCE"},
-    {"many-to-one", TW_BENCH_SENDERS, false, "3", "streams of 8 bytes to one receiver"},
-    {"list-add", TW_BENCH_DEPTH, true, "16,4k", "posting a receive to the uct_iface"},
-    {"list-del", TW_BENCH_DEPTH, true, "16,4k", "cancelling one"},
-    {"list-sync", TW_BENCH_DEPTH, true, "16,4k", "a post, an unexpected message and their SYNC"},
-    {0},
-};
-
 static const char usage[] =
-    "Usage: tagwire bench [OPTION]... [WORKLOAD]... [-- MPIRUN-OPTION...]\n"
-    "Measures tag matching over Tagwire and over Open MPI's stock transports, taking turns.\n"
+    "Usage: tagwire bench [OPTION]... [WORKLOAD[:LIST]]... [-- MPIRUN-OPTION...]\n"
+    "   or: tagwire bench --app [OPTION]... -- MPIRUN [ARGUMENT]...\n"
+    "Measures Tagwire and the stock transports in turns, on its workloads or on your own job.\n"
     "\n"
-    "  --sizes LIST    message sizes, as in 8,4k,1m\n"
+    "  --app           time the command after --, plain and by each route\n"
+    "  --rounds N      launches of each transport (default 5)\n"
+    "  --device LIST   Tagwire's devices (default: UCX_TAGWIRE_DEVICE, or auto and none)\n"
+    "  --via LIST      ucx, mtl (default: those that apply)\n"
+    "  --also 'NAME=VALUE...'\n"
+    "                  measure Tagwire with these variables set as well; may be repeated\n"
+    "  --help          print this text\n"
+    "\n"
+    "Without --app:\n"
+    "  --mpirun PATH   use this Open MPI or MPICH, and the mpicc beside it\n"
+    "  --stock LIST    ob1, ucx-sm, ucx-any, plain, or none (default: ob1,ucx-sm; MPICH: plain)\n"
+    "  --sizes LIST    message sizes, as in 8,4k,1m; 1k-1m draws one from each octave, and\n"
+    "                  1k-1m/3 from every third\n"
+    "  --seed N        for those draws (default 1)\n"
     "  --depths LIST   queue depths, up to 64k\n"
     "  --senders LIST  senders for many-to-one\n"
     "  --full          sweep sizes from 1 byte to 4 MiB, and depths from 1 to 65,536\n"
-    "  --rounds N      launches of each transport (default 5)\n"
-    "  --device LIST   Tagwire's devices (default: UCX_TAGWIRE_DEVICE, or auto)\n"
-    "  --via LIST      ucx, mtl (default: " DEFAULT_VIAS ")\n"
-    "  --stock LIST    ob1, ucx-sm (the default: both), ucx-any, or none\n"
-    "  --also 'NAME=VALUE...'\n"
-    "                  measure Tagwire with these variables set as well; may be repeated\n"
+    "  --counters, --no-counters\n"
+    "                  take the counters of every row, or of none (default: those marked *)\n"
     "  --csv[=FILE]    print CSV in place of the tables, or write it to FILE beside them\n"
-    "  --help          print this text\n"
     "\n"
     "Workloads (all by default; a part of a name, such as `wildcard`, selects several):\n";
 
@@ -60,7 +47,8 @@ static _Noreturn void help_exit(void)
 {
     fputs(usage, stdout);
     for (const struct tw_bench_workload *workload = tw_bench_workloads; workload->name; workload++)
-        printf("  %-21s%s\n", workload->name, workload->summary);
+        printf("%c %-28s%s\n", workload->traits & TW_BENCH_COUNTED ? '*' : ' ', workload->name,
+               workload->summary);
     exit(EXIT_SUCCESS);
 }
 
@@ -76,15 +64,15 @@ int tw_bench_number_parse(const char *text, const char *option, int low, int hig
     for (size_t i = 0; has_digits && i < TW_COUNT(units); i++) {
         const int shift = (int)(i / 3 * 10);
 
-        if (!strcasecmp(unit, units[i]) && number >= low && number <= high >> shift)
+        if (!strcasecmp(unit, units[i]) && number >= 0 && number <= high >> shift &&
+            number << shift >= low)
             return (int)(number << shift);
     }
     tw_cli_fail(TW_EXIT_USAGE, "bad value '%s' for --%s; it takes numbers from %d to %d", text,
                 option, low, high);
 }
 
-static void option_apply(struct tw_bench_options *options, struct tw_bench_plan *plan, int option,
-                         char **argv)
+static void option_apply(struct tw_bench_options *options, int option, char **argv)
 {
     switch (option) {
     case TW_BENCH_SIZE:
@@ -97,7 +85,10 @@ static void option_apply(struct tw_bench_options *options, struct tw_bench_plan 
         options->values[TW_BENCH_DEPTH] = options->values[TW_BENCH_DEPTH] ?: FULL_DEPTHS;
         break;
     case 'r':
-        plan->rounds = tw_bench_number_parse(optarg, "rounds", 1, TW_BENCH_MAX_ROUNDS);
+        options->rounds = tw_bench_number_parse(optarg, "rounds", 1, TW_BENCH_MAX_ROUNDS);
+        break;
+    case 'e':
+        options->seed = tw_bench_number_parse(optarg, "seed", 0, INT_MAX);
         break;
     case 'd':
         options->devices = optarg;
@@ -108,14 +99,22 @@ static void option_apply(struct tw_bench_options *options, struct tw_bench_plan 
     case 's':
         options->stocks = optarg;
         break;
+    case 'm':
+        options->mpirun = optarg;
+        break;
     case 'a':
-        if (argz_add(&options->variants, &options->variants_size, optarg))
-            tw_cli_fail(EXIT_FAILURE, "out of memory");
+        tw_cli_require_memory(!argz_add(&options->variants, &options->variants_size, optarg));
+        break;
+    case 'k':
+    case 'n':
+        options->counting = option == 'k' ? TW_BENCH_COUNT_ALL : TW_BENCH_COUNT_NONE;
+        break;
+    case 'p':
+        options->app = true;
         break;
     case 'c':
+        options->csv = true;
         options->csv_path = optarg;
-        plan->table = optarg ? stdout : NULL;
-        plan->csv = stdout;
         break;
     case 'h':
         help_exit();
@@ -124,8 +123,7 @@ static void option_apply(struct tw_bench_options *options, struct tw_bench_plan 
     }
 }
 
-void tw_bench_options_parse(struct tw_bench_options *options, struct tw_bench_plan *plan, int argc,
-                            char **argv)
+void tw_bench_options_parse(struct tw_bench_options *options, int argc, char **argv)
 {
     static const struct option known[] = {
         {"sizes", required_argument, NULL, TW_BENCH_SIZE},
@@ -133,25 +131,44 @@ void tw_bench_options_parse(struct tw_bench_options *options, struct tw_bench_pl
         {"senders", required_argument, NULL, TW_BENCH_SENDERS},
         {"full", no_argument, NULL, 'f'},
         {"rounds", required_argument, NULL, 'r'},
+        {"seed", required_argument, NULL, 'e'},
         {"device", required_argument, NULL, 'd'},
         {"via", required_argument, NULL, 'v'},
         {"stock", required_argument, NULL, 's'},
+        {"mpirun", required_argument, NULL, 'm'},
         {"also", required_argument, NULL, 'a'},
+        {"counters", no_argument, NULL, 'k'},
+        {"no-counters", no_argument, NULL, 'n'},
+        {"app", no_argument, NULL, 'p'},
         {"csv", optional_argument, NULL, 'c'},
         {"help", no_argument, NULL, 'h'},
         {0},
     };
-    int own = 1;
+    static const char for_app[] = {'p', 'r', 'd', 'v', 'a'};
+    const char *not_for_app = NULL;
+    int own = 1, index = 0;
 
     while (own < argc && strcmp(argv[own], "--") != 0)
         own++;
-    *plan = (struct tw_bench_plan){
-        .rounds = 5, .table = stdout, .mpirun_options = argv + own + (own < argc)};
-    *options = (struct tw_bench_options){.devices = getenv("UCX_TAGWIRE_DEVICE") ?: "auto",
-                                         .vias = DEFAULT_VIAS,
-                                         .stocks = "ob1,ucx-sm"};
-    for (int option; (option = getopt_long(own, argv, ":h", known, NULL)) != -1;)
-        option_apply(options, plan, option, argv);
+    *options = (struct tw_bench_options){.devices = getenv("UCX_TAGWIRE_DEVICE"),
+                                         .tail = argv + own + (own < argc),
+                                         .rounds = 5,
+                                         .seed = 1};
+    /* Said first, since getopt would stumble over the options of the user's command. */
+    for (int i = 1; i < own; i++) {
+        if (!strcmp(argv[i], "--app") && !*options->tail && strcmp(argv[own - 1], "--help") != 0)
+            tw_cli_fail(TW_EXIT_USAGE, "--app needs a command after --, as in: "
+                                       "tagwire bench --app -- mpirun -n 2 ./app");
+    }
+    for (int option; (option = getopt_long(own, argv, ":h", known, &index)) != -1;) {
+        option_apply(options, option, argv);
+        if (!memchr(for_app, option, sizeof(for_app)))
+            not_for_app = known[index].name;
+    }
     options->workloads = argv + optind;
     options->workload_count = own - optind;
+    if (options->app && not_for_app)
+        tw_cli_fail(TW_EXIT_USAGE, "--%s does not go with --app", not_for_app);
+    if (options->app && options->workload_count)
+        tw_cli_fail(TW_EXIT_USAGE, "'%s' does not go with --app", *options->workloads);
 }
