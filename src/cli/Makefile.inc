@@ -13,11 +13,20 @@ tagwire_SOURCES = \
 	src/cli/paths.c \
 	src/cli/paths.h \
 	src/cli/rank.c \
+	src/cli/relay.c \
+	src/cli/relay.h \
 	src/cli/run.c \
 	src/cli/settings.c \
 	src/cli/settings.h \
+	src/cli/summary.c \
+	src/cli/summary.h \
+	src/cli/supervise.c \
+	src/cli/supervise.h \
 	src/emu/settings.c \
+	src/front/counters.c \
 	src/softnic/mlx4/faults.c \
+	src/stub/launch.c \
+	src/stub/launcher.c \
 	src/stub/probe.c
 # The path is relative so that an installed tree can be moved.
 tagwire_CPPFLAGS = $(AM_CPPFLAGS) \

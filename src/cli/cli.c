@@ -80,6 +80,15 @@ bool tw_cli_starts_with(const char *text, const char *prefix)
     return !strncmp(text, prefix, strlen(prefix));
 }
 
+pid_t tw_cli_fork(void)
+{
+    const pid_t pid = fork();
+
+    if (pid < 0)
+        tw_cli_fail(EXIT_FAILURE, "cannot start a process: %m");
+    return pid;
+}
+
 void tw_cli_execute(char **argv)
 {
     execvp(argv[0], argv);

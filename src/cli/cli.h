@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <sys/types.h>
 
 enum {
     TW_EXIT_USAGE = 2,
@@ -43,6 +44,9 @@ void tw_cli_print_quoted(FILE *stream, const char *text);
 uint64_t tw_cli_sum_counter(const char *counter, const char *text);
 
 bool tw_cli_starts_with(const char *text, const char *prefix);
+
+/* fork, which exits if it fails. */
+pid_t tw_cli_fork(void);
 
 /* Replaces this process with a command, or exits as a shell would. */
 _Noreturn void tw_cli_execute(char **argv);

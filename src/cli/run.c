@@ -5,11 +5,15 @@
 #include "cli/environment.h"
 #include "cli/paths.h"
 #include "cli/settings.h"
+#include "cli/supervise.h"
+#include "stub/launcher.h"
 #include "stub/probe.h"
 
+#include <fcntl.h>
 #include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 static const char run_usage[] =
     "Usage: tagwire run [OPTION]... COMMAND [ARGUMENT]...\n"
@@ -25,8 +29,11 @@ static const char options_help[] =
     "              nearest supported NIC, or else soft-mlx5\n"
     "  --via V     how MPI reaches the transport: ucx (the default), or mtl, a\n"
     "              component for Open MPI that matches wildcards in constant time\n"
-    "  --stats     each process prints its counters to standard error as it ends\n"
+    "  --stats     each process prints its counters to standard error as it ends,\n"
+    "              and `run` adds a summary: what was offloaded, and why not more\n"
     "  --help      print this text\n";
+
+static bool wants_summary;
 
 /* Applies --device and --stats, returns --via, and leaves optind at the first other word. */
 static const char *run_parse_options(int argc, char **argv, const char *usage)
@@ -50,6 +57,7 @@ static const char *run_parse_options(int argc, char **argv, const char *usage)
             break;
         case 's':
             tw_environment_set("UCX_TAGWIRE_STATS", "y");
+            wants_summary = true;
             break;
         case 'h':
             printf("%s%s", usage, options_help);
@@ -80,6 +88,9 @@ int tw_run_main(int argc, char **argv)
         tw_cli_fail(TW_EXIT_USAGE, "`tagwire run` needs a command, as in: "
                                    "tagwire run mpirun -n 2 ./app");
     run_prepare(via);
+    /* As one rank of a job, as in `srun tagwire run`, this process cannot speak for the others. */
+    if (wants_summary && !tw_launcher_started(environ) && fcntl(STDERR_FILENO, F_GETFD) >= 0)
+        tw_supervise(argv + optind);
     tw_cli_execute(argv + optind);
 }
 

@@ -210,7 +210,11 @@ static ucs_status_t check(struct tw_peer *peer)
 
 static void print_counters(struct tw_port *base, FILE *out)
 {
-    fprintf(out, " dci_switches=%" PRIu64, tw_mlx5_port_of(base)->pool.switches);
+    struct tw_mlx5_port *port = tw_mlx5_port_of(base);
+
+    fprintf(out, " dci_switches=%" PRIu64, port->pool.switches);
+    if (port->context->ops->print_counters)
+        port->context->ops->print_counters(port->context, out);
 }
 
 static const struct tw_port_ops ops = {

@@ -9,11 +9,15 @@ mca_mtl_tagwire_la_LDFLAGS = -module -avoid-version -Wl,-z,defs
 mca_mtl_tagwire_la_LIBADD = $(MPI_LIBS) -ldl
 
 libtagwire_mtl_la_SOURCES = \
+	src/front/counters.c \
+	src/front/counters.h \
 	src/mtl/arrival.c \
 	src/mtl/arrival.h \
 	src/mtl/choice.c \
 	src/mtl/choice.h \
 	src/mtl/component.c \
+	src/mtl/counters.c \
+	src/mtl/counters.h \
 	src/mtl/datatype.h \
 	src/mtl/direct.c \
 	src/mtl/direct.h \

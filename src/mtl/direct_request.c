@@ -91,6 +91,7 @@ static void direct_on_landed(uct_tag_context_t *context, uct_tag_t tag, uint64_t
         tw_mtl_receive_on_landed(context, tag, immediate, length, data, status);
         return;
     }
+    tw_mtl.counters.bytes += length;
     tw_copy_few(direct->request.data, data, length);
     tw_mtl_status_describe(&direct->ompi.req_status, tag, length);
     direct_succeed_simply(direct);

@@ -3,6 +3,7 @@
 #include "mtl/iface.h"
 
 #include "mtl/arrival.h"
+#include "mtl/counters.h"
 #include "mtl/peer.h"
 #include "mtl/send.h"
 #include "mtl/stage.h"
@@ -20,12 +21,12 @@ static int check(ucs_status_t status, const char *action)
     return status == UCS_OK ? 0 : tw_mtl_fail("cannot %s: %s", action, ucs_status_string(status));
 }
 
-static ucs_status_t find_component(const struct tw_plugin *plugin)
+static ucs_status_t find_component(void)
 {
     uct_component_h *components;
     unsigned count;
 
-    if (!plugin || uct_query_components(&components, &count) != UCS_OK)
+    if (!tw_mtl.plugin || uct_query_components(&components, &count) != UCS_OK)
         return UCS_ERR_UNSUPPORTED;
     for (unsigned i = 0; i < count; i++) {
         uct_component_attr_t attr = {.field_mask = UCT_COMPONENT_ATTR_FIELD_NAME};
@@ -37,7 +38,7 @@ static ucs_status_t find_component(const struct tw_plugin *plugin)
     return tw_mtl.component ? UCS_OK : UCS_ERR_NO_ELEM;
 }
 
-static ucs_status_t open_domain(const struct tw_plugin *plugin)
+static ucs_status_t open_domain(void)
 {
     uct_md_config_t *config;
     ucs_status_t status = uct_md_config_read(tw_mtl.component, NULL, NULL, &config);
@@ -47,7 +48,7 @@ static ucs_status_t open_domain(const struct tw_plugin *plugin)
     status = uct_md_open(tw_mtl.component, TW_UCT_NAME, config, &tw_mtl.md);
     uct_config_release(config);
     if (status == UCS_OK)
-        tw_mtl.capabilities = plugin->capabilities_of(tw_mtl.md);
+        tw_mtl.capabilities = tw_mtl.plugin->capabilities_of(tw_mtl.md);
     return status;
 }
 
@@ -110,10 +111,9 @@ static ucs_status_t find_device(void)
 int tw_mtl_iface_find_device(void)
 {
     /* The stub is absent under a plain mpirun, so the component loads the plugin itself. */
-    const struct tw_plugin *plugin = tw_loader_register_plugin(uct_md_open);
-
-    return check(find_component(plugin), "load the plugin")
-               ?: check(open_domain(plugin) ?: find_device(), "open the device");
+    tw_mtl.plugin = tw_loader_register_plugin(uct_md_open);
+    return check(find_component(), "load the plugin")
+               ?: check(open_domain() ?: find_device(), "open the device");
 }
 
 static ucs_status_t open_device(void)
@@ -144,13 +144,16 @@ int tw_mtl_iface_open(size_t eager_limit)
         check(uct_iface_query(tw_mtl.iface, &attr), "query the iface"))
         return OMPI_ERROR;
     set_limits(&attr, eager_limit);
+    tw_mtl.prints_counters = tw_mtl.plugin->activity_of(tw_mtl.iface).prints_counters;
     return tw_mtl_peer_publish_self(&attr);
 }
 
 void tw_mtl_iface_close(void)
 {
-    if (tw_mtl.iface)
+    if (tw_mtl.iface) {
+        tw_mtl_counters_hand_to_iface();
         uct_iface_close(tw_mtl.iface);
+    }
     tw_mtl_stages_destroy();
     if (tw_mtl.all_memory)
         uct_md_mem_dereg(tw_mtl.md, tw_mtl.all_memory);

@@ -5,10 +5,11 @@
 #include <ompi_config.h>
 
 #include "base/compiler.h"
-#include "device/capabilities.h"
+#include "front/counters.h"
 #include "mtl/handover.h"
 #include "mtl/unexpected.h"
 #include "tm/matcher.h"
+#include "uct/plugin.h"
 
 #include <ompi/communicator/communicator.h>
 #include <ompi/datatype/ompi_datatype.h>
@@ -31,12 +32,15 @@ struct tw_mtl {
     struct tw_mtl_request **finished_end;
     struct tw_mtl_unexpected unexpected;
     unsigned queued_sends; /* since a send last polled */
+    bool prints_counters;
+    struct tw_front_counters counters;
     opal_mutex_t lock;
 
     struct tw_matcher held; /* see held.h */
     ucs_list_link_t stages; /* see stage.h */
     size_t max_streamed;    /* bytes of data in one piece of a stream */
 
+    const struct tw_plugin *plugin;
     uct_component_h component;
     uct_md_h md;
     uct_tl_resource_desc_t device;

@@ -18,6 +18,8 @@ static bool probe_queue(struct tw_mtl_selector selector, ompi_message_t *handle,
         tw_mtl_status_describe(status, message->entry.tag, message->length);
     if (message && handle) {
         tw_mtl_unexpected_remove(&tw_mtl.unexpected, message);
+        tw_mtl.counters.probed++;
+        tw_mtl.counters.wildcards += selector.pattern != 0;
         handle->req_ptr = message;
         handle->peer = tw_mtl_tag_source(message->entry.tag);
         handle->count = message->length;
@@ -30,6 +32,7 @@ static bool probe_queue(struct tw_mtl_selector selector, ompi_message_t *handle,
 static bool probe(struct tw_mtl_selector selector, ompi_message_t *handle,
                   ompi_status_public_t *status)
 {
+    OPAL_THREAD_ADD_FETCH64((volatile int64_t *)&tw_mtl.counters.probes, 1);
     if (probe_queue(selector, handle, status))
         return true;
     opal_progress();

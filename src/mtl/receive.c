@@ -3,6 +3,7 @@
 #include "mtl/receive.h"
 
 #include "base/copy.h"
+#include "mtl/counters.h"
 #include "mtl/fetch.h"
 #include "mtl/held.h"
 
@@ -14,6 +15,7 @@ TW_INLINE bool receive_accept(struct tw_mtl_request *request, uct_tag_t tag, siz
 
     tw_mtl_status_describe(status, tag, fits ? length : request->length);
     status->MPI_ERROR = fits ? MPI_SUCCESS : MPI_ERR_TRUNCATE;
+    tw_mtl.counters.bytes += length;
     return fits;
 }
 
@@ -151,10 +153,13 @@ static void receive_await(struct tw_mtl_request *request, struct tw_mtl_selector
         request->length <= TW_MTL_MAX_KEYLESS || !(request->duties & TW_MTL_CONVERT);
     ucs_status_t status;
 
-    if (can_post && !tw_mtl_held_may_overlap(selector))
+    if (can_post && !tw_mtl_held_may_overlap(selector)) {
         status = receive_register_and_post(request, selector);
-    else
+    } else {
         status = tw_mtl_held_add(request, selector) ? UCS_OK : UCS_ERR_NO_MEMORY;
+        ++*(can_post ? &tw_mtl.counters.behind : &tw_mtl.counters.not_contiguous);
+    }
+    tw_mtl_count_waiting(selector);
     if (status != UCS_OK)
         receive_abandon(request, status);
 }
@@ -167,6 +172,8 @@ static TW_NOINLINE int receive_take_or_post(struct tw_mtl_request *request,
     struct tw_mtl_message *message = tw_mtl_unexpected_find(&tw_mtl.unexpected, selector);
 
     if (message) {
+        tw_mtl.counters.late++;
+        tw_mtl.counters.wildcards += selector.pattern != 0;
         tw_mtl_unexpected_remove(&tw_mtl.unexpected, message);
         receive_message(request, message);
     } else {
@@ -191,9 +198,10 @@ int tw_mtl_receive_post_plain(struct tw_mtl_request *request, ompi_communicator_
 
     request->comm = comm;
 
-    const ucs_status_t status =
-        receive_post(request, tw_mtl_selector_make(comm, source, tag), &iov);
+    const struct tw_mtl_selector selector = tw_mtl_selector_make(comm, source, tag);
+    const ucs_status_t status = receive_post(request, selector, &iov);
 
+    tw_mtl_count_waiting(selector);
     return tw_likely(status == UCS_OK) ? OMPI_SUCCESS : receive_refuse(request, status);
 }
 

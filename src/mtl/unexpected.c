@@ -41,6 +41,7 @@ struct tw_mtl_message *tw_mtl_unexpected_add(struct tw_mtl_unexpected *queue, uc
     message->length = size;
     message->is_offer = false;
     tw_unexpected_append(&queue->messages, &message->entry, tag);
+    queue->max_count = tw_max(queue->max_count, ++queue->count);
     return message;
 }
 

@@ -23,6 +23,8 @@ struct tw_mtl_message {
 
 struct tw_mtl_unexpected {
     struct tw_unexpected messages;
+    size_t count;
+    size_t max_count; /* so far */
     ucs_list_link_t spares;
 };
 
@@ -50,4 +52,5 @@ static inline void tw_mtl_unexpected_remove(struct tw_mtl_unexpected *queue,
                                             struct tw_mtl_message *message)
 {
     tw_unexpected_remove(&queue->messages, &message->entry);
+    queue->count--;
 }

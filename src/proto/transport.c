@@ -97,12 +97,12 @@ void tw_transport_get_address(const struct tw_transport *transport, void *addres
            &max_message, sizeof(max_message));
 }
 
-void tw_transport_print_counters(struct tw_transport *transport, FILE *out)
+void tw_transport_print_counters(struct tw_transport *transport, const char *end, FILE *out)
 {
     static const struct tw_taglist no_list;
     const struct tw_taglist *list = transport->port->taglist ? transport->port->taglist : &no_list;
     const struct tw_counters *counters = &transport->counters;
-    char line[1024] = "";
+    char line[2048] = "";
     FILE *text = fmemopen(line, sizeof(line), "w"); /* ranks share standard error */
 
     if (!text)
@@ -116,10 +116,23 @@ void tw_transport_print_counters(struct tw_transport *transport, FILE *out)
             " tag_add=%" PRIu64 " tag_del=%" PRIu64 " tag_sync=%" PRIu64 " rndv_offloaded=%" PRIu64,
             list->adds, list->dels, list->syncs, counters->rndv_offloaded);
     transport->port->ops->print_counters(transport->port, text);
-    fprintf(text, " am=%" PRIu64 " put=%" PRIu64 " get=%" PRIu64 " atomic=%" PRIu64 "\n",
-            counters->am, counters->put, counters->get, counters->atomic);
+    fprintf(text, " am=%" PRIu64 " put=%" PRIu64 " get=%" PRIu64 " atomic=%" PRIu64 "%s\n",
+            counters->am, counters->put, counters->get, counters->atomic, end);
     fclose(text);
     fputs(line, out);
+}
+
+uint64_t tw_transport_count_traffic(const struct tw_transport *transport)
+{
+    const struct tw_counters *counters = &transport->counters;
+
+    return counters->nic_matched + counters->host_matched + counters->unexpected + counters->am +
+           counters->put + counters->get + counters->atomic;
+}
+
+size_t tw_transport_count_posted(const struct tw_transport *transport)
+{
+    return transport->posted.matcher.count;
 }
 
 TW_COLD void tw_transport_fault(struct tw_transport *transport, const char *cause)

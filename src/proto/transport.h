@@ -75,8 +75,11 @@ void tw_transport_close(struct tw_transport *transport);
 
 void tw_transport_get_limits(const struct tw_transport *transport, struct tw_limits *limits);
 void tw_transport_get_address(const struct tw_transport *transport, void *address);
-/* Prints the "tagwire: device=..." line, in one write. */
-void tw_transport_print_counters(struct tw_transport *transport, FILE *out);
+/* Prints the "tagwire: device=..." line with END at its end, in one write. */
+void tw_transport_print_counters(struct tw_transport *transport, const char *end, FILE *out);
+/* Tagged messages received, and other operations started. */
+uint64_t tw_transport_count_traffic(const struct tw_transport *transport);
+size_t tw_transport_count_posted(const struct tw_transport *transport);
 
 unsigned tw_transport_progress(struct tw_transport *transport);
 ucs_status_t tw_transport_flush(struct tw_transport *transport);

@@ -11,8 +11,12 @@ libtagwire_la_SOURCES = \
 # What keeps a job running, and tells the user, when it cannot be on Tagwire.
 libtagwire_la_SOURCES += \
 	src/stub/exec.c \
+	src/stub/idle.c \
+	src/stub/idle.h \
 	src/stub/launch.c \
 	src/stub/launch.h \
+	src/stub/launcher.c \
+	src/stub/launcher.h \
 	src/stub/mpi_groups.c \
 	src/stub/mpi_init.c \
 	src/stub/notice.c \

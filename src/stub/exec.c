@@ -4,6 +4,7 @@
  * so the launcher or wrapper that starts it does. Much of this runs between fork and exec.
  */
 #include "stub/launch.h"
+#include "stub/launcher.h"
 #include "stub/next.h"
 #include "stub/notice.h"
 #include "stub/ompi.h"
@@ -95,7 +96,7 @@ static bool needs_stub(const char *path, char *const *env)
 static int start_program(const struct start *start, char *const *env)
 {
     const bool keeps_stub = strstr(tw_launch_get(env, "LD_PRELOAD") ?: "", TW_STUB_NAME) != NULL;
-    const bool is_rank = tw_notice_is_rank(env);
+    const bool is_rank = tw_launcher_started(env);
     char path[PATH_MAX];
 
     if (!tw_launch_get(env, TW_VIA) || (keeps_stub && !is_rank) ||

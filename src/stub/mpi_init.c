@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * The calls that start MPI. Fortran's bindings and profilers call the PMPI names. One binary serves
- * every MPI, so it includes no mpi.h: a handle, whether an int or a pointer, travels as a word.
+ * The calls that start and end MPI. Fortran's bindings and profilers call the PMPI names. One
+ * binary serves every MPI, so it includes no mpi.h: a handle, whether an int or a pointer, travels
+ * as a word.
  */
 #include "stub/launch.h"
 #include "stub/mpich.h"
@@ -70,3 +71,23 @@ STARTS_MPI(MPI_Init_thread, START_WORLD)
 STARTS_MPI(PMPI_Init_thread, START_WORLD)
 STARTS_MPI(MPI_Session_init, START_SESSION)
 STARTS_MPI(PMPI_Session_init, START_SESSION)
+
+static int end_mpi(const char *name)
+{
+    int (*next)(void) = tw_symbol_find(name);
+
+    tw_verdict_give_last();
+    return next ? next() : EXIT_FAILURE;
+}
+
+TW_EXPORT int MPI_Finalize(void);
+int MPI_Finalize(void)
+{
+    return end_mpi(__func__);
+}
+
+TW_EXPORT int PMPI_Finalize(void);
+int PMPI_Finalize(void)
+{
+    return end_mpi(__func__);
+}

@@ -4,6 +4,7 @@
 
 #include "stub/verdict.h"
 
+#include "stub/idle.h"
 #include "stub/launch.h"
 #include "stub/next.h"
 #include "stub/notice.h"
@@ -19,7 +20,7 @@
 #include <uct/api/uct.h>
 #include <unistd.h>
 
-static atomic_bool mpi_started, given;
+static atomic_bool mpi_started, given, last_given;
 static const char *own_cause;
 static const char *_Atomic cause_without_mpi;
 static atomic_int process_with_other_ifaces;
@@ -130,4 +131,10 @@ void tw_verdict_give(void)
         explain();
     else if (tw_launch_is_via_mtl(environ))
         explain_route();
+}
+
+void tw_verdict_give_last(void)
+{
+    if (given && open_iface && !atomic_exchange(&last_given, true))
+        tw_idle_report(open_iface);
 }

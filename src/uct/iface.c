@@ -104,7 +104,7 @@ static void iface_close(uct_iface_h handle)
 
     uct_base_iface_progress_disable(handle, UCT_PROGRESS_SEND | UCT_PROGRESS_RECV);
     if (iface->used && tw_iface_md(handle)->settings.stats)
-        tw_transport_print_counters(iface->transport, stderr);
+        tw_transport_print_counters(iface->transport, iface->route_counters ?: "", stderr);
     tw_transport_close(iface->transport);
     iface_free(iface);
 }

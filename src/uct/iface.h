@@ -10,6 +10,7 @@ struct tw_iface {
     struct tw_transport *transport;
     /* It gave out its address or made an endpoint. UCP opens others just for their attributes. */
     bool used;
+    const char *route_counters; /* see tw_plugin.extend_counters; may be NULL */
 };
 
 static inline struct tw_iface *tw_iface_of(uct_iface_h iface)

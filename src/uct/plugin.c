@@ -21,6 +21,20 @@ static struct tw_capabilities capabilities_of(uct_md_h md)
     return tw_md_of(md)->device->capabilities;
 }
 
+static struct tw_activity activity_of(uct_iface_h iface)
+{
+    const struct tw_transport *transport = tw_iface_of(iface)->transport;
+
+    return (struct tw_activity){tw_transport_count_traffic(transport),
+                                tw_transport_count_posted(transport),
+                                tw_iface_md(iface)->settings.stats};
+}
+
+static void extend_counters(uct_iface_h iface, const char *text)
+{
+    tw_iface_of(iface)->route_counters = text;
+}
+
 static ucs_status_t open_and_close_device(struct tw_capabilities *capabilities)
 {
     uct_md_config_t *config;
@@ -139,6 +153,8 @@ const struct tw_plugin *tw_plugin_register(void)
 {
     static const struct tw_plugin plugin = {.try_device = try_device,
                                             .capabilities_of = capabilities_of,
+                                            .activity_of = activity_of,
+                                            .extend_counters = extend_counters,
                                             .guard_list = tw_list_guard_add};
     static pthread_once_t once = PTHREAD_ONCE_INIT;
 

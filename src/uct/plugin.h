@@ -9,12 +9,23 @@
 /* Of the component, its memory domain and its transport. */
 #define TW_UCT_NAME "tagwire"
 
+struct tw_activity {
+    uint64_t traffic; /* tagged messages received, and other operations started */
+    size_t posted;    /* receives that wait in the iface now */
+    bool prints_counters;
+};
+
 /* What the stub and the MTL call in the plugin. */
 struct tw_plugin {
     /* Opens the device that the settings name, or logs why it cannot be opened. */
     ucs_status_t (*try_device)(struct tw_capabilities *capabilities);
     /* MD is an open memory domain of Tagwire's. */
     struct tw_capabilities (*capabilities_of)(uct_md_h md);
+    /* For these two, IFACE is one of Tagwire's. */
+    struct tw_activity (*activity_of)(uct_iface_h iface);
+    /* TEXT ends the line of counters that the iface prints as it closes, and must last until then.
+     */
+    void (*extend_counters)(uct_iface_h iface, const char *text);
     /* See uct/list_guard.h. */
     ucs_status_t (*guard_list)(uct_worker_h worker, uct_iface_h iface);
 };

@@ -61,10 +61,8 @@ static _Noreturn void run_rank(const struct tw_trial *trial, struct tw_node *nod
 static pid_t start_rank(const struct tw_trial *trial, const struct tw_survey *device, int rank,
                         const int sockets[2], int output)
 {
-    pid_t pid = fork();
+    pid_t pid = tw_cli_fork();
 
-    if (pid < 0)
-        tw_cli_fail(EXIT_FAILURE, "cannot start a process: %m");
     if (pid > 0)
         return pid;
     prctl(PR_SET_PDEATHSIG, SIGKILL);

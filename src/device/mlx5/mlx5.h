@@ -45,6 +45,8 @@ struct tw_mlx5_target_attr {
 /* Creating calls return 0, or -1 with the cause and nothing to undo. Depths are powers of two. */
 struct tw_mlx5_context_ops {
     void (*close)(struct tw_mlx5_context *context);
+    /* Optional. Prints " key=N" for what only the device can count. */
+    void (*print_counters)(struct tw_mlx5_context *context, FILE *out);
 
     /* Comes before each poll of the CQs. True if the device did work on this core. */
     bool (*step)(struct tw_mlx5_context *context);

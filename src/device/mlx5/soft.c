@@ -5,6 +5,7 @@
 
 #include "device/soft.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 #define MAX_TAGS 16383
@@ -253,8 +254,14 @@ static void close_context(struct tw_mlx5_context *context)
     free(context);
 }
 
+static void print_counters(struct tw_mlx5_context *context, FILE *out)
+{
+    fprintf(out, " assisted=%" PRIu64, tw_mlx5_soft_nic(context)->counters.assisted);
+}
+
 static const struct tw_mlx5_context_ops context_ops = {
     .close = close_context,
+    .print_counters = print_counters,
     .step = step,
     .arm = arm,
     .route = route,
