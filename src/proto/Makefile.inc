@@ -4,6 +4,7 @@ libcore_la_SOURCES += \
 	src/proto/descriptor.c \
 	src/proto/endpoint.c \
 	src/proto/fetch.c \
+	src/proto/hand_back.c \
 	src/proto/idle.c \
 	src/proto/idle.h \
 	src/proto/pending.c \

@@ -39,7 +39,7 @@ TW_INLINE void hand_up(struct tw_transport *transport, const struct tw_message *
     const struct tw_callbacks *callbacks = &transport->callbacks;
     const uint64_t immediate = tw_eager_immediate(tmh->app_ctx, message);
     const size_t length = message->length - sizeof(*tmh);
-    const bool is_rndv = tmh->opcode == IBV_TMH_RNDV || (message->has_immediate && immediate == 0);
+    const bool is_rndv = tmh->opcode == IBV_TMH_RNDV || tw_is_software_rndv(message, immediate);
     void *context = NULL;
 
     transport->counters.unexpected++;
@@ -68,10 +68,17 @@ TW_INLINE void deliver_tagged(struct tw_transport *transport, const struct tw_me
         return;
     }
     struct tw_user_receive *receive = tw_user_receive_of(match);
+    const bool is_eager = tmh->opcode == IBV_TMH_EAGER;
+    const size_t length = message->length - sizeof(*tmh);
+
     transport->counters.host_matched++;
-    tw_receive_consume(transport, receive, tmh);
-    if (tw_likely(tmh->opcode == IBV_TMH_EAGER))
-        tw_receive_land_eager(transport, receive, message, tmh + 1, message->length - sizeof(*tmh));
+    tw_receive_note_match(receive, tmh);
+    if (tw_unlikely(message->has_immediate) && is_eager &&
+        tw_hand_back(transport, receive, message, tmh + 1, length))
+        return;
+    tw_receive_announce(transport, receive);
+    if (tw_likely(is_eager))
+        tw_receive_land_eager(transport, receive, message, tmh + 1, length);
     else
         tw_fetch_start(transport, receive, message);
 }
@@ -83,6 +90,7 @@ void tw_transport_deliver(struct tw_transport *transport, const struct tw_messag
     const bool has_tmh = message->length >= sizeof(*tmh);
 
     tw_note_written(message->data, message->length);
+    tw_receive_announce_latest(transport);
     if (tw_likely(has_tmh && (tmh->opcode == IBV_TMH_EAGER || tmh->opcode == IBV_TMH_RNDV)))
         deliver_tagged(transport, message, tmh);
     else if (message->length >= sizeof(*untagged) && untagged->opcode == IBV_TMH_NO_TAG &&

@@ -43,7 +43,8 @@ TW_NOINLINE void tw_descriptor_hand_up(struct tw_transport *transport, const voi
     char *copy = descriptor + callbacks->rx_headroom;
 
     uct_recv_desc(descriptor) = &transport->descriptor_owner;
-    tw_copy(copy, data, length);
+    if (data)
+        tw_copy(copy, data, length);
     if (callbacks->unexpected_eager(callbacks->unexpected_eager_argument, copy, length,
                                     UCT_CB_PARAM_FLAG_FIRST | UCT_CB_PARAM_FLAG_DESC, tag,
                                     immediate, &context) != UCS_INPROGRESS)

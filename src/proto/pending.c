@@ -57,6 +57,14 @@ void tw_pending_purge(struct tw_endpoint *endpoint, uct_pending_purge_callback_t
     }
 }
 
+TW_COLD void tw_pending_hold_sends(struct tw_transport *transport, bool holds)
+{
+    struct tw_endpoint *endpoint;
+
+    ucs_list_for_each (endpoint, &transport->endpoints, link)
+        endpoint->gate = holds || endpoint->first_pending ? TW_GATE_CLOSED : TW_GATE_OPEN;
+}
+
 static void put_back(struct tw_endpoint *endpoint, uct_pending_req_t *request)
 {
     if (!endpoint->first_pending)

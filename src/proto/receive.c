@@ -80,6 +80,8 @@ ucs_status_t tw_receive_cancel(struct tw_transport *transport, uct_tag_context_t
         return UCS_ERR_NO_ELEM;
     if (force)
         receive->context = NULL;
+    else if (transport->unannounced == receive)
+        transport->unannounced = NULL; /* UCP takes it out of its queue by itself */
     /* The caller still uses the receive after this call, so the callback waits for progress. */
     if (tw_posted_cancel(&transport->posted, &receive->base)) {
         ucs_list_add_tail(&transport->cancelled, &receive->base.match.link);
@@ -131,6 +133,7 @@ void tw_transport_removed(struct tw_transport *transport, struct tw_receive *rec
 
 bool tw_transport_leave_list(struct tw_transport *transport)
 {
+    tw_receive_announce_latest(transport);
     return tw_posted_leave_list(&transport->posted);
 }
 
@@ -144,12 +147,8 @@ unsigned tw_receives_report_cancelled(struct tw_transport *transport)
     return count;
 }
 
-void tw_receive_consume(struct tw_transport *transport, struct tw_user_receive *receive,
-                        const struct ibv_tmh *header)
+void tw_receive_announce(struct tw_transport *transport, struct tw_user_receive *receive)
 {
-    receive->opcode = header->opcode;
-    receive->app_ctx = header->app_ctx;
-    receive->tag = be64toh(header->tag);
     if (tw_likely(receive->context))
         receive->context->tag_consumed_cb(receive->context);
     else
@@ -158,12 +157,31 @@ void tw_receive_consume(struct tw_transport *transport, struct tw_user_receive *
             "a message is lost: another transport has completed the receive that it matched");
 }
 
-void tw_transport_matched(struct tw_transport *transport, struct tw_receive *receive,
+void tw_receive_announce_latest(struct tw_transport *transport)
+{
+    struct tw_user_receive *receive = transport->unannounced;
+
+    if (tw_unlikely(receive)) {
+        transport->unannounced = NULL;
+        tw_receive_announce(transport, receive);
+    }
+}
+
+void tw_transport_matched(struct tw_transport *transport, struct tw_receive *base,
                           const struct ibv_tmh *header)
 {
+    struct tw_user_receive *receive = tw_user_receive_of(base);
+    const bool is_cancelled = !base->is_posted;
+
     transport->counters.nic_matched++;
-    tw_posted_remove(&transport->posted, receive);
-    tw_receive_consume(transport, tw_user_receive_of(receive), header);
+    tw_receive_announce_latest(transport);
+    tw_posted_remove(&transport->posted, base);
+    tw_receive_note_match(receive, header);
+    /* Only its landing tells an eager message's length and its immediate value. */
+    if (transport->callbacks.consumer_is_ucp && header->opcode == IBV_TMH_EAGER && !is_cancelled)
+        transport->unannounced = receive;
+    else
+        tw_receive_announce(transport, receive);
 }
 
 TW_INLINE void *bounced_data(struct tw_user_receive *receive)
@@ -178,11 +196,18 @@ TW_NOINLINE static void land_software_rndv(struct tw_transport *transport,
     uct_tag_context_t *context = detach(receive);
     void *header = data ? data : receive->base.buffer;
 
+    /* It could not be handed back. While UCP cannot answer, it cannot complete the receive. */
+    const bool holds_sends = transport->callbacks.consumer_is_ucp;
+
+    if (holds_sends)
+        tw_pending_hold_sends(transport, true);
     if (context) {
         tw_note_written(header, length);
         context->rndv_cb(context, receive->tag, header, length, UCS_OK,
                          data ? UCT_TAG_RECV_CB_INLINE_DATA : 0);
     }
+    if (holds_sends)
+        tw_pending_hold_sends(transport, false);
     tw_pool_put(&transport->receives, &receive->item);
 }
 
@@ -193,11 +218,12 @@ void tw_receive_land_eager(struct tw_transport *transport, struct tw_user_receiv
 
     if (!data)
         data = bounced_data(receive);
-    if (tw_unlikely(message->has_immediate && immediate == 0))
+    if (tw_unlikely(tw_is_software_rndv(message, immediate)))
         land_software_rndv(transport, receive, data, length);
     else if (tw_likely(length <= receive->length))
         complete(transport, receive, receive->tag, immediate, length, data, UCS_OK);
     else if (immediate && transport->callbacks.consumer_is_ucp)
+        /* It could not be handed back. UCP acknowledges it, then finds the truncation unread. */
         complete(transport, receive, receive->tag, immediate, length, receive->bounce, UCS_OK);
     else
         complete(transport, receive, receive->tag, immediate, length, NULL,
@@ -240,7 +266,15 @@ void tw_transport_landed(struct tw_transport *transport, struct tw_receive *base
 {
     struct tw_user_receive *receive = tw_user_receive_of(base);
 
-    if (tw_likely(receive->opcode == IBV_TMH_EAGER && landing <= TW_LANDED_TOO_LONG)) {
+    const bool is_eager = receive->opcode == IBV_TMH_EAGER && landing <= TW_LANDED_TOO_LONG;
+
+    if (transport->unannounced == receive) {
+        transport->unannounced = NULL;
+        if (is_eager && tw_hand_back(transport, receive, message, NULL, message->length))
+            return;
+        tw_receive_announce(transport, receive);
+    }
+    if (tw_likely(is_eager)) {
         tw_receive_land_eager(transport, receive, message, NULL, message->length);
     } else if (landing == TW_LANDED_HEADERS) {
         struct tw_message request = *message;

@@ -30,9 +30,30 @@ static inline uint64_t tw_eager_immediate(__be32 app_ctx, const struct tw_messag
            (message->has_immediate ? be32toh(message->immediate) : 0);
 }
 
-/* Notes the message, and tells the user that the receive is taken. */
-void tw_receive_consume(struct tw_transport *transport, struct tw_user_receive *receive,
-                        const struct ibv_tmh *header);
+static inline bool tw_is_software_rndv(const struct tw_message *message, uint64_t immediate)
+{
+    return message->has_immediate && immediate == 0;
+}
+
+static inline void tw_receive_note_match(struct tw_user_receive *receive,
+                                         const struct ibv_tmh *header)
+{
+    receive->opcode = header->opcode;
+    receive->app_ctx = header->app_ctx;
+    receive->tag = be64toh(header->tag);
+}
+
+/* Tells the user that a message has taken the receive. */
+void tw_receive_announce(struct tw_transport *transport, struct tw_user_receive *receive);
+/* Does so for transport->unannounced, if any. It must come before UCP matches anything itself. */
+void tw_receive_announce_latest(struct tw_transport *transport);
+
+/*
+ * hand_back.c: has UCP match an eager message anew, if it is of a kind that needs that, and frees
+ * the receive. The match is noted but not announced. DATA is as for tw_receive_land_eager.
+ */
+bool tw_hand_back(struct tw_transport *transport, struct tw_user_receive *receive,
+                  const struct tw_message *message, void *data, size_t length);
 
 /* Completes and frees the receive. An eager payload at DATA, or with NULL in the posted buffer. */
 void tw_receive_land_eager(struct tw_transport *transport, struct tw_user_receive *receive,

@@ -26,6 +26,8 @@ struct tw_transport {
     bool dispatch_due;       /* a pending request has not been tried since it was added */
     ucs_list_link_t waiting; /* endpoints with pending requests, the longest unserved first */
     struct tw_posted posted;
+    /* The NIC's latest match, while UCP has not been told since it may have to be handed back. */
+    struct tw_user_receive *unannounced;
     struct tw_pool receives;
     struct tw_pool requests;
     struct tw_pool buffers;
@@ -67,12 +69,15 @@ unsigned tw_endpoints_report_failures(struct tw_transport *transport);
 
 /* descriptor.c */
 void tw_descriptors_init(struct tw_transport *transport);
-/* Hands up an unexpected eager message in a buffer that the user may keep. */
+/* Hands up an unexpected eager message in a buffer that the user may keep. DATA is NULL for one
+ * that will not be read. */
 void tw_descriptor_hand_up(struct tw_transport *transport, const void *data, size_t length,
                            uct_tag_t tag, uint64_t immediate);
 
 /* pending.c */
 unsigned tw_pending_dispatch(struct tw_transport *transport);
+/* While HOLDS, every send finds no resources. */
+void tw_pending_hold_sends(struct tw_transport *transport, bool holds);
 
 /* rndv_send.c */
 void tw_rndv_sends_finish(struct tw_transport *transport, uint32_t id);

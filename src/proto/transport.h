@@ -43,11 +43,7 @@ struct tw_callbacks {
     void *unexpected_rndv_argument;
     size_t rx_headroom; /* before the data of a descriptor that the user may keep */
 
-    /*
-     * UCP acknowledges a synchronous send only if the receive completes with UCS_OK, and finds
-     * truncation by itself in inline data, before reading any. With this set, a truncated message
-     * with an immediate value is reported that way, so that its sender finishes.
-     */
+    /* UCP has a matcher of its own, which gets some matched messages (hand_back.c). */
     bool consumer_is_ucp;
 };
 

@@ -8,9 +8,8 @@ for family in soft-mlx5 soft-mlx4 soft-hns; do
     keys=(device="$family" full=y limit=180)
     [[ $family == soft-mlx5 ]] || keys+=(holds=0)
 
-    # Left out: truncations of offloaded receives, on which UCP's own checks abort (docs/use.md).
-    row run_semantics "${keys[@]}" omit=truncate-synchronous
-    row run_semantics "${keys[@]}" stack=mpich omit='truncate truncate-synchronous'
+    row run_semantics "${keys[@]}"
+    row run_semantics "${keys[@]}" stack=mpich
     row run_semantics "${keys[@]}" via=mtl
 done
 for route in stack=ompi4 stack=mpich via=mtl; do
