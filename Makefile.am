@@ -89,6 +89,7 @@ include src/mlx4/Makefile.inc
 include src/proto/Makefile.inc
 include src/uct/Makefile.inc
 include src/stub/Makefile.inc
+include src/front/Makefile.inc
 include src/mtl/Makefile.inc
 include src/cli/Makefile.inc
 include src/cli/check/Makefile.inc

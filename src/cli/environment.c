@@ -103,6 +103,21 @@ static void use_copy(const char *name, const char *value)
     tw_environment_set_default(name + strlen(TW_COPY_PREFIX), value);
 }
 
+static void hide_setting(const char *name, const char *value)
+{
+    char *kept = tw_cli_format(TW_FRONT_SETTING_PREFIX "%s", name + strlen("UCX_TAGWIRE_"));
+
+    tw_environment_set(kept, value);
+    envz_remove(&marked, &marked_size, name);
+    unsetenv(name);
+    free(kept);
+}
+
+void tw_environment_hide_settings(void)
+{
+    visit_variables("UCX_TAGWIRE_", hide_setting);
+}
+
 /* The user's own agent runs after ours; one left by an earlier `tagwire env` is replaced. */
 static void set_agent(const char *name)
 {

@@ -21,3 +21,6 @@ void tw_environment_forward(void);
 
 /* In a rank: sets the variables of that copy, except those that mpirun has set. */
 void tw_environment_restore(void);
+
+/* For `--device none`: renames the settings, as TW_FRONT_SETTING_PREFIX explains. */
+void tw_environment_hide_settings(void);

@@ -5,6 +5,7 @@
 #include "base/compiler.h"
 #include "cli/cli.h"
 #include "cli/transport.h"
+#include "stub/launch.h"
 
 #include <dlfcn.h>
 #include <stdio.h>
@@ -105,11 +106,21 @@ int tw_probe_main(int argc TW_UNUSED, char **argv TW_UNUSED)
     if (runs_another_ucx())
         return EXIT_SUCCESS;
 
+    const bool has_device = strcmp(getenv(TW_VIA) ?: "", TW_VIA_FRONT) != 0;
+
+    /* With no device, the plugin is loaded here only to check the settings. */
+    if (!has_device) {
+        unsetenv(TW_VIA);
+        setenv(SETTING_PREFIX "DEVICE", "soft-mlx5", true);
+    }
+
     uct_component_h component = tw_cli_transport_load();
     struct tw_cli_transport transport;
 
     check_names();
     check_values(component);
+    if (!has_device)
+        return EXIT_SUCCESS;
 
     setenv(SETTING_PREFIX "STATS", "n", true); /* only the job's counters are of interest */
     tw_cli_transport_open(&transport, NULL);

@@ -26,7 +26,8 @@ static const char env_usage[] =
 static const char options_help[] =
     "\n"
     "  --device D  the device, as `tagwire info` lists them; the default, auto, is the\n"
-    "              nearest supported NIC, or else soft-mlx5\n"
+    "              nearest supported NIC, or else soft-mlx5; none keeps UCX's own\n"
+    "              transports, and adds only constant-time matching and --stats\n"
     "  --via V     how MPI reaches the transport: ucx (the default), or mtl, a\n"
     "              component for Open MPI that matches wildcards in constant time\n"
     "  --stats     each process prints its counters to standard error as it ends,\n"
@@ -77,6 +78,8 @@ static void run_prepare(const char *via)
     int status = tw_probe_run(tw_paths_command());
     if (status != EXIT_SUCCESS)
         exit(status);
+    if (tw_cli_has_no_device())
+        tw_environment_hide_settings();
     tw_environment_forward();
 }
 

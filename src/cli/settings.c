@@ -10,6 +10,7 @@
 #include "stub/launch.h"
 #include "stub/ompi.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -26,10 +27,12 @@ static const struct tw_setting {
     const char *value;
 } tw_settings[] = {
     /* From 1.16, UCP gives its software rendezvous a bonus that beats the offloaded one. */
-    {NULL, TW_DEFAULT, "UCX_RNDV_PERF_DIFF", "0"},
+    {"ucx", TW_DEFAULT, "UCX_RNDV_PERF_DIFF", "0"},
+    {"mtl", TW_DEFAULT, "UCX_RNDV_PERF_DIFF", "0"},
     {NULL, TW_DEFAULT, TW_OMPI_OB1_PRIORITY, TW_OMPI_BELOW_UCX},
     {NULL, TW_DEFAULT, TW_OMPI_UCX_TLS, TW_OMPI_ANY_TLS},
     {"ucx", TW_FORCED, TW_OMPI_PML, TW_OMPI_PML_VIA_UCX},
+    {TW_VIA_FRONT, TW_FORCED, TW_OMPI_PML, TW_OMPI_PML_VIA_UCX},
     {"mtl", TW_FORCED, TW_OMPI_PML, TW_OMPI_PML_VIA_MTL},
     {"mtl", TW_FORCED, TW_OMPI_MTL, TW_OMPI_OUR_MTL},
     {0},
@@ -75,9 +78,23 @@ static bool offer_mtl(void)
 #endif
 }
 
+bool tw_cli_has_no_device(void)
+{
+    char word[8], more;
+
+    return sscanf(getenv("UCX_TAGWIRE_DEVICE") ?: "", "%7s %c", word, &more) == 1 &&
+           !strcasecmp(word, "none");
+}
+
 void tw_cli_settings_apply(const char *via)
 {
     via = find_via(via);
+    if (tw_cli_has_no_device()) {
+        if (!strcmp(via, "mtl"))
+            tw_cli_fail(TW_EXIT_USAGE,
+                        "--via mtl needs a device, so it cannot go with --device none");
+        via = TW_VIA_FRONT;
+    }
     if (!strcmp(via, "mtl") && !offer_mtl())
         via = "ucx";
     tw_environment_set(TW_VIA, via);

@@ -6,8 +6,11 @@ libtagwire_la_SOURCES = \
 	src/stub/next.c \
 	src/stub/next.h \
 	src/stub/transports.c \
+	src/stub/ucp.c \
 	src/stub/uct.c \
-	src/stub/uct.h
+	src/stub/uct.h \
+	src/stub/workers.c \
+	src/stub/workers.h
 # What keeps a job running, and tells the user, when it cannot be on Tagwire.
 libtagwire_la_SOURCES += \
 	src/stub/exec.c \
@@ -33,12 +36,11 @@ libtagwire_la_SOURCES += \
 	src/stub/verdict.h
 libtagwire_la_SOURCES += \
 	src/stub/mpich/abi.h \
-	src/stub/mpich/any_source.c \
 	src/stub/mpich/hosts.c \
 	src/stub/mpich/hosts.h \
 	src/stub/mpich/mpich.c \
 	src/stub/mpich.h \
 	src/stub/mpich/windows.c
-libtagwire_la_CFLAGS = $(TW_WARN_CFLAGS) -fvisibility=hidden
-libtagwire_la_LDFLAGS = -module -avoid-version -Wl,-z,defs
+libtagwire_la_CFLAGS = $(TW_WARN_CFLAGS) -fvisibility=hidden -fno-strict-aliasing $(LTO_CFLAGS)
+libtagwire_la_LDFLAGS = -module -avoid-version -Wl,-z,defs -Wl,-Bsymbolic-functions
 libtagwire_la_LIBADD = -ldl -lpthread

@@ -25,6 +25,31 @@ bool tw_launch_is_via_mtl(char *const *env)
     return !strcmp(tw_launch_get(env, TW_VIA) ?: "", "mtl");
 }
 
+bool tw_launch_has_no_device(char *const *env)
+{
+    return !strcmp(tw_launch_get(env, TW_VIA) ?: "", TW_VIA_FRONT);
+}
+
+const char *tw_launch_get_setting(char *const *env, const char *name)
+{
+    char plain[64], kept[64];
+
+    stpcpy(stpcpy(plain, "UCX_TAGWIRE_"), name);
+    stpcpy(stpcpy(kept, TW_FRONT_SETTING_PREFIX), name);
+    return tw_launch_get(env, plain)
+               ?: tw_launch_has_no_device(env) ? tw_launch_get(env, kept)
+                                               : NULL;
+}
+
+/* The probe has refused any value that is not a switch, so its start tells. */
+bool tw_launch_wants_stats(char *const *env)
+{
+    const char *value = tw_launch_get_setting(env, "STATS") ?: "";
+
+    value += strspn(value, " \t");
+    return (value[0] && strchr("yYtT1", value[0])) || !strncasecmp(value, "on", 2);
+}
+
 bool tw_launch_list_names(const char *list, const char *name)
 {
     while (*(list += strspn(list, "^, "))) {

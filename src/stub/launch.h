@@ -6,8 +6,17 @@
 
 #define TW_STUB_NAME "libtagwire.so"
 
-/* The route from MPI to the transport, as `--via` named it. Unset, the stub changes nothing. */
+/* The route, as `--via` named it, or TW_VIA_FRONT. While it is unset, the stub leaves MPI alone. */
 #define TW_VIA "TAGWIRE_VIA"
+
+/* The route of `--device none`: the front, over UCX's own transports. */
+#define TW_VIA_FRONT "front"
+
+/*
+ * On that route, this takes the place of UCX_TAGWIRE_ in the name of each setting. UCX would warn
+ * of those as unused, since the plugin that reads them is not loaded.
+ */
+#define TW_FRONT_SETTING_PREFIX "TAGWIRE_KEPT_"
 
 /* The path of `tagwire`. */
 #define TW_COMMAND "TAGWIRE_COMMAND"
@@ -22,6 +31,11 @@
 const char *tw_launch_get(char *const *env, const char *name);
 
 bool tw_launch_is_via_mtl(char *const *env);
+bool tw_launch_has_no_device(char *const *env);
+
+/* The value of UCX_TAGWIRE_NAME, or NULL. Unlike the plugin, the stub does not read ucx.conf. */
+const char *tw_launch_get_setting(char *const *env, const char *name);
+bool tw_launch_wants_stats(char *const *env);
 
 bool tw_launch_list_names(const char *list, const char *name);
 

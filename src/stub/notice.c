@@ -9,7 +9,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 #include <unistd.h>
 
 /* Only on the first host is a rank's number the same in the job and on the host. */
@@ -22,7 +21,7 @@ static bool speaks_for_job(char *const *env)
 }
 
 /* One write, so that the lines of several ranks do not mix. */
-static void write_line(const char *text)
+void tw_notice_write_line(const char *text)
 {
     char line[1024];
     const int length = snprintf(line, sizeof(line), "tagwire: %.1000s\n", text);
@@ -40,14 +39,7 @@ void tw_notice_print(char *const *env, ...)
         strncat(text, part, sizeof(text) - 1 - strlen(text));
     va_end(parts);
     if (speaks_for_job(env))
-        write_line(text);
-}
-
-/* The probe has refused any value that is not a switch, so its start tells. */
-static bool is_on(const char *value)
-{
-    value += strspn(value, " \t");
-    return (value[0] && strchr("yYtT1", value[0])) || !strncasecmp(value, "on", 2);
+        tw_notice_write_line(text);
 }
 
 void tw_notice_print_no_counters(char *const *env)
@@ -55,6 +47,6 @@ void tw_notice_print_no_counters(char *const *env)
     char text[64];
 
     snprintf(text, sizeof(text), "device=none rank=%s", tw_launcher_find_place(env).rank ?: "none");
-    if (is_on(tw_launch_get(env, "UCX_TAGWIRE_STATS") ?: ""))
-        write_line(text);
+    if (tw_launch_wants_stats(env))
+        tw_notice_write_line(text);
 }

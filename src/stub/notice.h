@@ -8,6 +8,9 @@
 #define TW_NOTICE_WITHOUT "running without Tagwire: "
 #define TW_NOTICE_IDLE    "this job had no traffic on Tagwire: "
 
+/* Prints "tagwire: " and TEXT, from every rank that calls it. */
+void tw_notice_write_line(const char *text);
+
 /* Prints "tagwire: " and the strings that follow, up to a NULL. */
 void tw_notice_print(char *const *env, ...) __attribute__((sentinel));
 

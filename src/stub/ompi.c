@@ -45,7 +45,8 @@ const char *tw_ompi_find_exclusion(void)
     if (!tw_launch_is_via_mtl(environ)) {
         if (!admits(TW_OMPI_PML, "ucx"))
             return TW_OMPI_PML;
-        return holds(environ, TW_OMPI_UCX_TLS, "any") || admits(TW_OMPI_UCX_TLS, TW_UCT_NAME)
+        return tw_launch_has_no_device(environ) || holds(environ, TW_OMPI_UCX_TLS, "any") ||
+                       admits(TW_OMPI_UCX_TLS, TW_UCT_NAME)
                    ? NULL
                    : TW_OMPI_UCX_TLS;
     }
@@ -59,7 +60,8 @@ void tw_ompi_prefer_tagwire(void)
     /* The MTL serves only a job that names it. */
     if (tw_launch_is_via_mtl(environ) && !tw_ompi_find_exclusion())
         setenv(TW_OMPI_MTL, TW_OMPI_OUR_MTL, true);
-    if (holds(environ, TW_OMPI_UCX_TLS, TW_OMPI_ANY_TLS) && admits(TW_OMPI_PML, "ob1"))
+    if (holds(environ, TW_OMPI_UCX_TLS, TW_OMPI_ANY_TLS) && admits(TW_OMPI_PML, "ob1") &&
+        !tw_launch_has_no_device(environ))
         setenv(TW_OMPI_UCX_TLS, WORTHWHILE_TLS, true);
 }
 

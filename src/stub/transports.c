@@ -8,11 +8,12 @@
 #include "stub/next.h"
 #include "stub/uct.h"
 #include "stub/verdict.h"
+#include "stub/workers.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <ucp/api/ucp.h>
+#include <unistd.h>
 
 /*
  * Before 1.16, UCP withdraws the key of a posted receive just after asking a GPU's sender to write
@@ -38,26 +39,6 @@ static ucs_status_t init(const struct init_call *call)
 {
     return TW_NEXT_UCP(ucp_init_version)(call->major, call->minor, call->params, call->config,
                                          call->context);
-}
-
-/* The value may come from ucx.conf, several variables or the program. Only printing shows it. */
-static char *read_tls(const ucp_config_t *config)
-{
-    static const char key[] = "UCX_TLS=";
-    char *text, *tls = NULL;
-    size_t size;
-    FILE *stream = open_memstream(&text, &size);
-
-    if (!stream)
-        return NULL;
-    TW_NEXT_UCP(ucp_config_print)(config, stream, NULL, UCS_CONFIG_PRINT_CONFIG);
-    fclose(stream);
-    for (char *rest = text, *line; !tls && (line = strsep(&rest, "\n"));) {
-        if (!strncmp(line, key, strlen(key)))
-            tls = strdup(line + strlen(key));
-    }
-    free(text);
-    return tls;
 }
 
 /* Opens the context without the transports in EXCLUDED, a list, and without those in REPLACED. */
@@ -135,7 +116,7 @@ static ucs_status_t choose_and_init(const struct init_call *call)
     if (status != UCS_OK)
         return status;
 
-    char *tls = read_tls(call->config);
+    char *tls = tw_read_ucp_setting(call->config, "UCX_TLS");
 
     if (!tls)
         return UCS_ERR_NO_MEMORY;
@@ -177,31 +158,37 @@ static ucp_params_t keep_any_source_in_ucp(const ucp_params_t *given)
     return params;
 }
 
+static ucs_status_t init_with_plugin(struct init_call call)
+{
+    ucp_params_t for_mpich;
+
+    if (leaves_senders_unnamed(call.params)) {
+        tw_stub_guard_lists();
+        if (tw_mpich_has_shared_memory) {
+            for_mpich = keep_any_source_in_ucp(call.params);
+            call.params = &for_mpich;
+        }
+    }
+    return choose_and_init(&call);
+}
+
 TW_EXPORT ucs_status_t ucp_init_version(unsigned api_major_version, unsigned api_minor_version,
                                         const ucp_params_t *params, const ucp_config_t *config,
                                         ucp_context_h *context_p)
 {
     struct init_call call = {api_major_version, api_minor_version, params, (ucp_config_t *)config,
                              context_p};
-    ucp_params_t for_mpich;
+    ucs_status_t status;
 
-    if (!tw_stub_plugin())
+    /* Tagwire was built for another UCX, and stands aside. */
+    if (!tw_stub_plugin() && !tw_launch_has_no_device(environ))
         return init(&call);
-    if (leaves_senders_unnamed(params)) {
-        tw_stub_guard_lists();
-        if (tw_mpich_has_shared_memory) {
-            for_mpich = keep_any_source_in_ucp(params);
-            call.params = &for_mpich;
-        }
-    }
-    if (config)
-        return choose_and_init(&call);
-
-    ucs_status_t status = TW_NEXT_UCP(ucp_config_read)(NULL, NULL, &call.config);
-
-    if (status != UCS_OK)
+    if (!config && (status = TW_NEXT_UCP(ucp_config_read)(NULL, NULL, &call.config)) != UCS_OK)
         return status;
-    status = choose_and_init(&call);
-    TW_NEXT_UCP(ucp_config_release)(call.config);
+    status = tw_stub_plugin() ? init_with_plugin(call) : init(&call);
+    if (status == UCS_OK)
+        tw_workers_add_context(*context_p, params, call.config);
+    if (!config)
+        TW_NEXT_UCP(ucp_config_release)(call.config);
     return status;
 }

@@ -2,11 +2,13 @@
 /* The stub's part in UCT: it adds the plugin, and shows it the ifaces of other transports. */
 #include "stub/uct.h"
 
+#include "stub/launch.h"
 #include "stub/loader.h"
 #include "stub/next.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
+#include <unistd.h>
 
 static const struct tw_plugin *plugin;
 static atomic_bool guards_lists;
@@ -15,7 +17,8 @@ static void load_plugin(void)
 {
     const void *uct_symbol = TW_NEXT_UCT(uct_query_components);
 
-    plugin = uct_symbol ? tw_loader_register_plugin(uct_symbol) : NULL;
+    plugin = uct_symbol && !tw_launch_has_no_device(environ) ? tw_loader_register_plugin(uct_symbol)
+                                                             : NULL;
 }
 
 const struct tw_plugin *tw_stub_plugin(void)

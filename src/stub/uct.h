@@ -4,7 +4,7 @@
 
 #include "uct/plugin.h"
 
-/* Loads the plugin on the first call. NULL if it cannot serve the UCX of this process. */
+/* Loads the plugin on the first call. NULL with no device, or if it was built for another UCX. */
 const struct tw_plugin *tw_stub_plugin(void);
 
 /* From now on, each iface that opens is passed to the plugin's guard_list. */

@@ -10,6 +10,7 @@
 #include "stub/notice.h"
 #include "stub/ompi.h"
 #include "stub/symbol.h"
+#include "stub/workers.h"
 #include "uct/plugin.h"
 
 #include <dlfcn.h>
@@ -39,6 +40,7 @@ static bool is_tagwire(uct_iface_h iface)
 
 static void explain(void)
 {
+    const bool has_device = !tw_launch_has_no_device(environ);
     const bool is_open_mpi = mpi_started && tw_ompi_is_loaded();
     __typeof__(ucp_get_version) *get_version = TW_SYMBOL(ucp_get_version);
     const char *variable = is_open_mpi ? tw_ompi_find_exclusion() : NULL;
@@ -46,7 +48,8 @@ static void explain(void)
 
     if (get_version)
         get_version(&major, &minor, &release);
-    if (!variable && get_version && !tw_launch_list_admits(getenv("UCX_TLS"), TW_UCT_NAME))
+    if (!variable && get_version && has_device &&
+        !tw_launch_list_admits(getenv("UCX_TLS"), TW_UCT_NAME))
         variable = "UCX_TLS";
 
     const char *cause = mpi_started ? own_cause : cause_without_mpi;
@@ -55,9 +58,12 @@ static void explain(void)
         tw_notice_without(environ, cause);
     else if (variable)
         tw_notice_without(environ, variable, "=", getenv(variable), " excludes it");
+    else if (!has_device && get_version)
+        tw_notice_without(environ, "no tags are matched through UCP, or UCX is older than 1.13");
     else if (minor != TW_UCX_MINOR)
         tw_notice_without(environ, "it was built for UCX " TW_UCX_VERSION ", but the job runs UCX ",
-                          TW_SYMBOL(ucp_get_version_string)(), "; build it --with-ucx for that");
+                          TW_SYMBOL(ucp_get_version_string)(),
+                          "; build it --with-ucx for that, or use --device none");
     else if (was_opened)
         tw_notice_without(environ, "MPI opened its interface, but went on with another component");
     else if (!get_version)
@@ -81,7 +87,9 @@ static void explain_route(void)
 /* A program without MPI may open Tagwire at any time, so only its end tells. */
 static void give_at_exit(void)
 {
-    if (!mpi_started && !was_opened && process_with_other_ifaces == getpid())
+    const bool was_used = tw_launch_has_no_device(environ) ? tw_workers_had_front() : was_opened;
+
+    if (!mpi_started && !was_used && process_with_other_ifaces == getpid())
         explain();
 }
 
@@ -110,7 +118,7 @@ bool tw_verdict_expect(void)
 
 bool tw_verdict_is_on_tagwire(void)
 {
-    return open_iface != NULL;
+    return tw_launch_has_no_device(environ) ? tw_workers_have_front() : open_iface != NULL;
 }
 
 void tw_verdict_set_cause(const char *cause)

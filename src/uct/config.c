@@ -21,6 +21,9 @@ ucs_config_field_t tw_config_table[] = {
             "supported NIC, and soft-mlx5 where there is none."),
     SETTING("STATS", TW_CONFIG_SWITCH, iface.stats, "n",
             "Print a line of counters to standard error when an interface closes."),
+    SETTING("FRONT_DEPTH", TW_CONFIG_COUNT, front_depth, "96",
+            "About how many receives may wait in UCP's linear list before the front matches\n"
+            "further ones. It is read from the environment only."),
     SETTING("CROSS_MEMORY", TW_CONFIG_SWITCH, device.cross_memory, "y",
             "Let the software NIC read and write the memory of other processes where the\n"
             "kernel allows it. Without it, large transfers need progress on both sides."),

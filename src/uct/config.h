@@ -13,6 +13,7 @@
 struct tw_config {
     struct tw_device_settings device;
     struct tw_settings iface;
+    unsigned front_depth; /* here to be checked and listed; the stub reads it for itself */
 };
 
 extern ucs_config_field_t tw_config_table[];

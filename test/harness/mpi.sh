@@ -45,6 +45,8 @@ run_offload()
         options+=(--threshold "${thresh:-$DEFAULT_THRESH}")
         [[ $stack != mpich ]] || options+=(--any-source)
     fi
+    # The front would keep the receives of this case from the transport, whose list it tests.
+    [[ $omit == *overflow* ]] || export UCX_TAGWIRE_FRONT_DEPTH=1M
     # The host's matcher runs only when the receiver calls MPI.
     [[ $overlap != n && $list_size != 0 ]] || options+=(--omit overlap)
     mpi_tests_run --list-size "$list_size" "${options[@]}" offload

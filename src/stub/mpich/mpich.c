@@ -57,13 +57,16 @@ static const char *find_obstacle(const char *users)
 {
     if (users)
         return strchr("0nNfF", users[0]) || !strcasecmp(users, "off") ? SWITCH " is off" : NULL;
+    if (tw_launch_has_no_device(environ))
+        return "--device none leaves that as it is, unless " SWITCH "=1";
     /* Only the library with MPICH's own handles exports this. */
     return tw_symbol_find("MPIR_Dup_fn") ? NULL : "the program uses MPI's standard ABI";
 }
 
 void tw_mpich_before_start(void)
 {
-    tw_mpich_has_shared_memory = uses_ucx_and_shared_memory() && tw_stub_plugin();
+    tw_mpich_has_shared_memory =
+        uses_ucx_and_shared_memory() && (tw_launch_has_no_device(environ) || tw_stub_plugin());
     if (!tw_mpich_has_shared_memory)
         return;
 

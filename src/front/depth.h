@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * Judges when UCP's queues are deep enough for the front to take over. The answers decide only how
+ * fast matching is, never what matches.
+ *
+ * UCP does not tell its depths, and watching every call would cost too much. So the front samples
+ * about one call in 16. A sampled receive adds to the load, for all those since the last sample,
+ * until it completes.
+ */
+#pragma once
+
+#include "front/front.h"
+
+/* UCP keeps tags under a full mask in 1,024 lists, and all others in one. */
+#define TW_FRONT_PARTIAL_WEIGHT 128
+
+/* After a deep queue was searched, this many receives get the lower limit of TW_FRONT_WARY_DEPTH.
+ */
+#define TW_FRONT_WARY_RECEIVES 256
+#define TW_FRONT_WARY_DEPTH    8
+
+TW_INLINE size_t tw_front_weight(ucp_tag_t mask)
+{
+    return mask == UINT64_MAX ? 1 : TW_FRONT_PARTIAL_WEIGHT;
+}
+
+TW_INLINE size_t tw_front_usual_limit(const struct tw_front *front)
+{
+    return front->settings.depth * TW_FRONT_PARTIAL_WEIGHT;
+}
+
+/* The load from which receives are held. */
+TW_INLINE size_t tw_front_limit(const struct tw_front *front)
+{
+    return front->wary_receives
+               ? tw_min(front->settings.depth, TW_FRONT_WARY_DEPTH) * TW_FRONT_PARTIAL_WEIGHT
+               : tw_front_usual_limit(front);
+}
+
+/*
+ * A message has gone to a held receive that was not the oldest. It walked past all the receives in
+ * UCP first, so fewer are left there if the queue fills again soon.
+ */
+TW_INLINE void tw_front_note_search(struct tw_front *front)
+{
+    if (front->load >= 2 * tw_front_usual_limit(front))
+        front->wary_receives = TW_FRONT_WARY_RECEIVES;
+}
+
+/* Counts a receive that the front is about to hold or to sample. */
+TW_INLINE void tw_front_note_receive(struct tw_front *front)
+{
+    if (front->wary_receives && front->load < tw_front_usual_limit(front))
+        front->wary_receives--;
+}
+
+void tw_front_depth_init(struct tw_front *front);
+
+/* After a sample: chooses the next. The first returns how many receives this one stands for. */
+size_t tw_front_plan_receive_sample(struct tw_front *front);
+void tw_front_plan_probe_sample(struct tw_front *front);
+
+/* For a sampled receive or probe: indexes UCP's unexpected messages if they are being searched. */
+void tw_front_sample_unexpected(struct tw_front *front, ucp_tag_t tag, ucp_tag_t mask);

@@ -1,0 +1,124 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * The front matches tags in constant time on behalf of a UCP worker, whose own queues are lists.
+ * It uses tm/'s two indexes, src/base and UCP's public calls, so it works with any UCX and any
+ * transport. src/stub/ucp.c hands it the program's calls. docs/front.md explains the design.
+ *
+ * Two rules keep the order. Every receive in UCP is older than every receive that the front holds,
+ * and every message in the front's index is older than every unexpected message in UCP.
+ */
+#pragma once
+
+#include "front/counters.h"
+#include "front/ucp.h"
+#include "tm/matcher.h"
+#include "tm/unexpected.h"
+
+#include <stdatomic.h>
+
+#define TW_FRONT_DEFAULT_DEPTH 96
+
+/* What the stub knows of a UCP context. */
+struct tw_front_settings {
+    size_t depth;             /* of waiting receives, from which the front holds further ones */
+    bool counts;              /* keep struct tw_front_counters */
+    size_t offload_threshold; /* UCX_TM_THRESH, for the counters */
+    ucp_tag_t sender_mask;    /* the context's tag_sender_mask, for the counters */
+    ucp_tag_t deferring_bits; /* a receive whose mask lacks one completes only in progress */
+    size_t request_size;      /* the program's part of a request, and its two functions */
+    ucp_request_init_callback_t request_init;
+    ucp_request_cleanup_callback_t request_cleanup;
+};
+
+/* Bits of the gate. While it is 0, a call may go straight to UCP. */
+enum {
+    TW_GATE_SHARED = 1, /* several threads may use the worker at once */
+    TW_GATE_CLOSED = 2, /* the front must see every receive and probe */
+    TW_GATE_PASSER = 4, /* added for each thread of a shared worker on its way past the front */
+};
+
+/* One worker's front. */
+struct tw_front {
+    /* These are read without the worker's lock. */
+    _Atomic(ucp_worker_h) worker; /* NULL once its destruction has begun */
+    atomic_uint gate;
+    atomic_bool has_work; /* for progress: a receive is held or due */
+    atomic_long receives_until_sample;
+    atomic_long probes_until_sample;
+    struct tw_front_settings settings;
+    ucp_tag_t unused_tag;
+    struct tw_front *_Atomic next_in_bucket;
+
+    struct tw_matcher held;
+    ucs_list_link_t due; /* receives that have their message, and wait for progress */
+    struct tw_unexpected index;
+    size_t indexed;
+
+    /* When to hold receives and index messages; see depth.h. */
+    size_t load;
+    size_t sample_gap;
+    size_t wary_receives;
+    long evidence;
+    uint32_t random;
+    bool wants_gate_closed;
+    bool wants_hand_back;
+
+    struct tw_front_receive *receives; /* all that were ever made */
+    ucs_list_link_t spare_receives;
+    ucs_list_link_t spare_messages;
+    size_t waiting;
+    struct tw_front_counters counters;
+    bool is_taken; /* by a worker; a front is never freed, so that lookups need no lock */
+};
+
+/* Gives a new worker its front. If that fails, UCP serves the worker alone. */
+bool tw_front_open(ucp_worker_h worker, const struct tw_front_settings *settings);
+
+/* Call the first before UCP destroys the worker, and the second after. */
+void tw_front_detach(struct tw_front *front);
+void tw_front_close(struct tw_front *front);
+
+/* Calls VISIT for each open front. */
+void tw_front_visit(void (*visit)(const struct tw_front *front));
+
+/* Most processes have one worker, which gets this front. */
+extern __attribute__((visibility("hidden"))) struct tw_front tw_first_front;
+
+/* NULL if the worker has none. */
+struct tw_front *tw_front_find(ucp_worker_h worker);
+
+TW_INLINE bool tw_front_is_first(ucp_worker_h worker)
+{
+    return atomic_load_explicit(&tw_first_front.worker, memory_order_relaxed) == worker;
+}
+
+/* Counts one call down. Threads may lose a count, which only delays the sample. */
+TW_INLINE bool tw_front_is_sample(atomic_long *countdown)
+{
+    const long left = atomic_load_explicit(countdown, memory_order_relaxed) - 1;
+
+    atomic_store_explicit(countdown, left, memory_order_relaxed);
+    return left <= 0;
+}
+
+TW_INLINE bool tw_front_defers(const struct tw_front *front, ucp_tag_t mask)
+{
+    return (~mask & front->settings.deferring_bits) != 0;
+}
+
+/* Whether a call on a worker that is not shared may go straight to UCP. */
+TW_INLINE bool tw_front_lets_pass(struct tw_front *front, atomic_long *countdown)
+{
+    return !atomic_load_explicit(&front->gate, memory_order_relaxed) &&
+           !tw_front_is_sample(countdown);
+}
+
+/* These take the place of the UCP calls that they are named after. */
+ucs_status_ptr_t tw_front_tag_recv(struct tw_front *front, void *buffer, size_t count,
+                                   ucp_tag_t tag, ucp_tag_t mask, const ucp_request_param_t *param);
+ucp_tag_message_h tw_front_tag_probe(struct tw_front *front, ucp_tag_t tag, ucp_tag_t mask,
+                                     int remove, ucp_tag_recv_info_t *info);
+void tw_front_request_cancel(struct tw_front *front, void *request);
+
+/* After UCP's progress, if has_work: matches what has arrived. Returns how much it did. */
+unsigned tw_front_progress(struct tw_front *front);

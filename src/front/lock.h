@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * Keeps the threads of a shared worker apart.
+ *
+ * The front has no lock of its own. UCP runs callbacks under the worker's lock, from almost any
+ * call, and a callback may post a receive. A second lock would be taken in both orders, and
+ * deadlock. So the front does its work inside a callback, where it has UCP's lock.
+ *
+ * That is too dear for shallow queues, whose calls pass the front without the lock. The gate counts
+ * those calls, and the front takes no message out of UCP while one of them is on its way.
+ */
+#pragma once
+
+#include "front/front.h"
+
+/*
+ * Posts a receive that matches nothing and cancels it. So PARAM's request completes with
+ * UCS_ERR_CANCELED, and its callback runs under the worker's lock, before this returns.
+ */
+void tw_front_post_and_cancel(struct tw_front *front, const ucp_request_param_t *param);
+
+void tw_front_run_in_callback(struct tw_front *front, void (*work)(void *), void *argument);
+
+TW_INLINE void tw_front_run_locked(struct tw_front *front, void (*work)(void *), void *argument)
+{
+    if (atomic_load_explicit(&front->gate, memory_order_relaxed) & TW_GATE_SHARED)
+        tw_front_run_in_callback(front, work, argument);
+    else
+        work(argument);
+}
+
+/* Whether a call on a shared worker may go straight to UCP. If so, tw_front_passed must follow. */
+TW_INLINE bool tw_front_start_passing(struct tw_front *front, atomic_long *countdown)
+{
+    if ((front->gate & (TW_GATE_SHARED | TW_GATE_CLOSED)) != TW_GATE_SHARED ||
+        tw_front_is_sample(countdown))
+        return false;
+    if (!(atomic_fetch_add(&front->gate, TW_GATE_PASSER) & TW_GATE_CLOSED))
+        return true;
+    front->gate -= TW_GATE_PASSER;
+    return false;
+}
+
+TW_INLINE void tw_front_passed(struct tw_front *front)
+{
+    front->gate -= TW_GATE_PASSER;
+}
+
+/*
+ * Under the lock, before the front holds a receive or indexes a message. False if a call is still
+ * passing. The gate stays closed then, so that the next attempt can succeed.
+ */
+bool tw_front_close_gate(struct tw_front *front);
+
+/* Under the lock, at the end of each call: opens the gate if the front has nothing left. */
+TW_INLINE void tw_front_update_gate(struct tw_front *front)
+{
+    const bool has_work = front->held.count || !ucs_list_is_empty(&front->due);
+    const bool is_closed =
+        has_work || front->indexed || front->wants_gate_closed || front->settings.counts;
+
+    atomic_store_explicit(&front->has_work, has_work, memory_order_release);
+    if (is_closed != !!(atomic_load_explicit(&front->gate, memory_order_relaxed) & TW_GATE_CLOSED))
+        front->gate ^= TW_GATE_CLOSED;
+}

@@ -1,0 +1,232 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * Hands UCP's receives, probes, requests and progress to the front. Each function first tests, in
+ * a few instructions, whether the call may go straight on to UCP.
+ *
+ * tw_ucp is filled in before the first front opens. A program that takes UCP's functions from dlsym
+ * has no front, but UCP calls some of these itself, so the slow paths look the function up.
+ */
+#include "front/handles.h"
+#include "front/receive.h"
+#include "stub/next.h"
+
+TW_NOINLINE static ucs_status_ptr_t receive(ucp_worker_h worker, void *buffer, size_t count,
+                                            ucp_tag_t tag, ucp_tag_t mask,
+                                            const ucp_request_param_t *param)
+{
+    struct tw_front *front = tw_front_find(worker);
+
+    if (!front ||
+        (!tw_front_defers(front, mask) && tw_front_lets_pass(front, &front->receives_until_sample)))
+        return TW_NEXT_UCP(ucp_tag_recv_nbx)(worker, buffer, count, tag, mask, param);
+    return tw_front_tag_recv(front, buffer, count, tag, mask, param);
+}
+
+TW_EXPORT ucs_status_ptr_t ucp_tag_recv_nbx(ucp_worker_h worker, void *buffer, size_t count,
+                                            ucp_tag_t tag, ucp_tag_t tag_mask,
+                                            const ucp_request_param_t *param)
+{
+    struct tw_front *front = &tw_first_front;
+
+    if (tw_unlikely(!tw_front_is_first(worker)))
+        return receive(worker, buffer, count, tag, tag_mask, param);
+    if (tw_likely(!tw_front_defers(front, tag_mask) &&
+                  tw_front_lets_pass(front, &front->receives_until_sample)))
+        return tw_ucp.tag_recv_nbx(worker, buffer, count, tag, tag_mask, param);
+    return tw_front_tag_recv(front, buffer, count, tag, tag_mask, param);
+}
+
+/* UCP builds the two older calls on the newer one too, but its call may be bound inside libucp. */
+TW_EXPORT ucs_status_ptr_t ucp_tag_recv_nb(ucp_worker_h worker, void *buffer, size_t count,
+                                           ucp_datatype_t datatype, ucp_tag_t tag,
+                                           ucp_tag_t tag_mask, ucp_tag_recv_callback_t cb)
+{
+    const ucp_request_param_t param = {
+        .op_attr_mask =
+            UCP_OP_ATTR_FIELD_DATATYPE | UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FLAG_NO_IMM_CMPL,
+        .cb.recv = (ucp_tag_recv_nbx_callback_t)(void (*)(void))cb,
+        .datatype = datatype,
+    };
+
+    if (!tw_front_is_first(worker) && !tw_front_find(worker))
+        return TW_NEXT_UCP(ucp_tag_recv_nb)(worker, buffer, count, datatype, tag, tag_mask, cb);
+    return ucp_tag_recv_nbx(worker, buffer, count, tag, tag_mask, &param);
+}
+
+TW_EXPORT ucs_status_t ucp_tag_recv_nbr(ucp_worker_h worker, void *buffer, size_t count,
+                                        ucp_datatype_t datatype, ucp_tag_t tag, ucp_tag_t tag_mask,
+                                        void *req)
+{
+    const ucp_request_param_t param = {
+        .op_attr_mask =
+            UCP_OP_ATTR_FIELD_DATATYPE | UCP_OP_ATTR_FIELD_REQUEST | UCP_OP_ATTR_FLAG_NO_IMM_CMPL,
+        .request = req,
+        .datatype = datatype,
+    };
+
+    if (!tw_front_is_first(worker) && !tw_front_find(worker))
+        return TW_NEXT_UCP(ucp_tag_recv_nbr)(worker, buffer, count, datatype, tag, tag_mask, req);
+
+    ucs_status_ptr_t result = ucp_tag_recv_nbx(worker, buffer, count, tag, tag_mask, &param);
+
+    return UCS_PTR_IS_ERR(result) ? UCS_PTR_STATUS(result) : UCS_OK;
+}
+
+TW_NOINLINE static ucp_tag_message_h probe(ucp_worker_h worker, ucp_tag_t tag, ucp_tag_t mask,
+                                           int remove, ucp_tag_recv_info_t *info)
+{
+    struct tw_front *front = tw_front_find(worker);
+
+    if (!front || tw_front_lets_pass(front, &front->probes_until_sample))
+        return TW_NEXT_UCP(ucp_tag_probe_nb)(worker, tag, mask, remove, info);
+    return tw_front_tag_probe(front, tag, mask, remove, info);
+}
+
+TW_EXPORT ucp_tag_message_h ucp_tag_probe_nb(ucp_worker_h worker, ucp_tag_t tag, ucp_tag_t tag_mask,
+                                             int remove, ucp_tag_recv_info_t *info)
+{
+    if (tw_unlikely(!tw_front_is_first(worker)))
+        return probe(worker, tag, tag_mask, remove, info);
+    if (tw_likely(tw_front_lets_pass(&tw_first_front, &tw_first_front.probes_until_sample)))
+        return tw_ucp.tag_probe_nb(worker, tag, tag_mask, remove, info);
+    return tw_front_tag_probe(&tw_first_front, tag, tag_mask, remove, info);
+}
+
+static struct tw_front *find_busy(ucp_worker_h worker)
+{
+    struct tw_front *front = tw_front_find(worker);
+
+    return front && front->has_work ? front : NULL;
+}
+
+TW_NOINLINE static unsigned progress(ucp_worker_h worker)
+{
+    const unsigned events = TW_NEXT_UCP(ucp_worker_progress)(worker);
+    struct tw_front *front = find_busy(worker);
+
+    return front ? events + tw_front_progress(front) : events;
+}
+
+/* If a callback starts the front's work, the events that this returns bring the caller back. */
+TW_EXPORT unsigned ucp_worker_progress(ucp_worker_h worker)
+{
+    if (tw_likely(tw_front_is_first(worker) && !tw_first_front.has_work))
+        return tw_ucp.worker_progress(worker);
+    return progress(worker);
+}
+
+/* A message that UCP has queued for the front would wake nobody. */
+static bool finds_events(ucp_worker_h worker)
+{
+    struct tw_front *front = find_busy(worker);
+
+    return front && tw_front_progress(front) > 0;
+}
+
+TW_EXPORT ucs_status_t ucp_worker_arm(ucp_worker_h worker)
+{
+    const ucs_status_t status = TW_NEXT_UCP(ucp_worker_arm)(worker);
+
+    return status == UCS_OK && finds_events(worker) ? UCS_ERR_BUSY : status;
+}
+
+TW_EXPORT ucs_status_t ucp_worker_wait(ucp_worker_h worker)
+{
+    return finds_events(worker) ? UCS_OK : TW_NEXT_UCP(ucp_worker_wait)(worker);
+}
+
+TW_EXPORT void ucp_request_cancel(ucp_worker_h worker, void *request)
+{
+    struct tw_front *front = find_busy(worker);
+
+    if (front)
+        tw_front_request_cancel(front, request);
+    else
+        TW_NEXT_UCP(ucp_request_cancel)(worker, request);
+}
+
+TW_EXPORT void ucp_request_free(void *request)
+{
+    if (tw_unlikely(!tw_ucp.request_size))
+        TW_NEXT_UCP(ucp_request_free)(request);
+    else if (tw_front_is_stand_in(request))
+        tw_front_stand_in_free(request, false);
+    else
+        tw_ucp.request_free(request);
+}
+
+TW_EXPORT void ucp_request_release(void *request)
+{
+    if (tw_unlikely(!tw_ucp.request_size))
+        TW_NEXT_UCP(ucp_request_release)(request);
+    else if (tw_front_is_stand_in(request))
+        tw_front_stand_in_free(request, true);
+    else
+        tw_ucp.request_release(request);
+}
+
+TW_NOINLINE static ucs_status_t check_status(void *request)
+{
+    return tw_front_is_in_progress(request) ? UCS_INPROGRESS
+                                            : TW_NEXT_UCP(ucp_request_check_status)(request);
+}
+
+TW_INLINE bool may_ask_ucp(void)
+{
+    return tw_likely(tw_ucp.request_size && !tw_front_listed_handles);
+}
+
+TW_EXPORT ucs_status_t ucp_request_check_status(void *request)
+{
+    return may_ask_ucp() ? tw_ucp.request_check_status(request) : check_status(request);
+}
+
+TW_EXPORT int ucp_request_is_completed(void *request)
+{
+    return ucp_request_check_status(request) != UCS_INPROGRESS;
+}
+
+TW_NOINLINE static ucs_status_t test(void *request, ucp_tag_recv_info_t *info)
+{
+    return tw_front_is_in_progress(request) ? UCS_INPROGRESS
+                                            : TW_NEXT_UCP(ucp_request_test)(request, info);
+}
+
+TW_EXPORT ucs_status_t ucp_request_test(void *request, ucp_tag_recv_info_t *info)
+{
+    return may_ask_ucp() ? tw_ucp.request_test(request, info) : test(request, info);
+}
+
+/* For a tagged receive, the older call does the same. */
+TW_EXPORT ucs_status_t ucp_tag_recv_request_test(void *request, ucp_tag_recv_info_t *info)
+{
+    return ucp_request_test(request, info);
+}
+
+TW_EXPORT ucs_status_t ucp_request_query(void *request, ucp_request_attr_t *attr)
+{
+    const bool is_in_progress = tw_front_is_in_progress(request);
+    const ucs_status_t status = TW_NEXT_UCP(ucp_request_query)(request, attr);
+
+    if (is_in_progress && (attr->field_mask & UCP_REQUEST_ATTR_FIELD_STATUS))
+        attr->status = UCS_INPROGRESS;
+    return status;
+}
+
+TW_EXPORT ucs_status_t ucp_dt_create_generic(const ucp_generic_dt_ops_t *ops, void *context,
+                                             ucp_datatype_t *datatype_p)
+{
+    __typeof__(ucp_dt_create_generic) *create = TW_NEXT_UCP(ucp_dt_create_generic);
+    const ucs_status_t status = create(ops, context, datatype_p);
+
+    if (status != UCS_OK || tw_front_datatype_add(*datatype_p, ops, context, create))
+        return status;
+    TW_NEXT_UCP(ucp_dt_destroy)(*datatype_p);
+    return UCS_ERR_NO_MEMORY;
+}
+
+TW_EXPORT void ucp_dt_destroy(ucp_datatype_t datatype)
+{
+    tw_front_datatype_remove(datatype);
+    TW_NEXT_UCP(ucp_dt_destroy)(datatype);
+}
