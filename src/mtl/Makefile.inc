@@ -13,21 +13,18 @@ libtagwire_mtl_la_SOURCES = \
 	src/front/counters.h \
 	src/mtl/arrival.c \
 	src/mtl/arrival.h \
+	src/mtl/bounce.c \
+	src/mtl/bounce.h \
 	src/mtl/choice.c \
 	src/mtl/choice.h \
 	src/mtl/component.c \
 	src/mtl/counters.c \
 	src/mtl/counters.h \
-	src/mtl/datatype.h \
-	src/mtl/direct.c \
-	src/mtl/direct.h \
-	src/mtl/direct_request.c \
-	src/mtl/direct_request.h \
-	src/mtl/direct_send.c \
-	src/mtl/direct_send.h \
+	src/mtl/fence.h \
 	src/mtl/fetch.c \
 	src/mtl/fetch.h \
-	src/mtl/handover.h \
+	src/mtl/gaps.c \
+	src/mtl/gaps.h \
 	src/mtl/held.h \
 	src/mtl/hosts.c \
 	src/mtl/hosts.h \
@@ -37,6 +34,12 @@ libtagwire_mtl_la_SOURCES = \
 	src/mtl/peer.c \
 	src/mtl/peer.h \
 	src/mtl/pmix.h \
+	src/mtl/pml.c \
+	src/mtl/pml.h \
+	src/mtl/pml_request.c \
+	src/mtl/pml_request.h \
+	src/mtl/pml_send.c \
+	src/mtl/pml_send.h \
 	src/mtl/probe.c \
 	src/mtl/probe.h \
 	src/mtl/receive.c \
@@ -45,8 +48,6 @@ libtagwire_mtl_la_SOURCES = \
 	src/mtl/request.h \
 	src/mtl/send.c \
 	src/mtl/send.h \
-	src/mtl/stage.c \
-	src/mtl/stage.h \
 	src/mtl/stream.c \
 	src/mtl/stream.h \
 	src/mtl/unexpected.c \

@@ -32,7 +32,7 @@ ucs_status_t tw_mtl_arrival_on_eager(void *argument TW_UNUSED, void *data, size_
     return UCS_OK;
 }
 
-/* With an address the header is the send's id; without one it is a whole offer. */
+/* An offloaded rendezvous has the send's id as its header. A software one has a whole offer. */
 ucs_status_t tw_mtl_arrival_on_rndv(void *argument TW_UNUSED, unsigned flags TW_UNUSED,
                                     uint64_t tag, const void *header, unsigned header_length,
                                     uint64_t address, size_t length, const void *packed_key)

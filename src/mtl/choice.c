@@ -17,7 +17,7 @@
 
 #define STANDS_ASIDE "this job runs without the MTL: "
 
-/* Open MPI is walking this list of candidates, and has begun with pml/cm. */
+/* Open MPI is trying the pmls on this list in turn, pml/cm first. It skips an empty slot. */
 static void drop_pml(const char *name)
 {
     for (int i = 0; i < opal_pointer_array_get_size(&mca_pml_base_pml); i++) {

@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-/* The device is known. Every rank comes to the same answer, and one says why it is no. */
+/* Needs the open device. Every rank gets the same answer; if it is no, rank 0 says why. */
 bool tw_mtl_choice_takes_job(void);
 
 /* Keeps Open MPI from starting the other pmls. */

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The component and the module, as Open MPI's pml/cm finds them through entry.c. */
 #include "mtl/choice.h"
-#include "mtl/direct.h"
 #include "mtl/iface.h"
+#include "mtl/pml.h"
 #include "mtl/probe.h"
 #include "mtl/receive.h"
 #include "mtl/send.h"
@@ -17,7 +17,7 @@
 struct tw_mtl tw_mtl;
 
 static size_t eager_limit;
-static bool direct_calls;
+static bool bypasses_cm;
 
 int tw_mtl_fail(const char *format, ...)
 {
@@ -51,7 +51,7 @@ static int module_add_comm(mca_mtl_base_module_t *module TW_UNUSED, ompi_communi
                            ompi_comm_size(comm), TW_MTL_MAX_SOURCE + 1);
     /* This is the first call after Open MPI has settled its table of point-to-point calls. */
     if (comm == &ompi_mpi_comm_world.comm)
-        return tw_mtl_direct_install(direct_calls);
+        return tw_mtl_pml_install(bypasses_cm);
     return OMPI_SUCCESS;
 }
 
@@ -74,7 +74,7 @@ static int module_finalize(mca_mtl_base_module_t *module TW_UNUSED)
     opal_progress_unregister(tw_mtl_progress);
     tw_mtl_peer_close_all();
     module_close();
-    tw_mtl_direct_remove();
+    tw_mtl_pml_remove();
     return OMPI_SUCCESS;
 }
 
@@ -97,7 +97,8 @@ static mca_mtl_base_module_t tagwire_module = {
     .mtl_del_comm = module_del_comm,
 };
 
-/* A rank that fails by itself stops the job: the others could not follow it to another pml. */
+/* A rank that fails to open drops the other pmls too, and so stops the job: its peers use the MTL.
+ */
 static bool module_open(void)
 {
     const bool is_ready = tw_mtl_unexpected_init(&tw_mtl.unexpected) &&
@@ -120,7 +121,7 @@ static mca_mtl_base_module_t *component_init(bool progress_threads TW_UNUSED,
 {
     tw_mtl = (struct tw_mtl){.finished_end = &tw_mtl.first_finished};
     OBJ_CONSTRUCT(&tw_mtl.lock, opal_mutex_t);
-    ucs_list_head_init(&tw_mtl.stages);
+    ucs_list_head_init(&tw_mtl.bounces);
     if (module_open())
         return &tagwire_module;
     module_close();
@@ -132,7 +133,7 @@ static int component_register(void)
     const mca_base_component_t *self = &tw_mtl_component.mtl_version;
 
     eager_limit = SIZE_MAX;
-    direct_calls = true;
+    bypasses_cm = true;
     if (mca_base_component_var_register(
             self, "eager_limit",
             "The largest message sent without a rendezvous; UCX_TAGWIRE_SEG_SIZE bounds it",
@@ -141,7 +142,7 @@ static int component_register(void)
         mca_base_component_var_register(
             self, "direct", "Take the common sends and receives without pml/cm's own requests",
             MCA_BASE_VAR_TYPE_BOOL, NULL, 0, 0, OPAL_INFO_LVL_6, MCA_BASE_VAR_SCOPE_READONLY,
-            &direct_calls) < 0)
+            &bypasses_cm) < 0)
         return OMPI_ERR_BAD_PARAM;
     return OMPI_SUCCESS;
 }

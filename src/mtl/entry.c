@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * The component that Open MPI opens. It loads the real one if that was built for this Open MPI.
- * Merely to load that one into another would bring in a second set of Open MPI's libraries.
+ * Loading it into another Open MPI would bring in a second set of Open MPI's libraries.
  */
 #include <ompi_config.h>
 
@@ -18,8 +18,7 @@ extern __attribute__((visibility("default"))) mca_mtl_base_component_t mca_mtl_t
 
 static char obstacle[2 * MPI_MAX_LIBRARY_VERSION_STRING];
 
-/* Open MPI's structures change between series, and within that of 5.0. Its own check sees neither.
- */
+/* Open MPI's structures differ between series, and between releases of 5.0. It checks neither. */
 static bool library_is_as_built(void)
 {
     char version[MPI_MAX_LIBRARY_VERSION_STRING];

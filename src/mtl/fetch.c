@@ -2,16 +2,16 @@
 /* The receiver's part where the NIC has not done it: read the sender's data, and release it. */
 #include "mtl/fetch.h"
 
+#include "mtl/bounce.h"
 #include "mtl/peer.h"
-#include "mtl/stage.h"
 #include "mtl/stream.h"
 
-static ucs_status_t fetch_step(uct_pending_req_t *pending);
+static ucs_status_t fetch_attempt(uct_pending_req_t *pending);
 
 static ucs_status_t fetch_settle(struct tw_mtl_request *request, ucs_status_t status)
 {
-    if (request->receive.stage && status != UCS_INPROGRESS && status != UCS_ERR_NO_RESOURCE)
-        tw_mtl_stage_leave(request);
+    if (request->receive.bounce && status != UCS_INPROGRESS && status != UCS_ERR_NO_RESOURCE)
+        tw_mtl_bounce_leave(request);
     return tw_mtl_request_settle(request, status);
 }
 
@@ -20,7 +20,7 @@ static void fetch_on_piece(uct_completion_t *completion)
     struct tw_mtl_request *request = tw_mtl_request_of(completion, completion);
 
     if (completion->status == UCS_OK)
-        tw_mtl_request_issue(request, fetch_step);
+        tw_mtl_request_issue(request, fetch_attempt);
     else
         fetch_settle(request, completion->status);
 }
@@ -29,10 +29,10 @@ static ucs_status_t fetch_piece(struct tw_mtl_request *request)
 {
     const struct tw_mtl_offer *offer = &request->receive.offer;
     const size_t offset = request->receive.fetched;
-    struct tw_mtl_stage *stage = request->receive.stage;
+    struct tw_mtl_bounce *bounce = request->receive.bounce;
     uct_rkey_bundle_t key;
     ucs_status_t status =
-        stage ? UCS_OK : tw_mtl_request_register(request, UCT_MD_MEM_ACCESS_LOCAL_WRITE);
+        bounce ? UCS_OK : tw_mtl_request_register(request, UCT_MD_MEM_ACCESS_LOCAL_WRITE);
 
     if (status == UCS_OK)
         status = uct_rkey_unpack(tw_mtl.component, offer->packed_key, &key);
@@ -40,8 +40,8 @@ static ucs_status_t fetch_piece(struct tw_mtl_request *request)
         return status;
 
     uct_iov_t iov =
-        stage ? tw_mtl_stage_piece(stage, offset)
-              : (uct_iov_t){request->data + offset, tw_mtl.max_piece, request->memh, .count = 1};
+        bounce ? tw_mtl_bounce_piece(bounce, offset)
+               : (uct_iov_t){request->data + offset, tw_mtl.max_piece, request->memh, .count = 1};
 
     iov.length = tw_min(iov.length, offer->length - offset);
     request->completion = (uct_completion_t){.func = fetch_on_piece, .count = 1};
@@ -53,20 +53,20 @@ static ucs_status_t fetch_piece(struct tw_mtl_request *request)
     return status;
 }
 
-/* Unpacks the staged piece that ends at LANDED, unless an earlier step has. */
+/* Unpacks the piece in the bounce buffer that ends at LANDED, unless an earlier attempt has. */
 static void fetch_unpack(struct tw_mtl_request *request, size_t landed)
 {
     const size_t offset = request->receive.unpacked;
 
-    if (!request->receive.stage)
+    if (!request->receive.bounce)
         return;
-    tw_mtl_unpack(request->convertor, tw_mtl_stage_piece(request->receive.stage, offset).buffer,
-                  landed - offset);
+    tw_mtl_gaps_unpack(&request->gaps, tw_mtl_bounce_piece(request->receive.bounce, offset).buffer,
+                       landed - offset);
     request->receive.unpacked = landed;
 }
 
-/* One read is in flight at a time, and none when a step begins. */
-static ucs_status_t fetch_step(uct_pending_req_t *pending)
+/* One read is in flight at a time, and none when an attempt begins. */
+static ucs_status_t fetch_attempt(uct_pending_req_t *pending)
 {
     struct tw_mtl_request *request = tw_mtl_request_of(pending, pending);
     const struct tw_mtl_offer *offer = &request->receive.offer;
@@ -92,16 +92,16 @@ void tw_mtl_fetch_start(struct tw_mtl_request *request, const struct tw_mtl_offe
     request->receive.offer = *offer;
     request->receive.fetched = 0;
     request->receive.unpacked = 0;
-    request->receive.stage = NULL;
+    request->receive.bounce = NULL;
     request->ep = tw_mtl_peer_get(request->comm, tw_mtl_request_status(request)->MPI_SOURCE);
     if (!request->ep)
         status = UCS_ERR_UNREACHABLE;
     else if (offer->length > 0 && offer->is_stream)
         tw_mtl_stream_accept(request);
-    else if (offer->length > 0 && (request->duties & TW_MTL_CONVERT))
-        status = tw_mtl_stage_enter(request, fetch_step);
+    else if (offer->length > 0 && (request->flags & TW_MTL_HAS_GAPS))
+        status = tw_mtl_bounce_enter(request, fetch_attempt);
     else
-        tw_mtl_request_issue(request, fetch_step);
+        tw_mtl_request_issue(request, fetch_attempt);
     if (status != UCS_OK)
         tw_mtl_request_fail(request, status);
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Receives that wait in the MTL and not in the iface, and so see their messages as unexpected.
+ * Held receives wait in the MTL and not in the iface, which hands their messages up as unexpected.
  *
  * The iface takes only a contiguous buffer that is as long as the message, which a receive with
  * gaps does not have. The iface's receives match first, so a later receive is held too if it could

@@ -3,10 +3,10 @@
 #include "mtl/iface.h"
 
 #include "mtl/arrival.h"
+#include "mtl/bounce.h"
 #include "mtl/counters.h"
 #include "mtl/peer.h"
 #include "mtl/send.h"
-#include "mtl/stage.h"
 #include "mtl/stream.h"
 #include "stub/loader.h"
 #include "uct/plugin.h"
@@ -154,7 +154,7 @@ void tw_mtl_iface_close(void)
         tw_mtl_counters_hand_to_iface();
         uct_iface_close(tw_mtl.iface);
     }
-    tw_mtl_stages_destroy();
+    tw_mtl_bounces_destroy();
     if (tw_mtl.all_memory)
         uct_md_mem_dereg(tw_mtl.md, tw_mtl.all_memory);
     if (tw_mtl.worker)

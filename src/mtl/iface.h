@@ -4,8 +4,7 @@
 
 #include "mtl/mtl.h"
 
-/* These two return an Open MPI error code, having said why. tw_mtl_iface_close follows in any case.
- */
+/* On failure these two say why and return an error. Call tw_mtl_iface_close either way. */
 int tw_mtl_iface_find_device(void);
 int tw_mtl_iface_open(size_t eager_limit);
 void tw_mtl_iface_close(void);

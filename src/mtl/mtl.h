@@ -1,12 +1,18 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The component's state, and the lock around it. A process has one of each. */
+/*
+ * The MTL is Open MPI's way to Tagwire past UCP: a component for pml/cm that makes UCT calls on one
+ * of Tagwire's ifaces. It may use Open MPI's internals, the public UCT API, uct/plugin.h, tm/'s
+ * indexes and the front's counters. docs/internals/mtl.md explains the design.
+ *
+ * This header has the component's state, and the lock around it. A process has one of each.
+ */
 #pragma once
 
 #include <ompi_config.h>
 
 #include "base/compiler.h"
 #include "front/counters.h"
-#include "mtl/handover.h"
+#include "mtl/fence.h"
 #include "mtl/unexpected.h"
 #include "tm/matcher.h"
 #include "uct/plugin.h"
@@ -24,21 +30,21 @@ struct tw_mtl {
     size_t max_short;
     size_t max_copied; /* an eager message past this is sent from the user's buffer */
     size_t max_eager;
-    size_t max_piece;     /* of a rendezvous, a get and a posted receive */
-    uct_mem_h all_memory; /* for local access, where the device allows such a key */
+    size_t max_piece;     /* the most that one rendezvous, get or posted receive can take */
+    uct_mem_h all_memory; /* one key for local access to any buffer, or NULL */
 
     /* Requests that Open MPI will hear of once the lock is free. */
     struct tw_mtl_request *first_finished;
     struct tw_mtl_request **finished_end;
     struct tw_mtl_unexpected unexpected;
-    unsigned queued_sends; /* since a send last polled */
+    unsigned queued_sends; /* sends that had to wait since poll_in_burst last polled */
     bool prints_counters;
     struct tw_front_counters counters;
     opal_mutex_t lock;
 
-    struct tw_matcher held; /* see held.h */
-    ucs_list_link_t stages; /* see stage.h */
-    size_t max_streamed;    /* bytes of data in one piece of a stream */
+    struct tw_matcher held;  /* see held.h */
+    ucs_list_link_t bounces; /* see bounce.h */
+    size_t max_streamed;     /* bytes of data in one piece of a stream */
 
     const struct tw_plugin *plugin;
     uct_component_h component;
@@ -58,7 +64,7 @@ int tw_mtl_fail(const char *format, ...) __attribute__((cold, format(printf, 1, 
 /* Prints "tagwire: MESSAGE" once for the job. */
 void tw_mtl_announce(const char *message);
 
-/* Unlocks, and completes the finished requests. Their callbacks may call MPI again. */
+/* Completes the finished requests. It unlocks first, since their callbacks may call MPI. */
 void tw_mtl_leave_and_complete(void);
 
 TW_INLINE uint32_t tw_mtl_context(const ompi_communicator_t *comm)

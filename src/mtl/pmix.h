@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Open MPI's way to its launcher: a layer of its own in 4.1, and PMIx itself in 5. */
+/* Open MPI 4.1 talks to its launcher through a layer of its own, and 5 through PMIx itself. */
 #pragma once
 
 #include <ompi_config.h>

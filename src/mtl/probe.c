@@ -6,37 +6,44 @@
 
 #include <opal/runtime/opal_progress.h>
 
-/* With HANDLE, the message leaves the queue and is the handle's. */
-static bool probe_queue(struct tw_mtl_selector selector, ompi_message_t *handle,
-                        ompi_status_public_t *status)
+/* With HANDLE, the message leaves the queue and belongs to the handle. */
+static TW_NOINLINE void probe_report(struct tw_mtl_message *message, unsigned pattern,
+                                     ompi_message_t *handle, ompi_status_public_t *status)
+{
+    if (status != MPI_STATUS_IGNORE)
+        tw_mtl_status_describe(status, message->entry.tag, message->length);
+    if (!handle)
+        return;
+    tw_mtl_unexpected_remove(&tw_mtl.unexpected, message);
+    tw_mtl.counters.probed++;
+    tw_mtl.counters.wildcards += pattern != 0;
+    handle->req_ptr = message;
+    handle->peer = tw_mtl_tag_source(message->entry.tag);
+    handle->count = message->length;
+}
+
+TW_INLINE bool probe_queue(struct tw_mtl_selector selector, ompi_message_t *handle,
+                           ompi_status_public_t *status, bool counts)
 {
     tw_mtl_enter();
 
     struct tw_mtl_message *message = tw_mtl_unexpected_find(&tw_mtl.unexpected, selector);
 
-    if (message && status != MPI_STATUS_IGNORE)
-        tw_mtl_status_describe(status, message->entry.tag, message->length);
-    if (message && handle) {
-        tw_mtl_unexpected_remove(&tw_mtl.unexpected, message);
-        tw_mtl.counters.probed++;
-        tw_mtl.counters.wildcards += selector.pattern != 0;
-        handle->req_ptr = message;
-        handle->peer = tw_mtl_tag_source(message->entry.tag);
-        handle->count = message->length;
-    }
+    tw_mtl.counters.probes += counts;
+    if (message)
+        probe_report(message, selector.pattern, handle, status);
     tw_mtl_leave();
     return message != NULL;
 }
 
 /* pml/cm drives no progress for a program that polls with MPI_Iprobe. */
-static bool probe(struct tw_mtl_selector selector, ompi_message_t *handle,
-                  ompi_status_public_t *status)
+TW_INLINE bool probe(struct tw_mtl_selector selector, ompi_message_t *handle,
+                     ompi_status_public_t *status)
 {
-    OPAL_THREAD_ADD_FETCH64((volatile int64_t *)&tw_mtl.counters.probes, 1);
-    if (probe_queue(selector, handle, status))
+    if (probe_queue(selector, handle, status, true))
         return true;
     opal_progress();
-    return probe_queue(selector, handle, status);
+    return probe_queue(selector, handle, status, false);
 }
 
 int tw_mtl_iprobe(mca_mtl_base_module_t *module TW_UNUSED, ompi_communicator_t *comm, int source,
@@ -53,7 +60,7 @@ int tw_mtl_improbe(mca_mtl_base_module_t *module TW_UNUSED, ompi_communicator_t 
 
     if (!fresh)
         return OMPI_ERR_OUT_OF_RESOURCE;
-    tw_mtl_take_over();
+    tw_mtl_fence_acquire();
     *found = probe(tw_mtl_selector_make(comm, source, tag), fresh, status);
     if (*found) {
         OBJ_RETAIN(comm);

@@ -25,7 +25,7 @@ TW_INLINE void receive_eager(struct tw_mtl_request *request, uct_tag_t tag, uint
 {
     if (tw_likely(receive_accept(request, tag, length)) && data) {
         if (tw_unlikely(has_gaps))
-            tw_mtl_unpack(request->convertor, data, length);
+            tw_mtl_gaps_unpack(&request->gaps, data, length);
         else
             tw_copy(request->data, data, length);
     }
@@ -38,7 +38,7 @@ TW_INLINE void receive_eager(struct tw_mtl_request *request, uct_tag_t tag, uint
 void tw_mtl_receive_eager(struct tw_mtl_request *request, uct_tag_t tag, uint64_t send_id,
                           const void *data, size_t length)
 {
-    receive_eager(request, tag, send_id, data, length, request->duties & TW_MTL_CONVERT);
+    receive_eager(request, tag, send_id, data, length, request->flags & TW_MTL_HAS_GAPS);
 }
 
 void tw_mtl_receive_offer(struct tw_mtl_request *request, uct_tag_t tag, const void *offer)
@@ -86,9 +86,8 @@ TW_NOINLINE void tw_mtl_receive_on_landed(uct_tag_context_t *context, uct_tag_t 
     struct tw_mtl_request *request = tw_mtl_request_of(context, context);
 
     request->place = TW_MTL_NOWHERE;
-    /* With these known, the compiler makes a function of this that calls nothing. */
-    if (tw_likely(status == UCS_OK && !immediate && length <= 64 &&
-                  !(request->duties & TW_MTL_CONVERT)))
+    /* The fast path. */
+    if (tw_likely(status == UCS_OK && !immediate && !(request->flags & TW_MTL_HAS_GAPS)))
         receive_eager(request, tag, 0, data, length, false);
     else
         receive_land(request, tag, immediate, length, data, status);
@@ -150,7 +149,7 @@ static void receive_message(struct tw_mtl_request *request, struct tw_mtl_messag
 static void receive_await(struct tw_mtl_request *request, struct tw_mtl_selector selector)
 {
     const bool can_post =
-        request->length <= TW_MTL_MAX_KEYLESS || !(request->duties & TW_MTL_CONVERT);
+        request->length <= TW_MTL_MAX_KEYLESS || !(request->flags & TW_MTL_HAS_GAPS);
     ucs_status_t status;
 
     if (can_post && !tw_mtl_held_may_overlap(selector)) {
@@ -183,7 +182,7 @@ static TW_NOINLINE int receive_take_or_post(struct tw_mtl_request *request,
     return OMPI_SUCCESS;
 }
 
-/* Without threads there is no lock to leave: this only completes the request. */
+/* The fast path takes no lock, and without threads tw_mtl_leave only completes the request. */
 static TW_COLD int receive_refuse(struct tw_mtl_request *request, ucs_status_t status)
 {
     receive_abandon(request, status);
@@ -191,7 +190,7 @@ static TW_COLD int receive_refuse(struct tw_mtl_request *request, ucs_status_t s
     return OMPI_SUCCESS;
 }
 
-int tw_mtl_receive_post_plain(struct tw_mtl_request *request, ompi_communicator_t *comm, int source,
+int tw_mtl_receive_start_fast(struct tw_mtl_request *request, ompi_communicator_t *comm, int source,
                               int tag)
 {
     const uct_iov_t iov = {request->data, request->length, .count = 1};
@@ -208,8 +207,8 @@ int tw_mtl_receive_post_plain(struct tw_mtl_request *request, ompi_communicator_
 int tw_mtl_receive_start(struct tw_mtl_request *request, ompi_communicator_t *comm, int source,
                          int tag)
 {
-    if (!opal_using_threads() && tw_mtl_receive_is_plain(request->length))
-        return tw_mtl_receive_post_plain(request, comm, source, tag);
+    if (!opal_using_threads() && tw_mtl_receive_can_start_fast(request->length))
+        return tw_mtl_receive_start_fast(request, comm, source, tag);
     request->comm = comm;
     return receive_take_or_post(request, tw_mtl_selector_make(comm, source, tag));
 }
@@ -233,7 +232,7 @@ int tw_mtl_imrecv(mca_mtl_base_module_t *module TW_UNUSED, opal_convertor_t *con
     tw_mtl_request_set_convertor(request, convertor);
     request->comm = (*handle)->comm;
     OBJ_RELEASE((*handle)->comm); /* the request has a reference of its own */
-    tw_mtl_hand_over();
+    tw_mtl_fence_release();
     ompi_message_return(*handle);
     *handle = MPI_MESSAGE_NULL;
 

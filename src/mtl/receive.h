@@ -5,8 +5,7 @@
 #include "mtl/request.h"
 #include "port/wire.h"
 
-/* A receive with no more room than this is posted without a memory key. Its data comes in a buffer
- * of the transport's. */
+/* A receive of up to this size needs no memory key: its data comes in the transport's buffer. */
 #define TW_MTL_MAX_KEYLESS TW_SOFTWARE_RNDV_MAX
 
 /* Once for a request, however many receives it then serves. */
@@ -25,12 +24,12 @@ void tw_mtl_receive_offer(struct tw_mtl_request *request, uct_tag_t tag, const v
 int tw_mtl_receive_start(struct tw_mtl_request *request, ompi_communicator_t *comm, int source,
                          int tag);
 
-/* The same for a process without threads, if tw_mtl_receive_is_plain. */
-int tw_mtl_receive_post_plain(struct tw_mtl_request *request, ompi_communicator_t *comm, int source,
+/* Its fast path, for a process without threads, if tw_mtl_receive_can_start_fast. */
+int tw_mtl_receive_start_fast(struct tw_mtl_request *request, ompi_communicator_t *comm, int source,
                               int tag);
 
-/* Whether there is nothing to do but post it. */
-TW_INLINE bool tw_mtl_receive_is_plain(size_t length)
+/* Whether a receive can be posted at once: it needs no key, and nothing has to be searched. */
+TW_INLINE bool tw_mtl_receive_can_start_fast(size_t length)
 {
     return length <= TW_MTL_MAX_KEYLESS && tw_unexpected_is_empty(&tw_mtl.unexpected.messages) &&
            !tw_mtl.held.count;

@@ -5,14 +5,14 @@
 #include <ompi/mca/pml/base/pml_base_bsend.h>
 #include <opal/runtime/opal_progress.h>
 
-/* A blocking call polls the iface this often for each turn of Open MPI's other components. */
+/* A blocking call polls the iface itself, and lets Open MPI poll everything once in this many. */
 #define TW_MTL_POLLS_PER_TURN 64
 
 void tw_mtl_request_set_convertor(struct tw_mtl_request *request, opal_convertor_t *convertor)
 {
     const size_t length = convertor->local_size;
 
-    tw_mtl_take_over();
+    tw_mtl_fence_acquire();
     if (!(convertor->flags & (CONVERTOR_SEND | CONVERTOR_RECV))) {
         /* For most contiguous sends, pml/cm fills in only the address and the size. */
         tw_mtl_request_set_buffer(request, convertor->pBaseBuf, length);
@@ -20,43 +20,25 @@ void tw_mtl_request_set_convertor(struct tw_mtl_request *request, opal_convertor
         tw_mtl_request_set_buffer(request, convertor->pBaseBuf + convertor->pDesc->true_lb, length);
     } else {
         tw_mtl_request_set_buffer(request, NULL, length);
-        request->duties = TW_MTL_CONVERT;
-        request->convertor = convertor;
+        request->flags = TW_MTL_HAS_GAPS;
+        request->gaps.convertor = convertor;
     }
 }
 
 bool tw_mtl_request_set_gaps(struct tw_mtl_request *request, const void *buffer, size_t count,
                              ompi_datatype_t *type, bool is_send)
 {
-    opal_convertor_t *convertor = OBJ_NEW(opal_convertor_t);
-
-    if (!convertor)
-        return false;
-    (is_send ? opal_convertor_copy_and_prepare_for_send : opal_convertor_copy_and_prepare_for_recv)(
-        ompi_mpi_local_convertor, &type->super, count, buffer, 0, convertor);
-    OMPI_DATATYPE_RETAIN(type)
-    tw_mtl_request_set_convertor(request, convertor);
-    request->convertor = convertor;
-    request->duties |= TW_MTL_FREE_CONVERTOR;
-    return true;
-}
-
-size_t tw_mtl_pack(opal_convertor_t *convertor, void *to, size_t room)
-{
-    opal_convertor_pack(convertor, &(struct iovec){to, room}, &(uint32_t){1}, &room);
-    return room;
-}
-
-void tw_mtl_unpack(opal_convertor_t *convertor, const void *from, size_t length)
-{
-    if (length > 0)
-        opal_convertor_unpack(convertor, &(struct iovec){(void *)from, length}, &(uint32_t){1},
-                              &length);
+    tw_mtl_request_set_buffer(request, NULL, count * type->super.size);
+    if (tw_mtl_gaps_use_blocks(&request->gaps, buffer, count, &type->super))
+        request->flags = TW_MTL_HAS_GAPS;
+    else if (tw_mtl_gaps_create_convertor(&request->gaps, buffer, count, type, is_send))
+        request->flags = TW_MTL_HAS_GAPS | TW_MTL_OWNS_CONVERTOR;
+    return request->flags != 0;
 }
 
 ucs_status_t tw_mtl_request_register(struct tw_mtl_request *request, unsigned access)
 {
-    if (request->duties & TW_MTL_DEREGISTER)
+    if (request->flags & TW_MTL_IS_REGISTERED)
         return UCS_OK;
     if (tw_mtl.all_memory && !(access & UCT_MD_MEM_ACCESS_REMOTE_GET)) {
         request->memh = tw_mtl.all_memory;
@@ -67,21 +49,17 @@ ucs_status_t tw_mtl_request_register(struct tw_mtl_request *request, unsigned ac
         uct_md_mem_reg(tw_mtl.md, request->data, request->length, access, &request->memh);
 
     if (status == UCS_OK)
-        request->duties |= TW_MTL_DEREGISTER;
+        request->flags |= TW_MTL_IS_REGISTERED;
     return status;
 }
 
-static TW_NOINLINE void request_do_duties(struct tw_mtl_request *request)
+static TW_NOINLINE void request_free_resources(struct tw_mtl_request *request)
 {
-    if (request->duties & TW_MTL_DEREGISTER)
+    if (request->flags & TW_MTL_IS_REGISTERED)
         uct_md_mem_dereg(tw_mtl.md, request->memh);
-    if (request->duties & TW_MTL_FREE_CONVERTOR) {
-        ompi_datatype_t *type = (ompi_datatype_t *)request->convertor->pDesc;
-
-        OBJ_RELEASE(request->convertor);
-        OMPI_DATATYPE_RELEASE(type)
-    }
-    if (request->duties & TW_MTL_FREE_ATTACHED)
+    if (request->flags & TW_MTL_OWNS_CONVERTOR)
+        tw_mtl_gaps_destroy_convertor(&request->gaps);
+    if (request->flags & TW_MTL_IS_ATTACHED)
         mca_pml_base_bsend_request_free(request->data);
 }
 
@@ -96,25 +74,25 @@ void tw_mtl_leave_and_complete(void)
         struct tw_mtl_request *next = request->next_finished;
         void (*complete)(mca_mtl_request_t *) = request->super.completion_callback;
 
-        if (request->duties)
-            request_do_duties(request);
-        tw_mtl_hand_over();
+        if (request->flags)
+            request_free_resources(request);
+        tw_mtl_fence_release();
         complete(&request->super);
         request = next;
     } while (request);
 }
 
-void tw_mtl_request_queue(struct tw_mtl_request *request, uct_pending_callback_t step)
+void tw_mtl_request_queue(struct tw_mtl_request *request, uct_pending_callback_t attempt)
 {
-    request->pending.func = step;
+    request->pending.func = attempt;
     uct_ep_pending_add(request->ep, &request->pending, 0);
 }
 
-bool tw_mtl_request_issue(struct tw_mtl_request *request, uct_pending_callback_t step)
+bool tw_mtl_request_issue(struct tw_mtl_request *request, uct_pending_callback_t attempt)
 {
-    if (step(&request->pending) != UCS_ERR_NO_RESOURCE)
+    if (attempt(&request->pending) != UCS_ERR_NO_RESOURCE)
         return false;
-    tw_mtl_request_queue(request, step);
+    tw_mtl_request_queue(request, attempt);
     return true;
 }
 
@@ -142,7 +120,7 @@ void tw_mtl_request_wait(ompi_request_t *request)
 {
     if (opal_using_threads() || opal_progress_yield_when_idle) {
         ompi_request_wait_completion(request);
-        tw_mtl_take_over();
+        tw_mtl_fence_acquire();
         return;
     }
     for (unsigned polls = 1; !REQUEST_COMPLETE(request); polls++) {
@@ -157,6 +135,6 @@ void tw_mtl_blocking_complete(mca_mtl_request_t *request)
 {
     ompi_request_t *waited_for = request->ompi_req;
 
-    tw_mtl_hand_over();
+    tw_mtl_fence_release();
     ompi_request_complete(waited_for, true);
 }

@@ -2,17 +2,15 @@
 /* A send or a receive in progress: its buffer, its retries and its end. */
 #pragma once
 
-#include "mtl/datatype.h"
+#include "mtl/gaps.h"
 #include "mtl/wire.h"
 
-#include <opal/datatype/opal_convertor.h>
-
-/* What sets a request apart from one for a plain buffer. Most are undone when it ends. */
-enum tw_mtl_duty {
-    TW_MTL_DEREGISTER = 1,
-    TW_MTL_CONVERT = 2,        /* the data has gaps: the convertor stands in for its address */
-    TW_MTL_FREE_CONVERTOR = 4, /* and release its datatype */
-    TW_MTL_FREE_ATTACHED = 8,  /* the data lies in MPI_Buffer_attach's memory */
+/* A request for an ordinary contiguous buffer has none of these. */
+enum tw_mtl_request_flag {
+    TW_MTL_IS_REGISTERED = 1,
+    TW_MTL_HAS_GAPS = 2,
+    TW_MTL_OWNS_CONVERTOR = 4,
+    TW_MTL_IS_ATTACHED = 8, /* the data is a copy in MPI_Buffer_attach's memory */
 };
 
 /* Where a receive waits for its message, and so how it is cancelled. */
@@ -28,13 +26,14 @@ struct tw_mtl_request {
     ompi_communicator_t *comm;
     char *data;    /* NULL with gaps */
     size_t length; /* of the message to send, or of the room to receive it */
-    uint8_t duties;
+    uint8_t flags;
     uint8_t place;
     bool synchronous;
     uct_tag_context_t context;
 
-    /* A small message touches nothing below. */
-    opal_convertor_t *convertor;
+    /* A small contiguous message needs none of the fields below, and so none of their cache lines.
+     */
+    struct tw_mtl_gaps gaps;
     uct_mem_h memh;
     uct_ep_h ep;
     uct_pending_req_t pending;
@@ -50,8 +49,8 @@ struct tw_mtl_request {
             struct tw_mtl_offer offer;
             size_t fetched;
             size_t unpacked;
-            struct tw_mtl_stage *stage;
-            ucs_list_link_t stage_link;
+            struct tw_mtl_bounce *bounce;
+            ucs_list_link_t bounce_link;
         } receive;
         struct tw_match_entry held;
     };
@@ -62,25 +61,24 @@ struct tw_mtl_request {
 /* Sets the buffer from a convertor of pml/cm's, which outlives the request. */
 void tw_mtl_request_set_convertor(struct tw_mtl_request *request, opal_convertor_t *convertor);
 
-/* Sets a buffer with gaps, through a convertor of the request's own. False without memory. */
+/* Sets a buffer with gaps. False without memory. */
 bool tw_mtl_request_set_gaps(struct tw_mtl_request *request, const void *buffer, size_t count,
                              ompi_datatype_t *type, bool is_send);
-
-/* Packs the next bytes, and says how many: the convertor does not split an element to fill ROOM. */
-size_t tw_mtl_pack(opal_convertor_t *convertor, void *to, size_t room);
-void tw_mtl_unpack(opal_convertor_t *convertor, const void *from, size_t length);
 
 /* Sets memh, for the buffer's lifetime. ACCESS is a set of UCT_MD_MEM_ACCESS_* flags. */
 ucs_status_t tw_mtl_request_register(struct tw_mtl_request *request, unsigned access);
 
-/* Calls STEP now, and again from progress for as long as it returns UCS_ERR_NO_RESOURCE. True if it
- * had to be queued. */
-bool tw_mtl_request_issue(struct tw_mtl_request *request, uct_pending_callback_t step);
+/*
+ * Calls ATTEMPT now, and again from progress for as long as it returns UCS_ERR_NO_RESOURCE. Returns
+ * true if it had to be queued.
+ */
+bool tw_mtl_request_issue(struct tw_mtl_request *request, uct_pending_callback_t attempt);
 
 /* The same, but the first call too is from progress, after those that wait for the endpoint. */
-void tw_mtl_request_queue(struct tw_mtl_request *request, uct_pending_callback_t step);
+void tw_mtl_request_queue(struct tw_mtl_request *request, uct_pending_callback_t attempt);
 
-/* Ends a step: finishes the request unless more is to come, and returns the step's result. */
+/* For the end of an attempt: finishes the request unless more is to come. The attempt returns this
+ * result. */
 ucs_status_t tw_mtl_request_settle(struct tw_mtl_request *request, ucs_status_t status);
 
 /* Finishes the request with an MPI error. */
@@ -94,7 +92,7 @@ TW_INLINE void tw_mtl_request_set_buffer(struct tw_mtl_request *request, const v
 {
     request->data = (char *)data;
     request->length = length;
-    request->duties = 0;
+    request->flags = 0;
     request->place = TW_MTL_NOWHERE;
 }
 
@@ -124,6 +122,7 @@ TW_INLINE ompi_status_public_t *tw_mtl_request_status(struct tw_mtl_request *req
     return &request->super.ompi_req->req_status;
 }
 
+/* Under the lock. Open MPI hears of it at the next tw_mtl_leave. */
 TW_INLINE void tw_mtl_request_finish(struct tw_mtl_request *request)
 {
     request->next_finished = NULL;

@@ -22,10 +22,10 @@ ucs_status_t tw_mtl_send_on_release(void *argument TW_UNUSED, void *data, size_t
 
 static size_t send_copy(void *to, void *argument)
 {
-    const struct tw_mtl_request *request = argument;
+    struct tw_mtl_request *request = argument;
 
-    if (request->duties & TW_MTL_CONVERT)
-        return tw_mtl_pack(request->convertor, to, request->length);
+    if (request->flags & TW_MTL_HAS_GAPS)
+        return tw_mtl_gaps_pack(&request->gaps, to, request->length);
     if (request->length)
         memcpy(to, request->data, request->length);
     return request->length;
@@ -40,11 +40,11 @@ static uct_iov_t send_iov(const struct tw_mtl_request *request)
 static ucs_status_t send_eager(struct tw_mtl_request *request)
 {
     const uct_tag_t tag = request->send.tag;
-    const bool is_plain = !request->synchronous && !(request->duties & TW_MTL_CONVERT);
+    const bool needs_no_packing = !request->synchronous && !(request->flags & TW_MTL_HAS_GAPS);
 
-    if (is_plain && request->length <= tw_mtl.max_short)
+    if (needs_no_packing && request->length <= tw_mtl.max_short)
         return uct_ep_tag_eager_short(request->ep, tag, request->data, request->length);
-    if (is_plain && request->length > tw_mtl.max_copied) {
+    if (needs_no_packing && request->length > tw_mtl.max_copied) {
         request->memh = tw_mtl.all_memory;
 
         const uct_iov_t iov = send_iov(request);
@@ -78,7 +78,7 @@ static ucs_status_t send_offer(struct tw_mtl_request *request)
     struct tw_mtl_offer offer = {.send_id = (uintptr_t)request,
                                  .address = (uintptr_t)request->data,
                                  .length = request->length,
-                                 .is_stream = !!(request->duties & TW_MTL_CONVERT)};
+                                 .is_stream = !!(request->flags & TW_MTL_HAS_GAPS)};
     ucs_status_t status =
         offer.is_stream ? UCS_OK : uct_md_mkey_pack(tw_mtl.md, request->memh, offer.packed_key);
 
@@ -91,7 +91,7 @@ static ucs_status_t send_try(struct tw_mtl_request *request)
 {
     if (request->length <= tw_mtl.max_eager)
         return send_eager(request);
-    if (request->duties & TW_MTL_CONVERT)
+    if (request->flags & TW_MTL_HAS_GAPS)
         return send_offer(request);
 
     ucs_status_t status = tw_mtl_request_register(request, UCT_MD_MEM_ACCESS_LOCAL_READ |
@@ -102,7 +102,7 @@ static ucs_status_t send_try(struct tw_mtl_request *request)
     return request->length <= tw_mtl.max_piece ? send_rendezvous(request) : send_offer(request);
 }
 
-static ucs_status_t send_step(uct_pending_req_t *pending)
+static ucs_status_t send_attempt(uct_pending_req_t *pending)
 {
     struct tw_mtl_request *request = tw_mtl_request_of(pending, pending);
 
@@ -121,7 +121,7 @@ void tw_mtl_send_start(struct tw_mtl_request *request, ompi_communicator_t *comm
     tw_mtl_enter();
     request->ep = tw_mtl_peer_get(comm, rank);
     if (request->ep)
-        tw_mtl.queued_sends += tw_mtl_request_issue(request, send_step);
+        tw_mtl.queued_sends += tw_mtl_request_issue(request, send_attempt);
     else
         tw_mtl_request_fail(request, UCS_ERR_UNREACHABLE);
     tw_mtl_leave();

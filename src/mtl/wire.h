@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What two MTLs say to each other: tags, addresses and rendezvous headers. See docs/mtl.md. */
+/* What two MTLs say to each other: tags, addresses and rendezvous headers.  */
 #pragma once
 
 #include "base/compiler.h"
@@ -44,7 +44,10 @@ struct tw_mtl_address {
 
 #define TW_MTL_KEY_SIZE 4
 
-/* A rendezvous. It is sent as such when the NIC cannot move the data in one piece. */
+/*
+ * Describes a long message that is still with its sender. It is the header of a software
+ * rendezvous, which carries whatever the NIC cannot fetch in one piece.
+ */
 struct tw_mtl_offer {
     uint64_t send_id;
     uint64_t address;
@@ -56,10 +59,12 @@ struct tw_mtl_offer {
 _Static_assert(sizeof(struct tw_mtl_offer) == 32, "offer size");
 
 /*
- * Open MPI's own tags go down to -INT_MAX: nonblocking collectives count through the upper half of
- * that range, and neighbourhood collectives take the start of the lower. Each half gets a window.
+ * Open MPI's own tags go down to -INT_MAX, and so do not fit the field. Nonblocking collectives
+ * count down through the upper half of the negative numbers, and neighbourhood collectives use the
+ * start of the lower half. Each half is folded into a range of this size at the bottom of the
+ * field.
  */
-#define TW_MTL_FOLD_WINDOW (1 << (TW_MTL_TAG_BITS - 3))
+#define TW_MTL_FOLD_RANGE (1 << (TW_MTL_TAG_BITS - 3))
 
 /* Ends the job. MPI's own check refuses such a tag first, unless it is switched off. */
 _Noreturn void tw_mtl_refuse_tag(int tag) __attribute__((cold));
@@ -69,14 +74,14 @@ static inline int tw_mtl_tag_fold(int tag)
     if (tag > 0)
         tw_mtl_refuse_tag(tag);
 
-    const int window = tag > -(INT_MAX / 2) ? 2 : 3;
+    const int range = tag > -(INT_MAX / 2) ? 2 : 3;
 
-    return -(window * TW_MTL_FOLD_WINDOW + -tag % TW_MTL_FOLD_WINDOW);
+    return -(range * TW_MTL_FOLD_RANGE + -tag % TW_MTL_FOLD_RANGE);
 }
 
 static inline uint64_t tw_mtl_tag_pack(uint32_t context, int source, int tag)
 {
-    if (tw_unlikely(tag <= -2 * TW_MTL_FOLD_WINDOW || tag > TW_MTL_MAX_TAG))
+    if (tw_unlikely(tag <= -2 * TW_MTL_FOLD_RANGE || tag > TW_MTL_MAX_TAG))
         tag = tw_mtl_tag_fold(tag);
     return ((uint64_t)context << TW_MTL_SOURCE_BITS | (uint32_t)source) << TW_MTL_TAG_BITS |
            (tag & ((1 << TW_MTL_TAG_BITS) - 1));

@@ -24,7 +24,7 @@ run_mtl_cases()
 
 run_gaps()
 {
-    mtl_cases_run gaps-{order,calls,memory,absent-sender,absent-buffered}
+    mtl_cases_run gaps-{order,calls,shapes,memory,absent-sender,absent-buffered}
 }
 
 run_spawn()

@@ -13,6 +13,7 @@ void case_failed_wait(void);
 void case_window(void);
 void case_gaps_order(void);
 void case_gaps_calls(void);
+void case_gaps_shapes(void);
 void case_gaps_memory(void);
 void case_gaps_absent_sender(void);
 void case_gaps_absent_buffered(void);

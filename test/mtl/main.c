@@ -18,6 +18,7 @@ static const struct {
     {"window", case_window},
     {"gaps-order", case_gaps_order},
     {"gaps-calls", case_gaps_calls},
+    {"gaps-shapes", case_gaps_shapes},
     {"gaps-memory", case_gaps_memory},
     {"gaps-absent-sender", case_gaps_absent_sender},
     {"gaps-absent-buffered", case_gaps_absent_buffered},

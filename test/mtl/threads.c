@@ -14,7 +14,7 @@ static bool frees_early;
 
 /*
  * ThreadSanitizer cannot see Open MPI report what another thread has completed. UCX completes under
- * a lock, which a probe takes too; the MTL marks its completions in src/mtl/handover.h.
+ * a lock, which a probe takes too; the MTL marks its completions in src/mtl/fence.h.
  */
 static void take_over_buffers(void)
 {

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Open MPI 4.1 passes requests between threads with atomics that release nothing. These two add the
- * order, which costs no instruction on x86, and name it to ThreadSanitizer, which follows neither
- * fences nor Open MPI. test/mtl/threads.c knows the name too.
+ * Open MPI 4.1 passes requests between threads with relaxed atomics, which do not order the other
+ * writes. These fences add that order, and cost no instruction on x86. They also tell it to
+ * ThreadSanitizer, which does not follow fences. test/mtl/threads.c uses the same address for that.
  */
 #pragma once
 
@@ -13,14 +13,14 @@
 #include <stdatomic.h>
 
 /* Before this thread completes or frees what another may then use. */
-TW_INLINE void tw_mtl_hand_over(void)
+TW_INLINE void tw_mtl_fence_release(void)
 {
     atomic_thread_fence(memory_order_release);
     tw_note_release(MPI_REQUEST_NULL);
 }
 
 /* Before this thread uses what another may have completed or freed. */
-TW_INLINE void tw_mtl_take_over(void)
+TW_INLINE void tw_mtl_fence_acquire(void)
 {
     atomic_thread_fence(memory_order_acquire);
     tw_note_acquire(MPI_REQUEST_NULL);
