@@ -16,7 +16,6 @@
 struct soft {
     const struct tw_soft_family *family;
     struct sn_memory memory;
-    struct tw_mr *mrs; /* by the index of their keys */
     bool cross_memory;
     struct tw_device device; /* must be last: the family's larger structure starts here */
 };
@@ -35,15 +34,15 @@ static struct soft *soft_of(struct tw_device *device)
 static void close_device(struct tw_device *device)
 {
     sn_memory_destroy(&soft_of(device)->memory);
-    free(soft_of(device)->mrs);
     free(soft_of(device));
 }
 
 /* NULL for no key. */
 static struct tw_mr *mr_of(struct soft *soft, uint32_t key)
 {
-    struct tw_mr *mr = &soft->mrs[sn_key_index(key)];
+    struct tw_mr *mr = (void *)&soft->memory.notes[sn_key_index(key)];
 
+    _Static_assert(sizeof(*mr) <= sizeof(*soft->memory.notes), "it fits the note of its key");
     if (key == 0)
         return NULL;
     mr->lkey = mr->rkey = key;
@@ -159,10 +158,7 @@ static struct tw_device *open_device(const char *name, const struct tw_device_se
                          .has_cheap_keys = true,
                          .one_sided_needs_calls = family->one_sided_needs_calls}};
     snprintf(soft->device.name, sizeof(soft->device.name), "%s", name);
-    soft->mrs = malloc(SN_MAX_KEYS * sizeof(*soft->mrs));
-    if (!soft->mrs)
-        tw_error_set_errno(error, "cannot allocate the software NIC's keys");
-    if (!soft->mrs || family->init(&soft->device, settings, error)) {
+    if (family->init(&soft->device, settings, error)) {
         close_device(&soft->device);
         return NULL;
     }

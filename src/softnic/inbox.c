@@ -15,8 +15,9 @@
 
 #define OWNER_ONLY (S_IRUSR | S_IWUSR)
 
-/* A peer leaves so many lanes mapped, which spares the ranks of most jobs a second mapping. */
-#define NEAR_LANES 64
+/* A peer leaves the first lanes mapped, which spares the ranks of most jobs a second mapping. */
+#define FEWEST_NEAR_LANES 8
+#define MOST_NEAR_LANES   64
 
 static size_t inbox_size(uint32_t lane_count, uint32_t list_slots)
 {
@@ -39,9 +40,37 @@ static void unmap(void *base, size_t start, size_t end)
         munmap((uint8_t *)base + start, end - start);
 }
 
+/* Whether mlockall(MCL_FUTURE) is in force, so that the kernel fills each new mapping at once. */
+static bool are_mappings_filled(void)
+{
+    void *page = mmap(NULL, 1, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    unsigned char resident = 0;
+
+    if (page != MAP_FAILED) {
+        mincore(page, 1, &resident);
+        munmap(page, 1);
+    }
+    return resident & 1;
+}
+
+/* System V memory can only be attached whole, so under mlockall it is locked as it is touched. */
+static void *attach_unfilled(int id)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+    pthread_mutex_lock(&lock);
+    const bool is_deferred = are_mappings_filled() && mlockall(MCL_FUTURE | MCL_ONFAULT) == 0;
+    void *base = shmat(id, NULL, 0);
+
+    if (is_deferred)
+        mlockall(MCL_FUTURE);
+    pthread_mutex_unlock(&lock);
+    return base;
+}
+
 static void *map(int id, size_t size)
 {
-    void *base = shmat(id, NULL, 0);
+    void *base = attach_unfilled(id);
 
     if (base == MAP_FAILED)
         return NULL;
@@ -49,6 +78,22 @@ static void *map(int id, size_t size)
     madvise(base, size, MADV_DONTFORK);
     madvise(base, size, MADV_DONTDUMP); /* a core dump would allocate every page */
     return base;
+}
+
+/* The pages from here to gap_end hold only lanes that this process may not touch. */
+static size_t gap_start(const struct sn_inbox *inbox)
+{
+    return page_above(sn_lane_offset(inbox->mapped_lanes));
+}
+
+static size_t gap_end(const struct sn_inbox *inbox)
+{
+    return tw_max(page_below(sn_lane_offset(inbox->lane_count)), gap_start(inbox));
+}
+
+static int protect(const struct sn_inbox *inbox, size_t start, size_t end, int protection)
+{
+    return mprotect((uint8_t *)inbox->header + start, end - start, protection);
 }
 
 static void *create(size_t size, int *id, struct tw_error *error)
@@ -77,14 +122,16 @@ int sn_inbox_create(struct sn_inbox *inbox, uint32_t lane_count, uint32_t list_s
     *inbox = (struct sn_inbox){.pid = getpid(), .life_sign = create(1, &life_id, error)};
     if (!inbox->life_sign)
         return -1;
-    inbox->lane_count = inbox->mapped_lanes = lane_count ?: sn_lane_budget(inbox->life_sign);
+    inbox->lane_count = lane_count ?: sn_lane_budget(are_mappings_filled());
+    inbox->mapped_lanes = tw_min(inbox->lane_count, SN_MOST_POLLED_LANES);
     inbox->size = inbox_size(inbox->lane_count, list_slots);
     while ((inbox->header = create(inbox->size, &inbox->id, error)) && sn_node(inbox->id) == 0)
-        sn_inbox_detach(inbox);
+        munmap(inbox->header, inbox->size);
     if (!inbox->header) {
         shmdt(inbox->life_sign);
         return -1;
     }
+    protect(inbox, gap_start(inbox), gap_end(inbox), PROT_NONE);
     inbox->header->identity = (uint64_t)sn_node(inbox->id) << 32 | (uint32_t)life_id;
     inbox->header->lane_count = inbox->lane_count;
     inbox->header->list_slots = list_slots;
@@ -94,8 +141,17 @@ int sn_inbox_create(struct sn_inbox *inbox, uint32_t lane_count, uint32_t list_s
 void sn_inbox_destroy(struct sn_inbox *inbox)
 {
     atomic_store(&inbox->header->closed, true);
-    sn_inbox_detach(inbox);
+    munmap(inbox->header, inbox->size);
     shmdt(inbox->life_sign);
+}
+
+TW_COLD uint32_t sn_inbox_open_lanes(struct sn_inbox *inbox, uint32_t used)
+{
+    const uint32_t count = tw_min(tw_power_of_two_at_least(used), inbox->lane_count);
+
+    if (protect(inbox, 0, page_above(sn_lane_offset(count)), PROT_READ | PROT_WRITE) == 0)
+        inbox->mapped_lanes = count;
+    return tw_min(used, inbox->mapped_lanes);
 }
 
 static int report_absence(uint32_t node, struct tw_error *error)
@@ -120,17 +176,6 @@ static int check_header(const struct sn_inbox *inbox, uint32_t node, struct tw_e
         inbox_size(header->lane_count, header->list_slots) != inbox->size)
         return tw_fail(error, EPROTO, "the software NIC of process %d is damaged", inbox->pid);
     return sn_life_sign_exists(header->identity) ? 0 : report_absence(node, error);
-}
-
-/* The pages from here to gap_end hold nothing but lanes that are not mapped. */
-static size_t gap_start(const struct sn_inbox *inbox)
-{
-    return page_above(sn_lane_offset(inbox->mapped_lanes));
-}
-
-static size_t gap_end(const struct sn_inbox *inbox)
-{
-    return tw_max(page_below(sn_lane_offset(inbox->lane_count)), gap_start(inbox));
 }
 
 int sn_inbox_attach(struct sn_inbox *inbox, uint32_t node, struct tw_error *error)
@@ -159,7 +204,8 @@ int sn_inbox_attach(struct sn_inbox *inbox, uint32_t node, struct tw_error *erro
         return -1;
     }
     inbox->lane_count = inbox->header->lane_count;
-    inbox->mapped_lanes = tw_min(inbox->lane_count, NEAR_LANES);
+    inbox->mapped_lanes = tw_min(inbox->lane_count,
+                                 tw_min(tw_max(sn_lanes_of_job(), FEWEST_NEAR_LANES), MOST_NEAR_LANES));
     unmap(inbox->header, gap_start(inbox), gap_end(inbox));
     return 0;
 }
@@ -176,7 +222,6 @@ struct sn_lane *sn_inbox_map_lane(const struct sn_inbox *inbox, uint32_t index)
     if (index < inbox->mapped_lanes)
         return &inbox->header->lanes[index];
 
-    /* System V memory can only be attached whole. */
     struct sn_header *whole = map(inbox->id, inbox->size);
 
     if (!whole)

@@ -21,7 +21,7 @@
 struct sn_inbox {
     struct sn_header *header;
     size_t size;
-    uint32_t mapped_lanes; /* a peer maps only the first few in their place */
+    uint32_t mapped_lanes; /* how many of header->lanes this process may touch */
     uint32_t lane_count;
     int id;
     pid_t pid;       /* the owner's, or 0 if that is in another PID namespace */
@@ -35,6 +35,19 @@ struct sn_inbox {
 int sn_inbox_create(struct sn_inbox *inbox, uint32_t lane_count, uint32_t list_slots,
                     struct tw_error *error);
 void sn_inbox_destroy(struct sn_inbox *inbox);
+
+uint32_t sn_inbox_open_lanes(struct sn_inbox *inbox, uint32_t used);
+
+/*
+ * How many lanes have had a sender. The owner must ask here before it touches a lane: unused ones
+ * are kept inaccessible, because mlockall would allocate all their pages.
+ */
+TW_INLINE uint32_t sn_inbox_lanes_used(struct sn_inbox *inbox)
+{
+    const uint32_t used = atomic_load(&inbox->header->lanes_used);
+
+    return tw_likely(used <= inbox->mapped_lanes) ? used : sn_inbox_open_lanes(inbox, used);
+}
 
 /* Fails with ENOENT if there is no such port, or no longer. */
 int sn_inbox_attach(struct sn_inbox *inbox, uint32_t node, struct tw_error *error);

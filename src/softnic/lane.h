@@ -4,13 +4,10 @@
 
 #include "softnic/port.h"
 
-/* With more, a poll reads only those whose bell is set, which costs each message another line. */
-#define SN_MOST_POLLED_LANES 4
-
 void sn_lane_receive(struct sn_port *port, struct sn_lane *lane);
 
-/* Receives from each of the USED lanes whose bell is set. */
-void sn_lanes_answer_bells(struct sn_port *port, uint32_t used);
+/* Receives from each lane whose bell is set. */
+void sn_lanes_answer_bells(struct sn_port *port);
 
 /* Goes back to receiving alone, unless a sender is assisting now. */
 void sn_lanes_end_assistance(struct sn_port *port);
@@ -57,7 +54,7 @@ TW_INLINE void sn_lanes_poll(struct sn_port *port)
     const uint32_t used = atomic_load_explicit(&header->lanes_used, memory_order_relaxed);
 
     if (tw_unlikely(used > SN_MOST_POLLED_LANES)) {
-        sn_lanes_answer_bells(port, used);
+        sn_lanes_answer_bells(port);
         return;
     }
     for (struct sn_lane *lane = header->lanes; lane < header->lanes + used; lane++) {

@@ -6,12 +6,14 @@
 #include "softnic/push.h"
 
 /* A sender takes its lane's lock before it looks at the state, so it sees NONE or is seen here. */
-static void end_assistance(struct sn_header *header)
+static void end_assistance(struct sn_inbox *inbox)
 {
+    struct sn_header *header = inbox->header;
+
     if (atomic_load(&header->assistance) == SN_ASSISTANCE_NONE)
         return;
     const uint8_t before = atomic_exchange(&header->assistance, SN_ASSISTANCE_NONE);
-    const uint32_t used = atomic_load(&header->lanes_used);
+    const uint32_t used = sn_inbox_lanes_used(inbox);
 
     for (uint32_t i = 0; i < used; i++)
         if (atomic_load(&header->lanes[i].lock) != 0)
@@ -52,17 +54,17 @@ static void call_for_sender(struct sn_port *port, uint32_t index)
 
 void sn_lanes_end_assistance(struct sn_port *port)
 {
-    const uint32_t used = atomic_load(&port->inbox.header->lanes_used);
+    const uint32_t used = sn_inbox_lanes_used(&port->inbox);
 
     port->locked_visits = 0;
-    end_assistance(port->inbox.header);
+    end_assistance(&port->inbox);
     for (uint32_t i = 0; i < used; i++)
         call_for_sender(port, i);
 }
 
 void sn_lanes_audit(struct sn_port *port)
 {
-    const uint32_t used = atomic_load(&port->inbox.header->lanes_used);
+    const uint32_t used = sn_inbox_lanes_used(&port->inbox);
 
     for (uint32_t i = 0; i < used; i++)
         audit(port, i);

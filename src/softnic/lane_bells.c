@@ -41,8 +41,9 @@ TW_COLD static void ask_for_bells(struct sn_port *port)
         atomic_store(&header->bells[i], true);
 }
 
-TW_NOINLINE void sn_lanes_answer_bells(struct sn_port *port, uint32_t used)
+TW_NOINLINE void sn_lanes_answer_bells(struct sn_port *port)
 {
+    const uint32_t used = sn_inbox_lanes_used(&port->inbox);
     struct sn_header *header = port->inbox.header;
     uint16_t rung[SN_MAX_LANES];
     unsigned count = 0;
@@ -59,5 +60,8 @@ TW_NOINLINE void sn_lanes_answer_bells(struct sn_port *port, uint32_t used)
              set &= set - 1)
             rung[count++] = first + __builtin_ctzll(set) / CHAR_BIT;
     }
+    /* A sender may have claimed a new lane and rung its bell meanwhile. */
+    while (count > 0 && tw_unlikely(rung[count - 1] >= used))
+        atomic_store_explicit(&header->bells[rung[--count]], true, memory_order_relaxed);
     answer(port, rung, count);
 }

@@ -7,7 +7,6 @@
 
 #include <fcntl.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/shm.h>
 #include <unistd.h>
@@ -15,12 +14,11 @@
 #define FEWEST_LANES        128
 #define ADDRESS_SPACE_SHARE 32 /* lanes may take one part in so many of ulimit -v */
 
-/* Two for each of the job's ranks on this host, and some for the ranks of other jobs. */
-static uint64_t lanes_for_job(void)
+uint32_t sn_lanes_of_job(void)
 {
     const char *ranks = getenv("OMPI_COMM_WORLD_LOCAL_SIZE") ?: getenv("MPI_LOCALNRANKS");
 
-    return FEWEST_LANES + 2 * tw_min(ranks ? strtoul(ranks, NULL, 10) : 0, SN_MAX_LANES);
+    return 2 * tw_min(ranks ? strtoul(ranks, NULL, 10) : 0, SN_MAX_LANES);
 }
 
 static bool is_overcommit_off(void)
@@ -36,14 +34,6 @@ static bool is_overcommit_off(void)
     return is_off;
 }
 
-/* After mlockall, a page is allocated as soon as it is mapped. */
-static bool is_memory_locked(void *fresh)
-{
-    unsigned char resident;
-
-    return mincore(fresh, 1, &resident) == 0 && resident & 1;
-}
-
 /* Whether the limits on System V memory are too low for a host full of the largest inboxes. */
 static bool is_shared_memory_capped(void)
 {
@@ -54,15 +44,15 @@ static bool is_shared_memory_capped(void)
            (limits.shmmax < largest || limits.shmall < largest / getpagesize() * SN_MAX_LANES);
 }
 
-uint32_t sn_lane_budget(void *fresh)
+uint32_t sn_lane_budget(bool is_memory_locked)
 {
     struct rlimit address_space = {0};
 
-    if (!is_overcommit_off() && !is_memory_locked(fresh) && !is_shared_memory_capped())
+    if (!is_overcommit_off() && !is_memory_locked && !is_shared_memory_capped())
         getrlimit(RLIMIT_AS, &address_space);
 
     const uint64_t affordable =
         address_space.rlim_cur / ADDRESS_SPACE_SHARE / sizeof(struct sn_lane);
 
-    return tw_min(tw_max(affordable, lanes_for_job()), SN_MAX_LANES);
+    return tw_min(tw_max(affordable, FEWEST_LANES + sn_lanes_of_job()), SN_MAX_LANES);
 }

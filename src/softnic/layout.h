@@ -37,6 +37,9 @@
 #define SN_SPARE_STAGING_SIZE 3456 /* the rest of a lane's last page */
 #define SN_NO_SLOT            UINT16_MAX
 
+/* A port with more lanes in use is crowded: a poll reads only those whose bell is set. */
+#define SN_MOST_POLLED_LANES 4
+
 enum sn_status {
     SN_OK,
     SN_AGAIN,

@@ -10,26 +10,50 @@
 #include <infiniband/verbs.h>
 #include <sys/mman.h>
 
-#define TABLE_SIZE  (SN_MAX_KEYS * sizeof(struct sn_region))
+#define TABLE_SIZE  (SN_MAX_KEYS * (sizeof(struct sn_region) + sizeof(uint64_t)))
 #define MAPPED_SIZE (TABLE_SIZE + sizeof(struct sn_exposure))
+#define FIRST_KEYS  8192 /* their notes fill whole pages of any size */
 #define FIRST_INDEX 2 /* index 1 would give 0x100, which the hardware formats use for "no key" */
 
 /* Shorter messages are sent eagerly, so nobody reads their buffers. */
 #define SHORTEST_COPIED 8192
 
+static bool make_writable(void *start, size_t size)
+{
+    return mprotect(start, size, PROT_READ | PROT_WRITE) == 0;
+}
+
+static bool grow(struct sn_memory *memory, uint32_t count)
+{
+    if (count > SN_MAX_KEYS || !make_writable(memory->regions, count * sizeof(*memory->regions)) ||
+        !make_writable(memory->notes, count * sizeof(*memory->notes)))
+        return false;
+    memory->writable = count;
+    return true;
+}
+
+/*
+ * Readers take no lock, so the table never moves. Its unused part is read-only, and so takes no
+ * memory even under mlockall.
+ */
 int sn_memory_init(struct sn_memory *memory, struct tw_error *error)
 {
-    /* Readers take no lock, so the table never moves. Only the pages in use are resident. */
-    void *regions = mmap(NULL, MAPPED_SIZE, PROT_READ | PROT_WRITE,
-                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    struct sn_region *regions =
+        mmap(NULL, MAPPED_SIZE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 
     if (regions == MAP_FAILED)
         return tw_fail_errno(error, "cannot map the software NIC's key table");
     *memory = (struct sn_memory){.regions = regions,
+                                 .notes = (uint64_t *)(regions + SN_MAX_KEYS),
                                  .lock = PTHREAD_MUTEX_INITIALIZER,
                                  .stamp = tw_now() | 1,
                                  .used = FIRST_INDEX,
                                  .exposure = (void *)((char *)regions + TABLE_SIZE)};
+    if (!grow(memory, FIRST_KEYS) || !make_writable(memory->exposure, sizeof(*memory->exposure))) {
+        tw_error_set_errno(error, "cannot allocate the software NIC's key table");
+        sn_memory_destroy(memory);
+        return -1;
+    }
     madvise(memory->exposure, sizeof(*memory->exposure), MADV_WIPEONFORK);
     return 0;
 }
@@ -49,7 +73,7 @@ static uint32_t take_index(struct sn_memory *memory)
     index = memory->first_free;
     if (index != 0)
         memory->first_free = memory->regions[index].next_free;
-    else if (memory->used < SN_MAX_KEYS)
+    else if (memory->used < memory->writable || grow(memory, 2 * memory->writable))
         index = memory->used++;
     pthread_mutex_unlock(&memory->lock);
     return index;
@@ -100,7 +124,7 @@ uint32_t sn_memory_register(struct sn_memory *memory, uint32_t pd, uint64_t addr
     const uint32_t index = take_index(memory);
     if (index == 0) {
         tw_error_set(error, ENOMEM, "all %u memory keys of the software NIC are in use",
-                     SN_MAX_KEYS - FIRST_INDEX);
+                     memory->used - FIRST_INDEX);
         return 0;
     }
 

@@ -63,9 +63,11 @@ struct sn_exposure {
 /* Any number of ports and threads may share one. */
 struct sn_memory {
     struct sn_region *regions;
+    uint64_t *notes; /* a word for the user of each key, by the key's index */
     pthread_mutex_t lock;
     uint32_t stamp; /* tells a peer that it has read this table, and not a stranger's memory */
     uint32_t used;
+    uint32_t writable; /* entries */
     uint32_t first_free;
     _Atomic uint32_t last_freed; /* or 0. With it, UCP gets a key for each receive with no lock */
     struct sn_exposure *exposure;

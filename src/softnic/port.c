@@ -94,7 +94,7 @@ void sn_port_close(struct sn_port *port)
     sn_fins_finish(port);
     atomic_store(&header->closed, true);
     sn_memory_remove_entrance(port->memory, &port->entrance);
-    for (uint32_t i = 0, used = atomic_load(&header->lanes_used); i < used; i++) {
+    for (uint32_t i = 0, used = sn_inbox_lanes_used(&port->inbox); i < used; i++) {
         sn_lane_wake_sender(port, &header->lanes[i]);
         free(port->inbound[i].message);
     }

@@ -95,12 +95,87 @@ TEST(behind_many_fins)
     node_close(&receiver);
 }
 
+TEST(through_an_endpoint_that_is_made_anew)
+{
+    static struct node other;
+    struct tw_endpoint elsewhere;
+    struct tw_settings settings;
+    uint32_t accepted = 0;
+
+    tw_settings_init(&settings);
+    settings.initiators = 1;
+    node_open(&receiver, NULL, true);
+    node_open(&other, NULL, true);
+    node_open(&sender, &settings, true);
+    node_connect(&sender, &elsewhere, other.address);
+    for (int round = 0; round < 3; round++) {
+        node_connect(&sender, &endpoint, receiver.address);
+        for (int tries = 0; tries < 10; tries++, node_progress(&sender))
+            accepted += send_until_refused(&endpoint);
+        tw_endpoint_close(&endpoint);
+        /* The initiator turns to another peer, so nothing refers to the first any more. */
+        for (int tries = 0; tries < 10; tries++, node_progress(&sender))
+            node_send_id(&elsewhere, 0, 0);
+    }
+    receive_alone(accepted);
+    assert_in_range(accepted, TW_DEFAULT_WINDOW, SN_CELLS);
+    node_connect(&sender, &endpoint, receiver.address);
+    repeat_until(node_send_id(&endpoint, 0, 0) == UCS_OK, node_progress(&sender));
+    node_close(&sender);
+    node_close(&other);
+    node_close(&receiver);
+}
+
+static size_t pack(TW_UNUSED void *to, void *length)
+{
+    return *(size_t *)length;
+}
+
+static void send_with(unsigned window, size_t segment_size, size_t length)
+{
+    struct tw_settings settings;
+
+    tw_settings_init(&settings);
+    settings.window = window;
+    settings.segment_size = segment_size;
+    node_open(&receiver, &settings, true);
+    node_open(&sender, &settings, true);
+    node_connect(&sender, &endpoint, receiver.address);
+    length = tw_min(length, sender.transport->max_segment);
+    /* Each round starts at another place in the lane. */
+    for (uint32_t round = 0, accepted = 0; round < 8; round++) {
+        const uint32_t before = accepted;
+
+        while (accepted - before < window && tw_eager_bcopy(&endpoint, 0, 0, pack, &length) >= 0)
+            accepted++;
+        assert_true(accepted > before);
+        receive_alone(accepted);
+        for (int polls = 0; polls < 10; polls++, node_progress(&receiver))
+            node_progress(&sender);
+    }
+    node_close(&sender);
+    node_close(&receiver);
+}
+
+TEST(with_a_window_or_messages_larger_than_a_lane)
+{
+    static const size_t lengths[] = {8, 111, 1135, 8240, 20000, 65536};
+
+    for (size_t i = 0; i < TW_COUNT(lengths); i++) {
+        send_with(4096, 1024, lengths[i]);
+        send_with(4096, TW_DEFAULT_SEGMENT_SIZE, lengths[i]);
+        send_with(TW_DEFAULT_WINDOW, 65536, lengths[i]);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(from_many_senders_with_one_initiator_each),
         cmocka_unit_test(behind_a_put_that_waits_for_its_target),
         cmocka_unit_test(behind_many_fins),
+        cmocka_unit_test(through_an_endpoint_that_is_made_anew),
+        cmocka_unit_test(with_a_window_or_messages_larger_than_a_lane),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

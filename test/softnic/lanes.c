@@ -65,15 +65,23 @@ static enum sn_status send_id(struct sn_link *link, uint32_t id)
     return sn_request_execute(link, &request, &(struct sn_cursor){0});
 }
 
-static size_t address_space(void)
+enum measure {
+    ADDRESS_SPACE,
+    RESIDENT,
+};
+
+static size_t process_size(enum measure measure)
 {
     char text[64] = "";
+    char *end;
     FILE *file = fopen("/proc/self/statm", "re");
 
     assert_non_null(file);
     assert_non_null(fgets(text, sizeof(text), file));
     fclose(file);
-    return strtoul(text, NULL, 10) * getpagesize();
+    const size_t pages = strtoul(text, &end, 10);
+
+    return (measure == RESIDENT ? strtoul(end, NULL, 10) : pages) * getpagesize();
 }
 
 static size_t resident_lanes(void)
@@ -124,9 +132,35 @@ TEST(unused_lanes_take_no_memory)
     assert_in_range(resident_lanes(), 1, 4 * MIB); /* a huge page or two at most */
 }
 
+TEST(locking_all_memory_commits_no_unused_lanes_or_keys)
+{
+    const size_t before = process_size(RESIDENT);
+    struct sn_inbox inbox;
+    struct tw_error error;
+
+    if (mlockall(MCL_CURRENT | MCL_FUTURE) || process_size(RESIDENT) == before) {
+        print_message("mlockall is refused (see ulimit -l), or a sanitizer ignores it\n");
+        skip();
+    }
+    assert_works(sn_inbox_attach(&inbox, peer->node, &error), error);
+    for (uint32_t i = 0; i <= inbox.mapped_lanes; i++)
+        assert_int_equal(send_id(add_link(), i), SN_OK);
+    repeat_until(receiver.unexpected == link_count, node_progress(&receiver));
+    const size_t locked = process_size(RESIDENT);
+    volatile char *later = mmap(NULL, MIB, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    const size_t with_later = process_size(RESIDENT);
+
+    munlockall();
+    munmap((void *)later, MIB);
+    sn_inbox_detach(&inbox);
+    assert_in_range(resident_lanes(), 1, 4 * MIB);
+    assert_in_range(locked - before, 1, 32 * MIB); /* with the libraries, for two ports */
+    assert_in_range(with_later - locked, MIB / 2, 2 * MIB); /* the program's setting still holds */
+}
+
 TEST(a_peer_maps_few_lanes_and_gives_them_back)
 {
-    const size_t before = address_space();
+    const size_t before = process_size(ADDRESS_SPACE);
     struct sn_inbox inbox;
     struct tw_error error;
 
@@ -135,15 +169,16 @@ TEST(a_peer_maps_few_lanes_and_gives_them_back)
     struct sn_lane *lane = sn_inbox_map_lane(&inbox, last);
 
     assert_non_null(lane);
-    assert_in_range(address_space() - before, MIB, 10 * MIB);
+    assert_in_range(process_size(ADDRESS_SPACE) - before, MIB, 10 * MIB);
     lane->spare_staging[SN_SPARE_STAGING_SIZE - 1] = 7;
+    sn_inbox_open_lanes(&node_nic(&receiver)->port.inbox, last + 1);
     assert_int_equal(
         node_nic(&receiver)->port.inbox.header->lanes[last].spare_staging[SN_SPARE_STAGING_SIZE -
                                                                           1],
         7);
     sn_inbox_unmap_lane(&inbox, last, lane);
     sn_inbox_detach(&inbox);
-    assert_in_range(address_space(), 0, before + sizeof(*lane) - 1);
+    assert_in_range(process_size(ADDRESS_SPACE), 0, before + sizeof(*lane) - 1);
 }
 
 TEST(a_reader_finds_the_spare_staging_of_a_far_lane_and_no_other)
@@ -160,17 +195,15 @@ TEST(a_reader_finds_the_spare_staging_of_a_far_lane_and_no_other)
 
 TEST(where_untouched_memory_is_charged_the_job_decides)
 {
-    void *page = mmap(NULL, 1, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     struct rlimit usual;
 
     getrlimit(RLIMIT_AS, &usual);
     setenv("OMPI_COMM_WORLD_LOCAL_SIZE", "300", true);
     setrlimit(RLIMIT_AS, &(struct rlimit){100 * MIB, usual.rlim_max});
-    const uint32_t lanes = sn_lane_budget(page);
+    const uint32_t lanes = sn_lane_budget(false);
 
     setrlimit(RLIMIT_AS, &usual);
     unsetenv("OMPI_COMM_WORLD_LOCAL_SIZE");
-    munmap(page, 1);
     assert_in_range(lanes, 2 * 300, 3 * 300);
 }
 
@@ -196,6 +229,7 @@ int main(void)
         CASE(each_sender_has_a_lane_and_one_too_many_is_told),
         CASE(a_lane_is_given_out_again_only_when_it_is_empty),
         CASE(unused_lanes_take_no_memory),
+        CASE(locking_all_memory_commits_no_unused_lanes_or_keys),
         CASE(a_peer_maps_few_lanes_and_gives_them_back),
         CASE(a_reader_finds_the_spare_staging_of_a_far_lane_and_no_other),
         cmocka_unit_test(where_untouched_memory_is_charged_the_job_decides),

@@ -29,10 +29,10 @@ void sn_mlx5_match_finish(struct sn_mlx5_rq *rq, const struct sn_match *match, u
 
 TW_COLD void sn_mlx5_announce(struct sn_mlx5_rq *rq, uint16_t slot)
 {
-    const struct sn_header *header = rq->nic->port.inbox.header;
+    struct sn_inbox *inbox = &rq->nic->port.inbox;
     const _Atomic uint64_t *state = &rq->list.tags[slot].state;
-    struct sn_match match =
-        header->lanes[sn_tag_lane(atomic_load(state)) % header->lane_count].claim;
+    const uint32_t lane = sn_tag_lane(atomic_load(state));
+    struct sn_match match = inbox->header->lanes[lane < sn_inbox_lanes_used(inbox) ? lane : 0].claim;
 
     /* The sender reuses its claim only after it has marked this entry filled. */
     atomic_thread_fence(memory_order_acquire);
