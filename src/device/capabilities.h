@@ -14,4 +14,6 @@ struct tw_capabilities {
     bool one_sided_needs_calls;
     /* A send completes only once the receiver's host has acknowledged it. */
     bool sends_wait_for_receiver;
+    /* The longest message that it can hold for a receiver that makes no call; 0 for any. */
+    unsigned longest_send;
 };

@@ -151,12 +151,13 @@ static struct tw_device *open_device(const char *name, const struct tw_device_se
     }
     soft->family = family;
     soft->cross_memory = settings->cross_memory;
-    soft->device = (struct tw_device){
-        .ops = &ops,
-        .family = family->family,
-        .capabilities = {.is_host_local = true,
-                         .has_cheap_keys = true,
-                         .one_sided_needs_calls = family->one_sided_needs_calls}};
+    soft->device =
+        (struct tw_device){.ops = &ops,
+                           .family = family->family,
+                           .capabilities = {.is_host_local = true,
+                                            .has_cheap_keys = true,
+                                            .one_sided_needs_calls = family->one_sided_needs_calls,
+                                            .longest_send = family->longest_send}};
     snprintf(soft->device.name, sizeof(soft->device.name), "%s", name);
     if (family->init(&soft->device, settings, error)) {
         close_device(&soft->device);

@@ -17,6 +17,7 @@ struct tw_soft_family {
     const char *name;
     enum tw_family family;
     bool one_sided_needs_calls;
+    uint32_t longest_send;
     size_t device_size; /* of the family's structure */
     /* Completes a zeroed structure whose tw_device is filled in. Failing, it undoes its work. */
     int (*init)(struct tw_device *device, const struct tw_device_settings *settings,

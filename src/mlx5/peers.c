@@ -19,7 +19,27 @@ KHASH_INIT(peers, struct tw_dc_peer *, char, 0, hash_peer, same_peer)
 
 struct tw_mlx5_peers {
     khash_t(peers) set;
+    khint_t sweep_at; /* the size at which unused peers are next looked at */
 };
+
+#define FIRST_SWEEP 64
+
+/* Frees the peers that are kept only for their credits: ALL, or those that have gone. */
+static void free_unused(struct tw_mlx5_port *port, bool all)
+{
+    khash_t(peers) *set = &port->peers->set;
+
+    for (khint_t at = kh_begin(set); at != kh_end(set); at++) {
+        struct tw_dc_peer *peer = kh_exist(set, at) ? kh_key(set, at) : NULL;
+
+        if (peer && peer->base.references == 0 &&
+            (all || port->context->ops->has_gone(port->context, &peer->av))) {
+            kh_del(peers, set, at);
+            free(peer);
+        }
+    }
+    port->peers->sweep_at = 2 * kh_size(set);
+}
 
 int tw_mlx5_peers_create(struct tw_mlx5_port *port, struct tw_error *error)
 {
@@ -29,6 +49,7 @@ int tw_mlx5_peers_create(struct tw_mlx5_port *port, struct tw_error *error)
 
 void tw_mlx5_peers_destroy(struct tw_mlx5_port *port)
 {
+    free_unused(port, true);
     kh_destroy_inplace(peers, &port->peers->set);
     free(port->peers);
     tw_dc_directory_destroy(&port->directory);
@@ -76,6 +97,8 @@ struct tw_peer *tw_mlx5_get_peer(struct tw_port *base, const void *address, stru
             return tw_peer_hold(&kh_key(set, at)->base);
         kh_del(peers, set, at); /* its endpoints have failed; a new one starts afresh */
     }
+    if (kh_size(set) >= tw_max(port->peers->sweep_at, FIRST_SWEEP))
+        free_unused(port, false);
     return create(port, &draft, error);
 }
 
@@ -102,7 +125,13 @@ struct tw_peer *tw_mlx5_reply_peer(struct tw_port *base, void *source, const voi
 void tw_mlx5_put_peer(struct tw_peer *base)
 {
     struct tw_dc_peer *peer = tw_dc_peer_of(base);
-    khash_t(peers) *set = &tw_mlx5_port_of(base->port)->peers->set;
+    const struct tw_mlx5_port *port = tw_mlx5_port_of(base->port);
+    khash_t(peers) *set = &port->peers->set;
+
+    /* Its messages may still fill the path, so a new endpoint must not get a new window. */
+    if (port->context->path_bytes && base->status == UCS_OK && peer->credits < port->credits.window)
+        return;
+
     const khint_t at = kh_get(peers, set, peer);
 
     if (at != kh_end(set) && kh_key(set, at) == peer)

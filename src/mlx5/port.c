@@ -16,16 +16,19 @@ static size_t buffers_size(const struct tw_mlx5_port *port)
 }
 
 /*
- * Whether the device can hold all the messages that a window of credits pays for while their
- * receiver makes no call. If not, a short send that has been reported done could still need its
- * sender's next call. The last message may overdraw the credits by one buffer, the end of the
- * device's ring may waste another, and padding adds up to an eighth.
+ * The window, cut to what the device can hold while the receiver makes no call. Beyond that, a send
+ * that has been reported done would need its sender's next call. The last message may overdraw the
+ * credits by one buffer, and padding adds up to an eighth.
  */
-static bool window_fits_path(const struct tw_mlx5_port *port)
+static int32_t choose_window(const struct tw_mlx5_port *port, unsigned wanted)
 {
-    const size_t paid = (size_t)port->credits.window * TW_BYTES_PER_CREDIT;
+    const struct tw_mlx5_context *context = port->context;
 
-    return (paid + 2 * port->buffer_size) * 9 / 8 <= port->context->path_bytes;
+    if (!context->path_bytes)
+        return (int32_t)wanted;
+    const size_t paid = (context->path_bytes - port->buffer_size) * 8 / 9;
+
+    return (int32_t)tw_min(wanted, tw_min(paid / TW_BYTES_PER_CREDIT, context->path_messages));
 }
 
 /* The parts of a port, in the order in which they open. One that fails leaves nothing behind. */
@@ -79,7 +82,7 @@ static int open_part(struct tw_mlx5_port *port, const struct tw_settings *settin
             port->device, port->buffers, buffers_size(port), IBV_ACCESS_LOCAL_WRITE, error);
         return port->buffers_mr ? 0 : -1;
     case PART_ALL_MEMORY:
-        if (!context->reads_at_doorbell || !window_fits_path(port))
+        if (!context->reads_at_doorbell)
             return 0;
         port->all_memory =
             port->device->ops->register_memory(port->device, (void *)1, PTRDIFF_MAX, 0, error);
@@ -265,9 +268,10 @@ static int start(struct tw_mlx5_port *port, const struct tw_settings *settings,
 {
     port->list.size = tw_min(settings->list_size, port->context->max_tags);
     port->buffer_size = tw_align_up(settings->max_message, TW_CACHE_LINE);
-    port->credits = (struct tw_dc_credits){.pool = &port->pool,
-                                           .window = (int32_t)settings->window,
-                                           .low_water = (int32_t)settings->window / 2};
+    const int32_t window = choose_window(port, settings->window);
+
+    port->credits =
+        (struct tw_dc_credits){.pool = &port->pool, .window = window, .low_water = window / 2};
     for (; port->open_parts < PART_COUNT; port->open_parts++)
         if (open_part(port, settings, error))
             return -1;

@@ -20,6 +20,11 @@ struct tw_transport *tw_transport_open(struct tw_device *device, const struct tw
 {
     if (tw_settings_check(settings, error))
         return NULL;
+    struct tw_settings fitted = *settings;
+
+    fitted.max_message = tw_min(fitted.max_message, device->capabilities.longest_send ?: SIZE_MAX);
+    settings = &fitted;
+
     struct tw_transport *transport = tw_allocate(sizeof(*transport), error);
     if (!transport)
         return NULL;

@@ -37,6 +37,15 @@
 #define SN_SPARE_STAGING_SIZE 3456 /* the rest of a lane's last page */
 #define SN_NO_SLOT            UINT16_MAX
 
+/*
+ * What a lane is sure to hold of its sender's messages. FINs may take some cells, the end of the
+ * ring may waste a fragment's worth of bytes, and a margin is left for messages about credits.
+ */
+#define SN_FIN_CELLS         (SN_CELLS / 3)
+#define SN_SURE_CELLS        (SN_CELLS - SN_FIN_CELLS - 16)
+#define SN_SURE_BYTES        (SN_DATA_SIZE - SN_MAX_FRAGMENT - 512)
+#define SN_LONGEST_SURE_SEND (SN_DATA_SIZE / 2)
+
 /* A port with more lanes in use is crowded: a poll reads only those whose bell is set. */
 #define SN_MOST_POLLED_LANES 4
 

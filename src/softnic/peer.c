@@ -11,9 +11,6 @@
 
 #define FIRST_SWEEP 64
 
-/* The rest of a lane is for the sends of a window of credits. */
-#define CELLS_FOR_FINS (SN_CELLS / 3)
-
 /* A look costs a system call. With many peers, a shorter time makes that one per message. */
 #define TRUST_TIME (100 * TW_MILLISECOND)
 
@@ -128,7 +125,7 @@ struct sn_link *sn_peer_fin_link(struct sn_peer *peer)
     struct sn_link *link = &peer->link;
 
     if (tw_likely(!peer->fin_link.stalled &&
-                  !sn_link_has_unconsumed(link, link->tail - CELLS_FOR_FINS)))
+                  !sn_link_has_unconsumed(link, link->tail - SN_FIN_CELLS)))
         return link;
     if (!peer->fin_link.peer)
         sn_link_open(&peer->fin_link, peer);

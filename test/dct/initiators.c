@@ -240,21 +240,6 @@ TEST(a_short_send_is_done_with_its_buffer_even_if_it_has_to_wait)
     node_close(&sender);
 }
 
-static void open_with_widest_window_for_sends_in_place(struct node *node)
-{
-    struct tw_settings settings;
-
-    tw_settings_init(&settings);
-    settings.list_size = 1;
-    for (settings.window = SN_CELLS; settings.window >= TW_DEFAULT_WINDOW; settings.window--) {
-        node_open(node, &settings, true);
-        if (node->transport->port->sends_in_place)
-            return;
-        node_close(node);
-    }
-    fail_msg("the default window allows no sends in place");
-}
-
 TEST(a_send_in_place_and_in_credit_never_waits)
 {
     static uint8_t payload[TW_DEFAULT_MAX_MESSAGE - TW_HEADER_SIZE];
@@ -263,7 +248,7 @@ TEST(a_send_in_place_and_in_credit_never_waits)
     struct tw_endpoint endpoint;
     uint32_t sent = 0;
 
-    open_with_widest_window_for_sends_in_place(&sender);
+    open_nodes(&sender, 1, TW_DEFAULT_INITIATORS, 4 * SN_CELLS);
     node_open(&receiver, NULL, true);
     node_connect(&sender, &endpoint, receiver.address);
     struct tw_dc_peer *peer = tw_dc_peer_of(endpoint.peer);

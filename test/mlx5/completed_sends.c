@@ -131,17 +131,17 @@ static size_t pack(TW_UNUSED void *to, void *length)
     return *(size_t *)length;
 }
 
-static void send_with(unsigned window, size_t segment_size, size_t length)
+static void send_with(unsigned window, size_t max_message, size_t length)
 {
     struct tw_settings settings;
 
     tw_settings_init(&settings);
     settings.window = window;
-    settings.segment_size = segment_size;
+    settings.max_message = max_message;
     node_open(&receiver, &settings, true);
     node_open(&sender, &settings, true);
     node_connect(&sender, &endpoint, receiver.address);
-    length = tw_min(length, sender.transport->max_segment);
+    length = tw_min(length, sender.transport->max_payload);
     /* Each round starts at another place in the lane. */
     for (uint32_t round = 0, accepted = 0; round < 8; round++) {
         const uint32_t before = accepted;
@@ -163,7 +163,7 @@ TEST(with_a_window_or_messages_larger_than_a_lane)
 
     for (size_t i = 0; i < TW_COUNT(lengths); i++) {
         send_with(4096, 1024, lengths[i]);
-        send_with(4096, TW_DEFAULT_SEGMENT_SIZE, lengths[i]);
+        send_with(4096, TW_DEFAULT_MAX_MESSAGE, lengths[i]);
         send_with(TW_DEFAULT_WINDOW, 65536, lengths[i]);
     }
 }

@@ -10,6 +10,7 @@ static void fill_lane(struct node *from, struct tw_endpoint *endpoint)
 {
     const struct sn_port *port = &node_nic(from)->port;
 
+    tw_dc_peer_of(endpoint->peer)->credits = 4 * SN_CELLS;
     do
         assert_int_equal(node_send_id(endpoint, 0, 0), UCS_OK);
     while (sn_link_reserve(port->links));
@@ -32,12 +33,9 @@ TEST(a_receiver_that_closes_delivers_the_fins_that_a_full_lane_held_back)
     struct tw_endpoint forth, back;
     struct receive receives[COUNT];
     struct send sends[COUNT];
-    struct tw_settings settings;
 
-    tw_settings_init(&settings);
-    settings.window = 4 * SN_CELLS;
-    node_open(&sender, &settings, true);
-    node_open(&receiver, &settings, true);
+    node_open(&sender, NULL, true);
+    node_open(&receiver, NULL, true);
     node_connect(&sender, &forth, receiver.address);
     node_connect(&receiver, &back, sender.address);
     fill_lane(&receiver, &back);

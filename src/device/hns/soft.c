@@ -193,6 +193,7 @@ static int init(struct tw_device *base, const struct tw_device_settings *setting
 const struct tw_soft_family tw_hns_soft_family = {
     .name = "soft-hns",
     .family = TW_FAMILY_HNS,
+    .longest_send = SN_LONGEST_SURE_SEND,
     .one_sided_needs_calls = true, /* to connect, and for the atomics that hip08 lacks */
     .device_size = sizeof(struct tw_hns_device),
     .init = init,

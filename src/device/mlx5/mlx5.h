@@ -26,6 +26,7 @@ struct tw_mlx5_context {
     bool has_atomics;    /* masked ones too; the plain ones answer in host order */
     unsigned av_size;    /* TW_MLX5_AV_COMPACT, or the whole struct mlx5_wqe_av */
     uint32_t path_bytes; /* bytes that it holds for a target that is not polled; 0 on a real NIC */
+    uint32_t path_messages;
     /*
      * The device has read a SEND's data when its doorbell returns, even if the WQE has to wait. It
      * also gives out a key for all of memory, so a SEND can point at any buffer for that moment.
@@ -55,6 +56,8 @@ struct tw_mlx5_context_ops {
     /* Fills all of AV but the key and the target's number, and checks that TO can be reached. */
     int (*route)(struct tw_mlx5_context *context, const struct tw_mlx5_location *to,
                  uint32_t target, struct mlx5_wqe_av *av, struct tw_error *error);
+    /* Whether the target has closed or died. Only a device with path_bytes has this. */
+    bool (*has_gone)(struct tw_mlx5_context *context, const struct mlx5_wqe_av *av);
 
     int (*create_cq)(struct tw_mlx5_context *context, unsigned depth, struct tw_mlx5_cq *cq,
                      struct tw_error *error);

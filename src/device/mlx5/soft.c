@@ -5,6 +5,7 @@
 
 #include "device/soft.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -62,6 +63,21 @@ static int route(struct tw_mlx5_context *context, const struct tw_mlx5_location 
     *av = (struct mlx5_wqe_av){.rlid = to->lid};
     return tw_soft_reach(&tw_mlx5_soft_nic(context)->port,
                          sn_address_node(be16toh(to->lid), target), error);
+}
+
+static bool has_gone(struct tw_mlx5_context *context, const struct mlx5_wqe_av *av)
+{
+    struct tw_error error;
+    struct sn_peer *peer =
+        sn_peer_get(&tw_mlx5_soft_nic(context)->port,
+                    sn_address_node(be16toh(av->rlid), be32toh(av->dqp_dct)), &error);
+
+    if (!peer)
+        return error.code == ENOENT;
+    const bool is_live = sn_peer_is_live(peer);
+
+    sn_peer_put(peer);
+    return !is_live;
 }
 
 static int create_cq(struct tw_mlx5_context *context, unsigned depth, struct tw_mlx5_cq *cq,
@@ -265,6 +281,7 @@ static const struct tw_mlx5_context_ops context_ops = {
     .step = step,
     .arm = arm,
     .route = route,
+    .has_gone = has_gone,
     .create_cq = create_cq,
     .destroy_cq = destroy_cq,
     .create_srq = create_srq,
@@ -299,7 +316,8 @@ static struct tw_mlx5_context *open_context(struct tw_mlx5_device *device, unsig
         .max_tags = MAX_TAGS,
         .has_atomics = true,
         .av_size = TW_MLX5_AV_COMPACT,
-        .path_bytes = SN_DATA_SIZE,
+        .path_bytes = SN_SURE_BYTES,
+        .path_messages = SN_SURE_CELLS,
         .reads_at_doorbell = true,
         .needs_polling = true,
         .event_fd = sn_port_wake_fd(&context->nic.port),
@@ -322,6 +340,7 @@ static void describe(TW_UNUSED struct tw_device *base, FILE *out)
 const struct tw_soft_family tw_mlx5_soft_family = {
     .name = "soft-mlx5",
     .family = TW_FAMILY_MLX5,
+    .longest_send = SN_LONGEST_SURE_SEND,
     .device_size = sizeof(struct tw_mlx5_device),
     .init = init,
     .describe = describe,
