@@ -5,8 +5,8 @@ libcore_la_SOURCES += \
 	rss/flow.h \
 	rss/frame.c \
 	rss/frame.h \
-	rss/inbox.c \
 	rss/internal.h \
+	rss/messages.c \
 	rss/options.c \
 	rss/options.h \
 	rss/poll.c \

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Opening a channel, draining it, and closing it. */
+/* Opening a channel, and closing it without losing what it has sent. */
 
 #include "rss/internal.h"
 
@@ -10,16 +10,16 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-/* Nobody acknowledges a farewell, and a peer that misses it may wait for its time-out. */
-#define FAREWELLS     3
-#define FAREWELL_TIME TW_SECOND
-#define NAP_US        50
+/* CLOSE is not acknowledged, so it is repeated: a peer that misses it may wait for its time-out. */
+#define CLOSE_FRAMES 3
+#define CLOSE_TIME   TW_SECOND
+#define NAP_US       50
 
-/* A peer that is only late answers within this time, and its requests then end well. */
+/* How long closing waits for a peer that lives but is not polling, so that it gets its replies. */
 #define GRACE_TIME (200 * TW_MILLISECOND)
 
-/* In a longer turn this process was stopped, which is not its peers' fault. */
-#define LONGEST_TURN (20 * TW_MILLISECOND)
+/* A poll that takes longer was interrupted, and the excess does not count against the peers. */
+#define LONGEST_POLL (20 * TW_MILLISECOND)
 
 static int open_events(struct tw_rss_channel *channel, struct tw_error *error)
 {
@@ -75,7 +75,7 @@ static bool has_own_unacknowledged(const struct tw_rss_flow *flow)
     return false;
 }
 
-/* Whether closing now could lose something. A peer that is away cannot count on replies. */
+/* Whether closing now could lose a message or request. Replies to an absent peer do not count. */
 static bool is_unsettled(const struct tw_rss_flow *flow, enum tw_mlx4_presence presence)
 {
     if (presence < TW_MLX4_AWAY)
@@ -85,7 +85,7 @@ static bool is_unsettled(const struct tw_rss_flow *flow, enum tw_mlx4_presence p
             flow->channel->sender.is_awaiting);
 }
 
-/* The time-out holds only for peers of which the network knows nothing. */
+/* The time-out applies only where the device cannot tell whether the peer lives. */
 static bool awaits_peers(const struct tw_rss_channel *channel, uint64_t waited)
 {
     for (const struct tw_rss_flow *flow = channel->watched; flow; flow = flow->next_watched) {
@@ -102,23 +102,23 @@ static bool awaits_peers(const struct tw_rss_channel *channel, uint64_t waited)
 
 static bool has_unsent(const struct tw_rss_channel *channel, uint64_t waited)
 {
-    return (channel->attention || channel->sender.is_awaiting) && waited < FAREWELL_TIME;
+    return (channel->attention || channel->sender.is_awaiting) && waited < CLOSE_TIME;
 }
 
-/* Messages are dropped, or two channels that close at once could wait for each other's window. */
-static void run_while(struct tw_rss_channel *channel,
-                      bool (*condition)(const struct tw_rss_channel *channel, uint64_t waited))
+/* Drops arriving messages. Otherwise two closing channels could wait for each other's window. */
+static void poll_while(struct tw_rss_channel *channel,
+                       bool (*condition)(const struct tw_rss_channel *channel, uint64_t waited))
 {
     struct tw_rss_message message;
 
     for (uint64_t waited = 0; condition(channel, waited) && !channel->fault;) {
         const uint64_t start = tw_now();
 
-        while (channel->inbox)
-            tw_rss_inbox_pop(channel, &message);
-        if (!tw_rss_channel_run(channel))
+        while (channel->undelivered)
+            tw_rss_undelivered_pop(channel, &message);
+        if (!tw_rss_channel_poll(channel))
             usleep(NAP_US);
-        waited += tw_min(tw_now() - start, LONGEST_TURN);
+        waited += tw_min(tw_now() - start, LONGEST_POLL);
     }
 }
 
@@ -128,16 +128,16 @@ bool tw_rss_channel_shut_down(struct tw_rss_channel *channel)
     /* The caller may have freed the buffers of its reads, so their replies are not stored. */
     channel->is_closing = true;
     tw_rss_channel_hurry(channel);
-    run_while(channel, awaits_peers);
+    poll_while(channel, awaits_peers);
 
     bool is_drained = true;
     for (const struct tw_rss_flow *flow = channel->watched; flow; flow = flow->next_watched)
         is_drained &= !flow->unacked.first || !is_unsettled(flow, tw_rss_flow_presence(flow));
-    /* A peer whose first frames have not been looked at yet deserves a farewell too. */
-    tw_rss_channel_run(channel);
-    for (int i = 0; i < FAREWELLS; i++) {
+    /* Creates the flows of peers whose first frames are still queued, so that they get a CLOSE. */
+    tw_rss_channel_poll(channel);
+    for (int i = 0; i < CLOSE_FRAMES; i++) {
         tw_rss_flows_end(channel, UCS_ERR_CANCELED);
-        run_while(channel, has_unsent);
+        poll_while(channel, has_unsent);
     }
     return is_drained;
 }
@@ -148,8 +148,8 @@ void tw_rss_channel_close(struct tw_rss_channel *channel)
 
     tw_rss_queues_close(&channel->queues);
     tw_rss_sender_close(&channel->sender);
-    while (channel->inbox)
-        tw_rss_inbox_pop(channel, &message);
+    while (channel->undelivered)
+        tw_rss_undelivered_pop(channel, &message);
     free(channel->lent);
     free(channel->reserved);
     tw_rss_flows_destroy(channel);

@@ -144,7 +144,7 @@ TW_COLD void tw_rss_flow_end(struct tw_rss_flow *flow, ucs_status_t status)
     abandon(&flow->unacked, flow->status);
     flow->unsent = NULL;
     tw_rss_flow_drop_received(flow);
-    /* A peer that has closed needs no telling. */
+    /* An ended flow sends CLOSE in place of an ACK, unless the peer closed first. */
     if (flow->status != UCS_ERR_CONNECTION_RESET)
         tw_rss_flow_acknowledge(flow);
 }
@@ -153,7 +153,7 @@ bool tw_rss_flow_admits(struct tw_rss_flow *flow)
 {
     const struct tw_rss_channel *channel = flow->channel;
 
-    /* All but a fetch has had its effect before the peer looks at the next frame. */
+    /* The peer serves frames in order, so a fence need only wait for reads and atomics. */
     if (flow->fetches == 0)
         flow->fence = channel->fences;
     return flow->requests < channel->options.window && flow->fence == channel->fences;

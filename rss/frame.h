@@ -10,7 +10,7 @@
 #define TW_RSS_MIN_MTU 576
 #define TW_RSS_MAX_MTU 9000
 
-/* What a sender may assume of a window that it has not heard of yet. */
+/* A sender assumes the smallest window until the peer's first frame tells it the real one. */
 #define TW_RSS_MIN_WINDOW 8
 #define TW_RSS_MAX_WINDOW 512
 
@@ -34,7 +34,7 @@ enum tw_rss_kind {
 enum {
     TW_RSS_MORE = 1 << 0,    /* the transfer goes on in the next frame */
     TW_RSS_ACK_NOW = 1 << 1, /* the sender waits for the acknowledgement */
-    TW_RSS_ANSWER = 1 << 2,
+    TW_RSS_ANSWER = 1 << 2,  /* this ACK answers a probe */
     TW_RSS_FLAGS = TW_RSS_MORE | TW_RSS_ACK_NOW | TW_RSS_ANSWER,
 };
 
@@ -45,7 +45,7 @@ struct tw_rss_header {
     uint8_t version;
     uint8_t kind;
     uint8_t flags;
-    uint8_t generation; /* of a message or request: a refusal stops the rest of its generation */
+    uint8_t generation; /* see tw_rss_flow.generation */
     __be16 window;      /* how many frames from `ack` on may be sent */
     __be32 receiver_id;
     __be32 sender_id;
@@ -90,7 +90,7 @@ _Static_assert(sizeof(struct tw_rss_atomic) == 40, "atomic request size");
 /* All that one channel needs to reach another. */
 struct tw_rss_address {
     struct tw_mlx4_station station;
-    __be32 id; /* random, so that frames for an earlier user of the station are known as such */
+    __be32 id; /* random, to tell this channel from an earlier one at the same station */
     __be16 mtu;
 } __attribute__((packed));
 
@@ -101,7 +101,7 @@ enum tw_rss_verdict {
     TW_RSS_VALID,
 };
 
-/* The header of every frame from one address to the other, with what varies left 0. */
+/* The header fields that all frames from one address to the other share. The rest are 0. */
 struct tw_rss_header tw_rss_header_between(const struct tw_rss_address *from,
                                            const struct tw_rss_address *to);
 
@@ -117,9 +117,4 @@ enum tw_rss_verdict tw_rss_frame_check(const struct tw_rss_header *frame, size_t
 static inline uint32_t tw_rss_payload_length(const struct tw_rss_header *frame)
 {
     return be16toh(frame->ip.length) - TW_RSS_IP_OVERHEAD;
-}
-
-static inline bool tw_rss_is_before(uint32_t sequence, uint32_t other)
-{
-    return (int32_t)(sequence - other) < 0;
 }

@@ -16,19 +16,19 @@ struct tw_rss_piece {
     uint32_t length;
 };
 
-/* What became of a frame whose turn had come. All but the first two leave the flow as it was. */
+/* What became of the frame that a flow expected. The last two leave the flow as it was. */
 enum tw_rss_outcome {
     TW_RSS_TAKEN,
-    TW_RSS_HANDED_OVER, /* as a message, in place */
+    TW_RSS_HANDED_OVER, /* to the owner, as a message in its receive buffer */
     TW_RSS_NO_MEMORY,
-    TW_RSS_SENSELESS,
+    TW_RSS_INVALID,
 };
 
 /* flow.c */
 int tw_rss_flows_init(struct tw_rss_channel *channel, struct tw_error *error);
 void tw_rss_flows_destroy(struct tw_rss_channel *channel);
 void tw_rss_flows_end(struct tw_rss_channel *channel, ucs_status_t status);
-/* The flow of a valid frame, which may be its first. NULL if it can be of none. */
+/* Finds the flow of a valid frame, or creates it for a peer's first frames. Otherwise NULL. */
 struct tw_rss_flow *tw_rss_flow_of(struct tw_rss_channel *channel,
                                    const struct tw_rss_header *frame);
 /* Finishes its transfers with STATUS, and tells the peer. */
@@ -38,6 +38,10 @@ void tw_rss_flow_end(struct tw_rss_flow *flow, ucs_status_t status);
 struct tw_rss_transfer *tw_rss_transfer_allocate(struct tw_rss_channel *channel);
 void tw_rss_transfer_init(struct tw_rss_transfer *transfer, struct tw_rss_flow *flow, uint8_t kind);
 void tw_rss_transfer_finish(struct tw_rss_transfer *transfer);
+/* Fills PARTS with LENGTH bytes of the transfer's entries, from OFFSET on. Returns their number. */
+unsigned tw_rss_transfer_slice(const struct tw_rss_transfer *transfer, size_t offset, size_t length,
+                               struct ibv_sge *parts);
+/* Moves the acknowledged transfers on: they finish, or await their replies. */
 void tw_rss_flow_retire(struct tw_rss_flow *flow);
 /* Finishes the request that has had its reply. */
 void tw_rss_flow_answered(struct tw_rss_flow *flow, ucs_status_t status);
@@ -46,10 +50,14 @@ void tw_rss_flow_answered(struct tw_rss_flow *flow, ucs_status_t status);
 bool tw_rss_flow_send_new(struct tw_rss_flow *flow);
 bool tw_rss_flow_send_all(struct tw_rss_flow *flow);
 
-/* recovery.c: false if the frame speaks of frames that were never sent. */
+/* recovery.c */
+/* Takes a frame's acknowledgement and window. False if it names frames that were never sent. */
 bool tw_rss_flow_hear(struct tw_rss_flow *flow, const struct tw_rss_header *frame);
-/* Sends the acknowledgements that have waited, or with AT_ONCE all; probes; gives up. */
 enum tw_mlx4_presence tw_rss_flow_presence(const struct tw_rss_flow *flow);
+/*
+ * Visits the watched flows: queues overdue acknowledgements (with AT_ONCE, all that are owed),
+ * probes silent peers, and ends the flows that have timed out.
+ */
 void tw_rss_channel_sweep(struct tw_rss_channel *channel, uint64_t now, bool at_once);
 
 /* receive.c: true if the frame is now in MESSAGE, which may be NULL. */
@@ -59,10 +67,10 @@ bool tw_rss_frame_accept(struct tw_rss_channel *channel, const struct tw_rss_arr
 uint32_t tw_rss_flow_gap_end(const struct tw_rss_flow *flow);
 void tw_rss_flow_drop_received(struct tw_rss_flow *flow);
 
-/* inbox.c */
+/* messages.c */
 enum tw_rss_outcome tw_rss_message_accept(struct tw_rss_flow *flow, struct tw_rss_piece piece,
                                           struct tw_rss_message *message);
-void tw_rss_inbox_pop(struct tw_rss_channel *channel, struct tw_rss_message *message);
+void tw_rss_undelivered_pop(struct tw_rss_channel *channel, struct tw_rss_message *message);
 
 /* serve.c */
 enum tw_rss_outcome tw_rss_request_serve(struct tw_rss_flow *flow, struct tw_rss_piece piece);
@@ -70,8 +78,8 @@ enum tw_rss_outcome tw_rss_request_serve(struct tw_rss_flow *flow, struct tw_rss
 /* reply.c */
 enum tw_rss_outcome tw_rss_reply_accept(struct tw_rss_flow *flow, struct tw_rss_piece piece);
 
-/* channel.c: a whole poll that puts the messages into the inbox. True if it did any work. */
-bool tw_rss_channel_run(struct tw_rss_channel *channel);
+/* poll.c: a whole poll that leaves the messages undelivered. True if it did any work. */
+bool tw_rss_channel_poll(struct tw_rss_channel *channel);
 
 /* timer.c: stop takes a channel whose timer has not started, too. */
 int tw_rss_timer_start(struct tw_rss_channel *channel, struct tw_error *error);
@@ -103,7 +111,7 @@ static inline void tw_rss_flow_acknowledge(struct tw_rss_flow *flow)
     tw_rss_flow_attend(flow);
 }
 
-/* Messages that wait for the owner take room from it, which bounds the inbox. */
+/* Undelivered messages shrink the window, which bounds the memory that they take. */
 static inline uint32_t tw_rss_flow_window(const struct tw_rss_flow *flow)
 {
     return flow->channel->options.window - flow->undelivered;

@@ -9,7 +9,7 @@
 
 #define FRAMES_PER_POLL 64
 
-/* Between looks at the clock, which costs as much as a small message does. */
+/* Reading the clock costs as much as a small message, so only one poll in so many does it. */
 #define POLLS_PER_TICK 64
 
 /* An acknowledgement waits for up to two sweeps, and must come before the peer probes. */
@@ -51,7 +51,7 @@ TW_INLINE bool step_device(struct tw_rss_channel *channel)
     return tw_mlx4_cq_peek(&channel->queues.cq) || channel->context->ops->step(channel->context);
 }
 
-bool tw_rss_channel_step(struct tw_rss_channel *channel)
+bool tw_rss_channel_begin_poll(struct tw_rss_channel *channel)
 {
     atomic_store_explicit(&channel->is_attended, true, memory_order_relaxed);
     if (tw_unlikely(++channel->polls % POLLS_PER_TICK == 0))
@@ -68,6 +68,7 @@ TW_NOINLINE static bool is_still_awaiting(struct tw_rss_sender *sender)
     return sender->is_awaiting;
 }
 
+/* Takes no frame while the NIC has yet to read a repeated one; see tw_rss_sender.awaited. */
 TW_INLINE bool peek(struct tw_rss_channel *channel, struct tw_rss_arrival *arrival)
 {
     if (channel->budget == 0 ||
@@ -83,7 +84,7 @@ TW_FLATTEN bool tw_rss_channel_receive(struct tw_rss_channel *channel,
 {
     struct tw_rss_arrival arrival;
 
-    while (tw_likely(!channel->inbox)) {
+    while (tw_likely(!channel->undelivered)) {
         if (!peek(channel, &arrival))
             return false;
         const bool is_message = tw_rss_frame_accept(channel, &arrival, message);
@@ -91,7 +92,7 @@ TW_FLATTEN bool tw_rss_channel_receive(struct tw_rss_channel *channel,
         if (is_message)
             return true;
     }
-    tw_rss_inbox_pop(channel, message);
+    tw_rss_undelivered_pop(channel, message);
     return true;
 }
 
@@ -113,12 +114,12 @@ TW_NOINLINE static bool attend(struct tw_rss_channel *channel)
     return channel->sender.sq.posted != posted;
 }
 
-bool tw_rss_channel_settle(struct tw_rss_channel *channel)
+bool tw_rss_channel_end_poll(struct tw_rss_channel *channel)
 {
     return (channel->attention && attend(channel)) || channel->budget != FRAMES_PER_POLL;
 }
 
-bool tw_rss_channel_run(struct tw_rss_channel *channel)
+bool tw_rss_channel_poll(struct tw_rss_channel *channel)
 {
     const bool worked = step_device(channel);
     struct tw_rss_arrival arrival;
@@ -129,7 +130,7 @@ bool tw_rss_channel_run(struct tw_rss_channel *channel)
     }
     check_device(channel);
     tw_rss_channel_sweep(channel, tw_now(), true);
-    return tw_rss_channel_settle(channel) || worked;
+    return tw_rss_channel_end_poll(channel) || worked;
 }
 
 bool tw_rss_channel_arm(struct tw_rss_channel *channel)
@@ -137,7 +138,7 @@ bool tw_rss_channel_arm(struct tw_rss_channel *channel)
     struct tw_mlx4_context *context = channel->context;
     eventfd_t count;
 
-    if (tw_rss_channel_run(channel) || channel->has_news || channel->inbox ||
+    if (tw_rss_channel_poll(channel) || channel->has_news || channel->undelivered ||
         channel->finished.first || channel->attention)
         return false;
     eventfd_read(channel->wake_fd, &count);

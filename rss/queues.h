@@ -9,8 +9,8 @@ struct tw_rss_queues {
     struct tw_mlx4_wq *wqs;
     unsigned count;
     uint32_t buffer_size;
-    void *spare; /* the buffer that no WQE has: that of the frame last lent out */
-    bool *is_used;
+    void *spare;   /* the one buffer that is not posted; it holds the last frame that was lent */
+    bool *is_used; /* for each WQ, whether a frame has come on it */
     uint64_t resets;
     const char *fault;
 
@@ -48,7 +48,7 @@ TW_INLINE bool tw_rss_queues_peek(struct tw_rss_queues *queues, struct tw_rss_ar
 
     if (!cqe)
         return false;
-    /* The numbers are consecutive from a multiple of the count. */
+    /* The WQs' numbers are consecutive from a multiple of their count. */
     arrival->queue = tw_mlx4_cqe_queue(cqe) & (queues->count - 1);
     if (tw_unlikely(tw_mlx4_cqe_failed(cqe))) {
         tw_rss_queues_reset(queues, arrival->queue);
@@ -62,7 +62,7 @@ TW_INLINE bool tw_rss_queues_peek(struct tw_rss_queues *queues, struct tw_rss_ar
     return true;
 }
 
-/* Posts a buffer in the frame's place. With LEND, its bytes stay until the next such call. */
+/* Posts the frame's buffer again. With LEND it posts the spare, and the frame stays readable. */
 TW_INLINE void tw_rss_queues_pop(struct tw_rss_queues *queues, const struct tw_rss_arrival *arrival,
                                  bool lend)
 {

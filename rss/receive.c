@@ -18,12 +18,12 @@ TW_INLINE enum tw_rss_outcome dispatch(struct tw_rss_flow *flow, struct tw_rss_p
     const uint8_t kind = tw_min(piece.kind, TW_RSS_REPLY);
     enum tw_rss_outcome outcome;
 
-    /* A reply goes out during the call, and must acknowledge its request. */
+    /* Raised first, so that a reply sent from here acknowledges its request. */
     flow->expected++;
     if (tw_unlikely(flow->is_halted) && kind != TW_RSS_REPLY)
         flow->is_halted = piece.generation == flow->served_generation;
     if (tw_unlikely(flow->incoming.kind && flow->incoming.kind != kind))
-        outcome = TW_RSS_SENSELESS;
+        outcome = TW_RSS_INVALID;
     else if (tw_likely(kind <= TW_RSS_MESSAGE_IMMEDIATE))
         outcome = tw_unlikely(flow->is_halted) ? TW_RSS_TAKEN
                                                : tw_rss_message_accept(flow, piece, message);
@@ -36,7 +36,7 @@ TW_INLINE enum tw_rss_outcome dispatch(struct tw_rss_flow *flow, struct tw_rss_p
         flow->incoming.kind = piece.is_last ? 0 : kind;
     } else {
         flow->expected--;
-        flow->channel->counters.dropped[TW_RSS_MALFORMED] += outcome == TW_RSS_SENSELESS;
+        flow->channel->counters.dropped[TW_RSS_MALFORMED] += outcome == TW_RSS_INVALID;
     }
     return outcome;
 }
@@ -53,16 +53,16 @@ TW_NOINLINE static void release_held(struct tw_rss_flow *flow)
     tw_rss_flow_acknowledge(flow);
 }
 
-/* A frame that is not held is as good as lost, and comes again. */
+/* Keeps a frame that came early. One that cannot be kept counts as lost, and is sent again. */
 TW_NOINLINE static void hold(struct tw_rss_flow *flow, uint32_t sequence, struct tw_rss_piece piece)
 {
     struct tw_rss_counters *counters = &flow->channel->counters;
     struct tw_rss_held **at = &flow->held;
 
     tw_rss_flow_acknowledge(flow);
-    while (*at && tw_rss_is_before((*at)->sequence, sequence))
+    while (*at && tw_is_before((*at)->sequence, sequence))
         at = &(*at)->next;
-    if (tw_rss_is_before(sequence, flow->expected) || (*at && (*at)->sequence == sequence)) {
+    if (tw_is_before(sequence, flow->expected) || (*at && (*at)->sequence == sequence)) {
         counters->duplicates++;
         return;
     }
@@ -151,8 +151,8 @@ uint32_t tw_rss_flow_gap_end(const struct tw_rss_flow *flow)
 {
     if (flow->held)
         return flow->held->sequence;
-    return flow->owes_answer && tw_rss_is_before(flow->expected, flow->probed) ? flow->probed
-                                                                               : flow->expected;
+    return flow->owes_answer && tw_is_before(flow->expected, flow->probed) ? flow->probed
+                                                                           : flow->expected;
 }
 
 void tw_rss_flow_drop_received(struct tw_rss_flow *flow)

@@ -5,8 +5,8 @@
  * Silence leads to a probe, not to a retransmission: a peer that is merely late, as one that
  * shares its core often is, then costs one small frame, and its answer says what was lost.
  *
- * Where peers are late as a rule, even that is too much. So each silence makes the channel more
- * patient, each sweep a little less so, and a real loss as quick as it can be.
+ * Where peers are usually late, even probes cost too much. So the time before the first probe, the
+ * patience, grows with each silence and decays with each sweep. A real loss resets it.
  */
 
 #include "rss/internal.h"
@@ -22,14 +22,14 @@
 TW_NOINLINE static void hear_gap(struct tw_rss_flow *flow, uint32_t end, bool is_answer)
 {
     /* Every frame behind a gap reports it again; only a probe shows that the repair was lost. */
-    const bool is_known = flow->repaired - flow->acked - 1 < flow->sent - flow->acked;
+    const bool is_known = flow->repair_end - flow->acked - 1 < flow->sent - flow->acked;
 
     if (is_known && !is_answer)
         return;
     flow->channel->patience = TW_RSS_LEAST_PATIENCE;
     flow->channel->next_sweep = 0;
     flow->repair = flow->acked;
-    flow->repaired = end;
+    flow->repair_end = end;
     flow->congestion = tw_max(flow->congestion / 2, MIN_CONGESTION);
     tw_rss_flow_attend(flow);
 }
@@ -40,7 +40,7 @@ TW_NOINLINE static bool hear_ack_frame(struct tw_rss_flow *flow, const struct tw
     const bool is_answer = (frame->flags & TW_RSS_ANSWER) && flow->awaits_answer;
 
     if (be32toh(frame->ack) != flow->acked)
-        return true; /* it has been overtaken */
+        return true; /* a later acknowledgement came first */
     if (end - flow->acked > flow->sent - flow->acked)
         return false;
     flow->awaits_answer &= !is_answer;
@@ -57,14 +57,14 @@ bool tw_rss_flow_hear(struct tw_rss_flow *flow, const struct tw_rss_header *fram
     const uint32_t limit = ack + be16toh(frame->window);
 
     if (ack - flow->acked > flow->sent - flow->acked)
-        return tw_rss_is_before(ack, flow->acked);
+        return tw_is_before(ack, flow->acked);
     if (ack != flow->acked) {
         flow->acked = ack;
         flow->has_advanced = true;
         flow->congestion += flow->congestion < flow->channel->options.window;
         tw_rss_flow_retire(flow);
     }
-    if (tw_rss_is_before(flow->limit, limit))
+    if (tw_is_before(flow->limit, limit))
         flow->limit = limit;
     if (flow->unsent)
         tw_rss_flow_attend(flow);
@@ -102,8 +102,9 @@ static void lengthen_patience(struct tw_rss_channel *channel)
 }
 
 /*
- * Silence is the sum of the intervals, so time for which this process was stopped is not in it.
- * Neither is time for which the peer is known to live and has not looked at its frames.
+ * A deadline has passed: probes the peer, or gives it up. The silence is a sum of intervals, not a
+ * difference of clock readings, so time for which this process was stopped does not count. Nor does
+ * time for which the peer is known to live and has not looked at its frames.
  */
 static void endure_silence(struct tw_rss_flow *flow)
 {
@@ -115,7 +116,7 @@ static void endure_silence(struct tw_rss_flow *flow)
         lengthen_patience(flow->channel);
     flow->heard = flow->expected;
     flow->silence = presence >= TW_MLX4_AWAY ? flow->interval : flow->silence + flow->interval;
-    /* The last frames of a peer that has gone are still to be taken. */
+    /* A peer that has gone keeps its flow while frames that it sent are still arriving. */
     if (flow->silence >= timeout && !(presence == TW_MLX4_UNPLUGGED && is_arriving)) {
         tw_rss_flow_end(flow, UCS_ERR_ENDPOINT_TIMEOUT);
         return;
@@ -153,7 +154,7 @@ void tw_rss_channel_sweep(struct tw_rss_channel *channel, uint64_t now, bool at_
         struct tw_rss_flow *flow = *at;
         const bool is_unreported = flow->reported != flow->expected && flow->status == UCS_OK;
 
-        if (is_unreported && (at_once || tw_rss_is_before(flow->reported, flow->swept)))
+        if (is_unreported && (at_once || tw_is_before(flow->reported, flow->swept)))
             tw_rss_flow_acknowledge(flow);
         flow->swept = flow->expected;
         if (tw_rss_flow_is_busy(flow))

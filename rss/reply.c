@@ -16,21 +16,20 @@ static uint32_t reply_length(const struct tw_rss_transfer *request)
 static bool scatter(const struct tw_rss_transfer *read, size_t offset, struct tw_rss_piece piece)
 {
     struct tw_mlx4_keys *keys = &read->flow->channel->device->keys;
+    struct ibv_sge parts[TW_RSS_MAX_GATHER];
+    const unsigned count = tw_rss_transfer_slice(read, offset, piece.length, parts);
 
-    for (const struct ibv_sge *entry = read->entries; piece.length > 0; entry++) {
-        const size_t skipped = tw_min(offset, entry->length);
-        const size_t part = tw_min(entry->length - skipped, piece.length);
-
-        if (!tw_mlx4_keys_acquire_local(keys, entry->lkey, entry->addr, entry->length))
+    for (const struct ibv_sge *part = parts; part < parts + count; part++) {
+        if (!tw_mlx4_keys_acquire_local(keys, part->lkey, part->addr, part->length))
             return false;
-        memcpy((uint8_t *)(uintptr_t)entry->addr + skipped, tw_rss_piece_take(&piece, part), part);
+        memcpy((void *)(uintptr_t)part->addr, tw_rss_piece_take(&piece, part->length),
+               part->length);
         tw_mlx4_keys_release(keys);
-        offset -= skipped;
     }
     return true;
 }
 
-/* In the host's order and the operation's size, if the caller wants it. */
+/* Stores an atomic's old value in the host's byte order, if the caller gave a buffer for it. */
 static void store_old_value(const struct tw_rss_transfer *atomic, const __be64 *reply)
 {
     const uint64_t wide = be64toh(*reply);
@@ -50,14 +49,14 @@ TW_NOINLINE enum tw_rss_outcome tw_rss_reply_accept(struct tw_rss_flow *flow,
         flow->incoming.kind ? flow->incoming : (struct tw_rss_incoming){0};
 
     if (!request)
-        return TW_RSS_SENSELESS;
+        return TW_RSS_INVALID;
     reply.is_refused |= piece.kind == TW_RSS_REFUSAL || flow->channel->is_closing;
     if (!reply.is_refused) {
         const uint32_t left = reply_length(request) - reply.offset;
 
         if (piece.length > left || piece.is_last != (piece.length == left) ||
             (request->kind != TW_RSS_READ && !piece.is_last))
-            return TW_RSS_SENSELESS;
+            return TW_RSS_INVALID;
         if (request->kind == TW_RSS_ATOMIC)
             store_old_value(request, (const void *)piece.bytes);
         else

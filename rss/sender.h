@@ -11,9 +11,12 @@ struct tw_rss_sender {
     struct tw_mlx4_sq sq;
     struct tw_mlx4_cq cq;
     uint8_t (*heads)[TW_RSS_HEAD_SIZE]; /* one for each WQE */
-    void **culprits;                    /* whom to blame if that WQE fails */
-    void *culprit;                      /* set by a failure; the caller clears it */
-    /* A WQE before this one reads memory that an acknowledgement would give back to its owner. */
+    void **culprits;                    /* for each WQE, the flow to end if it fails, or NULL */
+    void *culprit;                      /* that of a WQE that has failed; the caller clears it */
+    /*
+     * While is_awaiting, the NIC has not finished the WQE before this number. The channel takes no
+     * acknowledgements meanwhile, since one could give that WQE's buffer back to the program.
+     */
     uint16_t awaited;
     bool is_awaiting;
     uint64_t resets;

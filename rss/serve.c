@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-/* A peer has no more requests outstanding, but its acknowledgements of their replies may lag. */
+/* A peer has at most a window of requests, but may be late in acknowledging their replies. */
 #define MAX_REPLIES (4 * TW_RSS_MAX_WINDOW)
 #define MAX_READ    (UINT32_C(1) << 31)
 
@@ -63,12 +63,12 @@ static enum tw_rss_outcome serve_write(struct tw_rss_flow *flow, struct tw_rss_p
         const struct tw_rss_range *range = tw_rss_piece_take(&piece, sizeof(*range));
 
         if (!range)
-            return TW_RSS_SENSELESS;
+            return TW_RSS_INVALID;
         write = (struct tw_rss_incoming){.range = *range};
     }
     const uint32_t left = be32toh(write.range.length) - write.offset;
     if (piece.length > left || piece.is_last != (piece.length == left))
-        return TW_RSS_SENSELESS;
+        return TW_RSS_INVALID;
 
     /* An empty write has no key to check. It serves to learn whether the peer lives. */
     if (piece.length > 0 && !write.is_refused)
@@ -85,7 +85,7 @@ static enum tw_rss_outcome serve_read(struct tw_rss_flow *flow, const struct tw_
     const uint32_t length = be32toh(range->length);
 
     if (length > MAX_READ)
-        return TW_RSS_SENSELESS;
+        return TW_RSS_INVALID;
     const bool has_data = length > 0 && acquire(flow, range, IBV_ACCESS_REMOTE_READ);
     struct tw_rss_transfer *reply = reply_take(flow, has_data || length == 0);
 
@@ -144,7 +144,7 @@ static enum tw_rss_outcome serve_atomic(struct tw_rss_flow *flow,
     const uint32_t size = be32toh(atomic->range.length);
 
     if ((size != 4 && size != 8) || atomic->operation >= TW_RSS_OPERATIONS)
-        return TW_RSS_SENSELESS;
+        return TW_RSS_INVALID;
     void *word = be64toh(atomic->range.address) % size == 0
                      ? acquire(flow, &atomic->range, IBV_ACCESS_REMOTE_ATOMIC)
                      : NULL;
@@ -166,7 +166,7 @@ TW_NOINLINE enum tw_rss_outcome tw_rss_request_serve(struct tw_rss_flow *flow,
 {
     struct tw_rss_channel *channel = flow->channel;
 
-    /* Once a request has had its effect, its reply must not fail. */
+    /* Allocates the reply first: once a request has had its effect, it cannot be tried again. */
     if (!channel->free_transfers)
         channel->free_transfers = calloc(1, sizeof(*channel->free_transfers));
     if (flow->replies >= MAX_REPLIES || !channel->free_transfers)
@@ -179,5 +179,5 @@ TW_NOINLINE enum tw_rss_outcome tw_rss_request_serve(struct tw_rss_flow *flow,
     if (piece.is_last && piece.kind == TW_RSS_ATOMIC &&
         piece.length == sizeof(struct tw_rss_atomic))
         return serve_atomic(flow, (const void *)piece.bytes);
-    return TW_RSS_SENSELESS;
+    return TW_RSS_INVALID;
 }

@@ -58,7 +58,7 @@ static void visit(struct tw_rss_channel *channel)
     uint64_t last_work = 0;
 
     for (uint64_t now = start; now - start < LONGEST_VISIT; now = tw_now()) {
-        if (tw_rss_channel_run(channel))
+        if (tw_rss_channel_poll(channel))
             last_work = now;
         if (now - last_work > PATIENCE || tw_guard_is_wanted(&channel->guard))
             break;

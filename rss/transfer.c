@@ -49,7 +49,24 @@ struct tw_rss_transfer *tw_rss_transfer_take(struct tw_rss_flow *flow, uint8_t k
     return transfer;
 }
 
-TW_INLINE void count(const struct tw_rss_transfer *transfer, int change)
+unsigned tw_rss_transfer_slice(const struct tw_rss_transfer *transfer, size_t offset, size_t length,
+                               struct ibv_sge *parts)
+{
+    unsigned count = 0;
+
+    for (const struct ibv_sge *entry = transfer->entries; length > 0; entry++) {
+        const size_t skipped = tw_min(offset, entry->length);
+        const size_t part = tw_min(entry->length - skipped, length);
+
+        if (part > 0)
+            parts[count++] = (struct ibv_sge){entry->addr + skipped, part, entry->lkey};
+        offset -= skipped;
+        length -= part;
+    }
+    return count;
+}
+
+TW_INLINE void count_outstanding(const struct tw_rss_transfer *transfer, int change)
 {
     struct tw_rss_flow *flow = transfer->flow;
 
@@ -77,7 +94,7 @@ void tw_rss_transfer_submit(struct tw_rss_transfer *transfer)
     transfer->first = flow->assigned;
     transfer->end = flow->assigned += frames_of(transfer, flow->channel->frame_payload);
     tw_rss_transfers_push(&flow->unacked, transfer);
-    count(transfer, 1);
+    count_outstanding(transfer, 1);
     tw_rss_flow_watch(flow);
 
     if (tw_unlikely(transfer->kind == TW_RSS_MARKER)) {
@@ -97,12 +114,11 @@ void tw_rss_transfer_submit(struct tw_rss_transfer *transfer)
 void tw_rss_transfer_finish(struct tw_rss_transfer *transfer)
 {
     struct tw_rss_channel *channel = transfer->flow->channel;
-
     const bool is_request = !tw_rss_kind_is_reply(transfer->kind);
 
-    count(transfer, -1);
+    count_outstanding(transfer, -1);
     channel->has_news |= is_request;
-    /* Data that a peer never got may be those of a rendezvous, whose sender waits for the FIN. */
+    /* A lost reply with data is reported too: a rendezvous send may be waiting for its FIN. */
     if (transfer->context || (transfer->status != UCS_OK && (is_request || transfer->entry_count)))
         tw_rss_transfers_push(&channel->finished, transfer);
     else
@@ -111,10 +127,10 @@ void tw_rss_transfer_finish(struct tw_rss_transfer *transfer)
 
 void tw_rss_flow_retire(struct tw_rss_flow *flow)
 {
-    while (flow->unacked.first && !tw_rss_is_before(flow->acked, flow->unacked.first->end)) {
+    while (flow->unacked.first && !tw_is_before(flow->acked, flow->unacked.first->end)) {
         struct tw_rss_transfer *transfer = tw_rss_transfers_pop(&flow->unacked);
 
-        /* Those that the caller hears of finish in order. */
+        /* A transfer that the caller hears of must not finish before an earlier request. */
         if (tw_rss_kind_awaits_reply(transfer->kind) || (transfer->context && flow->awaiting.first))
             tw_rss_transfers_push(&flow->awaiting, transfer);
         else

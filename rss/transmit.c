@@ -5,10 +5,10 @@
 
 #include "base/copy.h"
 
-/* The acknowledgements that a full window asks for. */
+/* How often in a window's worth of frames the sender asks for an acknowledgement. */
 #define ACKS_PER_WINDOW 4
 
-/* Where a field of the header lies among its words, on a little-endian host. */
+/* The 64-bit word of the header that holds a field, and a value shifted to its place there. */
 #define WORD_OF(field)        (offsetof(struct tw_rss_header, field) / 8)
 #define IN_WORD(field, value) ((uint64_t)(value) << offsetof(struct tw_rss_header, field) % 8 * 8)
 
@@ -27,7 +27,7 @@ TW_INLINE void write_header(struct tw_rss_flow *flow, struct tw_rss_header *head
 {
     const size_t ip_length = TW_RSS_IP_OVERHEAD + payload;
 
-    /* In whole words, so that the copy into the WQE can be forwarded from these stores. */
+    /* The WQE is filled by 8-byte loads, which would stall behind narrower stores. */
     memcpy(header, &flow->header, sizeof(*header));
     put_word(header, flow, WORD_OF(ip.length), IN_WORD(ip.length, htobe16(ip_length)));
     put_word(header, flow, WORD_OF(udp.length),
@@ -49,27 +49,9 @@ static bool send_control(struct tw_rss_flow *flow, uint8_t kind, uint8_t flags, 
     if (!header)
         return false;
     write_header(flow, header, kind, flags, 0, sequence, 0);
-    /* The queue must not be destroyed under a farewell. */
+    /* Closing waits until the NIC has read a CLOSE frame, before it destroys the queue. */
     tw_rss_sender_post(sender, sizeof(*header), &entry, 0, NULL, kind == TW_RSS_CLOSE);
     return true;
-}
-
-/* The part of the transfer's entries from OFFSET on that has LENGTH bytes. */
-static unsigned slice(const struct tw_rss_transfer *transfer, size_t offset, size_t length,
-                      struct ibv_sge *parts)
-{
-    unsigned count = 0;
-
-    for (const struct ibv_sge *entry = transfer->entries; length > 0; entry++) {
-        const size_t skipped = tw_min(offset, entry->length);
-        const size_t part = tw_min(entry->length - skipped, length);
-
-        if (part > 0)
-            parts[count++] = (struct ibv_sge){entry->addr + skipped, part, entry->lkey};
-        offset -= skipped;
-        length -= part;
-    }
-    return count;
 }
 
 /* The range may have been deregistered since the request came, so each frame checks anew. */
@@ -92,8 +74,8 @@ TW_NOINLINE static void send_fragment(struct tw_rss_transfer *transfer,
     const size_t copied = offset == 0 ? transfer->copied_length : 0;
     size_t payload = tw_min(transfer->length - offset, channel->frame_payload);
     struct ibv_sge entries[1 + TW_RSS_MAX_GATHER] = {0};
-    unsigned count =
-        slice(transfer, offset + copied - transfer->copied_length, payload - copied, entries + 1);
+    unsigned count = tw_rss_transfer_slice(transfer, offset + copied - transfer->copied_length,
+                                           payload - copied, entries + 1);
 
     if (transfer->kind == TW_RSS_REPLY && !acquire_source(flow, &entries[1]))
         transfer->kind = TW_RSS_REFUSAL;
@@ -103,7 +85,7 @@ TW_NOINLINE static void send_fragment(struct tw_rss_transfer *transfer,
                  flags | (sequence + 1 != transfer->end ? TW_RSS_MORE : 0), transfer->generation,
                  sequence, payload);
     memcpy(header + 1, transfer->copied, copied);
-    /* A frame that is sent again may be acknowledged before the NIC has read it. */
+    /* A repeated frame is awaited: the original's acknowledgement could free its buffer early. */
     tw_rss_sender_post(&channel->sender, sizeof(*header) + copied, entries, count,
                        tw_rss_kind_is_reply(transfer->kind) ? NULL : flow, sequence != flow->sent);
     if (transfer->kind == TW_RSS_REPLY)
@@ -168,10 +150,10 @@ static bool send_again(struct tw_rss_flow *flow)
 {
     struct tw_rss_transfer *transfer = flow->unacked.first;
 
-    for (; flow->repair != flow->repaired; flow->repair++) {
-        if (tw_rss_is_before(flow->repair, flow->acked))
+    for (; flow->repair != flow->repair_end; flow->repair++) {
+        if (tw_is_before(flow->repair, flow->acked))
             continue;
-        while (!tw_rss_is_before(flow->repair, transfer->end))
+        while (!tw_is_before(flow->repair, transfer->end))
             transfer = transfer->next;
         if (!send_frame(transfer, flow->repair, TW_RSS_ACK_NOW))
             return false;

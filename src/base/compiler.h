@@ -39,6 +39,12 @@ static inline size_t tw_max(size_t a, size_t b)
     return a > b ? a : b;
 }
 
+/* Compares running numbers, which wrap. */
+static inline bool tw_is_before(uint32_t number, uint32_t other)
+{
+    return (int32_t)(number - other) < 0;
+}
+
 static inline size_t tw_align_up(size_t value, size_t power_of_two)
 {
     return (value + power_of_two - 1) & ~(power_of_two - 1);

@@ -31,7 +31,7 @@ void tw_hns_put_peer(struct tw_peer *base)
 {
     struct tw_hns_peer *peer = tw_hns_peer_of(base);
 
-    if (peer->phase == TW_HNS_UNUSED || peer->phase == TW_HNS_CLOSED)
+    if (peer->state == TW_HNS_UNUSED || peer->state == TW_HNS_CLOSED)
         tw_rc_release(&tw_hns_port_of(base->port)->manager, &peer->connection);
 }
 
@@ -43,14 +43,14 @@ bool tw_hns_peer_has_address(struct tw_peer *base, const void *address)
 
 TW_COLD ucs_status_t tw_hns_peer_refusal(struct tw_hns_peer *peer)
 {
-    if (peer->phase == TW_HNS_CLOSED && peer->base.status == UCS_OK)
+    if (peer->state == TW_HNS_CLOSED && peer->base.status == UCS_OK)
         peer->base.status = peer->error;
     if (peer->base.status != UCS_OK)
         return peer->base.status;
-    if (peer->phase == TW_HNS_UNUSED) {
-        peer->phase = TW_HNS_CONNECTING;
+    if (peer->state == TW_HNS_UNUSED) {
+        peer->state = TW_HNS_CONNECTING;
         tw_rc_connect(&tw_hns_port_of(peer->base.port)->manager, &peer->connection);
-    } else if (peer->phase == TW_HNS_OPEN && peer->credits.held <= 0 &&
+    } else if (peer->state == TW_HNS_OPEN && peer->credits.held <= 0 &&
                peer->credits.sends_narrow) {
         tw_hns_ask_for_window(peer);
     }
@@ -92,7 +92,7 @@ TW_COLD void tw_hns_peer_close(struct tw_hns_peer *peer)
     tw_hns_queues_destroy(peer);
     pthread_mutex_unlock(&port->manager.lock);
 
-    peer->phase = TW_HNS_CLOSED;
+    peer->state = TW_HNS_CLOSED;
     peer->credits.held = 0;
     if (peer->error == UCS_OK)
         peer->error = UCS_ERR_ENDPOINT_TIMEOUT;
@@ -108,16 +108,19 @@ TW_COLD void tw_hns_peer_close(struct tw_hns_peer *peer)
         tw_hns_put_peer(&peer->base);
 }
 
-/* The marker's CQE follows all others that matter. hip08 flushes it only on a second request. */
+/*
+ * Moves the QP to ERR and posts a marker, whose CQE comes after those of all received messages.
+ * hip08 flushes a WQE that is posted in ERR only when it is moved to ERR again.
+ */
 TW_COLD void tw_hns_peer_drain(struct tw_hns_peer *peer)
 {
     struct tw_hns_port *port = tw_hns_port_of(peer->base.port);
     struct tw_hns_context *context = port->context;
     struct tw_error error;
 
-    if (peer->phase >= TW_HNS_DRAINING)
+    if (peer->state >= TW_HNS_DRAINING)
         return;
-    peer->phase = TW_HNS_DRAINING;
+    peer->state = TW_HNS_DRAINING;
     peer->credits.held = 0;
     tw_rc_hang_up(&port->manager, &peer->connection);
     if (context->ops->flush_qp(context, &peer->qp, &error) == 0) {
@@ -147,7 +150,7 @@ static void hear_of_readiness(struct tw_hns_port *port, struct tw_hns_peer *peer
         tw_hns_peer_drain(peer);
         return;
     }
-    peer->phase = TW_HNS_OPEN;
+    peer->state = TW_HNS_OPEN;
     tw_rc_credits_open(&peer->credits, be32toh(peer->connection.remote.credits), port->window_bytes,
                        peer->connection.remote.is_narrow);
 }
@@ -155,7 +158,7 @@ static void hear_of_readiness(struct tw_hns_port *port, struct tw_hns_peer *peer
 static void hear_of_end(struct tw_hns_peer *peer)
 {
     const struct tw_error *cause = &peer->connection.error;
-    const bool is_awaited = peer->phase == TW_HNS_CONNECTING;
+    const bool is_awaited = peer->state == TW_HNS_CONNECTING;
 
     /* A caller that goes before the greetings are over has sent nothing. */
     if (cause->code != 0 && (is_awaited || cause->code != ECONNRESET))

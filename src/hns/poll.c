@@ -22,7 +22,7 @@ static const char *describe(enum tw_hns_status status)
     }
 }
 
-/* The first error says why. A QP that was flushed or got no answer has simply lost its peer. */
+/* Logs a QP's first error, unless it only means that the peer has gone. */
 static void note_error(struct tw_hns_peer *peer, enum tw_hns_status status)
 {
     if (status == TW_HNS_FLUSHED || status == TW_HNS_RETRIES_EXCEEDED || peer->error != UCS_OK)
@@ -38,12 +38,12 @@ TW_COLD static void fail_receive(struct tw_hns_peer *peer, enum tw_hns_status st
     tw_hns_peer_drain(peer);
 }
 
-/* The sender prices its messages by the whole window already, so there is no way back. */
+/* The sender already counts on the whole window, so a failure here ends the connection. */
 TW_COLD static void widen(struct tw_hns_peer *peer)
 {
     struct tw_error error;
 
-    if (peer->phase >= TW_HNS_DRAINING)
+    if (peer->state >= TW_HNS_DRAINING)
         return;
     if (tw_hns_queues_widen(peer, &error)) {
         tw_log_error("cannot give a busy connection more buffers: %s", error.text);
@@ -55,7 +55,7 @@ TW_COLD static void widen(struct tw_hns_peer *peer)
     }
 }
 
-/* In one piece: a buffer has room for its head in front of the second entry. */
+/* A message that overflows its head is joined up: the buffer has room for the head in front. */
 TW_INLINE void *payload_of(const struct tw_hns_arrival *arrival)
 {
     if (arrival->in_slot)
@@ -95,7 +95,7 @@ TW_INLINE void receive(struct tw_hns_port *port, struct tw_hns_peer *peer,
         tw_hns_rq_repost(rq, &arrival);
         widen(peer);
         return;
-    } else if (peer->phase == TW_HNS_OPEN) {
+    } else if (peer->state == TW_HNS_OPEN) {
         tw_rc_credits_accept(&peer->credits, message.data);
     }
     tw_hns_rq_repost(rq, &arrival);
@@ -105,7 +105,7 @@ TW_INLINE void receive(struct tw_hns_port *port, struct tw_hns_peer *peer,
 
 static void finish_before(struct tw_hns_port *port, struct tw_hns_peer *peer, uint32_t end)
 {
-    while (peer->ops.first && !tw_hns_is_before(end, peer->ops.first->mark))
+    while (peer->ops.first && !tw_is_before(end, peer->ops.first->mark))
         tw_op_queue_finish_first(&peer->ops, &port->done, UCS_OK);
 }
 
@@ -114,9 +114,9 @@ TW_COLD static void fail_send(struct tw_hns_port *port, struct tw_hns_peer *peer
 {
     if (!peer->has_lost)
         finish_before(port, peer, number);
-    peer->has_lost |= tw_hns_is_before(number, peer->user_end);
+    peer->has_lost |= tw_is_before(number, peer->user_end);
     note_error(peer, status);
-    if (peer->phase != TW_HNS_DRAINING)
+    if (peer->state != TW_HNS_DRAINING)
         tw_hns_peer_drain(peer);
     else if (peer->qp.sq.completed == peer->qp.sq.posted)
         tw_hns_peer_close(peer);
@@ -132,7 +132,7 @@ TW_NOINLINE static void complete_send(struct tw_hns_port *port, struct tw_hns_pe
         return;
     }
     finish_before(port, peer, number + 1);
-    peer->awaits_answer &= tw_hns_is_before(number + 1, peer->user_end);
+    peer->awaits_answer &= tw_is_before(number + 1, peer->user_end);
     if (tw_rc_credits_are_due(&peer->credits))
         tw_hns_send_credits(peer);
 }

@@ -96,7 +96,7 @@ static void close_port(struct tw_port *base)
 {
     struct tw_hns_port *port = tw_hns_port_of(base);
 
-    close_peers(port, UCS_ERR_CANCELED); /* the NIC lets go of buffers before their users hear */
+    close_peers(port, UCS_ERR_CANCELED); /* destroys the QPs before any callback frees a buffer */
     while (tw_op_queue_run(&port->done) > 0)
         continue;
     tw_rc_manager_close(&port->manager);
@@ -124,7 +124,10 @@ static const struct tw_port_ops ops = {
     .atomic = tw_hns_atomic,
 };
 
-/* One message may overdraw the window, and another's worth of the path may be lost to a wrap. */
+/*
+ * On the software NIC a whole window must fit in the lane to the peer. Room for two messages stays
+ * free: the last one may overdraw the credits, and the lane's ring wastes space where it wraps.
+ */
 static void choose_window(struct tw_hns_port *port, uint32_t wanted)
 {
     const struct tw_hns_context *context = port->context;
@@ -151,7 +154,7 @@ static void choose_sizes(struct tw_hns_port *port, const struct tw_settings *set
     port->max_message = settings->max_message;
     port->buffer_size = tw_align_up(settings->max_message, TW_CACHE_LINE);
     choose_window(port, settings->window);
-    base->max_inline = base->max_zcopy_header = TW_HNS_STAGING_SIZE - TW_HEADER_SIZE;
+    base->max_inline = base->max_zcopy_header = TW_HNS_MAX_COPIED - TW_HEADER_SIZE;
     base->max_iov = TW_MAX_IOV;
     base->max_rma = MAX_MESSAGE;
     if (port->context->rq_inline)

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The hns family's port: an RC QP for each peer, and all matching on the host. */
+/*
+ * src/hns is the port of the hns family: an RC QP for each peer, and all matching on the host.
+ * It may use src/hns/rc, which makes the connections, src/port and the folders below those.
+ */
 #pragma once
 
 #include "device/hns/hns.h"
@@ -7,22 +10,22 @@
 #include "hns/rc/manager.h"
 #include "port/port.h"
 
-/* A WQE holds 32 bytes. A longer copy goes into a registered ring with this much for each. */
-#define TW_HNS_STAGING_SIZE 256
+/* A WQE holds 32 bytes inline. Longer copies go into the copy ring, which has this much per WQE. */
+#define TW_HNS_MAX_COPIED 256
 
-/* Receive WQEs of 128 bytes, which is then the limit of RQ inline, or else of two entries. */
+/* Segments in a receive WQE. RQ inline takes messages up to the WQE's size, here 128 bytes. */
 #define TW_HNS_INLINE_SEGMENTS 8
 #define TW_HNS_PLAIN_SEGMENTS  4
 
 /* WQEs that the user cannot have: one for credits or a flush, and one to end a drain. */
 #define TW_HNS_RESERVED_WQES 2
 
-/* Beside so many, a new connection starts narrow: most of a large job's carry little at a time. */
+/* Connections after the first few start narrow (see rc/credits.h): most carry little at a time. */
 #define TW_HNS_WIDE_STARTS 2
 
 /*
- * A narrow connection receives the start of each message apart from its buffer, beside those of the
- * others. So messages of up to 1 KiB share a few pages, and the buffers are never touched.
+ * A narrow connection receives the start of each message into a small head, and only the rest into
+ * its buffer. The heads lie side by side, so messages of up to 1 KiB touch only a few pages.
  */
 #define TW_HNS_HEAD_SIZE (1024 + TW_CACHE_LINE)
 
@@ -30,7 +33,7 @@
 #define TW_HNS_QPN_BUCKETS 1024
 
 /* How far the port's own thread has come with a peer. The connection's state may be ahead. */
-enum tw_hns_phase {
+enum tw_hns_peer_state {
     TW_HNS_UNUSED,
     TW_HNS_CONNECTING,
     TW_HNS_OPEN,
@@ -41,24 +44,24 @@ enum tw_hns_phase {
 struct tw_hns_peer {
     struct tw_peer base;
     struct tw_rc_credits credits; /* none are held unless it is open */
-    enum tw_hns_phase phase;
-    bool awaits_answer;    /* a send posted now might leave only in a later call */
-    uint32_t fences;       /* the port's, as of the last request */
-    uint32_t user_end;     /* running numbers: after the user's last WQE, */
-    uint32_t signaled_end; /* and after the last that yields a CQE */
+    enum tw_hns_peer_state state;
+    bool awaits_answer;    /* to a read, write or atomic, which a send must not wait behind */
+    uint32_t fences;       /* port->fences as of the last request */
+    uint32_t user_end;     /* the running number after the last WQE of the user's */
+    uint32_t signaled_end; /* the one after the last WQE that yields a CQE */
     struct tw_op_queue ops;
     struct tw_hns_peer *next_by_qpn;
 
     /* Made under the manager's lock, perhaps by the async thread. */
-    uint8_t *memory; /* the staging ring, the heads, then the receive buffers */
-    uint32_t staged; /* the offset of the ring's next free byte */
-    uint32_t staging_lkey;
+    uint8_t *memory;      /* the copy ring, the heads, then the receive buffers */
+    uint32_t copy_offset; /* of the copy ring's next free byte */
+    uint32_t copy_lkey;
     struct tw_hns_qp qp;
     struct tw_mr *mrs[2]; /* the second has the buffers that a narrow connection has gained */
     struct tw_hns_cq *cq; /* NULL without a QP */
-    bool is_joined;
+    bool is_joined;       /* the QP is connected to the peer's */
 
-    bool has_lost;      /* a request of the user's, so that the end is a failure */
+    bool has_lost;      /* a request of the user's is lost, so the connection's end is a failure */
     ucs_status_t error; /* of the first error CQE */
     ucs_list_link_t link;
     struct tw_rc_connection connection;
@@ -67,20 +70,20 @@ struct tw_hns_peer {
 struct tw_hns_port {
     struct tw_port base;
     struct tw_hns_context *context;
-    unsigned polled_cqs; /* those that this thread has news of */
+    unsigned polled_cqs; /* how many of cqs[] this thread knows of */
     uint32_t fences;
     size_t buffer_size;
-    uint64_t rq_inline;
-    uint64_t connections;
+    uint64_t rq_inline;   /* counts messages that arrived in their WQE */
+    uint64_t connections; /* counts those ever made */
     struct tw_op_queue done;
-    ucs_list_link_t peers; /* those with a QP that this thread has news of */
+    ucs_list_link_t peers; /* those whose QP this thread knows of */
     struct tw_hns_cq cqs[TW_HNS_MAX_CQS];
     struct tw_hns_peer *by_qpn[TW_HNS_QPN_BUCKETS];
 
     struct tw_device *device;
     struct tw_hns_shape shape;
     uint32_t window;
-    uint32_t window_bytes;
+    uint32_t window_bytes; /* what a window of messages may take on the path to a peer */
     uint32_t max_message;
 
     /* Under the manager's lock. */
@@ -105,19 +108,14 @@ static inline struct tw_hns_peer *tw_hns_peer_of_connection(struct tw_rc_connect
     return tw_container_of(connection, struct tw_hns_peer, connection);
 }
 
-static inline bool tw_hns_is_before(uint32_t number, uint32_t other)
+static inline size_t tw_hns_copy_ring_size(const struct tw_hns_shape *shape)
 {
-    return (int32_t)(number - other) < 0;
-}
-
-static inline size_t tw_hns_staging_size(const struct tw_hns_shape *shape)
-{
-    return (size_t)shape->sq_depth * TW_HNS_STAGING_SIZE;
+    return (size_t)shape->sq_depth * TW_HNS_MAX_COPIED;
 }
 
 static inline size_t tw_hns_buffer_offset(const struct tw_hns_port *port, uint32_t index)
 {
-    return tw_hns_staging_size(&port->shape) + (size_t)TW_RC_NARROW_BUFFERS * TW_HNS_HEAD_SIZE +
+    return tw_hns_copy_ring_size(&port->shape) + (size_t)TW_RC_NARROW_BUFFERS * TW_HNS_HEAD_SIZE +
            index * port->buffer_size;
 }
 
@@ -155,11 +153,10 @@ void tw_hns_read(struct tw_peer *base, const struct tw_data *data, uint64_t addr
                  struct tw_op *op);
 bool tw_hns_atomic(struct tw_peer *base, const struct tw_atomic *atomic,
                    const struct ibv_sge *reply, struct tw_op *op);
-/* Does nothing if the queue is full; a send completion is then on its way. */
+/* These two do nothing while the queue is full. A later completion or send tries again. */
 void tw_hns_send_credits(struct tw_hns_peer *peer);
-/* Does the same. */
 void tw_hns_ask_for_window(struct tw_hns_peer *peer);
-/* A WQE whose only use is its CQE. The queue has room. */
+/* Posts a WQE only for the sake of its CQE. The caller knows that the queue has room. */
 void tw_hns_send_marker(struct tw_hns_peer *peer);
 
 /* poll.c */

@@ -51,7 +51,7 @@ static size_t memory_size(const struct tw_hns_port *port)
 static void post_buffer(struct tw_hns_peer *peer, uint32_t index, bool has_head, uint32_t lkey)
 {
     const struct tw_hns_port *port = port_of(peer);
-    const uintptr_t heads = (uintptr_t)peer->memory + tw_hns_staging_size(&port->shape);
+    const uintptr_t heads = (uintptr_t)peer->memory + tw_hns_copy_ring_size(&port->shape);
     const uintptr_t buffer = (uintptr_t)peer->memory + tw_hns_buffer_offset(port, index);
     const uint32_t head = has_head ? tw_min(TW_HNS_HEAD_SIZE, port->max_message) : 0;
     const struct ibv_sge list[] = {{heads + (size_t)index * head, head, lkey},
@@ -88,7 +88,7 @@ static int create_buffers(struct tw_hns_peer *peer, bool is_narrow, struct tw_er
         add_buffers(peer, 0, is_narrow ? TW_RC_NARROW_BUFFERS : port->shape.rq_depth, error);
     if (!peer->mrs[0])
         return -1;
-    peer->staging_lkey = peer->mrs[0]->lkey;
+    peer->copy_lkey = peer->mrs[0]->lkey;
     tw_rc_credits_grant(&peer->credits, port->window, port->window_bytes, is_narrow);
     return 0;
 }

@@ -12,7 +12,7 @@ TW_INLINE bool has_room(const struct tw_hns_peer *peer)
     return tw_hns_sq_room(&peer->qp.sq) > TW_HNS_RESERVED_WQES;
 }
 
-/* Without credit the QP may still be the async thread's, so that comes first. */
+/* Credits are tested first: until there are some, the async thread may be setting up the QP. */
 TW_INLINE ucs_status_t reserve(struct tw_hns_peer *peer)
 {
     if (tw_likely(peer->credits.held > 0 && has_room(peer) && !peer->awaits_answer &&
@@ -52,19 +52,19 @@ TW_INLINE void post(struct tw_hns_peer *peer, struct tw_hns_wqe *wqe, uint32_t c
     tw_hns_sq_post(sq, wqe, control);
 }
 
-/* Room for the first LENGTH bytes of the WQE's data, which lasts until it has completed. */
-TW_INLINE uint8_t *stage(struct tw_hns_peer *peer, struct tw_hns_wqe *wqe, size_t length)
+/* Adds LENGTH bytes of the copy ring to the WQE, for the caller to fill. */
+TW_INLINE uint8_t *add_copy_entry(struct tw_hns_peer *peer, struct tw_hns_wqe *wqe, size_t length)
 {
     struct tw_hns_sq *sq = &peer->qp.sq;
 
-    /* The reserved WQEs stage nothing, and their room makes up for what a wrap wastes. */
-    if (tw_unlikely(peer->staged + length > tw_hns_staging_size(&peer->qp.shape)))
-        peer->staged = 0;
-    uint8_t *cell = peer->memory + peer->staged;
+    /* The reserved WQEs copy nothing, and their share of the ring covers what a wrap wastes. */
+    if (tw_unlikely(peer->copy_offset + length > tw_hns_copy_ring_size(&peer->qp.shape)))
+        peer->copy_offset = 0;
+    uint8_t *copy = peer->memory + peer->copy_offset;
 
-    peer->staged += tw_align_up(length, TW_CACHE_LINE);
-    tw_hns_sq_add(sq, wqe, &(struct ibv_sge){(uintptr_t)cell, length, peer->staging_lkey});
-    return cell;
+    peer->copy_offset += tw_align_up(length, TW_CACHE_LINE);
+    tw_hns_sq_add(sq, wqe, &(struct ibv_sge){(uintptr_t)copy, length, peer->copy_lkey});
+    return copy;
 }
 
 ucs_status_t tw_hns_send_short(struct tw_peer *base, union tw_header header, const void *payload,
@@ -79,7 +79,7 @@ ucs_status_t tw_hns_send_short(struct tw_peer *base, union tw_header header, con
     const size_t total = sizeof(header) + length;
     const bool is_inline = total <= TW_HNS_WQE_BYTES;
     struct tw_hns_wqe *wqe = tw_hns_sq_begin(&peer->qp.sq, total);
-    uint8_t *bytes = is_inline ? tw_hns_wqe_inline(wqe) : stage(peer, wqe, total);
+    uint8_t *bytes = is_inline ? tw_hns_wqe_inline(wqe) : add_copy_entry(peer, wqe, total);
 
     tw_copy_words(bytes, header.words, TW_COUNT(header.words));
     tw_copy(bytes + sizeof(header), payload, length);
@@ -88,7 +88,7 @@ ucs_status_t tw_hns_send_short(struct tw_peer *base, union tw_header header, con
     return UCS_OK;
 }
 
-/* Returns the flag that the WQE needs for it, if any. */
+/* Puts DATA into the WQE, inline or as entries. Returns the control flag that says which. */
 static uint32_t put_data(struct tw_hns_peer *peer, struct tw_hns_wqe *wqe,
                          const struct tw_data *data)
 {
@@ -97,7 +97,7 @@ static uint32_t put_data(struct tw_hns_peer *peer, struct tw_hns_wqe *wqe,
         return TW_HNS_WQE_INLINE;
     }
     if (data->copied_length > 0)
-        tw_copy(stage(peer, wqe, data->copied_length), data->copied, data->copied_length);
+        tw_copy(add_copy_entry(peer, wqe, data->copied_length), data->copied, data->copied_length);
     for (unsigned i = 0; i < data->sge_count; i++)
         tw_hns_sq_add(&peer->qp.sq, wqe, &data->sges[i]);
     return 0;
@@ -168,7 +168,7 @@ static void post_own(struct tw_hns_peer *peer, struct tw_hns_wqe *wqe, uint32_t 
 
 static bool may_post_credits(const struct tw_hns_peer *peer)
 {
-    return peer->phase < TW_HNS_DRAINING && tw_hns_sq_room(&peer->qp.sq) >= TW_HNS_RESERVED_WQES;
+    return peer->state < TW_HNS_DRAINING && tw_hns_sq_room(&peer->qp.sq) >= TW_HNS_RESERVED_WQES;
 }
 
 static void post_credits(struct tw_hns_peer *peer, struct tw_rc_credit_message message)
@@ -203,24 +203,24 @@ ucs_status_t tw_hns_flush(struct tw_peer *base, struct tw_op *op)
 {
     struct tw_hns_peer *peer = tw_hns_peer_of(base);
 
-    if (base->status != UCS_OK || (peer->phase != TW_HNS_OPEN && peer->phase != TW_HNS_DRAINING))
+    if (base->status != UCS_OK || (peer->state != TW_HNS_OPEN && peer->state != TW_HNS_DRAINING))
         return base->status;
-    if (!peer->has_lost && !tw_hns_is_before(peer->qp.sq.completed, peer->user_end))
+    if (!peer->has_lost && !tw_is_before(peer->qp.sq.completed, peer->user_end))
         return UCS_OK;
-    if (tw_hns_is_before(peer->signaled_end, peer->user_end))
+    if (tw_is_before(peer->signaled_end, peer->user_end))
         tw_hns_send_marker(peer);
     if (op)
         await(peer, op);
     return UCS_INPROGRESS;
 }
 
-/* The socket tells of a process that has gone, and this of a host or a link. */
+/* The socket notices a process that has gone. A marker also notices a dead host or link. */
 ucs_status_t tw_hns_check(struct tw_peer *base)
 {
     struct tw_hns_peer *peer = tw_hns_peer_of(base);
 
-    peer->has_lost |= peer->phase == TW_HNS_DRAINING;
-    if (peer->phase != TW_HNS_OPEN || !has_room(peer))
+    peer->has_lost |= peer->state == TW_HNS_DRAINING;
+    if (peer->state != TW_HNS_OPEN || !has_room(peer))
         return tw_hns_peer_refusal(peer);
     tw_hns_send_marker(peer);
     peer->user_end = peer->signaled_end;

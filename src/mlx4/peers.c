@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The peer that stands for a flow, until a request to it fails. */
+/* Finds or creates the peer on a flow, and fails it. */
 
 #include "mlx4/port.h"
 
@@ -51,7 +51,7 @@ bool tw_mlx4_peer_has_address(struct tw_peer *peer, const void *address)
     return tw_rss_flow_leads_to(tw_mlx4_flow_of(peer), address);
 }
 
-/* A failed request takes its peer along. Those behind it fail too. */
+/* Raising the generation makes the requests behind the failed one report the same error. */
 TW_COLD void tw_mlx4_fail_peer(struct tw_port *port, struct tw_rss_flow *flow, ucs_status_t status)
 {
     struct tw_peer *peer = flow->user;

@@ -45,7 +45,7 @@ static unsigned progress(struct tw_port *port)
     struct tw_rss_message message;
 
     tw_guard_enter(&channel->guard);
-    unsigned count = tw_rss_channel_step(channel);
+    unsigned count = tw_rss_channel_begin_poll(channel);
     for (; count < MESSAGES_PER_POLL && tw_rss_channel_receive(channel, &message); count++) {
         tw_guard_leave(&channel->guard);
         tw_transport_deliver(port->transport,
@@ -54,7 +54,7 @@ static unsigned progress(struct tw_port *port)
                                                   message.flow});
         tw_guard_enter(&channel->guard);
     }
-    count += tw_rss_channel_settle(channel);
+    count += tw_rss_channel_end_poll(channel);
     if (channel->finished.first)
         count += report_finished(port);
     const char *fault = channel->fault;

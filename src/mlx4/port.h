@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The mlx4 family's port: the protocols' requests as transfers on an RSS channel. */
+/*
+ * src/mlx4 is the port of the mlx4 family: it turns the requests of src/proto into transfers on a
+ * channel of rss/. It may use rss/, src/port and the folders below those.
+ */
 #pragma once
 
 #include "port/port.h"
@@ -10,7 +13,8 @@ struct tw_mlx4_port {
     struct tw_rss_channel channel;
 };
 
-/* A flow has at most one peer that has not failed. A refused request ends only the peer. */
+/* A refused request fails the peer but not its flow, and the next endpoint gets a new peer on it.
+ */
 struct tw_mlx4_peer {
     struct tw_peer base;
     struct tw_rss_flow *flow;

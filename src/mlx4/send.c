@@ -7,7 +7,7 @@
 
 _Static_assert(TW_MAX_IOV <= TW_RSS_MAX_GATHER, "a transfer takes a whole iov");
 
-/* A transfer is set aside for the owner, so the timer cannot take it before it is used. */
+/* Also reserves a transfer, which the timer cannot use up between this call and the post. */
 TW_INLINE ucs_status_t admit(struct tw_peer *peer)
 {
     struct tw_rss_flow *flow = tw_mlx4_flow_of(peer);
@@ -136,7 +136,7 @@ bool tw_mlx4_atomic(struct tw_peer *peer, const struct tw_atomic *atomic,
 
 static ucs_status_t flush(struct tw_rss_flow *flow, struct tw_op *op)
 {
-    /* A finished transfer is outstanding until its op is done, or its failure has been told. */
+    /* A finished transfer is still outstanding until progress has reported it. */
     if (flow->requests == 0 && !flow->channel->finished.first)
         return UCS_OK;
     if (op) {

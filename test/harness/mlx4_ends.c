@@ -139,10 +139,10 @@ void end_poll(struct end *end)
     struct tw_rss_message message;
 
     tw_guard_enter(&end->channel.guard);
-    tw_rss_channel_step(&end->channel);
+    tw_rss_channel_begin_poll(&end->channel);
     while (tw_rss_channel_receive(&end->channel, &message))
         check(end, &message);
-    tw_rss_channel_settle(&end->channel);
+    tw_rss_channel_end_poll(&end->channel);
     end_collect(end);
     tw_guard_leave(&end->channel.guard);
 }

@@ -29,7 +29,7 @@ static struct spy_log ours;
 static struct node node;
 static struct tw_endpoint endpoint;
 static struct tw_hns_peer *peer;
-static uint8_t bytes[TW_HNS_STAGING_SIZE];
+static uint8_t bytes[TW_HNS_MAX_COPIED];
 
 static void connect_stock(const struct tw_verbs_nic *nic)
 {
@@ -245,10 +245,11 @@ static void post_both(const struct kind *kind, unsigned flags)
     const uint32_t number = peer->qp.sq.posted;
     const bool is_inline = kind->copied && kind->copied <= TW_HNS_WQE_BYTES && !kind->registered;
     const uint8_t *cell =
-        peer->memory +
-        (peer->staged + kind->copied > tw_hns_staging_size(&peer->qp.shape) ? 0 : peer->staged);
+        peer->memory + (peer->copy_offset + kind->copied > tw_hns_copy_ring_size(&peer->qp.shape)
+                            ? 0
+                            : peer->copy_offset);
     struct ibv_sge sges[1 + TW_MAX_IOV] = {
-        {(uintptr_t)(is_inline ? bytes : cell), kind->copied, peer->staging_lkey}};
+        {(uintptr_t)(is_inline ? bytes : cell), kind->copied, peer->copy_lkey}};
     struct tw_data data = {bytes, kind->copied, sges + 1, kind->registered, .length = kind->copied};
     struct ibv_send_wr *bad;
     struct ibv_send_wr wr = {

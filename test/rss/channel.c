@@ -103,7 +103,7 @@ TEST(short_frames_arrive_with_valid_checksums)
         transfer->length = transfer->copied_length = length;
         tw_rss_transfer_submit(transfer);
 
-        tw_rss_channel_step(&b->channel);
+        tw_rss_channel_begin_poll(&b->channel);
         assert_true(tw_rss_queues_peek(&b->channel.queues, &arrival));
         assert_int_equal(arrival.length, sizeof(struct tw_rss_header) + length);
         assert_int_equal(
@@ -111,7 +111,7 @@ TEST(short_frames_arrive_with_valid_checksums)
             TW_RSS_VALID);
         end_poll(b);
         tw_rss_flow_acknowledge(b->flow);
-        tw_rss_channel_settle(&b->channel);
+        tw_rss_channel_end_poll(&b->channel);
         end_poll(a);
     }
     assert_int_equal(b->received, 400);
@@ -258,7 +258,7 @@ TEST(room_that_the_timer_has_made_keeps_the_owner_awake)
 {
     open_pair(end_settings(), NULL, NULL);
     assert_true(end_try_send(a, 8, false));
-    ends_wait(b, NULL, (tw_rss_channel_run(&a->channel), a->channel.requests == 0));
+    ends_wait(b, NULL, (tw_rss_channel_poll(&a->channel), a->channel.requests == 0));
     assert_false(tw_rss_channel_arm(&a->channel));
     close_pair();
 }

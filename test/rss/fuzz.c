@@ -168,11 +168,11 @@ static void feed(void)
         assert_true((uint8_t *)message.data + message.length <= (uint8_t *)arrival.bytes + length);
         messages++;
     }
-    for (; end->channel.inbox; messages++) {
-        tw_rss_inbox_pop(&end->channel, &message);
+    for (; end->channel.undelivered; messages++) {
+        tw_rss_undelivered_pop(&end->channel, &message);
         assert_true(message.length <= end->channel.options.max_message);
     }
-    tw_rss_channel_settle(&end->channel);
+    tw_rss_channel_end_poll(&end->channel);
     end_collect(end);
 }
 

@@ -5,7 +5,6 @@ libcore_la_SOURCES += \
 	src/hns/rc/connection.h \
 	src/hns/rc/credits.h \
 	src/hns/rc/listener.c \
-	src/hns/rc/listener.h \
 	src/hns/rc/manager.c \
 	src/hns/rc/manager.h \
 	src/hns/rc/socket.c \

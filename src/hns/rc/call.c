@@ -46,7 +46,7 @@ void tw_rc_call_close(struct tw_rc_manager *manager, struct tw_rc_call *call)
         call->connection->outgoing = NULL;
     else
         call->connection->incoming = NULL;
-    /* Closing does neither while a forked child holds the socket. */
+    /* While a forked child holds the socket, close alone neither unwatches it nor hangs up. */
     watch(manager, call, EPOLL_CTL_DEL);
     shutdown(call->fd, SHUT_RDWR);
     close(call->fd);
@@ -72,7 +72,7 @@ static int fail_hung_up(struct tw_error *error)
         "that the address names");
 }
 
-/* A new socket has room for all greetings. With a REFUSAL, ERROR holds its cause already. */
+/* The send cannot block, as a new socket has room for all greetings. A REFUSAL reports ERROR. */
 static int greet(const struct tw_rc_manager *manager, const struct tw_rc_call *call,
                  enum tw_rc_greeting_kind kind, struct tw_error *error)
 {

@@ -26,6 +26,7 @@ struct tw_rc_greeting {
 } __attribute__((packed));
 _Static_assert(sizeof(struct tw_rc_greeting) == 80, "greeting size");
 
+/* A stage that awaits a greeting has that greeting's number. */
 enum tw_rc_stage {
     TW_RC_DIALLING,
     TW_RC_AWAITS_HELLO = TW_RC_HELLO,
@@ -37,7 +38,7 @@ enum tw_rc_stage {
 struct tw_rc_call {
     int fd;
     enum tw_rc_stage stage;
-    struct tw_rc_connection *connection; /* NULL for a stranger */
+    struct tw_rc_connection *connection; /* NULL for a stranger, who has not shown the token yet */
     struct tw_rc_greeting greeting;
     size_t received;
     uint64_t accepted;
@@ -57,3 +58,8 @@ void tw_rc_call_serve(struct tw_rc_manager *manager, struct tw_rc_call *call);
 
 /* CALL may be NULL. */
 void tw_rc_call_close(struct tw_rc_manager *manager, struct tw_rc_call *call);
+
+/* listener.c */
+void tw_rc_listener_accept(struct tw_rc_manager *manager);
+/* Closes the strangers' calls that were accepted before this time. */
+void tw_rc_strangers_dismiss(struct tw_rc_manager *manager, uint64_t before);

@@ -6,8 +6,8 @@
  * Credits go back in messages of their own, half a window at a time. So at most two such messages
  * can be on their way, and buffers beyond the window let them travel without credit.
  *
- * A connection may start narrow, with a part of its window. A sender that runs out then asks for
- * the whole, once, by a message of no credits. The answer is the third that can be on its way.
+ * A connection may start narrow, with a part of its window. A sender that runs out then asks once
+ * for the whole window, by a credit message that carries 0. The answer takes a third spare buffer.
  */
 #pragma once
 
@@ -18,14 +18,14 @@
 
 #define TW_RC_CREDIT_BUFFERS 3
 #define TW_RC_NARROW_WINDOW  12
-/* The last is for the request to widen. */
+/* One more buffer takes the request for the whole window. */
 #define TW_RC_NARROW_BUFFERS (TW_RC_NARROW_WINDOW + TW_RC_CREDIT_BUFFERS + 1)
 
 struct tw_rc_credits {
     int32_t held;       /* this end may send while it is above 0 */
     uint32_t owed;      /* buffers posted again that the other end does not know of */
     uint32_t batch;     /* how many to owe before telling it */
-    uint8_t send_shift; /* of a length, to give the credits that it costs beyond the first */
+    uint8_t send_shift; /* a message costs 1 + (length >> shift) credits */
     uint8_t receive_shift;
     bool sends_narrow;
     bool receives_narrow;
@@ -46,7 +46,7 @@ static inline uint32_t tw_rc_window(uint32_t depth, uint32_t wanted)
     return tw_min(depth - TW_RC_CREDIT_BUFFERS, wanted);
 }
 
-/* For a WINDOW of messages that together must stay within BYTES. */
+/* The shift that keeps WINDOW credits' worth of messages within BYTES. */
 static inline uint8_t tw_rc_credit_shift(uint32_t window, uint32_t bytes)
 {
     return 31 - __builtin_clz(tw_max(bytes / tw_max(window, 1), TW_CACHE_LINE));
@@ -65,7 +65,7 @@ static inline void tw_rc_credits_grant(struct tw_rc_credits *credits, uint32_t w
     credits->receives_narrow = is_narrow;
 }
 
-/* WINDOW is what the other end grants. BYTES is the same at both. Until now nothing is held. */
+/* Takes the first credits. WINDOW is what the other end grants; BYTES is the same at both ends. */
 static inline void tw_rc_credits_open(struct tw_rc_credits *credits, uint32_t window,
                                       uint32_t bytes, bool is_narrow)
 {

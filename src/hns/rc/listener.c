@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Takes callers in, and limits the strangers: those that have not shown the token yet. */
 
-#include "hns/rc/listener.h"
-
 #include "base/clock.h"
 #include "hns/rc/call.h"
 
@@ -43,7 +41,7 @@ static void limit_strangers(struct tw_rc_manager *manager, uint64_t now)
     tw_rc_strangers_dismiss(manager, before);
 }
 
-/* Left in the backlog, the caller would wait for ever, and the listener stay readable. */
+/* With no descriptor left, uses the spare to hang up on a caller that would wait for ever. */
 static void turn_away(struct tw_rc_manager *manager)
 {
     if (manager->spare_fd >= 0)

@@ -7,7 +7,6 @@
 #include "device/async.h"
 #include "hns/rc/call.h"
 #include "hns/rc/connection.h"
-#include "hns/rc/listener.h"
 
 #include <errno.h>
 #include <fcntl.h>

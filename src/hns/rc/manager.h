@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Reliable connections, one to each peer, made on first use.
+ * src/hns/rc makes reliable connections, one to each peer, on first use. It knows nothing of a
+ * NIC's formats, and may use src/port and the folders below that. src/hns is its owner.
  *
  * Peers exchange QP numbers over a socket, which then stays open so that each learns when the
  * other has gone. UCX's async thread serves the sockets: a process accepts connections while it
@@ -24,7 +25,7 @@ struct tw_rc_terms {
     union ibv_gid gid;
     __be32 qpn;
     __be32 credits;
-    uint8_t is_narrow; /* only a part of them is granted at first */
+    uint8_t is_narrow; /* only a part of the credits is granted at first */
     uint8_t mtu;       /* enum ibv_mtu */
 } __attribute__((packed));
 
@@ -33,7 +34,7 @@ enum tw_rc_state {
     TW_RC_OFFERED, /* the QP does not know its peer yet */
     TW_RC_JOINED,  /* the QP receives, but its peer may not yet */
     TW_RC_READY,
-    TW_RC_ENDED, /* for good; tw_rc_find gives a new connection */
+    TW_RC_ENDED, /* final; tw_rc_find then gives a new connection */
 };
 
 struct tw_rc_call;
@@ -76,9 +77,9 @@ struct tw_rc_manager {
     pthread_mutex_t lock;
     unsigned interface;
     int listener;
-    int sockets;  /* an epoll set, which is what the async thread waits for */
-    int spare_fd; /* given up to turn a caller away when descriptors have run out */
-    ucs_list_link_t strangers;
+    int sockets;               /* an epoll set, which is what the async thread waits for */
+    int spare_fd;              /* given up to turn a caller away when descriptors have run out */
+    ucs_list_link_t strangers; /* calls that have not shown the token yet */
     ucs_list_link_t news;
     ucs_list_link_t ended;
     ucs_list_link_t buckets[TW_RC_BUCKETS];

@@ -5,21 +5,21 @@
 
 #include <stdlib.h>
 
-static void inbox_push(struct tw_rss_channel *channel, struct tw_rss_parcel *parcel)
+static void undelivered_push(struct tw_rss_channel *channel, struct tw_rss_parcel *parcel)
 {
     parcel->next = NULL;
-    *(channel->inbox ? &channel->inbox_last->next : &channel->inbox) = parcel;
-    channel->inbox_last = parcel;
+    *(channel->undelivered ? &channel->last_undelivered->next : &channel->undelivered) = parcel;
+    channel->last_undelivered = parcel;
     parcel->message.flow->undelivered++;
 }
 
-void tw_rss_inbox_pop(struct tw_rss_channel *channel, struct tw_rss_message *message)
+void tw_rss_undelivered_pop(struct tw_rss_channel *channel, struct tw_rss_message *message)
 {
     free(channel->lent);
-    channel->lent = channel->inbox;
-    channel->inbox = channel->inbox->next;
+    channel->lent = channel->undelivered;
+    channel->undelivered = channel->undelivered->next;
     *message = channel->lent->message;
-    /* The sender may have stopped at a window that it knows to be nearly shut. */
+    /* Tells a sender that has stopped at a small window that half of it is open again. */
     if (--message->flow->undelivered == channel->options.window / 2 &&
         message->flow->status == UCS_OK)
         tw_rss_flow_acknowledge(message->flow);
@@ -33,7 +33,7 @@ TW_NOINLINE static enum tw_rss_outcome collect(struct tw_rss_flow *flow, struct 
     struct tw_rss_parcel *parcel = flow->incoming.parcel;
 
     if (piece.length > most - (parcel ? parcel->message.length : 0))
-        return TW_RSS_SENSELESS;
+        return TW_RSS_INVALID;
     if (!parcel) {
         parcel = malloc(sizeof(*parcel) + (piece.is_last ? piece.length : most));
         if (!parcel)
@@ -46,7 +46,7 @@ TW_NOINLINE static enum tw_rss_outcome collect(struct tw_rss_flow *flow, struct 
     parcel->message.length += piece.length;
     flow->incoming.parcel = piece.is_last ? NULL : parcel;
     if (piece.is_last)
-        inbox_push(flow->channel, parcel);
+        undelivered_push(flow->channel, parcel);
     return TW_RSS_TAKEN;
 }
 
@@ -60,7 +60,7 @@ enum tw_rss_outcome tw_rss_message_accept(struct tw_rss_flow *flow, struct tw_rs
 
     if (is_first && piece.kind == TW_RSS_MESSAGE_IMMEDIATE &&
         !(immediate = tw_rss_piece_take(&piece, sizeof(*immediate))))
-        return TW_RSS_SENSELESS;
+        return TW_RSS_INVALID;
     *start = (struct tw_rss_message){flow, piece.bytes, piece.length, immediate != NULL,
                                      immediate ? immediate->value : 0};
     if (tw_likely(message && is_first && piece.is_last &&
