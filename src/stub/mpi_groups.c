@@ -120,10 +120,14 @@ static int cut_bridge(handle remote_group, int remote_leader, const char *tag, h
 static int from_group(const char *name, handle group, const char *tag, handle info,
                       handle errhandler, handle *comm)
 {
+    from_group_fn *next = tw_symbol_find(name);
+
+    if (!next)
+        return tw_symbol_refuse(name);
     if (can_cut(group, tag))
         return cut(group, tag, errhandler, comm) ?: set_info(*comm, info);
 
-    const int result = ((from_group_fn *)tw_symbol_find(name))(group, tag, info, errhandler, comm);
+    const int result = next(group, tag, info, errhandler, comm);
     int size = 0;
 
     /* By now MPICH has opened its transports, unless this process is alone in the group. */
@@ -136,12 +140,14 @@ static int from_groups(const char *name, handle group, int leader, handle remote
                        int remote_leader, const char *tag, handle info, handle errhandler,
                        handle *comm)
 {
+    from_groups_fn *next = tw_symbol_find(name);
     handle local, bridge = NULL;
     int partner = 0;
 
+    if (!next)
+        return tw_symbol_refuse(name);
     if (!can_cut(group, tag))
-        return ((from_groups_fn *)tw_symbol_find(name))(group, leader, remote_group, remote_leader,
-                                                        tag, info, errhandler, comm);
+        return next(group, leader, remote_group, remote_leader, tag, info, errhandler, comm);
 
     int result = cut(group, tag, errhandler, &local);
     if (result != 0)

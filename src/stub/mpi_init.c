@@ -11,7 +11,6 @@
 #include "stub/symbol.h"
 #include "stub/verdict.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 enum start {
@@ -29,6 +28,9 @@ static void prepare(enum start kind)
     if (kind == START_SESSION) {
         tw_verdict_set_cause("the program starts from an MPI-4 session, which needs pml ob1");
         tw_ompi_stand_aside();
+    } else if (tw_ompi_tolerates_faults()) {
+        tw_verdict_set_cause("Open MPI's fault tolerance is on, which needs pml ob1");
+        tw_ompi_stand_aside();
     } else {
         tw_ompi_prefer_tagwire();
     }
@@ -38,10 +40,8 @@ static int start_mpi(enum start kind, const char *name, void *a, void *b, void *
 {
     start_fn *next = tw_symbol_find(name);
 
-    if (!next) {
-        fprintf(stderr, "tagwire: %s was called, but no library has it\n", name);
-        return EXIT_FAILURE;
-    }
+    if (!next)
+        return tw_symbol_refuse(name);
     if (getenv(TW_VIA) && tw_verdict_expect())
         prepare(kind);
     if (getenv(TW_VIA))

@@ -40,6 +40,14 @@ bool tw_ompi_is_loaded(void)
     return tw_symbol_find("ompi_mpi_init") != NULL;
 }
 
+bool tw_ompi_tolerates_faults(void)
+{
+    const char *value = getenv("OMPI_MCA_mpi_ft_enable") ?: "";
+
+    /* Open MPI reads 0, false, no and disabled as off. */
+    return tw_symbol_find("MPIX_Comm_revoke") && !strchr("0fFnNdD", value[0]);
+}
+
 const char *tw_ompi_find_exclusion(void)
 {
     if (!tw_launch_is_via_mtl(environ)) {

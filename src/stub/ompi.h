@@ -31,6 +31,9 @@
 
 bool tw_ompi_is_loaded(void);
 
+/* Whether the job was started with `mpirun --with-ft ulfm`, or with the setting that this makes. */
+bool tw_ompi_tolerates_faults(void);
+
 /* Before MPI_Init: has Open MPI take Tagwire if the user's lists admit it and it really opens. */
 void tw_ompi_prefer_tagwire(void);
 

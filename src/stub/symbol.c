@@ -4,7 +4,8 @@
 
 #include <dlfcn.h>
 #include <link.h>
-#include <stddef.h>
+#include <stdio.h>
+#include <stdlib.h>
 
 /* RTLD_NEXT cannot see a library that was opened with RTLD_LOCAL, as Python opens its modules. */
 void *tw_symbol_find(const char *name)
@@ -24,4 +25,10 @@ void *tw_symbol_find(const char *name)
         }
     }
     return found;
+}
+
+int tw_symbol_refuse(const char *name)
+{
+    fprintf(stderr, "tagwire: %s was called, but no library has it\n", name);
+    return EXIT_FAILURE;
 }

@@ -5,6 +5,9 @@
 /* The first definition of NAME in a library that was loaded after the stub, or NULL. */
 void *tw_symbol_find(const char *name);
 
+/* For a call that the stub exports but this MPI lacks: says so, and returns an MPI error. */
+int tw_symbol_refuse(const char *name);
+
 /* Each use stops searching once it has found the function. */
 #define TW_SYMBOL(function)                                                                        \
     ({                                                                                             \

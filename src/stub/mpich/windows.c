@@ -168,6 +168,31 @@ static int query(query_fn *next, MPI_Handle handle, int rank, MPI_Aint *size, vo
     return MPI_SUCCESS;
 }
 
+/*
+ * Open MPI has no calls for large counts. But a program that looks for them at run time, as mpi4py
+ * does, finds the stub's. So these two fall back on the plain calls.
+ */
+static int allocate_large(allocate_fn *next, MPI_Aint size, MPI_Aint unit, MPI_Handle info,
+                          MPI_Handle comm, void **base, int *handle)
+{
+    return allocate(next ?: tw_symbol_find("MPI_Win_allocate_shared"), size, unit, info, comm, base,
+                    handle);
+}
+
+static int query_large(query_fn *next, MPI_Handle handle, int rank, MPI_Aint *size, void *unit,
+                       void **base)
+{
+    if (next)
+        return query(next, handle, rank, size, unit, sizeof(MPI_Aint), base);
+
+    query_fn *plain = tw_symbol_find("MPI_Win_shared_query");
+    int small_unit = 0;
+    const int status = plain(handle, rank, size, &small_unit, base);
+
+    *(MPI_Aint *)unit = small_unit;
+    return status;
+}
+
 static int get_attribute(int (*next)(MPI_Handle, int, void *, int *), MPI_Handle handle, int key,
                          void *value, int *found)
 {
@@ -202,16 +227,16 @@ TW_MPI_INTERPOSE(Win_allocate_shared, allocate,
                  (MPI_Aint size, MPI_Aint unit, MPI_Handle info, MPI_Handle comm, void **base,
                   int *handle),
                  (size, unit, info, comm, base, handle))
-TW_MPI_INTERPOSE(Win_allocate_shared_c, allocate,
+TW_MPI_INTERPOSE(Win_allocate_shared_c, allocate_large,
                  (MPI_Aint size, MPI_Aint unit, MPI_Handle info, MPI_Handle comm, void **base,
                   int *handle),
                  (size, unit, info, comm, base, handle))
 TW_MPI_INTERPOSE(Win_shared_query, query,
                  (MPI_Handle handle, int rank, MPI_Aint *size, void *unit, void **base),
                  (handle, rank, size, unit, sizeof(int), base))
-TW_MPI_INTERPOSE(Win_shared_query_c, query,
+TW_MPI_INTERPOSE(Win_shared_query_c, query_large,
                  (MPI_Handle handle, int rank, MPI_Aint *size, void *unit, void **base),
-                 (handle, rank, size, unit, sizeof(MPI_Aint), base))
+                 (handle, rank, size, unit, base))
 TW_MPI_INTERPOSE(Win_get_attr, get_attribute, (MPI_Handle handle, int key, void *value, int *found),
                  (handle, key, value, found))
 TW_MPI_INTERPOSE(Win_free, free_window, (int *handle), (handle))
