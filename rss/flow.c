@@ -149,6 +149,26 @@ TW_COLD void tw_rss_flow_end(struct tw_rss_flow *flow, ucs_status_t status)
         tw_rss_flow_acknowledge(flow);
 }
 
+/*
+ * The peer's window is full, so a message would wait in this process although its send is complete.
+ * Where that is to be avoided, an empty write waits in its place: it keeps the flow probing, and
+ * its end wakes the owner. A peer that keeps reading could keep the window full for ever, so
+ * messages do queue behind replies.
+ */
+TW_NOINLINE static bool admits_past_window(struct tw_rss_flow *flow)
+{
+    if (!flow->channel->options.sends_at_once || flow->replies > 0 || flow->status != UCS_OK)
+        return true;
+    if (!flow->unsent && tw_rss_transfer_reserve(flow->channel)) {
+        struct tw_rss_transfer *write = tw_rss_transfer_take(flow, TW_RSS_WRITE, NULL);
+
+        write->length = write->copied_length = sizeof(struct tw_rss_range);
+        memset(write->copied, 0, write->length);
+        tw_rss_transfer_submit(write);
+    }
+    return false;
+}
+
 bool tw_rss_flow_admits(struct tw_rss_flow *flow)
 {
     const struct tw_rss_channel *channel = flow->channel;
@@ -156,5 +176,6 @@ bool tw_rss_flow_admits(struct tw_rss_flow *flow)
     /* The peer serves frames in order, so a fence need only wait for reads and atomics. */
     if (flow->fetches == 0)
         flow->fence = channel->fences;
-    return flow->requests < channel->options.window && flow->fence == channel->fences;
+    return flow->requests < channel->options.window && flow->fence == channel->fences &&
+           (tw_is_before(flow->assigned, flow->limit) || admits_past_window(flow));
 }

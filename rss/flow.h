@@ -72,8 +72,8 @@ struct tw_rss_flow {
     struct tw_rss_transfers unacked;
     struct tw_rss_transfer *unsent;   /* the first of those with frames still to send */
     struct tw_rss_transfers awaiting; /* acknowledged; the first awaits its reply */
-    unsigned requests;                /* the caller's transfers that have not finished */
-    unsigned fetches;                 /* of those, reads and atomics */
+    unsigned requests;                /* the weight of the caller's unfinished transfers */
+    unsigned fetches;                 /* how many of those are reads and atomics */
     unsigned replies;                 /* to the peer's requests, not yet acknowledged */
     uint32_t fence; /* channel->fences, when the flow last had no fetch outstanding */
 

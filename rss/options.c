@@ -93,6 +93,16 @@ static int read_fields(uint64_t *fields, const char *text, uint64_t offered, str
     return 0;
 }
 
+/* Room for two frames stays free: the last may overdraw the window, and a wrap wastes space. */
+static unsigned weight_shift_for(unsigned window, const struct tw_mlx4_limits *limits)
+{
+    if (limits->path_bytes == 0)
+        return 31;
+
+    const size_t share = (limits->path_bytes - 2 * (ETH_HLEN + limits->mtu)) / window;
+    return 31 - __builtin_clz(tw_max(share - sizeof(struct tw_rss_header), TW_CACHE_LINE));
+}
+
 int tw_rss_options_read(struct tw_rss_options *options, const struct tw_settings *settings,
                         const struct tw_mlx4_limits *limits, struct tw_error *error)
 {
@@ -118,6 +128,8 @@ int tw_rss_options_read(struct tw_rss_options *options, const struct tw_settings
         .max_message = settings->max_message,
         .timeout = (uint64_t)(settings->timeout * TW_SECOND),
     };
+    options->sends_at_once = limits->path_bytes != 0;
+    options->weight_shift = weight_shift_for(options->window, limits);
     if (limits->burst) /* the CQ is emptied before each step */
         options->rx_depth = tw_min(options->rx_depth, limits->burst);
     if (read_queues(&options->queues, settings->rss_queues, limits->max_queues, error) ||

@@ -13,6 +13,12 @@ struct tw_rss_options {
     unsigned tx_blocks;
     unsigned mtu;
     unsigned window; /* in frames */
+    /*
+     * On a software NIC, a message is admitted only if it can go straight into the peer's memory.
+     * So a transfer takes 1 + (length >> weight_shift) places of the window.
+     */
+    bool sends_at_once;
+    unsigned weight_shift;
     size_t max_message;
     uint64_t timeout; /* in nanoseconds */
 };

@@ -74,7 +74,7 @@ TW_INLINE void count_outstanding(const struct tw_rss_transfer *transfer, int cha
         flow->replies += change;
         return;
     }
-    flow->requests += change;
+    flow->requests += change * (1 + (transfer->length >> flow->channel->options.weight_shift));
     flow->channel->requests += change;
     if (tw_rss_kind_fetches(transfer->kind))
         flow->fetches += change;

@@ -124,11 +124,16 @@ TW_INLINE int32_t room_of(const struct tw_rss_flow *flow)
 /* Acknowledgements ride on the frames that come back, unless waiting for those would stall. */
 TW_INLINE bool is_ack_urgent(const struct tw_rss_flow *flow, const struct tw_rss_transfer *transfer)
 {
+    const struct tw_rss_options *options = &flow->channel->options;
     const uint32_t unasked = tw_min(flow->unasked, flow->sent - flow->acked);
 
-    return (unasked + 1) * ACKS_PER_WINDOW > flow->congestion || room_of(flow) == 1 ||
-           (flow->sent + 1 == transfer->end && !tw_rss_kind_awaits_reply(transfer->kind) &&
-            (transfer->is_awaited || (transfer->next && transfer->next->kind == TW_RSS_MARKER)));
+    if ((unasked + 1) * ACKS_PER_WINDOW > flow->congestion || room_of(flow) == 1)
+        return true;
+    if (flow->sent + 1 != transfer->end || tw_rss_kind_awaits_reply(transfer->kind))
+        return false;
+    /* Heavy transfers fill the window with few frames. */
+    return transfer->is_awaited || (transfer->next && transfer->next->kind == TW_RSS_MARKER) ||
+           (flow->requests > options->window / 2 && transfer->length >> options->weight_shift);
 }
 
 bool tw_rss_flow_send_new(struct tw_rss_flow *flow)

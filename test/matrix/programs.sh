@@ -97,6 +97,15 @@ run_defined()
     "$judge"
 }
 
+run_partitions()
+{
+    local starter=("${mpirun[@]}" valgrind --quiet --undef-value-errors=no)
+
+    command -v valgrind || skip "valgrind is not installed"
+    program_run partitions
+    ! grep -aq "inside a block of size .* free'd" "$log" || fail "freed memory was used"
+}
+
 # For needs=. Root's capabilities would show it processes that are not dumpable.
 drop_capabilities()
 {
@@ -156,6 +165,7 @@ for family in soft-mlx5 soft-mlx4 soft-hns; do
     row run_hidden_ranks device=$family ranks=4 needs=drop_capabilities full="$others"
     row run_hidden_ranks device=$family ranks=4 needs=drop_capabilities via=mtl full=y
     row run_hidden_sleepers device=$family needs=drop_capabilities full="$others"
+    row run_absent_senders device=$family label=stopped env=ABSENT_STOPPED=y full="$slow"
     row run_absent_senders device=$family ranks=80 limit=180 full=y
     row run_absent_senders device=$family ranks=80 limit=180 via=mtl full=y
     row run_huge device=$family full=y limit=300
@@ -191,5 +201,6 @@ for perftest in ucp_{fadd,add,swap,cswap,get,put_bw,put_lat}; do
     done
 done
 
+row run_partitions stack=ompi5 ranks=1 limit=180 full=y
 row run_example stack=ompi4 nonzero='nic_matched rndv_offloaded'
 row run_example stack=ompi5 nonzero='nic_matched rndv_offloaded'

@@ -1,9 +1,14 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Every rank completes its sends to rank 0, and makes no further call until all have arrived. */
+/*
+ * Every rank completes its sends to rank 0, and makes no further call until all have arrived.
+ * With ABSENT_STOPPED set it is stopped meanwhile, so that none of its threads can help either.
+ */
 #include "../mpi/job.h"
 
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <unistd.h>
@@ -48,12 +53,29 @@ static void receive_one(int *numbers, int so_far)
             "message %d of rank %d is wrong", number, rank);
 }
 
+/* A sender may stop only after the signal has come, so that is repeated. */
+static void continue_senders(const int *pids)
+{
+    const double deadline = MPI_Wtime() + PATIENCE_S;
+    MPI_Request request;
+
+    MPI_Ibarrier(MPI_COMM_WORLD, &request);
+    for (int done = 0; !done; MPI_Test(&request, &done, MPI_STATUS_IGNORE)) {
+        REQUIRE(MPI_Wtime() < deadline, "the senders did not continue");
+        for (int rank = 1; rank < job.size && job.rank == 0; rank++)
+            kill(pids[rank], SIGCONT);
+    }
+}
+
 int main(int argc, char **argv)
 {
     MPI_Init(&argc, &argv);
     job_init();
     const int gate = open("gate", O_RDONLY | O_CREAT | O_CLOEXEC, 0600);
+    const char *stops = getenv("ABSENT_STOPPED");
+    int pids[job.size];
 
+    MPI_Gather(&(int){getpid()}, 1, MPI_INT, pids, 1, MPI_INT, 0, MPI_COMM_WORLD);
     REQUIRE(gate >= 0 && (job.rank != 0 || flock(gate, LOCK_EX) == 0), "gate: %m");
     MPI_Barrier(MPI_COMM_WORLD);
     if (job.rank == 0) {
@@ -66,9 +88,13 @@ int main(int argc, char **argv)
         puts("passed:");
     } else {
         send_all();
+        if (stops)
+            raise(SIGSTOP);
         REQUIRE(flock(gate, LOCK_SH) == 0, "gate: %m");
     }
     close(gate);
+    if (stops)
+        continue_senders(pids);
     job_cleanup();
     MPI_Finalize();
     return 0;

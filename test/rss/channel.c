@@ -70,7 +70,7 @@ static void converse(size_t length)
     memset(a->memory + HALF, 0, length);
     end_access(a, TW_RSS_WRITE, 7, b->memory + HALF, b->mr->rkey, length);
     end_access(a, TW_RSS_READ, HALF, b->memory + HALF, b->mr->rkey, length);
-    assert_true(end_try_send(a, 2000, true));
+    ends_wait(a, b, end_try_send(a, 2000, true));
     ends_wait(a, b, a->finished == goal && b->received == a->sent);
     assert_memory_equal(a->memory + HALF, a->memory + 7, length);
     ends_wait(a, b, !tw_rss_flow_is_busy(b->flow));
@@ -157,7 +157,7 @@ TEST(heavy_faults_keep_order_and_data)
 
 static void skip_to(struct tw_rss_flow *flow, uint32_t sequence)
 {
-    flow->acked = flow->sent = flow->assigned = flow->repair = flow->repaired = sequence;
+    flow->acked = flow->sent = flow->assigned = flow->repair = flow->repair_end = sequence;
     flow->expected = flow->reported = flow->swept = flow->probed = sequence;
     flow->limit = sequence + TW_RSS_MIN_WINDOW;
 }

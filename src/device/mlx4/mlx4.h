@@ -24,6 +24,7 @@ struct tw_mlx4_limits {
     unsigned max_queues; /* in an indirection table */
     unsigned max_wqes;
     unsigned burst;       /* the most frames that one step receives; 0 if they come at any time */
+    uint32_t path_bytes;  /* what a software NIC takes for a target that is not polled; else 0 */
     uint64_t hash_fields; /* IBV_RX_HASH_* */
 };
 
