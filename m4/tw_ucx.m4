@@ -72,6 +72,7 @@ LIBS=$tw_saved_LIBS
 
 AC_DEFINE_UNQUOTED([TW_UCX_VERSION], ["$UCX_VERSION"], [The UCX release that this build is for.])
 AC_DEFINE_UNQUOTED([TW_UCX_MINOR], [$tw_minor], [Its minor version.])
+AM_CONDITIONAL([UCX_PLUGIN_PATH], [test "$tw_minor" -ge 22])
 AC_SUBST([UCX_CFLAGS])
 AC_SUBST([UCX_LIBS])
 AC_SUBST([UCX_PREFIX])

@@ -44,3 +44,12 @@ libtagwire_la_SOURCES += \
 libtagwire_la_CFLAGS = $(TW_WARN_CFLAGS) -fvisibility=hidden -fno-strict-aliasing $(LTO_CFLAGS)
 libtagwire_la_LDFLAGS = -module -avoid-version -Wl,-z,defs -Wl,-Bsymbolic-functions
 libtagwire_la_LIBADD = -ldl -lpthread
+
+# UCX takes only a name that ends as its own libraries' do, in .so.0.
+if UCX_PLUGIN_PATH
+pkglib_LTLIBRARIES += libuct_tagwire.la
+libuct_tagwire_la_SOURCES = src/stub/loader.c src/stub/module.c
+libuct_tagwire_la_CFLAGS = $(TW_WARN_CFLAGS) -fvisibility=hidden
+libuct_tagwire_la_LDFLAGS = -module -Wl,-z,defs
+libuct_tagwire_la_LIBADD = -ldl
+endif

@@ -25,7 +25,9 @@ libplugin_la_SOURCES = \
 	src/uct/plugin.c \
 	src/uct/plugin.h \
 	src/uct/report.c \
-	src/uct/report.h
+	src/uct/report.h \
+	src/uct/standalone.c \
+	src/uct/standalone.h
 libplugin_la_CFLAGS = $(AM_CFLAGS) $(LTO_CFLAGS)
 libplugin_la_LIBADD = libcore.la
 

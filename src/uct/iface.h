@@ -25,6 +25,7 @@ static inline struct tw_md *tw_iface_md(uct_iface_h iface)
 
 ucs_status_t tw_iface_open(uct_md_h md, uct_worker_h worker, const uct_iface_params_t *params,
                            const uct_iface_config_t *config, uct_iface_h *result);
+bool tw_iface_is_for_ucp(const uct_iface_params_t *params);
 /* Also notes whether the memory domain serves UCP. */
 struct tw_callbacks tw_iface_callbacks(struct tw_iface *iface, const uct_iface_params_t *params);
 ucs_status_t tw_iface_query(uct_iface_h handle, uct_iface_attr_t *attr);

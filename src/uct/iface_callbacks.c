@@ -62,9 +62,14 @@ static bool lives_in_ucp(const void *function)
            strncmp(basename(info.dli_fname), "libucp", strlen("libucp")) == 0;
 }
 
+bool tw_iface_is_for_ucp(const uct_iface_params_t *params)
+{
+    return lives_in_ucp(PARAM(params, err_handler, ERR_HANDLER));
+}
+
 struct tw_callbacks tw_iface_callbacks(struct tw_iface *iface, const uct_iface_params_t *params)
 {
-    tw_md_of(iface->base.md)->serves_ucp = lives_in_ucp(PARAM(params, err_handler, ERR_HANDLER));
+    tw_md_of(iface->base.md)->serves_ucp = tw_iface_is_for_ucp(params);
     return (struct tw_callbacks){
         .argument = iface,
         .active_message = on_active_message,
@@ -74,6 +79,6 @@ struct tw_callbacks tw_iface_callbacks(struct tw_iface *iface, const uct_iface_p
         .unexpected_rndv = PARAM(params, rndv_cb, HW_TM_RNDV_CB),
         .unexpected_rndv_argument = PARAM(params, rndv_arg, HW_TM_RNDV_ARG),
         .rx_headroom = PARAM(params, rx_headroom, RX_HEADROOM),
-        .consumer_is_ucp = lives_in_ucp(PARAM(params, eager_cb, HW_TM_EAGER_CB)),
+        .consumer_is_ucp = tw_iface_is_for_ucp(params),
     };
 }

@@ -8,6 +8,7 @@
 #include "uct/iface.h"
 #include "uct/list_guard.h"
 #include "uct/md.h"
+#include "uct/standalone.h"
 
 #include <endian.h>
 #include <pthread.h>
@@ -15,6 +16,12 @@
 #include <string.h>
 
 static struct uct_component tagwire_component;
+static atomic_bool stands_alone;
+
+static void stand_alone(void)
+{
+    stands_alone = true;
+}
 
 static struct tw_capabilities capabilities_of(uct_md_h md)
 {
@@ -77,8 +84,11 @@ static ucs_status_t list_domains(uct_component_h component, uct_md_resource_desc
                                  unsigned *count)
 {
     struct tw_capabilities capabilities;
-    const ucs_status_t status = try_device(&capabilities);
+    ucs_status_t status = try_device(&capabilities);
 
+    /* UCX has loaded all its modules by now, and opened no iface. */
+    if (status == UCS_OK && stands_alone)
+        status = tw_standalone_watch_transports();
     return status == UCS_OK ? uct_md_query_single_md_resource(component, list, count) : status;
 }
 
@@ -155,7 +165,8 @@ const struct tw_plugin *tw_plugin_register(void)
                                             .capabilities_of = capabilities_of,
                                             .activity_of = activity_of,
                                             .extend_counters = extend_counters,
-                                            .guard_list = tw_list_guard_add};
+                                            .guard_list = tw_list_guard_add,
+                                            .stand_alone = stand_alone};
     static pthread_once_t once = PTHREAD_ONCE_INIT;
 
     pthread_once(&once, register_component);

@@ -28,6 +28,8 @@ struct tw_plugin {
     void (*extend_counters)(uct_iface_h iface, const char *text);
     /* See uct/list_guard.h. */
     ucs_status_t (*guard_list)(uct_worker_h worker, uct_iface_h iface);
+    /* Says that there is no stub. See uct/standalone.h. */
+    void (*stand_alone)(void);
 };
 
 /* Adds Tagwire to the components of the UCX it was built for, unless that has been done. */

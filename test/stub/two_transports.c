@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * One receiver with wildcard receives, and two senders: one on Tagwire and one on another
+ * One receiver and two senders with the same tag: one on Tagwire and one on another
  * transport. Each sender's messages must all arrive, in order. All three are workers of this
  * process, so that it decides who is polled when.
  *
@@ -96,8 +96,8 @@ static void exchange(struct node *near, struct node *far)
     void *receives[RECEIVES], *sends[RECEIVES];
 
     for (int i = 0; i < RECEIVES; i++)
-        receives[i] =
-            ucp_tag_recv_nbx(receiver->worker, in[i], LENGTH, 0, 0, &(ucp_request_param_t){0});
+        receives[i] = ucp_tag_recv_nbx(receiver->worker, in[i], LENGTH, 0, UINT64_MAX,
+                                       &(ucp_request_param_t){0});
     for (int i = 0; i < RECEIVES; i++) {
         struct node *sender = i == 2 || i == 3 ? far : near;
 

@@ -14,3 +14,9 @@ test_uct_uct_tests_SOURCES = \
 	src/cli/transport.c
 test_uct_uct_tests_CFLAGS = $(AM_CFLAGS) $(CMOCKA_CFLAGS)
 test_uct_uct_tests_LDADD = libcheck.la libplugin.la $(UCX_LIBS) $(CMOCKA_LIBS)
+
+TESTS += test/uct/plugin_path.tap
+EXTRA_DIST += test/uct/plugin_path.tap
+check_PROGRAMS += test/uct/wildcard-cancel
+test_uct_wildcard_cancel_SOURCES = test/uct/wildcard_cancel.c test/harness/pair.c
+test_uct_wildcard_cancel_LDADD = $(UCX_LIBS) -lucp
