@@ -87,13 +87,17 @@ start_limited()
 # finish_limited PID: fails the row unless that command succeeds, with no complaint from UCX.
 finish_limited()
 {
+    local complaint
+
     wait "$1"
     case $? in
     0) ;;
     124) fail "timed out after $limit s" ;;
     *) fail "exit status $?" ;;
     esac
-    ! grep -aqE 'UCX +(WARN|ERROR)' "$log" || fail "$(grep -m 1 -oE 'UCX +(WARN|ERROR).*' "$log")"
+    # A row may set $foreign_warning to a text that it has seen in the same job without Tagwire.
+    complaint=$(grep -aoE 'UCX +(WARN|ERROR).*' "$log" | grep -av -m 1 "${foreign_warning:-^$}")
+    [[ ! $complaint ]] || fail "$complaint"
 }
 
 run_limited()
