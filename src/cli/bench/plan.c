@@ -176,7 +176,8 @@ static void column_add(struct tw_bench_plan *plan, struct tw_bench_column column
 static void stock_add(struct tw_bench_plan *plan, const char *name)
 {
     static const struct tw_bench_column stocks[] = {
-        {"ob1", TW_BENCH_MPI, .settings = "OMPI_MCA_pml=ob1"},
+        /* Beside ob1, Open MPI 5's osc ucx prints an error for each MPI window, and declines. */
+        {"ob1", TW_BENCH_MPI, .settings = "OMPI_MCA_pml=ob1 OMPI_MCA_osc=^ucx"},
         {"ucx-sm", THROUGH_UCP, .settings = STOCK_UCX "UCX_TLS=sm,self"},
         {"ucx-any", THROUGH_UCP, .settings = STOCK_UCX "UCX_TLS=all"},
         {"plain", THROUGH_UCP, .settings = ""},
