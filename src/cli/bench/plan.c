@@ -231,7 +231,8 @@ static void columns_add(struct tw_bench_plan *plan)
     const struct tw_bench_options *options = &plan->options;
     const char *usual_stocks = options->app || plan->stack.is_mpich ? "plain" : "ob1,ucx-sm";
     struct items stocks = items_split(options->stocks ?: usual_stocks, "stock");
-    struct items devices = items_split(options->devices ?: "auto", "device");
+    struct items devices =
+        items_split(options->devices ?: (options->vias ? "auto" : "auto,none"), "device");
     struct items vias =
         items_split(options->vias ?: (plan->stack.is_built ? BUILT_VIAS : "ucx"), "via");
     int device_count = 0;
