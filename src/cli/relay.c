@@ -126,7 +126,7 @@ static _Noreturn void relay_main(int control)
     close(STDIN_FILENO);
     close(STDOUT_FILENO);
     fcntl(outlet, F_SETFL, O_NONBLOCK);
-    signal(SIGWINCH, copy_terminal_size);
+    sigaction(SIGWINCH, &(struct sigaction){.sa_handler = copy_terminal_size}, NULL);
     sigemptyset(&resize);
     sigaddset(&resize, SIGWINCH);
     sigprocmask(SIG_UNBLOCK, &resize, NULL);

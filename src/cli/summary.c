@@ -6,7 +6,7 @@
 
 #include "base/compiler.h"
 #include "cli/cli.h"
-#include "stub/launch.h"
+#include "front/front.h"
 #include "stub/notice.h"
 
 #include <inttypes.h>
@@ -17,9 +17,6 @@
 
 /* A cause that holds back fewer receives than this is not worth acting on. */
 #define NOTABLE_PERCENT 10
-
-/* Up to this depth, UCP's search of a queue costs no more than an index does. */
-#define SHALLOW_QUEUE 32
 
 #ifdef TW_MTL_MISSING
 #define HAS_MTL false
@@ -78,6 +75,7 @@ void tw_summary_add_line(struct tw_summary *summary, const char *line)
     summary->nic_matched += tw_cli_sum_counter("nic_matched", line);
     summary->host_matched += tw_cli_sum_counter("host_matched", line);
     summary->unexpected += tw_cli_sum_counter("unexpected", line);
+    summary->rndv_offloaded += tw_cli_sum_counter("rndv_offloaded", line);
     summary->untagged += tw_cli_sum_counter("am", line) + tw_cli_sum_counter("put", line) +
                          tw_cli_sum_counter("get", line) + tw_cli_sum_counter("atomic", line);
 }
@@ -134,8 +132,8 @@ static void print_queues(FILE *out, const struct tw_front_counters *sums)
     fprintf(out,
             START "The deepest queues held %" PRIu64 " posted and %" PRIu64 " unexpected. %s\n",
             sums->posted_max, sums->unexpected_max,
-            tw_max(sums->posted_max, sums->unexpected_max) > SHALLOW_QUEUE
-                ? "Tagwire matched them without a search."
+            tw_max(sums->posted_max, sums->unexpected_max) > TW_FRONT_DEFAULT_DEPTH
+                ? "Tagwire matches such deep queues in constant time."
                 : "That is shallow, so faster matching gains little.");
 }
 
@@ -219,6 +217,9 @@ static void print_offload(FILE *out, const struct tw_summary *summary)
     if (summary->host_matched)
         fprintf(out, ": the NIC matched %u%%, and the host %u%%",
                 percent(summary->nic_matched, total), percent(summary->host_matched, total));
+    if (summary->rndv_offloaded)
+        fprintf(out, ". The NIC fetched %" PRIu64 " large messages by itself",
+                summary->rndv_offloaded);
     fputs(".\n", out);
 }
 

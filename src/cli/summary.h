@@ -20,6 +20,7 @@ struct tw_summary {
     uint64_t nic_matched;
     uint64_t host_matched;
     uint64_t unexpected;
+    uint64_t rndv_offloaded;
     uint64_t untagged; /* active messages, puts, gets and atomics */
 };
 

@@ -35,11 +35,30 @@ void tw_front_count_matched_probe(struct tw_front *front, ucp_tag_t mask, size_t
     front->counters.bytes += length;
 }
 
-void tw_front_count_receive(const struct tw_front_post *post, bool is_late, bool is_held)
+bool tw_front_count_receive(const struct tw_front_post *post, bool is_late, bool is_held)
 {
     uint64_t *cause = find_cause(post, is_late, is_held);
 
     count(&post->front->counters, post->mask);
     if (cause)
         ++*cause;
+    return !cause && post->front->settings.iface;
+}
+
+static size_t count_offloaded(const struct tw_front *front)
+{
+    return front->settings.plugin->activity_of(front->settings.iface).posted;
+}
+
+/* UCP does not tell what it did with a receive, but the iface shows whether it got one more. */
+ucs_status_ptr_t tw_front_post_and_count(const struct tw_front_post *post, size_t load)
+{
+    struct tw_front *front = post->front;
+    const size_t offloaded = count_offloaded(front);
+    const bool others_stayed_in_ucp = front->waiting > offloaded;
+    ucs_status_ptr_t result = tw_front_receive_sample(post, load);
+
+    if (count_offloaded(front) <= offloaded)
+        ++*(others_stayed_in_ucp ? &front->counters.behind : &front->counters.unknown_sender);
+    return result;
 }

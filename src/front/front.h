@@ -13,6 +13,7 @@
 #include "front/ucp.h"
 #include "tm/matcher.h"
 #include "tm/unexpected.h"
+#include "uct/plugin.h"
 
 #include <stdatomic.h>
 
@@ -28,6 +29,8 @@ struct tw_front_settings {
     size_t request_size;      /* the program's part of a request, and its two functions */
     ucp_request_init_callback_t request_init;
     ucp_request_cleanup_callback_t request_cleanup;
+    const struct tw_plugin *plugin; /* for the counters, as is the next */
+    uct_iface_h iface;              /* the worker's iface of Tagwire's, or NULL */
 };
 
 /* Bits of the gate. While it is 0, a call may go straight to UCP. */

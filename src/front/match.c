@@ -99,7 +99,8 @@ TW_INLINE ucs_status_ptr_t post_receive(const struct tw_front_post *post)
     if (!message && defers && !holds)
         message = tw_ucp.tag_probe_nb(front->worker, post->tag, post->mask, true, &info);
     if (tw_unlikely(front->settings.counts)) {
-        tw_front_count_receive(post, message, holds);
+        if (tw_front_count_receive(post, message, holds))
+            return tw_front_post_and_count(post, stands_for * tw_front_weight(post->mask));
         front->counters.bytes += message && !defers ? info.length : 0;
     }
 

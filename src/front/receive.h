@@ -61,7 +61,9 @@ void tw_front_receive_deliver(struct tw_front_receive *receive, ucp_tag_message_
 void tw_front_receive_hand_back(struct tw_front_receive *receive);
 void tw_front_receive_cancel(struct tw_front_receive *receive);
 
-void tw_front_count_receive(const struct tw_front_post *post, bool is_late, bool is_held);
+/* True if nothing in the receive itself keeps UCP from offloading it. Then post it by the next. */
+bool tw_front_count_receive(const struct tw_front_post *post, bool is_late, bool is_held);
+ucs_status_ptr_t tw_front_post_and_count(const struct tw_front_post *post, size_t load);
 void tw_front_count_matched_probe(struct tw_front *front, ucp_tag_t mask, size_t length);
 
 /* A request from UCP's pool has the pool's address in this place, as ucs/datastruct/mpool.h says.

@@ -14,9 +14,9 @@ TW_NOINLINE void tw_mtl_counters_add_waiting(struct tw_mtl_selector selector)
     counters->posted_max = tw_max(counters->posted_max, posted + tw_mtl.held.count);
 }
 
-void tw_mtl_counters_hand_to_iface(void)
+void tw_mtl_counters_print(void)
 {
-    static char text[TW_COUNTERS_TEXT_MAX];
+    char text[TW_COUNTERS_TEXT_MAX];
     struct tw_front_counters counters = tw_mtl.counters;
     char rank[16];
 
@@ -24,5 +24,5 @@ void tw_mtl_counters_hand_to_iface(void)
     counters.unexpected_max = tw_mtl.unexpected.max_count;
     snprintf(rank, sizeof(rank), "%u", OMPI_PROC_MY_NAME->vpid);
     tw_front_counters_format(&counters, rank, "mtl", "openmpi", text);
-    tw_mtl.plugin->extend_counters(tw_mtl.iface, text);
+    tw_mtl.plugin->print_counters(tw_mtl.iface, text);
 }

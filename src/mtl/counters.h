@@ -13,5 +13,5 @@ TW_INLINE void tw_mtl_count_waiting(struct tw_mtl_selector selector)
         tw_mtl_counters_add_waiting(selector);
 }
 
-/* Just before the iface closes, which prints the line. */
-void tw_mtl_counters_hand_to_iface(void);
+/* Prints the line, if --stats has asked for it. */
+void tw_mtl_counters_print(void);

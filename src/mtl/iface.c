@@ -151,7 +151,7 @@ int tw_mtl_iface_open(size_t eager_limit)
 void tw_mtl_iface_close(void)
 {
     if (tw_mtl.iface) {
-        tw_mtl_counters_hand_to_iface();
+        tw_mtl_counters_print();
         uct_iface_close(tw_mtl.iface);
     }
     tw_mtl_bounces_destroy();

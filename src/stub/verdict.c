@@ -30,6 +30,8 @@ static atomic_int process_with_other_ifaces;
 static _Atomic uct_iface_h open_iface;
 static atomic_bool was_opened;
 
+static _Thread_local uct_iface_h newest_iface;
+
 static bool is_tagwire(uct_iface_h iface)
 {
     Dl_info info;
@@ -99,6 +101,7 @@ TW_EXPORT ucs_status_t uct_iface_query(uct_iface_h iface, uct_iface_attr_t *ifac
     if (is_tagwire(iface)) {
         atomic_compare_exchange_strong(&open_iface, &(uct_iface_h){0}, iface);
         was_opened = true;
+        newest_iface = iface;
     } else if (getenv(TW_VIA) && !atomic_exchange(&process_with_other_ifaces, getpid())) {
         atexit(give_at_exit);
     }
@@ -108,7 +111,17 @@ TW_EXPORT ucs_status_t uct_iface_query(uct_iface_h iface, uct_iface_attr_t *ifac
 TW_EXPORT void uct_iface_close(uct_iface_h iface)
 {
     atomic_compare_exchange_strong(&open_iface, &(uct_iface_h){iface}, NULL);
+    if (newest_iface == iface)
+        newest_iface = NULL;
     TW_NEXT_UCT(uct_iface_close)(iface);
+}
+
+uct_iface_h tw_verdict_take_newest_iface(void)
+{
+    uct_iface_h iface = newest_iface;
+
+    newest_iface = NULL;
+    return iface;
 }
 
 bool tw_verdict_expect(void)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <uct/api/uct.h>
 
 /* MPI is starting, and tw_verdict_give will follow. True the first time only. */
 bool tw_verdict_expect(void);
@@ -20,3 +21,6 @@ void tw_verdict_give(void);
 void tw_verdict_give_last(void);
 
 bool tw_verdict_is_on_tagwire(void);
+
+/* The last interface of Tagwire's that this thread has opened since the last call, or NULL. */
+uct_iface_h tw_verdict_take_newest_iface(void);

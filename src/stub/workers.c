@@ -9,6 +9,8 @@
 #include "stub/next.h"
 #include "stub/notice.h"
 #include "stub/ompi.h"
+#include "stub/uct.h"
+#include "stub/verdict.h"
 
 #include <ctype.h>
 #include <limits.h>
@@ -151,6 +153,8 @@ TW_EXPORT void ucp_cleanup(ucp_context_h context_p)
 TW_EXPORT ucs_status_t ucp_worker_create(ucp_context_h context, const ucp_worker_params_t *params,
                                          ucp_worker_h *worker_p)
 {
+    tw_verdict_take_newest_iface();
+
     const ucs_status_t status = TW_NEXT_UCP(ucp_worker_create)(context, params, worker_p);
 
     pthread_mutex_lock(&lock);
@@ -158,7 +162,14 @@ TW_EXPORT ucs_status_t ucp_worker_create(ucp_context_h context, const ucp_worker
     const struct context *found = *link_of(context);
 
     pthread_mutex_unlock(&lock);
-    if (status == UCS_OK && found && tw_front_open(*worker_p, &found->settings))
+    if (status != UCS_OK || !found)
+        return status;
+
+    struct tw_front_settings settings = found->settings;
+
+    settings.plugin = tw_stub_plugin();
+    settings.iface = tw_verdict_take_newest_iface();
+    if (tw_front_open(*worker_p, &settings))
         fronts_opened++;
     return status;
 }
@@ -173,18 +184,21 @@ bool tw_workers_had_front(void)
     return fronts_opened > 0;
 }
 
+/* A job that wanted a device and runs without one has printed its "device=none" already. */
 static void print_counters(const struct tw_front *front)
 {
-    const bool has_device = !tw_launch_has_no_device(environ);
-    char text[TW_COUNTERS_TEXT_MAX], line[TW_COUNTERS_TEXT_MAX + sizeof("device=none")];
+    static const char start[] = "device=none";
+    char line[sizeof(start) + TW_COUNTERS_TEXT_MAX];
+    char *text = stpcpy(line, start);
 
     if (!front->settings.counts)
         return;
     tw_front_counters_format(&front->counters, tw_launcher_find_place(environ).rank ?: "none",
-                             has_device ? "ucx" : TW_VIA_FRONT,
-                             tw_ompi_is_loaded() ? "openmpi" : "other", text);
-    snprintf(line, sizeof(line), "%s%s", has_device ? "front" : "device=none", text);
-    tw_notice_write_line(line);
+                             "ucx", tw_ompi_is_loaded() ? "openmpi" : "other", text);
+    if (front->settings.iface)
+        front->settings.plugin->print_counters(front->settings.iface, text);
+    else if (tw_launch_has_no_device(environ))
+        tw_notice_write_line(line);
 }
 
 TW_EXPORT void ucp_worker_destroy(ucp_worker_h worker)

@@ -98,13 +98,21 @@ static void iface_free(struct tw_iface *iface)
     free(iface);
 }
 
+void tw_iface_print_counters(uct_iface_h handle, const char *end)
+{
+    struct tw_iface *iface = tw_iface_of(handle);
+
+    if (iface->used && !iface->has_printed_counters && tw_iface_md(handle)->settings.stats)
+        tw_transport_print_counters(iface->transport, end, stderr);
+    iface->has_printed_counters = true;
+}
+
 static void iface_close(uct_iface_h handle)
 {
     struct tw_iface *iface = tw_iface_of(handle);
 
     uct_base_iface_progress_disable(handle, UCT_PROGRESS_SEND | UCT_PROGRESS_RECV);
-    if (iface->used && tw_iface_md(handle)->settings.stats)
-        tw_transport_print_counters(iface->transport, iface->route_counters ?: "", stderr);
+    tw_iface_print_counters(handle, "");
     tw_transport_close(iface->transport);
     iface_free(iface);
 }

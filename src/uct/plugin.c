@@ -37,11 +37,6 @@ static struct tw_activity activity_of(uct_iface_h iface)
                                 tw_iface_md(iface)->settings.stats};
 }
 
-static void extend_counters(uct_iface_h iface, const char *text)
-{
-    tw_iface_of(iface)->route_counters = text;
-}
-
 static ucs_status_t open_and_close_device(struct tw_capabilities *capabilities)
 {
     uct_md_config_t *config;
@@ -164,7 +159,7 @@ const struct tw_plugin *tw_plugin_register(void)
     static const struct tw_plugin plugin = {.try_device = try_device,
                                             .capabilities_of = capabilities_of,
                                             .activity_of = activity_of,
-                                            .extend_counters = extend_counters,
+                                            .print_counters = tw_iface_print_counters,
                                             .guard_list = tw_list_guard_add,
                                             .stand_alone = stand_alone};
     static pthread_once_t once = PTHREAD_ONCE_INIT;

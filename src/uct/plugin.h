@@ -23,9 +23,8 @@ struct tw_plugin {
     struct tw_capabilities (*capabilities_of)(uct_md_h md);
     /* For these two, IFACE is one of Tagwire's. */
     struct tw_activity (*activity_of)(uct_iface_h iface);
-    /* TEXT ends the line of counters that the iface prints as it closes, and must last until then.
-     */
-    void (*extend_counters)(uct_iface_h iface, const char *text);
+    /* Prints the line of counters now and not at the close, with the caller's own as END. */
+    void (*print_counters)(uct_iface_h iface, const char *end);
     /* See uct/list_guard.h. */
     ucs_status_t (*guard_list)(uct_worker_h worker, uct_iface_h iface);
     /* Says that there is no stub. See uct/standalone.h. */

@@ -7,7 +7,7 @@ judge_front()
     local counter
 
     for counter in receives $nonzero; do
-        counter_require 'tagwire: ' "$counter" 1
+        counter_require 'tagwire: device=' "$counter" 1
     done
     [[ $device != none ]] || ! grep -aq 'tagwire: device=soft' "$log" || fail "a device was opened"
 }
