@@ -114,6 +114,7 @@ include test/mtl/Makefile.inc
 include test/programs/Makefile.inc
 include test/differential/Makefile.inc
 include test/stub/Makefile.inc
+include test/front/Makefile.inc
 include test/faults/Makefile.inc
 include test/fuzz/Makefile.inc
 include test/model/Makefile.inc

@@ -5,18 +5,24 @@
 #include "front/lock.h"
 #include "front/messages.h"
 
-/* Indexing fewer messages than this did not pay, so the next time takes more evidence. */
-#define FEW_MESSAGES      32
-#define SAMPLES_AFTER_FEW 4
+/* So many samples must wait at once before receives are held. */
+#define SAMPLES_PER_DEPTH 3
 
-/* From a twelfth to a quarter of the depth. A fixed gap could stay in step with a program's loop.
+/* Indexing fewer messages than this does not pay. Each time in a row, the next takes a sample more.
  */
-static size_t random_gap(struct tw_front *front)
-{
-    const size_t least = front->settings.depth / 12;
+#define FEW_MESSAGES        64
+#define MAX_SMALL_INDEXINGS 5
 
+static size_t least_gap(const struct tw_front *front)
+{
+    return tw_max(front->settings.depth / SAMPLES_PER_DEPTH, 1);
+}
+
+/* The calls before the next sample. A fixed number could stay in step with a program's loop. */
+static long calls_to_skip(struct tw_front *front)
+{
     front->random = front->random * 1664525 + 1013904223;
-    return tw_max(least + ((uint64_t)front->random * (2 * least + 1) >> 32), 1);
+    return (long)(least_gap(front) - 1 + (front->random * least_gap(front) >> 32));
 }
 
 static bool watches_every_call(const struct tw_front *front)
@@ -32,20 +38,21 @@ void tw_front_depth_init(struct tw_front *front)
 
 size_t tw_front_plan_receive_sample(struct tw_front *front)
 {
-    const size_t gap = front->sample_gap;
-    const bool is_deep = front->wary_receives || front->load >= tw_front_limit(front);
+    const size_t stands_for = front->next_sample_stands_for;
+    const bool samples_all =
+        front->wary_receives || front->load >= tw_front_limit(front) || watches_every_call(front);
 
-    front->sample_gap = is_deep || watches_every_call(front) ? 1 : random_gap(front);
-    atomic_store_explicit(&front->receives_until_sample, (long)front->sample_gap,
-                          memory_order_relaxed);
-    return gap;
+    front->next_sample_stands_for = samples_all ? 1 : least_gap(front);
+    __atomic_store_n(&front->receives_until_sample, samples_all ? 0 : calls_to_skip(front),
+                     __ATOMIC_RELAXED);
+    return stands_for;
 }
 
 void tw_front_plan_probe_sample(struct tw_front *front)
 {
-    atomic_store_explicit(&front->probes_until_sample,
-                          watches_every_call(front) ? 1 : (long)random_gap(front),
-                          memory_order_relaxed);
+    const long gap = watches_every_call(front) ? 0 : calls_to_skip(front);
+
+    __atomic_store_n(&front->probes_until_sample, gap, __ATOMIC_RELAXED);
 }
 
 /* UCP searches from the oldest message, so a call that matches that one costs nothing. */
@@ -56,8 +63,8 @@ static bool is_being_searched(struct tw_front *front, ucp_tag_t tag, ucp_tag_t m
     if (!tw_ucp.tag_probe_nb(front->worker, 0, 0, false, &oldest) ||
         !((oldest.sender_tag ^ tag) & mask))
         return false;
-    front->evidence += (long)tw_front_weight(mask);
-    return front->evidence >= TW_FRONT_PARTIAL_WEIGHT;
+    front->evidence += tw_front_weight(mask);
+    return front->evidence >= (front->small_indexings + 1) * TW_FRONT_PARTIAL_WEIGHT;
 }
 
 void tw_front_sample_unexpected(struct tw_front *front, ucp_tag_t tag, ucp_tag_t mask)
@@ -69,5 +76,6 @@ void tw_front_sample_unexpected(struct tw_front *front, ucp_tag_t tag, ucp_tag_t
 
     const bool were_few = tw_front_index_all(front) < FEW_MESSAGES;
 
-    front->evidence = were_few ? (1 - SAMPLES_AFTER_FEW) * TW_FRONT_PARTIAL_WEIGHT : 0;
+    front->small_indexings = were_few ? tw_min(front->small_indexings + 1, MAX_SMALL_INDEXINGS) : 0;
+    front->evidence = 0;
 }

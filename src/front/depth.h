@@ -4,8 +4,8 @@
  * fast matching is, never what matches.
  *
  * UCP does not tell its depths, and watching every call would cost too much. So the front samples
- * about one call in 16. A sampled receive adds to the load, for all those since the last sample,
- * until it completes.
+ * about one call in 48. Until it completes, a sampled receive adds to the load, for itself and for
+ * the calls that were not sampled.
  */
 #pragma once
 
@@ -43,7 +43,7 @@ TW_INLINE size_t tw_front_limit(const struct tw_front *front)
  */
 TW_INLINE void tw_front_note_search(struct tw_front *front)
 {
-    if (front->load >= 2 * tw_front_usual_limit(front))
+    if (front->load >= tw_front_usual_limit(front))
         front->wary_receives = TW_FRONT_WARY_RECEIVES;
 }
 

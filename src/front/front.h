@@ -45,9 +45,13 @@ struct tw_front {
     /* These are read without the worker's lock. */
     _Atomic(ucp_worker_h) worker; /* NULL once its destruction has begun */
     atomic_uint gate;
-    atomic_bool has_work; /* for progress: a receive is held or due */
-    atomic_long receives_until_sample;
-    atomic_long probes_until_sample;
+    atomic_bool has_work;       /* for progress: a receive is held or due */
+    long receives_until_sample; /* the call that takes one of these below 0 is a sample */
+    long probes_until_sample;
+
+    /* The same facts, each as the worker or NULL, so that one comparison tests both. */
+    _Atomic(ucp_worker_h) worker_if_open; /* the gate is 0 */
+    _Atomic(ucp_worker_h) worker_if_idle; /* there is no work */
     struct tw_front_settings settings;
     ucp_tag_t unused_tag;
     struct tw_front *_Atomic next_in_bucket;
@@ -59,9 +63,10 @@ struct tw_front {
 
     /* When to hold receives and index messages; see depth.h. */
     size_t load;
-    size_t sample_gap;
+    size_t next_sample_stands_for;
     size_t wary_receives;
-    long evidence;
+    size_t evidence;
+    size_t small_indexings;
     uint32_t random;
     bool wants_gate_closed;
     bool wants_hand_back;
@@ -90,18 +95,9 @@ extern __attribute__((visibility("hidden"))) struct tw_front tw_first_front;
 /* NULL if the worker has none. */
 struct tw_front *tw_front_find(ucp_worker_h worker);
 
-TW_INLINE bool tw_front_is_first(ucp_worker_h worker)
+TW_INLINE bool tw_front_names(_Atomic(ucp_worker_h) *field, ucp_worker_h worker)
 {
-    return atomic_load_explicit(&tw_first_front.worker, memory_order_relaxed) == worker;
-}
-
-/* Counts one call down. Threads may lose a count, which only delays the sample. */
-TW_INLINE bool tw_front_is_sample(atomic_long *countdown)
-{
-    const long left = atomic_load_explicit(countdown, memory_order_relaxed) - 1;
-
-    atomic_store_explicit(countdown, left, memory_order_relaxed);
-    return left <= 0;
+    return atomic_load_explicit(field, memory_order_acquire) == worker;
 }
 
 TW_INLINE bool tw_front_defers(const struct tw_front *front, ucp_tag_t mask)
@@ -109,11 +105,10 @@ TW_INLINE bool tw_front_defers(const struct tw_front *front, ucp_tag_t mask)
     return (~mask & front->settings.deferring_bits) != 0;
 }
 
-/* Whether a call on a worker that is not shared may go straight to UCP. */
-TW_INLINE bool tw_front_lets_pass(struct tw_front *front, atomic_long *countdown)
+/* Whether a call may go straight to UCP: the worker is not shared, and the call is no sample. */
+TW_INLINE bool tw_front_lets_pass(struct tw_front *front, ucp_worker_h worker, long *countdown)
 {
-    return !atomic_load_explicit(&front->gate, memory_order_relaxed) &&
-           !tw_front_is_sample(countdown);
+    return tw_front_names(&front->worker_if_open, worker) && --*countdown >= 0;
 }
 
 /* These take the place of the UCP calls that they are named after. */

@@ -12,19 +12,15 @@
 
 #include "front/receive.h"
 
-extern __attribute__((visibility("hidden"))) atomic_size_t tw_front_listed_handles;
+/* True from the first front until the first shared one: a test may go straight to tw_ucp. */
+extern __attribute__((visibility("hidden"))) atomic_bool tw_front_lets_tests_pass;
 
-/* False without memory. */
-bool tw_front_handles_init(void);
+/* For each new front. False without memory. */
+bool tw_front_handles_init(bool is_shared);
 
 void tw_front_handles_add(struct tw_front_receive *receive);
 void tw_front_handles_remove(struct tw_front_receive *receive);
 struct tw_front_receive *tw_front_handles_find(void *request);
 
 /* If so, a test must report the request as in progress. Otherwise UCP's answer is right. */
-TW_INLINE bool tw_front_is_in_progress(void *request)
-{
-    return tw_unlikely(tw_front_listed_handles) &&
-           (tw_ucp.request_check_status(request) == UCS_INPROGRESS ||
-            tw_front_handles_find(request));
-}
+bool tw_front_is_in_progress(void *request);

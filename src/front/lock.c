@@ -46,11 +46,28 @@ void tw_front_run_in_callback(struct tw_front *front, void (*work)(void *), void
                                                     .user_data = &(struct errand){work, argument}});
 }
 
+void tw_front_set_gate(struct tw_front *front, bool is_closed, bool has_work)
+{
+    const unsigned gate = front->gate;
+    const bool is_shared = gate & TW_GATE_SHARED;
+
+    if (!is_shared)
+        atomic_store_explicit(&front->gate, is_closed ? TW_GATE_CLOSED : 0, memory_order_relaxed);
+    else if (is_closed != !!(gate & TW_GATE_CLOSED))
+        front->gate ^= TW_GATE_CLOSED;
+    atomic_store_explicit(&front->has_work, has_work, memory_order_release);
+    atomic_store_explicit(&front->worker_if_open, is_closed || is_shared ? NULL : front->worker,
+                          memory_order_release);
+    atomic_store_explicit(&front->worker_if_idle, has_work ? NULL : front->worker,
+                          memory_order_release);
+}
+
 bool tw_front_close_gate(struct tw_front *front)
 {
     /* Then it has been closed since the last call passed. */
     if (front->held.count || front->indexed || front->settings.counts)
         return true;
-    front->wants_gate_closed = atomic_fetch_or(&front->gate, TW_GATE_CLOSED) >= TW_GATE_PASSER;
+    tw_front_set_gate(front, true, front->has_work);
+    front->wants_gate_closed = front->gate >= TW_GATE_PASSER;
     return !front->wants_gate_closed;
 }

@@ -29,8 +29,17 @@ TW_INLINE void tw_front_run_locked(struct tw_front *front, void (*work)(void *),
         work(argument);
 }
 
+/* Counts one call down. Threads may lose a count, which only delays the sample. */
+TW_INLINE bool tw_front_is_sample(long *countdown)
+{
+    const long left = __atomic_load_n(countdown, __ATOMIC_RELAXED) - 1;
+
+    __atomic_store_n(countdown, left, __ATOMIC_RELAXED);
+    return left < 0;
+}
+
 /* Whether a call on a shared worker may go straight to UCP. If so, tw_front_passed must follow. */
-TW_INLINE bool tw_front_start_passing(struct tw_front *front, atomic_long *countdown)
+TW_INLINE bool tw_front_start_passing(struct tw_front *front, long *countdown)
 {
     if ((front->gate & (TW_GATE_SHARED | TW_GATE_CLOSED)) != TW_GATE_SHARED ||
         tw_front_is_sample(countdown))
@@ -52,6 +61,9 @@ TW_INLINE void tw_front_passed(struct tw_front *front)
  */
 bool tw_front_close_gate(struct tw_front *front);
 
+/* Publishes the gate and has_work. */
+void tw_front_set_gate(struct tw_front *front, bool is_closed, bool has_work);
+
 /* Under the lock, at the end of each call: opens the gate if the front has nothing left. */
 TW_INLINE void tw_front_update_gate(struct tw_front *front)
 {
@@ -59,7 +71,6 @@ TW_INLINE void tw_front_update_gate(struct tw_front *front)
     const bool is_closed =
         has_work || front->indexed || front->wants_gate_closed || front->settings.counts;
 
-    atomic_store_explicit(&front->has_work, has_work, memory_order_release);
-    if (is_closed != !!(atomic_load_explicit(&front->gate, memory_order_relaxed) & TW_GATE_CLOSED))
-        front->gate ^= TW_GATE_CLOSED;
+    if (tw_unlikely(has_work != front->has_work || is_closed != !!(front->gate & TW_GATE_CLOSED)))
+        tw_front_set_gate(front, is_closed, has_work);
 }

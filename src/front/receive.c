@@ -40,21 +40,26 @@ TW_COLD static bool add_spare(struct tw_front *front)
     receive->front = front;
     receive->next_made = front->receives;
     front->receives = receive;
-    *tw_front_mark_of(stand_in_of(receive)) = &tw_ucp;
+    *tw_front_mark_of(stand_in_of(receive)) = TW_FRONT_MARK;
     ucs_list_add_head(&front->spare_receives, &receive->match.link);
     if (front->settings.request_init)
         front->settings.request_init(stand_in_of(receive));
     return true;
 }
 
+/* Like UCP, this cleans up only the requests that the program has given back. */
 void tw_front_receives_destroy(struct tw_front *front)
 {
-    for (struct tw_front_receive *receive; (receive = front->receives); free(receive)) {
+    struct tw_front_receive *receive;
+
+    ucs_list_for_each (receive, &front->spare_receives, match.link) {
+        if (front->settings.request_cleanup)
+            front->settings.request_cleanup(stand_in_of(receive));
+    }
+    for (; (receive = front->receives); free(receive)) {
         front->receives = receive->next_made;
         if (receive->is_listed)
             tw_front_handles_remove(receive);
-        if (front->settings.request_cleanup)
-            front->settings.request_cleanup(stand_in_of(receive));
     }
 }
 

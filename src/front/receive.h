@@ -66,17 +66,18 @@ bool tw_front_count_receive(const struct tw_front_post *post, bool is_late, bool
 ucs_status_ptr_t tw_front_post_and_count(const struct tw_front_post *post, size_t load);
 void tw_front_count_matched_probe(struct tw_front *front, ucp_tag_t mask, size_t length);
 
-/* A request from UCP's pool has the pool's address in this place, as ucs/datastruct/mpool.h says.
- */
-TW_INLINE const void **tw_front_mark_of(void *request)
+/* A request from UCP's pool has the pool's address in this place; see ucs/datastruct/mpool.h. */
+#define TW_FRONT_MARK 1
+
+TW_INLINE uintptr_t *tw_front_mark_of(void *request)
 {
-    return (const void **)((char *)request - tw_ucp.request_size) - 1;
+    return (uintptr_t *)((char *)request - tw_ucp.request_size) - 1;
 }
 
 /* For a request that may be freed, and so is not in the program's own memory. */
 TW_INLINE bool tw_front_is_stand_in(void *request)
 {
-    return *tw_front_mark_of(request) == &tw_ucp;
+    return *tw_front_mark_of(request) == TW_FRONT_MARK;
 }
 
 /* As ucp_request_free, or with KEEPS_CALLBACK as ucp_request_release. */

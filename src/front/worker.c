@@ -26,7 +26,7 @@ static struct tw_front *_Atomic *bucket_of(ucp_worker_h worker)
 
 struct tw_front *tw_front_find(ucp_worker_h worker)
 {
-    struct tw_front *front = tw_front_is_first(worker) ? &tw_first_front : *bucket_of(worker);
+    struct tw_front *front = tw_first_front.worker == worker ? &tw_first_front : *bucket_of(worker);
 
     while (front && front->worker != worker)
         front = front->next_in_bucket;
@@ -66,7 +66,8 @@ bool tw_front_open(ucp_worker_h worker, const struct tw_front_settings *settings
     struct tw_front *front;
 
     if (tw_ucp.worker_query(worker, &attr) != UCS_OK || !tw_front_receives_can_wait() ||
-        !tw_front_handles_init() || !(front = take_front(worker)))
+        !tw_front_handles_init(attr.thread_mode == UCS_THREAD_MODE_MULTI) ||
+        !(front = take_front(worker)))
         return false;
 
     front->settings = *settings;
@@ -83,8 +84,8 @@ bool tw_front_open(ucp_worker_h worker, const struct tw_front_settings *settings
         return false;
     }
     tw_front_depth_init(front);
-    tw_front_update_gate(front);
     front->worker = worker;
+    tw_front_set_gate(front, settings->counts, false);
     return true;
 }
 
@@ -93,6 +94,7 @@ void tw_front_detach(struct tw_front *front)
 {
     front->worker = NULL;
     front->gate = 0;
+    tw_front_set_gate(front, false, false);
 }
 
 void tw_front_close(struct tw_front *front)

@@ -16,8 +16,8 @@ TW_NOINLINE static ucs_status_ptr_t receive(ucp_worker_h worker, void *buffer, s
 {
     struct tw_front *front = tw_front_find(worker);
 
-    if (!front ||
-        (!tw_front_defers(front, mask) && tw_front_lets_pass(front, &front->receives_until_sample)))
+    if (!front || (!tw_front_defers(front, mask) &&
+                   tw_front_lets_pass(front, worker, &front->receives_until_sample)))
         return TW_NEXT_UCP(ucp_tag_recv_nbx)(worker, buffer, count, tag, mask, param);
     return tw_front_tag_recv(front, buffer, count, tag, mask, param);
 }
@@ -28,12 +28,10 @@ TW_EXPORT ucs_status_ptr_t ucp_tag_recv_nbx(ucp_worker_h worker, void *buffer, s
 {
     struct tw_front *front = &tw_first_front;
 
-    if (tw_unlikely(!tw_front_is_first(worker)))
-        return receive(worker, buffer, count, tag, tag_mask, param);
     if (tw_likely(!tw_front_defers(front, tag_mask) &&
-                  tw_front_lets_pass(front, &front->receives_until_sample)))
+                  tw_front_lets_pass(front, worker, &front->receives_until_sample)))
         return tw_ucp.tag_recv_nbx(worker, buffer, count, tag, tag_mask, param);
-    return tw_front_tag_recv(front, buffer, count, tag, tag_mask, param);
+    return receive(worker, buffer, count, tag, tag_mask, param);
 }
 
 /* UCP builds the two older calls on the newer one too, but its call may be bound inside libucp. */
@@ -48,7 +46,7 @@ TW_EXPORT ucs_status_ptr_t ucp_tag_recv_nb(ucp_worker_h worker, void *buffer, si
         .datatype = datatype,
     };
 
-    if (!tw_front_is_first(worker) && !tw_front_find(worker))
+    if (tw_first_front.worker != worker && !tw_front_find(worker))
         return TW_NEXT_UCP(ucp_tag_recv_nb)(worker, buffer, count, datatype, tag, tag_mask, cb);
     return ucp_tag_recv_nbx(worker, buffer, count, tag, tag_mask, &param);
 }
@@ -64,7 +62,7 @@ TW_EXPORT ucs_status_t ucp_tag_recv_nbr(ucp_worker_h worker, void *buffer, size_
         .datatype = datatype,
     };
 
-    if (!tw_front_is_first(worker) && !tw_front_find(worker))
+    if (tw_first_front.worker != worker && !tw_front_find(worker))
         return TW_NEXT_UCP(ucp_tag_recv_nbr)(worker, buffer, count, datatype, tag, tag_mask, req);
 
     ucs_status_ptr_t result = ucp_tag_recv_nbx(worker, buffer, count, tag, tag_mask, &param);
@@ -77,7 +75,7 @@ TW_NOINLINE static ucp_tag_message_h probe(ucp_worker_h worker, ucp_tag_t tag, u
 {
     struct tw_front *front = tw_front_find(worker);
 
-    if (!front || tw_front_lets_pass(front, &front->probes_until_sample))
+    if (!front || tw_front_lets_pass(front, worker, &front->probes_until_sample))
         return TW_NEXT_UCP(ucp_tag_probe_nb)(worker, tag, mask, remove, info);
     return tw_front_tag_probe(front, tag, mask, remove, info);
 }
@@ -85,11 +83,9 @@ TW_NOINLINE static ucp_tag_message_h probe(ucp_worker_h worker, ucp_tag_t tag, u
 TW_EXPORT ucp_tag_message_h ucp_tag_probe_nb(ucp_worker_h worker, ucp_tag_t tag, ucp_tag_t tag_mask,
                                              int remove, ucp_tag_recv_info_t *info)
 {
-    if (tw_unlikely(!tw_front_is_first(worker)))
-        return probe(worker, tag, tag_mask, remove, info);
-    if (tw_likely(tw_front_lets_pass(&tw_first_front, &tw_first_front.probes_until_sample)))
+    if (tw_likely(tw_front_lets_pass(&tw_first_front, worker, &tw_first_front.probes_until_sample)))
         return tw_ucp.tag_probe_nb(worker, tag, tag_mask, remove, info);
-    return tw_front_tag_probe(&tw_first_front, tag, tag_mask, remove, info);
+    return probe(worker, tag, tag_mask, remove, info);
 }
 
 static struct tw_front *find_busy(ucp_worker_h worker)
@@ -110,7 +106,7 @@ TW_NOINLINE static unsigned progress(ucp_worker_h worker)
 /* If a callback starts the front's work, the events that this returns bring the caller back. */
 TW_EXPORT unsigned ucp_worker_progress(ucp_worker_h worker)
 {
-    if (tw_likely(tw_front_is_first(worker) && !tw_first_front.has_work))
+    if (tw_likely(tw_front_names(&tw_first_front.worker_if_idle, worker)))
         return tw_ucp.worker_progress(worker);
     return progress(worker);
 }
@@ -145,24 +141,30 @@ TW_EXPORT void ucp_request_cancel(ucp_worker_h worker, void *request)
         TW_NEXT_UCP(ucp_request_cancel)(worker, request);
 }
 
+TW_NOINLINE static void free_slowly(void *request, bool keeps_callback)
+{
+    if (tw_ucp.request_size && tw_front_is_stand_in(request))
+        tw_front_stand_in_free(request, keeps_callback);
+    else if (keeps_callback)
+        TW_NEXT_UCP(ucp_request_release)(request);
+    else
+        TW_NEXT_UCP(ucp_request_free)(request);
+}
+
 TW_EXPORT void ucp_request_free(void *request)
 {
-    if (tw_unlikely(!tw_ucp.request_size))
-        TW_NEXT_UCP(ucp_request_free)(request);
-    else if (tw_front_is_stand_in(request))
-        tw_front_stand_in_free(request, false);
-    else
+    if (tw_likely(tw_ucp.request_size && !tw_front_is_stand_in(request)))
         tw_ucp.request_free(request);
+    else
+        free_slowly(request, false);
 }
 
 TW_EXPORT void ucp_request_release(void *request)
 {
-    if (tw_unlikely(!tw_ucp.request_size))
-        TW_NEXT_UCP(ucp_request_release)(request);
-    else if (tw_front_is_stand_in(request))
-        tw_front_stand_in_free(request, true);
-    else
+    if (tw_likely(tw_ucp.request_size && !tw_front_is_stand_in(request)))
         tw_ucp.request_release(request);
+    else
+        free_slowly(request, true);
 }
 
 TW_NOINLINE static ucs_status_t check_status(void *request)
@@ -171,14 +173,10 @@ TW_NOINLINE static ucs_status_t check_status(void *request)
                                             : TW_NEXT_UCP(ucp_request_check_status)(request);
 }
 
-TW_INLINE bool may_ask_ucp(void)
-{
-    return tw_likely(tw_ucp.request_size && !tw_front_listed_handles);
-}
-
 TW_EXPORT ucs_status_t ucp_request_check_status(void *request)
 {
-    return may_ask_ucp() ? tw_ucp.request_check_status(request) : check_status(request);
+    return tw_likely(tw_front_lets_tests_pass) ? tw_ucp.request_check_status(request)
+                                               : check_status(request);
 }
 
 TW_EXPORT int ucp_request_is_completed(void *request)
@@ -194,7 +192,8 @@ TW_NOINLINE static ucs_status_t test(void *request, ucp_tag_recv_info_t *info)
 
 TW_EXPORT ucs_status_t ucp_request_test(void *request, ucp_tag_recv_info_t *info)
 {
-    return may_ask_ucp() ? tw_ucp.request_test(request, info) : test(request, info);
+    return tw_likely(tw_front_lets_tests_pass) ? tw_ucp.request_test(request, info)
+                                               : test(request, info);
 }
 
 /* For a tagged receive, the older call does the same. */
