@@ -26,6 +26,7 @@ libtagwire_la_SOURCES += \
 	src/stub/notice.h \
 	src/stub/ompi.c \
 	src/stub/ompi.h \
+	src/stub/ompi_requests.c \
 	src/stub/probe.c \
 	src/stub/probe.h \
 	src/stub/program.c \

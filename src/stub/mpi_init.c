@@ -50,8 +50,10 @@ static int start_mpi(enum start kind, const char *name, void *a, void *b, void *
     const int result = next(a, b, c, d);
 
     tw_mpich_after_start();
-    if (result == 0 && kind == START_WORLD && tw_verdict_is_on_tagwire())
+    if (result == 0 && kind == START_WORLD && getenv(TW_VIA)) {
+        tw_ompi_protect_requests();
         tw_ompi_protect_finalize();
+    }
 
     /* MPICH opens a session's transports only for its first communicator; see mpi_groups.c. */
     if (result == 0 && (kind == START_WORLD || tw_ompi_is_loaded()))

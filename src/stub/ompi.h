@@ -46,5 +46,6 @@ bool tw_ompi_is_steering(const char *entry);
 /* The name of the variable by which the user has ruled out the route, or NULL. */
 const char *tw_ompi_find_exclusion(void);
 
-/* To follow MPI_Init in a job that is on Tagwire. It does nothing unless the MPI is Open MPI 5. */
+/* These follow MPI_Init, and each covers a fault of pml ucx. Under another MPI they do nothing. */
+void tw_ompi_protect_requests(void);
 void tw_ompi_protect_finalize(void);

@@ -201,6 +201,8 @@ for perftest in ucp_{fadd,add,swap,cswap,get,put_bw,put_lat}; do
     done
 done
 
+row run_freeing_threads stack=ompi4
+row run_freeing_threads stack=ompi5 full=y
 row run_partitions stack=ompi5 ranks=1 limit=180 full=y
 row run_example stack=ompi4 nonzero='nic_matched rndv_offloaded'
 row run_example stack=ompi5 nonzero='nic_matched rndv_offloaded'

@@ -27,6 +27,7 @@ static const struct {
     {"communicator-limit", case_communicator_limit},
     {"threads", case_threads},
     {"threads-freeing", case_threads_freeing},
+    {"threads-reusing", case_threads_reusing},
     {"huge", case_huge},
     {"depth", case_depth},
 };

@@ -23,6 +23,12 @@ run_threads()
         mtl_tests_run "${cases[@]}"
 }
 
+run_freeing_threads()
+{
+    OMPI_MCA_hwloc_base_binding_policy=none OMPI_MCA_mpi_yield_when_idle=1 \
+        mtl_tests_run threads-freeing threads-reusing
+}
+
 run_huge()
 {
     (($(awk '/^MemAvailable/ { print $2 }' /proc/meminfo) > 6 << 20)) ||

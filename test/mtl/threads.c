@@ -9,6 +9,7 @@
 
 #define THREADS  4
 #define MESSAGES 150
+#define REUSES   10000
 
 static bool frees_early;
 
@@ -116,9 +117,34 @@ void case_threads(void)
     threads_run(thread_run_posted);
 }
 
-/* Not for Open MPI's pml ucx, where freeing an active request races with its completion. */
+/* Frees a send just as it completes. Its request must not come back complete for the next call. */
+static void *thread_run_reusing(void *argument)
+{
+    const int tag = *(int *)argument;
+
+    for (int round = 0; round < REUSES; round++) {
+        MPI_Request freed, request;
+        int is_done;
+
+        MPI_Issend(NULL, 0, MPI_BYTE, 0, tag, MPI_COMM_SELF, &freed);
+        MPI_Recv(NULL, 0, MPI_BYTE, 0, tag, MPI_COMM_SELF, MPI_STATUS_IGNORE);
+        MPI_Request_free(&freed);
+        MPI_Irecv(NULL, 0, MPI_BYTE, 0, tag, MPI_COMM_SELF, &request);
+        MPI_Test(&request, &is_done, MPI_STATUS_IGNORE);
+        REQUIRE(!is_done, "in round %d, a receive completed before its message was sent", round);
+        MPI_Send(NULL, 0, MPI_BYTE, 0, tag, MPI_COMM_SELF);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+    }
+    return NULL;
+}
+
 void case_threads_freeing(void)
 {
     frees_early = true;
     case_threads();
+}
+
+void case_threads_reusing(void)
+{
+    threads_run(thread_run_reusing);
 }
