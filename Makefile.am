@@ -33,6 +33,8 @@ dist_man_MANS = docs/tagwire.1
 dist_doc_DATA = LICENSE NEWS README.md
 manualdir = $(docdir)/docs
 manual_DATA = $(wildcard $(srcdir)/docs/*.md $(srcdir)/docs/*.svg)
+internalsdir = $(manualdir)/internals
+internals_DATA = $(wildcard $(srcdir)/docs/internals/*.md)
 
 TEST_EXTENSIONS = .tap
 TAP_LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/tap-driver.sh

@@ -41,6 +41,8 @@ tagwire_helper_SOURCES = \
 	src/cli/info.c \
 	src/cli/probe.c \
 	src/cli/transport.c \
-	src/cli/transport.h
+	src/cli/transport.h \
+	src/uct/client.c \
+	src/uct/client.h
 tagwire_helper_CPPFLAGS = $(AM_CPPFLAGS)
 tagwire_helper_LDADD = $(UCX_LIBS)

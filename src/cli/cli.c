@@ -41,8 +41,7 @@ char *tw_cli_format(const char *format, ...)
     va_start(args, format);
     int length = vasprintf(&text, format, args);
     va_end(args);
-    if (length < 0)
-        tw_cli_fail(EXIT_FAILURE, "out of memory");
+    tw_cli_require_memory(length >= 0);
     return text;
 }
 

@@ -1,5 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What the subcommands of `tagwire` share. */
+/*
+ * src/cli is the `tagwire` command, and `tagwire-helper`, which runs those of its subcommands that
+ * need UCX. It may use every layer below it. Unlike the libraries, it exits on an error.
+ *
+ * This header has what the subcommands share.
+ */
 #pragma once
 
 #include <stdbool.h>
@@ -13,7 +18,7 @@ enum {
     TW_EXIT_NOT_FOUND = 127,
 };
 
-/* Each takes its own name as argv[0], after the program's, and returns the exit status. */
+/* The subcommands. Each gets its own name as argv[0], and returns the exit status. */
 int tw_run_main(int argc, char **argv);
 int tw_env_main(int argc, char **argv);
 int tw_info_main(int argc, char **argv);
@@ -28,7 +33,7 @@ int tw_rank_main(int argc, char **argv);
 _Noreturn void tw_cli_fail(int status, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
-/* For getopt_long's '?' and ':', with an option string that starts with ":" or "+:". */
+/* Reports getopt_long's RESULT of '?' or ':'. Its option string must start with ":" or "+:". */
 _Noreturn void tw_cli_fail_option(int result, char **argv, const char *valid_options);
 
 /* Returns a new string, or exits. */

@@ -16,6 +16,7 @@
 
 #define AGENT_SUFFIX " rank"
 
+/* The variables that `tagwire env` prints, as an envz vector. */
 static char *marked;
 static size_t marked_size;
 
@@ -66,14 +67,13 @@ bool tw_environment_preload_stub(void)
     return changed;
 }
 
-/* Calls visit for each variable that starts with prefix. It may change the environment. */
+/* Calls VISIT for each variable that starts with PREFIX. It may change the environment. */
 static void visit_variables(const char *prefix, void (*visit)(const char *name, const char *value))
 {
     char *snapshot;
     size_t size;
 
-    if (argz_create(environ, &snapshot, &size))
-        tw_cli_fail(EXIT_FAILURE, "out of memory");
+    tw_cli_require_memory(argz_create(environ, &snapshot, &size) == 0);
     for (char *entry = NULL; (entry = argz_next(snapshot, size, entry));) {
         char *equals = strchr(entry, '=');
         if (!equals || !tw_cli_starts_with(entry, prefix))
@@ -118,7 +118,10 @@ void tw_environment_hide_settings(void)
     visit_variables("UCX_TAGWIRE_", hide_setting);
 }
 
-/* The user's own agent runs after ours; one left by an earlier `tagwire env` is replaced. */
+/*
+ * An agent is a command that mpirun puts in front of each rank. The user's own goes after
+ * `tagwire rank`. One that an earlier `tagwire env` has left is replaced.
+ */
 static void set_agent(const char *name)
 {
     const char *others = getenv(name) ?: "";

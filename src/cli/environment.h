@@ -16,10 +16,10 @@ void tw_environment_print(void);
 /* Puts this build's stub last in LD_PRELOAD, in place of any other. True if that was a change. */
 bool tw_environment_preload_stub(void);
 
-/* Has Open MPI start each rank through `tagwire rank`, and gives that a copy of the settings. */
+/* Makes Open MPI start each rank through `tagwire rank`, and forward a copy of the settings. */
 void tw_environment_forward(void);
 
-/* In a rank: sets the variables of that copy, except those that mpirun has set. */
+/* In `tagwire rank`: sets the variables of that copy, except those that mpirun has set. */
 void tw_environment_restore(void);
 
 /* For `--device none`: renames the settings, as TW_FRONT_SETTING_PREFIX explains. */

@@ -37,8 +37,7 @@ static char *list_settings(void)
     size_t size;
     FILE *stream = open_memstream(&names, &size);
 
-    if (!stream)
-        tw_cli_fail(EXIT_FAILURE, "out of memory");
+    tw_cli_require_memory(stream);
     fputc(' ', stream);
     ucs_list_for_each (entry, &ucs_config_global_list, list) {
         char *prefix = tw_cli_format(UCS_DEFAULT_ENV_PREFIX "%s", entry->prefix ?: "");
@@ -88,7 +87,7 @@ static void check_values(uct_component_h component)
         tw_cli_fail(EXIT_FAILURE, "cannot open the device with these settings");
 }
 
-/* As when LD_LIBRARY_PATH leads to the UCX of another MPI. */
+/* This happens when LD_LIBRARY_PATH leads to the UCX of another MPI. */
 static bool runs_another_ucx(void)
 {
     void *ucp = dlopen("libucp.so.0", RTLD_LAZY);
@@ -115,7 +114,7 @@ int tw_probe_main(int argc TW_UNUSED, char **argv TW_UNUSED)
     }
 
     uct_component_h component = tw_cli_transport_load();
-    struct tw_cli_transport transport;
+    struct tw_client transport;
 
     check_names();
     check_values(component);
@@ -124,6 +123,6 @@ int tw_probe_main(int argc TW_UNUSED, char **argv TW_UNUSED)
 
     setenv(SETTING_PREFIX "STATS", "n", true); /* only the job's counters are of interest */
     tw_cli_transport_open(&transport, NULL);
-    tw_cli_transport_close(&transport);
+    tw_client_close(&transport);
     return EXIT_SUCCESS;
 }

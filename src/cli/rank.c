@@ -30,11 +30,12 @@ int tw_rank_main(int argc, char **argv)
     if (argc < 2 || argv[1][0] == '-')
         tw_cli_fail(TW_EXIT_USAGE, "`tagwire rank` is for Open MPI to call; use `tagwire run`");
 
-    /* A rank that inherited mpirun's environment has the later word on what is set and unset. */
+    /* On mpirun's own host a rank inherits the real variables, which may be newer than the copy. */
     if (!getenv(TW_VIA))
         tw_environment_restore();
 
-    /* The stub has to see the program start, in case that will ignore LD_PRELOAD. */
+    /* Start again with the stub loaded, so that it can warn of a program that ignores LD_PRELOAD.
+     */
     if (tw_environment_preload_stub())
         execv(tw_paths_command(), argv - 1);
 

@@ -29,7 +29,7 @@ static const char options_help[] =
     "              nearest supported NIC, or else soft-mlx5; none keeps UCX's own\n"
     "              transports, and adds only constant-time matching and --stats\n"
     "  --via V     how MPI reaches the transport: ucx (the default), or mtl, a\n"
-    "              component for Open MPI that matches wildcards in constant time\n"
+    "              component for Open MPI that also offloads small and wildcard receives\n"
     "  --stats     each process prints its counters to standard error as it ends,\n"
     "              and `run` adds a summary: what was offloaded, and why not more\n"
     "  --help      print this text\n";
@@ -97,7 +97,8 @@ int tw_run_main(int argc, char **argv)
     tw_cli_execute(argv + optind);
 }
 
-/* `eval "$(tagwire env)"` has the status of the text that was printed, not of this process. */
+/* `eval "$(tagwire env)"` ignores this process's status, so a failure prints a command that fails.
+ */
 static void env_fail_in_shell(int status, void *unused TW_UNUSED)
 {
     if (status != EXIT_SUCCESS)

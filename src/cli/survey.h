@@ -8,10 +8,11 @@ struct tw_survey {
     char name[TW_DEVICE_NAME_MAX];
     enum tw_family family;
     struct tw_capabilities capabilities;
-    bool cross_memory; /* the setting */
+    bool cross_memory; /* the setting CROSS_MEMORY */
     struct tw_limits limits;
 };
 
-/* NAME is NULL for the device that the settings choose. DESCRIPTION, if any, gets its own words. */
+/* NAME is NULL for the device that the settings choose. It describes itself to DESCRIPTION, if any.
+ */
 int tw_survey_take(struct tw_survey *survey, const char *name, FILE *description,
                    struct tw_error *error);

@@ -54,6 +54,7 @@ libtagwire_mtl_la_SOURCES = \
 	src/mtl/unexpected.h \
 	src/mtl/wire.h \
 	src/stub/loader.c \
+	src/uct/client.c \
 	tm/key_table.c \
 	tm/matcher.c \
 	tm/unexpected.c

@@ -25,7 +25,7 @@ static ucs_status_t bounce_create(size_t piece, struct tw_mtl_bounce **created)
 {
     struct tw_mtl_bounce *bounce = malloc(sizeof(*bounce) + 2 * piece);
     const ucs_status_t status = bounce
-                                    ? uct_md_mem_reg(tw_mtl.md, bounce->bytes, 2 * piece,
+                                    ? uct_md_mem_reg(tw_mtl.uct.md, bounce->bytes, 2 * piece,
                                                      UCT_MD_MEM_ACCESS_LOCAL_WRITE, &bounce->memh)
                                     : UCS_ERR_NO_MEMORY;
 
@@ -97,7 +97,7 @@ void tw_mtl_bounces_destroy(void)
     struct tw_mtl_bounce *bounce, *next;
 
     ucs_list_for_each_safe (bounce, next, &tw_mtl.bounces, link) {
-        uct_md_mem_dereg(tw_mtl.md, bounce->memh);
+        uct_md_mem_dereg(tw_mtl.uct.md, bounce->memh);
         free(bounce);
     }
 }

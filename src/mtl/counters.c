@@ -7,7 +7,7 @@
 TW_NOINLINE void tw_mtl_counters_add_waiting(struct tw_mtl_selector selector)
 {
     struct tw_front_counters *counters = &tw_mtl.counters;
-    const size_t posted = tw_mtl.plugin->activity_of(tw_mtl.iface).posted;
+    const size_t posted = tw_mtl.plugin->activity_of(tw_mtl.uct.iface).posted;
 
     counters->receives++;
     counters->wildcards += selector.pattern != 0;
@@ -24,5 +24,5 @@ void tw_mtl_counters_print(void)
     counters.unexpected_max = tw_mtl.unexpected.max_count;
     snprintf(rank, sizeof(rank), "%u", OMPI_PROC_MY_NAME->vpid);
     tw_front_counters_format(&counters, rank, "mtl", "openmpi", text);
-    tw_mtl.plugin->print_counters(tw_mtl.iface, text);
+    tw_mtl.plugin->print_counters(tw_mtl.uct.iface, text);
 }

@@ -35,7 +35,7 @@ static ucs_status_t fetch_piece(struct tw_mtl_request *request)
         bounce ? UCS_OK : tw_mtl_request_register(request, UCT_MD_MEM_ACCESS_LOCAL_WRITE);
 
     if (status == UCS_OK)
-        status = uct_rkey_unpack(tw_mtl.component, offer->packed_key, &key);
+        status = uct_rkey_unpack(tw_mtl.uct.component, offer->packed_key, &key);
     if (status != UCS_OK)
         return status;
 
@@ -47,7 +47,7 @@ static ucs_status_t fetch_piece(struct tw_mtl_request *request)
     request->completion = (uct_completion_t){.func = fetch_on_piece, .count = 1};
     status = uct_ep_get_zcopy(request->ep, &iov, 1, offer->address + offset, key.rkey,
                               &request->completion);
-    uct_rkey_release(tw_mtl.component, &key); /* the WQE has the key */
+    uct_rkey_release(tw_mtl.uct.component, &key); /* the WQE has the key */
     if (!UCS_STATUS_IS_ERR(status))
         request->receive.fetched += iov.length;
     return status;

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * The MTL is Open MPI's way to Tagwire past UCP: a component for pml/cm that makes UCT calls on one
- * of Tagwire's ifaces. It may use Open MPI's internals, the public UCT API, uct/plugin.h, tm/'s
- * indexes and the front's counters. docs/internals/mtl.md explains the design.
+ * of Tagwire's ifaces. It may use Open MPI's internals, the public UCT API, uct/client.h,
+ * uct/plugin.h, tm/'s indexes and the front's counters. docs/internals/mtl.md explains the design.
  *
  * This header has the component's state, and the lock around it. A process has one of each.
  */
@@ -15,6 +15,7 @@
 #include "mtl/fence.h"
 #include "mtl/unexpected.h"
 #include "tm/matcher.h"
+#include "uct/client.h"
 #include "uct/plugin.h"
 
 #include <ompi/communicator/communicator.h>
@@ -26,7 +27,7 @@
 struct tw_mtl_request;
 
 struct tw_mtl {
-    uct_iface_h iface;
+    struct tw_client uct;
     size_t max_short;
     size_t max_copied; /* an eager message past this is sent from the user's buffer */
     size_t max_eager;
@@ -47,12 +48,7 @@ struct tw_mtl {
     size_t max_streamed;     /* bytes of data in one piece of a stream */
 
     const struct tw_plugin *plugin;
-    uct_component_h component;
-    uct_md_h md;
-    uct_tl_resource_desc_t device;
     struct tw_capabilities capabilities;
-    ucs_async_context_t *async;
-    uct_worker_h worker;
 };
 
 extern struct tw_mtl tw_mtl __attribute__((visibility("hidden")));
@@ -93,7 +89,7 @@ TW_INLINE void tw_mtl_leave(void)
 static inline int tw_mtl_progress(void)
 {
     tw_mtl_enter();
-    unsigned events = uct_iface_progress(tw_mtl.iface);
+    unsigned events = uct_iface_progress(tw_mtl.uct.iface);
     tw_mtl_leave();
     return (int)events;
 }

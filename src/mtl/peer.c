@@ -19,8 +19,8 @@ int tw_mtl_peer_publish_self(const uct_iface_attr_t *attr)
         return OMPI_ERR_OUT_OF_RESOURCE;
     address->version = TW_MTL_WIRE_VERSION;
     address->device_length = attr->device_addr_len;
-    uct_iface_get_device_address(tw_mtl.iface, (void *)address->bytes);
-    uct_iface_get_address(tw_mtl.iface, (void *)(address->bytes + address->device_length));
+    uct_iface_get_device_address(tw_mtl.uct.iface, (void *)address->bytes);
+    uct_iface_get_address(tw_mtl.uct.iface, (void *)(address->bytes + address->device_length));
     OPAL_MODEX_SEND(result, TW_MTL_PMIX_GLOBAL, &tw_mtl_component.mtl_version, address, size);
     free(address);
     return result;
@@ -36,12 +36,12 @@ static const char *endpoint_create(const struct tw_mtl_address *address, size_t 
     const uct_ep_params_t params = {
         .field_mask =
             UCT_EP_PARAM_FIELD_IFACE | UCT_EP_PARAM_FIELD_DEV_ADDR | UCT_EP_PARAM_FIELD_IFACE_ADDR,
-        .iface = tw_mtl.iface,
+        .iface = tw_mtl.uct.iface,
         .dev_addr = (const void *)address->bytes,
         .iface_addr = (const void *)(address->bytes + address->device_length),
     };
 
-    if (!uct_iface_is_reachable(tw_mtl.iface, params.dev_addr, params.iface_addr))
+    if (!uct_iface_is_reachable(tw_mtl.uct.iface, params.dev_addr, params.iface_addr))
         return "a software device joins the processes of one host only; use a real NIC, or "
                "`tagwire run --via ucx`, which leaves other hosts to UCX";
 

@@ -115,7 +115,7 @@ TW_INLINE ucs_status_t receive_post(struct tw_mtl_request *request, struct tw_mt
                                     const uct_iov_t *iov)
 {
     request->place = TW_MTL_POSTED;
-    return uct_iface_tag_recv_zcopy(tw_mtl.iface, selector.key,
+    return uct_iface_tag_recv_zcopy(tw_mtl.uct.iface, selector.key,
                                     tw_mtl_pattern_mask(selector.pattern), iov, 1,
                                     &request->context);
 }
@@ -259,7 +259,7 @@ int tw_mtl_cancel(mca_mtl_base_module_t *module TW_UNUSED, mca_mtl_request_t *mt
         receive_abandon(request, UCS_ERR_CANCELED);
     } else if (place == TW_MTL_POSTED) {
         request->place = TW_MTL_NOWHERE;
-        status = uct_iface_tag_recv_cancel(tw_mtl.iface, &request->context, false);
+        status = uct_iface_tag_recv_cancel(tw_mtl.uct.iface, &request->context, false);
     }
     tw_mtl_leave();
     return UCS_STATUS_IS_ERR(status) ? OMPI_ERROR : OMPI_SUCCESS;

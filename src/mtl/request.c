@@ -46,7 +46,7 @@ ucs_status_t tw_mtl_request_register(struct tw_mtl_request *request, unsigned ac
     }
 
     ucs_status_t status =
-        uct_md_mem_reg(tw_mtl.md, request->data, request->length, access, &request->memh);
+        uct_md_mem_reg(tw_mtl.uct.md, request->data, request->length, access, &request->memh);
 
     if (status == UCS_OK)
         request->flags |= TW_MTL_IS_REGISTERED;
@@ -56,7 +56,7 @@ ucs_status_t tw_mtl_request_register(struct tw_mtl_request *request, unsigned ac
 static TW_NOINLINE void request_free_resources(struct tw_mtl_request *request)
 {
     if (request->flags & TW_MTL_IS_REGISTERED)
-        uct_md_mem_dereg(tw_mtl.md, request->memh);
+        uct_md_mem_dereg(tw_mtl.uct.md, request->memh);
     if (request->flags & TW_MTL_OWNS_CONVERTOR)
         tw_mtl_gaps_destroy_convertor(&request->gaps);
     if (request->flags & TW_MTL_IS_ATTACHED)

@@ -80,7 +80,7 @@ static ucs_status_t send_offer(struct tw_mtl_request *request)
                                  .length = request->length,
                                  .is_stream = !!(request->flags & TW_MTL_HAS_GAPS)};
     ucs_status_t status =
-        offer.is_stream ? UCS_OK : uct_md_mkey_pack(tw_mtl.md, request->memh, offer.packed_key);
+        offer.is_stream ? UCS_OK : uct_md_mkey_pack(tw_mtl.uct.md, request->memh, offer.packed_key);
 
     if (status == UCS_OK)
         status = uct_ep_tag_rndv_request(request->ep, request->send.tag, &offer, sizeof(offer), 0);

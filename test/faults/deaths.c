@@ -35,7 +35,7 @@ static pid_t meet_victim(struct tw_node *node, bool serve)
     if (!serve)
         die_after_hang_up(node);
     for (;;)
-        tw_node_step(node, "the kill");
+        tw_node_poll(node, "the kill");
 }
 
 static void kill_victim(struct tw_node *node, pid_t pid)
@@ -114,7 +114,7 @@ static void fail_in_mid_stream(struct tw_node *node, enum tw_call call)
         .call = call, .buffer = buffer, .remote = tw_buffer_share(node, buffer)};
     pid_t victim = meet_victim(node, true);
 
-    tw_request_run(node, request);
+    tw_request_perform(node, request);
     tw_request_start(node, &request);
     kill_victim(node, victim);
     while (tw_request_finish(node, &request) == UCS_OK && tw_request_try(node, &request) == UCS_OK)

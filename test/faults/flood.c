@@ -26,7 +26,7 @@ static uct_tag_t flood(struct tw_node *node, enum tw_call call, size_t length)
             last = tw_now();
         } else {
             tw_require_status(status, UCS_ERR_NO_RESOURCE);
-            tw_node_step(node, "a standstill");
+            tw_node_poll(node, "a standstill");
         }
     }
     return send.tag;

@@ -48,7 +48,7 @@ static _Noreturn void take_part_and_die(struct tw_node *node)
             tw_posted_finish(node, &receives[step - MESSAGES]);
     }
     for (;;)
-        tw_node_step(node, "death");
+        tw_node_poll(node, "death");
 }
 
 static bool was_sent(struct tw_node *node, struct tw_request *send)

@@ -20,7 +20,7 @@ void survivor_await_failure(struct tw_node *node)
 {
     while (node->failures == 0) {
         uct_ep_check(node->ep, 0, NULL);
-        tw_node_step(node, "the error handler");
+        tw_node_poll(node, "the error handler");
     }
 }
 

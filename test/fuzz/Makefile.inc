@@ -7,5 +7,5 @@ test_fuzz_nic_SOURCES = $(FUZZ_COMMON) test/fuzz/family.h test/fuzz/hns.c test/f
 	test/fuzz/mlx5.c test/fuzz/nic.c
 test_fuzz_nic_LDADD = $(RIG_LIBS)
 
-test_fuzz_addresses_SOURCES = $(FUZZ_COMMON) test/fuzz/addresses.c src/cli/cli.c src/cli/transport.c
+test_fuzz_addresses_SOURCES = $(FUZZ_COMMON) test/fuzz/addresses.c src/cli/cli.c src/cli/transport.c src/uct/client.c
 test_fuzz_addresses_LDADD = libcheck.la libplugin.la $(UCX_LIBS) $(CMOCKA_LIBS)

@@ -11,7 +11,7 @@ test_uct_uct_tests_SOURCES = \
 	test/uct/pending.c \
 	test/uct/settings.c \
 	src/cli/cli.c \
-	src/cli/transport.c
+	src/cli/transport.c src/uct/client.c
 test_uct_uct_tests_CFLAGS = $(AM_CFLAGS) $(CMOCKA_CFLAGS)
 test_uct_uct_tests_LDADD = libcheck.la libplugin.la $(UCX_LIBS) $(CMOCKA_LIBS)
 

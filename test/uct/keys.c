@@ -57,7 +57,8 @@ static void require_failure(struct tw_node *node, attempt_fn *attempt, struct tw
     uct_ep_h self;
 
     tw_require_ok(tw_node_connect(node, &node->address, &self));
-    tw_request_run(node, (struct tw_request){.call = TW_AM_BCOPY, .ep = self, .buffer = buffer});
+    tw_request_perform(node,
+                       (struct tw_request){.call = TW_AM_BCOPY, .ep = self, .buffer = buffer});
     tw_require(tw_node_take(node, TW_ARRIVED_AM)->length == LENGTH);
     tw_node_flush(node, self);
     uct_ep_destroy(self);
@@ -176,7 +177,7 @@ static void receive_under_any_registration(struct tw_node *node)
         struct tw_buffer *buffer = tw_buffer_create(node, LENGTH, TW_BLANK);
 
         tw_buffer_register(node, buffer, accesses[i]);
-        tw_request_run(
+        tw_request_perform(
             node, (struct tw_request){.call = TW_GET_ZCOPY, .buffer = buffer, .remote = remote});
         tw_require(tw_pattern_holds(buffer->data, LENGTH, 1));
     }
@@ -193,8 +194,8 @@ static void one_local_key_for_all_memory(struct tw_node *node)
     tw_buffer_deregister(node, buffer);
     tw_require_ok(
         uct_md_mem_reg(node->uct.md, (void *)1, SIZE_MAX - 1, LOCAL_ACCESS, &buffer->memh));
-    tw_request_run(node,
-                   (struct tw_request){.call = TW_GET_ZCOPY, .buffer = buffer, .remote = remote});
+    tw_request_perform(
+        node, (struct tw_request){.call = TW_GET_ZCOPY, .buffer = buffer, .remote = remote});
     tw_require(tw_pattern_holds(buffer->data, LENGTH, 1));
 }
 

@@ -57,7 +57,7 @@ static void serve_peers(struct tw_node *node)
         tw_node_exchange(node, &peers[i].address, &ignored, sizeof(ignored));
     }
     for (size_t left = (size_t)PEERS * PER_PEER, i = 0; left > 0; i = (i + 1) % PEERS) {
-        tw_node_step(&peers[i], "the messages of all peers");
+        tw_node_poll(&peers[i], "the messages of all peers");
         for (; peers[i].arrivals; left--)
             tw_require(tw_node_take(&peers[i], TW_ARRIVED_EAGER)->tag == next[i]++);
     }

@@ -32,7 +32,7 @@ tagwire_bench_ucp_SOURCES = \
 	src/cli/bench/ucp_pair.c \
 	src/cli/bench/ucp_pair.h \
 	src/cli/cli.c \
-	src/cli/transport.c
+	src/cli/transport.c src/uct/client.c
 tagwire_bench_ucp_CPPFLAGS = $(AM_CPPFLAGS)
 tagwire_bench_ucp_LDADD = $(UCX_LIBS) -lucp
 

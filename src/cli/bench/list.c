@@ -20,7 +20,7 @@ struct receive {
 };
 
 static struct {
-    struct tw_cli_transport transport;
+    struct tw_client transport;
     uct_ep_h self;
     struct receive *receives;
     int depth;
@@ -181,6 +181,6 @@ int tw_bench_list_main(int argc, char **argv)
     for (int i = 1 + once; i < argc; i++)
         row_measure(argv[i], once);
     uct_ep_destroy(list.self);
-    tw_cli_transport_close(&list.transport);
+    tw_client_close(&list.transport);
     return EXIT_SUCCESS;
 }

@@ -48,7 +48,7 @@ static uint64_t result_of(uct_atomic_op_t op, uint64_t old, uint64_t operand, ui
     }
 }
 
-/* Without a REPLY it is a post. */
+/* Without a REPLY, the operation fetches nothing. */
 static ucs_status_t call(const struct word *word, uct_atomic_op_t op, uint64_t operand,
                          uint64_t compare, struct reply *reply)
 {

@@ -8,7 +8,7 @@
 #define GUARD_LENGTH 64
 #define GUARD_SEED   0x6a2du
 
-/* No two seeds, and no two offsets, give the same run of bytes. */
+/* No two seeds, and no two offsets, give the same sequence of bytes. */
 static uint8_t pattern(size_t offset, unsigned seed)
 {
     uint64_t mixed = (offset + ((uint64_t)seed << 32) + 1) * UINT64_C(0x9e3779b97f4a7c15);
@@ -82,7 +82,7 @@ void tw_buffer_destroy_all(struct tw_node *node)
     }
 }
 
-/* Tagwire's unpacked keys own nothing, so they outlive their release. */
+/* An unpacked key of Tagwire's is only a number, so it stays valid after its release. */
 struct tw_remote tw_remote_unpack(struct tw_node *node, uint64_t address, const void *packed_key)
 {
     uct_rkey_bundle_t bundle;

@@ -21,10 +21,10 @@ static uint64_t immediate_for(enum tw_call call, size_t length)
 
 static void send_eager(struct tw_node *node, enum tw_call call, size_t length)
 {
-    tw_request_run(node, (struct tw_request){.call = call,
-                                             .buffer = tw_buffer_create(node, length, length),
-                                             .tag = tag_for(length),
-                                             .immediate = immediate_for(call, length)});
+    tw_request_perform(node, (struct tw_request){.call = call,
+                                                 .buffer = tw_buffer_create(node, length, length),
+                                                 .tag = tag_for(length),
+                                                 .immediate = immediate_for(call, length)});
 }
 
 static void take_eager(struct tw_node *node, enum tw_call call, size_t length)
@@ -107,7 +107,7 @@ void tw_check_wildcards(struct tw_node *node)
         tw_posted_expect(node, &posted[i], receives[i].gets, lengths[i]);
 }
 
-/* A plain cancel is confirmed from progress, a forced one never; the message finds neither. */
+/* Progress confirms a cancel, unless it was forced. Either way, a later message is unexpected. */
 void tw_check_cancel(struct tw_node *node)
 {
     enum {

@@ -1,5 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What `tagwire check` tries. In each scenario rank 0 sends and rank 1 receives. */
+/*
+ * src/cli/check is `tagwire check`. Each trial runs a scenario in two processes, called nodes, in
+ * which rank 0 sends and rank 1 receives. A scenario uses only the public UCT API and the device's
+ * survey. test/uct and test/faults write their own scenarios with the same parts.
+ *
+ * This header lists the command's scenarios.
+ */
 #pragma once
 
 #include "cli/check/pair.h"

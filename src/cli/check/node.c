@@ -119,7 +119,7 @@ void tw_node_close(struct tw_node *node)
     if (node->ep)
         uct_ep_destroy(node->ep);
     tw_buffer_destroy_all(node);
-    tw_cli_transport_close(&node->uct);
+    tw_client_close(&node->uct);
 }
 
 ucs_status_t tw_node_connect(struct tw_node *node, const struct tw_node_address *address,

@@ -41,7 +41,7 @@ struct tw_node {
     const struct tw_survey *device;
     int rank;   /* 0 or 1 */
     int socket; /* to the other rank; -1 once that is gone */
-    struct tw_cli_transport uct;
+    struct tw_client uct;
     uct_iface_attr_t attr;
     struct tw_node_address address;
     struct tw_node_address peer_address;
@@ -59,7 +59,7 @@ struct tw_node {
     uint64_t deadline;
 };
 
-/* A failure ends the process, and its last words become the check's verdict. */
+/* A failure prints its cause and ends the process. The trial shows that output. */
 #define TW_STRING(x)  #x
 #define TW_AT(line)   __FILE__ ":" TW_STRING(line) ": "
 #define tw_require(c) ((c) ? (void)0 : tw_node_fail(TW_AT(__LINE__) "expected " #c))
@@ -68,7 +68,7 @@ struct tw_node {
 #define tw_require_ok(call) tw_node_require_status(call, UCS_OK, TW_AT(__LINE__) #call)
 #define tw_node_wait(node, condition)                                                              \
     while (!(condition))                                                                           \
-    tw_node_step(node, TW_AT(__LINE__) #condition)
+    tw_node_poll(node, TW_AT(__LINE__) #condition)
 
 _Noreturn void tw_node_fail(const char *cause);
 _Noreturn void tw_node_skip(const char *cause);
@@ -79,8 +79,8 @@ void tw_node_close(struct tw_node *node);
 ucs_status_t tw_node_connect(struct tw_node *node, const struct tw_node_address *address,
                              uct_ep_h *ep);
 
-/* One round of progress. It fails, naming what was AWAITED, once the node is out of patience. */
-void tw_node_step(struct tw_node *node, const char *awaited);
+/* One round of progress. It fails, naming what was AWAITED, once TW_NODE_PATIENCE has passed. */
+void tw_node_poll(struct tw_node *node, const char *awaited);
 /* Makes progress for long enough that anything on its way would have come. */
 void tw_node_settle(struct tw_node *node);
 void tw_node_flush(struct tw_node *node, uct_ep_h ep);

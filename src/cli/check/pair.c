@@ -18,7 +18,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* Ranks that run out of patience get time to say what they were waiting for. */
+/* Longer than a rank's own time-out, so that it can say what it was waiting for. */
 #define TIME_LIMIT ((TW_NODE_PATIENCE + 2) * TW_SECOND)
 
 static void apply_settings(const char *settings)
@@ -86,7 +86,7 @@ static void judge_exit(const struct tw_trial *trial, int rank, int status,
     }
 }
 
-/* The first rank to end badly decides. */
+/* The first rank that fails or skips decides the verdict, and the other is killed. */
 static void watch_ranks(const struct tw_trial *trial, pid_t pids[2], struct tw_outcome *outcome)
 {
     uint64_t deadline = tw_now() + TIME_LIMIT;

@@ -26,7 +26,7 @@ enum tw_verdict {
 
 struct tw_outcome {
     enum tw_verdict verdict;
-    char remark[128];  /* the proof, or what the ranks' output does not tell */
+    char remark[128];  /* the proof's value, or why a rank ended without a word */
     char output[8192]; /* of both ranks */
 };
 

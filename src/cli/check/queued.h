@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A run of sends that goes through an endpoint's pending queue. */
+/* A series of sends that goes through an endpoint's pending queue. */
 #pragma once
 
 #include "cli/check/request.h"

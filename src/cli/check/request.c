@@ -175,7 +175,7 @@ ucs_status_t tw_request_finish(struct tw_node *node, struct tw_request *request)
     return request->completion.status;
 }
 
-void tw_request_run(struct tw_node *node, struct tw_request request)
+void tw_request_perform(struct tw_node *node, struct tw_request request)
 {
     tw_request_start(node, &request);
     tw_require_ok(tw_request_finish(node, &request));
@@ -185,7 +185,7 @@ void tw_node_send(struct tw_node *node, enum tw_call call, uct_tag_t tag, size_t
 {
     struct tw_buffer *buffer = tw_buffer_create(node, length, (unsigned)tag);
 
-    tw_request_run(node, (struct tw_request){.call = call, .buffer = buffer, .tag = tag});
+    tw_request_perform(node, (struct tw_request){.call = call, .buffer = buffer, .tag = tag});
 }
 
 size_t tw_call_limit(const struct tw_node *node, enum tw_call call)

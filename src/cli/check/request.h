@@ -44,7 +44,7 @@ ucs_status_t tw_request_try(struct tw_node *node, struct tw_request *request);
 void tw_request_start(struct tw_node *node, struct tw_request *request);
 ucs_status_t tw_request_finish(struct tw_node *node, struct tw_request *request);
 /* Starts it, and requires that it finishes well. */
-void tw_request_run(struct tw_node *node, struct tw_request request);
+void tw_request_perform(struct tw_node *node, struct tw_request request);
 /* Sends LENGTH bytes, with the tag as their seed. */
 void tw_node_send(struct tw_node *node, enum tw_call call, uct_tag_t tag, size_t length);
 

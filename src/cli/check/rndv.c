@@ -34,7 +34,7 @@ static void fetch_unexpected(struct tw_node *node, size_t length)
     tw_require(offer->tag == length && offer->remote_length == length);
     tw_require(offer->length == TW_RNDV_HEADER_LENGTH);
     tw_require(tw_pattern_holds(offer->data, offer->length, TW_RNDV_HEADER_SEED));
-    tw_request_run(
+    tw_request_perform(
         node, (struct tw_request){.call = TW_GET_ZCOPY, .buffer = buffer, .remote = offer->remote});
     tw_require(tw_buffer_received(buffer, length, length));
 }

@@ -33,7 +33,8 @@ static void move(struct tw_node *node, enum tw_call call, size_t length, int rec
     struct tw_remote remote = tw_buffer_share(node, buffer);
 
     if (node->rank == 0) {
-        tw_request_run(node, (struct tw_request){.call = call, .buffer = buffer, .remote = remote});
+        tw_request_perform(node,
+                           (struct tw_request){.call = call, .buffer = buffer, .remote = remote});
         tw_node_flush(node, node->ep);
     }
     tw_node_barrier(node);

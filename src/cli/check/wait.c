@@ -26,7 +26,7 @@ static void sleep_until_event(struct tw_node *node, int socket)
     node->wakeups += fds[0].revents != 0;
 }
 
-static void step(struct tw_node *node, int socket, const char *awaited)
+static void poll_once(struct tw_node *node, int socket, const char *awaited)
 {
     if (node->idle && node->sleeps)
         sleep_until_event(node, socket);
@@ -39,9 +39,9 @@ static void step(struct tw_node *node, int socket, const char *awaited)
     node->idle = uct_worker_progress(node->uct.worker) == 0;
 }
 
-void tw_node_step(struct tw_node *node, const char *awaited)
+void tw_node_poll(struct tw_node *node, const char *awaited)
 {
-    step(node, -1, awaited);
+    poll_once(node, -1, awaited);
 }
 
 void tw_node_settle(struct tw_node *node)
@@ -83,7 +83,7 @@ void tw_node_exchange(struct tw_node *node, const void *own, void *peers, size_t
     uct_worker_progress(node->uct.worker);
     tell(node, own, length);
     while (!hear(node, peers, length, MSG_DONTWAIT))
-        step(node, node->socket, "the other rank");
+        poll_once(node, node->socket, "the other rank");
 }
 
 void tw_node_barrier(struct tw_node *node)
