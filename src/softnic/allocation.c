@@ -33,7 +33,8 @@ static void replace(struct sn_memory *memory, uint32_t key, const struct sn_regi
         return;
     sn_region_copy(&exports->regions[index], region);
     exports->used = tw_max(atomic_load(&exports->used), index + 1);
-    for (const struct sn_entrance *at = memory->exposure->entrances; at; at = at->next)
+    for (const struct sn_entrance *at = LIST_FIRST(&memory->exposure->entrances); at;
+         at = LIST_NEXT(at, listing))
         copy_entry(at->exports, exports, index);
 }
 

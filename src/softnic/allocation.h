@@ -9,7 +9,8 @@
 
 #include "softnic/memory.h"
 
-/* Registers LENGTH new bytes, and gives their key or 0. Where they cannot be shared they are not.
+/*
+ * Allocates and registers LENGTH bytes, privately if they cannot be shared. Returns the key, or 0.
  */
 uint32_t sn_allocation_create(struct sn_memory *memory, uint32_t pd, size_t length, unsigned access,
                               void **address, struct tw_error *error);
@@ -17,5 +18,8 @@ void sn_allocation_destroy(struct sn_memory *memory, uint32_t key);
 
 /* These two need the memory's lock. The first lists all allocations for a new port. */
 void sn_allocations_list(const struct sn_memory *memory, struct sn_exports *exports);
-/* After GATE's revocation: a stopped writer's late stores cannot reach this process any more. */
+/*
+ * Makes private each allocation that a stopped writer in GATE, which has been revoked, may yet
+ * store into.
+ */
 void sn_allocations_sever(struct sn_memory *memory, const struct sn_gate *gate);

@@ -12,8 +12,9 @@
 #include <infiniband/verbs.h>
 
 /*
- * Nobody waits for an eager message to land, so it is worth system calls only with nothing else to
- * do. On a busy host an idle process yields every few steps, and so many would take it seconds.
+ * No send waits for an eager message to land, so assisting with one is worth its system calls only
+ * when the port has long been idle. On a busy host an idle process yields every few steps, so there
+ * is a limit in time too.
  */
 #define IDLE_STEPS_BEFORE_EAGER 4096
 #define IDLE_TIME_BEFORE_EAGER  (50 * TW_MILLISECOND)
@@ -56,7 +57,9 @@ static void make_void(struct sn_packet *packet)
     packet->kind = SN_OP_VOID | (packet->kind & SN_EXTENDED);
 }
 
-/* The message's payload in this process, or false if the target's NIC has to deal with it. */
+/*
+ * Finds the message's payload in this process. False if only the target can deal with the message.
+ */
 static bool find_payload(const struct attempt *attempt, const struct sn_packet *packet,
                          uint8_t *data, struct iovec *payload, struct sn_rndv *rndv)
 {
@@ -79,7 +82,10 @@ static bool find_payload(const struct attempt *attempt, const struct sn_packet *
     return payload->iov_base && sn_rndv_is_admitted(rndv, own);
 }
 
-/* STATUS is the write's. A target that revokes the write has given the receive up. */
+/*
+ * Records the outcome of the write, STATUS. If the target revoked the write, it has given the
+ * receive up.
+ */
 static enum verdict conclude(const struct attempt *attempt, struct sn_packet *packet,
                              uint64_t claimed, enum sn_status status, const struct sn_fin *fin)
 {
@@ -136,7 +142,8 @@ static enum verdict fill(const struct attempt *attempt, struct sn_packet *packet
     link->lane->claim.position = position;
     if (!atomic_compare_exchange_strong(&list->tags[slot].state, &posted, claimed)) {
         sn_gate_leave(gate_slot);
-        link->assisted_version--; /* another sender was first, which leaves the version alone */
+        /* Try again: another sender took the entry, and left the version alone. */
+        link->assisted_version--;
         return STOP;
     }
 
@@ -171,8 +178,9 @@ static void advance_head(struct sn_link *link, uint64_t consumed)
 }
 
 /*
- * A small untagged packet at the head, such as a request for credits, would keep the lane full. So
- * it moves up into the next cell, which is void. No order that anyone can see changes.
+ * A small untagged packet at the head, such as a request for credits, would keep the cells behind
+ * it from being freed. So it is moved into the next cell, which is void. The order of the remaining
+ * packets stays the same.
  */
 static void carry_head(struct sn_link *link, struct sn_packet *next)
 {
@@ -182,7 +190,8 @@ static void carry_head(struct sn_link *link, struct sn_packet *next)
     const size_t start = offsetof(struct sn_packet, length);
 
     make_void(head);
-    atomic_signal_fence(memory_order_seq_cst); /* dying here may lose it, but not repeat it */
+    /* Death here loses the packet, but cannot repeat it. */
+    atomic_signal_fence(memory_order_seq_cst);
     memcpy((uint8_t *)next + start, (uint8_t *)head + start, sizeof(*head) - start);
     atomic_signal_fence(memory_order_seq_cst);
     next->kind = kind;
@@ -214,13 +223,17 @@ static void walk(const struct attempt *attempt)
         else if (verdict == FILLED && behind == 1 && can_carry_head(link))
             carry_head(link, packet);
         if (atomic_load(&link->lane->target_is_back)) {
-            link->assisted_version--; /* it may leave again */
+            /* Try again later, in case the target stops polling once more. */
+            link->assisted_version--;
             break;
         }
     }
 }
 
-/* With the lane's lock held. False while the target may be receiving without regard to locks. */
+/*
+ * Asks the target to receive under locks. False if it may be receiving without them now. The caller
+ * holds the lane's lock.
+ */
 static bool is_allowed(struct sn_header *header)
 {
     if (atomic_load(&header->assistance) == SN_ASSISTANCE_ALLOWED)
@@ -272,7 +285,7 @@ void sn_assist_scan(struct sn_port *port, uint64_t now)
     port->scans++;
     for (struct sn_link *link = port->links; link; link = link->next) {
         if (!sn_link_has_unconsumed(link, eager_too ? link->tail : link->urgent_until)) {
-            link->urgent_until = link->consumed; /* or it would seem ahead again after a wrap */
+            link->urgent_until = link->consumed; /* or it would look pending again after a wrap */
             continue;
         }
         if (link->suspect_scan + 1 == port->scans &&

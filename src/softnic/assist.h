@@ -10,7 +10,7 @@
 
 #include "softnic/port.h"
 
-/* Assists each target that has taken nothing since the last scan. */
+/* Assists each target that has left urgent packets untaken since the last scan. */
 void sn_assist_scan(struct sn_port *port, uint64_t now);
 void sn_assist_before_sleep(struct sn_port *port);
 void sn_assist(struct sn_link *link);
@@ -18,7 +18,7 @@ void sn_assist(struct sn_link *link);
 /* The target's side: finishes, with an error, what a dead sender had claimed. */
 void sn_assist_recover(struct sn_port *port, uint32_t lane_index);
 
-/* A target that is busy reading from this port is not an absent one. */
+/* Skips the next scan, because a target that is reading from this port needs no assistance. */
 static inline void sn_assist_postpone(struct sn_port *port)
 {
     port->scans++;

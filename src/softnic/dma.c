@@ -9,7 +9,7 @@
 #include <errno.h>
 #include <infiniband/verbs.h>
 
-/* No process id comes round again so soon. */
+/* The kernel does not reuse a process id within this time. */
 #define ID_LIFETIME (100 * TW_MILLISECOND)
 
 static size_t total_length(const struct iovec *items, unsigned count)
@@ -139,7 +139,10 @@ static enum sn_status check_original(struct sn_peer *peer, const struct sn_remot
                     sizeof(region));
     if (status != SN_OK)
         return status;
-    /* The process id of a dead peer may be another process's by now. */
+    /*
+     * The stamp shows that this is the peer's table, and not a stranger's that has a dead peer's
+     * process id.
+     */
     if (region.stamp == header->keys_stamp &&
         sn_region_allows(&region, range->key, range->pd, range->address, range->length, access))
         return SN_OK;
@@ -157,7 +160,10 @@ enum sn_status sn_dma_check(struct sn_peer *peer, const struct sn_remote *range,
     if (access != IBV_ACCESS_REMOTE_READ || !copy_allows_read(header, range))
         return check_original(peer, range, access);
 
-    /* The read that follows confirms the process id, or its refusal takes this back. */
+    /*
+     * Assume that the read which follows will reach the peer. If it does not, it resets
+     * peer->reached.
+     */
     const uint64_t now = tw_now();
     const enum sn_status status =
         now - peer->reached < ID_LIFETIME ? SN_OK : check_original(peer, range, access);
@@ -189,8 +195,7 @@ void sn_dma_audit(struct sn_port *port)
     for (struct sn_gate_slot *slot = gate->slots; slot < gate->slots + used; slot++) {
         const uint64_t holder = atomic_load(&slot->holder);
 
-        if (holder != 0 && !sn_identity_is_live(port, holder) &&
-            atomic_load(&slot->holder) == holder)
+        if (holder != 0 && !sn_life_sign_exists(holder) && atomic_load(&slot->holder) == holder)
             sn_gate_leave(slot);
     }
 }

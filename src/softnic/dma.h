@@ -20,16 +20,19 @@ struct sn_remote {
 bool sn_dma_is_direct(struct sn_peer *peer);
 
 /*
- * These need sn_dma_is_direct. SN_AGAIN means that the kernel has begun to refuse, so the peer's
- * NIC must do it all; the other results are SN_OK, SN_REMOTE_ACCESS and SN_UNREACHABLE. A check for
- * a read relies on that read to find out that the peer has died.
+ * The calls below need sn_dma_is_direct. They return SN_OK, SN_REMOTE_ACCESS or SN_UNREACHABLE; or
+ * SN_AGAIN if the kernel has begun to refuse, so that the peer's NIC must move the data. The check
+ * for a read may pass for a dead peer, whose read then fails.
  */
 enum sn_status sn_dma_check(struct sn_peer *peer, const struct sn_remote *range, unsigned access);
 /* Fills LOCAL from OFFSET on, from ADDRESS + OFFSET. */
 enum sn_status sn_dma_read(struct sn_peer *peer, uint64_t address, struct sn_spans local,
                            size_t offset);
 
-/* With SN_OK, *SLOT has a permit for RANGE, until sn_gate_leave. SN_AGAIN also if none is free. */
+/*
+ * Checks the key, and puts a permit for RANGE in *SLOT until sn_gate_leave. SN_AGAIN also if no
+ * slot is free.
+ */
 enum sn_status sn_dma_admit(struct sn_peer *peer, const struct sn_remote *range, unsigned access,
                             struct sn_gate_slot **slot);
 /* Writes LOCAL from OFFSET on to the start of PERMIT. SN_FLUSHED if that has been revoked. */

@@ -68,7 +68,7 @@ static void send_or_queue(struct sn_port *port, struct sn_queued_fin fin)
         return;
 
     if (!sn_fin_reserve(port)) {
-        port->model->report_lost_fin(port);
+        sn_port_report(port, SN_EVENT_OUT_OF_MEMORY, NULL);
         return;
     }
     struct sn_queued_fin *queued = port->spare_fin;
@@ -112,8 +112,8 @@ void sn_fins_retry(struct sn_port *port)
 }
 
 /*
- * FINs keep no order, so those that PEER's lane has no room for take further lanes. Each is held
- * until the last FIN is out, or the next claim would find it again.
+ * FINs keep no order, so those that do not fit PEER's lane take further lanes. Each lane is held
+ * until the last FIN is out, or the next search would find the same one.
  */
 /* NOLINTNEXTLINE(misc-no-recursion): once for each lane */
 static void send_over_more_lanes(struct sn_port *port, struct sn_peer *peer)

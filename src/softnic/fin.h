@@ -6,7 +6,10 @@
 
 bool sn_fin_allocate_spare(struct sn_port *port);
 
-/* After true, the port's next FIN needs no memory. Work that will owe one waits until then. */
+/*
+ * Sets memory aside for the port's next FIN. Work that will owe a FIN must wait until this
+ * succeeds.
+ */
 static inline bool sn_fin_reserve(struct sn_port *port)
 {
     return port->spare_fin || sn_fin_allocate_spare(port);

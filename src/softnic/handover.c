@@ -10,37 +10,28 @@
 #include <infiniband/verbs.h>
 #include <stdlib.h>
 
-/* A rendezvous that is being read. */
+/* The read of a rendezvous that is at the head of a lane. */
 struct sn_handover {
-    struct sn_handover *next;
-    const struct sn_packet *packet;
     struct sn_peer *source;
     struct sn_cursor cursor;
 };
 
-static struct sn_handover **find(struct sn_port *port, const struct sn_packet *packet)
+void sn_handover_end(struct sn_inbound *inbound)
 {
-    struct sn_handover **at = &port->handovers;
+    struct sn_handover *handover = inbound->handover;
 
-    while (*at && (*at)->packet != packet)
-        at = &(*at)->next;
-    return at;
-}
-
-static void destroy(struct sn_handover **at)
-{
-    struct sn_handover *handover = *at;
-
-    *at = handover->next;
+    if (!handover)
+        return;
     sn_request_abort(&handover->source->link, &handover->cursor);
     sn_peer_put(handover->source);
     free(handover);
+    inbound->handover = NULL;
 }
 
-static enum sn_status fetch(struct sn_port *port, const struct sn_packet *packet,
-                            const uint8_t *data, struct iovec buffer)
+static enum sn_status fetch(struct sn_port *port, struct sn_handover **at,
+                            const struct sn_packet *packet, const uint8_t *data,
+                            struct iovec buffer)
 {
-    struct sn_handover **at = find(port, packet);
     struct tw_error error;
     struct sn_rndv rndv;
 
@@ -56,15 +47,16 @@ static enum sn_status fetch(struct sn_port *port, const struct sn_packet *packet
             sn_peer_put(source);
             return SN_AGAIN;
         }
-        **at = (struct sn_handover){.packet = packet, .source = source};
+        **at = (struct sn_handover){.source = source};
     }
     const struct sn_request request = sn_rndv_read(&rndv, port->node, &buffer);
 
     return sn_request_execute(&(*at)->source->link, &request, &(*at)->cursor);
 }
 
-static enum sn_status fill(struct sn_port *port, const struct sn_packet *packet,
-                           const uint8_t *data, const struct sn_match *match)
+static enum sn_status fill(struct sn_port *port, struct sn_inbound *inbound,
+                           const struct sn_packet *packet, const uint8_t *data,
+                           const struct sn_match *match)
 {
     const struct sn_taglist *list = &port->shared_list;
     const struct sn_tag *entry = &list->tags[match->slot];
@@ -74,15 +66,15 @@ static enum sn_status fill(struct sn_port *port, const struct sn_packet *packet,
     if (!buffer || match->length > entry->length)
         return SN_LOCAL_PROTECTION;
     if (match->tmh.opcode == IBV_TMH_RNDV)
-        return fetch(port, packet, data, (struct iovec){buffer, match->length});
+        return fetch(port, &inbound->handover, packet, data, (struct iovec){buffer, match->length});
     if (packet->length != sizeof(match->tmh) + match->length)
         return SN_REMOTE_INVALID;
     memcpy(buffer, data + sizeof(match->tmh), match->length);
     return SN_OK;
 }
 
-enum sn_status sn_handover_take(struct sn_port *port, const struct sn_packet *packet,
-                                const uint8_t *data)
+enum sn_status sn_handover_take(struct sn_port *port, struct sn_inbound *inbound,
+                                const struct sn_packet *packet, const uint8_t *data)
 {
     const struct sn_taglist *list = &port->shared_list;
     const uint32_t slot = be32toh(packet->immediate);
@@ -91,22 +83,14 @@ enum sn_status sn_handover_take(struct sn_port *port, const struct sn_packet *pa
         sn_tag_phase(atomic_load(&list->tags[slot].state)) != SN_TAG_FILLED)
         return SN_REMOTE_INVALID;
 
-    const enum sn_status status = fill(port, packet, data, &list->matches[slot]);
-    struct sn_handover **at = find(port, packet);
+    const enum sn_status status = fill(port, inbound, packet, data, &list->matches[slot]);
 
     if (status == SN_AGAIN) {
         port->cannot_sleep = true;
         return status;
     }
-    if (*at)
-        destroy(at);
+    sn_handover_end(inbound);
     list->matches[slot].status = status;
     port->model->report_filled(port, slot);
     return status;
-}
-
-void sn_handovers_abort(struct sn_port *port)
-{
-    while (port->handovers)
-        destroy(&port->handovers);
 }

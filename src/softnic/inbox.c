@@ -160,7 +160,9 @@ static int report_absence(uint32_t node, struct tw_error *error)
                    "there is no software NIC %#x: its process has closed it or exited", node);
 }
 
-/* An old address may lead to any program's segment, so nothing is written before this. */
+/*
+ * An old address may now lead to another program's memory, so nothing is written before this check.
+ */
 static int check_header(const struct sn_inbox *inbox, uint32_t node, struct tw_error *error)
 {
     const struct sn_header *header = inbox->header;
@@ -204,13 +206,13 @@ int sn_inbox_attach(struct sn_inbox *inbox, uint32_t node, struct tw_error *erro
         return -1;
     }
     inbox->lane_count = inbox->header->lane_count;
-    inbox->mapped_lanes = tw_min(inbox->lane_count,
-                                 tw_min(tw_max(sn_lanes_of_job(), FEWEST_NEAR_LANES), MOST_NEAR_LANES));
+    inbox->mapped_lanes = tw_min(
+        inbox->lane_count, tw_min(tw_max(sn_lanes_of_job(), FEWEST_NEAR_LANES), MOST_NEAR_LANES));
     unmap(inbox->header, gap_start(inbox), gap_end(inbox));
     return 0;
 }
 
-/* Other mappings may have moved into the gap. */
+/* Leaves out the gap, where other mappings may have been placed since. */
 void sn_inbox_detach(struct sn_inbox *inbox)
 {
     unmap(inbox->header, 0, gap_start(inbox));
@@ -251,7 +253,7 @@ TW_COLD void sn_inbox_wake_armed(struct sn_header *header)
 {
     uint32_t arming = atomic_load(&header->armed);
 
-    /* In this order: a waker that stops between the two must not silence the others. */
+    /* The flag is cleared last, so that other peers still try if this one stops in between. */
     if (sn_waker_wake(header->wake_name))
         atomic_compare_exchange_strong(&header->armed, &arming, 0);
 }

@@ -25,12 +25,12 @@ struct sn_inbox {
     uint32_t lane_count;
     int id;
     pid_t pid;       /* the owner's, or 0 if that is in another PID namespace */
-    void *life_sign; /* in the owner */
+    void *life_sign; /* NULL in a peer */
 };
 
 /*
- * Fills in the identity and the sizes. The caller publishes the version. With a LANE_COUNT of 0 it
- * has as many lanes as the host's limits make reasonable.
+ * Sets the header's identity and sizes. The caller fills in the rest, and the version last. A
+ * LANE_COUNT of 0 asks for as many lanes as the host's limits allow.
  */
 int sn_inbox_create(struct sn_inbox *inbox, uint32_t lane_count, uint32_t list_slots,
                     struct tw_error *error);
@@ -63,7 +63,7 @@ bool sn_life_sign_exists(uint64_t identity);
 /* Makes the owner's wake-up descriptor readable, if the owner has asked for that. */
 void sn_inbox_wake_armed(struct sn_header *header);
 
-/* To follow each store that the owner may be waiting for; sn_port_arm supplies the fence. */
+/* Call this after each store that the owner may be waiting for. sn_port_arm supplies the fence. */
 TW_INLINE void sn_inbox_wake(struct sn_header *header)
 {
     atomic_signal_fence(memory_order_seq_cst);

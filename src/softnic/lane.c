@@ -6,11 +6,17 @@
 #include "softnic/push.h"
 #include "softnic/respond.h"
 
-/* One sender's share of a step. A small one lets credits return while the lane still has work. */
+/*
+ * The most that one step takes from a lane. Small shares let credits return while the sender still
+ * has work.
+ */
 #define PACKETS_PER_VISIT 32
 #define BYTES_PER_VISIT   4096
 
-/* After so many the port is evidently back, and its fast path is worth a sender's next fence. */
+/*
+ * After so many visits under the lock the port is evidently polling again. It then ends assistance
+ * to get its fast path back, though the next sender to assist must pay for a fence.
+ */
 #define LOCKED_VISITS_PER_LANE 4
 
 TW_COLD void sn_lane_wake_sleeper(struct sn_port *port, struct sn_lane *lane)
@@ -101,7 +107,7 @@ TW_NOINLINE static void receive_packets(struct sn_port *port, struct sn_lane *la
         mark_consumed(port, lane, consumed);
 }
 
-/* Takes a long message, or a small one that nothing follows, if it is a plain one. */
+/* The fast path for one message with no flags: a long one, or a small one that no other follows. */
 TW_INLINE bool receive_single(struct sn_port *port, struct sn_lane *lane,
                               const struct sn_fast_path *fast_path)
 {
@@ -152,7 +158,7 @@ TW_NOINLINE void sn_lane_receive(struct sn_port *port, struct sn_lane *lane)
         if (++port->locked_visits >= LOCKED_VISITS_PER_LANE * atomic_load(&header->lanes_used))
             sn_lanes_end_assistance(port);
     } else {
-        /* A sender that holds the lock calls when it lets go. */
+        /* The sender that holds the lock raises lane->calls when it lets go. */
         atomic_store_explicit(&lane->target_is_back, true, memory_order_relaxed);
     }
     atomic_store_explicit(&header->receiving, false, memory_order_release);

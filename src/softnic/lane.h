@@ -9,14 +9,14 @@ void sn_lane_receive(struct sn_port *port, struct sn_lane *lane);
 /* Receives from each lane whose bell is set. */
 void sn_lanes_answer_bells(struct sn_port *port);
 
-/* Goes back to receiving alone, unless a sender is assisting now. */
+/* Goes back to receiving without locks, unless a sender is assisting now. */
 void sn_lanes_end_assistance(struct sn_port *port);
-/* The same, after it has freed whatever dead senders hold in the lanes. */
+/* Frees whatever dead senders hold in the lanes, and then does as sn_lanes_end_assistance. */
 void sn_lanes_audit(struct sn_port *port);
 
 void sn_lane_wake_sleeper(struct sn_port *port, struct sn_lane *lane);
 
-/* To follow each store that the lane's sender may be waiting for. */
+/* Call this after each store that the lane's sender may be waiting for. */
 TW_INLINE void sn_lane_wake_sender(struct sn_port *port, struct sn_lane *lane)
 {
     atomic_signal_fence(memory_order_seq_cst);
@@ -28,7 +28,9 @@ TW_INLINE bool sn_lane_try_lock(struct sn_lane *lane, uint64_t holder)
 {
     uint64_t unlocked = 0;
 
-    /* With full order: a sender looks at the target's assistance state only after this. */
+    /*
+     * Sequentially consistent, because a sender must read the target's assistance state after this.
+     */
     return atomic_compare_exchange_strong(&lane->lock, &unlocked, holder);
 }
 
@@ -60,7 +62,9 @@ TW_INLINE void sn_lanes_poll(struct sn_port *port)
     for (struct sn_lane *lane = header->lanes; lane < header->lanes + used; lane++) {
         const uint64_t consumed = atomic_load_explicit(&lane->consumed, memory_order_relaxed);
 
-        /* So that a longer message's first line crosses together with its cell, not after it. */
+        /*
+         * A longer message's first line of data then arrives together with its cell, not after it.
+         */
         __builtin_prefetch(sn_lane_data(lane, consumed >> 32));
         if (sn_lane_is_called(lane) || sn_lane_packet(lane, consumed))
             sn_lane_receive(port, lane);

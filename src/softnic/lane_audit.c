@@ -5,7 +5,10 @@
 #include "softnic/lane.h"
 #include "softnic/push.h"
 
-/* A sender takes its lane's lock before it looks at the state, so it sees NONE or is seen here. */
+/*
+ * A sender takes its lane's lock before it reads the state. So either it reads NONE, or the loop
+ * sees its lock and restores the state.
+ */
 static void end_assistance(struct sn_inbox *inbox)
 {
     struct sn_header *header = inbox->header;
@@ -27,19 +30,22 @@ static void audit(struct sn_port *port, uint32_t index)
     const uint64_t holder = atomic_load(&lane->lock);
     uint64_t owner = atomic_load(&port->inbox.header->owners[index]);
 
-    /* It may have let go, and a new owner taken the lock, while its fate was looked up. */
-    if (holder != 0 && !sn_identity_is_live(port, holder) && atomic_load(&lane->lock) == holder) {
+    /* The lock is read again because it may have changed hands during the system call. */
+    if (holder != 0 && !sn_life_sign_exists(holder) && atomic_load(&lane->lock) == holder) {
         sn_assist_recover(port, index);
         sn_lane_unlock(lane);
         port->worked = true;
     }
-    if (sn_push_holds_staging(port, lane) && (owner == 0 || !sn_identity_is_live(port, owner)))
+    if (sn_push_holds_staging(port, lane) && (owner == 0 || !sn_life_sign_exists(owner)))
         sn_push_abandon(port, index);
     if (owner == SN_LANE_LEFT && !sn_lane_has_news(lane))
         atomic_compare_exchange_strong(&port->inbox.header->owners[index], &owner, 0);
 }
 
-/* A sender may have died between its news and the call or the bell that tells of it. */
+/*
+ * Raises the call and the bell for a sender that died after its work and before it could raise
+ * them.
+ */
 static void call_for_sender(struct sn_port *port, uint32_t index)
 {
     struct sn_header *header = port->inbox.header;

@@ -5,7 +5,7 @@
 
 #include <limits.h>
 
-/* The cells, the positions, and the data of a message or two. */
+/* Cache lines for the home cells, the positions, and the data of a message or two. */
 #define HOME_LINES 16
 
 static void prefetch_home(const struct sn_lane *lane)
@@ -15,7 +15,10 @@ static void prefetch_home(const struct sn_lane *lane)
         __builtin_prefetch((const char *)&lane->cells[SN_FIRST_HOME_CELL] + line * TW_CACHE_LINE);
 }
 
-/* A rung lane is likely to be out of the caches and the TLB. Misses that start together overlap. */
+/*
+ * These lanes are probably out of the caches and the TLB. Prefetching them all lets the misses
+ * overlap.
+ */
 static void answer(struct sn_port *port, const uint16_t *rung, unsigned count)
 {
     struct sn_header *header = port->inbox.header;
@@ -29,7 +32,10 @@ static void answer(struct sn_port *port, const uint16_t *rung, unsigned count)
     }
 }
 
-/* After the fence a sender sees the flag, or its news is there to be found. */
+/*
+ * A sender that missed the flag has its packet visible after the fence, so every lane is then read
+ * once.
+ */
 TW_COLD static void ask_for_bells(struct sn_port *port)
 {
     struct sn_header *header = port->inbox.header;
@@ -55,7 +61,7 @@ TW_NOINLINE void sn_lanes_answer_bells(struct sn_port *port)
 
         if (!__atomic_load_n(word, __ATOMIC_RELAXED))
             continue;
-        /* With full order, so that news which this visit misses leaves a bell set. */
+        /* Sequentially consistent, so that a packet which this visit misses leaves its bell set. */
         for (uint64_t set = le64toh(__atomic_exchange_n(word, 0, __ATOMIC_SEQ_CST)); set;
              set &= set - 1)
             rung[count++] = first + __builtin_ctzll(set) / CHAR_BIT;

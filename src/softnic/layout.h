@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * The memory that a port of the software NIC shares with its peers.
+ * The inbox: the memory that a port shares with its peers.
  *
- * An inbox is a header, the lanes, the bulk staging areas and room for one tag list. A lane is a
- * ring with one producer, so whatever a stopped or dead peer holds, it holds up only its own
- * traffic. Fields are grouped by who writes them, 128 bytes apart because cores fetch lines in
- * pairs.
+ * It holds a header, the lanes, the staging areas and room for one tag list. A lane is a ring with
+ * one sender, so a peer that stops or dies holds up only its own traffic. A position counts a
+ * lane's cells or data bytes from the start, and wraps at 2^32. Fields are grouped by who writes
+ * them, 128 bytes apart because cores fetch cache lines in pairs.
  */
 #pragma once
 
@@ -64,7 +64,7 @@ enum sn_status {
 
 /* sn_packet.kind is one operation and any flags. */
 enum {
-    SN_OP_VOID, /* its sender has dealt with it */
+    SN_OP_VOID, /* to be skipped: its sender has delivered it by assisting */
     SN_OP_SEND,
     SN_OP_WRITE,
     SN_OP_WRITE_NOTICE, /* follows the data of a write with immediate */
@@ -104,7 +104,7 @@ struct sn_packet {
 };
 _Static_assert(sizeof(struct sn_packet) == TW_CACHE_LINE, "a small message is one cache line");
 
-/* The five fields that a packet starts with, as the one word that they fill. */
+/* The first five fields of a packet as one word, so that one store can publish it. */
 static inline uint64_t sn_packet_first_word(uint8_t stamp, uint8_t kind, uint16_t length,
                                             uint16_t target, uint16_t source_qp)
 {
@@ -162,7 +162,7 @@ struct sn_pull {
     SN_APART _Atomic uint32_t taken;
 };
 
-/* A message that took an entry of the tag list: what its CQEs will say. */
+/* What the CQEs will say about a message that took an entry of the tag list. */
 struct sn_match {
     struct ibv_tmh tmh;
     __be32 immediate;
@@ -179,36 +179,40 @@ struct sn_match {
 
 #define SN_LOCKED_BY_TARGET UINT64_MAX
 
-/* In place of the owner of a lane that still holds its last sender's packets. Nobody's identity. */
+/* Stands as the owner of a lane whose sender has closed and left packets in it. */
 #define SN_LANE_LEFT UINT64_MAX
 
 /*
- * The last SN_HOME_CELLS cells, the positions and the start of the data share a page: the lane's
- * home. Senders to a port with many lanes keep returning there, since a new page is a slow miss.
+ * The last SN_HOME_CELLS cells, the positions and the start of the data share a page, called the
+ * lane's home. Senders to a crowded port keep returning there, since each further page costs a TLB
+ * miss.
  */
 struct sn_lane {
-    _Alignas(SN_PAGE) struct sn_match claim; /* what the sender is filling now */
+    /* The match whose data the assisting sender is writing. */
+    _Alignas(SN_PAGE) struct sn_match claim;
 
-    SN_APART _Atomic uint64_t answer; /* the position after the packet, above its status */
+    SN_APART _Atomic uint64_t answer; /* to SN_ACKNOWLEDGE: the next position << 32 | the status */
     uint64_t answer_value;
 
     struct sn_pull pull;
 
     SN_APART struct sn_packet cells[SN_CELLS];
 
-    /* The lock is only ever tried. It decides who receives: the target, or the sender for it. */
+    /* Decides who receives: the target, or an assisting sender. Nobody ever waits for it. */
     SN_APART _Atomic uint64_t lock; /* 0, SN_LOCKED_BY_TARGET or the sender's identity */
-    _Atomic uint64_t consumed;      /* the data position above the cell position */
-    _Atomic uint32_t calls; /* the sender counts each new pull, and each batch of filled entries */
+    _Atomic uint64_t consumed;      /* the head: the data position << 32 | the cell position */
+    _Atomic uint32_t calls; /* raised by the sender for a new pull, or for entries it filled */
     uint32_t calls_answered;
     _Atomic bool sender_sleeps;
-    _Atomic bool target_is_back; /* it has found the lock taken, and does the job far cheaper */
-    _Atomic bool is_formatted;   /* by its first sender; until then first_filled means nothing */
-    uint16_t first_filled; /* entries that the sender has filled, and the target not yet reported */
+    /* The target found the lock taken, so the sender should stop assisting. */
+    _Atomic bool target_is_back;
+    _Atomic bool is_formatted; /* its first sender has initialised first_filled */
+    uint16_t first_filled;     /* a list of entries that the sender filled, to be reported */
     uint16_t last_filled;
 
     SN_APART uint8_t data[SN_DATA_SIZE];
-    uint8_t spare_staging[SN_SPARE_STAGING_SIZE]; /* for when stopped readers hold all others */
+    /* Used when stopped readers hold all the staging areas. */
+    uint8_t spare_staging[SN_SPARE_STAGING_SIZE];
 };
 #define SN_FIRST_HOME_CELL (SN_CELLS - SN_HOME_CELLS)
 _Static_assert(offsetof(struct sn_lane, cells[SN_FIRST_HOME_CELL]) % SN_PAGE == 0,
@@ -222,7 +226,7 @@ enum sn_service {
     SN_SERVICE_DYNAMIC,
 };
 
-/* What a sender must know of a QP to accept or refuse a request in its name. */
+/* What a port publishes of a QP, so that a sender can make the QP's checks for it. */
 struct sn_target {
     _Atomic uint8_t service;
     bool has_shared_list;
@@ -242,24 +246,25 @@ struct sn_header {
     _Atomic uint32_t version; /* written last */
     uint32_t family;
     uint64_t identity;
-    uint32_t lane_count; /* that there is address space for */
+    uint32_t lane_count; /* the most that it can have */
     uint32_t list_slots;
     bool cross_memory;
     bool is_under_memcheck;
     uint64_t wake_name;
     uint64_t pid_namespace;
-    uint64_t keys_address; /* in the owner's private memory */
+    uint64_t keys_address; /* of the key table, in the owner's private memory */
     uint32_t keys_stamp;
 
-    SN_APART _Atomic uint32_t armed; /* a running number while the owner sleeps, or 0 */
+    /* While the owner sleeps, a number that differs each time; else 0. */
+    SN_APART _Atomic uint32_t armed;
     _Atomic bool closed;
     _Atomic bool wants_bells; /* the owner has too many lanes to poll them all */
     _Atomic uint8_t assistance;
-    _Atomic uint32_t lanes_used; /* lanes from here on have never been owned */
+    _Atomic uint32_t lanes_used; /* no lane with this index or a higher one has had a sender */
 
     SN_APART _Atomic bool receiving;
 
-    /* If they are wanted, a lane's sender sets its bell after any news. */
+    /* If the owner wants bells, a sender sets its lane's bell after each packet or call. */
     SN_APART _Atomic bool bells[SN_MAX_LANES];
 
     SN_APART struct sn_target targets[SN_MAX_QPS];
@@ -270,7 +275,7 @@ struct sn_header {
     struct sn_lane lanes[];
 };
 
-/* Never 0, and different from one lap to the next. */
+/* What marks a cell as written. It is never 0, and differs from one lap of the ring to the next. */
 static inline uint8_t sn_stamp(uint32_t position)
 {
     return (uint8_t)(position / SN_CELLS) | 0x80;
@@ -320,7 +325,7 @@ static inline uint64_t sn_packet_skip(const struct sn_packet *packet, uint64_t p
     return (uint64_t)data << 32 | (uint32_t)(positions + 1);
 }
 
-/* The same, for COUNT packets with no data in the ring. */
+/* Moves a pair of positions past COUNT packets that have no data in the ring. */
 static inline uint64_t sn_positions_skip_cells(uint64_t positions, uint32_t count)
 {
     return positions >> 32 << 32 | (uint32_t)(positions + count);

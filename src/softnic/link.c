@@ -14,7 +14,9 @@ void sn_link_open(struct sn_link *link, struct sn_peer *peer)
     peer->port->links = link;
 }
 
-/* Credits count on a whole lane, so the target frees one that is not empty when it has become so.
+/*
+ * A new sender's credits assume an empty lane. So one with packets left is only marked, and the
+ * target frees it once it has taken them.
  */
 static void release_lane(struct sn_link *link)
 {
@@ -35,7 +37,9 @@ void sn_link_close(struct sn_link *link)
         release_lane(link);
 }
 
-/* The last owner may have died at any point, so the stamps say where the lane ends. */
+/*
+ * The lane's last sender may have died at any point, so only the stamps tell where its packets end.
+ */
 static void find_tail(struct sn_link *link)
 {
     sn_link_refresh(link);
@@ -49,9 +53,10 @@ static void find_tail(struct sn_link *link)
 }
 
 /*
- * A new page costs both sides a fault, and a lane has a new one every few messages of its first
- * lap. Touched together, they cost the target two faults in all, since the kernel maps neighbours.
- * A crowded port's lanes may never leave home.
+ * In its first lap a lane reaches a new page every few messages, which costs both sides a fault. If
+ * the sender touches them all now, the target has only two faults, because the kernel maps the
+ * neighbours of a page too. That is not done for a crowded port, whose lanes may never leave their
+ * home page.
  */
 static void touch_pages(const struct sn_lane *lane)
 {
@@ -114,7 +119,7 @@ static bool give_up(struct sn_link *link, const char *cause)
     return false;
 }
 
-TW_COLD static bool claim(struct sn_link *link)
+TW_COLD bool sn_link_find_lane(struct sn_link *link)
 {
     if (link->next_search && tw_now() < link->next_search)
         return false;
@@ -130,11 +135,6 @@ TW_COLD static bool claim(struct sn_link *link)
     }
     enter_lane(link);
     return true;
-}
-
-bool sn_link_claim(struct sn_link *link)
-{
-    return tw_likely(link->lane) || claim(link);
 }
 
 uint8_t *sn_link_staging(const struct sn_link *link, size_t offset, size_t size)
@@ -156,11 +156,11 @@ enum sn_status sn_link_stall(struct sn_link *link)
     if (!sn_peer_was_live_lately(link->peer))
         return SN_UNREACHABLE;
     if (!link->stalled) {
-        /* The port must arm again before it sleeps, so that the peer knows to wake it. */
+        /* An armed port must wake and arm again, to tell this peer that it is waiting. */
         link->stalled = port->worked = true;
         sn_inbox_wake(port->inbox.header);
     }
-    port->cannot_sleep |= !link->lane; /* the peer wakes only the owners of lanes */
+    port->cannot_sleep |= !link->lane; /* a peer wakes only senders that have a lane */
     return SN_AGAIN;
 }
 

@@ -6,21 +6,20 @@
 
 struct sn_peer;
 
-/* An ordered path to one peer. Each peer has one; a QP that must not queue behind others has its
- * own. */
+/* An ordered path to one peer. Each peer has one, and so has a QP that must not wait for others. */
 struct sn_link {
-    struct sn_lane *lane;     /* NULL until it claims one, which it then keeps */
+    struct sn_lane *lane;     /* NULL until it claims a lane, which it then keeps */
     struct sn_header *header; /* the peer's */
     _Atomic bool *bell;       /* the lane's */
     uint32_t tail;            /* cell position */
-    uint32_t limit;           /* where the tail has to stop and look for room */
+    uint32_t limit;           /* at this position the tail must look for room again */
     uint32_t data_tail;
     uint32_t first_stamped; /* only cells from here to the tail have a stamp */
     uint64_t consumed;      /* sn_lane.consumed as last read */
     bool stalled;
-    uint32_t calls;     /* sn_lane.calls, which need not be fetched to be raised */
-    const void *writer; /* the request that is in mid-message, or awaits its answer */
-    const void *reader; /* the request that uses the lane's pull */
+    uint32_t calls;     /* a copy of sn_lane.calls, which saves a cache miss */
+    const void *writer; /* the cursor of a request that is in mid-message or awaits an answer */
+    const void *reader; /* the cursor of the request that is using the lane's pull */
 
     struct sn_peer *peer;
     struct sn_link *next; /* among the port's */
@@ -28,28 +27,32 @@ struct sn_link {
     uint64_t next_search; /* when to look for a lane again, after finding none */
 
     uint32_t audited_position; /* the head as the last audit saw it */
-    uint32_t urgent_until;     /* a sender waits on some packet before this position */
+    uint32_t urgent_until; /* a send waits for the target to take a packet before this position */
     uint32_t suspect_position; /* the head as the last scan saw it */
     uint32_t suspect_scan;
-    uint64_t assisted_packets; /* these two as of the last assist, which need not be repeated */
+    /* The head and tail at the last assist, which is not repeated until they or the list change. */
+    uint64_t assisted_packets;
     uint32_t assisted_version;
 };
 
 void sn_link_open(struct sn_link *link, struct sn_peer *peer);
 void sn_link_close(struct sn_link *link);
 
-/* Gets a lane if it holds none. If there is none to get, the port's fault says why. */
-bool sn_link_claim(struct sn_link *link);
+bool sn_link_find_lane(struct sn_link *link);
 
-/* The SIZE bytes at OFFSET in the peer's inbox, or NULL unless they are a staging area of the
- * link's.
- */
+/* Gets a lane if it holds none. If there is none to get, the port's fault says why. */
+TW_INLINE bool sn_link_claim(struct sn_link *link)
+{
+    return tw_likely(link->lane) || sn_link_find_lane(link);
+}
+
+/* The SIZE bytes at OFFSET in the peer's inbox, or NULL unless they lie in a staging area. */
 uint8_t *sn_link_staging(const struct sn_link *link, size_t offset, size_t size);
 
 /* Notes that a request waits for the peer. SN_AGAIN, or SN_UNREACHABLE if the peer is gone. */
 enum sn_status sn_link_stall(struct sn_link *link);
 
-/* Has later sends fail if the target has taken nothing since the last audit, and is dead. */
+/* Makes later sends fail if the target has taken nothing since the last audit and is dead. */
 void sn_link_audit(struct sn_link *link);
 
 /* Whether the target has yet to take the link's packets before END. */
@@ -58,7 +61,7 @@ bool sn_link_has_unconsumed(struct sn_link *link, uint32_t end);
 /* Whether the lane holds more than the one small packet that an assisting sender may leave. */
 bool sn_link_has_backlog(struct sn_link *link);
 
-/* Moves the limit, which the tail has reached. False if the lane is full or the peer gone. */
+/* Moves the limit on, once the tail has reached it. False if the lane is full or the peer gone. */
 bool sn_link_find_room(struct sn_link *link);
 
 struct sn_room {
@@ -67,12 +70,12 @@ struct sn_room {
 };
 
 /*
- * The next cell, and LENGTH bytes of the data ring. The target polls the cell, so the caller writes
- * the data first and then all of the cell at once.
+ * Reserves the next cell and LENGTH bytes of the data ring. The target is polling the cell, so the
+ * caller should write the data first and then all of the cell at once.
  */
 struct sn_room sn_link_reserve_extended(struct sn_link *link, uint32_t length);
 
-/* Copies a message that starts with a tag-matching header. Its cell has data_position set. */
+/* Copies a tag-matching header and its payload to the data ring. Returns their cell, or NULL. */
 struct sn_packet *sn_link_put_message(struct sn_link *link, const void *header, const void *payload,
                                       uint32_t payload_length);
 
@@ -101,7 +104,7 @@ TW_INLINE struct sn_packet *sn_link_reserve_small(struct sn_link *link)
     return tw_likely(sn_link_is_clear(link)) ? sn_link_reserve(link) : NULL;
 }
 
-/* To follow each store that the target must see. The target supplies the fence. */
+/* Call this after each store that the target must see. The target supplies the fence. */
 TW_INLINE void sn_link_notify(struct sn_link *link)
 {
     struct sn_header *header = link->header;
@@ -112,16 +115,10 @@ TW_INLINE void sn_link_notify(struct sn_link *link)
     sn_inbox_wake(header);
 }
 
-TW_INLINE void sn_link_publish(struct sn_link *link, struct sn_packet *packet)
-{
-    atomic_store_explicit(&packet->stamp, sn_stamp(link->tail++), memory_order_release);
-    sn_link_notify(link);
-}
-
 /* Writes the header of a packet whose other fields are in place, and publishes it. */
-TW_INLINE void sn_link_publish_as(struct sn_link *link, struct sn_packet *packet, uint8_t kind,
-                                  uint16_t length, uint16_t target, uint16_t source_qp,
-                                  uint32_t source_node)
+TW_INLINE void sn_link_publish(struct sn_link *link, struct sn_packet *packet, uint8_t kind,
+                               uint16_t length, uint16_t target, uint16_t source_qp,
+                               uint32_t source_node)
 {
     const uint8_t stamp = sn_stamp(link->tail++);
 
@@ -132,7 +129,7 @@ TW_INLINE void sn_link_publish_as(struct sn_link *link, struct sn_packet *packet
     sn_link_notify(link);
 }
 
-/* Has the target look at the lane's pull and filled entries. */
+/* Makes the target look at the lane's pull and at the entries that the sender has filled. */
 TW_INLINE void sn_link_call(struct sn_link *link)
 {
     atomic_store_explicit(&link->lane->calls, ++link->calls, memory_order_release);

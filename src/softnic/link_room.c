@@ -12,8 +12,9 @@ static bool prefers_home(const struct sn_link *link)
 }
 
 /*
- * Skips to the next home if the lane is empty. The target moves the head only past a packet, and
- * none will appear at the old one. A skipped cell's stamp would be valid again 128 laps later.
+ * If the lane is empty, moves its head and tail to the next home. The sender may write the head
+ * here, because the target moves it only past a packet. The old stamps are cleared, since a cell
+ * that is always skipped would look written again after 128 laps.
  */
 static void return_home(struct sn_link *link)
 {
@@ -40,7 +41,9 @@ TW_NOINLINE bool sn_link_find_room(struct sn_link *link)
         link->first_stamped = link->tail - SN_CELLS;
     if (prefers_home(link)) {
         return_home(link);
-        /* It stops before the last cell of home, or the target would poll the one beyond. */
+        /*
+         * Stop before the last home cell, or the target would poll the first cell of another page.
+         */
         most = SN_HOME_CELLS - (link->tail + 1) % SN_HOME_CELLS;
     }
     link->limit = link->tail + tw_min(most, (uint32_t)link->consumed + SN_CELLS - link->tail);
@@ -80,9 +83,10 @@ struct sn_room sn_link_reserve_extended(struct sn_link *link, uint32_t length)
 }
 
 /*
- * A long copy is quickest in whole lines, which it takes from the target without reading them. So
- * the payload starts a line, and its header is written last. A further line is left empty, since
- * the target prefetches that one while it polls. Credits allow for both.
+ * A long copy is quickest in whole cache lines, which the core can take over without reading them.
+ * So a long payload starts at a line, and its header is written last. One more line is left empty
+ * before the header, because the target keeps prefetching that line while it polls. Credits allow
+ * for this padding.
  */
 struct sn_packet *sn_link_put_message(struct sn_link *link, const void *header, const void *payload,
                                       uint32_t payload_length)

@@ -14,11 +14,11 @@ struct sn_mapping {
     struct sn_mapping *next;
     struct sn_peer *peer;
     const struct sn_region *export;
-    struct sn_region region; /* what that said */
+    struct sn_region region; /* a copy of it, from when it was mapped */
     uint8_t *bytes;          /* NULL if the kernel has refused */
 };
 
-/* A key comes round again after 256 allocations; the id of a segment does not. */
+/* A key repeats after 256 allocations, so the System V id is compared too. */
 static bool is_current(const struct sn_mapping *mapping)
 {
     return atomic_load(&mapping->export->key) == mapping->region.key &&
@@ -26,7 +26,10 @@ static bool is_current(const struct sn_mapping *mapping)
            !atomic_load(&mapping->peer->inbox.header->closed);
 }
 
-/* The id may be a stranger's by now. An owner in another PID namespace could not watch us. */
+/*
+ * The id may be another program's by now. An OWNER of 0 is in another PID namespace, and could not
+ * wait for this writer.
+ */
 static uint8_t *attach(const struct sn_region *region, pid_t owner)
 {
     struct shmid_ds status;
@@ -68,17 +71,9 @@ static struct sn_mapping *find(struct sn_peer *peer, uint32_t key)
     return *bucket = mapping;
 }
 
-static void write_bytes(uint8_t *bytes, const struct sn_request *request)
-{
-    const size_t last = request->length - 1;
-
-    /* Programs poll the last byte of a write to learn that the rest has landed. */
-    sn_spans_gather(request->local, 0, bytes, last);
-    atomic_thread_fence(memory_order_release);
-    sn_spans_gather(request->local, last, bytes + last, 1);
-}
-
-/* ATOMIC is NULL for a write. The gate lets a closing owner know of it. */
+/*
+ * ATOMIC is NULL for a write. The slot in the gate tells a closing owner that a store is under way.
+ */
 static bool modify(const struct sn_mapping *mapping, uint8_t *bytes,
                    const struct sn_request *request, const struct sn_atomic *atomic,
                    uint64_t *value)
@@ -97,7 +92,7 @@ static bool modify(const struct sn_mapping *mapping, uint8_t *bytes,
     if (is_allowed && atomic)
         *value = sn_atomic_apply(atomic, bytes);
     else if (is_allowed)
-        write_bytes(bytes, request);
+        sn_spans_write(request->local, bytes, request->length);
     sn_gate_leave(slot);
     return is_allowed;
 }

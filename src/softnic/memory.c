@@ -13,7 +13,7 @@
 #define TABLE_SIZE  (SN_MAX_KEYS * (sizeof(struct sn_region) + sizeof(uint64_t)))
 #define MAPPED_SIZE (TABLE_SIZE + sizeof(struct sn_exposure))
 #define FIRST_KEYS  8192 /* their notes fill whole pages of any size */
-#define FIRST_INDEX 2 /* index 1 would give 0x100, which the hardware formats use for "no key" */
+#define FIRST_INDEX 2    /* index 1 would give 0x100, which the hardware formats use for "no key" */
 
 /* Shorter messages are sent eagerly, so nobody reads their buffers. */
 #define SHORTEST_COPIED 8192
@@ -103,7 +103,7 @@ void sn_region_copy(struct sn_region *copy, const struct sn_region *region)
     atomic_store_explicit(&copy->key, region->key, memory_order_release);
 }
 
-/* Puts REGION in place of whatever has its entry. */
+/* Overwrites whichever copy shares REGION's entry. */
 TW_NOINLINE static void update_copy(struct sn_memory *memory, uint32_t index,
                                     const struct sn_region *region)
 {
@@ -143,12 +143,17 @@ uint32_t sn_memory_register(struct sn_memory *memory, uint32_t pd, uint64_t addr
     return key;
 }
 
-/* With the lock held. A source's permit names no key, so it goes with any that covers it. */
+/*
+ * Needs the lock. The permit of a sink names no key, so the end of any key that covers it revokes
+ * it.
+ */
 static void revoke(const struct sn_memory *memory, const struct sn_revocation *revocation)
 {
-    for (const struct sn_entrance *at = memory->exposure->entrances; at; at = at->next)
+    for (const struct sn_entrance *at = LIST_FIRST(&memory->exposure->entrances); at;
+         at = LIST_NEXT(at, listing))
         sn_gate_revoke(at->gate, revocation);
-    for (struct sn_sink *sink = memory->exposure->sinks; sink; sink = sink->next) {
+    for (struct sn_sink *sink = LIST_FIRST(&memory->exposure->sinks); sink;
+         sink = LIST_NEXT(sink, listing)) {
         if (!sn_revocation_touches(revocation, sink->address, sink->length))
             continue;
         if (revocation->key == 0)
@@ -169,7 +174,7 @@ void sn_memory_deregister(struct sn_memory *memory, uint32_t key)
     if (tw_unlikely(region->is_copied))
         update_copy(memory, sn_key_index(key), region);
 
-    /* This is also the fence between the key's end and the look for its users. */
+    /* The exchange is also the fence between ending the key and looking for its writers. */
     const uint32_t index = atomic_exchange(&memory->last_freed, sn_key_index(key));
 
     pthread_mutex_lock(&memory->lock);
@@ -191,23 +196,18 @@ void sn_memory_disown(struct sn_memory *memory, uint64_t address, uint64_t lengt
 void sn_memory_add_entrance(struct sn_memory *memory, struct sn_entrance *entrance)
 {
     pthread_mutex_lock(&memory->lock);
-    entrance->next = memory->exposure->entrances;
-    memory->exposure->entrances = entrance;
+    LIST_INSERT_HEAD(&memory->exposure->entrances, entrance, listing);
     sn_allocations_list(memory, entrance->exports);
     pthread_mutex_unlock(&memory->lock);
 }
 
 void sn_memory_remove_entrance(struct sn_memory *memory, struct sn_entrance *entrance)
 {
-    struct sn_entrance **at = &memory->exposure->entrances;
-
     pthread_mutex_lock(&memory->lock);
     sn_gate_revoke(entrance->gate, &(struct sn_revocation){0, UINT64_MAX, 0});
-    while (*at != entrance)
-        at = &(*at)->next;
-    *at = entrance->next;
+    LIST_REMOVE(entrance, listing);
     /* While another port is open, its peers may be using the same pages. */
-    if (!memory->exposure->entrances)
+    if (LIST_EMPTY(&memory->exposure->entrances))
         sn_allocations_sever(memory, entrance->gate);
     pthread_mutex_unlock(&memory->lock);
 }
@@ -216,13 +216,9 @@ void sn_memory_open_sink(struct sn_memory *memory, struct sn_sink *sink, struct 
                          uint64_t offset)
 {
     pthread_mutex_lock(&memory->lock);
-    if (!sink->link) {
-        sink->link = &memory->exposure->sinks;
-        sink->next = *sink->link;
-        if (sink->next)
-            sink->next->link = &sink->next;
-        *sink->link = sink;
-    }
+    if (!sink->is_open)
+        LIST_INSERT_HEAD(&memory->exposure->sinks, sink, listing);
+    sink->is_open = true;
     sink->permit = permit;
     if (permit)
         sn_permit_grant(permit, sink->address + offset, sink->length - offset);
@@ -232,9 +228,7 @@ void sn_memory_open_sink(struct sn_memory *memory, struct sn_sink *sink, struct 
 void sn_memory_close_sink(struct sn_memory *memory, struct sn_sink *sink)
 {
     pthread_mutex_lock(&memory->lock);
-    *sink->link = sink->next;
-    if (sink->next)
-        sink->next->link = sink->link;
+    LIST_REMOVE(sink, listing);
     pthread_mutex_unlock(&memory->lock);
     *sink = (struct sn_sink){0};
 }

@@ -9,6 +9,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <sys/queue.h>
 
 #define SN_MAX_KEYS   (UINT32_C(1) << 20)
 #define SN_KEY_COPIES 256
@@ -23,7 +24,7 @@ struct sn_region {
     uint8_t variant; /* the key's low byte, so that a reused entry refuses its old key */
     bool is_copied;
     union {
-        uint32_t stamp; /* the table's */
+        uint32_t stamp; /* sn_memory.stamp, while in use */
         uint32_t next_free;
         int32_t shared_id; /* an export's System V segment */
     };
@@ -35,28 +36,31 @@ struct sn_exports {
     struct sn_region regions[SN_EXPORTS];
 };
 
-/* A port's gate and exports, as its memory lists it. */
+/* The parts of a port's inbox through which peers reach this memory. */
 struct sn_entrance {
-    struct sn_entrance *next;
+    LIST_ENTRY(sn_entrance) listing;
     struct sn_gate *gate;
     struct sn_exports *exports;
 };
 
 /* The buffer of a rendezvous that a port is reading, and into which its source may write. */
 struct sn_sink {
-    struct sn_sink *next;
-    struct sn_sink **link; /* that leads here; NULL while it is not listed */
+    LIST_ENTRY(sn_sink) listing;
+    bool is_open;
     uint64_t address;
     uint64_t length;
     struct sn_permit *permit; /* the source's, or NULL */
     bool is_disowned;         /* its receive was cancelled by force, so the data goes nowhere */
 };
 
-/* What leads into inboxes, which a forked child does not have. It is written under the lock. */
+/*
+ * The pointers into inboxes. A forked child has no inboxes, so it finds this zeroed. It is written
+ * under the lock.
+ */
 struct sn_exposure {
     struct sn_region *_Atomic copies;
-    struct sn_entrance *entrances;
-    struct sn_sink *sinks;
+    LIST_HEAD(, sn_entrance) entrances;
+    LIST_HEAD(, sn_sink) sinks;
     struct sn_exports exports;
 };
 
@@ -69,14 +73,15 @@ struct sn_memory {
     uint32_t used;
     uint32_t writable; /* entries */
     uint32_t first_free;
-    _Atomic uint32_t last_freed; /* or 0. With it, UCP gets a key for each receive with no lock */
+    /* A free index or 0, so that a key for each receive needs no lock. */
+    _Atomic uint32_t last_freed;
     struct sn_exposure *exposure;
 };
 
 int sn_memory_init(struct sn_memory *memory, struct tw_error *error);
 void sn_memory_destroy(struct sn_memory *memory);
 
-/* The key serves as lkey and rkey. 0 if the table is full or the range wraps. */
+/* Returns the key, which serves as lkey and rkey; or 0 if the table is full or the range wraps. */
 uint32_t sn_memory_register(struct sn_memory *memory, uint32_t pd, uint64_t address,
                             uint64_t length, unsigned access, struct tw_error *error);
 /* On return no peer writes under the key, not even one that was stopped in the attempt. */
@@ -86,13 +91,13 @@ void sn_memory_deregister(struct sn_memory *memory, uint32_t key);
 void sn_memory_disown(struct sn_memory *memory, uint64_t address, uint64_t length);
 
 void sn_memory_add_entrance(struct sn_memory *memory, struct sn_entrance *entrance);
-/* Also revokes all that has entered. The port must be marked as closed. */
+/* Also revokes the writes that peers have begun through it. The port must be marked as closed. */
 void sn_memory_remove_entrance(struct sn_memory *memory, struct sn_entrance *entrance);
 
 /* Lists SINK unless it is listed. With a PERMIT, grants that for the bytes from OFFSET on. */
 void sn_memory_open_sink(struct sn_memory *memory, struct sn_sink *sink, struct sn_permit *permit,
                          uint64_t offset);
-/* For a listed one, whose source can no longer write. */
+/* For an open sink whose source can no longer write. */
 void sn_memory_close_sink(struct sn_memory *memory, struct sn_sink *sink);
 
 /*
@@ -102,7 +107,7 @@ void sn_memory_close_sink(struct sn_memory *memory, struct sn_sink *sink);
 void sn_memory_start_copies(struct sn_memory *memory, struct sn_region *copies);
 void sn_memory_stop_copies(struct sn_memory *memory, struct sn_region *copies);
 
-/* For a COPY that peers read without a lock: they check its key before and after. */
+/* Updates a COPY that peers read without a lock. They check its key before and after. */
 void sn_region_copy(struct sn_region *copy, const struct sn_region *region);
 
 static inline const struct sn_region *sn_exports_find(const struct sn_exports *exports,

@@ -1,11 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * How a port's name fits into a LID and a QP number.
+ * A port's name is its node: the low 28 bits of the System V id of its inbox, and never 0.
  *
- * A node is the low 28 bits of the id of the port's System V segment, and never 0. The LID has the
- * 15 that are the segment's place in the kernel's table. A QP number has the rest, which tell the
- * segment from earlier ones in that place, and 11 bits for the QP. So any address vector leads to
- * a port, with no registry to keep or to clean up.
+ * The LID holds the low 15 bits, which are the inbox's index in the kernel's table. A QP number
+ * holds the other 13, which tell the inbox from earlier ones at that index, and 11 bits for the QP.
+ * So a LID and a QP number lead to a port with no registry to keep or to clean up.
  */
 #pragma once
 
@@ -25,7 +24,7 @@ static inline uint16_t sn_node_place(uint32_t node)
     return node % (1U << SN_PLACE_BITS);
 }
 
-/* For small tables. Ports' life signs take every other id. */
+/* Life signs take every other System V id, so the low bit says little. */
 static inline uint32_t sn_node_hash(uint32_t node)
 {
     return node / 2;
@@ -62,7 +61,7 @@ static inline uint16_t sn_qpn_index(uint32_t qpn)
     return qpn % (1U << SN_QP_BITS);
 }
 
-/* An identity is a node above the id of its port's life sign: see inbox.h. */
+/* A port's identity is its node << 32 | the System V id of its life sign: see inbox.h. */
 static inline uint32_t sn_identity_node(uint64_t identity)
 {
     return identity >> 32;

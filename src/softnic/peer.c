@@ -11,7 +11,10 @@
 
 #define FIRST_SWEEP 64
 
-/* A look costs a system call. With many peers, a shorter time makes that one per message. */
+/*
+ * How long a peer that was seen alive counts as alive. Checking costs a system call, and with many
+ * peers a shorter time would mean one for each message.
+ */
 #define TRUST_TIME (100 * TW_MILLISECOND)
 
 static struct sn_peer **bucket_of(struct sn_port *port, uint32_t node)
@@ -94,7 +97,7 @@ struct sn_peer *sn_peer_get(struct sn_port *port, uint32_t node, struct tw_error
     for (struct sn_peer *peer = *bucket_of(port, node); peer; peer = peer->next) {
         if (peer->node != node)
             continue;
-        /* Its user is about to send, and these misses can overlap the next one. */
+        /* The caller is about to send, so start these cache misses now. */
         if (peer->link.lane) {
             __builtin_prefetch(sn_lane_cell(peer->link.lane, peer->link.tail));
             __builtin_prefetch(sn_lane_data(peer->link.lane, peer->link.data_tail));
@@ -148,9 +151,4 @@ bool sn_peer_was_live_lately(struct sn_peer *peer)
         tw_now() - peer->seen_live >= TRUST_TIME)
         return sn_peer_is_live(peer);
     return true;
-}
-
-bool sn_identity_is_live(TW_UNUSED struct sn_port *port, uint64_t identity)
-{
-    return sn_life_sign_exists(identity);
 }

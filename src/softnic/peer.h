@@ -24,9 +24,9 @@ struct sn_peer {
     enum sn_reach reach;
     bool gone;
     uint64_t seen_live; /* when */
-    uint64_t reached;   /* when its process id was last known to lead to its memory, or 0 */
+    uint64_t reached;   /* when its process id last led to its memory, or 0 */
     struct sn_peer *next;
-    struct sn_link fin_link; /* open once it has a peer */
+    struct sn_link fin_link; /* opened on first use */
 };
 
 struct sn_peers {
@@ -40,11 +40,13 @@ struct sn_peer *sn_peer_get(struct sn_port *port, uint32_t node, struct tw_error
 void sn_peer_put(struct sn_peer *peer);
 void sn_peers_destroy(struct sn_port *port);
 
-/* The link for a FIN, which keeps no order and must leave the room that credits have promised. */
+/*
+ * The link for a FIN. FINs cost no credits and keep no order, so they take a second lane when the
+ * first is filling up.
+ */
 struct sn_link *sn_peer_fin_link(struct sn_peer *peer);
 
-/* Asks the kernel. Once false, sn_peer_get looks for a new port under the same node. */
+/* Asks the kernel. After false, sn_peer_get looks for a new port with the same node. */
 bool sn_peer_is_live(struct sn_peer *peer);
 /* The same, but trusts an answer for a while. */
 bool sn_peer_was_live_lately(struct sn_peer *peer);
-bool sn_identity_is_live(struct sn_port *port, uint64_t identity);

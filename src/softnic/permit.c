@@ -57,7 +57,10 @@ static char state_of(pid_t pid, pid_t tid)
     return name_end ? name_end[2] : (char)0;
 }
 
-/* Inside the call a thread runs or waits for a page. One of this process copies without a call. */
+/*
+ * Within the system call a thread is in state R or D. A thread of this process copies without a
+ * call, and so may be writing in any state.
+ */
 static bool may_be_writing(uint64_t thread)
 {
     const pid_t pid = (pid_t)(thread >> 32);
@@ -94,7 +97,10 @@ struct sn_gate_slot *sn_gate_enter(struct sn_gate *gate, uint64_t identity, uint
                 break;
         slot->key = key;
         sn_permit_grant(&slot->permit, address, length);
-        /* The owner sees this slot, or the checks that follow see what the owner has withdrawn. */
+        /*
+         * Either the owner sees this slot, or the caller's checks see that the owner has withdrawn
+         * the key.
+         */
         atomic_thread_fence(memory_order_seq_cst);
         return slot;
     }

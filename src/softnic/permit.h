@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Leave to write into another process, which that process can take back without the writer's help.
+ * A permit lets one process write into another, which can revoke it without the writer's help.
  *
  * A writer can be stopped between its checks and its system call, for any time. But
  * process_vm_writev reads its iovec only once the call has begun, and no thread stops inside that
- * call. So the iovec lies in shared memory, where the target zeroes its length. It then waits only
- * for a writer that is running.
+ * call. So the iovec lies in shared memory, where the target can zero its length. The target then
+ * needs to wait only while the writer is running.
  */
 #pragma once
 
@@ -18,19 +18,22 @@
 
 struct sn_permit {
     struct iovec range;      /* what is left to write; empty once revoked */
-    _Atomic uint64_t thread; /* around the call: the writer's process id above its thread id */
+    _Atomic uint64_t thread; /* during the call, the writer's process id << 32 | its thread id */
 };
 
 struct sn_gate_slot {
     _Alignas(64) _Atomic uint64_t holder; /* the identity of a writer's port, or 0 */
     struct sn_permit permit;
     uint32_t key;
-    _Atomic bool is_watched; /* the owner is looking at this use, so no other may begin */
+    _Atomic bool is_watched; /* the owner is examining the slot, so no new write may take it */
 };
 
-/* In each inbox: the writes that peers have begun. A peer checks its key after it has entered. */
+/*
+ * The writes that peers have begun into a port's memory. A peer takes a slot before it checks its
+ * key.
+ */
 struct sn_gate {
-    _Atomic uint32_t used; /* slots from here on have never been held */
+    _Atomic uint32_t used; /* no slot with this index or a higher one has been held */
     struct sn_gate_slot slots[SN_GATE_SLOTS];
 };
 
@@ -38,7 +41,7 @@ void sn_permit_grant(struct sn_permit *permit, uint64_t address, size_t length);
 /* On return nothing is being written under PERMIT, and nothing will be. */
 void sn_permit_revoke(struct sn_permit *permit);
 
-/* The writer's calls. It is process PID, and writes only between the first two. */
+/* The writer, whose process is PID, writes only between sn_permit_begin and sn_permit_end. */
 void sn_permit_begin(struct sn_permit *permit, pid_t pid);
 void sn_permit_end(struct sn_permit *permit);
 /* Takes COUNT bytes off the start. False if the permit has no more than those, or is revoked. */
@@ -54,7 +57,7 @@ struct sn_gate_slot *sn_gate_enter(struct sn_gate *gate, uint64_t identity, uint
                                    uint64_t address, size_t length);
 void sn_gate_leave(struct sn_gate_slot *slot);
 
-/* Which writes to revoke: those that touch the range, under KEY or with 0 under any. */
+/* Selects the writes that touch the range: those under KEY, or all if KEY is 0. */
 struct sn_revocation {
     uint64_t address;
     uint64_t length;
@@ -68,5 +71,5 @@ static inline bool sn_revocation_touches(const struct sn_revocation *revocation,
            revocation->address - address < length;
 }
 
-/* One thread of the gate's owner at a time, once a new check of those writes would fail. */
+/* For the gate's owner, one thread at a time. Any new check of those writes must already fail. */
 void sn_gate_revoke(struct sn_gate *gate, const struct sn_revocation *revocation);

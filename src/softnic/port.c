@@ -20,7 +20,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* Steps between looks at the clock, which costs as much as a small message does. */
+/* The clock costs as much as a small message, so it is read only once in so many steps. */
 #define IDLE_STEPS_PER_TICK 64
 #define STEPS_PER_TICK      4096
 
@@ -89,7 +89,8 @@ void sn_port_close(struct sn_port *port)
 {
     struct sn_header *header = port->inbox.header;
 
-    sn_handovers_abort(port);
+    for (uint32_t i = 0; i < port->inbox.mapped_lanes; i++)
+        sn_handover_end(&port->inbound[i]);
     sn_mappings_destroy(port);
     sn_fins_finish(port);
     atomic_store(&header->closed, true);
@@ -104,6 +105,25 @@ void sn_port_close(struct sn_port *port)
     sn_inbox_destroy(&port->inbox);
     free(port->inbound);
     sn_waker_close(&port->waker);
+}
+
+TW_COLD void sn_port_report(struct sn_port *port, enum sn_event event, void *owner)
+{
+    if (port->fault && event == SN_EVENT_CQ_OVERRUN)
+        *port->fault = "a completion queue overran";
+    if (port->fault && event == SN_EVENT_OUT_OF_MEMORY)
+        *port->fault = "the software NIC ran out of memory";
+    if (port->notify)
+        port->notify(event, owner);
+    else
+        sn_inbox_wake(port->inbox.header);
+}
+
+TW_COLD void sn_port_report_overrun(struct sn_port *port, bool *has_overrun, void *owner)
+{
+    if (!*has_overrun)
+        sn_port_report(port, SN_EVENT_CQ_OVERRUN, owner);
+    *has_overrun = true;
 }
 
 TW_NOINLINE static void tick(struct sn_port *port)
@@ -129,10 +149,36 @@ TW_NOINLINE static void tick(struct sn_port *port)
     }
 }
 
+void sn_port_stall(struct sn_port *port, struct sn_stall *stall)
+{
+    if (stall->is_listed)
+        return;
+    stall->is_listed = true;
+    stall->next = port->stalled;
+    port->stalled = stall;
+}
+
+void sn_port_unstall(struct sn_port *port, struct sn_stall *stall)
+{
+    struct sn_stall **at = &port->stalled;
+
+    while (*at && *at != stall)
+        at = &(*at)->next;
+    if (*at)
+        *at = stall->next;
+    stall->is_listed = false;
+}
+
 TW_NOINLINE static void resume(struct sn_port *port)
 {
-    if (port->has_stalled_work)
-        port->model->resume(port);
+    struct sn_stall *next = port->stalled;
+
+    port->stalled = NULL;
+    for (struct sn_stall *stall; (stall = next);) {
+        next = stall->next;
+        stall->is_listed = false;
+        stall->resume(stall);
+    }
     if (port->active_pushes)
         sn_pushes_advance(port);
     if (port->fins)
@@ -142,7 +188,7 @@ TW_NOINLINE static void resume(struct sn_port *port)
 bool sn_port_step(struct sn_port *port)
 {
     sn_lanes_poll(port);
-    if (tw_unlikely(port->has_stalled_work | port->active_pushes | (port->fins != NULL)))
+    if (tw_unlikely((uintptr_t)port->stalled | port->active_pushes | (uintptr_t)port->fins))
         resume(port);
 
     port->idle_steps = port->worked ? 0 : port->idle_steps + 1;
@@ -155,7 +201,7 @@ bool sn_port_step(struct sn_port *port)
     return worked;
 }
 
-/* A peer that dies wakes nobody. */
+/* If so, the port must wake by a timer, because a peer that dies wakes nobody. */
 static bool depends_on_a_peer(const struct sn_port *port)
 {
     for (const struct sn_link *link = port->links; link; link = link->next)
@@ -180,9 +226,9 @@ bool sn_port_arm(struct sn_port *port)
             atomic_store(&link->lane->sender_sleeps, true);
     }
     /*
-     * Peers store their news and then load the flags above with no fence between, which would
-     * stall every send. This runs that fence on their cores, so the step below sees the news or
-     * they see the flags.
+     * A peer stores a packet and then loads the flags above. A fence between the two would slow
+     * every send, so this runs the fence on their cores instead. Either the step below sees the
+     * packet, or the peer sees the flags.
      */
     sn_fence_all_ports();
     return !sn_port_step(port) && !port->cannot_sleep;

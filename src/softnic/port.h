@@ -1,9 +1,13 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * A port of the software NIC: what all families share.
+ * The software NIC executes the hardware's WQEs between the processes of one host. This folder has
+ * what the families share, and mlx5/, mlx4/ and hns/ have their models. It may use src/base and
+ * src/hw. Only src/device, src/emu and the command may use it.
  *
- * A port is a step function that never blocks. One thread at a time may use it. A family's model
- * embeds it, turns WQEs into struct sn_request, and turns arriving messages into CQEs.
+ * A port is one end of the wire, for one thread at a time. A family's model embeds it, turns each
+ * WQE into a request (request.h), and turns each arriving message into CQEs. A request leaves
+ * through a link (link.h), and arrives in a lane (lane.h) of the peer's inbox (layout.h). Nothing
+ * blocks: work that has to wait goes on in a later step.
  */
 #pragma once
 
@@ -22,12 +26,12 @@
 struct sn_port;
 
 /*
- * A model's receive, specialised for sends with no flags while no sender can take an entry of the
- * tag list. Each call returns how many packets it took, and leaves the others to receive.
+ * The fast paths of a model's receive, for sends with no flags while no sender is assisting. Each
+ * returns how many packets it took, and leaves the others to the general receive.
  */
 struct sn_fast_path {
     bool (*receive_small)(struct sn_port *port, const struct sn_packet *packet);
-    /* Up to MOST small ones in adjacent cells. */
+    /* Takes up to MOST small messages from adjacent cells. */
     unsigned (*receive_batch)(struct sn_port *port, const struct sn_packet *first, unsigned most);
     bool (*receive_long)(struct sn_port *port, const struct sn_packet *packet, const void *data);
 };
@@ -35,34 +39,46 @@ struct sn_fast_path {
 struct sn_model {
     uint32_t family; /* ports of different families refuse each other */
     /*
-     * A whole SN_OP_SEND, or an SN_OP_WRITE_NOTICE, which has a length and no data. SN_AGAIN leaves
-     * it at the head of its lane. The sender learns the status only if it set SN_ACKNOWLEDGE.
+     * Receives a whole SN_OP_SEND, or an SN_OP_WRITE_NOTICE, which has a length and no data.
+     * SN_AGAIN leaves the packet at the head of its lane. The sender learns the status only if it
+     * set SN_ACKNOWLEDGE.
      */
     enum sn_status (*receive)(struct sn_port *port, const struct sn_packet *packet,
                               const void *data, uint32_t length);
     const struct sn_fast_path *fast_path; /* may be NULL */
-    /* Goes on with stalled work. Each step calls it while port->has_stalled_work is set. */
-    void (*resume)(struct sn_port *port);
     /* Reports an entry of the shared tag list that its sender has filled. */
     void (*report_filled)(struct sn_port *port, uint16_t slot);
-    /* The port had no memory to queue a FIN. */
-    void (*report_lost_fin)(struct sn_port *port);
+};
+
+enum sn_event {
+    SN_EVENT_COMPLETION, /* on an armed CQ */
+    SN_EVENT_CQ_OVERRUN,
+    SN_EVENT_QUEUE_FAILED,
+    SN_EVENT_OUT_OF_MEMORY, /* a message is lost, so the whole device has failed */
+};
+
+/* Work that has to wait, such as a QP's next WQE. It starts zeroed but for RESUME. */
+struct sn_stall {
+    struct sn_stall *next;
+    bool is_listed;
+    void (*resume)(struct sn_stall *stall);
 };
 
 struct sn_port_attr {
     struct sn_memory *memory;
-    const char *
-        *fault;     /* told why a peer cannot be given a lane; if NULL, the port waits for one */
-    unsigned lanes; /* 0 for the default */
-    unsigned list_slots; /* room for a tag list that peers may match against: 2^n, or 0 */
+    /* Gets the cause if the port fails. If NULL, a sender that finds no lane waits for one. */
+    const char **fault;
+    unsigned lanes;      /* 0 for the default */
+    unsigned list_slots; /* of the tag list that peers may match against: 2^n, or 0 */
     bool cross_memory;   /* it and its peers may reach into each other's memory */
 };
 
 /* The port's own state for one of its lanes. */
 struct sn_inbound {
-    uint8_t *message; /* a fragmented one, as far as it has come */
+    uint8_t *message; /* a message that is being put together from fragments */
     uint32_t message_length;
     uint32_t received;
+    struct sn_handover *handover;
 
     struct sn_pull_order order; /* the pull being served, */
     uint32_t asked;             /* which has this state, or none: 0 */
@@ -89,25 +105,27 @@ struct sn_port {
     struct sn_memory *memory;
     const struct sn_model *model;
     uint32_t node;
-    bool worked;           /* since the last step ended */
-    bool has_stalled_work; /* the model's to keep */
-    bool cannot_sleep;     /* found in this step: something waits on the clock, not on a peer */
+    bool worked;       /* something was done since the last step ended */
+    bool cannot_sleep; /* this step found work that waits for the clock, not for a peer */
 
     unsigned active_pushes;
     unsigned unasked_pulls; /* reads still to be made directly, */
     unsigned next_unasked;  /* and how many follow the next silence */
+    struct sn_stall *stalled;
     struct sn_queued_fin *fins;
     struct sn_queued_fin *spare_fin;
-    unsigned locked_visits; /* to lanes, since assistance began */
+    unsigned locked_visits; /* visits to lanes under their locks, since a sender began to assist */
     unsigned steps;
     unsigned idle_steps;
 
     uint64_t identity;
     const char **fault;
+    /* The caller may set this. It gets the owner of the CQ or queue, and must not use the port. */
+    void (*notify)(enum sn_event event, void *owner);
 
     struct sn_inbound *inbound;
     struct sn_link *links;
-    struct sn_taglist shared_list; /* slots is 0 without one */
+    struct sn_taglist shared_list; /* the tag list in the inbox; it has 0 slots if there is none */
     struct sn_staging staging[SN_STAGING_AREAS];
     struct sn_head_start head_start;
     uint32_t scans;
@@ -116,7 +134,6 @@ struct sn_port {
     uint64_t next_scan;
     uint64_t next_audit;
     struct sn_entrance entrance;
-    struct sn_handover *handovers;
     struct sn_mapping *mappings[SN_MAPPING_BUCKETS];
     struct sn_waker waker;
     struct sn_peers peers;
@@ -126,11 +143,19 @@ int sn_port_open(struct sn_port *port, const struct sn_model *model,
                  const struct sn_port_attr *attr, struct tw_error *error);
 void sn_port_close(struct sn_port *port);
 
-/* True if it, or a doorbell since the last step, did any work. */
+/* Receives, and resumes stalled work. True if it, or a doorbell since the last step, did any. */
 bool sn_port_step(struct sn_port *port);
 
 /* True if the port may sleep until sn_port_wake_fd is readable. Either way it may have stepped. */
 bool sn_port_arm(struct sn_port *port);
+
+/* Has the next step call STALL's resume, once. */
+void sn_port_stall(struct sn_port *port, struct sn_stall *stall);
+void sn_port_unstall(struct sn_port *port, struct sn_stall *stall);
+
+void sn_port_report(struct sn_port *port, enum sn_event event, void *owner);
+/* As on hardware, a CQ that has overrun takes no more entries, and keeps those that it has. */
+void sn_port_report_overrun(struct sn_port *port, bool *has_overrun, void *owner);
 
 /* Runs a full memory fence on every core that runs a process with a port. */
 void sn_fence_all_ports(void);

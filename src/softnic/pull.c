@@ -18,7 +18,7 @@ static enum sn_pull_phase phase_of(const struct sn_pull *pull)
 
 static void ask(struct sn_link *link, const struct sn_request *request, struct sn_cursor *cursor)
 {
-    if (request->fin && !cursor->sink.link)
+    if (request->fin && !cursor->sink.is_open)
         cursor->sink = (struct sn_sink){.address = (uintptr_t)request->local.items[0].iov_base,
                                         .length = request->length};
     if (!sn_link_claim(link) || phase_of(&link->lane->pull) == SN_PULL_WRITING) {
@@ -192,7 +192,7 @@ void sn_pull_end(struct sn_link *link, struct sn_cursor *cursor)
             atomic_store_explicit(&pull->state, sn_pull_state(cursor->asked, SN_PULL_IDLE),
                                   memory_order_release);
     }
-    if (cursor->sink.link)
+    if (cursor->sink.is_open)
         sn_memory_close_sink(link->peer->port->memory, &cursor->sink);
     cursor->asked = 0;
     link->reader = NULL;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What the QPs of all families share: their numbers, their states, and waiting for a turn. */
+/* What the QPs of all families share: their numbers and their states. */
 
 #include "softnic/qp.h"
 
@@ -7,7 +7,7 @@
 
 #define FIRST_INDEX 2 /* QP numbers 0 and 1 are the subnet's */
 
-/* In turn, so that packets on their way to a destroyed QP do not meet its successor. */
+/* Numbers are used in turn, so that packets for a destroyed QP do not reach a new one. */
 uint32_t sn_qp_add(struct sn_qps *qps, const struct sn_port *port, void *qp, struct tw_error *error)
 {
     for (unsigned tries = 0; tries < SN_MAX_QPS; tries++) {
@@ -49,38 +49,4 @@ enum sn_service sn_qp_service(enum ibv_qp_state state, enum sn_service service)
     if (state == IBV_QPS_ERR || service == SN_SERVICE_NONE)
         return SN_SERVICE_NONE;
     return state == IBV_QPS_RESET || state == IBV_QPS_INIT ? SN_SERVICE_PREPARING : service;
-}
-
-void sn_qp_stall(struct sn_qps *qps, struct sn_port *port, struct sn_stall *stall)
-{
-    if (stall->is_listed)
-        return;
-    *stall = (struct sn_stall){.next = qps->stalled, .is_listed = true};
-    qps->stalled = stall;
-    port->has_stalled_work = true;
-}
-
-void sn_qp_unstall(struct sn_qps *qps, struct sn_stall *stall)
-{
-    for (struct sn_stall **at = &qps->stalled; *at; at = &(*at)->next) {
-        if (*at == stall) {
-            *at = stall->next;
-            break;
-        }
-    }
-    stall->is_listed = false;
-}
-
-void sn_qps_resume(struct sn_qps *qps, void (*execute)(struct sn_stall *stall))
-{
-    struct sn_stall *next = qps->stalled;
-
-    qps->stalled = NULL;
-    while (next) {
-        struct sn_stall *stall = next;
-
-        next = stall->next;
-        stall->is_listed = false;
-        execute(stall);
-    }
 }

@@ -1,20 +1,13 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What the QPs of all families share: their numbers, their states, and waiting for a turn. */
+/* What the QPs of all families share: their numbers and their states. */
 #pragma once
 
 #include "softnic/port.h"
 
 #include <infiniband/verbs.h>
 
-/* A QP's place in the list of those whose next WQE has to wait. It starts zeroed. */
-struct sn_stall {
-    struct sn_stall *next;
-    bool is_listed;
-};
-
 /* It starts zeroed. One thread may add a QP while another steps the port. */
 struct sn_qps {
-    struct sn_stall *stalled;
     unsigned next_index;
     void *_Atomic by_index[SN_MAX_QPS];
 };
@@ -33,8 +26,3 @@ bool sn_qp_may_move(enum ibv_qp_state from, enum ibv_qp_state to);
 
 /* What a QP in STATE offers to senders, if it offers SERVICE when it is ready. */
 enum sn_service sn_qp_service(enum ibv_qp_state state, enum sn_service service);
-
-void sn_qp_stall(struct sn_qps *qps, struct sn_port *port, struct sn_stall *stall);
-void sn_qp_unstall(struct sn_qps *qps, struct sn_stall *stall);
-/* Empties the list, and calls EXECUTE for each QP that was on it. */
-void sn_qps_resume(struct sn_qps *qps, void (*execute)(struct sn_stall *stall));

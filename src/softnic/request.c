@@ -44,7 +44,7 @@ static enum sn_status await_answer(const struct sn_link *link, struct sn_cursor 
     return (uint8_t)answer;
 }
 
-/* SN_AGAIN: the target's NIC must do it. */
+/* Writes without the lane. SN_AGAIN means that the data must go as packets. */
 static enum sn_status write_directly(struct sn_peer *peer, const struct sn_request *request)
 {
     const struct sn_target *target = &peer->inbox.header->targets[request->target];
@@ -63,7 +63,7 @@ static enum sn_status write_directly(struct sn_peer *peer, const struct sn_reque
     struct sn_gate_slot *slot;
     enum sn_status status;
 
-    /* After a revocation the check says why. */
+    /* If the target revokes the permit, the next round's check of the key gives the error. */
     while ((status = sn_dma_admit(peer, &range, IBV_ACCESS_REMOTE_WRITE, &slot)) == SN_OK) {
         status = sn_dma_write(peer, &slot->permit, request->local, 0);
         sn_gate_leave(slot);
@@ -73,7 +73,7 @@ static enum sn_status write_directly(struct sn_peer *peer, const struct sn_reque
     return status;
 }
 
-/* The write itself needs no lane, so it does not wait for room in one. */
+/* Tells a target under memcheck of a direct write, unless that would mean waiting for the lane. */
 TW_COLD static void tell_memcheck(struct sn_link *link, const struct sn_request *request)
 {
     uint32_t done = request->length;
@@ -82,7 +82,7 @@ TW_COLD static void tell_memcheck(struct sn_link *link, const struct sn_request 
         sn_request_put_packet(link, request, &done, SN_OP_WRITTEN);
 }
 
-/* Moves the request's data and has the answer, if it needs one. */
+/* Moves the request's data, and then waits for the answer if it needs one. */
 static enum sn_status transfer(struct sn_link *link, const struct sn_request *request,
                                struct sn_cursor *cursor)
 {
@@ -152,6 +152,6 @@ void sn_request_abort(struct sn_link *link, struct sn_cursor *cursor)
         sn_pull_end(link, cursor);
     if (link->writer == cursor)
         link->writer = NULL;
-    link->stalled = false; /* any other request that waits on this link says so again */
+    link->stalled = false; /* any other request that waits on this link sets it again */
     cursor->done = cursor->stage = 0;
 }

@@ -14,7 +14,7 @@ struct sn_request {
     uint32_t source_node;
     __be32 immediate;
     uint32_t length;
-    struct sn_spans local; /* checked already; an atomic has its struct sn_atomic here */
+    struct sn_spans local; /* with keys checked; for an atomic, its struct sn_atomic */
     uint32_t rkey;
     uint64_t address;
     const struct sn_fin *fin; /* a read that ends a rendezvous, or NULL */
@@ -63,7 +63,9 @@ TW_INLINE struct sn_packet *sn_request_fill_ring(struct sn_link *link,
     return room.packet;
 }
 
-/* Puts the request's bytes from *DONE on into one packet, and advances *DONE. False without room.
+/*
+ * Sends one packet with the request's bytes from *DONE on, and advances *DONE. False if the lane is
+ * full.
  */
 TW_INLINE bool sn_request_put_packet(struct sn_link *link, const struct sn_request *request,
                                      uint32_t *done, uint8_t kind)
@@ -87,27 +89,13 @@ TW_INLINE bool sn_request_put_packet(struct sn_link *link, const struct sn_reque
         packet->rkey = request->rkey;
         packet->address = request->address;
     }
-    /* Positions wrap, so an old answer might be taken for this one's. */
+    /* Clear the old answer, which could pass for this one's once positions have wrapped. */
     if (tw_unlikely(kind & SN_ACKNOWLEDGE))
         atomic_store_explicit(&link->lane->answer, (uint64_t)link->tail << 32,
                               memory_order_relaxed);
     packet->immediate = request->immediate;
-    sn_link_publish_as(link, packet, length < left ? kind & ~SN_ACKNOWLEDGE : kind, length,
-                       request->target, request->source_qp, request->source_node);
+    sn_link_publish(link, packet, length < left ? kind & ~SN_ACKNOWLEDGE : kind, length,
+                    request->target, request->source_qp, request->source_node);
     *done += length;
-    return true;
-}
-
-/* Makes a plain send that fits into one cell, if nothing is in the way; otherwise does nothing. */
-TW_INLINE bool sn_request_send_small(struct sn_link *link, const struct sn_request *request,
-                                     const void *data)
-{
-    struct sn_packet *packet = sn_link_reserve_small(link);
-
-    if (tw_unlikely(!packet))
-        return false;
-    tw_copy(packet->bytes, data, request->length);
-    sn_link_publish_as(link, packet, SN_OP_SEND, request->length, request->target,
-                       request->source_qp, request->source_node);
     return true;
 }

@@ -5,6 +5,7 @@
 
 #include "base/memcheck.h"
 #include "softnic/handover.h"
+#include "softnic/spans.h"
 
 #include <infiniband/verbs.h>
 #include <stdlib.h>
@@ -16,7 +17,7 @@ static void drop_message(struct sn_inbound *inbound)
     inbound->message = NULL;
 }
 
-/* The model sees whole messages, so a sender that dies in mid-message has consumed nothing. */
+/* The model gets only whole messages, so a sender that dies in mid-message uses up no receive. */
 static enum sn_status reassemble(struct sn_port *port, struct sn_inbound *inbound,
                                  const struct sn_packet *packet, const void *data)
 {
@@ -67,10 +68,8 @@ static enum sn_status write_fragment(const struct sn_port *port, const struct sn
         return SN_REMOTE_ACCESS;
     if (packet->length == 0 || (uint64_t)packet->offset + packet->length > packet->message_length)
         return SN_REMOTE_INVALID;
-    /* Programs poll the last byte of a write to learn that the rest has landed. */
-    const size_t last = packet->length - 1;
-    memcpy(start + packet->offset, data, last);
-    __atomic_store_n(start + packet->offset + last, data[last], __ATOMIC_RELEASE);
+    sn_spans_write((struct sn_spans){&(struct iovec){(void *)data, packet->length}, 1},
+                   start + packet->offset, packet->length);
     return SN_OK;
 }
 
@@ -78,7 +77,7 @@ static uint64_t atomic_result(const struct sn_atomic *atomic, uint64_t old)
 {
     const uint64_t mask = atomic->operand_mask;
 
-    if (!atomic->is_swap) /* no carry leaves a field: its top bit is added without one */
+    if (!atomic->is_swap) /* each field's top bit is added by XOR, so that no carry leaves it */
         return ((old & ~mask) + (atomic->operand & ~mask)) ^ ((old ^ atomic->operand) & mask);
     if ((old ^ atomic->compare) & atomic->compare_mask)
         return old;
@@ -119,7 +118,7 @@ static enum sn_status apply_atomic(const struct sn_port *port, const struct sn_p
     return SN_OK;
 }
 
-/* Under the lock, no other thread's deregistration ends between the key's check and the write. */
+/* The lock keeps another thread from deregistering the key between its check and the write. */
 static enum sn_status modify(const struct sn_port *port, const struct sn_packet *packet,
                              const void *data, uint64_t *old)
 {
@@ -131,7 +130,7 @@ static enum sn_status modify(const struct sn_port *port, const struct sn_packet 
     return status;
 }
 
-/* The key may have gone since, and the memory been put to a new use. */
+/* The key is checked again, because the memory may have been put to a new use since the write. */
 static enum sn_status note_written(const struct sn_port *port, const struct sn_packet *packet)
 {
     const void *start = resolve(port, packet, packet->message_length, IBV_ACCESS_REMOTE_WRITE);
@@ -161,7 +160,7 @@ static enum sn_status execute(struct sn_port *port, uint32_t lane_index, struct 
     case SN_OP_WRITE_NOTICE:
         return port->model->receive(port, packet, NULL, packet->message_length);
     case SN_OP_HANDOVER:
-        return sn_handover_take(port, packet, data);
+        return sn_handover_take(port, &port->inbound[lane_index], packet, data);
     case SN_OP_WRITTEN:
         return note_written(port, packet);
     default:

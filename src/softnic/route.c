@@ -54,7 +54,10 @@ static enum sn_status refusal(struct sn_route *route, struct sn_destination to)
 
 TW_NOINLINE enum sn_status sn_route_find_slow(struct sn_route *route, struct sn_destination to)
 {
-    /* A request under way has been admitted. Its QP may have answered it, and gone since. */
+    /*
+     * A request in progress was admitted when it began. Its QP may have answered and been destroyed
+     * since.
+     */
     if (route->destination == sn_destination_pack(to) && route->cursor.stage != 0)
         return SN_OK;
     if (route->destination != sn_destination_pack(to) && !attach(route, to))

@@ -13,7 +13,7 @@ struct sn_route {
     struct sn_port *port;
     struct sn_cursor cursor; /* of the request on its way */
     uint64_t retry_until;    /* while the remote QP is not yet in RTR */
-    struct sn_link own_link; /* RC, so that a QP that must wait holds up no other */
+    struct sn_link own_link; /* for RC, so that a QP that must wait holds up no other */
 };
 
 #define SN_DESTINATION_SET (1 << 16)
@@ -46,7 +46,7 @@ TW_INLINE bool sn_route_leads_to(const struct sn_route *route, struct sn_destina
     return route->destination == sn_destination_pack(to) && sn_route_is_admitted(route, to);
 }
 
-/* With SN_OK, route->link leads there. */
+/* After SN_OK, route->link leads to the destination. */
 TW_INLINE enum sn_status sn_route_find(struct sn_route *route, struct sn_destination to)
 {
     return tw_likely(sn_route_leads_to(route, to)) ? SN_OK : sn_route_find_slow(route, to);

@@ -32,6 +32,13 @@ void sn_spans_scatter(struct sn_spans spans, size_t offset, const void *from, si
     copy(spans, offset, (char *)from, length, true);
 }
 
+void sn_spans_write(struct sn_spans spans, uint8_t *to, size_t length)
+{
+    sn_spans_gather(spans, 0, to, length - 1);
+    __atomic_thread_fence(__ATOMIC_RELEASE);
+    sn_spans_gather(spans, length - 1, to + length - 1, 1);
+}
+
 unsigned sn_spans_skip(struct sn_spans spans, size_t offset, struct iovec rest[SN_MAX_SPANS])
 {
     unsigned count = 0;

@@ -28,14 +28,17 @@ void sn_taglist_view(struct sn_taglist *list, void *memory, uint32_t slots)
 
 void sn_taglist_init(struct sn_taglist *list, uint32_t pd)
 {
-    /* Slots come round in turn, so each page would otherwise fault in the middle of a receive. */
+    /*
+     * Touch the pages now. Slots are used in turn, so each page would otherwise fault during a
+     * receive.
+     */
     memset(list->tags, 0, list->slots * sizeof(*list->tags));
     list->header->pd = pd;
     list->tags[list->slots].younger = list->tags[list->slots].older = list->slots;
     memset(list->buckets, 0xff, (size_t)list->slots * BUCKETS_PER_SLOT * sizeof(uint16_t));
 }
 
-/* By the top bits of this product, tags that count up hardly ever collide. */
+/* Fibonacci hashing, under which consecutive tags hardly ever collide. */
 TW_INLINE uint16_t *bucket_of(const struct sn_taglist *list, uint64_t tag, uint64_t mask)
 {
     uint64_t hash = be64toh(tag) + mask;
@@ -85,7 +88,7 @@ static void move_to_index(struct sn_taglist *list, uint16_t slot)
     record->users++;
 }
 
-/* Its ring is the caller's to leave. */
+/* The caller unlinks the entry from its key's ring. */
 static void leave_index(struct sn_taglist *list, uint16_t slot)
 {
     const struct sn_tag *entry = &list->tags[slot];
@@ -158,8 +161,10 @@ bool sn_taglist_take(struct sn_taglist *list, uint16_t slot, enum sn_tag_phase p
     return true;
 }
 
-/* The owner may be rewriting any link, so each is read once, checked, and followed a bounded number
- * of times. */
+/*
+ * For a sender. The owner may be rewriting any link, so each is read once and checked, and every
+ * walk is bounded.
+ */
 static uint16_t read_link(const uint16_t *link)
 {
     return *(const volatile uint16_t *)link;

@@ -15,7 +15,7 @@
 
 #define SN_MAX_LIST_SLOTS 32768
 
-/* sn_tag.state is the entry's place in posting order, a sender's lane, and one of these. */
+/* sn_tag.state packs the entry's place in posting order, a sender's lane, and one of these. */
 enum sn_tag_phase {
     SN_TAG_FREE,
     SN_TAG_POSTED,
@@ -37,8 +37,8 @@ struct sn_tag {
     uint32_t length;
     uint32_t lkey;
     _Atomic uint64_t state;
-    uint16_t next_key; /* the oldest entry of each key is in its bucket's chain, */
-    uint16_t younger;  /* and all of them are in a ring, as the recent entries are */
+    uint16_t next_key; /* chains the oldest entries of the keys in one bucket */
+    uint16_t younger;  /* the entries of one key form a ring, and so do the recent ones */
     uint16_t older;
     uint8_t place;
 };
@@ -53,13 +53,14 @@ struct sn_taglist_header {
     uint32_t mask_count;
     uint32_t pd;
     uint64_t next_order;
-    uint64_t active_below; /* entries from this order on wait for the counts to agree */
+    /* Entries from this order on match nothing until the phase counts agree. */
+    uint64_t active_below;
 };
 
 /* One process's view of a list. */
 struct sn_taglist {
     struct sn_taglist_header *header;
-    struct sn_tag *tags; /* one more than there are slots: it closes the ring of recent ones */
+    struct sn_tag *tags; /* with one extra entry, the head of the ring of recent ones */
     struct sn_match *matches;
     struct sn_tag_mask *masks;
     uint16_t *buckets;
@@ -142,7 +143,10 @@ TW_INLINE bool sn_tag_matches(const struct sn_tag *entry, uint64_t tag)
     return (tag & entry->mask) == entry->tag;
 }
 
-/* Within a change, which also fills the entry in. It is inactive until active_below passes it. */
+/*
+ * Appends an entry, which is inactive until active_below passes it. The caller fills it in within
+ * the same change.
+ */
 TW_INLINE struct sn_tag *sn_taglist_append(const struct sn_taglist *list, size_t slot)
 {
     struct sn_tag *tags = list->tags;

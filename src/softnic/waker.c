@@ -21,10 +21,16 @@
 /* Stands for the time that hardware spends on retries before it gives a peer up. */
 #define TIMER_DELAY (100 * TW_MILLISECOND)
 
-/* Anyone may send to the socket. What a reset leaves there only makes for an early wake-up. */
+/*
+ * Anyone may send to the socket, so a reset takes only so many datagrams. The rest cause an early
+ * wake-up.
+ */
 #define MOST_TAKEN 16
 
-/* Held back while the process has a waker, to wake a peer at the limit of descriptors. */
+/*
+ * Kept open while the process has a waker. Closing it lets a process at its limit of descriptors
+ * wake a peer.
+ */
 static atomic_int spare_fd = -1;
 static atomic_uint open_wakers;
 
@@ -111,8 +117,9 @@ void sn_waker_reset(struct sn_waker *waker, bool with_timer)
 }
 
 /*
- * Unread datagrams count against the socket that sent them, so one that was kept would fill up with
- * those to a few hundred peers. On a new one, EAGAIN means that the peer's is readable already.
+ * Each wake-up uses a new socket. Unread datagrams count against their sender, so a shared socket
+ * would be full after a few hundred peers. On a new one, EAGAIN means that the peer's socket is
+ * readable already.
  */
 static bool send_wake_up(uint64_t name)
 {

@@ -92,7 +92,7 @@ static void step_at_random(struct node *nodes, uint64_t *seed)
     const struct tw_dc_pool *pool = &node_port(&nodes[0])->pool;
 
     if (random_below(seed, 4) > 0) {
-        sn_mlx5_qp_step(pool->dcis[random_below(seed, pool->count)].sq.handle);
+        node_execute_wqe(pool->dcis[random_below(seed, pool->count)].sq.handle);
         return;
     }
     sn_port_step(&node_nic(&nodes[0])->port);
@@ -232,7 +232,7 @@ TEST(a_short_send_is_done_with_its_buffer_even_if_it_has_to_wait)
         assert_int_equal(tw_eager_short(&endpoint, 0, payload, LENGTH), UCS_OK);
     }
     memset(payload, 0, LENGTH);
-    assert_true(node_nic(&sender)->port.has_stalled_work);
+    assert_true(node_nic(&sender)->port.stalled);
     repeat_until(receives[COUNT - 1].done, (node_progress(&receiver), node_progress(&sender)));
     for (int i = 0; i < COUNT; i++)
         assert_int_equal(message_id(landings[i], LENGTH), i);
@@ -263,7 +263,7 @@ TEST(a_send_in_place_and_in_credit_never_waits)
 
             message_fill(payload, next, sent);
             assert_int_equal(tw_eager_short(&endpoint, 0, payload, next), UCS_OK);
-            assert_false(node_nic(&sender)->port.has_stalled_work);
+            assert_false(node_nic(&sender)->port.stalled);
         }
         repeat_until(receiver.unexpected == sent && !peer->awaits_grant,
                      (node_progress(&receiver), node_progress(&sender)));

@@ -83,7 +83,8 @@ static void send_mutated(struct sn_link *link)
     if ((packet.kind & SN_FRAGMENT) && packet.message_length <= SN_MAX_MESSAGE)
         packet.message_length %= 1 << 20;
     memcpy(&cell->kind, &packet.kind, sizeof(packet) - offsetof(struct sn_packet, kind));
-    sn_link_publish(link, cell);
+    sn_link_publish(link, cell, cell->kind, cell->length, cell->target, cell->source_qp,
+                    cell->source_node);
 }
 
 TEST(packets)

@@ -3,6 +3,8 @@
 
 #include "test/harness/node.h"
 
+#include "softnic/mlx5/wqe.h"
+
 #include <poll.h>
 
 #define ALL_ACCESS (IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE)
@@ -138,6 +140,25 @@ void node_step_by_hand(struct node *node)
     for (unsigned i = 0; i < port->pool.count; i++)
         port->pool.dcis[i].sq.doorbell = ignore_doorbell;
     node_nic(node)->port.next_scan = UINT64_MAX;
+}
+
+bool node_has_wqe(const struct sn_mlx5_qp *qp)
+{
+    return qp->head != (uint16_t)be32toh(*qp->attr.sq_record);
+}
+
+void node_execute_wqe(struct sn_mlx5_qp *qp)
+{
+    const volatile __be32 *record = qp->attr.sq_record;
+    const __be32 one =
+        htobe32((uint16_t)(qp->head + sn_mlx5_ctrl_blocks(sn_mlx5_qp_block(qp, qp->head))));
+
+    if (!node_has_wqe(qp))
+        return;
+    qp->attr.sq_record = &one;
+    sn_mlx5_qp_execute(qp);
+    sn_port_unstall(&qp->nic->port, &qp->stall);
+    qp->attr.sq_record = record;
 }
 
 static void on_consumed(uct_tag_context_t *context)

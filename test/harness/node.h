@@ -51,6 +51,10 @@ bool node_is_woken(const struct node *node);
 /* From now on neither a doorbell, nor a poll, nor the clock steps its NIC. */
 void node_step_by_hand(struct node *node);
 
+bool node_has_wqe(const struct sn_mlx5_qp *qp);
+/* Executes at most one WQE, and leaves the rest alone. */
+void node_execute_wqe(struct sn_mlx5_qp *qp);
+
 void message_fill(void *buffer, size_t length, uint32_t id);
 /* The id, or UINT32_MAX if the bytes are not those of a message. */
 uint32_t message_id(const void *buffer, size_t length);

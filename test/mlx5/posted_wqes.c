@@ -74,7 +74,7 @@ TEST(no_wqe_changes_after_its_doorbell)
         assert_int_equal(tw_eager_short(&endpoint, 0, payload, length), UCS_OK);
         memset(payload, 0, sizeof(payload));
         assert_wqes_unchanged();
-        waited += node_nic(&sender)->port.has_stalled_work;
+        waited += node_nic(&sender)->port.stalled != NULL;
         /* The NIC catches up in part, and now and then in full. */
         if (id % 7 == 6)
             node_progress(&receiver), node_progress(&sender);

@@ -18,10 +18,8 @@ static void fill_lane(struct node *from, struct tw_endpoint *endpoint)
     struct sn_link *fin_link = sn_peer_fin_link(port->links->peer);
 
     assert_true(sn_link_claim(fin_link));
-    for (struct sn_packet *packet; (packet = sn_link_reserve(fin_link));) {
-        packet->kind = SN_OP_VOID;
-        sn_link_publish(fin_link, packet);
-    }
+    for (struct sn_packet *packet; (packet = sn_link_reserve(fin_link));)
+        sn_link_publish(fin_link, packet, SN_OP_VOID, 0, 0, 0, 0);
 }
 
 TEST(a_receiver_that_closes_delivers_the_fins_that_a_full_lane_held_back)

@@ -128,17 +128,17 @@ static void step_commands(void)
     struct sn_mlx5_qp *qp = commands->handle;
 
     /* Without the rule every entry is active at once, as it is if the count is always right. */
-    if (!world.has_phase_rule && sn_mlx5_qp_has_work(qp))
+    if (!world.has_phase_rule && node_has_wqe(qp))
         ((struct tw_mlx5_list_wqe *)tw_mlx5_sq_block(commands, qp->head))->tm.sw_cnt =
             htobe16(qp->attr.rq->unexpected);
-    sn_mlx5_qp_step(qp);
+    node_execute_wqe(qp);
 }
 
 static void step_initiator(const struct node *node)
 {
     const struct tw_dc_pool *pool = &node_port(node)->pool;
 
-    sn_mlx5_qp_step(pool->dcis[pick(pool->count)].sq.handle);
+    node_execute_wqe(pool->dcis[pick(pool->count)].sq.handle);
 }
 
 static void step_anything(void)

@@ -28,13 +28,6 @@ static bool arm(struct tw_hns_context *context, TW_UNUSED struct tw_hns_cq *cqs,
     return sn_port_arm(&tw_hns_soft_nic(context)->port);
 }
 
-static void notify(struct sn_hns *nic, enum sn_hns_event event, TW_UNUSED void *owner)
-{
-    if (event == SN_HNS_EVENT_CQ_OVERRUN)
-        tw_container_of(nic, struct tw_hns_soft_context, nic)->base.fault =
-            "a completion queue overran";
-}
-
 static int create_cq(struct tw_hns_context *context, uint32_t depth, struct tw_hns_cq *cq,
                      struct tw_error *error)
 {
@@ -134,7 +127,7 @@ static void destroy_qp(TW_UNUSED struct tw_hns_context *context, struct tw_hns_q
 
 static void close_context(struct tw_hns_context *context)
 {
-    sn_hns_close(tw_hns_soft_nic(context));
+    sn_port_close(&tw_hns_soft_nic(context)->port);
     free(context);
 }
 
@@ -163,7 +156,6 @@ static struct tw_hns_context *open_context(struct tw_hns_device *device, struct 
         free(context);
         return NULL;
     }
-    context->nic.notify = notify;
     context->base = (struct tw_hns_context){
         .ops = &context_ops,
         .gid.global.interface_id = htobe64(sn_node_lid(context->nic.port.node)),

@@ -59,13 +59,6 @@ static bool arm(struct tw_mlx4_context *context, TW_UNUSED struct tw_mlx4_cq *cq
     return sn_port_arm(&nic_of(context)->port);
 }
 
-static void notify(struct sn_mlx4 *nic, enum sn_mlx4_event event, TW_UNUSED void *owner)
-{
-    if (event == SN_MLX4_EVENT_CQ_OVERRUN)
-        tw_container_of(nic, struct tw_mlx4_soft_context, nic)->base.fault =
-            "a completion queue overran";
-}
-
 static int create_cq(struct tw_mlx4_context *context, unsigned depth, struct tw_mlx4_cq *cq,
                      struct tw_error *error)
 {
@@ -296,7 +289,6 @@ static struct tw_mlx4_context *open_context(struct tw_mlx4_device *base, struct 
     const struct sn_port *port = &context->nic.port;
     struct tw_mlx4_station *station = &context->base.station;
 
-    context->nic.notify = notify;
     context->base.ops = &context_ops;
     context->base.event_fd = sn_port_wake_fd(port);
     sn_mlx4_node_mac(port->node, station->mac);

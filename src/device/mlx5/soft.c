@@ -46,17 +46,6 @@ static bool arm(struct tw_mlx5_context *context, struct tw_mlx5_cq *const *cqs, 
     return true;
 }
 
-static void notify(struct sn_mlx5 *nic, enum sn_mlx5_event event, TW_UNUSED void *owner)
-{
-    struct tw_mlx5_context *context = &tw_container_of(nic, struct tw_mlx5_soft_context, nic)->base;
-
-    if (event == SN_MLX5_EVENT_CQ_OVERRUN)
-        context->fault = "a completion queue overran";
-    if (event == SN_MLX5_EVENT_DEVICE_FAILED)
-        context->fault = "the software NIC ran out of memory";
-    sn_inbox_wake(nic->port.inbox.header);
-}
-
 static int route(struct tw_mlx5_context *context, const struct tw_mlx5_location *to,
                  uint32_t target, struct mlx5_wqe_av *av, struct tw_error *error)
 {
@@ -266,7 +255,7 @@ static int modify_target(TW_UNUSED struct tw_mlx5_context *context, void *target
 
 static void close_context(struct tw_mlx5_context *context)
 {
-    sn_mlx5_close(tw_mlx5_soft_nic(context));
+    sn_port_close(&tw_mlx5_soft_nic(context)->port);
     free(context);
 }
 
@@ -309,7 +298,6 @@ static struct tw_mlx5_context *open_context(struct tw_mlx5_device *device, unsig
         free(context);
         return NULL;
     }
-    context->nic.notify = notify;
     context->base = (struct tw_mlx5_context){
         .ops = &context_ops,
         .location.lid = htobe16(sn_node_lid(context->nic.port.node)),

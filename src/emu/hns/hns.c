@@ -8,9 +8,9 @@
 
 struct sn_hns tw_emu_hns_nic;
 
-static void notify(TW_UNUSED struct sn_hns *nic, enum sn_hns_event event, void *owner)
+static void notify(enum sn_event event, void *owner)
 {
-    if (event == SN_HNS_EVENT_CQ_OVERRUN)
+    if (event == SN_EVENT_CQ_OVERRUN)
         tw_emu_event_raise(owner, IBV_EVENT_CQ_ERR);
     else
         ((struct tw_emu_qp *)owner)->state = IBV_QPS_ERR;
@@ -20,7 +20,7 @@ static struct sn_port *open_port(const struct sn_port_attr *attr, struct tw_erro
 {
     if (sn_hns_open(&tw_emu_hns_nic, attr, error))
         return NULL;
-    tw_emu_hns_nic.notify = notify;
+    tw_emu_hns_nic.port.notify = notify;
     return &tw_emu_hns_nic.port;
 }
 

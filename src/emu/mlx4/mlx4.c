@@ -13,7 +13,7 @@ static struct sn_port *open_port(const struct sn_port_attr *attr, struct tw_erro
 
     if (sn_mlx4_open(&nic, attr, &wire, error))
         return NULL;
-    nic.notify = tw_emu_mlx4_notify;
+    nic.port.notify = tw_emu_mlx4_notify;
     return &nic.port;
 }
 

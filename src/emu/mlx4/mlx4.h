@@ -97,5 +97,5 @@ int tw_emu_mlx4_destroy_flow(struct tw_emu_command *command);
 /* poll.c */
 int tw_emu_mlx4_bell_open(struct tw_emu_mlx4_bell *bell, const struct tw_emu_context *context);
 void tw_emu_mlx4_bell_close(struct tw_emu_mlx4_bell *bell);
-void tw_emu_mlx4_notify(struct sn_mlx4 *nic, enum sn_mlx4_event event, void *owner);
+void tw_emu_mlx4_notify(enum sn_event event, void *owner);
 bool tw_emu_mlx4_poll(void);

@@ -116,12 +116,12 @@ static bool qp_poll(struct tw_emu_mlx4_qp *qp)
     return true;
 }
 
-void tw_emu_mlx4_notify(TW_UNUSED struct sn_mlx4 *nic, enum sn_mlx4_event event, void *owner)
+void tw_emu_mlx4_notify(enum sn_event event, void *owner)
 {
     struct tw_emu_object *object = owner;
     struct tw_emu_mlx4_qp *qp = owner;
 
-    if (event == SN_MLX4_EVENT_CQ_OVERRUN) {
+    if (event == SN_EVENT_CQ_OVERRUN) {
         tw_emu_event_raise(object, IBV_EVENT_CQ_ERR);
     } else if (object->type == TW_EMU_QP) {
         qp->base.state = qp->sq.state = IBV_QPS_ERR;

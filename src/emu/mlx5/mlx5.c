@@ -11,7 +11,7 @@ static struct sn_port *open_port(const struct sn_port_attr *attr, struct tw_erro
 
     if (sn_mlx5_open(&nic, attr, error))
         return NULL;
-    nic.notify = tw_emu_mlx5_notify;
+    nic.port.notify = tw_emu_mlx5_notify;
     nic.is_roce = tw_emu.settings.link == TW_EMU_LINK_ROCE;
     return &nic.port;
 }

@@ -85,7 +85,7 @@ int tw_emu_mlx5_qp_move(struct tw_emu_mlx5_qp *qp, enum ibv_qp_state state);
 
 /* poll.c */
 void tw_emu_mlx5_qp_report_failure(struct tw_emu_mlx5_qp *qp);
-void tw_emu_mlx5_notify(struct sn_mlx5 *nic, enum sn_mlx5_event event, void *owner);
+void tw_emu_mlx5_notify(enum sn_event event, void *owner);
 bool tw_emu_mlx5_poll(void);
 
 /* verbs.c */

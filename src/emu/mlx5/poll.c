@@ -21,15 +21,15 @@ static void cq_signal(struct tw_emu_mlx5_cq *cq)
     tw_emu_cq_notify(&cq->base);
 }
 
-void tw_emu_mlx5_notify(TW_UNUSED struct sn_mlx5 *nic, enum sn_mlx5_event event, void *owner)
+void tw_emu_mlx5_notify(enum sn_event event, void *owner)
 {
     struct tw_emu_mlx5_cq *cq = owner;
 
-    if (event == SN_MLX5_EVENT_DEVICE_FAILED)
+    if (event == SN_EVENT_OUT_OF_MEMORY)
         tw_emu_event_raise_fatal();
-    else if (event == SN_MLX5_EVENT_QP_FAILED)
+    else if (event == SN_EVENT_QUEUE_FAILED)
         tw_emu_mlx5_qp_report_failure(owner);
-    else if (event == SN_MLX5_EVENT_COMPLETION)
+    else if (event == SN_EVENT_COMPLETION)
         cq_signal(cq);
     else if (cq->base.object.is_devx)
         tw_emu_mlx5_publish(&cq->base.object, MB_EVENT_CQ_ERROR);

@@ -16,14 +16,6 @@ int sn_hns_cq_init(struct sn_hns_cq *cq, struct sn_hns *nic, const struct sn_hns
     return 0;
 }
 
-TW_COLD void sn_hns_cq_overrun(struct sn_hns_cq *cq)
-{
-    if (cq->overrun)
-        return;
-    cq->overrun = true;
-    sn_hns_notify(cq->nic, SN_HNS_EVENT_CQ_OVERRUN, cq->attr.owner);
-}
-
 TW_COLD void sn_hns_cq_report_error(struct sn_hns_cq *cq, const struct sn_hns_qp *qp, uint8_t flags,
                                     uint16_t wqe_index, enum sn_status status)
 {

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * The hip08 model: RC QPs over rings that the caller owns.
+ * The hns model: a hip08's RC QPs, over rings that the caller owns. This folder may use src/softnic
+ * and src/hw/hns.
  *
  * While one thread steps the port, one other may create CQs and QPs and take a new QP up to RTS.
  */
@@ -12,19 +13,12 @@
 
 #define SN_HNS_FAMILY 8
 
-enum sn_hns_event {
-    SN_HNS_EVENT_CQ_OVERRUN,
-    SN_HNS_EVENT_QP_FAILED,
-};
-
 struct sn_hns {
     struct sn_port port;
     struct {
         uint64_t received;
         uint64_t rq_inline; /* of those */
     } counters;
-    /* OWNER is the CQ's or the QP's. May be NULL. It must not call into the model. */
-    void (*notify)(struct sn_hns *nic, enum sn_hns_event event, void *owner);
     struct sn_qps qps;
 };
 
@@ -77,7 +71,6 @@ struct sn_hns_qp {
 
 /* Objects lie in the caller's memory. Destroy QPs before their CQs and the NIC. */
 int sn_hns_open(struct sn_hns *nic, const struct sn_port_attr *attr, struct tw_error *error);
-void sn_hns_close(struct sn_hns *nic);
 
 int sn_hns_cq_init(struct sn_hns_cq *cq, struct sn_hns *nic, const struct sn_hns_cq_attr *attr,
                    struct tw_error *error);

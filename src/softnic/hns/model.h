@@ -9,12 +9,6 @@ static inline struct sn_hns *sn_hns_of(struct sn_port *port)
     return tw_container_of(port, struct sn_hns, port);
 }
 
-static inline void sn_hns_notify(struct sn_hns *nic, enum sn_hns_event event, void *owner)
-{
-    if (nic->notify)
-        nic->notify(nic, event, owner);
-}
-
 TW_INLINE uint32_t sn_hns_record_read(const volatile uint32_t *record)
 {
     return __atomic_load_n(record, __ATOMIC_ACQUIRE);
@@ -28,8 +22,7 @@ TW_INLINE void *sn_hns_resolve(const struct sn_hns_qp *qp, const struct tw_hns_s
                              le64toh(segment->address), le32toh(segment->length), access);
 }
 
-/* hns_cq.c */
-void sn_hns_cq_overrun(struct sn_hns_cq *cq);
+/* cq.c */
 void sn_hns_cq_report_error(struct sn_hns_cq *cq, const struct sn_hns_qp *qp, uint8_t flags,
                             uint16_t wqe_index, enum sn_status status);
 
@@ -43,7 +36,7 @@ TW_INLINE void sn_hns_cq_report(struct sn_hns_cq *cq, const struct sn_hns_qp *qp
         (cq->produced - sn_hns_record_read(attr->record)) & TW_HNS_CQ_COUNT_MASK;
 
     if (tw_unlikely(waiting >= attr->depth || cq->overrun)) {
-        sn_hns_cq_overrun(cq);
+        sn_port_report_overrun(&cq->nic->port, &cq->overrun, cq->attr.owner);
         return;
     }
     __builtin_prefetch(cqe + 8, 1);
@@ -58,13 +51,13 @@ TW_INLINE void sn_hns_cq_report(struct sn_hns_cq *cq, const struct sn_hns_qp *qp
                      __ATOMIC_RELEASE);
 }
 
-/* hns_qp.c: the QP goes to the error state by its own fault. */
+/* qp.c: the QP goes to the error state by its own fault. */
 void sn_hns_qp_fail(struct sn_hns_qp *qp);
 
-/* hns_send.c */
+/* send.c */
 void sn_hns_sq_flush(struct sn_hns_qp *qp);
 
-/* hns_rq.c */
+/* rq.c */
 enum sn_status sn_hns_receive(struct sn_port *port, const struct sn_packet *packet,
                               const void *data, uint32_t length);
 void sn_hns_rq_flush(struct sn_hns_qp *qp);

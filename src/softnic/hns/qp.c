@@ -39,6 +39,13 @@ static int check(const struct sn_hns_qp_attr *attr, struct tw_error *error)
     return 0;
 }
 
+static void resume(struct sn_stall *stall)
+{
+    struct sn_hns_qp *qp = tw_container_of(stall, struct sn_hns_qp, stall);
+
+    sn_hns_qp_ring(qp, qp->sq_posted);
+}
+
 int sn_hns_qp_init(struct sn_hns_qp *qp, struct sn_hns *nic, const struct sn_hns_qp_attr *attr,
                    struct tw_error *error)
 {
@@ -49,6 +56,7 @@ int sn_hns_qp_init(struct sn_hns_qp *qp, struct sn_hns *nic, const struct sn_hns
         .rq_ring = (struct tw_hns_segment *)(attr->buffer + tw_hns_rq_offset(&attr->shape)),
         .nic = nic,
         .route.port = &nic->port,
+        .stall.resume = resume,
     };
     qp->qpn = sn_qp_add(&nic->qps, &nic->port, qp, error);
     if (!qp->qpn)
@@ -61,17 +69,20 @@ int sn_hns_qp_init(struct sn_hns_qp *qp, struct sn_hns *nic, const struct sn_hns
 static void halt(struct sn_hns_qp *qp, enum ibv_qp_state state)
 {
     enter(qp, state);
-    sn_qp_unstall(&qp->nic->qps, &qp->stall);
+    sn_port_unstall(&qp->nic->port, &qp->stall);
     sn_route_forget(&qp->route);
 }
 
 TW_COLD void sn_hns_qp_fail(struct sn_hns_qp *qp)
 {
     halt(qp, IBV_QPS_ERR);
-    sn_hns_notify(qp->nic, SN_HNS_EVENT_QP_FAILED, qp->attr.owner);
+    sn_port_report(&qp->nic->port, SN_EVENT_QUEUE_FAILED, qp->attr.owner);
 }
 
-/* A send has completed once it is in a lane, so on hardware it would have been received by now. */
+/*
+ * A send completes once it is in a lane, and on hardware it would have been received by then. So
+ * the lanes are emptied before a flush.
+ */
 static void receive_backlog(struct sn_port *port)
 {
     port->worked = true;

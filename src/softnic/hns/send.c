@@ -128,9 +128,15 @@ TW_INLINE bool send_small(struct sn_hns_qp *qp, const struct tw_hns_wqe *wqe)
         le32toh(wqe->first_extended) & TW_HNS_EXTENDED_INLINE)
         return false;
 
-    struct sn_request request = request_for(qp, wqe);
-    request.kind = SN_OP_SEND;
-    return sn_request_send_small(qp->route.link, &request, wqe->bytes);
+    struct sn_packet *packet = sn_link_reserve_small(qp->route.link);
+    const struct sn_request request = request_for(qp, wqe);
+
+    if (tw_unlikely(!packet))
+        return false;
+    tw_copy(packet->bytes, wqe->bytes, request.length);
+    sn_link_publish(qp->route.link, packet, SN_OP_SEND, request.length, request.target,
+                    request.source_qp, request.source_node);
+    return true;
 }
 
 TW_INLINE enum sn_status execute(struct sn_hns_qp *qp, const struct tw_hns_wqe *wqe)
@@ -172,7 +178,7 @@ void sn_hns_qp_ring(struct sn_hns_qp *qp, uint16_t posted)
         const enum sn_status status = execute(qp, wqe);
 
         if (tw_unlikely(status == SN_AGAIN)) {
-            sn_qp_stall(&qp->nic->qps, &qp->nic->port, &qp->stall);
+            sn_port_stall(&qp->nic->port, &qp->stall);
             return;
         }
         if (status != SN_OK || qp->attr.signals_all || le32toh(wqe->control) & TW_HNS_WQE_SIGNALED)

@@ -20,14 +20,6 @@ int sn_mlx4_cq_init(struct sn_mlx4_cq *cq, struct sn_mlx4 *nic, const struct sn_
     return 0;
 }
 
-/* As on hardware, the CQ is dead from here on and keeps the entries that it has. */
-TW_COLD static void overrun(struct sn_mlx4_cq *cq)
-{
-    if (!cq->overrun)
-        sn_mlx4_notify(cq->nic, SN_MLX4_EVENT_CQ_OVERRUN, cq->attr.owner);
-    cq->overrun = true;
-}
-
 void sn_mlx4_cq_write(struct sn_mlx4_cq *cq, const struct sn_mlx4_completion *completion)
 {
     const uint32_t depth = cq->attr.depth;
@@ -35,7 +27,7 @@ void sn_mlx4_cq_write(struct sn_mlx4_cq *cq, const struct sn_mlx4_completion *co
         be32toh(__atomic_load_n(&cq->attr.record[TW_MLX4_CQ_CONSUMED], __ATOMIC_ACQUIRE));
 
     if (tw_unlikely(cq->overrun || ((cq->produced - consumed) & TW_MLX4_COUNTER_MASK) >= depth)) {
-        overrun(cq);
+        sn_port_report_overrun(&cq->nic->port, &cq->overrun, cq->attr.owner);
         return;
     }
     struct mlx4_cqe *cqe =

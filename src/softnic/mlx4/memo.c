@@ -5,7 +5,7 @@
 
 #include "base/copy.h"
 
-#define IP_CHECKSUM_WORD 3 /* which it starts */
+#define IP_CHECKSUM_WORD 3 /* the word of the headers that starts with the IP checksum */
 #define UDP_START        (ETH_HLEN + sizeof(struct tw_ipv4))
 
 /* An inline WQE has this much of a frame in its first block, and the rest after a header. */
@@ -34,7 +34,10 @@ uint32_t sn_mlx4_memo_offer(struct sn_mlx4_wire *wire, const struct sn_link *lin
     return SN_MLX4_REMEMBER;
 }
 
-/* Each load has the bounds of the store that has just written it, or it would have to wait. */
+/*
+ * The barrier keeps loads from being merged. A load that spans two recent stores has to wait for
+ * both.
+ */
 TW_INLINE uint64_t load(const uint8_t *bytes, size_t size)
 {
     uint64_t word = 0;
@@ -66,10 +69,10 @@ TW_INLINE bool is_short_send(const uint8_t *wqe, size_t size, size_t length)
            load(wqe + TW_MLX4_BLOCK, 4) == htobe32(MLX4_INLINE_SEG | (length - FIRST_SEGMENT));
 }
 
-/* The frame from its UDP checksum on, which this computes. */
+/* Fills CELL with the frame from its UDP checksum on, and computes that checksum. */
 TW_INLINE void fill_cell(uint8_t *cell, const uint8_t *wqe, const struct sn_mlx4_sent_memo *memo)
 {
-    const uint8_t *from = wqe + TW_MLX4_BLOCK; /* as far before the rest as CELL is */
+    const uint8_t *from = wqe + TW_MLX4_BLOCK; /* so that from + 8 is copied to cell + 8 */
     const size_t length = memo->length - SN_MLX4_MEMO_SIZE;
     uint64_t first = (load(from - 4, 4) & ~(uint64_t)UINT16_MAX) | load(from + 4, 4) << 32;
     uint64_t sum = memo->sum;
@@ -109,11 +112,9 @@ bool sn_mlx4_memo_send(struct sn_mlx4_wire *wire, const uint8_t *wqe, size_t siz
         return false;
 
     fill_cell(packet->bytes, wqe, memo);
-    packet->kind = SN_OP_SEND;
-    packet->length = memo->length - SN_MLX4_MEMO_SIZE;
-    packet->target = memo->lane;
     packet->immediate = SN_MLX4_IS_SUMMED | SN_MLX4_RECALL;
-    sn_link_publish(&peer->link, packet);
+    sn_link_publish(&peer->link, packet, SN_OP_SEND, memo->length - SN_MLX4_MEMO_SIZE, memo->lane,
+                    0, 0);
     return true;
 }
 

@@ -23,8 +23,8 @@ enum {
 
 struct sn_mlx4_sent_memo {
     uint64_t words[SN_MLX4_MEMO_WORDS];
-    uint64_t sum;      /* their part of the UDP checksum */
-    uint64_t identity; /* of the port that has the same */
+    uint64_t sum;      /* what the headers add to the UDP checksum */
+    uint64_t identity; /* of the port that remembers the same headers */
     uint32_t length;   /* of the frame */
     uint16_t lane;
 };

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The mlx4 model: a ConnectX-3 Ethernet port and its driver, over rings that the caller owns. */
+/*
+ * The mlx4 model: a ConnectX-3 Ethernet port and its driver, over rings that the caller owns. This
+ * folder may use src/softnic and src/hw/mlx4.
+ */
 #pragma once
 
 #include "hw/mlx4/format.h"
@@ -16,11 +19,6 @@
 
 #define SN_MLX4_UNPACED UINT64_MAX
 
-enum sn_mlx4_event {
-    SN_MLX4_EVENT_CQ_OVERRUN,
-    SN_MLX4_EVENT_QUEUE_FAILED,
-};
-
 struct sn_mlx4_counters {
     uint64_t sent;
     uint64_t received;
@@ -34,9 +32,7 @@ struct sn_mlx4 {
     struct sn_mlx4_rule *rules; /* by priority */
     struct sn_mlx4_counters counters;
     uint64_t allowance; /* frames that it may still receive */
-    uintptr_t turn;     /* the lanes before this address have had theirs */
-    /* OWNER is the CQ's or the queue's. May be NULL. It must not call into the model. */
-    void (*notify)(struct sn_mlx4 *nic, enum sn_mlx4_event event, void *owner);
+    uintptr_t turn;     /* lanes at lower addresses have had their turn to receive */
     struct sn_mlx4_received_memo memos[SN_MLX4_MEMOS]; /* by lane */
     bool number_in_use[SN_MLX4_QUEUE_NUMBERS];
     _Alignas(TW_CACHE_LINE) uint8_t frame[SN_MLX4_MAX_FRAME]; /* the one being sent */
@@ -119,7 +115,7 @@ struct sn_mlx4_rule {
     struct sn_mlx4_rule *next;
 };
 
-/* Objects lie in the caller's memory, and go before those that they are built on. */
+/* Objects lie in the caller's memory. Destroy each before those that it was built on. */
 int sn_mlx4_open(struct sn_mlx4 *nic, const struct sn_port_attr *attr,
                  const struct sn_mlx4_wire_attr *wire, struct tw_error *error);
 void sn_mlx4_close(struct sn_mlx4 *nic);

@@ -4,12 +4,6 @@
 
 #include "softnic/mlx4/mlx4.h"
 
-static inline void sn_mlx4_notify(struct sn_mlx4 *nic, enum sn_mlx4_event event, void *owner)
-{
-    if (nic->notify)
-        nic->notify(nic, event, owner);
-}
-
 /* What a CQE says. */
 struct sn_mlx4_completion {
     uint32_t queue;
@@ -21,10 +15,10 @@ struct sn_mlx4_completion {
     uint32_t status; /* MLX4_CQE_STATUS_* */
 };
 
-/* mlx4_cq.c */
+/* cq.c */
 void sn_mlx4_cq_write(struct sn_mlx4_cq *cq, const struct sn_mlx4_completion *completion);
 
-/* mlx4_wq.c: drops the frame if the queue is empty. */
+/* wq.c: drops the frame if the queue is empty. */
 void sn_mlx4_wq_deliver(struct sn_mlx4_wq *wq, const uint8_t *frame, uint32_t length, uint32_t hash,
                         uint32_t status);
 
@@ -33,7 +27,7 @@ uint8_t *sn_mlx4_wq_first_buffer(const struct sn_mlx4_wq *wq, uint32_t length);
 void sn_mlx4_wq_complete(struct sn_mlx4_wq *wq, uint32_t length, uint32_t hash, uint32_t status);
 
 /*
- * mlx4_steer.c: returns the QP that the frame went to, and its HASH; or NULL. With IS_SUMMED, a NIC
+ * steer.c: returns the QP that the frame went to, and its HASH; or NULL. With IS_SUMMED, a NIC
  * has just computed the checksums, so they hold.
  */
 const struct sn_mlx4_rss *sn_mlx4_steer(struct sn_mlx4 *nic, const uint8_t *frame, uint32_t length,
@@ -44,7 +38,7 @@ static inline struct sn_mlx4_wq *sn_mlx4_rss_queue(const struct sn_mlx4_rss *rss
     return rss->table[hash & (rss->table_size - 1)];
 }
 
-/* mlx4_memo.c: returns SN_MLX4_REMEMBER, and LANE, if the frame is one to remember. */
+/* memo.c: returns SN_MLX4_REMEMBER, and LANE, if the frame is one to remember. */
 uint32_t sn_mlx4_memo_offer(struct sn_mlx4_wire *wire, const struct sn_link *link,
                             const struct sn_mlx4_frame *frame, uint16_t *lane);
 /* Executes a send WQE of SIZE bytes if its headers are remembered; otherwise does nothing. */

@@ -52,15 +52,9 @@ TW_FLATTEN static enum sn_status receive(struct sn_port *port, const struct sn_p
     return SN_OK;
 }
 
-static void resume(struct sn_port *port)
-{
-    sn_mlx4_wire_resume(&nic_of(port)->wire);
-}
-
 static const struct sn_model model = {
     .family = SN_MLX4_FAMILY,
     .receive = receive,
-    .resume = resume,
 };
 
 int sn_mlx4_open(struct sn_mlx4 *nic, const struct sn_port_attr *attr,

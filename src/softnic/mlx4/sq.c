@@ -80,7 +80,7 @@ TW_INLINE uint8_t gather(const struct sn_mlx4_sq *sq, const uint8_t *wqe, size_t
         if (count & MLX4_INLINE_SEG) {
             const size_t span = tw_align_up(sizeof(count) + part, TW_MLX4_SEGMENT);
 
-            /* This also refuses a stamp. */
+            /* This also refuses the all-ones stamp with which software marks unused blocks. */
             if (at % MLX4_INLINE_ALIGN + span > MLX4_INLINE_ALIGN || at + span > size)
                 return MLX4_CQE_SYNDROME_LOCAL_QP_OP_ERR;
             at += span;
@@ -99,7 +99,7 @@ TW_INLINE uint8_t gather(const struct sn_mlx4_sq *sq, const uint8_t *wqe, size_t
     return *length < ETH_HLEN ? MLX4_CQE_SYNDROME_LOCAL_LENGTH_ERR : 0;
 }
 
-/* The port turns a frame around only if the control segment names the port's own address. */
+/* The port loops a frame back only if the control segment names the port's own address. */
 TW_INLINE bool asks_for_loopback(const struct mlx4_wqe_ctrl_seg *ctrl, const uint8_t *mac)
 {
     return memcmp(&ctrl->srcrb_flags, mac, 2) == 0 && memcmp(&ctrl->imm, mac + 2, 4) == 0;
@@ -143,7 +143,7 @@ TW_INLINE uint8_t execute(struct sn_mlx4_sq *sq, const struct mlx4_wqe_ctrl_seg 
 TW_COLD static void fail(struct sn_mlx4_sq *sq)
 {
     if (sq->state != IBV_QPS_ERR)
-        sn_mlx4_notify(sq->nic, SN_MLX4_EVENT_QUEUE_FAILED, sq->attr.owner);
+        sn_port_report(&sq->nic->port, SN_EVENT_QUEUE_FAILED, sq->attr.owner);
     sq->state = IBV_QPS_ERR;
 }
 

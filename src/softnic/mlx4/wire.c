@@ -42,22 +42,19 @@ static struct sn_mlx4_stored *store(const struct sn_mlx4_frame *frame)
 TW_INLINE bool transmit(struct sn_mlx4_wire *wire, struct sn_link *link,
                         const struct sn_mlx4_frame *frame)
 {
-    const struct sn_room room = link->lane || sn_link_claim(link)
-                                    ? sn_link_reserve_extended(link, frame->length)
-                                    : (struct sn_room){0};
-    struct sn_packet *packet = room.packet;
+    const struct sn_room room =
+        sn_link_claim(link) ? sn_link_reserve_extended(link, frame->length) : (struct sn_room){0};
+    uint16_t lane = 0;
 
-    if (tw_likely(packet)) {
-        memcpy(sn_lane_data(link->lane, room.data_position), frame->bytes, frame->length);
-        packet->kind = SN_OP_SEND | SN_EXTENDED;
-        packet->length = frame->length;
-        packet->immediate = frame->is_summed ? SN_MLX4_IS_SUMMED : 0;
-        if (frame->length <= SN_MLX4_SHORT_FRAME && frame->is_summed && wire->is_plain)
-            packet->immediate |= sn_mlx4_memo_offer(wire, link, frame, &packet->target);
-        packet->data_position = room.data_position;
-        sn_link_publish(link, packet);
-    }
-    return packet != NULL;
+    if (tw_unlikely(!room.packet))
+        return false;
+    memcpy(sn_lane_data(link->lane, room.data_position), frame->bytes, frame->length);
+    room.packet->immediate = frame->is_summed ? SN_MLX4_IS_SUMMED : 0;
+    if (frame->length <= SN_MLX4_SHORT_FRAME && frame->is_summed && wire->is_plain)
+        room.packet->immediate |= sn_mlx4_memo_offer(wire, link, frame, &lane);
+    room.packet->data_position = room.data_position;
+    sn_link_publish(link, room.packet, SN_OP_SEND | SN_EXTENDED, frame->length, lane, 0, 0);
+    return true;
 }
 
 static void backlog_pop(struct sn_mlx4_backlog *backlog)
@@ -101,7 +98,7 @@ static struct sn_mlx4_backlog *backlog_of(struct sn_mlx4_wire *wire, struct sn_p
         *backlog = (struct sn_mlx4_backlog){.next = wire->backlogs, .peer = peer};
         peer->references++;
         wire->backlogs = backlog;
-        wire->port->has_stalled_work = true;
+        sn_port_stall(wire->port, &wire->stall);
         sn_link_stall(&peer->link);
     }
     return backlog;
@@ -163,7 +160,7 @@ TW_NOINLINE static void send_with_faults(struct sn_mlx4_wire *wire,
     if (fate == SN_MLX4_REORDERED && !wire->delayed) {
         wire->delayed = store(frame);
         wire->delayed_until = tw_now() + LONGEST_DELAY;
-        wire->port->has_stalled_work = true;
+        sn_port_stall(wire->port, &wire->stall);
         return;
     }
     for (int copies = fate == SN_MLX4_REPEATED ? 2 : 1; copies > 0; copies--)
@@ -179,8 +176,10 @@ void sn_mlx4_wire_send(struct sn_mlx4_wire *wire, const struct sn_mlx4_frame *fr
         send_with_faults(wire, frame);
 }
 
-void sn_mlx4_wire_resume(struct sn_mlx4_wire *wire)
+static void resume(struct sn_stall *stall)
 {
+    struct sn_mlx4_wire *wire = tw_container_of(stall, struct sn_mlx4_wire, stall);
+
     if (wire->delayed && tw_now() >= wire->delayed_until)
         release_delayed(wire);
     for (struct sn_mlx4_backlog **at = &wire->backlogs; *at;) {
@@ -190,13 +189,14 @@ void sn_mlx4_wire_resume(struct sn_mlx4_wire *wire)
             at = &(*at)->next;
     }
     wire->port->cannot_sleep |= wire->delayed != NULL;
-    wire->port->has_stalled_work = wire->delayed || wire->backlogs;
+    if (wire->delayed || wire->backlogs)
+        sn_port_stall(wire->port, stall);
 }
 
 int sn_mlx4_wire_open(struct sn_mlx4_wire *wire, struct sn_port *port,
                       const struct sn_mlx4_wire_attr *attr, struct tw_error *error)
 {
-    *wire = (struct sn_mlx4_wire){.port = port, .capture_fd = -1};
+    *wire = (struct sn_mlx4_wire){.port = port, .capture_fd = -1, .stall.resume = resume};
     if (sn_mlx4_faults_parse(&wire->faults, attr->faults ? attr->faults : "", error))
         return -1;
     if (attr->capture && *attr->capture &&

@@ -29,11 +29,12 @@ struct sn_mlx4_wire {
     struct sn_port *port;
     struct sn_peer *last_peer;
     struct sn_mlx4_backlog *backlogs;
+    struct sn_stall stall;
     bool is_plain; /* no faults and no capture */
     int capture_fd;
     struct sn_mlx4_faults faults;
-    struct sn_mlx4_stored *delayed; /* the frame that the next one overtakes, */
-    uint64_t delayed_until;         /* if one comes by this time */
+    struct sn_mlx4_stored *delayed; /* a frame that is held back for the next to overtake */
+    uint64_t delayed_until;         /* when it goes anyway */
     uint64_t overflows;             /* frames dropped for want of buffer space */
     struct sn_mlx4_sent_memo memos[SN_MLX4_MEMOS];
 };
@@ -44,7 +45,6 @@ void sn_mlx4_wire_close(struct sn_mlx4_wire *wire);
 
 /* Never waits. A frame to an address that no port has is dropped. */
 void sn_mlx4_wire_send(struct sn_mlx4_wire *wire, const struct sn_mlx4_frame *frame);
-void sn_mlx4_wire_resume(struct sn_mlx4_wire *wire);
 
 struct sn_peer *sn_mlx4_wire_switch(struct sn_mlx4_wire *wire, uint32_t node);
 

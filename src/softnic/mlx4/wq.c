@@ -168,7 +168,7 @@ TW_COLD static void fail(struct sn_mlx4_wq *wq, uint8_t syndrome)
     complete_in_error(wq, syndrome);
     wq->state = IBV_WQS_ERR;
     sn_mlx4_wq_flush(wq);
-    sn_mlx4_notify(wq->nic, SN_MLX4_EVENT_QUEUE_FAILED, wq->attr.owner);
+    sn_port_report(&wq->nic->port, SN_EVENT_QUEUE_FAILED, wq->attr.owner);
 }
 
 void sn_mlx4_wq_deliver(struct sn_mlx4_wq *wq, const uint8_t *frame, uint32_t length, uint32_t hash,

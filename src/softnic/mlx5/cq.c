@@ -18,13 +18,10 @@ int sn_mlx5_cq_init(struct sn_mlx5_cq *cq, struct sn_mlx5 *nic, const struct sn_
     return 0;
 }
 
-/* As on hardware, the CQ is dead from here on and keeps the entries that it has. */
+/* Returns a place for the CQE where nobody will read it. */
 TW_COLD struct mlx5_cqe64 *sn_mlx5_cq_overrun(struct sn_mlx5_cq *cq)
 {
-    if (!cq->overrun) {
-        cq->overrun = true;
-        sn_mlx5_notify(cq->nic, SN_MLX5_EVENT_CQ_OVERRUN, cq->attr.owner);
-    }
+    sn_port_report_overrun(&cq->nic->port, &cq->overrun, cq->attr.owner);
     return (struct mlx5_cqe64 *)cq->discard + 1;
 }
 
@@ -32,7 +29,7 @@ TW_COLD void sn_mlx5_cq_signal(struct sn_mlx5_cq *cq, bool solicited)
 {
     if (cq->arming == SN_MLX5_ARMED || solicited) {
         cq->arming = SN_MLX5_UNARMED;
-        sn_mlx5_notify(cq->nic, SN_MLX5_EVENT_COMPLETION, cq->attr.owner);
+        sn_port_report(&cq->nic->port, SN_EVENT_COMPLETION, cq->attr.owner);
     }
 }
 

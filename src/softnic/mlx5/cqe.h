@@ -23,14 +23,14 @@ struct sn_mlx5_cqe {
     sn_word_pair header;      /* a message's tag-matching header, or a struct mlx5_tm_cqe */
     sn_word_pair source;      /* the 16 bytes that have slid and flags_rqpn */
     bool holds_message;       /* HEADER and SOURCE are the message, which goes to no buffer */
-    const void *wide_message; /* or this goes to the first half of a 128-byte entry */
+    const void *wide_message; /* a message for the first half of a 128-byte entry */
 };
 
 /* Writes one QP's CQEs to one CQ. */
 struct sn_mlx5_writer {
     struct sn_mlx5_cq *cq;
-    __be64 user_index; /* as the word that starts at srqn_uidx, */
-    __be64 qpn;        /* and the one that starts at sop_drop_qpn */
+    __be64 user_index; /* the CQE's 8 bytes from srqn_uidx on */
+    __be64 qpn;        /* its 8 bytes from sop_drop_qpn on */
     bool has_reserved; /* see sn_mlx5_writer_reserve */
     struct mlx5_cqe64 *first;
     struct mlx5_cqe64 *next;

@@ -7,13 +7,14 @@
 #include <stdlib.h>
 
 struct sn_mlx5_fetch {
-    struct sn_mlx5_fetch *next;
+    LIST_ENTRY(sn_mlx5_fetch) listing;
     struct sn_peer *peer;
     struct sn_mlx5_rq *rq;
     struct sn_rndv rndv;
     struct sn_match match;
     struct sn_cursor cursor;
-    bool sends_fin; /* after the data has landed; if not, whichever side finishes sends it */
+    struct sn_stall stall;
+    bool sends_fin; /* the FIN goes after the data has landed, not from whichever side finishes */
 };
 
 static enum sn_status check_sender(const struct sn_peer *peer, const struct sn_rndv *rndv)
@@ -65,34 +66,39 @@ static enum sn_status advance(struct sn_mlx5_fetch *fetch)
     const uint32_t length = fetch->rndv.length;
     void *buffer = sn_memory_resolve(port->memory, entry->lkey, fetch->rq->attr.pd, entry->address,
                                      length, IBV_ACCESS_LOCAL_WRITE);
-    const struct sn_request request = {
-        .kind = SN_OP_READ,
-        .target = fetch->rndv.fin.target,
-        .source_node = port->node,
-        .length = length,
-        .local = {&(struct iovec){buffer, length}, 1},
-        .rkey = fetch->rndv.rkey,
-        .address = fetch->rndv.address,
-        .fin = fetch->sends_fin ? NULL : &fetch->rndv.fin,
-    };
+    const struct iovec span = {buffer, length};
+    struct sn_request request = sn_rndv_read(&fetch->rndv, port->node, &span);
 
+    if (fetch->sends_fin)
+        request.fin = NULL;
     return buffer || length == 0 ? sn_request_execute(&fetch->peer->link, &request, &fetch->cursor)
                                  : SN_LOCAL_PROTECTION;
 }
 
-static void finish(struct sn_mlx5_fetch **at, enum sn_status status)
+static void finish(struct sn_mlx5_fetch *fetch, enum sn_status status)
 {
-    struct sn_mlx5_fetch *fetch = *at;
     struct sn_mlx5_rq *rq = fetch->rq;
     const struct sn_match match = fetch->match;
 
-    *at = fetch->next;
+    LIST_REMOVE(fetch, listing);
+    sn_port_unstall(&rq->nic->port, &fetch->stall);
     if (fetch->sends_fin && status == SN_OK)
         sn_fin_send(fetch->peer, &fetch->rndv.fin, rq->nic->port.node);
     sn_mlx5_fetch_discard(fetch); /* first, so that nothing writes to the buffer after its CQE */
     rq->nic->counters.rendezvous += status == SN_OK;
     rq->nic->port.worked = true;
     sn_mlx5_match_finish(rq, &match, TW_MLX5_TM_EXPECTED, status);
+}
+
+static void resume(struct sn_stall *stall)
+{
+    struct sn_mlx5_fetch *fetch = tw_container_of(stall, struct sn_mlx5_fetch, stall);
+    const enum sn_status status = advance(fetch);
+
+    if (status == SN_AGAIN)
+        sn_port_stall(fetch->peer->port, stall);
+    else
+        finish(fetch, status);
 }
 
 void sn_mlx5_fetch_start(struct sn_mlx5_fetch *fetch, struct sn_mlx5_rq *rq,
@@ -104,34 +110,16 @@ void sn_mlx5_fetch_start(struct sn_mlx5_fetch *fetch, struct sn_mlx5_rq *rq,
     fetch->rq = rq;
     fetch->sends_fin = qp->attr.awaits_delivery;
     fetch->match = *match;
-    fetch->next = nic->fetches;
-    nic->fetches = fetch;
-
-    const enum sn_status status = advance(fetch);
-    if (status == SN_AGAIN)
-        nic->port.has_stalled_work = true;
-    else
-        finish(&nic->fetches, status);
-}
-
-void sn_mlx5_fetches_resume(struct sn_mlx5 *nic)
-{
-    for (struct sn_mlx5_fetch **at = &nic->fetches; *at;) {
-        const enum sn_status status = advance(*at);
-
-        if (status == SN_AGAIN)
-            at = &(*at)->next;
-        else
-            finish(at, status);
-    }
+    fetch->stall.resume = resume;
+    LIST_INSERT_HEAD(&nic->fetches, fetch, listing);
+    resume(&fetch->stall);
 }
 
 void sn_mlx5_fetches_abort(struct sn_mlx5 *nic, uint16_t qp_index)
 {
-    for (struct sn_mlx5_fetch **at = &nic->fetches; *at;) {
-        if ((*at)->match.target == qp_index)
-            finish(at, SN_FLUSHED);
-        else
-            at = &(*at)->next;
+    for (struct sn_mlx5_fetch *fetch = LIST_FIRST(&nic->fetches), *next; fetch; fetch = next) {
+        next = LIST_NEXT(fetch, listing);
+        if (fetch->match.target == qp_index)
+            finish(fetch, SN_FLUSHED);
     }
 }

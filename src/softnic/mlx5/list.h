@@ -25,8 +25,7 @@ TW_INLINE void sn_mlx5_entry_read(struct sn_tag *entry, const struct tw_mlx5_lis
     entry->lkey = be32toh(wqe->data.lkey);
 }
 
-/* Appends the WQE's entry if APPENDS, and takes its count. The caller carries out a REMOVE first.
- */
+/* Takes the WQE's count, and appends its entry if APPENDS. The caller executes a REMOVE first. */
 TW_INLINE void sn_mlx5_list_update(struct sn_mlx5_rq *rq, const struct tw_mlx5_list_wqe *wqe,
                                    bool appends)
 {
@@ -45,8 +44,8 @@ TW_INLINE void sn_mlx5_list_update(struct sn_mlx5_rq *rq, const struct tw_mlx5_l
     if (tw_likely(has_count))
         rq->handled = be16toh(wqe->tm.sw_cnt);
     /*
-     * The phase rule. While software has unexpected messages still to see, one of them may belong
-     * to a new entry, so that entry must not take a later message. It wakes when the counts agree.
+     * The phase rule. An unexpected message that software has yet to see may belong to a new entry,
+     * so that entry must not take a later message. It becomes active when the counts agree.
      */
     if (rq->handled == rq->unexpected)
         header->active_below = header->next_order;

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Reports the matches that do not end when their message arrives: rendezvous, and a sender's own.
+/*
+ * Reports rendezvous, and matches by assisting senders. Their CQEs come after the message has gone.
  */
 
 #include "softnic/mlx5/cqe.h"
@@ -32,9 +33,13 @@ TW_COLD void sn_mlx5_announce(struct sn_mlx5_rq *rq, uint16_t slot)
     struct sn_inbox *inbox = &rq->nic->port.inbox;
     const _Atomic uint64_t *state = &rq->list.tags[slot].state;
     const uint32_t lane = sn_tag_lane(atomic_load(state));
-    struct sn_match match = inbox->header->lanes[lane < sn_inbox_lanes_used(inbox) ? lane : 0].claim;
+    struct sn_match match =
+        inbox->header->lanes[lane < sn_inbox_lanes_used(inbox) ? lane : 0].claim;
 
-    /* The sender reuses its claim only after it has marked this entry filled. */
+    /*
+     * The sender reuses its claim only after it has marked this entry filled, so check for that
+     * now.
+     */
     atomic_thread_fence(memory_order_acquire);
     if (sn_tag_phase(atomic_load(state)) == SN_TAG_FILLED)
         match = rq->list.matches[slot];

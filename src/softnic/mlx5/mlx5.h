@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The mlx5 model: what a driver and the firmware do, over rings that the caller owns. */
+/*
+ * The mlx5 model: what a ConnectX-5 and its driver do, over rings that the caller owns. This folder
+ * may use src/softnic and src/hw/mlx5.
+ */
 #pragma once
 
 #include "hw/mlx5/format.h"
@@ -11,16 +14,6 @@
 #define SN_MLX5_FAMILY   5
 #define SN_MLX5_MTU      4096
 #define SN_MLX5_CQE_DATA 32 /* the bytes of a message that fit into a 64-byte CQE */
-
-struct sn_mlx5_cq;
-struct sn_mlx5_qp;
-
-enum sn_mlx5_event {
-    SN_MLX5_EVENT_COMPLETION, /* on an armed CQ */
-    SN_MLX5_EVENT_CQ_OVERRUN,
-    SN_MLX5_EVENT_QP_FAILED,
-    SN_MLX5_EVENT_DEVICE_FAILED, /* with no owner */
-};
 
 struct sn_mlx5_counters {
     uint64_t appends;
@@ -34,12 +27,10 @@ struct sn_mlx5_counters {
 
 struct sn_mlx5 {
     struct sn_port port;
-    struct sn_mlx5_fetch *fetches;
+    LIST_HEAD(, sn_mlx5_fetch) fetches;
     struct sn_mlx5_rq *shared_list_user;
     struct sn_mlx5_counters counters;
     bool is_roce; /* address vectors go by GID, and datagrams come with an IP header */
-    /* OWNER is the CQ's or the QP's. May be NULL. It must not call into the model. */
-    void (*notify)(struct sn_mlx5 *nic, enum sn_mlx5_event event, void *owner);
     struct sn_qps qps;
 };
 
@@ -76,8 +67,8 @@ struct sn_mlx5_rq_attr {
     uint32_t pd;
     bool is_linked;        /* an SRQ: each WQE names the next. A QP's own queue is cyclic. */
     bool ignores_links;    /* an SRQ that is cyclic all the same */
-    uint32_t list_slots;   /* above 0 for a tag-matching SRQ, */
-    struct sn_mlx5_cq *cq; /* whose completions all go here */
+    uint32_t list_slots;   /* above 0 for a tag-matching SRQ */
+    struct sn_mlx5_cq *cq; /* takes all completions of a tag-matching SRQ */
 };
 
 /* A receive queue, shared or not. */
@@ -87,8 +78,8 @@ struct sn_mlx5_rq {
     uint16_t taken;
     struct sn_taglist list;
     uint16_t next_slot;  /* where the next APPEND goes */
-    uint16_t unexpected; /* the phase counts: the NIC's, */
-    uint16_t handled;    /* and software's as last reported */
+    uint16_t unexpected; /* the NIC's count of unexpected messages */
+    uint16_t handled;    /* software's count of them, as last reported */
     struct sn_mlx5 *nic;
 };
 
@@ -147,7 +138,7 @@ struct sn_mlx5_message {
     struct iovec span;
 };
 
-/* What a QP that reads at the doorbell has read of the WQEs that wait. */
+/* The data of waiting WQEs, which a QP that reads at the doorbell has copied. */
 struct sn_mlx5_read_ahead {
     uint16_t blocks; /* from the head on */
     struct sn_mlx5_message *first;
@@ -165,13 +156,12 @@ struct sn_mlx5_qp {
     struct sn_stall stall;
     struct sn_mlx5_read_ahead ahead;
     uint64_t gives_up_at;      /* while the next WQE is for a peer that is gone */
-    bool unanswered_rndv;      /* the next WQE is a rendezvous request that has had to wait, */
-    __be32 unanswered_context; /* and this is its app_ctx */
+    bool unanswered_rndv;      /* the next WQE is a rendezvous request that is waiting */
+    __be32 unanswered_context; /* that request's app_ctx */
 };
 
 /* Objects lie in the caller's memory. Destroy QPs first, then receive queues, CQs and the NIC. */
 int sn_mlx5_open(struct sn_mlx5 *nic, const struct sn_port_attr *attr, struct tw_error *error);
-void sn_mlx5_close(struct sn_mlx5 *nic);
 
 int sn_mlx5_cq_init(struct sn_mlx5_cq *cq, struct sn_mlx5 *nic, const struct sn_mlx5_cq_attr *attr,
                     struct tw_error *error);
@@ -187,16 +177,11 @@ int sn_mlx5_qp_init(struct sn_mlx5_qp *qp, struct sn_mlx5 *nic, const struct sn_
 int sn_mlx5_qp_modify(struct sn_mlx5_qp *qp, enum ibv_qp_state state, struct tw_error *error);
 void sn_mlx5_qp_destroy(struct sn_mlx5_qp *qp);
 
-/* Executes the WQEs that the record covers, and says how. sn_port_step resumes those that wait. */
+/*
+ * Executes the posted WQEs, and returns the path that it took. sn_port_step resumes those that
+ * wait.
+ */
 enum sn_mlx5_path sn_mlx5_qp_doorbell(struct sn_mlx5_qp *qp);
 /* The same for a QP with a send queue, with the fast path for SENDs or the one for APPENDs. */
 enum sn_mlx5_path sn_mlx5_initiator_doorbell(struct sn_mlx5_qp *qp);
 enum sn_mlx5_path sn_mlx5_command_doorbell(struct sn_mlx5_qp *qp);
-
-/* Executes at most one WQE, and leaves the rest alone. False if it could not finish one. */
-bool sn_mlx5_qp_step(struct sn_mlx5_qp *qp);
-
-static inline bool sn_mlx5_qp_has_work(const struct sn_mlx5_qp *qp)
-{
-    return qp->attr.sq_depth && qp->head != (uint16_t)be32toh(*qp->attr.sq_record);
-}

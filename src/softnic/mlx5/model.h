@@ -10,12 +10,6 @@ static inline struct sn_mlx5 *sn_mlx5_of(struct sn_port *port)
     return tw_container_of(port, struct sn_mlx5, port);
 }
 
-static inline void sn_mlx5_notify(struct sn_mlx5 *nic, enum sn_mlx5_event event, void *owner)
-{
-    if (nic->notify)
-        nic->notify(nic, event, owner);
-}
-
 static inline bool sn_mlx5_qp_can_receive(const struct sn_mlx5_qp *qp)
 {
     return qp && (qp->state == IBV_QPS_RTR || qp->state == IBV_QPS_RTS) && qp->attr.rq;
@@ -26,26 +20,26 @@ static inline struct sn_mlx5_cq *sn_mlx5_qp_recv_cq(const struct sn_mlx5_qp *qp)
     return qp->attr.rq->attr.list_slots ? qp->attr.rq->attr.cq : qp->attr.recv_cq;
 }
 
-/* mlx5_qp.c */
+/* qp.c */
 void sn_mlx5_qp_choose_paths(struct sn_mlx5_qp *qp);
-/* The QP goes to the error state by its own fault. */
+/* Moves the QP to the error state after a failure of its own, and reports that. */
 void sn_mlx5_qp_fail(struct sn_mlx5_qp *qp);
 
-/* mlx5_send.c: executes the WQEs that the record covers, until one has to wait. */
+/* send.c: executes the WQEs that the record covers, until one has to wait. */
 void sn_mlx5_qp_execute(struct sn_mlx5_qp *qp);
 
-/* mlx5_read_ahead.c */
+/* read_ahead.c */
 /* Copies the data of the SENDs among the POSTED blocks from the head on. False without memory. */
 bool sn_mlx5_read_ahead(struct sn_mlx5_qp *qp, uint16_t posted);
 /* To be called before the head moves on by BLOCKS. */
 void sn_mlx5_read_ahead_release(struct sn_mlx5_qp *qp, uint16_t blocks);
 
-/* mlx5_receive.c */
+/* receive.c */
 enum sn_status sn_mlx5_receive(struct sn_port *port, const struct sn_packet *packet,
                                const void *data, uint32_t length);
 extern const struct sn_fast_path sn_mlx5_fast_path;
 
-/* mlx5_rq.c */
+/* rq.c */
 /* Checks the whole scatter list before it writes, so a bad one leaves every byte alone. */
 enum sn_status sn_mlx5_rq_scatter(const struct sn_mlx5_rq *rq,
                                   const struct mlx5_wqe_data_seg *segments, uint32_t offset,
@@ -55,17 +49,19 @@ void sn_mlx5_rq_add_ip_header(const struct sn_mlx5_rq *rq, const struct mlx5_wqe
                               uint32_t source_node);
 void sn_mlx5_rq_flush(struct sn_mlx5_qp *qp);
 
-/* mlx5_match.c */
+/* match.c */
 void sn_mlx5_match_report(const struct sn_mlx5_rq *rq, const struct sn_match *match, uint8_t event,
                           enum sn_status status);
-/* Tells software of a match by a sender, and takes its entry off the list. */
+/*
+ * Writes the first CQE for an entry that an assisting sender has taken, and takes it off the list.
+ */
 void sn_mlx5_announce(struct sn_mlx5_rq *rq, uint16_t slot);
 void sn_mlx5_report_filled(struct sn_port *port, uint16_t slot);
 /* Writes the entry's last CQE, and frees it. */
 void sn_mlx5_match_finish(struct sn_mlx5_rq *rq, const struct sn_match *match, uint8_t event,
                           enum sn_status status);
 
-/* mlx5_fetch.c: the RDMA read of a matched rendezvous. Each peer serves one at a time. */
+/* fetch.c: the RDMA read of a matched rendezvous. Each peer serves one at a time. */
 struct sn_mlx5_fetch;
 /* NULL with SN_AGAIN while the peer is busy, or with another status if the read must fail. */
 struct sn_mlx5_fetch *sn_mlx5_fetch_prepare(struct sn_mlx5 *nic, const struct sn_rndv *rndv,
@@ -73,5 +69,4 @@ struct sn_mlx5_fetch *sn_mlx5_fetch_prepare(struct sn_mlx5 *nic, const struct sn
 void sn_mlx5_fetch_discard(struct sn_mlx5_fetch *fetch);
 void sn_mlx5_fetch_start(struct sn_mlx5_fetch *fetch, struct sn_mlx5_rq *rq,
                          const struct sn_match *match);
-void sn_mlx5_fetches_resume(struct sn_mlx5 *nic);
 void sn_mlx5_fetches_abort(struct sn_mlx5 *nic, uint16_t qp_index);

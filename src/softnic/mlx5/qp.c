@@ -53,6 +53,11 @@ static void publish(struct sn_mlx5_qp *qp)
     atomic_store(&target->service, service);
 }
 
+static void resume(struct sn_stall *stall)
+{
+    sn_mlx5_qp_execute(tw_container_of(stall, struct sn_mlx5_qp, stall));
+}
+
 int sn_mlx5_qp_init(struct sn_mlx5_qp *qp, struct sn_mlx5 *nic, const struct sn_mlx5_qp_attr *attr,
                     struct tw_error *error)
 {
@@ -65,8 +70,11 @@ int sn_mlx5_qp_init(struct sn_mlx5_qp *qp, struct sn_mlx5 *nic, const struct sn_
     if (attr->rq && !attr->rq->attr.list_slots && !attr->recv_cq)
         return tw_fail(error, EINVAL, "a receive queue needs a CQ");
 
-    *qp = (struct sn_mlx5_qp){
-        .attr = *attr, .state = IBV_QPS_RESET, .nic = nic, .route.port = &nic->port};
+    *qp = (struct sn_mlx5_qp){.attr = *attr,
+                              .state = IBV_QPS_RESET,
+                              .nic = nic,
+                              .route.port = &nic->port,
+                              .stall.resume = resume};
     if (attr->type != SN_MLX5_DCT && take_number(qp, error))
         return -1;
     publish(qp);
@@ -76,7 +84,7 @@ int sn_mlx5_qp_init(struct sn_mlx5_qp *qp, struct sn_mlx5 *nic, const struct sn_
 /* Drops all work in progress, with no CQE. */
 static void halt(struct sn_mlx5_qp *qp)
 {
-    sn_qp_unstall(&qp->nic->qps, &qp->stall);
+    sn_port_unstall(&qp->nic->port, &qp->stall);
     sn_mlx5_read_ahead_release(qp, qp->ahead.blocks);
     sn_route_forget(&qp->route);
     if (qp->qpn != 0)
@@ -96,7 +104,7 @@ TW_COLD void sn_mlx5_qp_fail(struct sn_mlx5_qp *qp)
     if (qp->state == IBV_QPS_ERR)
         return;
     enter_error(qp);
-    sn_mlx5_notify(qp->nic, SN_MLX5_EVENT_QP_FAILED, qp->attr.owner);
+    sn_port_report(&qp->nic->port, SN_EVENT_QUEUE_FAILED, qp->attr.owner);
 }
 
 static bool is_allowed(const struct sn_mlx5_qp *qp, enum ibv_qp_state to)

@@ -28,7 +28,10 @@ struct arrival {
     bool is_in_order;       /* it is being matched by match_oldest */
     struct sn_taglist list; /* a copy of the queue's, which can stay in registers */
 
-    /* In a batch, the last key that was checked admits the payload from LOWEST to LOWEST + SPAN. */
+    /*
+     * In a batch: the last key that was checked, and the range of addresses at which it admits a
+     * payload.
+     */
     uint64_t lkey;
     uint64_t lowest;
     uint64_t span;
@@ -215,7 +218,10 @@ TW_INLINE enum outcome match_rendezvous(struct arrival *arrival, struct sn_tag *
 
     struct sn_mlx5_fetch *fetch = sn_mlx5_fetch_prepare(arrival->nic, &rndv, &status);
 
-    /* The request waits unmatched, so that its sender can finish it if this NIC is not polled. */
+    /*
+     * The request stays unmatched meanwhile, so that its sender can assist if this port stops
+     * polling.
+     */
     if (status == SN_AGAIN)
         return OUTCOME_WAIT;
     if (!take(arrival, entry, slot)) {
@@ -293,7 +299,10 @@ TW_INLINE enum sn_status match(struct arrival *arrival)
     return deliver_unexpected(arrival);
 }
 
-/* On a wire a request is acknowledged before its FIN arrives, so its CQE must come first too. */
+/*
+ * On a real wire a request is acknowledged before its FIN arrives. So the FIN must wait for the
+ * request's CQE.
+ */
 TW_COLD static bool overtakes_answer(const struct sn_mlx5_qp *qp, const void *data, uint32_t length)
 {
     const struct ibv_tmh *header = data;
@@ -383,7 +392,10 @@ TW_INLINE unsigned receive_fast(struct sn_port *port, const struct sn_packet *fi
             continue;
         arrival.is_in_order = false;
         arrival.data = data;
-        /* A single small message that needs the search comes back as a batch. */
+        /*
+         * A single small message that needs the search is left to receive_batch, which is tried
+         * next.
+         */
         if (path != SN_MLX5_FAST_SMALL && batch.next == first)
             while (match(&arrival) != SN_AGAIN && batch_continues(&batch, &arrival))
                 continue;

@@ -22,7 +22,10 @@ static int create_list(struct sn_mlx5_rq *rq, struct tw_error *error)
                        "a tag list needs an SRQ, a CQ and 2^n slots up to %d, not %u",
                        SN_MAX_LIST_SLOTS, slots);
 
-    /* The shared room serves once only: a stopped sender may still write to the last list in it. */
+    /*
+     * The inbox's room is used for one list only, because a stopped sender may still write to an
+     * old one.
+     */
     if (slots == header->list_slots && port->shared_list.slots == 0) {
         sn_taglist_view(&rq->list, (uint8_t *)header + sn_list_offset(header->lane_count), slots);
         port->shared_list = rq->list;
@@ -50,7 +53,7 @@ int sn_mlx5_rq_init(struct sn_mlx5_rq *rq, struct sn_mlx5 *nic, const struct sn_
     return attr->list_slots ? create_list(rq, error) : 0;
 }
 
-/* What senders have claimed already, the closing port revokes. */
+/* Frees the posted entries. The writes for claimed ones are revoked when the port closes. */
 static void withdraw_shared_list(struct sn_mlx5_rq *rq)
 {
     for (uint32_t slot = 0; slot < rq->list.slots; slot++)

@@ -14,7 +14,7 @@
 
 #define GIVING_UP_TIME (250 * TW_MILLISECOND)
 
-#define PREFETCHED_CELL 16 /* after the one that is being written */
+#define PREFETCHED_CELL 16 /* cells ahead of the one that is being written */
 
 TW_INLINE enum sn_status route(struct sn_mlx5_qp *qp, struct sn_destination to,
                                enum sn_mlx5_path path)
@@ -88,7 +88,7 @@ TW_INLINE bool is_rendezvous(const struct sn_request *request, struct rendezvous
 
     if ((request->kind & SN_OP_MASK) != SN_OP_SEND || request->length < sizeof(*headers))
         return false;
-    /* The first byte mostly says no, and spares the gathering. */
+    /* The first byte rules out most messages without a gather. */
     if (first->iov_len > 0 && tw_likely(*(const uint8_t *)first->iov_base != IBV_TMH_RNDV))
         return false;
     sn_spans_gather(request->local, 0, headers, sizeof(*headers));
@@ -109,7 +109,7 @@ TW_NOINLINE static void await_reader(const struct sn_mlx5_qp *qp, const struct i
     struct sn_link *link = qp->route.link;
 
     link->urgent_until = link->tail;
-    /* A request that has awaited its delivery is being read already, and may even be finished. */
+    /* If the QP awaits delivery, the target has begun to read by now, and may have finished. */
     if (!qp->attr.awaits_delivery)
         sn_push_anticipate(link, rvh, qp->attr.pd);
 }
@@ -250,19 +250,12 @@ TW_INLINE uint16_t posted_blocks(const struct sn_mlx5_qp *qp)
     return be32toh(__atomic_load_n(qp->attr.sq_record, __ATOMIC_ACQUIRE)) - qp->head;
 }
 
-bool sn_mlx5_qp_step(struct sn_mlx5_qp *qp)
-{
-    const uint16_t posted = posted_blocks(qp);
-
-    return posted > 0 && step(qp, posted);
-}
-
 TW_NOINLINE void sn_mlx5_qp_execute(struct sn_mlx5_qp *qp)
 {
     for (uint16_t posted; (posted = posted_blocks(qp)) > 0;) {
         if (tw_likely(step(qp, posted)))
             continue;
-        sn_qp_stall(&qp->nic->qps, &qp->nic->port, &qp->stall);
+        sn_port_stall(&qp->nic->port, &qp->stall);
         return;
     }
 }
@@ -284,7 +277,7 @@ TW_NOINLINE enum sn_mlx5_path sn_mlx5_qp_doorbell(struct sn_mlx5_qp *qp)
     if (tw_unlikely(qp->stall.is_listed) && qp->attr.reads_at_doorbell &&
         !sn_mlx5_read_ahead(qp, posted_blocks(qp))) {
         /* The buffers may change from here on, so nothing more may be sent from them. */
-        sn_mlx5_notify(qp->nic, SN_MLX5_EVENT_DEVICE_FAILED, NULL);
+        sn_port_report(&qp->nic->port, SN_EVENT_OUT_OF_MEMORY, NULL);
         sn_mlx5_qp_fail(qp);
         sn_mlx5_qp_execute(qp);
     }
@@ -308,8 +301,7 @@ TW_NOINLINE TW_FLATTEN static enum sn_mlx5_path ring_send(struct sn_mlx5_qp *qp)
     return SN_MLX5_FAST;
 }
 
-/* An unsignalled send of a few inline bytes has a fixed form, so it needs no parsing and no call.
- */
+/* An unsignalled send of a few inline bytes has a fixed form, and so needs no parsing. */
 TW_FLATTEN enum sn_mlx5_path sn_mlx5_initiator_doorbell(struct sn_mlx5_qp *qp)
 {
     const struct small_send {
@@ -337,15 +329,17 @@ TW_FLATTEN enum sn_mlx5_path sn_mlx5_initiator_doorbell(struct sn_mlx5_qp *qp)
     struct sn_packet *packet = sn_link_reserve(link);
     const size_t half = SN_PACKET_INLINE / 2;
 
-    /* Only in a burst of sends; otherwise the target would have to fetch the line back. */
+    /*
+     * Only in a burst of sends. Otherwise the target may be polling that line, and would lose it.
+     */
     if (qp->nic->port.worked)
         tw_prefetch_exclusive(packet + PREFETCHED_CELL);
     advance(qp, tw_mlx5_blocks_of_segments(segments));
     tw_copy_words(packet->bytes, form->data, half / sizeof(uint64_t));
     if (length > half)
         tw_copy_words(packet->bytes + half, form->data + half, half / sizeof(uint64_t));
-    sn_link_publish_as(link, packet, SN_OP_SEND, length, sn_qpn_index(qpn), sn_qpn_index(qp->qpn),
-                       qp->nic->port.node);
+    sn_link_publish(link, packet, SN_OP_SEND, length, sn_qpn_index(qpn), sn_qpn_index(qp->qpn),
+                    qp->nic->port.node);
     return SN_MLX5_FAST_SMALL;
 }
 

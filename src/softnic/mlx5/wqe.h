@@ -106,8 +106,7 @@ TW_INLINE bool sn_mlx5_qp_has_wqe(const struct sn_mlx5_qp *qp, uint16_t number, 
            (uint16_t)(be32toh(ctrl->opmod_idx_opcode) >> 8) == number;
 }
 
-/* The WQE that starts at block NUMBER. If it wraps around the end of the ring, it is put in COPY.
- */
+/* The WQE at block NUMBER. One that wraps around the end of the ring is put together in COPY. */
 TW_INLINE struct sn_mlx5_wqe sn_mlx5_qp_fetch(const struct sn_mlx5_qp *qp, uint16_t number,
                                               struct sn_mlx5_wqe_copy *copy)
 {

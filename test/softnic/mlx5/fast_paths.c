@@ -15,8 +15,8 @@ enum {
     MOST_RECEIVES = 48, /* in a round */
     SMALL = SN_PACKET_INLINE - sizeof(struct ibv_tmh),
     LONGEST = SN_MAX_FRAGMENT + 64,
-    NARROW = 512, /* the bytes of memory.in that a second key covers */
-    OTHER_NODE = 1,
+    NARROW = 512,        /* the bytes of memory.in that a second key covers */
+    OTHER_NODE = 0x7ffe, /* no inbox gets so high an index */
     MOST_CQES = 1 << 16,
 };
 
