@@ -9,14 +9,13 @@
 #include "stub/ompi.h"
 #include "stub/symbol.h"
 
-typedef int one_fn(void *request);
-typedef int many_fn(int count, void *requests);
+/* As in mpi_init.c, arguments travel as words, and a call ignores those that it does not take. */
+typedef int request_fn(void *, void *);
 
 struct call {
-    one_fn *one; /* one of these two is set */
-    many_fn *many;
-    int count;
-    void *requests;
+    request_fn *function;
+    void *first;
+    void *second;
     int result;
 };
 
@@ -31,37 +30,28 @@ static void make_call(void *argument)
 {
     struct call *call = argument;
 
-    call->result = call->one ? call->one(call->requests) : call->many(call->count, call->requests);
+    call->result = call->function(call->first, call->second);
 }
 
-static int make_call_locked(struct call call)
+TW_NOINLINE static int call_locked(request_fn *function, void *first, void *second)
 {
+    struct call call = {.function = function, .first = first, .second = second};
+
     tw_front_run_locked(&tw_first_front, make_call, &call);
     return call.result;
 }
 
-#define TAKES_ONE(name)                                                                            \
-    TW_EXPORT one_fn name;                                                                         \
-    int name(void *request)                                                                        \
+#define LOCKS(name)                                                                                \
+    TW_EXPORT request_fn name;                                                                     \
+    int name(void *first, void *second)                                                            \
     {                                                                                              \
-        one_fn *next = TW_SYMBOL(name);                                                            \
-        return needs_lock ? make_call_locked((struct call){.one = next, .requests = request})      \
-                          : next(request);                                                         \
+        request_fn *next = TW_SYMBOL(name);                                                        \
+        return needs_lock ? call_locked(next, first, second) : next(first, second);                \
     }
 
-#define TAKES_MANY(name)                                                                           \
-    TW_EXPORT many_fn name;                                                                        \
-    int name(int count, void *requests)                                                            \
-    {                                                                                              \
-        many_fn *next = TW_SYMBOL(name);                                                           \
-        return needs_lock ? make_call_locked(                                                      \
-                                (struct call){.many = next, .count = count, .requests = requests}) \
-                          : next(count, requests);                                                 \
-    }
-
-TAKES_ONE(MPI_Request_free)
-TAKES_ONE(PMPI_Request_free)
-TAKES_ONE(MPI_Start)
-TAKES_ONE(PMPI_Start)
-TAKES_MANY(MPI_Startall)
-TAKES_MANY(PMPI_Startall)
+LOCKS(MPI_Request_free)
+LOCKS(PMPI_Request_free)
+LOCKS(MPI_Start)
+LOCKS(PMPI_Start)
+LOCKS(MPI_Startall)
+LOCKS(PMPI_Startall)
