@@ -29,7 +29,7 @@ static const char options_help[] =
     "              nearest supported NIC, or else soft-mlx5; none keeps UCX's own\n"
     "              transports, and adds only constant-time matching and --stats\n"
     "  --via V     how MPI reaches the transport: ucx (the default), or mtl, a\n"
-    "              component for Open MPI that also offloads small and wildcard receives\n"
+    "              component for Open MPI that offloads small and wildcard receives\n"
     "  --stats     each process prints its counters to standard error as it ends,\n"
     "              and `run` adds a summary: what was offloaded, and why not more\n"
     "  --help      print this text\n";
