@@ -104,22 +104,8 @@ static void await_credits(struct tw_dc_credits *credits, struct tw_dc_peer *peer
     }
 }
 
-TW_COLD static ucs_status_t introduce(struct tw_dc_credits *credits, struct tw_dc_peer *peer)
-{
-    const ucs_status_t status = tw_dc_pool_reserve(credits->pool, peer);
-
-    if (status != UCS_OK)
-        return status;
-    post_message(credits, peer->dci, TW_UNTAGGED_INTRODUCTION);
-    peer->needs_introduction = false;
-    peer->credits = credits->window;
-    return tw_dc_pool_reserve(credits->pool, peer);
-}
-
 TW_NOINLINE ucs_status_t tw_dc_reserve_slow(struct tw_dc_credits *credits, struct tw_dc_peer *peer)
 {
-    if (tw_unlikely(peer->needs_introduction))
-        return introduce(credits, peer);
     if (peer->credits > 0 || peer->base.status != UCS_OK) {
         const ucs_status_t status = tw_dc_pool_reserve(credits->pool, peer);
 

@@ -25,7 +25,7 @@
 enum {
     TW_UNTAGGED_CREDIT_REQUEST = TW_UNTAGGED_PORT, /* for the credits of all earlier messages */
     TW_UNTAGGED_CREDIT_GRANT,
-    TW_UNTAGGED_INTRODUCTION, /* only gives the sender's address: see directory.h */
+    TW_UNTAGGED_ANNOUNCEMENT, /* see directory.h */
 };
 
 struct tw_credit_message {

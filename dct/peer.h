@@ -13,11 +13,10 @@ struct tw_dc_peer {
     int32_t credits;
     int32_t requested; /* the credits that the awaited grant will bring back */
     bool awaits_grant;
-    bool is_reading;         /* an empty read is in flight, in place of the grant */
-    bool is_owed;            /* it has asked for a grant, and is in tw_dc_credits.owed */
-    uint8_t refusals;        /* sends refused for want of credits, since some last came back */
-    bool needs_introduction; /* it has no credits until then, so that no send can come first */
-    bool lost_nothing;       /* it failed, but with none of the user's requests in flight */
+    bool is_reading;   /* an empty read is in flight, in place of the grant */
+    bool is_owed;      /* it has asked for a grant, and is in tw_dc_credits.owed */
+    uint8_t refusals;  /* sends refused for want of credits, since some last came back */
+    bool lost_nothing; /* it failed, but with none of the user's requests in flight */
     struct mlx5_wqe_av av;
     struct tw_dc_address address;
     uint16_t probed_at; /* the time of the last probe, in units of PROBE_INTERVAL */

@@ -15,7 +15,7 @@
 #include "dct/peer.h"
 #include "hw/mlx5/segments.h"
 
-/* A request of any size, a credit request after it, and a NOP to get a completion for both. */
+/* Five for a request, two for a credit request after it, and a NOP to get a completion for both. */
 #define TW_DCI_RESERVED_BLOCKS (2 * TW_MLX5_MAX_BLOCKS)
 
 struct tw_dci {

@@ -6,14 +6,21 @@
 #include <errno.h>
 #include <sys/random.h>
 
+/*
+ * A NIC that finishes a rendezvous reaches the sender's target with either the key in the request
+ * or the one that its own receive queue was given. With one key everywhere, as in UCX, both work.
+ */
+#define COMMON_KEY 0x74616777 /* "tagw" */
+
 int tw_dc_target_create(struct tw_dc_target *target, struct tw_mlx5_context *context,
                         struct tw_mlx5_srq *srq, struct tw_mlx5_cq *cq, struct tw_error *error)
 {
     *target = (struct tw_dc_target){
-        .context = context, .attr = {.srq = srq, .cq = cq}, .state = IBV_QPS_RESET};
+        .context = context, .attr = {srq, cq, COMMON_KEY}, .state = IBV_QPS_RESET};
 
-    /* Numbers are reused; the key is what keeps another job's, or an earlier one's, traffic out. */
-    if (getentropy(&target->attr.access_key, sizeof(target->attr.access_key)))
+    /* Numbers are reused, so a key of its own keeps out the traffic for an earlier target. */
+    if (context->has_known_rules &&
+        getentropy(&target->attr.access_key, sizeof(target->attr.access_key)))
         return tw_fail_errno(error, "cannot draw a DC access key");
     target->handle = context->ops->create_target(context, &target->attr, error);
     return target->handle ? 0 : -1;

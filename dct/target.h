@@ -19,7 +19,7 @@ struct tw_dc_target {
     uint32_t number; /* the NIC has no such target, and so no number, before RTR */
 };
 
-/* In RESET, with a fresh random access key. */
+/* The target starts in RESET. */
 int tw_dc_target_create(struct tw_dc_target *target, struct tw_mlx5_context *context,
                         struct tw_mlx5_srq *srq, struct tw_mlx5_cq *cq, struct tw_error *error);
 int tw_dc_target_modify(struct tw_dc_target *target, enum ibv_qp_state state,

@@ -8,11 +8,16 @@
 #include <errno.h>
 #include <ucs/datastruct/khash.h>
 
-/* A target's random access key and its number identify it, whatever route leads there. */
-#define hash_peer(peer) ((khint_t)(peer)->address.access_key)
-#define same_peer(a, b)                                                                            \
-    ((a)->address.access_key == (b)->address.access_key &&                                         \
-     (a)->address.number == (b)->address.number)
+/* Real NICs share one key, and each numbers its own targets, so the whole address counts. */
+static khint_t hash_peer(const struct tw_dc_peer *peer)
+{
+    const struct tw_dc_address *address = &peer->address;
+
+    return be32toh(address->number) * 31 + be16toh(address->location.lid) +
+           be64toh(address->location.gid.global.interface_id);
+}
+
+#define same_peer(a, b) (memcmp(&(a)->address, &(b)->address, sizeof((a)->address)) == 0)
 
 /* NOLINTNEXTLINE(clang-analyzer-core.*,bugprone-*) */
 KHASH_INIT(peers, struct tw_dc_peer *, char, 0, hash_peer, same_peer)
@@ -68,8 +73,7 @@ static struct tw_peer *create(struct tw_mlx5_port *port, struct tw_dc_peer *draf
     draft->av.dqp_dct =
         htobe32(number | (port->context->av_size > TW_MLX5_AV_COMPACT ? MLX5_EXTENDED_UD_AV : 0));
     draft->base = (struct tw_peer){.port = &port->base, .references = 1};
-    draft->needs_introduction = tw_dc_needs_introduction(port->context);
-    draft->credits = draft->needs_introduction ? 0 : port->credits.window;
+    draft->credits = port->credits.window;
 
     struct tw_dc_peer *peer = malloc(sizeof(*peer));
     if (peer) {
@@ -109,17 +113,21 @@ struct tw_peer *tw_mlx5_reply_peer(struct tw_port *base, void *source, const voi
     struct tw_mlx5_ravh ravh;
 
     memcpy(&ravh, return_address, sizeof(ravh));
-    struct tw_dc_address address = {
+    const struct tw_dc_address by_lid = {
         .access_key = ravh.dc_access_key,
         .number = ravh.sl_dct & htobe32(TW_MLX5_QPN_MASK),
         .location.lid = (__be16)(uintptr_t)source,
     };
-    if (tw_dc_needs_introduction(port->context) &&
-        !tw_dc_directory_locate(&port->directory, &address)) {
-        tw_error_set(error, EHOSTUNREACH, "its sender has not given its GID");
-        return NULL;
-    }
-    return tw_mlx5_get_peer(base, &address, error);
+    const struct tw_dc_address *address =
+        port->context->routes_by_gid
+            ? tw_dc_directory_find(&port->directory, by_lid.number,
+                                   tw_container_of(return_address, struct tw_rndv_request, rest))
+            : &by_lid;
+
+    if (address)
+        return tw_mlx5_get_peer(base, address, error);
+    tw_error_set(error, EHOSTUNREACH, "its sender has not announced it");
+    return NULL;
 }
 
 void tw_mlx5_put_peer(struct tw_peer *base)
@@ -141,6 +149,5 @@ void tw_mlx5_put_peer(struct tw_peer *base)
 
 bool tw_mlx5_peer_has_address(struct tw_peer *base, const void *address)
 {
-    return memcmp(&tw_dc_peer_of(base)->address, address,
-                  offsetof(struct tw_dc_address, location)) == 0;
+    return memcmp(&tw_dc_peer_of(base)->address, address, sizeof(struct tw_dc_address)) == 0;
 }

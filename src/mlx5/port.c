@@ -220,26 +220,19 @@ static void print_counters(struct tw_port *base, FILE *out)
         port->context->ops->print_counters(port->context, out);
 }
 
-static const struct tw_port_ops ops = {
-    .close = close_port,
-    .progress = progress,
-    .arm = arm,
-    .drain = drain,
-    .fence = fence,
-    .print_counters = print_counters,
-    .get_peer = tw_mlx5_get_peer,
-    .reply_peer = tw_mlx5_reply_peer,
-    .put_peer = tw_mlx5_put_peer,
-    .has_address = tw_mlx5_peer_has_address,
-    .send_short = tw_mlx5_send_short,
-    .reserve = tw_mlx5_reserve,
-    .flush = flush,
-    .check = check,
-    .send = tw_mlx5_send,
-    .write = tw_mlx5_write,
-    .read = tw_mlx5_read,
-    .atomic = tw_mlx5_atomic,
-};
+#define COMMON_OPS                                                                                 \
+    .close = close_port, .arm = arm, .drain = drain, .fence = fence,                               \
+    .print_counters = print_counters, .get_peer = tw_mlx5_get_peer,                                \
+    .reply_peer = tw_mlx5_reply_peer, .put_peer = tw_mlx5_put_peer,                                \
+    .has_address = tw_mlx5_peer_has_address, .send_short = tw_mlx5_send_short,                     \
+    .reserve = tw_mlx5_reserve, .flush = flush, .check = check, .write = tw_mlx5_write,            \
+    .read = tw_mlx5_read, .atomic = tw_mlx5_atomic
+
+static const struct tw_port_ops ops = {COMMON_OPS, .progress = progress, .send = tw_mlx5_send};
+
+/* See tw_mlx5_context.has_known_rules. */
+static const struct tw_port_ops wary_ops = {COMMON_OPS, .progress = progress,
+                                            .send = tw_mlx5_send_warily};
 
 static void publish(struct tw_mlx5_port *port)
 {
@@ -248,6 +241,7 @@ static void publish(struct tw_mlx5_port *port)
                                       .dc_access_key = address->access_key};
     struct tw_port *base = &port->base;
 
+    base->ops = port->context->has_known_rules ? &ops : &wary_ops;
     base->taglist = port->list.size ? &port->list : NULL;
     base->max_inline = TW_MLX5_MAX_BLOCKS * MLX5_SEND_WQE_BB - sizeof(struct mlx5_wqe_ctrl_seg) -
                        port->context->av_size - sizeof(__be32) - TW_HEADER_SIZE;
@@ -295,7 +289,7 @@ struct tw_port *tw_mlx5_port_open(struct tw_transport *transport, struct tw_devi
         tw_error_set_errno(error, "cannot allocate a port");
         return NULL;
     }
-    *port = (struct tw_mlx5_port){.base = {.ops = &ops, .transport = transport}, .device = device};
+    *port = (struct tw_mlx5_port){.base.transport = transport, .device = device};
     port->context = nic->open_context(nic, settings->list_size, error);
     if (!port->context) {
         free(port);

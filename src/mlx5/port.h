@@ -58,6 +58,9 @@ ucs_status_t tw_mlx5_send_short(struct tw_peer *base, union tw_header header, co
 ucs_status_t tw_mlx5_reserve(struct tw_peer *base, size_t length);
 void tw_mlx5_send(struct tw_peer *base, const struct tw_data *data, const __be32 *immediate,
                   struct tw_op *op);
+/* The same for a wary port. Where GIDs route it announces each rendezvous: see dct/directory.h. */
+void tw_mlx5_send_warily(struct tw_peer *base, const struct tw_data *data, const __be32 *immediate,
+                         struct tw_op *op);
 void tw_mlx5_write(struct tw_peer *base, const struct tw_data *data, uint64_t address,
                    uint32_t rkey, struct tw_op *op);
 void tw_mlx5_read(struct tw_peer *base, const struct tw_data *data, uint64_t address, uint32_t rkey,

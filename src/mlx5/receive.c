@@ -16,19 +16,19 @@ TW_INLINE struct tw_message describe(struct mlx5_cqe64 *cqe)
     };
 }
 
-TW_NOINLINE static void receive_credits(struct tw_mlx5_port *port, const struct tw_message *message)
+/* Takes a message that one port sends to another, for no user. */
+TW_NOINLINE static void receive_own(struct tw_mlx5_port *port, const struct tw_message *message)
 {
-    const struct tw_credit_message *credits = message->data;
+    const struct tw_untagged *header = message->data;
 
-    if (message->length != sizeof(*credits))
-        return;
-    if (credits->header.kind == TW_UNTAGGED_INTRODUCTION) {
-        if (!tw_dc_directory_add(&port->directory, &credits->sender))
+    if (header->kind == TW_UNTAGGED_ANNOUNCEMENT) {
+        if (message->length == sizeof(struct tw_dc_announcement) &&
+            !tw_dc_directory_add(&port->directory, message->data))
             port->context->fault = "there is no memory for a peer's address";
-        return;
-    }
-    if (!tw_dc_credits_receive(&port->credits, &port->base, credits))
+    } else if (message->length == sizeof(struct tw_credit_message) &&
+               !tw_dc_credits_receive(&port->credits, &port->base, message->data)) {
         port->context->fault = "there is no memory to answer requests for credits";
+    }
 }
 
 static void receive_buffer(struct tw_mlx5_port *port, struct mlx5_cqe64 *cqe)
@@ -42,7 +42,7 @@ static void receive_buffer(struct tw_mlx5_port *port, struct mlx5_cqe64 *cqe)
     if (tw_unlikely(tw_mlx5_cqe_opcode(cqe) == MLX5_CQE_RESP_ERR))
         port->context->fault = "a receive buffer has completed with an error";
     else if (tw_unlikely(header->opcode == IBV_TMH_NO_TAG && header->kind >= TW_UNTAGGED_PORT))
-        receive_credits(port, &message);
+        receive_own(port, &message);
     else
         tw_transport_deliver(port->base.transport, &message);
     tw_mlx5_srq_recycle(&port->srq, index);

@@ -100,6 +100,34 @@ TW_FLATTEN void tw_mlx5_send(struct tw_peer *base, const struct tw_data *data,
     tw_dc_credits_spend(&port->credits, peer, data->length);
 }
 
+/* With its request it takes five blocks, which the reserve has: see TW_DCI_RESERVED_BLOCKS. */
+static void announce(struct tw_mlx5_port *port, struct tw_dc_peer *peer,
+                     const struct tw_rndv_request *request)
+{
+    const struct tw_dc_announcement announcement = {
+        .header = {.opcode = IBV_TMH_NO_TAG, .kind = TW_UNTAGGED_ANNOUNCEMENT},
+        .sender = port->credits.own_address,
+        .request = tw_dc_request_name(request),
+    };
+    uint8_t *next;
+    uint8_t *wqe = tw_dci_begin(&port->pool, peer->dci, &next);
+
+    post(peer->dci, wqe, tw_mlx5_put_inline(next, &announcement, sizeof(announcement)),
+         MLX5_OPCODE_SEND, 0, NULL);
+    peer->credits--;
+}
+
+void tw_mlx5_send_warily(struct tw_peer *base, const struct tw_data *data, const __be32 *immediate,
+                         struct tw_op *op)
+{
+    struct tw_mlx5_port *port = tw_mlx5_port_of(base->port);
+
+    if (port->context->routes_by_gid && data->copied_length > 0 &&
+        *(const uint8_t *)data->copied == IBV_TMH_RNDV)
+        announce(port, tw_dc_peer_of(base), data->copied);
+    tw_mlx5_send(base, data, immediate, op);
+}
+
 /* Posts a read, a write or an atomic, which completes only when the peer's NIC has answered. */
 static void post_request(struct tw_peer *base, uint8_t *wqe, const uint8_t *end, unsigned opcode,
                          struct tw_op *op)

@@ -98,7 +98,7 @@ struct tw_port_ops {
 
     /* Both return a peer with one more reference, or NULL. */
     struct tw_peer *(*get_peer)(struct tw_port *port, const void *address, struct tw_error *error);
-    /* After ENOMEM, the same SOURCE serves for a later try. */
+    /* RETURN_ADDRESS is a tw_rndv_request.rest. After ENOMEM, SOURCE serves for a later try. */
     struct tw_peer *(*reply_peer)(struct tw_port *port, void *source, const void *return_address,
                                   struct tw_error *error);
     void (*put_peer)(struct tw_peer *peer);

@@ -1,11 +1,12 @@
-TESTS += test/device/verbs.tap
-EXTRA_DIST += test/device/verbs.tap test/device/cross-compile
+TESTS += test/device/verbs.tap test/device/quirks.tap
+EXTRA_DIST += test/device/quirks.tap test/device/verbs.tap test/device/cross-compile
 
-# verbs.tap runs these, most of them under the emulator.
+# Those run these, most of them under the emulator.
 check_PROGRAMS += test/device/choice test/device/doorbell test/device/memory test/device/queues \
-	test/device/setup
+	test/device/setup test/device/hedges
 test_device_choice_LDADD = libcore.la $(UCX_LIBS) $(CMOCKA_LIBS)
 test_device_doorbell_LDADD = libcore.la $(UCX_LIBS) $(CMOCKA_LIBS)
+test_device_hedges_LDADD = $(RIG_LIBS)
 test_device_memory_LDADD = libcore.la $(UCX_LIBS) $(CMOCKA_LIBS)
 test_device_queues_LDADD = libcore.la $(UCX_LIBS) $(CMOCKA_LIBS)
 test_device_setup_LDADD = libcore.la $(UCX_LIBS)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A transport on soft-mlx5, with checked tagged messages, for tests below the uct_iface. */
+/* An mlx5 transport, with checked tagged messages, for tests below the uct_iface. */
 
 #include "test/harness/node.h"
 
@@ -61,7 +61,8 @@ static void on_failure(void *argument, TW_UNUSED struct tw_endpoint *endpoint,
     ((struct node *)argument)->failed_endpoints++;
 }
 
-void node_open(struct node *node, const struct tw_settings *settings, bool cross_memory)
+static void open_node(struct node *node, const struct tw_device_settings *device,
+                      const struct tw_settings *settings, void *memory, size_t size)
 {
     const struct tw_callbacks callbacks = {
         .argument = node,
@@ -75,16 +76,24 @@ void node_open(struct node *node, const struct tw_settings *settings, bool cross
     struct tw_error error;
 
     tw_settings_init(&defaults);
-    *node = (struct node){
-        .device = tw_device_open(
-            &(struct tw_device_settings){.name = "soft-mlx5", .cross_memory = cross_memory},
-            &error)};
+    *node = (struct node){.device = tw_device_open(device, &error)};
     assert_works(!node->device, error);
-    node->mr = must_register(node->device, NULL, SIZE_MAX, ALL_ACCESS);
+    node->mr = must_register(node->device, memory, size, ALL_ACCESS);
     node->transport =
         tw_transport_open(node->device, settings ? settings : &defaults, &callbacks, &error);
     assert_works(!node->transport, error);
     tw_transport_get_address(node->transport, node->address);
+}
+
+void node_open(struct node *node, const struct tw_settings *settings, bool cross_memory)
+{
+    open_node(node, &(struct tw_device_settings){.name = "soft-mlx5", .cross_memory = cross_memory},
+              settings, NULL, SIZE_MAX);
+}
+
+void node_open_on(struct node *node, const char *name, void *memory, size_t size)
+{
+    open_node(node, &(struct tw_device_settings){.name = (char *)name}, NULL, memory, size);
 }
 
 void node_close(struct node *node)

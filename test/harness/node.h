@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A transport on soft-mlx5, with checked tagged messages, for tests below the uct_iface. */
+/* An mlx5 transport, with checked tagged messages, for tests below the uct_iface. */
 #pragma once
 
 #include "base/clock.h"
@@ -42,6 +42,8 @@ struct send {
 
 /* SETTINGS may be NULL. */
 void node_open(struct node *node, const struct tw_settings *settings, bool cross_memory);
+/* On the device NAME, where only SIZE bytes of MEMORY are registered. */
+void node_open_on(struct node *node, const char *name, void *memory, size_t size);
 void node_close(struct node *node);
 void node_connect(struct node *node, struct tw_endpoint *endpoint, const void *address);
 struct tw_mlx5_port *node_port(const struct node *node);

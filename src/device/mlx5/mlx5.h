@@ -32,6 +32,12 @@ struct tw_mlx5_context {
      * also gives out a key for all of memory, so a SEND can point at any buffer for that moment.
      */
     bool reads_at_doorbell;
+    /*
+     * It is certain to follow the inferred rules of docs/hardware.md. Without this the port is
+     * wary: wherever it can, it does only what UCX does.
+     */
+    bool has_known_rules;
+    bool routes_by_gid; /* the LID in a CQE is not enough to answer its message */
     bool needs_polling; /* a WQE that has to wait continues only in a later call of step */
     int event_fd;       /* readable after an event that arm asked for */
     const char *fault;  /* why the device has failed for good, or NULL; step sets it */

@@ -307,6 +307,7 @@ static struct tw_mlx5_context *open_context(struct tw_mlx5_device *device, unsig
         .path_bytes = SN_SURE_BYTES,
         .path_messages = SN_SURE_CELLS,
         .reads_at_doorbell = true,
+        .has_known_rules = true,
         .needs_polling = true,
         .event_fd = sn_port_wake_fd(&context->nic.port),
     };

@@ -62,11 +62,17 @@ struct tw_emu_mlx5_qp {
     struct sn_mlx5_rq own_rq;
     struct tw_emu_mlx5_uar *uar;
     __be32 *record;
+    __be32 admitted; /* the record as the NIC sees it: it covers only WQEs that have been checked */
     bool wants_offload;
     uint16_t rung;      /* the end of the last WQE whose doorbell is accounted for */
     unsigned registers; /* a bit for the one that it has been seen to use, or 0 */
     struct tw_emu_patience patience;
 };
+
+static inline uint16_t tw_emu_mlx5_qp_posted(const struct tw_emu_mlx5_qp *qp)
+{
+    return be32toh(__atomic_load_n(&qp->record[MLX5_SND_DBR], __ATOMIC_ACQUIRE));
+}
 
 static inline struct sn_mlx5 *tw_emu_mlx5_nic(void)
 {
@@ -82,6 +88,9 @@ int tw_emu_mlx5_qp_start(struct tw_emu_mlx5_qp *qp, struct sn_mlx5_qp_attr *attr
 /* Connects an RC QP to the address in its attributes. */
 void tw_emu_mlx5_qp_connect(struct tw_emu_mlx5_qp *qp);
 int tw_emu_mlx5_qp_move(struct tw_emu_mlx5_qp *qp, enum ibv_qp_state state);
+
+/* audit.c: checks the whole WQE that starts at BLOCK, before the NIC executes it. */
+void tw_emu_mlx5_audit(const struct tw_emu_mlx5_qp *qp, uint16_t block);
 
 /* poll.c */
 void tw_emu_mlx5_qp_report_failure(struct tw_emu_mlx5_qp *qp);

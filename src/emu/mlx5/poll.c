@@ -4,6 +4,7 @@
 
 #include "emu/mlx5/mailbox.h"
 #include "softnic/mlx5/cqe.h"
+#include "softnic/mlx5/wqe.h"
 
 void tw_emu_mlx5_qp_report_failure(struct tw_emu_mlx5_qp *qp)
 {
@@ -98,6 +99,21 @@ static void srq_poll(struct tw_emu_mlx5_srq *srq)
     }
 }
 
+/* Shows the NIC the WQEs up to block POSTED; with --strict only the next. True once it has all. */
+static bool qp_admit(struct tw_emu_mlx5_qp *qp, uint16_t posted)
+{
+    const uint16_t next = be32toh(qp->admitted);
+    uint16_t end = posted;
+
+    if (tw_emu.settings.strict && qp->model.state == IBV_QPS_RTS &&
+        sn_mlx5_qp_has_wqe(&qp->model, next, posted - next)) {
+        tw_emu_mlx5_audit(qp, next);
+        end = next + sn_mlx5_ctrl_blocks(sn_mlx5_qp_block(&qp->model, next));
+    }
+    qp->admitted = htobe32(end);
+    return end == posted;
+}
+
 static bool qp_poll(struct tw_emu_mlx5_qp *qp)
 {
     struct sn_mlx5_qp *model = &qp->model;
@@ -108,10 +124,16 @@ static bool qp_poll(struct tw_emu_mlx5_qp *qp)
         return false;
     if (tw_emu.settings.strict && !tw_emu_mlx5_qp_is_rung(qp))
         return false;
-    if (model->state == IBV_QPS_ERR) /* flushes what has been posted since, receives too */
-        sn_mlx5_qp_modify(model, IBV_QPS_ERR, &error);
-    else if (!model->stall.is_listed)
-        sn_mlx5_command_doorbell(model); /* only APPENDs can be fast: sends await delivery here */
+
+    const uint16_t posted = tw_emu.settings.strict ? qp->rung : tw_emu_mlx5_qp_posted(qp);
+
+    for (bool has_all = false; !has_all;) {
+        has_all = qp_admit(qp, posted);
+        if (model->state == IBV_QPS_ERR) /* flushes what has been posted since, receives too */
+            sn_mlx5_qp_modify(model, IBV_QPS_ERR, &error);
+        else if (!model->stall.is_listed) /* of the fast paths, only that of APPENDs applies here */
+            sn_mlx5_command_doorbell(model);
+    }
     return model->head != before;
 }
 

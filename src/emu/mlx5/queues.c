@@ -61,7 +61,7 @@ int tw_emu_mlx5_qp_start(struct tw_emu_mlx5_qp *qp, struct sn_mlx5_qp_attr *attr
     attr->recv_cq = base->recv_cq ? &((struct tw_emu_mlx5_cq *)base->recv_cq)->model : NULL;
     if (attr->sq_depth) {
         attr->sq_ring = ring + tw_align_up((size_t)rq_depth * rq_stride, MLX5_SEND_WQE_BB);
-        attr->sq_record = &qp->record[MLX5_SND_DBR];
+        attr->sq_record = &qp->admitted;
     }
     if (base->srq && attr->type != SN_MLX5_DCI) {
         attr->rq = &((struct tw_emu_mlx5_srq *)base->srq)->model;
@@ -104,7 +104,7 @@ int tw_emu_mlx5_qp_move(struct tw_emu_mlx5_qp *qp, enum ibv_qp_state state)
     qp->base.number = qp->model.qpn;
     qp->base.state = state;
     if (state == IBV_QPS_RESET)
-        qp->rung = 0;
+        qp->admitted = qp->rung = 0;
     if (fails)
         tw_emu_mlx5_qp_report_failure(qp);
     return 0;

@@ -63,11 +63,6 @@ int tw_emu_mlx5_free_uar(struct tw_emu_call *call)
     return uar->holders ? 0 : tw_emu_object_destroy(uar);
 }
 
-static uint16_t qp_posted(const struct tw_emu_mlx5_qp *qp)
-{
-    return be32toh(__atomic_load_n(&qp->record[MLX5_SND_DBR], __ATOMIC_ACQUIRE));
-}
-
 /* A send doorbell is a WQE's first 8 bytes. Returns what is wrong with this one, or NULL. */
 static const char *send_doorbell_take(struct tw_emu_mlx5_uar *uar, unsigned buffer,
                                       uint64_t doorbell)
@@ -87,7 +82,7 @@ static const char *send_doorbell_take(struct tw_emu_mlx5_uar *uar, unsigned buff
     if (qp->uar != uar)
         return "is not in its QP's UAR";
     if ((int16_t)(end - qp->rung) > 0) {
-        if ((int16_t)(qp_posted(qp) - end) < 0)
+        if ((int16_t)(tw_emu_mlx5_qp_posted(qp) - end) < 0)
             return "is ahead of the doorbell record";
         if (memcmp(model->attr.sq_ring + offset, &doorbell, sizeof(doorbell)) != 0)
             return "differs from the WQE in the ring";
@@ -151,7 +146,7 @@ static bool qp_may_be_overwritten(const struct tw_emu_mlx5_qp *qp)
 
 bool tw_emu_mlx5_qp_is_rung(struct tw_emu_mlx5_qp *qp)
 {
-    const uint16_t posted = qp_posted(qp);
+    const uint16_t posted = tw_emu_mlx5_qp_posted(qp);
 
     if (qp_may_be_overwritten(qp))
         qp->rung = posted;

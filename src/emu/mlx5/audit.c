@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * For --strict: ends a process that posts a WQE which no NIC is known to take.
+ *
+ * The software NIC would execute each of these. But the firmware's manual is not public, and UCX,
+ * which has run on silicon, takes care never to post them.
+ */
+#include "emu/mlx5/mlx5.h"
+
+#include "softnic/mlx5/wqe.h"
+
+static bool offloads_on_dc(void)
+{
+    for (struct tw_emu_mlx5_srq *srq = tw_emu_object_first(TW_EMU_SRQ); srq;
+         srq = tw_emu_object_next(srq)) {
+        if (srq->has_dc_parameters)
+            return true;
+    }
+    return false;
+}
+
+/* The receiving NIC may come back with the request's key, or with that of its own XRQ and target.
+ */
+static void audit_send(const struct mlx5_wqe_av *av, struct sn_mlx5_wqe wqe)
+{
+    const struct {
+        __be32 count;
+        struct ibv_tmh tmh;
+        struct ibv_rvh rvh;
+        struct tw_mlx5_ravh ravh;
+    } __attribute__((packed)) *request = sn_mlx5_wqe_take(&wqe, sizeof(*request));
+
+    if (request && be32toh(request->count) & MLX5_INLINE_SEG &&
+        request->tmh.opcode == IBV_TMH_RNDV && request->ravh.dc_access_key != av->key.dc_key &&
+        offloads_on_dc())
+        tw_emu_fault("a rendezvous request names another DC key than its receiver's");
+}
+
+static void audit_initiator(struct sn_mlx5_wqe wqe)
+{
+    const uint8_t opcode = sn_mlx5_wqe_opcode(&wqe);
+    const struct mlx5_wqe_av *av = sn_mlx5_wqe_take_av(&wqe);
+
+    if (av && opcode == MLX5_OPCODE_SEND)
+        audit_send(av, wqe);
+}
+
+void tw_emu_mlx5_audit(const struct tw_emu_mlx5_qp *qp, uint16_t block)
+{
+    struct sn_mlx5_wqe_copy copy;
+    const struct sn_mlx5_wqe wqe = sn_mlx5_qp_fetch(&qp->model, block, &copy);
+
+    if (qp->model.attr.type == SN_MLX5_DCI)
+        audit_initiator(wqe);
+}

@@ -1,0 +1,123 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* hedges PATTERN: what the transport does on a real ConnectX alone. It needs the emulator. */
+
+#include "test/harness/node.h"
+
+#define ANY_TAG 0
+#define LARGE   (64 << 10)
+
+static struct node sender, receiver;
+static struct tw_endpoint endpoint;
+static struct {
+    uint8_t out[2][LARGE];
+    uint8_t in[2][LARGE];
+} memory;
+
+static int open_nodes(void **state TW_UNUSED)
+{
+    memset(&memory, 0, sizeof(memory));
+    node_open_on(&sender, "mlx5_0:1", &memory, sizeof(memory));
+    node_open_on(&receiver, "mlx5_0:1", &memory, sizeof(memory));
+    node_connect(&sender, &endpoint, receiver.address);
+    return 0;
+}
+
+static int close_nodes(void **state TW_UNUSED)
+{
+    node_close(&sender);
+    node_close(&receiver);
+    return 0;
+}
+
+static void progress(void)
+{
+    node_progress(&sender);
+    node_progress(&receiver);
+}
+
+/* The receiver's NIC has then taken all messages, though the receiver has made no call. */
+static void flush_sender(void)
+{
+    repeat_until(tw_transport_flush(sender.transport) == UCS_OK, node_progress(&sender));
+}
+
+/* Sends LENGTH bytes, and returns the receive of ROOM bytes that they went to. */
+static struct receive transfer(size_t length, size_t room)
+{
+    struct receive receive;
+    struct send send;
+
+    message_fill(memory.out[0], length, length);
+    node_post(&receiver, &receive, 0, ANY_TAG, memory.in[0], room);
+    assert_true(node_send(&sender, &endpoint, &send, 1, memory.out[0], length, false));
+    repeat_until(receive.done && send.done, progress());
+    return receive;
+}
+
+TEST(a_rendezvous_is_answered_by_the_nic_or_the_host)
+{
+    assert_int_equal(transfer(LARGE, LARGE).status, UCS_OK);
+    assert_int_equal(message_id(memory.in[0], LARGE), LARGE);
+    assert_int_equal(receiver.transport->counters.rndv_offloaded, 1);
+    repeat_until(tw_transport_leave_list(receiver.transport), progress());
+    assert_int_equal(transfer(LARGE - 1, LARGE).status, UCS_OK);
+    assert_int_equal(message_id(memory.in[0], LARGE - 1), LARGE - 1);
+    assert_int_equal(receiver.transport->counters.host_matched, 1);
+    flush_sender();
+}
+
+TEST(targets_with_one_number_on_two_hosts_are_two_peers)
+{
+    struct tw_endpoint other;
+    uint8_t address[TW_PORT_ADDRESS_MAX];
+    struct tw_dc_address *elsewhere = memcpy(address, receiver.address, sizeof(address));
+
+    if (elsewhere->location.lid)
+        elsewhere->location.lid ^= htobe16(0x4000);
+    else
+        elsewhere->location.gid.raw[14] ^= 0x40;
+    node_connect(&sender, &other, address);
+    assert_ptr_not_equal(other.peer, endpoint.peer);
+    assert_false(tw_endpoint_leads_to(&endpoint, address));
+    tw_endpoint_close(&other);
+}
+
+static void announce(struct tw_dc_directory *directory, uint8_t host,
+                     const struct tw_rndv_request *request)
+{
+    const struct tw_dc_announcement announcement = {
+        .sender = {.number = 7, .location.gid.raw = {host}},
+        .request = tw_dc_request_name(request)};
+
+    assert_true(tw_dc_directory_add(directory, &announcement));
+}
+
+TEST(a_request_leads_to_the_host_that_announced_it)
+{
+    const struct tw_rndv_request first = {.tmh.tag = 1}, second = {.tmh.tag = 2};
+    struct tw_dc_directory directory = {0};
+
+    announce(&directory, 1, &first);
+    announce(&directory, 2, &second);
+    assert_int_equal(tw_dc_directory_find(&directory, 7, &first)->location.gid.raw[0], 1);
+    assert_int_equal(tw_dc_directory_find(&directory, 7, &second)->location.gid.raw[0], 2);
+    assert_null(tw_dc_directory_find(&directory, 8, &first));
+    announce(&directory, 1, &second);
+    assert_int_equal(tw_dc_directory_find(&directory, 7, &second)->location.gid.raw[0], 1);
+    assert_null(tw_dc_directory_find(&directory, 7, &first));
+    tw_dc_directory_destroy(&directory);
+}
+
+#define CASE(name) cmocka_unit_test_setup_teardown(name, open_nodes, close_nodes)
+
+int main(int argc, char **argv)
+{
+    const struct CMUnitTest tests[] = {
+        CASE(a_rendezvous_is_answered_by_the_nic_or_the_host),
+        CASE(targets_with_one_number_on_two_hosts_are_two_peers),
+        cmocka_unit_test(a_request_leads_to_the_host_that_announced_it),
+    };
+
+    cmocka_set_test_filter(argv[argc - 1]);
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
