@@ -47,6 +47,11 @@ static inline bool tw_emu_has(enum tw_emu_feature feature)
     return !(tw_emu.settings.without & 1u << feature);
 }
 
+static inline bool tw_emu_has_quirk(enum tw_emu_quirk quirk)
+{
+    return tw_emu.settings.with & 1u << quirk;
+}
+
 /* This thread has the lock, so its calls into the C library are the emulator's own. */
 extern _Thread_local bool tw_emu_is_inside;
 

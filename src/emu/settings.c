@@ -37,6 +37,11 @@ static const char *const features[] = {
     NULL,
 };
 
+static const char *const quirks[] = {
+    [TW_EMU_REAL_TIME_CLOCK] = "real-time-clock",
+    [TW_EMU_QUIRKS] = NULL,
+};
+
 static const char *const links[] = {"infiniband", "roce", NULL};
 static const char *const events[] = {"none", "port-down", "lid-change", "fatal", "srq-error", NULL};
 static const char *const fault_forms[] = {"loss=P%", "repeat=P%", "reorder=P%",
@@ -115,6 +120,8 @@ const struct tw_emu_setting tw_emu_setting_table[] = {
      FIELD(memlock), parse_switch, switches},
     {"without", "TAGWIRE_EMU_WITHOUT", "LIST", "take capabilities away", FIELD(without), parse_set,
      features},
+    {"with", "TAGWIRE_EMU_WITH", "LIST", "add quirks of real NICs and fabrics", FIELD(with),
+     parse_set, quirks},
     {"link", "TAGWIRE_EMU_LINK", "L", "the link layer of an mlx5 port", FIELD(link), parse_choice,
      links},
     {"event", "TAGWIRE_EMU_EVENT", "E", "raise an event once the queues are in use", FIELD(event),

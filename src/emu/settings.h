@@ -24,6 +24,12 @@ enum tw_emu_feature {
     TW_EMU_HIP08, /* the hns device then claims to be a hip09 */
 };
 
+/* What --with can add: the ways in which some real NICs and fabrics differ. */
+enum tw_emu_quirk {
+    TW_EMU_REAL_TIME_CLOCK,
+    TW_EMU_QUIRKS,
+};
+
 enum tw_emu_link {
     TW_EMU_LINK_INFINIBAND,
     TW_EMU_LINK_ROCE,
@@ -44,6 +50,7 @@ struct tw_emu_settings {
     unsigned strict;
     unsigned memlock;
     unsigned without; /* a bit for each tw_emu_feature */
+    unsigned with;    /* a bit for each tw_emu_quirk */
     unsigned link;
     unsigned event;
     unsigned fail;

@@ -55,6 +55,7 @@ static int create(const struct tw_verbs_nic *nic, struct queue *queue, unsigned 
         return -1;
     tw_mlx5_field_set(in, TW_MLX5_QP_PM_STATE, TW_MLX5_PM_STATE_MIGRATED);
     tw_mlx5_field_set(in, TW_MLX5_QP_PD, tw_mlx5_devx_pd_number(nic));
+    tw_mlx5_field_set(in, TW_MLX5_QP_TS_FORMAT, TW_MLX5_TS_FORMAT_DEFAULT);
     tw_mlx5_field_set(in, TW_MLX5_QP_UAR_PAGE, queue->uar->page_id);
     tw_mlx5_field_set(in, TW_MLX5_QP_RQ_TYPE, TW_MLX5_RQ_TYPE_SHARED);
     tw_mlx5_field_set(in, TW_MLX5_QP_XRQN, tw_mlx5_devx_xrq_of(srq)->object.number);

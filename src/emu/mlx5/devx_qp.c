@@ -84,6 +84,9 @@ int tw_emu_devx_create_qp(struct tw_emu_mailbox *mailbox)
         return tw_emu_reject(mailbox, MB_STATUS_BAD_PARAMETER,
                              "service %u with receive queue type %u is not modelled", service,
                              rq_type);
+    if (tw_emu_has_quirk(TW_EMU_REAL_TIME_CLOCK) && !tw_emu_get(mailbox, MB_QPC_TS_FORMAT))
+        return tw_emu_reject(mailbox, MB_STATUS_BAD_PARAMETER,
+                             "this NIC has no free-running time stamps");
 
     int status = hold_qp_parts(mailbox, sends, rq_type);
 

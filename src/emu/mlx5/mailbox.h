@@ -118,6 +118,7 @@ enum {
 #define MB_QPC_LOG_RQ_STRIDE  MB_QPC(0x4d, 3)
 #define MB_QPC_NO_SQ          MB_QPC(0x50, 1)
 #define MB_QPC_LOG_SQ_SIZE    MB_QPC(0x51, 4)
+#define MB_QPC_TS_FORMAT      MB_QPC(0x58, 2)
 #define MB_QPC_UAR            MB_QPC(0x68, 24)
 #define MB_QPC_USER_INDEX     MB_QPC(0x88, 24)
 #define MB_QPC_REMOTE_QPN     MB_QPC(0xa8, 24)
