@@ -88,7 +88,7 @@ static bool parse_switch(const char *text, const char *const *words, unsigned *v
 static bool parse_number(const char *text, const char *const *words TW_UNUSED, unsigned *value)
 {
     char *end;
-    const long number = strtol(text, &end, 10);
+    const long number = strtol(text, &end, strcasestr(text, "0x") ? 16 : 10);
 
     *value = number;
     return end != text && !end[strspn(end, " \t")] && number >= 0 && number <= INT_MAX;
@@ -128,6 +128,8 @@ const struct tw_emu_setting tw_emu_setting_table[] = {
      parse_choice, events},
     {"fail", "TAGWIRE_EMU_FAIL", "N", "fail each process's Nth set-up command with EIO",
      FIELD(fail), parse_number, NULL},
+    {"refuse", "TAGWIRE_EMU_REFUSE", "OP", "the mlx5 firmware refuses this opcode, such as 0x717",
+     FIELD(refuse), parse_number, NULL},
     {"faults", TW_EMU_FAULTS_VARIABLE, "LIST", "harm the frames that an mlx4 port sends",
      FIELD(faults), parse_faults, fault_forms},
     {"capture", TW_EMU_CAPTURE_VARIABLE, "DIR",

@@ -54,6 +54,7 @@ struct tw_emu_settings {
     unsigned link;
     unsigned event;
     unsigned fail;
+    unsigned refuse; /* the opcode of a firmware command */
     unsigned faults; /* these two are only checked here; the mlx4 model reads their text */
     unsigned capture;
 };

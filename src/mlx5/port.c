@@ -5,8 +5,10 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <ucs/debug/log_def.h>
 
 #define ALL_ATOMICS (UCS_BIT(UCT_ATOMIC_OP_LAST) - 1)
 
@@ -279,8 +281,8 @@ static int start(struct tw_mlx5_port *port, const struct tw_settings *settings,
     return 0;
 }
 
-struct tw_port *tw_mlx5_port_open(struct tw_transport *transport, struct tw_device *device,
-                                  const struct tw_settings *settings, struct tw_error *error)
+static struct tw_port *open_port(struct tw_transport *transport, struct tw_device *device,
+                                 const struct tw_settings *settings, struct tw_error *error)
 {
     struct tw_mlx5_device *nic = tw_container_of(device, struct tw_mlx5_device, base);
     struct tw_mlx5_port *port = aligned_alloc(_Alignof(struct tw_mlx5_port), sizeof(*port));
@@ -300,4 +302,24 @@ struct tw_port *tw_mlx5_port_open(struct tw_transport *transport, struct tw_devi
         return NULL;
     }
     return &port->base;
+}
+
+struct tw_port *tw_mlx5_port_open(struct tw_transport *transport, struct tw_device *device,
+                                  const struct tw_settings *settings, struct tw_error *error)
+{
+    struct tw_port *port = open_port(transport, device, settings, error);
+
+    if (port || error->code != TW_MLX5_REFUSED || settings->list_size == 0)
+        return port;
+
+    /* Few sites use the commands for tag matching, so a firmware may well refuse one. */
+    static atomic_flag has_warned = ATOMIC_FLAG_INIT; /* UCP opens several interfaces */
+    const struct tw_error refusal = *error;
+    struct tw_settings without_list = *settings;
+
+    without_list.list_size = 0;
+    port = open_port(transport, device, &without_list, error);
+    if (port && !atomic_flag_test_and_set(&has_warned))
+        ucs_warn("tagwire: the host will do all matching: %s", refusal.text);
+    return port;
 }

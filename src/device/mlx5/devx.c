@@ -37,11 +37,17 @@ int tw_mlx5_devx_fail(const struct tw_verbs_nic *nic, enum tw_mlx5_command comma
 {
     const unsigned status = tw_mlx5_field_get(answer, TW_MLX5_STATUS);
 
+    const bool is_refusal = status != 0 || tw_mlx5_devx_is_missing(errno);
+
     if (status == 0)
-        return tw_fail_errno(error, "cannot %s on %s", action_of(command), nic->device.name);
-    return tw_fail(error, EIO, "cannot %s on %s: the firmware answered status %#x, syndrome %#x",
-                   action_of(command), nic->device.name, status,
-                   tw_mlx5_field_get(answer, TW_MLX5_SYNDROME));
+        tw_error_set_errno(error, "cannot %s on %s", action_of(command), nic->device.name);
+    else
+        tw_error_set(error, EIO, "cannot %s on %s: the firmware answered status %#x, syndrome %#x",
+                     action_of(command), nic->device.name, status,
+                     tw_mlx5_field_get(answer, TW_MLX5_SYNDROME));
+    if (is_refusal)
+        error->code = TW_MLX5_REFUSED;
+    return -1;
 }
 
 int tw_mlx5_devx_create(const struct tw_verbs_nic *nic, struct tw_mlx5_devx_object *object,

@@ -10,7 +10,11 @@
 #include "hw/mlx5/sq.h"
 #include "hw/mlx5/srq.h"
 
+#include <errno.h>
 #include <infiniband/verbs.h>
+
+/* The tw_error.code of a command that the firmware, or the kernel on its behalf, does not take. */
+#define TW_MLX5_REFUSED EREMOTEIO
 
 /* Where a port is on its fabric. It travels in addresses, so it has no padding. */
 struct tw_mlx5_location {

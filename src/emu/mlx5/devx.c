@@ -146,6 +146,10 @@ static int execute(const struct tw_emu_call *call, enum tw_emu_devx_method metho
         return tw_emu_refuse(EOPNOTSUPP, "firmware command %#x is not modelled here", opcode);
     tw_emu.command_name = command->name;
     memset(mailbox.out, 0, out_size);
+    if (opcode == tw_emu.settings.refuse) {
+        tw_emu_field_set(mailbox.out, MB_SYNDROME, opcode);
+        return tw_emu_reject(&mailbox, MB_STATUS_BAD_PARAMETER, "--refuse names this command");
+    }
     if (in_size < command->in_size)
         return tw_emu_reject(&mailbox, MB_STATUS_BAD_INPUT_LENGTH, "the request is too short");
     if (out_size < command->out_size)

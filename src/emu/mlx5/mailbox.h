@@ -37,6 +37,7 @@ enum {
 #define MB_OPCODE      MB_FIELD(0x00, 16)
 #define MB_OP_MOD      MB_FIELD(0x30, 16)
 #define MB_STATUS      MB_FIELD(0x00, 8)
+#define MB_SYNDROME    MB_FIELD(0x20, 32)
 #define MB_NUMBER      MB_FIELD(0x48, 24) /* of the object, in requests and responses */
 #define MB_HEADER_SIZE 16
 
