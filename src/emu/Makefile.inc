@@ -26,6 +26,7 @@ libtagwire_emu_la_SOURCES = \
 	src/emu/mlx5/mlx5.h \
 	src/emu/mlx5/devx.c \
 	src/emu/mlx5/audit.c \
+	src/emu/mlx5/cqes.c \
 	src/emu/mlx5/devx_caps.c \
 	src/emu/mlx5/devx_qp.c \
 	src/emu/mlx5/devx_queues.c \

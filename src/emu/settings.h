@@ -27,6 +27,7 @@ enum tw_emu_feature {
 /* What --with can add: the ways in which some real NICs and fabrics differ. */
 enum tw_emu_quirk {
     TW_EMU_REAL_TIME_CLOCK,
+    TW_EMU_DYING_SENDERS,
     TW_EMU_QUIRKS,
 };
 

@@ -165,17 +165,26 @@ TW_NOINLINE static unsigned progress_sends(struct tw_mlx5_port *port)
     return count;
 }
 
-static unsigned progress(struct tw_port *base)
+TW_INLINE unsigned poll_port(struct tw_mlx5_port *port, bool is_wary)
 {
-    struct tw_mlx5_port *port = tw_mlx5_port_of(base);
     unsigned count = port->context->ops->step(port->context);
 
     if (tw_mlx5_cq_peek(&port->cq))
-        count += tw_mlx5_poll_receives(port);
+        count += is_wary ? tw_mlx5_poll_receives_warily(port) : tw_mlx5_poll_receives(port);
     if (tw_unlikely(tw_dc_pool_has_work(&port->pool) || port->credits.owes_grants ||
                     port->context->fault))
         count += progress_sends(port);
     return count;
+}
+
+static unsigned progress(struct tw_port *base)
+{
+    return poll_port(tw_mlx5_port_of(base), false);
+}
+
+static unsigned progress_warily(struct tw_port *base)
+{
+    return poll_port(tw_mlx5_port_of(base), true);
 }
 
 static bool arm(struct tw_port *base)
@@ -233,7 +242,7 @@ static void print_counters(struct tw_port *base, FILE *out)
 static const struct tw_port_ops ops = {COMMON_OPS, .progress = progress, .send = tw_mlx5_send};
 
 /* See tw_mlx5_context.has_known_rules. */
-static const struct tw_port_ops wary_ops = {COMMON_OPS, .progress = progress,
+static const struct tw_port_ops wary_ops = {COMMON_OPS, .progress = progress_warily,
                                             .send = tw_mlx5_send_warily};
 
 static void publish(struct tw_mlx5_port *port)

@@ -70,3 +70,4 @@ bool tw_mlx5_atomic(struct tw_peer *base, const struct tw_atomic *atomic,
 
 /* receive.c */
 unsigned tw_mlx5_poll_receives(struct tw_mlx5_port *port);
+unsigned tw_mlx5_poll_receives_warily(struct tw_mlx5_port *port);

@@ -160,3 +160,30 @@ TW_NOINLINE TW_FLATTEN unsigned tw_mlx5_poll_receives(struct tw_mlx5_port *port)
     tw_mlx5_cq_release(&port->cq);
     return count;
 }
+
+/* In an error CQE only the syndromes, the QP's number and the WQE's index are documented. */
+TW_COLD static void receive_error(struct tw_mlx5_port *port, const struct mlx5_cqe64 *cqe)
+{
+    if (tw_mlx5_cqe_is_aborted(cqe))
+        tw_mlx5_srq_recycle(&port->srq, be16toh(cqe->wqe_counter) & (port->srq.depth - 1));
+    else
+        port->context->fault = "a receive has completed with an error";
+}
+
+unsigned tw_mlx5_poll_receives_warily(struct tw_mlx5_port *port)
+{
+    unsigned count = 0;
+
+    for (struct mlx5_cqe64 *cqe;
+         count < TW_MLX5_CQES_PER_POLL && (cqe = tw_mlx5_cq_peek(&port->cq));
+         count++, port->cq.consumed++) {
+        if (tw_unlikely(tw_mlx5_cqe_opcode(cqe) == MLX5_CQE_RESP_ERR && tw_mlx5_cqe_took_wqe(cqe)))
+            receive_error(port, cqe);
+        else if (tw_mlx5_cqe_took_wqe(cqe))
+            receive_buffer(port, cqe);
+        else
+            receive_other(port, cqe);
+    }
+    tw_mlx5_cq_release(&port->cq);
+    return count;
+}

@@ -64,6 +64,7 @@ struct tw_emu_mlx5_qp {
     __be32 *record;
     __be32 admitted; /* the record as the NIC sees it: it covers only WQEs that have been checked */
     bool wants_offload;
+    unsigned aborted_receives;
     uint16_t rung;      /* the end of the last WQE whose doorbell is accounted for */
     unsigned registers; /* a bit for the one that it has been seen to use, or 0 */
     struct tw_emu_patience patience;
@@ -91,6 +92,10 @@ int tw_emu_mlx5_qp_move(struct tw_emu_mlx5_qp *qp, enum ibv_qp_state state);
 
 /* audit.c: checks the whole WQE that starts at BLOCK, before the NIC executes it. */
 void tw_emu_mlx5_audit(const struct tw_emu_mlx5_qp *qp, uint16_t block);
+
+/* cqes.c */
+/* Wastes a receive WQE, as a sender that breaks off a message does. False if none is posted. */
+bool tw_emu_mlx5_abort_receive(struct tw_emu_mlx5_qp *qp);
 
 /* poll.c */
 void tw_emu_mlx5_qp_report_failure(struct tw_emu_mlx5_qp *qp);

@@ -6,6 +6,9 @@
 #include "softnic/mlx5/cqe.h"
 #include "softnic/mlx5/wqe.h"
 
+/* More than a receive queue holds, so that a program which does not post them again runs dry. */
+#define ABORTED_RECEIVES 8192
+
 void tw_emu_mlx5_qp_report_failure(struct tw_emu_mlx5_qp *qp)
 {
     qp->base.state = IBV_QPS_ERR;
@@ -120,6 +123,11 @@ static bool qp_poll(struct tw_emu_mlx5_qp *qp)
     const uint16_t before = model->head;
     struct tw_error error;
 
+    if (tw_emu_has_quirk(TW_EMU_DYING_SENDERS) && model->attr.type == SN_MLX5_DCT &&
+        model->state == IBV_QPS_RTR) {
+        while (qp->aborted_receives < ABORTED_RECEIVES && tw_emu_mlx5_abort_receive(qp))
+            qp->aborted_receives++;
+    }
     if (model->state < IBV_QPS_RTS || !model->attr.sq_depth)
         return false;
     if (tw_emu.settings.strict && !tw_emu_mlx5_qp_is_rung(qp))
