@@ -103,14 +103,18 @@ TW_INLINE bool has_room(const struct tw_taglist *list, unsigned wqes)
     return tw_mlx5_sq_room(list->commands) >= list->used + wqes;
 }
 
-TW_INLINE void add(struct tw_taglist *list, struct tw_receive *receive, bool signalled)
+TW_INLINE void add(struct tw_taglist *list, struct tw_receive *receive, bool signalled,
+                   bool uses_spare)
 {
     const uint16_t index = list->first_free;
     struct tw_tag_slot *slot = &list->slots[index];
     const uint16_t next = slot->next_free;
     const struct tw_key_node key = receive->match.node;
     const struct mlx5_wqe_data_seg buffer =
-        tw_mlx5_data_segment((uintptr_t)receive->buffer, receive->length, receive->lkey);
+        uses_spare
+            ? tw_mlx5_data_segment((uintptr_t)tw_taglist_spare(list, index), list->spare_size,
+                                   list->spare_lkey)
+            : tw_mlx5_data_segment((uintptr_t)receive->buffer, receive->length, receive->lkey);
 
     receive->slot = index;
     list->first_free = next;
@@ -128,8 +132,10 @@ TW_NOINLINE static bool check_and_add(struct tw_taglist *list, struct tw_receive
 {
     if (list->used == list->size || !has_room(list, 2) || list->is_closed)
         return false;
-    add(list, receive, needs_signal(list, signalled));
+    add(list, receive, needs_signal(list, signalled), receive->length < list->spare_size);
     list->most_used = tw_max(list->most_used, list->used);
+    if (list->is_wary) /* every ADD has to come here */
+        return true;
 
     /* Each ADD takes room for itself and for its DEL. */
     const unsigned unsignalled = (uint16_t)(list->commands->posted - list->signalled_end);
@@ -145,7 +151,7 @@ bool tw_taglist_add(struct tw_taglist *list, struct tw_receive *receive, bool si
     if (tw_unlikely(list->plain_adds == 0 || signalled))
         return check_and_add(list, receive, signalled);
     list->plain_adds--;
-    add(list, receive, false);
+    add(list, receive, false, false);
     return true;
 }
 

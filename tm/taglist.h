@@ -45,6 +45,15 @@ struct tw_taglist {
     uint64_t adds;
     uint64_t dels;
     uint64_t syncs;
+
+    /*
+     * For a real NIC. Its CQE for a message that is too long does not name the entry, so a receive
+     * that is shorter than the longest eager message posts its slot's spare buffer instead.
+     */
+    bool is_wary;
+    uint32_t spare_size;
+    uint32_t spare_lkey;
+    uint8_t *spares;
 };
 
 /* The depth of the command queue for a list of SIZE entries, and the CQEs that it can cause. */
@@ -86,4 +95,9 @@ void tw_taglist_complete_receive(struct tw_taglist *list, uint16_t slot);
 TW_INLINE struct tw_receive *tw_taglist_receive(const struct tw_taglist *list, uint16_t slot)
 {
     return tw_likely(slot <= list->size) ? list->slots[slot].receive : NULL;
+}
+
+TW_INLINE uint8_t *tw_taglist_spare(const struct tw_taglist *list, uint16_t slot)
+{
+    return list->spares + (size_t)slot * list->spare_size;
 }

@@ -98,6 +98,8 @@ struct tw_emu_family {
 
     /* Looks at doorbells and hands new work to the NIC. True if there was any. */
     bool (*poll)(void);
+    /* Optional: comes after each step of the NIC. */
+    void (*finish_step)(void);
     /* Optional: appends " name=value" pairs to the line of --stats. */
     void (*print_counters)(FILE *line);
 };

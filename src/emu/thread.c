@@ -37,8 +37,11 @@ void tw_emu_unlock(void)
 bool tw_emu_device_step(void)
 {
     const bool posted = tw_emu.family->poll();
+    const bool worked = sn_port_step(tw_emu.port);
 
-    return sn_port_step(tw_emu.port) || posted;
+    if (tw_emu.family->finish_step)
+        tw_emu.family->finish_step();
+    return worked || posted;
 }
 
 bool tw_emu_device_assist(void)

@@ -12,9 +12,12 @@
 
 #define ALL_ATOMICS (UCS_BIT(UCT_ATOMIC_OP_LAST) - 1)
 
+/* The SRQ's buffers, and behind them the spare ones of a wary tag list. */
 static size_t buffers_size(const struct tw_mlx5_port *port)
 {
-    return port->srq.depth * port->buffer_size;
+    const bool has_spares = port->list.size > 0 && !port->context->has_known_rules;
+
+    return (port->srq.depth + (has_spares ? port->list.size + 1 : 0)) * port->buffer_size;
 }
 
 /*
@@ -58,6 +61,21 @@ static int map_buffers(struct tw_mlx5_port *port, struct tw_error *error)
                                buffers_size(port));
 }
 
+static int open_list(struct tw_mlx5_port *port, struct tw_error *error)
+{
+    struct tw_taglist *list = &port->list;
+
+    if (tw_taglist_init(list, &port->commands, list->size, error))
+        return -1;
+    if (!port->context->has_known_rules) {
+        list->is_wary = true;
+        list->spares = port->buffers + port->srq.depth * port->buffer_size;
+        list->spare_size = port->buffer_size;
+        list->spare_lkey = port->buffers_mr->lkey;
+    }
+    return 0;
+}
+
 static int open_part(struct tw_mlx5_port *port, const struct tw_settings *settings,
                      struct tw_error *error)
 {
@@ -95,7 +113,7 @@ static int open_part(struct tw_mlx5_port *port, const struct tw_settings *settin
                                                          error)
                     : 0;
     case PART_LIST:
-        return tags ? tw_taglist_init(&port->list, &port->commands, tags, error) : 0;
+        return tags ? open_list(port, error) : 0;
     case PART_TARGET:
         return tw_dc_target_create(&port->target, context, &port->srq, &port->cq, error);
     default:

@@ -166,8 +166,21 @@ TW_COLD static void receive_error(struct tw_mlx5_port *port, const struct mlx5_c
 {
     if (tw_mlx5_cqe_is_aborted(cqe))
         tw_mlx5_srq_recycle(&port->srq, be16toh(cqe->wqe_counter) & (port->srq.depth - 1));
+    else if (tw_mlx5_cqe_syndrome(cqe) == MLX5_CQE_SYNDROME_LOCAL_LENGTH_ERR)
+        port->context->fault = "a message was truncated, and the NIC does not say which";
     else
         port->context->fault = "a receive has completed with an error";
+}
+
+/* Moves a message from its spare buffer to its receive's, unless it is too long for that. */
+static void empty_spare(const struct tw_taglist *list, const struct mlx5_cqe64 *cqe)
+{
+    const uint16_t slot = be16toh(cqe->app_info);
+    const struct tw_receive *receive = tw_taglist_receive(list, slot);
+    const uint32_t length = be32toh(cqe->byte_cnt);
+
+    if (receive && receive->length < list->spare_size && length <= receive->length)
+        memcpy(receive->buffer, tw_taglist_spare(list, slot), length);
 }
 
 unsigned tw_mlx5_poll_receives_warily(struct tw_mlx5_port *port)
@@ -177,12 +190,15 @@ unsigned tw_mlx5_poll_receives_warily(struct tw_mlx5_port *port)
     for (struct mlx5_cqe64 *cqe;
          count < TW_MLX5_CQES_PER_POLL && (cqe = tw_mlx5_cq_peek(&port->cq));
          count++, port->cq.consumed++) {
-        if (tw_unlikely(tw_mlx5_cqe_opcode(cqe) == MLX5_CQE_RESP_ERR && tw_mlx5_cqe_took_wqe(cqe)))
+        if (tw_unlikely(tw_mlx5_cqe_opcode(cqe) == MLX5_CQE_RESP_ERR)) {
             receive_error(port, cqe);
-        else if (tw_mlx5_cqe_took_wqe(cqe))
+        } else if (tw_mlx5_cqe_took_wqe(cqe)) {
             receive_buffer(port, cqe);
-        else
+        } else {
+            if (cqe->app_op == TW_MLX5_TM_EXPECTED || cqe->app_op >= TW_MLX5_TM_CONSUMED_MSG)
+                empty_spare(&port->list, cqe);
             receive_other(port, cqe);
+        }
     }
     tw_mlx5_cq_release(&port->cq);
     return count;

@@ -67,7 +67,10 @@ static void disown(struct tw_transport *transport, struct tw_user_receive *recei
     struct tw_device *device = transport->device;
 
     tw_fetch_disown(transport, receive);
-    if (device->ops->disown && transport->port->taglist && receive->base.buffer != receive->bounce)
+    if (receive->base.buffer == receive->bounce)
+        return;
+    receive->base.length = 0; /* so the port copies nothing there from a spare buffer */
+    if (device->ops->disown && transport->port->taglist)
         device->ops->disown(device, receive->base.buffer, receive->length);
 }
 

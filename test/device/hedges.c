@@ -108,6 +108,21 @@ TEST(a_request_leads_to_the_host_that_announced_it)
     tw_dc_directory_destroy(&directory);
 }
 
+TEST(a_truncated_message_fails_only_its_receive)
+{
+    static const size_t rooms[] = {4, 512, 513, 4096, 8000};
+
+    for (size_t i = 0; i < TW_COUNT(rooms); i++) {
+        assert_int_equal(transfer(8001, rooms[i]).status, UCS_ERR_MESSAGE_TRUNCATED);
+        assert_int_equal(transfer(8200 + 50, rooms[i]).status, UCS_ERR_MESSAGE_TRUNCATED);
+        assert_int_equal(transfer(LARGE, rooms[i]).status, UCS_ERR_MESSAGE_TRUNCATED);
+        assert_int_equal(memory.in[0][rooms[i]], 0);
+        assert_int_equal(transfer(rooms[i], rooms[i]).status, UCS_OK);
+        assert_int_equal(message_id(memory.in[0], rooms[i]), rooms[i]);
+    }
+    assert_int_equal(receiver.transport->counters.nic_matched, 4 * TW_COUNT(rooms));
+}
+
 #define CASE(name) cmocka_unit_test_setup_teardown(name, open_nodes, close_nodes)
 
 int main(int argc, char **argv)
@@ -116,6 +131,7 @@ int main(int argc, char **argv)
         CASE(a_rendezvous_is_answered_by_the_nic_or_the_host),
         CASE(targets_with_one_number_on_two_hosts_are_two_peers),
         cmocka_unit_test(a_request_leads_to_the_host_that_announced_it),
+        CASE(a_truncated_message_fails_only_its_receive),
     };
 
     cmocka_set_test_filter(argv[argc - 1]);

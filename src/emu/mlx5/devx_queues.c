@@ -76,6 +76,8 @@ int tw_emu_devx_create_xrq(struct tw_emu_mailbox *mailbox)
     srq->base.cq = tw_emu_object_hold(mailbox->object, TW_EMU_CQ, tw_emu_get(mailbox, MB_XRQC_CQ));
     if (!srq->base.cq)
         return tw_emu_reject(mailbox, MB_STATUS_BAD_RESOURCE, "no such CQ");
+    if (srq->is_for_dc && tw_emu_mlx5_cq_intercept((struct tw_emu_mlx5_cq *)srq->base.cq))
+        return ENOMEM;
     return create_srq(mailbox, mailbox->in + MB_XRQ_WQ_BYTE,
                       1u << tw_emu_get(mailbox, MB_XRQC_LOG_LIST_SIZE));
 }

@@ -43,6 +43,8 @@ struct tw_emu_mlx5_cq {
     struct sn_mlx5_cq model;
     struct tw_emu_mlx5_uar *uar;
     __be32 *record;
+    uint8_t *program_ring; /* NULL unless the CQ is intercepted */
+    uint32_t forwarded;
     unsigned cq_doorbells; /* the UAR's count when the CQ was last seen with no request to arm */
     struct tw_emu_patience patience;
 };
@@ -94,6 +96,10 @@ int tw_emu_mlx5_qp_move(struct tw_emu_mlx5_qp *qp, enum ibv_qp_state state);
 void tw_emu_mlx5_audit(const struct tw_emu_mlx5_qp *qp, uint16_t block);
 
 /* cqes.c */
+/* From now on the NIC writes to a ring of ours, and its CQEs are edited as they are forwarded. */
+int tw_emu_mlx5_cq_intercept(struct tw_emu_mlx5_cq *cq);
+void tw_emu_mlx5_cq_forward(struct tw_emu_mlx5_cq *cq);
+void tw_emu_mlx5_forward_cqes(void);
 /* Wastes a receive WQE, as a sender that breaks off a message does. False if none is posted. */
 bool tw_emu_mlx5_abort_receive(struct tw_emu_mlx5_qp *qp);
 

@@ -21,6 +21,7 @@ void tw_emu_mlx5_qp_report_failure(struct tw_emu_mlx5_qp *qp)
 
 static void cq_signal(struct tw_emu_mlx5_cq *cq)
 {
+    tw_emu_mlx5_cq_forward(cq);
     tw_emu_mlx5_publish(&cq->base.object, MB_EVENT_COMPLETION);
     tw_emu_cq_notify(&cq->base);
 }
@@ -29,6 +30,8 @@ void tw_emu_mlx5_notify(enum sn_event event, void *owner)
 {
     struct tw_emu_mlx5_cq *cq = owner;
 
+    if (event == SN_EVENT_CQ_OVERRUN)
+        tw_emu_mlx5_cq_forward(cq);
     if (event == SN_EVENT_OUT_OF_MEMORY)
         tw_emu_event_raise_fatal();
     else if (event == SN_EVENT_QUEUE_FAILED)

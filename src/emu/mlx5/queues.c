@@ -2,6 +2,17 @@
 /* Hands mlx5 queues to the software NIC, and changes their state. */
 #include "emu/mlx5/mlx5.h"
 
+#include <stdlib.h>
+
+static void cq_release(struct tw_emu_object *object)
+{
+    const struct tw_emu_mlx5_cq *cq = (const struct tw_emu_mlx5_cq *)object;
+
+    tw_emu_mlx5_unsubscribe(object);
+    if (cq->program_ring)
+        free(cq->model.attr.ring);
+}
+
 int tw_emu_mlx5_cq_start(struct tw_emu_mlx5_cq *cq, struct sn_mlx5_cq_attr *attr)
 {
     struct tw_error error;
@@ -12,7 +23,7 @@ int tw_emu_mlx5_cq_start(struct tw_emu_mlx5_cq *cq, struct sn_mlx5_cq_attr *attr
         return tw_emu_refuse_for(&error);
     cq->record[TW_MLX5_CQ_ARM] = TW_EMU_ARM_READ;
     cq->cq_doorbells = cq->uar->cq_doorbells;
-    cq->base.object.release = tw_emu_mlx5_unsubscribe;
+    cq->base.object.release = cq_release;
     return 0;
 }
 
