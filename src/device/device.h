@@ -34,6 +34,7 @@ struct tw_device_settings {
 
     /* These apply to verbs ports. */
     char *gid_index;        /* GID_INDEX: a number, or "auto", which NULL means too */
+    char *pkey;             /* PKEY: a number in hexadecimal, or "auto", which NULL means too */
     unsigned service_level; /* SL */
     unsigned traffic_class; /* TRAFFIC_CLASS */
 

@@ -68,6 +68,39 @@ static int choose_gid(struct tw_verbs_port *port, struct ibv_context *context, c
     return 0;
 }
 
+static int choose_pkey(struct tw_verbs_port *port, struct ibv_context *context, const char *setting,
+                       struct tw_error *error)
+{
+    const bool is_auto = !setting || strcmp(setting, "auto") == 0;
+    char *end = NULL;
+    const unsigned long wanted = is_auto ? 0 : strtoul(setting, &end, 16) | TW_PKEY_FULL;
+
+    if (port->ethernet) { /* RoCE has only the default key, at index 0 */
+        port->pkey = UINT16_MAX;
+        return 0;
+    }
+    for (int index = 0; index < port->attr.pkey_tbl_len && !(port->pkey & TW_PKEY_FULL); index++) {
+        __be16 entry = 0;
+
+        ibv_query_pkey(context, port->number, index, &entry);
+
+        const uint16_t pkey = be16toh(entry);
+
+        if ((pkey & ~TW_PKEY_FULL) && (is_auto || (!*end && (pkey | TW_PKEY_FULL) == wanted)) &&
+            (!port->pkey || (pkey & TW_PKEY_FULL))) {
+            port->pkey = pkey;
+            port->pkey_index = index;
+        }
+    }
+    if (!port->pkey)
+        return tw_fail(error, EINVAL,
+                       "%s:%u is in no partition \"%s\"; set UCX_TAGWIRE_PKEY to auto or to one in "
+                       "%s/ports/%u/pkeys",
+                       context->device->name, port->number, is_auto ? "auto" : setting,
+                       context->device->ibdev_path, port->number);
+    return 0;
+}
+
 int tw_verbs_port_init(struct tw_verbs_port *port, struct ibv_context *context, unsigned number,
                        const struct tw_device_settings *settings, struct tw_error *error)
 {
@@ -92,6 +125,8 @@ int tw_verbs_port_init(struct tw_verbs_port *port, struct ibv_context *context, 
                        settings->traffic_class, UINT8_MAX);
     port->service_level = settings->service_level;
     port->traffic_class = settings->traffic_class;
+    if (choose_pkey(port, context, settings->pkey, error))
+        return -1;
     return choose_gid(port, context, settings->gid_index, error);
 }
 
@@ -133,7 +168,7 @@ void tw_verbs_port_describe(const struct tw_verbs_port *port, FILE *out)
     fprintf(out, "  link: %s, MTU %u", port->ethernet ? "Ethernet" : "InfiniBand",
             128u << port->attr.active_mtu);
     if (!port->ethernet)
-        fprintf(out, ", LID %u", port->attr.lid);
+        fprintf(out, ", LID %u, P_Key %#x", port->attr.lid, port->pkey);
     if (!tw_gid_is_zero(&port->gid.gid))
         fprintf(out, ", GID %s (index %u%s)", inet_ntop(AF_INET6, &port->gid.gid, gid, sizeof(gid)),
                 port->gid.gid_index,

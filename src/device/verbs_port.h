@@ -6,11 +6,16 @@
 
 #include <infiniband/verbs.h>
 
+/* The bit of a P_Key that makes a port a full member. Two limited members cannot talk. */
+#define TW_PKEY_FULL 0x8000
+
 struct tw_verbs_port {
     uint8_t number;
     struct ibv_port_attr attr;
     bool ethernet;
     bool global; /* packets are routed by GID: always on RoCE, and on some InfiniBand ports */
+    uint16_t pkey;
+    uint16_t pkey_index;
     uint8_t service_level;
     uint8_t traffic_class;
     struct ibv_gid_entry gid; /* zero unless global, and on an Ethernet port without a GID */

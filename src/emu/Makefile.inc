@@ -45,6 +45,7 @@ libtagwire_emu_la_SOURCES = \
 	src/emu/settings.c \
 	src/emu/settings.h \
 	src/emu/srq.c \
+	src/emu/sysfs.c \
 	src/emu/thread.c
 libtagwire_emu_la_CFLAGS = $(AM_CFLAGS)
 libtagwire_emu_la_LDFLAGS = -module -avoid-version -Wl,-z,nodelete -fno-lto

@@ -65,7 +65,7 @@ static int query_device(struct tw_emu_command *command)
         .max_qp_rd_atom = TW_EMU_MAX_READS,
         .max_qp_init_rd_atom = TW_EMU_MAX_READS,
         .max_res_rd_atom = TW_EMU_MAX_READS * TW_EMU_MAX_QPS,
-        .max_pkeys = 1,
+        .max_pkeys = tw_emu_port_pkeys(),
         .local_ca_ack_delay = 16,
         .phys_port_cnt = 1,
     };
@@ -80,7 +80,6 @@ static struct ib_uverbs_query_port_resp port_describe(void)
     struct ib_uverbs_query_port_resp port = {
         .max_msg_sz = 1 << 30,
         .gid_tbl_len = 1,
-        .pkey_tbl_len = 1,
         .state = IBV_PORT_ACTIVE,
         .max_mtu = IBV_MTU_4096,
         .active_mtu = IBV_MTU_4096,
@@ -107,6 +106,19 @@ bool tw_emu_port_is_ethernet(void)
     return port_describe().link_layer == IBV_LINK_LAYER_ETHERNET;
 }
 
+unsigned tw_emu_port_pkeys(void)
+{
+    return tw_emu_has_quirk(TW_EMU_LIMITED_PKEY) && !tw_emu_port_is_ethernet() ? 2 : 1;
+}
+
+const char *tw_emu_pkey_objection(unsigned index)
+{
+    if (index >= tw_emu_port_pkeys())
+        return "there is no P_Key at that index";
+    return index + 1 < tw_emu_port_pkeys() ? "P_Key 0 is a limited member, as in every process"
+                                           : NULL;
+}
+
 static int query_port(struct tw_emu_command *command)
 {
     const struct ib_uverbs_query_port *request = command->in;
@@ -115,6 +127,7 @@ static int query_port(struct tw_emu_command *command)
     if (request->port_num != TW_EMU_PORT)
         return tw_emu_refuse(EINVAL, "there is no port %u", request->port_num);
     *response = port_describe();
+    response->pkey_tbl_len = tw_emu_port_pkeys();
     if (command->context->injected && tw_emu.settings.event == TW_EMU_EVENT_PORT_DOWN)
         response->state = IBV_PORT_DOWN;
     return 0;

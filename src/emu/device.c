@@ -100,14 +100,22 @@ static int context_create_file(struct tw_emu_context *context)
     return tw_emu_file_adopt(&context->object, fd);
 }
 
-static int context_open(int *fd)
+int tw_emu_device_start(void)
 {
     struct tw_error error;
 
-    if (!tw_emu.family && device_start(&error)) {
-        tw_emu_print("%s", error.text);
-        return error.code;
-    }
+    if (tw_emu.family || device_start(&error) == 0)
+        return 0;
+    tw_emu_print("%s", error.text);
+    return error.code;
+}
+
+static int context_open(int *fd)
+{
+    const int refusal = tw_emu_device_start();
+
+    if (refusal)
+        return refusal;
 
     struct tw_emu_context *context =
         tw_emu_object_create(NULL, TW_EMU_CONTEXT, tw_emu.family->context_size);

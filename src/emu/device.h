@@ -58,6 +58,12 @@ extern _Thread_local bool tw_emu_is_inside;
 void tw_emu_lock(void);
 void tw_emu_unlock(void);
 
+/* Starts the device unless it has been. The caller has the lock. Returns 0 or an errno value. */
+int tw_emu_device_start(void);
+
+/* A descriptor with the text of the sysfs attribute at PATH, or -1 if that is an installed file. */
+int tw_emu_sysfs_open(const char *path);
+
 /* Opens the device file, and on first use the device. Returns 0 or an errno value. */
 int tw_emu_device_open(int *fd);
 

@@ -117,6 +117,10 @@ void tw_emu_cq_notify(struct tw_emu_cq *cq);
 /* The port's GID ends with its LID, so that either one leads to the process. */
 void tw_emu_port_gid(uint8_t gid[16]);
 bool tw_emu_port_is_ethernet(void);
+unsigned tw_emu_port_pkeys(void);
+
+/* Why no queue can work with the P_Key at INDEX, or NULL. */
+const char *tw_emu_pkey_objection(unsigned index);
 
 /* The kernel's checks of access flags, and of an address. Both return 0 or an errno value. */
 int tw_emu_access_check(uint32_t access);

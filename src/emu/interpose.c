@@ -6,6 +6,7 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <linux/netlink.h>
 #include <sched.h>
 #include <stdarg.h>
@@ -60,40 +61,58 @@ static bool path_is_device(const char *path)
     return path_starts(path, DEVICE_PATH) && strcmp(path, DEVICE_PATH) == 0;
 }
 
-/* UCX reads a few of the device's attributes without regard to SYSFS_PATH. */
-static int open_attribute(const char *path, int flags)
+static bool path_is_attribute(const char *path)
 {
     const char *root = getenv("SYSFS_PATH");
-    char *moved;
 
-    if (!root || asprintf(&moved, "%s%s", root, path + strlen("/sys")) < 0)
-        return result(ENOENT);
-
-    const int fd = openat(AT_FDCWD, moved, flags & ~O_CREAT);
-
-    free(moved);
-    return fd;
+    return root && (path_starts(path, root) || path_starts(path, SYSFS_CLASS));
 }
+
+/* UCX reads a few of the device's attributes without regard to SYSFS_PATH. */
+static const char *path_in_tree(const char *path, char moved[PATH_MAX])
+{
+    if (!path_starts(path, SYSFS_CLASS) || !getenv("SYSFS_PATH"))
+        return path;
+    snprintf(moved, PATH_MAX, "%s%s", getenv("SYSFS_PATH"), path + strlen("/sys"));
+    return moved;
+}
+
+static int open_attribute(const char *path, int flags)
+{
+    const int fd = tw_emu_sysfs_open(path);
+    char moved[PATH_MAX];
+
+    return fd >= 0 ? fd : NEXT(open)(path_in_tree(path, moved), flags & ~O_CREAT);
+}
+
+/* The mode that follows FLAGS, if they need one. */
+#define MODE_AFTER(flags)                                                                          \
+    ({                                                                                             \
+        va_list arguments;                                                                         \
+        va_start(arguments, flags);                                                                \
+        const mode_t mode =                                                                        \
+            (flags)&O_CREAT || ((flags)&O_TMPFILE) == O_TMPFILE ? va_arg(arguments, mode_t) : 0;   \
+        va_end(arguments);                                                                         \
+        mode;                                                                                      \
+    })
 
 EXPORT int open(const char *path, int flags, ...)
 {
-    mode_t mode = 0;
-
-    if (flags & O_CREAT || (flags & O_TMPFILE) == O_TMPFILE) {
-        va_list arguments;
-
-        va_start(arguments, flags);
-        mode = va_arg(arguments, mode_t);
-        va_end(arguments);
-    }
-    if (path_starts(path, SYSFS_CLASS))
+    if (path_is_attribute(path))
         return open_attribute(path, flags);
     if (!path_is_device(path))
-        return NEXT(open)(path, flags, mode);
+        return NEXT(open)(path, flags, MODE_AFTER(flags));
 
     int fd;
 
     return result(tw_emu_device_open(&fd)) ? -1 : fd;
+}
+
+EXPORT int openat(int directory, const char *path, int flags, ...)
+{
+    if (path_is_attribute(path))
+        return open_attribute(path, flags);
+    return NEXT(openat)(directory, path, flags, MODE_AFTER(flags));
 }
 
 EXPORT int __open_2(const char *path, int flags)

@@ -147,8 +147,8 @@ static int qp_check_values(const struct ib_uverbs_modify_qp *request)
 
     if (mask & IBV_QP_PORT && request->port_num != TW_EMU_PORT)
         return tw_emu_refuse(EINVAL, "there is no port %u", request->port_num);
-    if (mask & IBV_QP_PKEY_INDEX && request->pkey_index != 0)
-        return tw_emu_refuse(EINVAL, "there is no P_Key %u", request->pkey_index);
+    if (mask & IBV_QP_PKEY_INDEX && tw_emu_pkey_objection(request->pkey_index))
+        return tw_emu_refuse(EINVAL, "%s", tw_emu_pkey_objection(request->pkey_index));
     if (mask & IBV_QP_PATH_MTU && !tw_emu_is_mtu(request->path_mtu))
         return tw_emu_refuse(EINVAL, "%u is no MTU", request->path_mtu);
     if ((mask & IBV_QP_MAX_QP_RD_ATOMIC && request->max_rd_atomic > TW_EMU_MAX_READS) ||
@@ -176,6 +176,7 @@ static void qp_remember(struct tw_emu_qp *qp, const struct ib_uverbs_modify_qp *
     REMEMBER(IBV_QP_MAX_QP_RD_ATOMIC, max_rd_atomic);
     REMEMBER(IBV_QP_MAX_DEST_RD_ATOMIC, max_dest_rd_atomic);
     REMEMBER(IBV_QP_MIN_RNR_TIMER, min_rnr_timer);
+    REMEMBER(IBV_QP_PKEY_INDEX, pkey_index);
     REMEMBER(IBV_QP_PORT, port_num);
     REMEMBER(IBV_QP_TIMEOUT, timeout);
     REMEMBER(IBV_QP_RETRY_CNT, retry_cnt);

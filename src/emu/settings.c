@@ -40,6 +40,7 @@ static const char *const features[] = {
 static const char *const quirks[] = {
     [TW_EMU_REAL_TIME_CLOCK] = "real-time-clock",
     [TW_EMU_DYING_SENDERS] = "dying-senders",
+    [TW_EMU_LIMITED_PKEY] = "limited-pkey",
     [TW_EMU_QUIRKS] = NULL,
 };
 

@@ -28,6 +28,7 @@ enum tw_emu_feature {
 enum tw_emu_quirk {
     TW_EMU_REAL_TIME_CLOCK,
     TW_EMU_DYING_SENDERS,
+    TW_EMU_LIMITED_PKEY,
     TW_EMU_QUIRKS,
 };
 

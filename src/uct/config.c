@@ -48,6 +48,9 @@ ucs_config_field_t tw_config_table[] = {
     SETTING("GID_INDEX", TW_CONFIG_WORD, device.gid_index, "auto",
             "The GID that a verbs port sends from. \"auto\" takes none on InfiniBand unless the\n"
             "port needs one, and prefers version 2 and IPv4 on RoCE."),
+    SETTING("PKEY", TW_CONFIG_WORD, device.pkey, "auto",
+            "The InfiniBand partition, in hexadecimal. \"auto\" takes the port's first with full\n"
+            "membership, or else its first."),
     SETTING("SL", TW_CONFIG_COUNT, device.service_level, "0",
             "The service level on InfiniBand, or the Ethernet priority on RoCE."),
     SETTING("TRAFFIC_CLASS", TW_CONFIG_COUNT, device.traffic_class, "0",

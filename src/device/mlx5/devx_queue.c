@@ -74,6 +74,7 @@ static int move_to_init(const struct tw_verbs_nic *nic, struct queue *queue, str
 
     tw_mlx5_field_set(in, TW_MLX5_QP_PM_STATE, TW_MLX5_PM_STATE_MIGRATED);
     tw_mlx5_field_set(in, TW_MLX5_PATH_PORT, nic->port.number);
+    tw_mlx5_field_set(in, TW_MLX5_PATH_PKEY_INDEX, nic->port.pkey_index);
     return tw_mlx5_devx_modify(nic, &queue->object, TW_MLX5_RST2INIT_QP, in, sizeof(in), error);
 }
 

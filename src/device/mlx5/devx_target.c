@@ -28,6 +28,7 @@ static int set_rendezvous_path(const struct tw_verbs_nic *nic,
     __be32 in[TW_MLX5_DC_PARAMS_WORDS] = {0};
 
     tw_mlx5_field_set(in, TW_MLX5_DC_MTU, nic->port.attr.active_mtu);
+    tw_mlx5_field_set(in, TW_MLX5_DC_PKEY_INDEX, nic->port.pkey_index);
     tw_mlx5_field_set(in, TW_MLX5_DC_SL, nic->port.service_level);
     tw_mlx5_field_set(in, TW_MLX5_DC_REVERSE_SL, nic->port.service_level);
     tw_mlx5_field_set(in, TW_MLX5_DC_CNAK_REVERSE_SL, nic->port.service_level);
@@ -53,6 +54,7 @@ static int create_dct(struct tw_mlx5_context *base, struct target *target, struc
     tw_mlx5_field_set(in, TW_MLX5_DCT_RWE, 1);
     tw_mlx5_field_set(in, TW_MLX5_DCT_MIN_RNR_NAK, TW_MLX5_RNR_TIMER);
     tw_mlx5_field_set(in, TW_MLX5_DCT_PORT, port->number);
+    tw_mlx5_field_set(in, TW_MLX5_DCT_PKEY_INDEX, port->pkey_index);
     tw_mlx5_field_set(in, TW_MLX5_DCT_MTU, port->attr.active_mtu);
     tw_mlx5_field_set(in, TW_MLX5_DCT_MY_ADDR_INDEX, path.grh.sgid_index);
     tw_mlx5_field_set(in, TW_MLX5_DCT_HOP_LIMIT, path.grh.hop_limit);

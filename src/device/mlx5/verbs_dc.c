@@ -38,6 +38,7 @@ int tw_mlx5_verbs_dc_move(struct tw_mlx5_verbs_context *context, struct ibv_qp *
     const struct tw_verbs_port *port = &nic->port;
     struct ibv_qp_attr attr = {
         .qp_state = state,
+        .pkey_index = port->pkey_index,
         .port_num = port->number,
         .qp_access_flags = IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE |
                            (context->base.has_atomics ? IBV_ACCESS_REMOTE_ATOMIC : 0),

@@ -107,12 +107,19 @@ int tw_emu_devx_create_qp(struct tw_emu_mailbox *mailbox)
                                 rq_stride);
 }
 
+int tw_emu_devx_check_pkey(struct tw_emu_mailbox *mailbox, struct tw_emu_field index)
+{
+    const char *objection = tw_emu_pkey_objection(tw_emu_get(mailbox, index));
+
+    return objection ? tw_emu_reject(mailbox, MB_STATUS_BAD_PARAMETER, "%s", objection) : 0;
+}
+
 static int check_port(struct tw_emu_mailbox *mailbox, struct tw_emu_field port,
                       struct tw_emu_field pkey_index)
 {
-    if (tw_emu_get(mailbox, port) != TW_EMU_PORT || tw_emu_get(mailbox, pkey_index) != 0)
-        return tw_emu_reject(mailbox, MB_STATUS_BAD_PARAMETER, "there is only P_Key 0 of port 1");
-    return 0;
+    if (tw_emu_get(mailbox, port) != TW_EMU_PORT)
+        return tw_emu_reject(mailbox, MB_STATUS_BAD_PARAMETER, "there is only port 1");
+    return tw_emu_devx_check_pkey(mailbox, pkey_index);
 }
 
 static int connect_qp(struct tw_emu_mailbox *mailbox, struct tw_emu_mlx5_qp *qp)

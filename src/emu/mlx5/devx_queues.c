@@ -89,6 +89,8 @@ int tw_emu_devx_set_dc_parameters(struct tw_emu_mailbox *mailbox)
 
     if (!srq->is_for_dc || !tw_emu_is_mtu(tw_emu_get(mailbox, MB_DC_PARAMS_MTU)))
         return tw_emu_reject(mailbox, MB_STATUS_BAD_PARAMETER, "not an XRQ for DC, or a bad MTU");
+    if (tw_emu_devx_check_pkey(mailbox, MB_DC_PARAMS_PKEY_INDEX))
+        return EREMOTEIO;
     srq->has_dc_parameters = true;
     for (struct tw_emu_mlx5_qp *qp = tw_emu_object_first(TW_EMU_QP); qp;
          qp = tw_emu_object_next(qp)) {

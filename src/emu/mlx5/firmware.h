@@ -48,6 +48,7 @@ int tw_emu_devx_create_xrq(struct tw_emu_mailbox *mailbox);
 int tw_emu_devx_set_dc_parameters(struct tw_emu_mailbox *mailbox);
 
 /* devx_qp.c */
+int tw_emu_devx_check_pkey(struct tw_emu_mailbox *mailbox, struct tw_emu_field index);
 int tw_emu_devx_create_qp(struct tw_emu_mailbox *mailbox);
 int tw_emu_devx_modify_qp(struct tw_emu_mailbox *mailbox);
 int tw_emu_devx_query_qp(struct tw_emu_mailbox *mailbox);

@@ -187,8 +187,9 @@ enum {
     MB_TOPOLOGY_TAG_MATCHING = 1
 };
 
-#define MB_DC_PARAMS_SIZE 0x30
-#define MB_DC_PARAMS_MTU  MB_FIELD(0x8d, 3)
+#define MB_DC_PARAMS_SIZE       0x30
+#define MB_DC_PARAMS_PKEY_INDEX MB_FIELD(0x90, 16)
+#define MB_DC_PARAMS_MTU        MB_FIELD(0x8d, 3)
 
 #define MB_CREATE_RMP_SIZE 0x110
 #define MB_RMPC_STATE      MB_FIELD(0x108, 4)

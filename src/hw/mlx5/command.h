@@ -88,6 +88,7 @@ enum tw_mlx5_field {
     TW_MLX5_QP_DBR_UMEM_ID = TW_MLX5_FIELD(TW_MLX5_AT_QPC + 0x720, 32),
     TW_MLX5_QP_WQ_UMEM_ID = TW_MLX5_FIELD(0x840, 32),
 
+    TW_MLX5_PATH_PKEY_INDEX = TW_MLX5_FIELD(TW_MLX5_AT_PATH + 0x10, 16),
     TW_MLX5_PATH_GRH = TW_MLX5_FIELD(TW_MLX5_AT_PATH + 0x28, 1),
     TW_MLX5_PATH_RLID = TW_MLX5_FIELD(TW_MLX5_AT_PATH + 0x30, 16),
     TW_MLX5_PATH_ACK_TIMEOUT = TW_MLX5_FIELD(TW_MLX5_AT_PATH + 0x40, 5),
@@ -111,6 +112,7 @@ enum tw_mlx5_field {
     TW_MLX5_DCT_ACCESS_KEY = TW_MLX5_FIELD(TW_MLX5_AT_DCTC + 0x100, 64),
     TW_MLX5_DCT_MTU = TW_MLX5_FIELD(TW_MLX5_AT_DCTC + 0x145, 3),
     TW_MLX5_DCT_PORT = TW_MLX5_FIELD(TW_MLX5_AT_DCTC + 0x148, 8),
+    TW_MLX5_DCT_PKEY_INDEX = TW_MLX5_FIELD(TW_MLX5_AT_DCTC + 0x150, 16),
     TW_MLX5_DCT_MY_ADDR_INDEX = TW_MLX5_FIELD(TW_MLX5_AT_DCTC + 0x168, 8),
     TW_MLX5_DCT_HOP_LIMIT = TW_MLX5_FIELD(TW_MLX5_AT_DCTC + 0x178, 8),
     TW_MLX5_DCT_DSCP = TW_MLX5_FIELD(TW_MLX5_AT_DCTC + 0x1ba, 6),
@@ -130,13 +132,14 @@ enum tw_mlx5_field {
     /* What the NIC's own initiators use for the READ and the FIN of a rendezvous. */
     TW_MLX5_DC_ACK_TIMEOUT = TW_MLX5_FIELD(0x83, 5),
     TW_MLX5_DC_MTU = TW_MLX5_FIELD(0x8d, 3),
+    TW_MLX5_DC_PKEY_INDEX = TW_MLX5_FIELD(0x90, 16),
     TW_MLX5_DC_CNAK_REVERSE_SL = TW_MLX5_FIELD(0xac, 4),
     TW_MLX5_DC_REVERSE_SL = TW_MLX5_FIELD(0xb4, 4),
     TW_MLX5_DC_SL = TW_MLX5_FIELD(0xbc, 4),
     TW_MLX5_DC_ACCESS_KEY = TW_MLX5_FIELD(0xc0, 64),
 };
 
-/* Values of those fields. A zero means an RC QP, a linked-list WQ and the first partition key. */
+/* Values of those fields. A zero means an RC QP and a linked-list WQ. */
 enum {
     TW_MLX5_OP_MOD_GENERAL_CAPS = 0 << 1 | 1, /* the 1 asks for those in force */
     TW_MLX5_OP_MOD_ATOMIC_CAPS = 3 << 1 | 1,

@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The device's sysfs attributes that depend on settings. make-sysfs writes all the others. */
+#include "emu/device.h"
+
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+/* Each writes the attribute's text, or is false if the installed tree is right. */
+static bool print_first_pkey(int fd)
+{
+    return tw_emu_port_pkeys() > 1 && dprintf(fd, "0x7fff\n");
+}
+
+static bool print_second_pkey(int fd)
+{
+    return tw_emu_port_pkeys() > 1 && dprintf(fd, "0x8001\n");
+}
+
+static const struct attribute {
+    const char *name;
+    bool (*print)(int fd);
+} attributes[] = {
+    {"/ports/1/pkeys/0", print_first_pkey},
+    {"/ports/1/pkeys/1", print_second_pkey},
+};
+
+static int attribute_open(const struct attribute *attribute)
+{
+    const int fd = tw_emu_device_start() ? -1 : memfd_create("tagwire-sysfs", MFD_CLOEXEC);
+
+    if (fd < 0 || (attribute->print(fd) && lseek(fd, 0, SEEK_SET) == 0))
+        return fd;
+    close(fd);
+    return -1;
+}
+
+int tw_emu_sysfs_open(const char *path)
+{
+    static const char class[] = "/class/infiniband/";
+    const char *device = strstr(path, class);
+    const char *name = device ? strchr(device + strlen(class), '/') : NULL;
+    int fd = -1;
+
+    for (size_t i = 0; name && i < TW_COUNT(attributes); i++) {
+        if (strcmp(name, attributes[i].name) == 0) {
+            tw_emu_lock();
+            fd = attribute_open(&attributes[i]);
+            tw_emu_unlock();
+        }
+    }
+    return fd;
+}
