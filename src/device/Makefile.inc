@@ -26,6 +26,7 @@ libcore_la_SOURCES += \
 	src/device/mlx5/mlx5.h \
 	src/device/mlx5/devx.c \
 	src/device/mlx5/devx.h \
+	src/device/mlx5/devx_moves.c \
 	src/device/mlx5/devx_queue.c \
 	src/device/mlx5/devx_target.c \
 	src/device/mlx5/devx_xrq.c \

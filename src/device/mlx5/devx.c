@@ -15,11 +15,13 @@ static const char *action_of(enum tw_mlx5_command command)
     case TW_MLX5_CREATE_QP:
         return "create a command queue";
     case TW_MLX5_RST2INIT_QP:
-        return "move a command queue to INIT";
+        return "move a send queue to INIT";
     case TW_MLX5_INIT2RTR_QP:
-        return "move a command queue to RTR";
+        return "move a send queue to RTR";
     case TW_MLX5_RTR2RTS_QP:
-        return "move a command queue to RTS";
+        return "move a send queue to RTS";
+    case TW_MLX5_2RST_QP:
+        return "move a send queue to RESET";
     case TW_MLX5_QUERY_HCA_CAP:
         break;
     }
@@ -73,7 +75,9 @@ int tw_mlx5_devx_modify(const struct tw_verbs_nic *nic, const struct tw_mlx5_dev
     tw_mlx5_field_set(mailbox, TW_MLX5_OPCODE, command);
     tw_mlx5_field_set(mailbox, TW_MLX5_NUMBER, object->number);
     if (tw_verbs_failed(
-            mlx5dv_devx_obj_modify(object->handle, mailbox, size, answer, sizeof(answer))))
+            object->qp
+                ? mlx5dv_devx_qp_modify(object->qp, mailbox, size, answer, sizeof(answer))
+                : mlx5dv_devx_obj_modify(object->handle, mailbox, size, answer, sizeof(answer))))
         return tw_mlx5_devx_fail(nic, command, answer, error);
     return 0;
 }

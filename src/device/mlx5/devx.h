@@ -10,6 +10,7 @@
 
 struct tw_mlx5_devx_object {
     struct mlx5dv_devx_obj *handle;
+    struct ibv_qp *qp; /* in place of the handle, for a QP that verbs has created */
     uint32_t number;
 };
 
@@ -61,6 +62,10 @@ static inline struct tw_mlx5_devx_xrq *tw_mlx5_devx_xrq_of(const struct tw_mlx5_
 {
     return srq->handle;
 }
+
+/* devx_moves.c. Takes a command queue, or an initiator of verbs, from RESET to RTS. */
+int tw_mlx5_devx_make_ready(struct tw_mlx5_verbs_context *context,
+                            const struct tw_mlx5_devx_object *qp, struct tw_error *error);
 
 /* The rest are tw_mlx5_context_ops. */
 

@@ -4,7 +4,6 @@
 #include "device/mlx5/devx.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 struct queue {
     struct tw_mlx5_verbs_sq base;
@@ -68,62 +67,6 @@ static int create(const struct tw_verbs_nic *nic, struct queue *queue, unsigned 
     return tw_mlx5_devx_create(nic, &queue->object, TW_MLX5_CREATE_QP, in, sizeof(in), error);
 }
 
-static int move_to_init(const struct tw_verbs_nic *nic, struct queue *queue, struct tw_error *error)
-{
-    __be32 in[TW_MLX5_QP_WORDS] = {0};
-
-    tw_mlx5_field_set(in, TW_MLX5_QP_PM_STATE, TW_MLX5_PM_STATE_MIGRATED);
-    tw_mlx5_field_set(in, TW_MLX5_PATH_PORT, nic->port.number);
-    tw_mlx5_field_set(in, TW_MLX5_PATH_PKEY_INDEX, nic->port.pkey_index);
-    return tw_mlx5_devx_modify(nic, &queue->object, TW_MLX5_RST2INIT_QP, in, sizeof(in), error);
-}
-
-static void set_path(__be32 *in, const struct tw_verbs_port *port, const struct mlx5_wqe_av *av)
-{
-    tw_mlx5_field_set(in, TW_MLX5_PATH_PORT, port->number);
-    if (port->ethernet) {
-        /* On RoCE an address vector has the UDP source port in place of the LID. */
-        tw_mlx5_field_set(in, TW_MLX5_PATH_UDP_SPORT, be16toh(av->rlid));
-        memcpy(tw_mlx5_field_bytes(in, TW_MLX5_PATH_RMAC), av->rmac, sizeof(av->rmac));
-    } else {
-        tw_mlx5_field_set(in, TW_MLX5_PATH_RLID, be16toh(av->rlid));
-        tw_mlx5_field_set(in, TW_MLX5_PATH_GRH, port->global);
-    }
-    if (port->global) {
-        tw_mlx5_field_set(in, TW_MLX5_PATH_SRC_ADDR_INDEX, port->gid.gid_index);
-        tw_mlx5_field_set(in, TW_MLX5_PATH_HOP_LIMIT, av->hop_limit);
-        memcpy(tw_mlx5_field_bytes(in, TW_MLX5_PATH_RGID), av->rgid, sizeof(av->rgid));
-    }
-}
-
-static int move_to_rtr(struct tw_mlx5_verbs_context *context, struct queue *queue,
-                       struct tw_error *error)
-{
-    const struct tw_verbs_nic *nic = context->nic;
-    __be32 in[TW_MLX5_QP_WORDS] = {0};
-    struct mlx5_wqe_av av;
-
-    if (tw_mlx5_verbs_route(&context->base, &context->base.location, queue->object.number, &av,
-                            error))
-        return -1;
-    set_path(in, &nic->port, &av);
-    tw_mlx5_field_set(in, TW_MLX5_QP_REMOTE_QPN, queue->object.number);
-    tw_mlx5_field_set(in, TW_MLX5_QP_MTU, nic->port.attr.active_mtu);
-    tw_mlx5_field_set(in, TW_MLX5_QP_LOG_MSG_MAX, TW_MLX5_LOG_MAX_MESSAGE);
-    tw_mlx5_field_set(in, TW_MLX5_QP_MIN_RNR_NAK, TW_MLX5_RNR_TIMER);
-    return tw_mlx5_devx_modify(nic, &queue->object, TW_MLX5_INIT2RTR_QP, in, sizeof(in), error);
-}
-
-static int move_to_rts(const struct tw_verbs_nic *nic, struct queue *queue, struct tw_error *error)
-{
-    __be32 in[TW_MLX5_QP_WORDS] = {0};
-
-    tw_mlx5_field_set(in, TW_MLX5_PATH_ACK_TIMEOUT, TW_MLX5_ACK_TIMEOUT);
-    tw_mlx5_field_set(in, TW_MLX5_QP_RETRY_COUNT, TW_MLX5_RETRY_COUNT);
-    tw_mlx5_field_set(in, TW_MLX5_QP_RNR_RETRY, TW_MLX5_RNR_RETRY);
-    return tw_mlx5_devx_modify(nic, &queue->object, TW_MLX5_RTR2RTS_QP, in, sizeof(in), error);
-}
-
 int tw_mlx5_devx_create_command_queue(struct tw_mlx5_context *base, unsigned depth,
                                       struct tw_mlx5_srq *srq, struct tw_mlx5_cq *cq,
                                       struct tw_mlx5_sq *sq, struct tw_error *error)
@@ -136,8 +79,7 @@ int tw_mlx5_devx_create_command_queue(struct tw_mlx5_context *base, unsigned dep
     queue->base = (struct tw_mlx5_verbs_sq){.doorbell = &queue->doorbell, .destroy = queue_destroy};
     if (take_register(context, queue, error) ||
         create(context->nic, queue, depth, srq, cq, error) ||
-        move_to_init(context->nic, queue, error) || move_to_rtr(context, queue, error) ||
-        move_to_rts(context->nic, queue, error)) {
+        tw_mlx5_devx_make_ready(context, &queue->object, error)) {
         queue_destroy(&queue->base);
         return -1;
     }

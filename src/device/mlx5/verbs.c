@@ -90,6 +90,7 @@ static int init(struct tw_device *base, const struct tw_device_settings *setting
     __be32 caps[TW_MLX5_CAPS_WORDS];
 
     device->base.open_context = tw_mlx5_verbs_open_context;
+    device->max_reads = tw_min(4, nic->attr.max_qp_init_rd_atom);
     if (tw_verbs_port_require_address(&nic->port, base->name, error))
         return -1;
     if (query_caps(nic, TW_MLX5_OP_MOD_GENERAL_CAPS, caps) == 0)

@@ -3,9 +3,6 @@
 
 #include "device/mlx5/verbs_dc.h"
 
-/* RDMA READs in flight on one initiator. */
-#define MAX_READS 4
-
 struct ibv_qp *tw_mlx5_verbs_dc_create(struct tw_mlx5_verbs_context *context,
                                        struct ibv_qp_init_attr_ex attr,
                                        struct mlx5dv_dc_init_attr dc, struct tw_error *error)
@@ -49,7 +46,7 @@ int tw_mlx5_verbs_dc_move(struct tw_mlx5_verbs_context *context, struct ibv_qp *
         .timeout = TW_MLX5_ACK_TIMEOUT,
         .retry_cnt = TW_MLX5_RETRY_COUNT,
         .rnr_retry = TW_MLX5_RNR_RETRY,
-        .max_rd_atomic = tw_min(MAX_READS, nic->attr.max_qp_init_rd_atom),
+        .max_rd_atomic = context->device->max_reads,
     };
 
     if (tw_verbs_failed(ibv_modify_qp(qp, &attr, IBV_QP_STATE | mask)))

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* A ConnectX's DC initiators. */
 
+#include "device/mlx5/devx.h"
 #include "device/mlx5/verbs_dc.h"
 
 #include <stdlib.h>
@@ -23,9 +24,14 @@ static void initiator_destroy(struct tw_mlx5_verbs_sq *base)
     free(initiator);
 }
 
+/* Verbs cannot let an initiator send masked atomics. Where they are needed, DEVX makes all moves.
+ */
 static int make_ready(struct tw_mlx5_verbs_context *context, struct ibv_qp *qp,
                       struct tw_error *error)
 {
+    if (context->base.has_atomics)
+        return tw_mlx5_devx_make_ready(
+            context, &(struct tw_mlx5_devx_object){.qp = qp, .number = qp->qp_num}, error);
     if (tw_mlx5_verbs_dc_move(context, qp, IBV_QPS_INIT, IBV_QP_PKEY_INDEX | IBV_QP_PORT, error) ||
         tw_mlx5_verbs_dc_move(context, qp, IBV_QPS_RTR, IBV_QP_PATH_MTU | IBV_QP_AV, error))
         return -1;
@@ -33,6 +39,17 @@ static int make_ready(struct tw_mlx5_verbs_context *context, struct ibv_qp *qp,
                                  IBV_QP_SQ_PSN | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT |
                                      IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC,
                                  error);
+}
+
+static int reset(struct tw_mlx5_verbs_context *context, struct ibv_qp *qp, struct tw_error *error)
+{
+    __be32 in[TW_MLX5_SHORT_WORDS] = {0};
+
+    if (!context->base.has_atomics)
+        return tw_mlx5_verbs_dc_move(context, qp, IBV_QPS_RESET, 0, error);
+    return tw_mlx5_devx_modify(context->nic,
+                               &(struct tw_mlx5_devx_object){.qp = qp, .number = qp->qp_num},
+                               TW_MLX5_2RST_QP, in, sizeof(in), error);
 }
 
 static int expose(struct tw_mlx5_verbs_context *context, struct initiator *initiator,
@@ -96,9 +113,9 @@ int tw_mlx5_verbs_reset_initiator(struct tw_mlx5_context *base, struct tw_mlx5_s
     struct tw_mlx5_verbs_context *context = tw_mlx5_verbs_context_of(base);
     struct initiator *initiator = tw_container_of(sq->handle, struct initiator, base);
 
-    /* libmlx5 clears the doorbell record on the way. */
-    if (tw_mlx5_verbs_dc_move(context, initiator->qp, IBV_QPS_RESET, 0, error))
+    if (reset(context, initiator->qp, error))
         return -1;
+    sq->record[MLX5_SND_DBR] = 0;
     sq->posted = sq->completed = 0;
     return make_ready(context, initiator->qp, error);
 }

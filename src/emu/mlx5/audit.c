@@ -36,11 +36,15 @@ static void audit_send(const struct mlx5_wqe_av *av, struct sn_mlx5_wqe wqe)
         tw_emu_fault("a rendezvous request names another DC key than its receiver's");
 }
 
-static void audit_initiator(struct sn_mlx5_wqe wqe)
+static void audit_initiator(const struct tw_emu_mlx5_qp *qp, struct sn_mlx5_wqe wqe)
 {
     const uint8_t opcode = sn_mlx5_wqe_opcode(&wqe);
     const struct mlx5_wqe_av *av = sn_mlx5_wqe_take_av(&wqe);
 
+    if ((opcode == MLX5_OPCODE_ATOMIC_MASKED_CS || opcode == MLX5_OPCODE_ATOMIC_MASKED_FA) &&
+        qp->atomic_mode < 3)
+        tw_emu_fault("DC initiator %#x has a masked atomic, but atomic_mode %u", qp->base.number,
+                     qp->atomic_mode);
     if (av && opcode == MLX5_OPCODE_SEND)
         audit_send(av, wqe);
 }
@@ -51,5 +55,5 @@ void tw_emu_mlx5_audit(const struct tw_emu_mlx5_qp *qp, uint16_t block)
     const struct sn_mlx5_wqe wqe = sn_mlx5_qp_fetch(&qp->model, block, &copy);
 
     if (qp->model.attr.type == SN_MLX5_DCI)
-        audit_initiator(wqe);
+        audit_initiator(qp, wqe);
 }

@@ -135,6 +135,8 @@ static int connect_qp(struct tw_emu_mailbox *mailbox, struct tw_emu_mlx5_qp *qp)
     now->dest.dlid = tw_emu_get(mailbox, MB_QPC_REMOTE_LID);
     now->dest.is_global = tw_emu_get(mailbox, MB_QPC_GRH);
     memcpy(now->dest.dgid, mailbox->in + MB_QPC_REMOTE_GID.offset / 8, sizeof(now->dest.dgid));
+    if (tw_emu_get(mailbox, MB_QP_OPTIONS) & MB_OPTION_ATOMIC)
+        qp->atomic_mode = tw_emu_get(mailbox, MB_QPC_ATOMIC_MODE);
     tw_emu_mlx5_qp_connect(qp);
     return 0;
 }

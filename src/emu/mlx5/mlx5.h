@@ -66,6 +66,7 @@ struct tw_emu_mlx5_qp {
     __be32 *record;
     __be32 admitted; /* the record as the NIC sees it: it covers only WQEs that have been checked */
     bool wants_offload;
+    unsigned atomic_mode; /* the firmware's: from 3 on it has masked atomics of up to 8 bytes */
     unsigned aborted_receives;
     uint16_t rung;      /* the end of the last WQE whose doorbell is accounted for */
     unsigned registers; /* a bit for the one that it has been seen to use, or 0 */

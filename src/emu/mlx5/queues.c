@@ -115,7 +115,7 @@ int tw_emu_mlx5_qp_move(struct tw_emu_mlx5_qp *qp, enum ibv_qp_state state)
     qp->base.number = qp->model.qpn;
     qp->base.state = state;
     if (state == IBV_QPS_RESET)
-        qp->admitted = qp->rung = 0;
+        qp->admitted = qp->atomic_mode = qp->rung = 0;
     if (fails)
         tw_emu_mlx5_qp_report_failure(qp);
     return 0;
