@@ -112,16 +112,17 @@ int tw_rss_options_read(struct tw_rss_options *options, const struct tw_settings
     if (!(settings->timeout >= MIN_TIMEOUT && settings->timeout <= MAX_TIMEOUT))
         return tw_fail(error, EINVAL, "UCX_TAGWIRE_TIMEOUT is %g s; it takes %g s to %.0f s",
                        settings->timeout, MIN_TIMEOUT, MAX_TIMEOUT);
-    if (settings->rx_depth > limits->max_wqes || settings->tx_depth > limits->max_wqes)
+    if (tw_settings_rx_depth(settings) > limits->max_wqes || settings->tx_depth > limits->max_wqes)
         return tw_fail(error, EINVAL,
                        "UCX_TAGWIRE_RX_QUEUE_LEN is %u and UCX_TAGWIRE_TX_QUEUE_LEN is %u; the "
                        "device takes up to %u",
-                       settings->rx_depth, settings->tx_depth, limits->max_wqes);
+                       tw_settings_rx_depth(settings), settings->tx_depth, limits->max_wqes);
 
     /* Two peers that hash to one queue can fill their windows without overrunning it. */
-    const size_t window = tw_min(settings->window, settings->rx_depth / 2);
+    const size_t window = tw_min(settings->window, tw_settings_rx_depth(settings) / 2);
     *options = (struct tw_rss_options){
-        .rx_depth = tw_power_of_two_at_least(tw_max(settings->rx_depth, TW_RSS_MIN_WINDOW)),
+        .rx_depth =
+            tw_power_of_two_at_least(tw_max(tw_settings_rx_depth(settings), TW_RSS_MIN_WINDOW)),
         .tx_blocks = settings->tx_depth,
         .mtu = tw_min(settings->mtu, limits->mtu),
         .window = tw_min(tw_max(window, TW_RSS_MIN_WINDOW), TW_RSS_MAX_WINDOW),

@@ -25,6 +25,9 @@ enum tw_family {
     TW_FAMILY_HNS = 3,
 };
 
+/* The value of a numeric setting that is "auto". */
+#define TW_AUTO UINT32_MAX
+
 /* The UCX_TAGWIRE_* settings that apply when a device opens. */
 struct tw_device_settings {
     char *name;         /* DEVICE: a device's name in any case, or "auto" */

@@ -148,7 +148,8 @@ static void choose_sizes(struct tw_hns_port *port, const struct tw_settings *set
     port->shape = (struct tw_hns_shape){
         .sq_depth = tw_power_of_two_at_least(tw_max(settings->tx_depth, TW_HNS_MIN_DEPTH)),
         .send_sges = 1 + TW_MAX_IOV,
-        .rq_depth = tw_power_of_two_at_least(tw_max(settings->rx_depth, TW_HNS_MIN_DEPTH)),
+        .rq_depth =
+            tw_power_of_two_at_least(tw_max(tw_settings_rx_depth(settings), TW_HNS_MIN_DEPTH)),
         .rq_segments = port->context->rq_inline ? TW_HNS_INLINE_SEGMENTS : TW_HNS_PLAIN_SEGMENTS,
     };
     port->max_message = settings->max_message;

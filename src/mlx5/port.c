@@ -10,6 +10,8 @@
 #include <sys/mman.h>
 #include <ucs/debug/log_def.h>
 
+#define LARGEST_AUTO_RX_DEPTH 4096 /* as in UCX */
+
 #define ALL_ATOMICS (UCS_BIT(UCT_ATOMIC_OP_LAST) - 1)
 
 /* The SRQ's buffers, and behind them the spare ones of a wary tag list. */
@@ -20,17 +22,29 @@ static size_t buffers_size(const struct tw_mlx5_port *port)
     return (port->srq.depth + (has_spares ? port->list.size + 1 : 0)) * port->buffer_size;
 }
 
+/* On a real NIC nothing but these buffers holds the messages for a receiver that makes no call. */
+static unsigned choose_rx_depth(const struct tw_mlx5_port *port, const struct tw_settings *settings)
+{
+    unsigned depth = tw_power_of_two_at_least(tw_settings_rx_depth(settings));
+
+    while (settings->rx_depth == TW_AUTO && depth < LARGEST_AUTO_RX_DEPTH &&
+           2 * port->buffer_size * depth <= port->context->buffer_budget)
+        depth *= 2;
+    return depth;
+}
+
 /*
  * The window, cut to what the device can hold while the receiver makes no call. Beyond that, a send
  * that has been reported done would need its sender's next call. The last message may overdraw the
  * credits by one buffer, and padding adds up to an eighth.
  */
-static int32_t choose_window(const struct tw_mlx5_port *port, unsigned wanted)
+static int32_t choose_window(const struct tw_mlx5_port *port, const struct tw_settings *settings)
 {
+    const unsigned wanted = settings->window;
     const struct tw_mlx5_context *context = port->context;
 
-    if (!context->path_bytes)
-        return (int32_t)wanted;
+    if (!context->path_bytes) /* a credit pays for a buffer, and one peer must not take them all */
+        return (int32_t)tw_min(wanted, choose_rx_depth(port, settings) / 2);
     const size_t paid = (context->path_bytes - port->buffer_size) * 8 / 9;
 
     return (int32_t)tw_min(wanted, tw_min(paid / TW_BYTES_PER_CREDIT, context->path_messages));
@@ -81,7 +95,7 @@ static int open_part(struct tw_mlx5_port *port, const struct tw_settings *settin
 {
     struct tw_mlx5_context *context = port->context;
     const unsigned tags = port->list.size;
-    const unsigned rx_depth = tw_power_of_two_at_least(settings->rx_depth);
+    const unsigned rx_depth = choose_rx_depth(port, settings);
 
     switch (port->open_parts) {
     case PART_PEERS:
@@ -291,7 +305,7 @@ static int start(struct tw_mlx5_port *port, const struct tw_settings *settings,
 {
     port->list.size = tw_min(settings->list_size, port->context->max_tags);
     port->buffer_size = tw_align_up(settings->max_message, TW_CACHE_LINE);
-    const int32_t window = choose_window(port, settings->window);
+    const int32_t window = choose_window(port, settings);
 
     port->credits =
         (struct tw_dc_credits){.pool = &port->pool, .window = window, .low_water = window / 2};

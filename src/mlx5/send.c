@@ -125,6 +125,8 @@ void tw_mlx5_send_warily(struct tw_peer *base, const struct tw_data *data, const
     if (port->context->routes_by_gid && data->copied_length > 0 &&
         *(const uint8_t *)data->copied == IBV_TMH_RNDV)
         announce(port, tw_dc_peer_of(base), data->copied);
+    /* On a real NIC a message takes one buffer whatever its length, so its bytes are free. */
+    tw_dc_peer_of(base)->credits += (int32_t)(data->length / TW_BYTES_PER_CREDIT);
     tw_mlx5_send(base, data, immediate, op);
 }
 

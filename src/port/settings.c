@@ -11,7 +11,7 @@ void tw_settings_init(struct tw_settings *settings)
 {
     *settings = (struct tw_settings){
         .max_message = TW_DEFAULT_MAX_MESSAGE,
-        .rx_depth = TW_DEFAULT_RX_DEPTH,
+        .rx_depth = TW_AUTO,
         .tx_depth = TW_DEFAULT_TX_DEPTH,
         .window = TW_DEFAULT_WINDOW,
         .list_size = TW_DEFAULT_LIST_SIZE,
@@ -31,7 +31,8 @@ int tw_settings_check(const struct tw_settings *settings, struct tw_error *error
         size_t value, least, most;
     } ranges[] = {
         {"SEG_SIZE", settings->max_message, 1024, 65536},
-        {"RX_QUEUE_LEN", settings->rx_depth, 64, 16384}, /* a ConnectX wants 33 buffers posted */
+        {"RX_QUEUE_LEN", tw_settings_rx_depth(settings), 64,
+         16384}, /* a ConnectX wants 33 buffers posted */
         {"TX_QUEUE_LEN", settings->tx_depth, 16, 16384},
         {"WINDOW", settings->window, 1, 65536},
         {"TM_LIST_SIZE", settings->list_size, 0, 16383},

@@ -2,7 +2,7 @@
 /* The UCX_TAGWIRE_* settings that apply when an iface opens. */
 #pragma once
 
-#include "base/error.h"
+#include "device/device.h"
 
 #include <stddef.h>
 
@@ -11,7 +11,7 @@
 struct tw_settings {
     int stats;          /* STATS */
     size_t max_message; /* SEG_SIZE: the largest message, header included */
-    unsigned rx_depth;  /* RX_QUEUE_LEN: receive buffers per queue */
+    unsigned rx_depth;  /* RX_QUEUE_LEN: receive buffers per queue, or TW_AUTO */
     unsigned tx_depth;  /* TX_QUEUE_LEN: basic blocks per send queue */
     unsigned window;    /* WINDOW: credits per peer */
     unsigned list_size; /* TM_LIST_SIZE: entries in the NIC's tag list; the device may have fewer */
@@ -35,6 +35,11 @@ struct tw_settings {
 #define TW_DEFAULT_TIMEOUT     10
 
 #define TW_MAX_INITIATORS 64
+
+static inline unsigned tw_settings_rx_depth(const struct tw_settings *settings)
+{
+    return settings->rx_depth == TW_AUTO ? TW_DEFAULT_RX_DEPTH : settings->rx_depth;
+}
 
 void tw_settings_init(struct tw_settings *settings);
 

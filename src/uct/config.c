@@ -34,8 +34,9 @@ ucs_config_field_t tw_config_table[] = {
     SETTING("SEG_SIZE", TW_CONFIG_BYTES, iface.max_message, TEXT(TW_DEFAULT_MAX_MESSAGE),
             "The size of a receive buffer, and so of the largest eager or active message with\n"
             "its header. All processes of a job need the same value."),
-    SETTING("RX_QUEUE_LEN", TW_CONFIG_COUNT, iface.rx_depth, TEXT(TW_DEFAULT_RX_DEPTH),
-            "Receive buffers in each receive queue."),
+    SETTING("RX_QUEUE_LEN", TW_CONFIG_COUNT_OR_AUTO, iface.rx_depth, "auto",
+            "Receive buffers in each receive queue. \"auto\" is 128, and on a real mlx5 NIC up to\n"
+            "4096, within a quarter of the locked-memory limit."),
     SETTING("TX_QUEUE_LEN", TW_CONFIG_COUNT, iface.tx_depth, TEXT(TW_DEFAULT_TX_DEPTH),
             "Basic blocks of 64 bytes in each send queue."),
     SETTING("WINDOW", TW_CONFIG_COUNT, iface.window, TEXT(TW_DEFAULT_WINDOW),

@@ -85,10 +85,26 @@ int tw_config_read_count(const char *text, void *value, const void *kind)
 {
     size_t count;
 
-    if (!parse(ucs_config_sscanf_memunits, text, &count) || count > UINT_MAX)
+    if (!parse(ucs_config_sscanf_memunits, text, &count) || count >= TW_AUTO)
         return refuse(text, kind);
     *(unsigned *)value = (unsigned)count;
     return 1;
+}
+
+int tw_config_read_count_or_auto(const char *text, void *value, const void *kind)
+{
+    char word[TW_SETTING_TEXT];
+
+    if (!normalise(text, word) || strcmp(word, "auto") != 0)
+        return tw_config_read_count(text, value, kind);
+    *(unsigned *)value = TW_AUTO;
+    return 1;
+}
+
+int tw_config_write_count_or_auto(char *text, size_t size, const void *value, const void *kind)
+{
+    return *(const unsigned *)value == TW_AUTO ? snprintf(text, size, "auto")
+                                               : ucs_config_sprintf_uint(text, size, value, kind);
 }
 
 int tw_config_read_word(const char *text, void *value, const void *kind)

@@ -28,6 +28,11 @@ struct tw_config_kind {
 #define TW_CONFIG_COUNT(variable)                                                                  \
     TW_CONFIG_TYPE(tw_config_read_count, ucs_config_sprintf_uint, ucs_config_clone_uint,           \
                    ucs_config_release_nop, variable, "a whole number, such as 128 or 4K")
+/* An unsigned, which may be TW_AUTO. */
+#define TW_CONFIG_COUNT_OR_AUTO(variable)                                                          \
+    TW_CONFIG_TYPE(tw_config_read_count_or_auto, tw_config_write_count_or_auto,                    \
+                   ucs_config_clone_uint, ucs_config_release_nop, variable,                        \
+                   "auto, or a whole number, such as 128 or 4K")
 /* A size_t. */
 #define TW_CONFIG_BYTES(variable)                                                                  \
     TW_CONFIG_TYPE(tw_config_read_bytes, ucs_config_sprintf_memunits, ucs_config_clone_ulong,      \
@@ -53,6 +58,8 @@ struct tw_config_kind {
 /* As UCX's parser wants it, they return 1 for a good value. KIND is a struct tw_config_kind. */
 int tw_config_read_switch(const char *text, void *value, const void *kind);
 int tw_config_read_count(const char *text, void *value, const void *kind);
+int tw_config_read_count_or_auto(const char *text, void *value, const void *kind);
+int tw_config_write_count_or_auto(char *text, size_t size, const void *value, const void *kind);
 int tw_config_read_bytes(const char *text, void *value, const void *kind);
 int tw_config_read_seconds(const char *text, void *value, const void *kind);
 int tw_config_read_word(const char *text, void *value, const void *kind);

@@ -123,6 +123,18 @@ TEST(a_truncated_message_fails_only_its_receive)
     assert_int_equal(receiver.transport->counters.nic_matched, 4 * TW_COUNT(rooms));
 }
 
+TEST(a_window_fits_a_receiver_that_makes_no_call)
+{
+    const int32_t window = node_port(&sender)->credits.window;
+
+    for (int32_t id = 0; id < window; id++)
+        repeat_until(node_send_id(&endpoint, 1, id) == UCS_OK, node_progress(&sender));
+    flush_sender();
+    repeat_until(receiver.unexpected == (uint32_t)window, progress());
+    assert_int_equal(window, tw_min(TW_DEFAULT_WINDOW, node_port(&receiver)->srq.depth / 2));
+    print_message("%u buffers\n", node_port(&receiver)->srq.depth);
+}
+
 #define CASE(name) cmocka_unit_test_setup_teardown(name, open_nodes, close_nodes)
 
 int main(int argc, char **argv)
@@ -132,6 +144,7 @@ int main(int argc, char **argv)
         CASE(targets_with_one_number_on_two_hosts_are_two_peers),
         cmocka_unit_test(a_request_leads_to_the_host_that_announced_it),
         CASE(a_truncated_message_fails_only_its_receive),
+        CASE(a_window_fits_a_receiver_that_makes_no_call),
     };
 
     cmocka_set_test_filter(argv[argc - 1]);

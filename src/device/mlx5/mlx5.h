@@ -31,6 +31,7 @@ struct tw_mlx5_context {
     unsigned av_size;    /* TW_MLX5_AV_COMPACT, or the whole struct mlx5_wqe_av */
     uint32_t path_bytes; /* bytes that it holds for a target that is not polled; 0 on a real NIC */
     uint32_t path_messages;
+    size_t buffer_budget; /* the bytes of receive buffers that a port may take unasked */
     /*
      * The device has read a SEND's data when its doorbell returns, even if the WQE has to wait. It
      * also gives out a key for all of memory, so a SEND can point at any buffer for that moment.

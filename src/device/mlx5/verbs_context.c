@@ -146,6 +146,7 @@ struct tw_mlx5_context *tw_mlx5_verbs_open_context(struct tw_mlx5_device *device
         .location = {.gid = port->gid.gid, .lid = htobe16(port->ethernet ? 0 : port->attr.lid)},
         .max_tags = max_tags,
         .av_size = port->global ? sizeof(struct mlx5_wqe_av) : TW_MLX5_AV_COMPACT,
+        .buffer_budget = tw_locked_memory_limit() / 4,
         .routes_by_gid = port->global,
         .has_atomics = context->device->has_atomics,
         .event_fd = -1,
