@@ -127,12 +127,30 @@ TW_INLINE void add(struct tw_taglist *list, struct tw_receive *receive, bool sig
                     key.mask, buffer);
 }
 
+/* A request for a software rendezvous waits in the posted buffer, where a second match would land.
+ */
+static bool shares_buffer(const struct tw_taglist *list, const struct tw_receive *receive)
+{
+    for (unsigned slot = 0; slot <= list->size; slot++) {
+        const struct tw_receive *other = list->slots[slot].receive;
+
+        if (other && other->buffer == receive->buffer)
+            return true;
+    }
+    return false;
+}
+
 TW_NOINLINE static bool check_and_add(struct tw_taglist *list, struct tw_receive *receive,
                                       bool signalled)
 {
     if (list->used == list->size || !has_room(list, 2) || list->is_closed)
         return false;
-    add(list, receive, needs_signal(list, signalled), receive->length < list->spare_size);
+
+    const bool uses_spare = receive->length < list->spare_size;
+
+    if (list->is_wary && !uses_spare && shares_buffer(list, receive))
+        return false;
+    add(list, receive, needs_signal(list, signalled), uses_spare);
     list->most_used = tw_max(list->most_used, list->used);
     if (list->is_wary) /* every ADD has to come here */
         return true;

@@ -64,7 +64,10 @@ int tw_taglist_init(struct tw_taglist *list, struct tw_mlx5_sq *commands, unsign
                     struct tw_error *error);
 void tw_taglist_destroy(struct tw_taglist *list);
 
-/* False if the list or its command queue is full. Otherwise it sets receive->slot. */
+/*
+ * Sets receive->slot. False if the list or its command queue is full, or if the list is wary and
+ * has an entry with the same buffer.
+ */
 bool tw_taglist_add(struct tw_taglist *list, struct tw_receive *receive, bool signalled);
 
 /* Never fails. Its CQE says whether it came before a message did; until then the slot is kept. */

@@ -135,6 +135,22 @@ TEST(a_window_fits_a_receiver_that_makes_no_call)
     print_message("%u buffers\n", node_port(&receiver)->srq.depth);
 }
 
+TEST(a_buffer_is_listed_once_at_a_time)
+{
+    struct receive receives[2];
+    struct send send;
+
+    for (size_t i = 0; i < TW_COUNT(receives); i++)
+        node_post(&receiver, &receives[i], 0, ANY_TAG, memory.in[0], LARGE);
+    for (uint32_t i = 0; i < TW_COUNT(receives); i++) {
+        message_fill(memory.out[0], LARGE, i);
+        assert_true(node_send(&sender, &endpoint, &send, 1, memory.out[0], LARGE, false));
+        repeat_until(receives[i].done && send.done, progress());
+        assert_int_equal(message_id(memory.in[0], LARGE), i);
+    }
+    assert_int_equal(node_port(&receiver)->list.adds, 2);
+}
+
 #define CASE(name) cmocka_unit_test_setup_teardown(name, open_nodes, close_nodes)
 
 int main(int argc, char **argv)
@@ -145,6 +161,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(a_request_leads_to_the_host_that_announced_it),
         CASE(a_truncated_message_fails_only_its_receive),
         CASE(a_window_fits_a_receiver_that_makes_no_call),
+        CASE(a_buffer_is_listed_once_at_a_time),
     };
 
     cmocka_set_test_filter(argv[argc - 1]);

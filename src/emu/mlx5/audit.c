@@ -49,11 +49,30 @@ static void audit_initiator(const struct tw_emu_mlx5_qp *qp, struct sn_mlx5_wqe 
         audit_send(av, wqe);
 }
 
+static void audit_append(const struct sn_taglist *list, const struct tw_mlx5_list_wqe *wqe)
+{
+    for (uint32_t slot = 0; sn_mlx5_segment_length(&wqe->data) > 0 && slot < list->slots; slot++) {
+        const struct sn_tag *entry = &list->tags[slot];
+
+        if (sn_tag_phase(entry->state) != SN_TAG_FREE && entry->address == be64toh(wqe->data.addr))
+            tw_emu_fault("the buffer at %#" PRIx64 " is in the tag list twice", entry->address);
+    }
+}
+
+static void audit_list(const struct sn_mlx5_rq *rq, const struct tw_mlx5_list_wqe *wqe)
+{
+    if (wqe->tm.opcode == TW_MLX5_LIST_APPEND)
+        audit_append(&rq->list, wqe);
+}
+
 void tw_emu_mlx5_audit(const struct tw_emu_mlx5_qp *qp, uint16_t block)
 {
+    const struct tw_emu_mlx5_srq *srq = (const struct tw_emu_mlx5_srq *)qp->base.srq;
     struct sn_mlx5_wqe_copy copy;
     const struct sn_mlx5_wqe wqe = sn_mlx5_qp_fetch(&qp->model, block, &copy);
 
     if (qp->model.attr.type == SN_MLX5_DCI)
         audit_initiator(qp, wqe);
+    else if (srq && srq->is_for_dc && sn_mlx5_wqe_opcode(&wqe) == MLX5_OPCODE_TAG_MATCHING)
+        audit_list(&srq->model, (const void *)wqe.ctrl);
 }
