@@ -269,9 +269,11 @@ bool tw_dc_pool_drain(struct tw_dc_pool *pool)
 
 void tw_dc_pool_fence(struct tw_dc_pool *pool)
 {
+    const uint8_t mode = pool->context->may_reorder ? TW_MLX5_STRONG_ORDER : MLX5_WQE_CTRL_FENCE;
+
     /* A peer that changes its initiator has nothing in flight to wait for. */
     for (unsigned i = 0; i < pool->count; i++) {
-        pool->dcis[i].next_flags |= MLX5_WQE_CTRL_FENCE;
+        pool->dcis[i].next_flags |= mode;
         pool->dcis[i].clear_blocks = 0;
     }
 }

@@ -29,6 +29,7 @@ enum tw_emu_quirk {
     TW_EMU_REAL_TIME_CLOCK,
     TW_EMU_DYING_SENDERS,
     TW_EMU_LIMITED_PKEY,
+    TW_EMU_ADAPTIVE_ROUTING,
     TW_EMU_QUIRKS,
 };
 

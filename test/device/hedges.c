@@ -151,6 +151,18 @@ TEST(a_buffer_is_listed_once_at_a_time)
     assert_int_equal(node_port(&receiver)->list.adds, 2);
 }
 
+TEST(a_fence_orders_two_puts)
+{
+    for (uint8_t value = 1; value <= 2; value++) {
+        repeat_until(tw_put_short(&endpoint, &value, 1, (uintptr_t)memory.in[0],
+                                  receiver.mr->rkey) == UCS_OK,
+                     progress());
+        tw_transport_fence(sender.transport);
+    }
+    flush_sender();
+    assert_int_equal(memory.in[0][0], 2);
+}
+
 #define CASE(name) cmocka_unit_test_setup_teardown(name, open_nodes, close_nodes)
 
 int main(int argc, char **argv)
@@ -162,6 +174,7 @@ int main(int argc, char **argv)
         CASE(a_truncated_message_fails_only_its_receive),
         CASE(a_window_fits_a_receiver_that_makes_no_call),
         CASE(a_buffer_is_listed_once_at_a_time),
+        CASE(a_fence_orders_two_puts),
     };
 
     cmocka_set_test_filter(argv[argc - 1]);

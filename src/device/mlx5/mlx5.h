@@ -42,6 +42,7 @@ struct tw_mlx5_context {
      * wary: wherever it can, it does only what UCX does.
      */
     bool has_known_rules;
+    bool may_reorder;   /* adaptive routing may let one write pass another */
     bool routes_by_gid; /* the LID in a CQE is not enough to answer its message */
     bool needs_polling; /* a WQE that has to wait continues only in a later call of step */
     int event_fd;       /* readable after an event that arm asked for */

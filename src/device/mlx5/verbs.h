@@ -22,6 +22,7 @@ struct tw_mlx5_verbs_device {
     unsigned max_tags;
     char why_no_tags[96];
     bool has_atomics;
+    bool may_reorder;
     unsigned max_reads;    /* in flight on one initiator, atomics included; a power of two */
     size_t blueflame_half; /* of a register that DEVX allocates */
 };

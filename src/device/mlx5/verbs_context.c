@@ -147,6 +147,7 @@ struct tw_mlx5_context *tw_mlx5_verbs_open_context(struct tw_mlx5_device *device
         .max_tags = max_tags,
         .av_size = port->global ? sizeof(struct mlx5_wqe_av) : TW_MLX5_AV_COMPACT,
         .buffer_budget = tw_locked_memory_limit() / 4,
+        .may_reorder = context->device->may_reorder,
         .routes_by_gid = port->global,
         .has_atomics = context->device->has_atomics,
         .event_fd = -1,

@@ -9,6 +9,12 @@
 
 #include "softnic/mlx5/wqe.h"
 
+/* Fence modes. */
+enum {
+    NO_FENCE = 0,
+    STRONG_ORDER = 3,
+};
+
 static bool offloads_on_dc(void)
 {
     for (struct tw_emu_mlx5_srq *srq = tw_emu_object_first(TW_EMU_SRQ); srq;
@@ -39,8 +45,12 @@ static void audit_send(const struct mlx5_wqe_av *av, struct sn_mlx5_wqe wqe)
 static void audit_initiator(const struct tw_emu_mlx5_qp *qp, struct sn_mlx5_wqe wqe)
 {
     const uint8_t opcode = sn_mlx5_wqe_opcode(&wqe);
+    const unsigned fence = wqe.ctrl->fm_ce_se >> 5;
     const struct mlx5_wqe_av *av = sn_mlx5_wqe_take_av(&wqe);
 
+    if (tw_emu_has_quirk(TW_EMU_ADAPTIVE_ROUTING) && opcode == MLX5_OPCODE_RDMA_WRITE &&
+        fence != NO_FENCE && fence != STRONG_ORDER)
+        tw_emu_fault("fence mode %u does not order writes under adaptive routing", fence);
     if ((opcode == MLX5_OPCODE_ATOMIC_MASKED_CS || opcode == MLX5_OPCODE_ATOMIC_MASKED_FA) &&
         qp->atomic_mode < 3)
         tw_emu_fault("DC initiator %#x has a masked atomic, but atomic_mode %u", qp->base.number,
