@@ -191,9 +191,11 @@ TW_NOINLINE void tw_taglist_del_inactive(struct tw_taglist *list, const struct t
 
     const uint8_t flags = prepare(list, receive->slot, needs_signal(list, false));
 
+    /* A NIC might wake the entry before it removes it. So, as in UCX, a later WQE reports this. */
+    list->reported -= list->is_wary;
     list->plain_adds = 0;
     list->dels++;
-    tw_list_wqe_del(list->commands, flags, list->handled, receive->slot);
+    tw_list_wqe_del(list->commands, flags, list->reported, receive->slot);
     if (!(flags & TW_MLX5_LIST_WANT_CQE))
         release(list, receive->slot);
 }
@@ -225,7 +227,7 @@ void tw_taglist_catch_up(struct tw_taglist *list)
         return;
     /* A signalled SYNC can show that all entries are active, which saves the next ones. */
     if (list->may_be_inactive && list->used > 0)
-        tw_taglist_sync(list, list->first_op == list->next_op);
+        tw_taglist_sync(list, !list->is_wary && list->first_op == list->next_op);
     else if (unreported >= MOST_UNREPORTED)
         tw_taglist_sync(list, false);
 }
@@ -238,7 +240,9 @@ struct tw_receive *tw_taglist_complete_op(struct tw_taglist *list, const struct 
     struct tw_receive *removed = NULL;
 
     list->commands->completed = op->end;
-    if (be16toh(cqe->tm_cqe.hw_phase_cnt) == op->count && op->adds == (uint32_t)list->adds)
+    /* A real NIC is not known to give its count in every CQE, so there this proves nothing. */
+    if (be16toh(cqe->tm_cqe.hw_phase_cnt) == op->count && op->adds == (uint32_t)list->adds &&
+        !list->is_wary)
         list->may_be_inactive = false;
     if (op->slot == TW_NO_SLOT)
         return NULL;

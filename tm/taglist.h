@@ -46,11 +46,11 @@ struct tw_taglist {
     uint64_t dels;
     uint64_t syncs;
 
+    bool is_wary; /* the NIC is a real one, so the list relies on no rule that UCX does not */
     /*
-     * For a real NIC. Its CQE for a message that is too long does not name the entry, so a receive
-     * that is shorter than the longest eager message posts its slot's spare buffer instead.
+     * Its CQE for a message that is too long does not name the entry. So a receive that is shorter
+     * than the longest eager message posts its slot's spare buffer instead.
      */
-    bool is_wary;
     uint32_t spare_size;
     uint32_t spare_lkey;
     uint8_t *spares;

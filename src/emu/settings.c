@@ -42,6 +42,7 @@ static const char *const quirks[] = {
     [TW_EMU_DYING_SENDERS] = "dying-senders",
     [TW_EMU_LIMITED_PKEY] = "limited-pkey",
     [TW_EMU_ADAPTIVE_ROUTING] = "adaptive-routing",
+    [TW_EMU_OTHER_PHASE_RULE] = "other-phase-rule",
     [TW_EMU_QUIRKS] = NULL,
 };
 

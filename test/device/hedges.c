@@ -3,6 +3,8 @@
 
 #include "test/harness/node.h"
 
+#include <sched.h>
+
 #define ANY_TAG 0
 #define LARGE   (64 << 10)
 
@@ -163,6 +165,44 @@ TEST(a_fence_orders_two_puts)
     assert_int_equal(memory.in[0][0], 2);
 }
 
+static void send_unseen(uint64_t tag)
+{
+    repeat_until(node_send_id(&endpoint, tag, tag) == UCS_OK, node_progress(&sender));
+    flush_sender();
+}
+
+/* The NIC executes what has been posted, while the receiver polls nothing. */
+static void step_nic(void)
+{
+    sched_yield();
+    nanosleep(&(struct timespec){.tv_nsec = 20 * TW_MILLISECOND}, NULL);
+}
+
+TEST(a_receive_that_the_host_matches_is_removed_before_it_wakes)
+{
+    struct receive receive;
+
+    send_unseen(1);
+    node_post(&receiver, &receive, 1, UINT64_MAX, memory.in[0], MESSAGE_LEAST);
+    repeat_until(receive.done, progress());
+    step_nic();
+    assert_int_equal(receiver.transport->counters.host_matched, 1);
+}
+
+TEST(a_receive_that_a_stale_count_left_inactive_gets_its_message)
+{
+    struct tw_taglist *list = &node_port(&receiver)->list;
+    struct receive receive;
+
+    send_unseen(1);
+    node_post(&receiver, &receive, 2, UINT64_MAX, memory.in[0], MESSAGE_LEAST);
+    assert_true(tw_taglist_sync(list, true)); /* with a count of 0, where the NIC's is 1 */
+    step_nic();
+    send_unseen(2);
+    repeat_until(receive.done || receiver.unexpected == 2, progress());
+    assert_true(receive.done);
+}
+
 #define CASE(name) cmocka_unit_test_setup_teardown(name, open_nodes, close_nodes)
 
 int main(int argc, char **argv)
@@ -175,6 +215,8 @@ int main(int argc, char **argv)
         CASE(a_window_fits_a_receiver_that_makes_no_call),
         CASE(a_buffer_is_listed_once_at_a_time),
         CASE(a_fence_orders_two_puts),
+        CASE(a_receive_that_the_host_matches_is_removed_before_it_wakes),
+        CASE(a_receive_that_a_stale_count_left_inactive_gets_its_message),
     };
 
     cmocka_set_test_filter(argv[argc - 1]);

@@ -69,8 +69,22 @@ static void audit_append(const struct sn_taglist *list, const struct tw_mlx5_lis
     }
 }
 
+static bool wakes_own_entry(const struct sn_mlx5_rq *rq, const struct tw_mlx5_list_wqe *wqe)
+{
+    const uint64_t state = rq->list.tags[be16toh(wqe->tm.index) % rq->list.slots].state;
+
+    return sn_tag_phase(state) == SN_TAG_POSTED &&
+           sn_tag_order(state) >= rq->list.header->active_below &&
+           be16toh(wqe->tm.sw_cnt) == rq->unexpected && !(wqe->tm.flags & TW_MLX5_LIST_WANT_CQE);
+}
+
 static void audit_list(const struct sn_mlx5_rq *rq, const struct tw_mlx5_list_wqe *wqe)
 {
+    tw_container_of(rq->attr.cq, struct tw_emu_mlx5_cq, model)->last_reported =
+        be16toh(wqe->tm.sw_cnt);
+    if (tw_emu_has_quirk(TW_EMU_OTHER_PHASE_RULE) && wqe->tm.opcode == TW_MLX5_LIST_REMOVE &&
+        wakes_own_entry(rq, wqe))
+        tw_emu_fault("a REMOVE wakes its own entry, and would not learn of a match");
     if (wqe->tm.opcode == TW_MLX5_LIST_APPEND)
         audit_append(&rq->list, wqe);
 }

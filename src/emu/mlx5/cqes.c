@@ -27,13 +27,15 @@ int tw_emu_mlx5_cq_intercept(struct tw_emu_mlx5_cq *cq)
 }
 
 /* The software NIC says more than any source promises. This takes that out. */
-static void edit(struct mlx5_cqe64 *cqe)
+static void edit(const struct tw_emu_mlx5_cq *cq, struct mlx5_cqe64 *cqe)
 {
     struct mlx5_err_cqe *error = (struct mlx5_err_cqe *)cqe;
 
     if (tw_mlx5_cqe_opcode(cqe) == MLX5_CQE_RESP_ERR) {
         memset(error->rsvd0, 0, sizeof(error->rsvd0));
         memset(error->rsvd1, 0, sizeof(error->rsvd1));
+    } else if (tw_emu_has_quirk(TW_EMU_OTHER_PHASE_RULE) && cqe->app_op == TW_MLX5_TM_NOOP) {
+        cqe->tm_cqe.hw_phase_cnt = htobe16(cq->last_reported);
     }
 }
 
@@ -46,7 +48,7 @@ void tw_emu_mlx5_cq_forward(struct tw_emu_mlx5_cq *cq)
         const size_t offset = (size_t)(cq->forwarded++ & (attr->depth - 1)) * attr->entry_size;
         uint8_t *entry = attr->ring + offset;
 
-        edit((struct mlx5_cqe64 *)(entry + attr->entry_size) - 1);
+        edit(cq, (struct mlx5_cqe64 *)(entry + attr->entry_size) - 1);
         memcpy(cq->program_ring + offset, entry, last);
         __atomic_store_n(&cq->program_ring[offset + last], entry[last], __ATOMIC_RELEASE);
     }

@@ -45,7 +45,8 @@ struct tw_emu_mlx5_cq {
     __be32 *record;
     uint8_t *program_ring; /* NULL unless the CQ is intercepted */
     uint32_t forwarded;
-    unsigned cq_doorbells; /* the UAR's count when the CQ was last seen with no request to arm */
+    uint16_t last_reported; /* the count in the latest list WQE that --strict has seen */
+    unsigned cq_doorbells;  /* the UAR's count when the CQ was last seen with no request to arm */
     struct tw_emu_patience patience;
 };
 
