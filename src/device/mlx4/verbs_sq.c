@@ -45,6 +45,7 @@ static int expose(struct tw_mlx4_sq *sq, struct sq *handle, const struct ibv_qp_
     *sq = (struct tw_mlx4_sq){.ring = (uint8_t *)exposed.buf.buf + exposed.sq.offset,
                               .size = size,
                               .qpn = handle->qp->qp_num,
+                              .forces_loopback = true,
                               .doorbell = ring_doorbell,
                               .handle = handle};
     if (exposed.sq.wqe_cnt != 1u << size.log_bb_count || exposed.sq.wqe_shift != size.log_stride)

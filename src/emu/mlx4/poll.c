@@ -106,11 +106,26 @@ static bool qp_has_work(const void *queue)
     return sn_mlx4_sq_has_work(&((const struct tw_emu_mlx4_qp *)queue)->sq);
 }
 
+/* Linux trusts the copy of the MAC address to turn a frame back only under SR-IOV. */
+static void audit_loopback(const struct sn_mlx4_sq *sq)
+{
+    const struct mlx4_wqe_ctrl_seg *ctrl =
+        (const void *)(sq->attr.ring + ((size_t)(sq->head & ((1u << sq->attr.log_bb_count) - 1))
+                                        << sq->attr.log_stride));
+    uint8_t mac[ETH_ALEN];
+
+    memcpy(mempcpy(mac, &ctrl->srcrb_flags, 2), &ctrl->imm, sizeof(ctrl->imm));
+    if (sn_mlx4_mac_node(mac) == tw_emu.port->node && !(be32toh(ctrl->srcrb_flags) & 1))
+        tw_emu_fault("a frame for the port's own MAC address lacks the force-loopback flag");
+}
+
 static bool qp_poll(struct tw_emu_mlx4_qp *qp)
 {
     sn_mlx4_wq_flush(&qp->rq);
     if (!is_due(&qp->base.object, qp_has_work))
         return false;
+    if (tw_emu.settings.strict && tw_emu_has_quirk(TW_EMU_NO_MAC_LOOPBACK))
+        audit_loopback(&qp->sq);
     sn_mlx4_sq_execute(&qp->sq);
     qp->bell.is_rung = false;
     return true;

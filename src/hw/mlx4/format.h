@@ -9,6 +9,7 @@
 #define TW_MLX4_BLOCK          (1 << TW_MLX4_MIN_LOG_STRIDE)
 #define TW_MLX4_PREFETCH       2048 /* how far past a send WQE the NIC may read */
 #define TW_MLX4_STAMP          UINT32_MAX
+#define TW_MLX4_FORCE_LOOPBACK 1 /* in srcrb_flags */
 #define TW_MLX4_WQE_OWNER      (UINT32_C(1) << 31)
 #define TW_MLX4_WQE_OPCODE     0x1f
 #define TW_MLX4_WQE_SIZE_MASK  0x3f /* of fence_size, in segments */

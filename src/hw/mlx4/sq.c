@@ -11,6 +11,8 @@
 #include "base/copy.h"
 #include "hw/barrier.h"
 
+#include <net/ethernet.h>
+
 #define INLINE_HEADER sizeof(struct mlx4_wqe_inline_seg)
 
 /* The segments ahead of a WQE's data. */
@@ -79,12 +81,17 @@ TW_INLINE void post(struct tw_mlx4_sq *sq, struct mlx4_wqe_ctrl_seg *ctrl, size_
                     const uint8_t *frame, bool signal)
 {
     const uint32_t owner = (uint32_t)(sq->posted >> sq->size.log_bb_count) << 31;
+    __be32 flags = 0;
 
     ctrl->bf_qpn = htobe32((size + TW_MLX4_SEGMENT - 1) / TW_MLX4_SEGMENT);
     /* On Ethernet, "solicit" means no ICRC; the copy of the destination MAC is for loopback. */
-    ctrl->srcrb_flags = htobe32((uint32_t)frame[0] << 24 | frame[1] << 16 | MLX4_WQE_CTRL_SOLICIT |
-                                MLX4_WQE_CTRL_IP_HDR_CSUM | MLX4_WQE_CTRL_TCP_UDP_CSUM |
-                                (signal ? MLX4_WQE_CTRL_CQ_UPDATE : 0));
+    memcpy(&flags, frame, 2);
+    flags |=
+        htobe32(MLX4_WQE_CTRL_SOLICIT | MLX4_WQE_CTRL_IP_HDR_CSUM | MLX4_WQE_CTRL_TCP_UDP_CSUM) |
+        (signal ? htobe32(MLX4_WQE_CTRL_CQ_UPDATE) : 0);
+    if (tw_unlikely(sq->forces_loopback) && memcmp(frame, frame + ETH_ALEN, ETH_ALEN) == 0)
+        flags |= htobe32(TW_MLX4_FORCE_LOOPBACK);
+    ctrl->srcrb_flags = flags;
     memcpy(&ctrl->imm, frame + 2, sizeof(ctrl->imm));
 
     tw_barrier_to_device(); /* the NIC may execute the WQE as soon as it owns it */

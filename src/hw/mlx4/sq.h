@@ -20,6 +20,7 @@ struct tw_mlx4_sq {
     uint32_t qpn;
     uint16_t posted; /* running counts of WQEs */
     uint16_t completed;
+    bool forces_loopback; /* a frame for the port's own MAC address has to ask to be turned back */
     void (*doorbell)(void *handle);
     void *handle; /* the device's */
 };
