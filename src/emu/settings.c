@@ -44,6 +44,7 @@ static const char *const quirks[] = {
     [TW_EMU_ADAPTIVE_ROUTING] = "adaptive-routing",
     [TW_EMU_OTHER_PHASE_RULE] = "other-phase-rule",
     [TW_EMU_NO_MAC_LOOPBACK] = "no-mac-loopback",
+    [TW_EMU_RELAXED_ORDER_ONLY] = "relaxed-order-only",
     [TW_EMU_QUIRKS] = NULL,
 };
 

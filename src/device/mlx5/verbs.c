@@ -69,6 +69,10 @@ static int take_caps(struct tw_mlx5_verbs_device *device, const __be32 *caps,
 {
     if (!tw_mlx5_field_get(caps, TW_MLX5_CAP_DCT))
         return tw_fail(error, EOPNOTSUPP, "%s has no DC transport", device->base.base.name);
+    if (tw_mlx5_field_get(caps, TW_MLX5_CAP_RELAXED_ORDER_ONLY))
+        return tw_fail(error, EPROTO,
+                       "%s has only relaxed-order memory keys, which Tagwire does not support",
+                       device->base.base.name);
     device->may_reorder = tw_mlx5_field_get(caps, TW_MLX5_CAP_OUT_OF_ORDER_RW_DC) ||
                           tw_mlx5_field_get(caps, TW_MLX5_CAP_OUT_OF_ORDER_ALL_DC);
     if (tw_mlx5_field_get(caps, TW_MLX5_CAP_BF))

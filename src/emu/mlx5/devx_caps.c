@@ -34,6 +34,7 @@ static void caps_general(uint8_t *out)
         {MB_CAP_LOG_BF_REG_SIZE, TW_EMU_MLX5_LOG_REGISTER_SIZE},
         {MB_CAP_LOG_MAX_RMP, 16},
         {MB_CAP_OUT_OF_ORDER_RW_DC, tw_emu_has_quirk(TW_EMU_ADAPTIVE_ROUTING)},
+        {MB_CAP_RELAXED_ORDER_ONLY, tw_emu_has_quirk(TW_EMU_RELAXED_ORDER_ONLY)},
         {MB_CAP_TAG_MATCHING, has_tm},
         {MB_CAP_RNDV_OFFLOAD_RC, has_tm},
         {MB_CAP_RNDV_OFFLOAD_DC, has_tm && has_dc && tw_emu_has(TW_EMU_DC_TM)},

@@ -81,6 +81,7 @@ enum {
 #define MB_CAP_LOG_BF_REG_SIZE    MB_CAP(0x26b, 5)
 #define MB_CAP_LOG_MAX_RMP        MB_CAP(0x383, 5)
 #define MB_CAP_OUT_OF_ORDER_RW_DC MB_CAP(0x1c9, 1)
+#define MB_CAP_RELAXED_ORDER_ONLY MB_CAP(0x3a9, 1)
 #define MB_CAP_TAG_MATCHING       MB_CAP(0x5f0, 1)
 #define MB_CAP_RNDV_OFFLOAD_RC    MB_CAP(0x5f1, 1)
 #define MB_CAP_RNDV_OFFLOAD_DC    MB_CAP(0x5f2, 1)
