@@ -139,6 +139,9 @@ static bool check_idle(struct tw_dc_pool *pool, struct tw_dci *dci)
         uint8_t *end;
         uint8_t *wqe = tw_dci_begin(pool, dci, &end);
 
+        /* Without a fence it might complete before the WQEs ahead of it. */
+        if (!(dci->next_flags & TW_MLX5_FENCE_MODE_MASK))
+            dci->next_flags |= MLX5_WQE_CTRL_FENCE;
         dci->next_flags |= MLX5_WQE_CTRL_CQ_UPDATE;
         tw_dci_post(dci, wqe, end, MLX5_OPCODE_NOP, 0, NULL);
     }

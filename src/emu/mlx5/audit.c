@@ -55,6 +55,8 @@ static void audit_initiator(const struct tw_emu_mlx5_qp *qp, struct sn_mlx5_wqe 
         qp->atomic_mode < 3)
         tw_emu_fault("DC initiator %#x has a masked atomic, but atomic_mode %u", qp->base.number,
                      qp->atomic_mode);
+    if (opcode == MLX5_OPCODE_NOP && fence == NO_FENCE)
+        tw_emu_fault("DC initiator %#x has a NOP without a fence", qp->base.number);
     if (av && opcode == MLX5_OPCODE_SEND)
         audit_send(av, wqe);
 }
