@@ -29,6 +29,7 @@ static const char *const features[] = {
     [TW_EMU_TM] = "tm",
     [TW_EMU_DC_TM] = "dc-tm",
     [TW_EMU_BLUEFLAME] = "blueflame",
+    [TW_EMU_COMPACT_AV] = "compact-av",
     [TW_EMU_RQ_INLINE] = "rq-inline",
     [TW_EMU_NET_RAW] = "cap-net-raw",
     [TW_EMU_STEERING] = "steering",
@@ -45,6 +46,7 @@ static const char *const quirks[] = {
     [TW_EMU_OTHER_PHASE_RULE] = "other-phase-rule",
     [TW_EMU_NO_MAC_LOOPBACK] = "no-mac-loopback",
     [TW_EMU_RELAXED_ORDER_ONLY] = "relaxed-order-only",
+    [TW_EMU_BOND] = "bond",
     [TW_EMU_QUIRKS] = NULL,
 };
 

@@ -17,6 +17,7 @@ enum tw_emu_feature {
     TW_EMU_TM,
     TW_EMU_DC_TM,
     TW_EMU_BLUEFLAME,
+    TW_EMU_COMPACT_AV,
     TW_EMU_RQ_INLINE,
     TW_EMU_NET_RAW,
     TW_EMU_STEERING,
@@ -33,6 +34,7 @@ enum tw_emu_quirk {
     TW_EMU_OTHER_PHASE_RULE,
     TW_EMU_NO_MAC_LOOPBACK,
     TW_EMU_RELAXED_ORDER_ONLY,
+    TW_EMU_BOND,
     TW_EMU_QUIRKS,
 };
 

@@ -22,6 +22,7 @@ static const char *action_of(enum tw_mlx5_command command)
         return "move a send queue to RTS";
     case TW_MLX5_2RST_QP:
         return "move a send queue to RESET";
+    case TW_MLX5_QUERY_LAG:
     case TW_MLX5_QUERY_HCA_CAP:
         break;
     }

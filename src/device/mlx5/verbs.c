@@ -49,6 +49,17 @@ static int query_caps(struct tw_verbs_nic *nic, unsigned op_mod, __be32 caps[TW_
         mlx5dv_devx_general_cmd(nic->context, query, sizeof(query), caps, size));
 }
 
+/* Firmware that does not know the question has no bonds. */
+static bool is_bonded(const struct tw_verbs_nic *nic)
+{
+    __be32 query[TW_MLX5_SHORT_WORDS] = {0}, answer[TW_MLX5_SHORT_WORDS] = {0};
+
+    tw_mlx5_field_set(query, TW_MLX5_OPCODE, TW_MLX5_QUERY_LAG);
+    return mlx5dv_devx_general_cmd(nic->context, query, sizeof(query), answer, sizeof(answer)) ==
+               0 &&
+           tw_mlx5_field_get(answer, TW_MLX5_LAG_STATE) != 0;
+}
+
 static int find_atomics(struct tw_mlx5_verbs_device *device, struct tw_error *error)
 {
     struct tw_verbs_nic *nic = tw_verbs_nic_of(&device->base.base);
@@ -73,6 +84,11 @@ static int take_caps(struct tw_mlx5_verbs_device *device, const __be32 *caps,
         return tw_fail(error, EPROTO,
                        "%s has only relaxed-order memory keys, which Tagwire does not support",
                        device->base.base.name);
+    if (!tw_mlx5_field_get(caps, TW_MLX5_CAP_LAG_DCT) &&
+        is_bonded(tw_verbs_nic_of(&device->base.base)))
+        return tw_fail(error, EPROTO, "%s is a bond, on which this firmware has no DC",
+                       device->base.base.name);
+    device->has_compact_av = tw_mlx5_field_get(caps, TW_MLX5_CAP_COMPACT_AV);
     device->may_reorder = tw_mlx5_field_get(caps, TW_MLX5_CAP_OUT_OF_ORDER_RW_DC) ||
                           tw_mlx5_field_get(caps, TW_MLX5_CAP_OUT_OF_ORDER_ALL_DC);
     if (tw_mlx5_field_get(caps, TW_MLX5_CAP_BF))

@@ -23,6 +23,7 @@ struct tw_mlx5_verbs_device {
     char why_no_tags[96];
     bool has_atomics;
     bool may_reorder;
+    bool has_compact_av;   /* only DEVX can tell */
     unsigned max_reads;    /* in flight on one initiator, atomics included; a power of two */
     size_t blueflame_half; /* of a register that DEVX allocates */
 };

@@ -145,7 +145,8 @@ struct tw_mlx5_context *tw_mlx5_verbs_open_context(struct tw_mlx5_device *device
         .ops = max_tags > 0 ? &nic_matching_ops : &host_matching_ops,
         .location = {.gid = port->gid.gid, .lid = htobe16(port->ethernet ? 0 : port->attr.lid)},
         .max_tags = max_tags,
-        .av_size = port->global ? sizeof(struct mlx5_wqe_av) : TW_MLX5_AV_COMPACT,
+        .av_size = port->global || !context->device->has_compact_av ? sizeof(struct mlx5_wqe_av)
+                                                                    : TW_MLX5_AV_COMPACT,
         .buffer_budget = tw_locked_memory_limit() / 4,
         .may_reorder = context->device->may_reorder,
         .routes_by_gid = port->global,

@@ -57,6 +57,8 @@ static void audit_initiator(const struct tw_emu_mlx5_qp *qp, struct sn_mlx5_wqe 
                      qp->atomic_mode);
     if (opcode == MLX5_OPCODE_NOP && fence == NO_FENCE)
         tw_emu_fault("DC initiator %#x has a NOP without a fence", qp->base.number);
+    if (av && !tw_mlx5_av_is_extended(av) && !tw_emu_has(TW_EMU_COMPACT_AV))
+        tw_emu_fault("DC initiator %#x has a compact address vector", qp->base.number);
     if (av && opcode == MLX5_OPCODE_SEND)
         audit_send(av, wqe);
 }

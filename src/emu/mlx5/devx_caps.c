@@ -23,7 +23,7 @@ static void caps_general(uint8_t *out)
         {MB_CAP_NUM_PORTS, 1},
         {MB_CAP_LOG_MAX_MSG, 30},
         {MB_CAP_CQE_VERSION, 1},
-        {MB_CAP_COMPACT_AV, 1},
+        {MB_CAP_COMPACT_AV, tw_emu_has(TW_EMU_COMPACT_AV)},
         {MB_CAP_NO_UMR_ATOMICS, 1},
         {MB_CAP_DCT, has_dc},
         {MB_CAP_ROCE, tw_emu_port_is_ethernet()},
@@ -68,8 +68,8 @@ int tw_emu_devx_query_caps(struct tw_emu_mailbox *mailbox)
     return 0;
 }
 
-/* A response of zeros says that the port is in no bond. */
-int tw_emu_devx_query_lag(TW_UNUSED struct tw_emu_mailbox *mailbox)
+int tw_emu_devx_query_lag(struct tw_emu_mailbox *mailbox)
 {
+    tw_emu_field_set(mailbox->out, MB_LAG_STATE, tw_emu_has_quirk(TW_EMU_BOND));
     return 0;
 }

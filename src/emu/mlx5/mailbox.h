@@ -93,6 +93,8 @@ enum {
 #define MB_ATOMIC_SIZES_QP   MB_CAP(0xb0, 16)
 #define MB_ATOMIC_SIZES_DC   MB_CAP(0xd0, 16)
 
+#define MB_LAG_STATE MB_FIELD(0x5d, 3)
+
 #define MB_CREATE_CQ_SIZE     0x110
 #define MB_CQC(offset, width) MB_FIELD(0x80 + (offset), width)
 #define MB_CQC_ENTRY_SIZE     MB_CQC(0x08, 3)

@@ -65,6 +65,8 @@ int tw_emu_mlx5_qp_start(struct tw_emu_mlx5_qp *qp, struct sn_mlx5_qp_attr *attr
 
     if (attr->type >= SN_MLX5_DCI && !tw_emu_has(TW_EMU_DC))
         return tw_emu_refuse(EOPNOTSUPP, "DC has been taken away");
+    if (attr->type == SN_MLX5_DCT && tw_emu_has_quirk(TW_EMU_BOND))
+        return tw_emu_refuse(EINVAL, "this firmware has no DC targets on a bond");
     attr->pd = base->pd->handle;
     attr->owner = qp;
     attr->awaits_delivery = attr->type != SN_MLX5_UD;
