@@ -4,6 +4,8 @@ libcore_la_SOURCES += \
 	src/device/capabilities.h \
 	src/device/device.c \
 	src/device/device.h \
+	src/device/fabric.c \
+	src/device/fabric.h \
 	src/device/hns/hns.h \
 	src/device/hns/soft.c \
 	src/device/hns/soft.h \

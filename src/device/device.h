@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "device/capabilities.h"
+#include "device/fabric.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -79,6 +80,7 @@ struct tw_device {
     const struct tw_device_ops *ops;
     char name[TW_DEVICE_NAME_MAX];
     enum tw_family family;
+    struct tw_fabric fabric; /* zero on a device that is host-local */
     struct tw_capabilities capabilities;
 };
 

@@ -161,6 +161,22 @@ struct ibv_ah_attr tw_verbs_port_path(const struct tw_verbs_port *port, uint16_t
     return path;
 }
 
+struct tw_fabric tw_verbs_port_fabric(const struct tw_verbs_port *port, struct ibv_context *context)
+{
+    struct tw_fabric fabric = {.pkey = htobe16(port->pkey), .mtu = port->attr.active_mtu};
+    union ibv_gid first;
+    struct in6_addr address;
+
+    memcpy(&address, &port->gid.gid, sizeof(address));
+    if (port->gid.gid_type == IBV_GID_TYPE_ROCE_V2)
+        fabric.link = IN6_IS_ADDR_V4MAPPED(&address) ? TW_LINK_ROCE_V2_IPV4 : TW_LINK_ROCE_V2_IPV6;
+    else if (port->ethernet)
+        fabric.link = TW_LINK_ROCE_V1;
+    if (!port->global && ibv_query_gid(context, port->number, 0, &first) == 0)
+        fabric.subnet = first.global.subnet_prefix ^ first.global.subnet_prefix >> 32;
+    return fabric;
+}
+
 void tw_verbs_port_describe(const struct tw_verbs_port *port, FILE *out)
 {
     char gid[INET6_ADDRSTRLEN];

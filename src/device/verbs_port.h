@@ -6,9 +6,6 @@
 
 #include <infiniband/verbs.h>
 
-/* The bit of a P_Key that makes a port a full member. Two limited members cannot talk. */
-#define TW_PKEY_FULL 0x8000
-
 struct tw_verbs_port {
     uint8_t number;
     struct ibv_port_attr attr;
@@ -32,6 +29,10 @@ int tw_verbs_port_require_address(const struct tw_verbs_port *port, const char *
 /* The path to the port at LID and GID. FLOW tells this path's packets from others' on RoCE v2. */
 struct ibv_ah_attr tw_verbs_port_path(const struct tw_verbs_port *port, uint16_t lid,
                                       const union ibv_gid *gid, uint32_t flow);
+
+/* All but the DC version. */
+struct tw_fabric tw_verbs_port_fabric(const struct tw_verbs_port *port,
+                                      struct ibv_context *context);
 
 /* Of two GIDs, the one with the higher rank reaches further. */
 int tw_verbs_gid_rank(const struct ibv_gid_entry *entry);

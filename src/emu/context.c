@@ -82,7 +82,7 @@ static struct ib_uverbs_query_port_resp port_describe(void)
         .gid_tbl_len = 1,
         .state = IBV_PORT_ACTIVE,
         .max_mtu = IBV_MTU_4096,
-        .active_mtu = IBV_MTU_4096,
+        .active_mtu = tw_emu_has_quirk(TW_EMU_SMALL_MTU) ? IBV_MTU_1024 : IBV_MTU_4096,
         .max_vl_num = 1,
         .active_width = WIDTH_4X,
         .active_speed = SPEED_EDR,
@@ -135,7 +135,9 @@ static int query_port(struct tw_emu_command *command)
 
 void tw_emu_port_gid(uint8_t gid[16])
 {
-    const __be64 link_local[] = {htobe64(UINT64_C(0xfe80) << 48), htobe64(NODE_GUID | tw_emu.lid)};
+    const __be64 link_local[] = {
+        htobe64(UINT64_C(0xfe80) << 48 | tw_emu_has_quirk(TW_EMU_OTHER_SUBNET)),
+        htobe64(NODE_GUID | tw_emu.lid)};
     const __be32 mapped_ipv4[] = {0, 0, htobe32(0xffff), htobe32(sn_lid_ipv4(tw_emu.lid))};
 
     if (tw_emu.family->port_gid)
@@ -150,7 +152,8 @@ static struct ib_uverbs_gid_entry gid_entry(void)
 
     tw_emu_port_gid((uint8_t *)entry.gid);
     if (tw_emu_port_is_ethernet()) {
-        entry.gid_type = IB_UVERBS_GID_TYPE_ROCE_V2;
+        entry.gid_type = tw_emu_has_quirk(TW_EMU_ROCE_V1) ? IB_UVERBS_GID_TYPE_ROCE_V1
+                                                          : IB_UVERBS_GID_TYPE_ROCE_V2;
         entry.netdev_ifindex = if_nametoindex("lo");
     }
     return entry;

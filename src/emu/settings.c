@@ -47,6 +47,10 @@ static const char *const quirks[] = {
     [TW_EMU_NO_MAC_LOOPBACK] = "no-mac-loopback",
     [TW_EMU_RELAXED_ORDER_ONLY] = "relaxed-order-only",
     [TW_EMU_BOND] = "bond",
+    [TW_EMU_OTHER_SUBNET] = "other-subnet",
+    [TW_EMU_SMALL_MTU] = "small-mtu",
+    [TW_EMU_ROCE_V1] = "roce-v1",
+    [TW_EMU_FIRST_DC] = "first-dc",
     [TW_EMU_QUIRKS] = NULL,
 };
 

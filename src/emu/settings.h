@@ -35,6 +35,10 @@ enum tw_emu_quirk {
     TW_EMU_NO_MAC_LOOPBACK,
     TW_EMU_RELAXED_ORDER_ONLY,
     TW_EMU_BOND,
+    TW_EMU_OTHER_SUBNET,
+    TW_EMU_SMALL_MTU,
+    TW_EMU_ROCE_V1,
+    TW_EMU_FIRST_DC,
     TW_EMU_QUIRKS,
 };
 

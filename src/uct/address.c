@@ -35,6 +35,8 @@ void tw_device_address_init(struct tw_device_address *address, const struct tw_d
         .user = htobe32(geteuid()),
         .namespaces = htobe32(namespaces()),
     };
+    if (!address->is_host_local)
+        address->fabric = device->fabric;
 }
 
 static bool shares_network(const struct tw_device_address *own,
@@ -96,5 +98,6 @@ int tw_device_address_check(const struct tw_device_address *own,
                        "UCX_TAGWIRE_DEVICE to one family throughout the job",
                        kind_name(peer), tw_family_name(peer->family), kind_name(own),
                        tw_family_name(own->family));
-    return own->is_host_local ? check_local_peer(own, peer, error) : 0;
+    return own->is_host_local ? check_local_peer(own, peer, error)
+                              : tw_fabric_check(&own->fabric, &peer->fabric, error);
 }

@@ -13,8 +13,13 @@ struct tw_device_address {
     __be64 host; /* a hash of the boot id and the host name */
 
     uint8_t family;
-    __be32 user;
-    __be32 namespaces; /* a hash of the IPC and the network namespace */
+    union {
+        struct { /* if it is host-local */
+            __be32 user;
+            __be32 namespaces; /* a hash of the IPC and the network namespace */
+        };
+        struct tw_fabric fabric; /* if not */
+    };
 } __attribute__((packed));
 _Static_assert(sizeof(struct tw_device_address) == 19, "device address size");
 

@@ -41,16 +41,21 @@ require_job_stops()
     case $? in 0 | 124) fail "the job did not stop by itself" ;; esac
 }
 
-# The second rank gets $env, and the job must stop with the words in $label.
+# The second rank gets $env, and the job must stop with the words in $label. $perftest is the link.
 run_refusal()
 {
     second_rank_gets "$env"
-    device=mlx5_0:1 require_job_stops
+    device=mlx5_0:1 require_job_stops --link "${perftest:-infiniband}"
     grep -F 'the peer' "$log" | grep -qF "${label//-/ }" || fail "the cause is not named"
 }
 
 row run_refusal label=software-hns env=UCX_TAGWIRE_DEVICE=soft-hns
 row run_refusal label=uses-RoCE env=TAGWIRE_EMU_LINK=roce
+row run_refusal label=another-subnet env=TAGWIRE_EMU_WITH=other-subnet
+row run_refusal label=partition-key-0x8001 env=TAGWIRE_EMU_WITH=limited-pkey full=y
+row run_refusal label=MTU-of-1024 env=TAGWIRE_EMU_WITH=small-mtu full=y
+row run_refusal label=DC-version-1 env=TAGWIRE_EMU_WITH=first-dc full=y
+row run_refusal label=RoCE-v1 env=TAGWIRE_EMU_WITH=roce-v1 perftest=roce full=y
 
 # $label is the event that the emulator raises as the job starts.
 run_device_failure()

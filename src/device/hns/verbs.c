@@ -153,6 +153,7 @@ static int init(struct tw_device *base, const struct tw_device_settings *setting
     struct tw_hns_verbs_device *device = device_of(base);
     struct tw_verbs_nic *nic = tw_verbs_nic_of(base);
 
+    base->fabric.link = tw_verbs_port_fabric(&nic->port, nic->context).link;
     if (check_revision(nic, error) || tw_verbs_port_require_address(&nic->port, base->name, error))
         return -1;
     device->base.open_context = tw_hns_verbs_open_context;

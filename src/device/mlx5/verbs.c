@@ -103,6 +103,12 @@ static int take_caps(struct tw_mlx5_verbs_device *device, const __be32 *caps,
     return tw_mlx5_field_get(caps, TW_MLX5_CAP_ATOMIC) ? find_atomics(device, error) : 0;
 }
 
+/* No capability tells. As in UCX, the models from Connect-IB to ConnectX-4 Lx have the first. */
+static unsigned dc_version(uint32_t part)
+{
+    return part >= 4113 && part <= 4118 ? 1 : 2;
+}
+
 /* libmlx5 has asked for DEVX when it opened the device, and has gone on without if refused. */
 static int init(struct tw_device *base, const struct tw_device_settings *settings TW_UNUSED,
                 struct tw_error *error)
@@ -112,6 +118,8 @@ static int init(struct tw_device *base, const struct tw_device_settings *setting
     __be32 caps[TW_MLX5_CAPS_WORDS];
 
     device->base.open_context = tw_mlx5_verbs_open_context;
+    base->fabric = tw_verbs_port_fabric(&nic->port, nic->context);
+    base->fabric.dc_version = dc_version(nic->attr.vendor_part_id);
     device->max_reads = tw_min(4, nic->attr.max_qp_init_rd_atom);
     if (tw_verbs_port_require_address(&nic->port, base->name, error))
         return -1;
