@@ -40,7 +40,7 @@ struct tw_device_settings {
     char *gid_index;        /* GID_INDEX: a number, or "auto", which NULL means too */
     char *pkey;             /* PKEY: a number in hexadecimal, or "auto", which NULL means too */
     unsigned service_level; /* SL */
-    unsigned traffic_class; /* TRAFFIC_CLASS */
+    unsigned traffic_class; /* TRAFFIC_CLASS, or TW_AUTO */
 
     /* These apply to soft-mlx4, and may be NULL. */
     char *wire_faults;  /* WIRE_FAULTS */

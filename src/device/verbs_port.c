@@ -11,6 +11,9 @@
 
 #define HOP_LIMIT 64
 
+/* libibverbs exports this, but no installed header declares it. */
+int ibv_read_sysfs_file(const char *directory, const char *file, char *text, size_t size);
+
 int tw_verbs_gid_rank(const struct ibv_gid_entry *entry)
 {
     struct in6_addr address;
@@ -101,6 +104,21 @@ static int choose_pkey(struct tw_verbs_port *port, struct ibv_context *context, 
     return 0;
 }
 
+/* UCX's choice, since that is the class which a site has made lossless. */
+static uint8_t usual_traffic_class(const struct tw_verbs_port *port,
+                                   const struct ibv_device *device)
+{
+    char name[32], text[64] = "";
+    unsigned class = 106;
+
+    if (port->gid.gid_type != IBV_GID_TYPE_ROCE_V2)
+        return 0;
+    snprintf(name, sizeof(name), "tc/%u/traffic_class", port->number);
+    ibv_read_sysfs_file(device->ibdev_path, name, text, sizeof(text));
+    sscanf(text, "Global tclass=%u", &class);
+    return class;
+}
+
 int tw_verbs_port_init(struct tw_verbs_port *port, struct ibv_context *context, unsigned number,
                        const struct tw_device_settings *settings, struct tw_error *error)
 {
@@ -120,14 +138,17 @@ int tw_verbs_port_init(struct tw_verbs_port *port, struct ibv_context *context, 
     if (settings->service_level >= levels)
         return tw_fail(error, EINVAL, "UCX_TAGWIRE_SL is %u; %s:%u takes 0 to %u",
                        settings->service_level, name, number, levels - 1);
-    if (settings->traffic_class > UINT8_MAX)
+    if (settings->traffic_class > UINT8_MAX && settings->traffic_class != TW_AUTO)
         return tw_fail(error, EINVAL, "UCX_TAGWIRE_TRAFFIC_CLASS is %u; it takes 0 to %u",
                        settings->traffic_class, UINT8_MAX);
     port->service_level = settings->service_level;
-    port->traffic_class = settings->traffic_class;
-    if (choose_pkey(port, context, settings->pkey, error))
+    if (choose_pkey(port, context, settings->pkey, error) ||
+        choose_gid(port, context, settings->gid_index, error))
         return -1;
-    return choose_gid(port, context, settings->gid_index, error);
+    port->traffic_class = settings->traffic_class == TW_AUTO
+                              ? usual_traffic_class(port, context->device)
+                              : settings->traffic_class;
+    return 0;
 }
 
 int tw_verbs_port_require_address(const struct tw_verbs_port *port, const char *name,
@@ -191,5 +212,7 @@ void tw_verbs_port_describe(const struct tw_verbs_port *port, FILE *out)
                 port->gid.gid_type == IBV_GID_TYPE_ROCE_V2   ? ", RoCE v2"
                 : port->gid.gid_type == IBV_GID_TYPE_ROCE_V1 ? ", RoCE v1"
                                                              : "");
+    if (port->global)
+        fprintf(out, ", traffic class %u", port->traffic_class);
     fputc('\n', out);
 }

@@ -8,9 +8,10 @@
 
 #include <stdio.h>
 
-#define TW_EMU_PORT      1
-#define TW_EMU_MAX_READS 16
-#define TW_EMU_MAX_QPS   (SN_MAX_QPS - 2)
+#define TW_EMU_PORT          1
+#define TW_EMU_TRAFFIC_CLASS 96 /* the lossless one, for --with lossless-class */
+#define TW_EMU_MAX_READS     16
+#define TW_EMU_MAX_QPS       (SN_MAX_QPS - 2)
 
 /* The device file is sparse memory of this size: whatever a provider maps of it is plain pages. */
 #define TW_EMU_FILE_SIZE (UINT64_C(1) << 32)

@@ -51,6 +51,7 @@ static const char *const quirks[] = {
     [TW_EMU_SMALL_MTU] = "small-mtu",
     [TW_EMU_ROCE_V1] = "roce-v1",
     [TW_EMU_FIRST_DC] = "first-dc",
+    [TW_EMU_LOSSLESS_CLASS] = "lossless-class",
     [TW_EMU_QUIRKS] = NULL,
 };
 

@@ -17,12 +17,19 @@ static bool print_second_pkey(int fd)
     return tw_emu_port_pkeys() > 1 && dprintf(fd, "0x8001\n");
 }
 
+static bool print_traffic_class(int fd)
+{
+    return tw_emu_has_quirk(TW_EMU_LOSSLESS_CLASS) &&
+           dprintf(fd, "Global tclass=%d\n", TW_EMU_TRAFFIC_CLASS);
+}
+
 static const struct attribute {
     const char *name;
     bool (*print)(int fd);
 } attributes[] = {
     {"/ports/1/pkeys/0", print_first_pkey},
     {"/ports/1/pkeys/1", print_second_pkey},
+    {"/tc/1/traffic_class", print_traffic_class},
 };
 
 static int attribute_open(const struct attribute *attribute)

@@ -54,8 +54,9 @@ ucs_config_field_t tw_config_table[] = {
             "membership, or else its first."),
     SETTING("SL", TW_CONFIG_COUNT, device.service_level, "0",
             "The service level on InfiniBand, or the Ethernet priority on RoCE."),
-    SETTING("TRAFFIC_CLASS", TW_CONFIG_COUNT, device.traffic_class, "0",
-            "The traffic class of packets routed by GID; on RoCE v2, four times the DSCP."),
+    SETTING("TRAFFIC_CLASS", TW_CONFIG_COUNT_OR_AUTO, device.traffic_class, "auto",
+            "The traffic class of packets routed by GID; on RoCE v2, four times the DSCP. There\n"
+            "\"auto\" takes the port's global class, or else 106, as UCX does. Elsewhere it is 0."),
     SETTING("RSS_QUEUES", TW_CONFIG_TEXT, iface.rss_queues, "auto",
             "Receive queues that the peers' flows are spread over (mlx4): a power of two, or\n"
             "\"auto\" for one per core of the host, up to 16."),

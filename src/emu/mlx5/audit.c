@@ -59,6 +59,9 @@ static void audit_initiator(const struct tw_emu_mlx5_qp *qp, struct sn_mlx5_wqe 
         tw_emu_fault("DC initiator %#x has a NOP without a fence", qp->base.number);
     if (av && !tw_mlx5_av_is_extended(av) && !tw_emu_has(TW_EMU_COMPACT_AV))
         tw_emu_fault("DC initiator %#x has a compact address vector", qp->base.number);
+    if (av && tw_emu_has_quirk(TW_EMU_LOSSLESS_CLASS) && tw_emu_port_is_ethernet() &&
+        tw_mlx5_av_is_extended(av) && av->tclass >> 2 != TW_EMU_TRAFFIC_CLASS >> 2)
+        tw_emu_fault("traffic class %u is lossy on this fabric", av->tclass);
     if (av && opcode == MLX5_OPCODE_SEND)
         audit_send(av, wqe);
 }
