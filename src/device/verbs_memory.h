@@ -5,6 +5,8 @@
 #include "device/device.h"
 #include "device/verbs_error.h"
 
+#include <sys/uio.h>
+
 struct tw_verbs_nic;
 
 struct tw_verbs_key {
@@ -12,7 +14,10 @@ struct tw_verbs_key {
     struct tw_verbs_cache *cache; /* that holds it, if any */
     union {                       /* for unpin */
         struct ibv_mr *verbs;
-        uint32_t handle;
+        struct {
+            uint32_t handle;
+            struct iovec range;
+        };
     };
 };
 

@@ -65,6 +65,8 @@ static int mr_set_up(struct tw_emu_mr *mr, const struct ib_uverbs_reg_mr *reques
         return tw_emu_refuse(EINVAL, "no such PD");
     if (tw_emu_has_quirk(TW_EMU_RELAXED_ORDER_ONLY) && !(access & IBV_ACCESS_RELAXED_ORDERING))
         return tw_emu_refuse(EOPNOTSUPP, "this NIC has only relaxed-order keys");
+    if (tw_emu_has_quirk(TW_EMU_NO_COPY_ON_FORK) && tw_emu_memory_is_inherited(request->start))
+        return tw_emu_refuse(EINVAL, "a fork would take these pages from under the NIC");
     if (request->hca_va != request->start)
         return tw_emu_refuse(EOPNOTSUPP, "an IOVA other than the address is not modelled");
     status = tw_emu_object_pin(&mr->object, request->start, request->length,

@@ -83,6 +83,9 @@ int tw_emu_object_pin(struct tw_emu_object *object, uint64_t address, uint64_t l
 /* The same check without the charge, for doorbell records, which share their pages. */
 int tw_emu_memory_check(uint64_t address, uint64_t length, bool writable);
 
+/* Whether the child of a fork would get the page at ADDRESS. */
+bool tw_emu_memory_is_inherited(uint64_t address);
+
 static inline void *tw_emu_pointer(uint64_t address)
 {
     return (void *)(uintptr_t)address;

@@ -3,6 +3,7 @@
 #include "emu/device.h"
 
 #include <linux/capability.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -42,6 +43,25 @@ int tw_emu_memory_check(uint64_t address, uint64_t length, bool writable)
         return tw_emu_refuse(EFAULT, "%" PRIu64 " bytes at %#" PRIx64 " are not all %s", length,
                              address, writable ? "writable" : "readable");
     return 0;
+}
+
+bool tw_emu_memory_is_inherited(uint64_t address)
+{
+    FILE *maps = fopen("/proc/self/smaps", "re");
+    bool is_in_range = false, is_inherited = false;
+    char line[512];
+
+    while (maps && fgets(line, sizeof(line), maps)) {
+        uint64_t start, end;
+
+        if (sscanf(line, "%" SCNx64 "-%" SCNx64, &start, &end) == 2)
+            is_in_range = start <= address && address < end;
+        else if (is_in_range && strstr(line, "VmFlags:"))
+            is_inherited = !strstr(line, " dc");
+    }
+    if (maps)
+        fclose(maps);
+    return is_inherited;
 }
 
 int tw_emu_object_pin(struct tw_emu_object *object, uint64_t address, uint64_t length,

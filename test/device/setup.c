@@ -30,9 +30,10 @@ static int send_to_self(struct tw_transport *transport)
     tw_transport_get_address(transport, address);
     if (tw_endpoint_open(&endpoint, transport, address, &error))
         return -1;
-    if (tw_am_short(&endpoint, 1, 0, "", 0) == UCS_OK)
-        while (!has_arrived && tw_now() < deadline)
-            tw_transport_progress(transport);
+    while (tw_am_short(&endpoint, 1, 0, "", 0) == UCS_ERR_NO_RESOURCE && tw_now() < deadline)
+        tw_transport_progress(transport);
+    while (!has_arrived && tw_now() < deadline)
+        tw_transport_progress(transport);
     tw_endpoint_close(&endpoint);
     return has_arrived ? 0 : tw_fail(&error, EIO, "the message was lost");
 }

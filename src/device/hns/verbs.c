@@ -166,6 +166,13 @@ static int init(struct tw_device *base, const struct tw_device_settings *setting
     return 0;
 }
 
+/*
+ * Before Linux 5.12, a write after a fork would leave the NIC on the old page. ibv_reg_mr prevents
+ * that with these, which libibverbs exports although no installed header declares them.
+ */
+int ibv_dontfork_range(void *address, size_t length);
+int ibv_dofork_range(void *address, size_t length);
+
 static int pin(struct tw_device *base, void *address, size_t length, unsigned access,
                struct tw_verbs_key *key)
 {
@@ -178,12 +185,20 @@ static int pin(struct tw_device *base, void *address, size_t length, unsigned ac
     };
     struct ib_uverbs_reg_mr_resp response;
 
+    if (ibv_dontfork_range(address, length))
+        return -1;
     if (tw_uverbs_execute(device_of(base)->fd,
                           (struct tw_uverbs_command){IB_USER_VERBS_CMD_REG_MR,
                                                      .request = TW_UVERBS_PART(request),
-                                                     .response = TW_UVERBS_PART(response)}))
+                                                     .response = TW_UVERBS_PART(response)})) {
+        const int cause = errno;
+
+        ibv_dofork_range(address, length);
+        errno = cause;
         return -1;
+    }
     key->handle = response.mr_handle;
+    key->range = (struct iovec){address, length};
     key->mr = (struct tw_mr){.lkey = response.lkey, .rkey = response.rkey};
     return 0;
 }
@@ -195,6 +210,7 @@ static void unpin(struct tw_device *base, struct tw_verbs_key *key)
     tw_uverbs_execute(
         device_of(base)->fd,
         (struct tw_uverbs_command){IB_USER_VERBS_CMD_DEREG_MR, .request = TW_UVERBS_PART(request)});
+    ibv_dofork_range(key->range.iov_base, key->range.iov_len);
 }
 
 const struct tw_verbs_family tw_hns_verbs_family = {
