@@ -37,6 +37,7 @@ struct tw_emu_device {
         uint64_t events;
         uint64_t doorbells; /* checked by --strict */
         uint64_t leaked;
+        unsigned dci_reads;
     } counters;
 };
 

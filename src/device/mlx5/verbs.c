@@ -88,6 +88,7 @@ static int take_caps(struct tw_mlx5_verbs_device *device, const __be32 *caps,
         is_bonded(tw_verbs_nic_of(&device->base.base)))
         return tw_fail(error, EPROTO, "%s is a bond, on which this firmware has no DC",
                        device->base.base.name);
+    device->max_reads = 1u << tw_min(tw_mlx5_field_get(caps, TW_MLX5_CAP_LOG_MAX_READS_DC), 7);
     device->has_compact_av = tw_mlx5_field_get(caps, TW_MLX5_CAP_COMPACT_AV);
     device->may_reorder = tw_mlx5_field_get(caps, TW_MLX5_CAP_OUT_OF_ORDER_RW_DC) ||
                           tw_mlx5_field_get(caps, TW_MLX5_CAP_OUT_OF_ORDER_ALL_DC);
@@ -120,7 +121,7 @@ static int init(struct tw_device *base, const struct tw_device_settings *setting
     device->base.open_context = tw_mlx5_verbs_open_context;
     base->fabric = tw_verbs_port_fabric(&nic->port, nic->context);
     base->fabric.dc_version = dc_version(nic->attr.vendor_part_id);
-    device->max_reads = tw_min(4, nic->attr.max_qp_init_rd_atom);
+    device->max_reads = nic->attr.max_qp_init_rd_atom; /* unless DEVX tells the limit for DC */
     if (tw_verbs_port_require_address(&nic->port, base->name, error))
         return -1;
     if (query_caps(nic, TW_MLX5_OP_MOD_GENERAL_CAPS, caps) == 0)

@@ -141,6 +141,16 @@ static int connect_qp(struct tw_emu_mailbox *mailbox, struct tw_emu_mlx5_qp *qp)
     return 0;
 }
 
+static int limit_reads(struct tw_emu_mailbox *mailbox, struct tw_emu_mlx5_qp *qp)
+{
+    const unsigned reads = 1u << tw_emu_get(mailbox, MB_QPC_LOG_MAX_READS);
+
+    if (reads > TW_EMU_MAX_READS)
+        return tw_emu_reject(mailbox, MB_STATUS_BAD_PARAMETER, "%u reads are too many", reads);
+    qp->base.attributes.max_rd_atomic = reads;
+    return 0;
+}
+
 /* After RST2INIT, an access bit counts only if the command's mask of options names it. */
 static void change_access(const struct tw_emu_mailbox *mailbox, struct sn_mlx5_qp_attr *attr,
                           unsigned options)
@@ -183,6 +193,8 @@ int tw_emu_devx_modify_qp(struct tw_emu_mailbox *mailbox)
         status = check_port(mailbox, MB_QPC_PORT, MB_QPC_PKEY_INDEX);
     else if (move->to == IBV_QPS_RTR)
         status = connect_qp(mailbox, qp);
+    else if (move->from == IBV_QPS_RTR)
+        status = limit_reads(mailbox, qp);
     if (status)
         return status;
     change_access(mailbox, &qp->model.attr,

@@ -132,6 +132,7 @@ enum {
 #define MB_QPC_REMOTE_LID     MB_QPC(0xf0, 16)
 #define MB_QPC_REMOTE_GID     MB_QPC(0x140, 128)
 #define MB_QPC_PORT           MB_QPC(0x1e8, 8)
+#define MB_QPC_LOG_MAX_READS  MB_QPC(0x388, 3)
 #define MB_QPC_SEND_CQ        MB_QPC(0x3e8, 24)
 #define MB_QPC_ATOMIC_MODE    MB_QPC(0x48c, 4)
 #define MB_QPC_ACCESS         MB_QPC(0x490, 3)

@@ -107,6 +107,7 @@ static void print_counters(FILE *line)
             " unexpected=%" PRIu64 " rndv_offloaded=%" PRIu64,
             counters->appends, counters->removes, counters->late_removes, counters->matches,
             counters->unexpected, counters->rendezvous);
+    fprintf(line, " dci_reads=%u", tw_emu.counters.dci_reads);
 }
 
 const struct tw_emu_family tw_emu_mlx5 = {

@@ -118,6 +118,8 @@ int tw_emu_mlx5_qp_move(struct tw_emu_mlx5_qp *qp, enum ibv_qp_state state)
     qp->base.state = state;
     if (state == IBV_QPS_RESET)
         qp->admitted = qp->atomic_mode = qp->rung = 0;
+    if (state == IBV_QPS_RTS && qp->model.attr.type == SN_MLX5_DCI)
+        tw_emu.counters.dci_reads = qp->base.attributes.max_rd_atomic;
     if (fails)
         tw_emu_mlx5_qp_report_failure(qp);
     return 0;
