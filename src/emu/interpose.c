@@ -241,9 +241,10 @@ EXPORT unsigned ucp_worker_progress(void *worker)
 {
     static __typeof__(ucp_worker_progress) *_Atomic next;
 
-    /* An MPI library may have loaded UCP where RTLD_NEXT does not look. */
+    /* Tagwire's stub may come next. Or an MPI has loaded UCP where RTLD_NEXT does not look. */
     if (!next)
-        next = dlsym(dlopen("libucp.so.0", RTLD_LAZY | RTLD_NOLOAD), "ucp_worker_progress");
+        next = dlsym(RTLD_NEXT, "ucp_worker_progress")
+                   ?: dlsym(dlopen("libucp.so.0", RTLD_LAZY | RTLD_NOLOAD), "ucp_worker_progress");
 
     const unsigned events = next(worker);
 
