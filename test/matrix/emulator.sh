@@ -11,7 +11,7 @@ for stack in ompi4 ompi5; do
     emulated_row run_pair stack=$stack label=roce wrap="$EMULATE_MLX5 --link roce" \
         perftest=ibv_rc_pingpong,-c,-g,0 nonzero=doorbells
 done
-for program in send_lat write_bw read_bw atomic_lat write_bw,-c,DC; do
+for program in send_lat send_lat,-e read_lat,-e write_bw read_bw atomic_lat write_bw,-c,DC; do
     emulated_row run_pair perftest=ib_$program,-F,-n,500 nonzero=doorbells
 done
 emulated_row run_pyverbs perftest=tag_matching:4 nonzero='nic_matched unexpected rndv_offloaded'

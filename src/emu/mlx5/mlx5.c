@@ -127,6 +127,6 @@ const struct tw_emu_family tw_emu_mlx5 = {
     .modify_qp = tw_emu_mlx5_modify_qp,
     .methods = tw_emu_mlx5_methods,
     .poll = tw_emu_mlx5_poll,
-    .finish_step = tw_emu_mlx5_forward_cqes,
+    .finish_step = tw_emu_mlx5_finish_step,
     .print_counters = print_counters,
 };

@@ -45,6 +45,8 @@ struct tw_emu_mlx5_cq {
     __be32 *record;
     uint8_t *program_ring; /* NULL unless the CQ is intercepted */
     uint32_t forwarded;
+    uint32_t notified; /* the count of CQEs at the last event */
+    bool has_event;
     uint16_t last_reported; /* the count in the latest list WQE that --strict has seen */
     unsigned cq_doorbells;  /* the UAR's count when the CQ was last seen with no request to arm */
     struct tw_emu_patience patience;
@@ -109,6 +111,7 @@ bool tw_emu_mlx5_abort_receive(struct tw_emu_mlx5_qp *qp);
 void tw_emu_mlx5_qp_report_failure(struct tw_emu_mlx5_qp *qp);
 void tw_emu_mlx5_notify(enum sn_event event, void *owner);
 bool tw_emu_mlx5_poll(void);
+void tw_emu_mlx5_finish_step(void);
 
 /* verbs.c */
 int tw_emu_mlx5_create_cq(struct tw_emu_command *command, struct tw_emu_cq *base,

@@ -9,6 +9,8 @@
 /* More than a receive queue holds, so that a program which does not post them again runs dry. */
 #define ABORTED_RECEIVES 8192
 
+static bool has_events; /* some CQ has one to send */
+
 void tw_emu_mlx5_qp_report_failure(struct tw_emu_mlx5_qp *qp)
 {
     qp->base.state = IBV_QPS_ERR;
@@ -19,11 +21,47 @@ void tw_emu_mlx5_qp_report_failure(struct tw_emu_mlx5_qp *qp)
         tw_emu_event_raise(&qp->base.object, IBV_EVENT_QP_LAST_WQE_REACHED);
 }
 
+/* The event goes out at the end of the step. */
 static void cq_signal(struct tw_emu_mlx5_cq *cq)
 {
-    tw_emu_mlx5_cq_forward(cq);
+    cq->notified = cq->model.produced;
+    cq->has_event = has_events = true;
+}
+
+static void cq_send_event(struct tw_emu_mlx5_cq *cq)
+{
+    if (!cq || !cq->has_event)
+        return;
+    cq->has_event = false;
     tw_emu_mlx5_publish(&cq->base.object, MB_EVENT_COMPLETION);
     tw_emu_cq_notify(&cq->base);
+}
+
+/*
+ * On a wire a send is acknowledged before its reply arrives, and perftest relies on their events
+ * coming in that order. Here one step may find the reply first, so the sends get another look.
+ */
+static void send_events(void)
+{
+    for (struct tw_emu_mlx5_qp *qp = tw_emu_object_first(TW_EMU_QP); qp;
+         qp = tw_emu_object_next(qp)) {
+        if (qp->model.stall.is_listed)
+            sn_mlx5_qp_doorbell(&qp->model);
+    }
+    tw_emu_mlx5_forward_cqes();
+    for (struct tw_emu_qp *qp = tw_emu_object_first(TW_EMU_QP); qp; qp = tw_emu_object_next(qp))
+        cq_send_event((struct tw_emu_mlx5_cq *)qp->send_cq);
+    for (void *cq = tw_emu_object_first(TW_EMU_CQ); cq; cq = tw_emu_object_next(cq))
+        cq_send_event(cq);
+    has_events = false;
+}
+
+void tw_emu_mlx5_finish_step(void)
+{
+    if (has_events)
+        send_events();
+    else
+        tw_emu_mlx5_forward_cqes();
 }
 
 void tw_emu_mlx5_notify(enum sn_event event, void *owner)
@@ -44,10 +82,14 @@ void tw_emu_mlx5_notify(enum sn_event event, void *owner)
         tw_emu_event_raise(&cq->base.object, IBV_EVENT_CQ_ERR);
 }
 
-/* Whether the event that REQUEST asks for is due at once, for a CQE that is already there. */
-static bool cq_is_due(const struct sn_mlx5_cq *cq, uint32_t request)
+/*
+ * Whether the event that REQUEST asks for is due at once, for a CQE that is already there. One that
+ * was there at the last event does not count, even if the program has yet to poll it.
+ */
+static bool cq_is_due(const struct sn_mlx5_cq *cq, uint32_t notified, uint32_t request)
 {
-    const uint32_t unseen = (cq->produced - request) & TW_MLX5_COUNTER_MASK;
+    const uint32_t unseen =
+        tw_min((cq->produced - request) & TW_MLX5_COUNTER_MASK, cq->produced - notified);
 
     if (!(request & TW_EMU_ARM_SOLICITED))
         return unseen > 0;
@@ -75,7 +117,7 @@ static void cq_poll(struct tw_emu_mlx5_cq *cq)
     const uint32_t request =
         be32toh(__atomic_exchange_n(record, TW_EMU_ARM_READ, __ATOMIC_ACQ_REL));
 
-    if (cq_is_due(&cq->model, request)) {
+    if (cq_is_due(&cq->model, cq->notified, request)) {
         cq->model.arming = SN_MLX5_UNARMED;
         cq_signal(cq);
     } else if (cq->model.arming != SN_MLX5_ARMED) {
