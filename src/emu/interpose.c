@@ -4,6 +4,7 @@
 
 #include "emu/device.h"
 
+#include <dirent.h>
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -21,7 +22,8 @@
 /* libibverbs has the directory compiled in; the sysfs tree gives the name and the numbers. */
 #define DEVICE_PATH   "/dev/infiniband/uverbs0"
 #define DEVICE_NUMBER makedev(231, 192)
-#define SYSFS_CLASS   "/sys/class/infiniband/"
+#define SYSFS_CLASS   "/sys/class/infiniband"
+#define CM_PATH       "/dev/infiniband/rdma_cm"
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): glibc's names are reserved
 
@@ -68,7 +70,7 @@ static bool path_is_attribute(const char *path)
     return root && (path_starts(path, root) || path_starts(path, SYSFS_CLASS));
 }
 
-/* UCX reads a few of the device's attributes without regard to SYSFS_PATH. */
+/* UCX and libibumad read sysfs without regard to SYSFS_PATH. */
 static const char *path_in_tree(const char *path, char moved[PATH_MAX])
 {
     if (!path_starts(path, SYSFS_CLASS) || !getenv("SYSFS_PATH"))
@@ -83,6 +85,19 @@ static int open_attribute(const char *path, int flags)
     char moved[PATH_MAX];
 
     return fd >= 0 ? fd : NEXT(open)(path_in_tree(path, moved), flags & ~O_CREAT);
+}
+
+/* ENODEV is what a kernel without it leads to. At any other answer UCX logs an error. */
+static int refuse_cm(void)
+{
+    tw_emu_lock();
+    tw_emu.command_name = "open";
+
+    const int status =
+        tw_emu_device_start() ?: tw_emu_refuse(ENODEV, "the RDMA CM is not modelled");
+
+    tw_emu_unlock();
+    return status;
 }
 
 /* The mode that follows FLAGS, if they need one. */
@@ -100,6 +115,8 @@ EXPORT int open(const char *path, int flags, ...)
 {
     if (path_is_attribute(path))
         return open_attribute(path, flags);
+    if (path_starts(path, CM_PATH))
+        return result(refuse_cm());
     if (!path_is_device(path))
         return NEXT(open)(path, flags, MODE_AFTER(flags));
 
@@ -113,6 +130,21 @@ EXPORT int openat(int directory, const char *path, int flags, ...)
     if (path_is_attribute(path))
         return open_attribute(path, flags);
     return NEXT(openat)(directory, path, flags, MODE_AFTER(flags));
+}
+
+EXPORT DIR *opendir(const char *path)
+{
+    char moved[PATH_MAX];
+
+    return NEXT(opendir)(path_in_tree(path, moved));
+}
+
+EXPORT int scandir(const char *path, struct dirent ***entries, int (*filter)(const struct dirent *),
+                   int (*compare)(const struct dirent **, const struct dirent **))
+{
+    char moved[PATH_MAX];
+
+    return NEXT(scandir)(path_in_tree(path, moved), entries, filter, compare);
 }
 
 EXPORT int __open_2(const char *path, int flags)

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The device's sysfs attributes that depend on settings. make-sysfs writes all the others. */
+/* The device's sysfs attributes that depend on settings or on the process. make-sysfs has the rest.
+ */
 #include "emu/device.h"
 
 #include <string.h>
@@ -23,10 +24,34 @@ static bool print_traffic_class(int fd)
            dprintf(fd, "Global tclass=%d\n", TW_EMU_TRAFFIC_CLASS);
 }
 
+static bool print_lid(int fd)
+{
+    return dprintf(fd, "%#x\n", tw_emu_port_is_ethernet() ? 0 : tw_emu.lid);
+}
+
+static bool print_link_layer(int fd)
+{
+    return dprintf(fd, "%s\n", tw_emu_port_is_ethernet() ? "Ethernet" : "InfiniBand");
+}
+
+static bool print_gid(int fd)
+{
+    uint8_t gid[16];
+
+    tw_emu_port_gid(gid);
+    for (size_t i = 0; i < sizeof(gid); i += 2)
+        dprintf(fd, "%02x%02x%c", gid[i], gid[i + 1], i + 2 < sizeof(gid) ? ':' : '\n');
+    return true;
+}
+
 static const struct attribute {
     const char *name;
     bool (*print)(int fd);
 } attributes[] = {
+    {"/ports/1/lid", print_lid},
+    {"/ports/1/sm_lid", print_lid},
+    {"/ports/1/link_layer", print_link_layer},
+    {"/ports/1/gids/0", print_gid},
     {"/ports/1/pkeys/0", print_first_pkey},
     {"/ports/1/pkeys/1", print_second_pkey},
     {"/tc/1/traffic_class", print_traffic_class},
