@@ -89,7 +89,7 @@ static enum kind kind_named(const char *name)
 
 int main(int argc, char **argv)
 {
-    ucp_context_h context = loop_context_open(0);
+    ucp_context_h context = loop_context_open(0, false);
 
     loop = loop_open(context, UCS_THREAD_MODE_SINGLE);
     for (int i = 2; i + 1 < argc; i += 2) {

@@ -149,7 +149,7 @@ static void judge_and_clear(void)
 
 int main(void)
 {
-    ucp_context_h context = loop_context_open(0);
+    ucp_context_h context = loop_context_open(0, false);
     long sequences = 1;
 
     loop = loop_open(context, UCS_THREAD_MODE_SINGLE);

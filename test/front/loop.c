@@ -36,7 +36,7 @@ static void request_cleanup(void *request)
     live_requests--;
 }
 
-ucp_context_h loop_context_open(uint64_t more_features)
+ucp_context_h loop_context_open(uint64_t more_features, bool has_workers_in_threads)
 {
     const ucp_params_t params = {
         .field_mask = UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_REQUEST_SIZE |
@@ -46,7 +46,7 @@ ucp_context_h loop_context_open(uint64_t more_features)
         .request_size = sizeof(struct request),
         .request_init = request_init,
         .request_cleanup = request_cleanup,
-        .mt_workers_shared = true,
+        .mt_workers_shared = has_workers_in_threads,
     };
     ucp_context_attr_t attr = {.field_mask = UCP_ATTR_FIELD_REQUEST_SIZE};
     ucp_context_h context;

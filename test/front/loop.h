@@ -25,7 +25,7 @@ struct request {
 
 extern size_t loop_request_size; /* UCP's part */
 
-ucp_context_h loop_context_open(uint64_t more_features);
+ucp_context_h loop_context_open(uint64_t more_features, bool has_workers_in_threads);
 /* Requires that each request which was initialised has been cleaned up, but for ABANDONED ones. */
 void loop_context_close(ucp_context_h context, long abandoned);
 

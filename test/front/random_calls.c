@@ -275,7 +275,7 @@ int main(int argc, char **argv)
     const bool sleeps = !strcmp(argv[3], "sleeping"), shares = !strcmp(argv[3], "threads");
     const int count = shares || !strcmp(argv[3], "workers") ? THREADS : 1;
     const int workers = shares ? 1 : count;
-    ucp_context_h context = loop_context_open(sleeps ? UCP_FEATURE_WAKEUP : 0);
+    ucp_context_h context = loop_context_open(sleeps ? UCP_FEATURE_WAKEUP : 0, workers > 1);
     pthread_t threads[THREADS];
 
     receives_init();
