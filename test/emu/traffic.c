@@ -55,6 +55,11 @@ static void arming_may_wait_for_a_solicited_message(void **state)
     exchange(IBV_SEND_SOLICITED);
     take_completion_event();
     ibv_req_notify_cq(rig.recv_cq, 1);
+    assert_false(rig_is_readable(rig.channel->fd, false)); /* that one has had its event */
+    exchange(IBV_SEND_SOLICITED);
+    take_completion_event();
+    exchange(IBV_SEND_SOLICITED);
+    ibv_req_notify_cq(rig.recv_cq, 1);
     take_completion_event();
 }
 
