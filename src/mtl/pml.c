@@ -12,8 +12,25 @@
 
 static mca_pml_base_module_t original;
 
-static int pml_recv(void *buffer, size_t count, ompi_datatype_t *type, int source, int tag,
-                    ompi_communicator_t *comm, ompi_status_public_t *status)
+static void blocking_on_landed(uct_tag_context_t *context, uct_tag_t tag, uint64_t immediate,
+                               size_t length, void *data, ucs_status_t status)
+{
+    struct tw_mtl_blocking *call =
+        tw_container_of(context, struct tw_mtl_blocking, request.context);
+
+    /* If Open MPI does the waiting, it has put its own object in place of REQUEST_PENDING. */
+    if (tw_mtl_receive_can_land_fast(&call->request, immediate, status) &&
+        call->ompi.req_complete == REQUEST_PENDING) {
+        call->ompi.req_complete = REQUEST_COMPLETED;
+        call->ompi.req_status.MPI_ERROR = MPI_SUCCESS;
+        tw_mtl_receive_land_fast(&call->request, &call->ompi.req_status, tag, data, length);
+    } else {
+        tw_mtl_receive_on_landed(context, tag, immediate, length, data, status);
+    }
+}
+
+static TW_FLATTEN int pml_recv(void *buffer, size_t count, ompi_datatype_t *type, int source,
+                               int tag, ompi_communicator_t *comm, ompi_status_public_t *status)
 {
     struct tw_mtl_blocking call;
 
@@ -21,6 +38,7 @@ static int pml_recv(void *buffer, size_t count, ompi_datatype_t *type, int sourc
         return OMPI_ERR_OUT_OF_RESOURCE;
     tw_mtl_blocking_init(&call);
     tw_mtl_receive_init(&call.request);
+    call.request.context.completed_cb = blocking_on_landed;
     tw_mtl_receive_start(&call.request, comm, source, tag);
 
     int result = tw_mtl_blocking_wait(&call);

@@ -2,7 +2,6 @@
 /* The MPI requests of the calls that pml.h takes from pml/cm. */
 #include "mtl/pml_request.h"
 
-#include "base/copy.h"
 #include "mtl/receive.h"
 
 #include <opal/class/opal_free_list.h>
@@ -95,22 +94,18 @@ static void request_complete(mca_mtl_request_t *request)
         request_complete_and_release(own);
 }
 
-/* The fast path runs no callback that could call MPI, so it need not wait for tw_mtl_leave. */
 static void request_on_landed(uct_tag_context_t *context, uct_tag_t tag, uint64_t immediate,
                               size_t length, void *data, ucs_status_t status)
 {
     struct tw_mtl_pml_request *own =
         tw_container_of(context, struct tw_mtl_pml_request, request.context);
 
-    if (tw_unlikely(status != UCS_OK || immediate || own->request.flags || !completes_fast(own))) {
+    if (tw_mtl_receive_can_land_fast(&own->request, immediate, status) && completes_fast(own)) {
+        complete_fast(own);
+        tw_mtl_receive_land_fast(&own->request, &own->ompi.req_status, tag, data, length);
+    } else {
         tw_mtl_receive_on_landed(context, tag, immediate, length, data, status);
-        return;
     }
-    tw_mtl.counters.bytes += length;
-    tw_mtl_status_describe(&own->ompi.req_status, tag, length);
-    complete_fast(own);
-    if (tw_likely(data))
-        tw_copy(own->request.data, data, length);
 }
 
 static int request_free(ompi_request_t **handle)

@@ -2,7 +2,6 @@
 /* Receives: each takes a message that is waiting, or is posted to the iface, or is held. */
 #include "mtl/receive.h"
 
-#include "base/copy.h"
 #include "mtl/counters.h"
 #include "mtl/fetch.h"
 #include "mtl/held.h"
@@ -20,11 +19,11 @@ TW_INLINE bool receive_accept(struct tw_mtl_request *request, uct_tag_t tag, siz
 }
 
 /* DATA is NULL if it is in place already. Even a truncated message releases its sender. */
-TW_INLINE void receive_eager(struct tw_mtl_request *request, uct_tag_t tag, uint64_t send_id,
-                             const void *data, size_t length, bool has_gaps)
+void tw_mtl_receive_eager(struct tw_mtl_request *request, uct_tag_t tag, uint64_t send_id,
+                          const void *data, size_t length)
 {
     if (tw_likely(receive_accept(request, tag, length)) && data) {
-        if (tw_unlikely(has_gaps))
+        if (tw_unlikely(request->flags & TW_MTL_HAS_GAPS))
             tw_mtl_gaps_unpack(&request->gaps, data, length);
         else
             tw_copy(request->data, data, length);
@@ -33,12 +32,6 @@ TW_INLINE void receive_eager(struct tw_mtl_request *request, uct_tag_t tag, uint
         tw_mtl_fetch_start(request, &(struct tw_mtl_offer){.send_id = send_id});
     else
         tw_mtl_request_finish(request);
-}
-
-void tw_mtl_receive_eager(struct tw_mtl_request *request, uct_tag_t tag, uint64_t send_id,
-                          const void *data, size_t length)
-{
-    receive_eager(request, tag, send_id, data, length, request->flags & TW_MTL_HAS_GAPS);
 }
 
 void tw_mtl_receive_offer(struct tw_mtl_request *request, uct_tag_t tag, const void *offer)
@@ -69,16 +62,6 @@ static void receive_on_consumed(uct_tag_context_t *context)
     tw_mtl_request_of(context, context)->place = TW_MTL_NOWHERE;
 }
 
-static TW_NOINLINE void receive_land(struct tw_mtl_request *request, uct_tag_t tag,
-                                     uint64_t immediate, size_t length, void *data,
-                                     ucs_status_t status)
-{
-    if (status == UCS_OK || status == UCS_ERR_MESSAGE_TRUNCATED)
-        tw_mtl_receive_eager(request, tag, immediate, data, length);
-    else
-        receive_abandon(request, status);
-}
-
 TW_NOINLINE void tw_mtl_receive_on_landed(uct_tag_context_t *context, uct_tag_t tag,
                                           uint64_t immediate, size_t length, void *data,
                                           ucs_status_t status)
@@ -86,11 +69,10 @@ TW_NOINLINE void tw_mtl_receive_on_landed(uct_tag_context_t *context, uct_tag_t 
     struct tw_mtl_request *request = tw_mtl_request_of(context, context);
 
     request->place = TW_MTL_NOWHERE;
-    /* The fast path. */
-    if (tw_likely(status == UCS_OK && !immediate && !(request->flags & TW_MTL_HAS_GAPS)))
-        receive_eager(request, tag, 0, data, length, false);
+    if (tw_likely(status == UCS_OK || status == UCS_ERR_MESSAGE_TRUNCATED))
+        tw_mtl_receive_eager(request, tag, immediate, data, length);
     else
-        receive_land(request, tag, immediate, length, data, status);
+        receive_abandon(request, status);
 }
 
 static void receive_on_offer(uct_tag_context_t *context, uct_tag_t tag, const void *header,

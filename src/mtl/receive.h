@@ -2,6 +2,7 @@
 /* Receives: each takes a message that is waiting, or is posted to the iface, or is held. */
 #pragma once
 
+#include "base/copy.h"
 #include "mtl/request.h"
 #include "port/wire.h"
 
@@ -63,4 +64,24 @@ TW_INLINE void tw_mtl_status_describe(ompi_status_public_t *status, uct_tag_t ta
     status->MPI_TAG = tw_mtl_tag_value(tag);
     status->_cancelled = false;
     status->_ucount = length;
+}
+
+/*
+ * The fast path of a completed_cb, for a process without threads. It runs no callback that could
+ * call MPI, so it need not wait for tw_mtl_leave. The caller marks its request as complete.
+ */
+TW_INLINE bool tw_mtl_receive_can_land_fast(const struct tw_mtl_request *request,
+                                            uint64_t immediate, ucs_status_t status)
+{
+    return tw_likely(status == UCS_OK && !immediate && !request->flags && !opal_using_threads());
+}
+
+TW_INLINE void tw_mtl_receive_land_fast(struct tw_mtl_request *request,
+                                        ompi_status_public_t *status, uct_tag_t tag,
+                                        const void *data, size_t length)
+{
+    tw_mtl.counters.bytes += length;
+    tw_mtl_status_describe(status, tag, length);
+    if (tw_likely(data))
+        tw_copy(request->data, data, length);
 }
