@@ -7,8 +7,8 @@
 struct tw_key_node {
     uint64_t tag; /* masked */
     uint64_t mask;
-    struct tw_key_node *next_key; /* the oldest node of each key is in its bucket's chain, */
-    struct tw_key_node *younger;  /* and all of them are in a ring */
+    struct tw_key_node *next_key; /* in the bucket's chain, which has the oldest node of each key */
+    struct tw_key_node *younger;  /* in the ring of all nodes with this key */
     struct tw_key_node *older;
 };
 

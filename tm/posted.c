@@ -25,7 +25,7 @@ void tw_posted_add(struct tw_posted *posted, struct tw_receive *receive)
     receive->is_posted = true;
     tw_matcher_append(&posted->matcher, &receive->match);
 
-    /* In the NIC's list it could take a message from an older receive that is not. */
+    /* It enters the NIC's list only if all older ones have, or it could take their messages. */
     if (tw_likely(posted->overflow == &posted->matcher.entries) &&
         !tw_likely(posted->list && tw_taglist_add(posted->list, receive, false)))
         posted->overflow = &receive->match.link;
@@ -68,7 +68,7 @@ struct tw_receive *tw_posted_match(struct tw_posted *posted, uint64_t tag)
 
     struct tw_receive *receive = tw_container_of(entry, struct tw_receive, match);
     tw_posted_remove(posted, receive);
-    /* The DEL is the first WQE to report this message, so the entry goes before it could wake. */
+    /* No WQE has reported this message yet, so the NIC removes the entry before activating it. */
     if (list && receive->slot != TW_NO_SLOT)
         tw_taglist_del_inactive(list, receive);
     return receive;

@@ -7,8 +7,10 @@
 #define TW_NO_SLOT UINT16_MAX
 
 struct tw_receive {
-    struct tw_match_entry match; /* the poster sets the node's mask and its masked tag, */
-    void *buffer;                /* and these three, which say where the NIC may write */
+    struct tw_match_entry match;
+
+    /* Where the NIC may write. The poster sets these. */
+    void *buffer;
     uint32_t length;
     uint32_t lkey;
 

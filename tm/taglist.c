@@ -7,7 +7,7 @@
 
 #include <stdlib.h>
 
-/* Only a CQE frees the command queue, so one WQE in so many is signalled in any case. */
+/* Only a CQE frees room in the command queue, so WQEs are signalled at least at some interval. */
 #define SHORTEST_INTERVAL 64
 
 /* A count that is stale by 65536 would look right to the NIC. */
@@ -25,7 +25,7 @@ unsigned tw_taglist_cqes(unsigned size)
     return 3 * size + tw_taglist_command_depth(size) / SHORTEST_INTERVAL + SHORTEST_INTERVAL;
 }
 
-/* For an empty list. Slots that come in order are quicker for host and NIC than shuffled ones. */
+/* For an empty list. Slots that are used in order suit the caches of both host and NIC. */
 TW_COLD static void sort_free_slots(struct tw_taglist *list)
 {
     for (unsigned slot = 0; slot <= list->size; slot++)
@@ -80,7 +80,7 @@ TW_INLINE bool needs_signal(const struct tw_taglist *list, bool asked)
            (uint16_t)(list->commands->posted - list->signalled_end) >= signal_interval(list) - 1;
 }
 
-/* Every WQE carries the count. Gives the flags of the one about to be posted for SLOT. */
+/* Notes that the next WQE, which is for SLOT, reports the count. Returns that WQE's flags. */
 TW_INLINE uint8_t prepare(struct tw_taglist *list, uint16_t slot, bool signalled)
 {
     const uint16_t end = list->commands->posted + 1;
@@ -127,7 +127,9 @@ TW_INLINE void add(struct tw_taglist *list, struct tw_receive *receive, bool sig
                     key.mask, buffer);
 }
 
-/* A request for a software rendezvous waits in the posted buffer, where a second match would land.
+/*
+ * The NIC leaves the request of a software rendezvous in the posted buffer. A second entry with the
+ * same buffer could overwrite it before software has read it.
  */
 static bool shares_buffer(const struct tw_taglist *list, const struct tw_receive *receive)
 {
@@ -152,7 +154,7 @@ TW_NOINLINE static bool check_and_add(struct tw_taglist *list, struct tw_receive
         return false;
     add(list, receive, needs_signal(list, signalled), uses_spare);
     list->most_used = tw_max(list->most_used, list->used);
-    if (list->is_wary) /* every ADD has to come here */
+    if (list->is_wary) /* plain_adds stays 0, so that every ADD gets these checks */
         return true;
 
     /* Each ADD takes room for itself and for its DEL. */
@@ -247,7 +249,8 @@ struct tw_receive *tw_taglist_complete_op(struct tw_taglist *list, const struct 
     if (op->slot == TW_NO_SLOT)
         return NULL;
 
-    /* A DEL that succeeds stands in for the receive's last CQE. One that fails lost a race. */
+    /* After a DEL succeeds, the receive gets no CQE of its own. If it fails, a message came first.
+     */
     if (cqe->app_op == TW_MLX5_TM_REMOVE && (cqe->tm_cqe.success & htobe32(MLX5_TMC_SUCCESS))) {
         removed = list->slots[op->slot].receive;
         tw_taglist_complete_receive(list, op->slot);

@@ -17,7 +17,7 @@ struct tw_list_op {
     uint32_t adds;  /* the low half of the ADD count once it was posted */
     uint16_t end;   /* the command queue's count after it */
     uint16_t slot;  /* TW_NO_SLOT for a SYNC */
-    uint16_t count; /* what it reported */
+    uint16_t count; /* of unexpected messages, as this WQE reported it */
 };
 
 struct tw_taglist {
@@ -26,7 +26,7 @@ struct tw_taglist {
     uint16_t size;
     uint16_t used;
     uint16_t most_used; /* roughly, since the free slots were last in order */
-    /* The first free slot is the one that the NIC was told of, so the queue is never empty. */
+    /* A queue of free slots. It is never empty: the NIC knows the first as the next ADD's slot. */
     uint16_t first_free;
     uint16_t last_free;
 
@@ -34,9 +34,9 @@ struct tw_taglist {
     uint16_t handled;
     uint16_t reported;
     bool may_be_inactive; /* no CQE has shown the counts in phase since the last ADD */
-    bool is_closed;       /* it takes no more entries, and each that it has got its DEL */
+    bool is_closed;       /* it takes no more entries, and a DEL is posted for each that it has */
 
-    uint16_t plain_adds; /* that need no check and no signal; 0 if not known */
+    uint16_t plain_adds; /* how many more ADDs need no check and no signal; 0 if not known */
     uint16_t signalled_end;
     uint16_t first_op;
     uint16_t next_op;

@@ -40,7 +40,7 @@ size_t tw_front_plan_receive_sample(struct tw_front *front)
 {
     const size_t stands_for = front->next_sample_stands_for;
     const bool samples_all =
-        front->wary_receives || front->load >= tw_front_limit(front) || watches_every_call(front);
+        front->early_receives || front->load >= tw_front_limit(front) || watches_every_call(front);
 
     front->next_sample_stands_for = samples_all ? 1 : least_gap(front);
     __atomic_store_n(&front->receives_until_sample, samples_all ? 0 : calls_to_skip(front),

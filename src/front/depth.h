@@ -14,10 +14,10 @@
 /* UCP keeps tags under a full mask in 1,024 lists, and all others in one. */
 #define TW_FRONT_PARTIAL_WEIGHT 128
 
-/* After a deep queue was searched, this many receives get the lower limit of TW_FRONT_WARY_DEPTH.
+/* After a deep queue was searched, this many receives get the lower limit of TW_FRONT_EARLY_DEPTH.
  */
-#define TW_FRONT_WARY_RECEIVES 256
-#define TW_FRONT_WARY_DEPTH    8
+#define TW_FRONT_EARLY_RECEIVES 256
+#define TW_FRONT_EARLY_DEPTH    8
 
 TW_INLINE size_t tw_front_weight(ucp_tag_t mask)
 {
@@ -32,8 +32,8 @@ TW_INLINE size_t tw_front_usual_limit(const struct tw_front *front)
 /* The load from which receives are held. */
 TW_INLINE size_t tw_front_limit(const struct tw_front *front)
 {
-    return front->wary_receives
-               ? tw_min(front->settings.depth, TW_FRONT_WARY_DEPTH) * TW_FRONT_PARTIAL_WEIGHT
+    return front->early_receives
+               ? tw_min(front->settings.depth, TW_FRONT_EARLY_DEPTH) * TW_FRONT_PARTIAL_WEIGHT
                : tw_front_usual_limit(front);
 }
 
@@ -44,14 +44,14 @@ TW_INLINE size_t tw_front_limit(const struct tw_front *front)
 TW_INLINE void tw_front_note_search(struct tw_front *front)
 {
     if (front->load >= tw_front_usual_limit(front))
-        front->wary_receives = TW_FRONT_WARY_RECEIVES;
+        front->early_receives = TW_FRONT_EARLY_RECEIVES;
 }
 
 /* Counts a receive that the front is about to hold or to sample. */
 TW_INLINE void tw_front_note_receive(struct tw_front *front)
 {
-    if (front->wary_receives && front->load < tw_front_usual_limit(front))
-        front->wary_receives--;
+    if (front->early_receives && front->load < tw_front_usual_limit(front))
+        front->early_receives--;
 }
 
 void tw_front_depth_init(struct tw_front *front);

@@ -64,7 +64,7 @@ struct tw_front {
     /* When to hold receives and index messages; see depth.h. */
     size_t load;
     size_t next_sample_stands_for;
-    size_t wary_receives;
+    size_t early_receives;
     size_t evidence;
     size_t small_indexings;
     uint32_t random;

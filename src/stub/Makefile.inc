@@ -31,8 +31,6 @@ libtagwire_la_SOURCES += \
 	src/stub/probe.h \
 	src/stub/program.c \
 	src/stub/program.h \
-	src/stub/symbol.c \
-	src/stub/symbol.h \
 	src/stub/verdict.c \
 	src/stub/verdict.h
 libtagwire_la_SOURCES += \

@@ -9,7 +9,6 @@
 #include "stub/notice.h"
 #include "stub/ompi.h"
 #include "stub/program.h"
-#include "stub/symbol.h"
 
 #include <spawn.h>
 #include <string.h>
@@ -20,8 +19,8 @@ struct start {
     char *const *argv;
     bool searches;
 
-    /* For posix_spawn, which is then not NULL. */
-    __typeof__(posix_spawn) *spawn;
+    /* The rest is for posix_spawn and posix_spawnp. */
+    bool spawns;
     pid_t *child;
     const posix_spawn_file_actions_t *actions;
     const posix_spawnattr_t *attributes;
@@ -34,26 +33,32 @@ static struct {
     __typeof__(posix_spawnp) *spawnp;
 } next;
 
-/* Early, since dlsym is not safe after a fork. Another constructor may need them earlier still. */
+/*
+ * dlsym is not safe after a fork, so this is a constructor. Another library's constructor may start
+ * a program before it has run, so each start calls it too.
+ */
 __attribute__((constructor)) static void find_next(void)
 {
     if (next.spawnp)
         return;
-    next.execve = TW_SYMBOL(execve);
-    next.execvpe = TW_SYMBOL(execvpe);
-    next.spawn = TW_SYMBOL(posix_spawn);
-    next.spawnp = TW_SYMBOL(posix_spawnp);
+    next.execve = TW_NEXT(execve);
+    next.execvpe = TW_NEXT(execvpe);
+    next.spawn = TW_NEXT(posix_spawn);
+    next.spawnp = TW_NEXT(posix_spawnp);
 }
 
 static int call_next(const struct start *start, char *const *env)
 {
-    if (start->spawn)
-        return start->spawn(start->child, start->name, start->actions, start->attributes,
-                            start->argv, env);
+    if (start->spawns)
+        return (start->searches ? next.spawnp : next.spawn)(
+            start->child, start->name, start->actions, start->attributes, start->argv, env);
     return (start->searches ? next.execvpe : next.execve)(start->name, start->argv, env);
 }
 
-/* UCX's own shared memory fails between privileged processes, so they get Open MPI's choice. */
+/*
+ * UCX's own shared memory fails between privileged processes. So they start without the variables
+ * that steer Open MPI to pml ucx.
+ */
 static int call_next_without_steering(const struct start *start, char *const *env)
 {
     size_t count = 0;
@@ -77,7 +82,7 @@ static int call_next_without_steering(const struct start *start, char *const *en
  */
 static bool starts_rank(const struct start *start, const char *path)
 {
-    if ((!start->spawn && getpgrp() == getpid()) || tw_program_uses_mpi(path))
+    if ((!start->spawns && getpgrp() == getpid()) || tw_program_uses_mpi(path))
         return true;
     for (char *const *word = start->argv; word && *word; word++) {
         if (tw_program_uses_mpi(*word))
@@ -86,7 +91,7 @@ static bool starts_rank(const struct start *start, const char *path)
     return false;
 }
 
-/* `tagwire` puts the stub back, and Open MPI loads the MTL without it. */
+/* The `tagwire` command preloads the stub again, and Open MPI loads the MTL without the stub. */
 static bool needs_stub(const char *path, char *const *env)
 {
     return strcmp(basename(path), "tagwire") != 0 &&
@@ -99,6 +104,7 @@ static int start_program(const struct start *start, char *const *env)
     const bool is_rank = tw_launcher_started(env);
     char path[PATH_MAX];
 
+    find_next();
     if (!tw_launch_get(env, TW_VIA) || (keeps_stub && !is_rank) ||
         !tw_program_find(start->name, start->searches, path) || !needs_stub(path, env))
         return call_next(start, env);
@@ -115,25 +121,21 @@ static int start_program(const struct start *start, char *const *env)
 
 TW_EXPORT int execve(const char *path, char *const argv[], char *const envp[])
 {
-    find_next();
     return start_program(&(struct start){.name = path, .argv = argv}, envp);
 }
 
 TW_EXPORT int execvpe(const char *file, char *const argv[], char *const envp[])
 {
-    find_next();
     return start_program(&(struct start){.name = file, .argv = argv, .searches = true}, envp);
 }
 
 TW_EXPORT int execv(const char *path, char *const argv[])
 {
-    find_next();
     return start_program(&(struct start){.name = path, .argv = argv}, environ);
 }
 
 TW_EXPORT int execvp(const char *file, char *const argv[])
 {
-    find_next();
     return start_program(&(struct start){.name = file, .argv = argv, .searches = true}, environ);
 }
 
@@ -141,16 +143,12 @@ TW_EXPORT int posix_spawn(pid_t *pid, const char *path,
                           const posix_spawn_file_actions_t *file_actions,
                           const posix_spawnattr_t *attrp, char *const argv[], char *const envp[])
 {
-    find_next();
-    return start_program(&(struct start){path, argv, false, next.spawn, pid, file_actions, attrp},
-                         envp);
+    return start_program(&(struct start){path, argv, false, true, pid, file_actions, attrp}, envp);
 }
 
 TW_EXPORT int posix_spawnp(pid_t *pid, const char *file,
                            const posix_spawn_file_actions_t *file_actions,
                            const posix_spawnattr_t *attrp, char *const argv[], char *const envp[])
 {
-    find_next();
-    return start_program(&(struct start){file, argv, true, next.spawnp, pid, file_actions, attrp},
-                         envp);
+    return start_program(&(struct start){file, argv, true, true, pid, file_actions, attrp}, envp);
 }

@@ -4,8 +4,8 @@
 
 #include "stub/launch.h"
 #include "stub/launcher.h"
+#include "stub/next.h"
 #include "stub/notice.h"
-#include "stub/symbol.h"
 #include "stub/uct.h"
 
 #include <stdlib.h>
@@ -42,8 +42,8 @@ static int find_rank_on_host(long rank)
     struct pmix_value *value = NULL;
 
     strncat(proc.nspace, getenv("PMIX_NAMESPACE") ?: "", sizeof(proc.nspace) - 1);
-    if (!proc.nspace[0] || !TW_SYMBOL(PMIx_Initialized) || !TW_SYMBOL(PMIx_Initialized)() ||
-        TW_SYMBOL(PMIx_Get)(&proc, PMIX_LOCAL_RANK, NULL, 0, &value) != 0 || !value)
+    if (!proc.nspace[0] || !TW_NEXT(PMIx_Initialized) || !TW_NEXT(PMIx_Initialized)() ||
+        TW_NEXT(PMIx_Get)(&proc, PMIX_LOCAL_RANK, NULL, 0, &value) != 0 || !value)
         return -1;
 
     const int rank_on_host = value->type == PMIX_UINT16 ? value->uint16 : -1;

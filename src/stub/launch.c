@@ -41,7 +41,7 @@ const char *tw_launch_get_setting(char *const *env, const char *name)
                                                : NULL;
 }
 
-/* The probe has refused any value that is not a switch, so its start tells. */
+/* The probe has refused any value that is not a switch, so the first letters are enough. */
 bool tw_launch_wants_stats(char *const *env)
 {
     const char *value = tw_launch_get_setting(env, "STATS") ?: "";
@@ -89,7 +89,7 @@ static bool is_setting(const char *entry)
            (has_prefix(entry, "TAGWIRE_") && !has_prefix(entry, "TAGWIRE_EMU"));
 }
 
-/* The copies are what `tagwire run` has tried, so most ranks need not try anything. */
+/* `tagwire run` has checked each setting that has a copy. Only another one needs the probe. */
 void tw_launch_check_later_settings(void)
 {
     const char *command = getenv(TW_COMMAND);

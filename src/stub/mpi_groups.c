@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * MPI-4's communicators from groups, in a program that has called MPI_Init. Open MPI makes them
- * only under pml ob1, and it is too late to stand aside, so they are cut from MPI_COMM_WORLD.
+ * only under pml ob1, and it is too late to stand aside, so they are made as parts of
+ * MPI_COMM_WORLD instead.
  */
 #include "stub/next.h"
-#include "stub/symbol.h"
 #include "stub/verdict.h"
 
 #include <dlfcn.h>
@@ -35,10 +35,10 @@ typedef int from_groups_fn(handle group, int leader, handle remote_group, int re
 TW_EXPORT from_group_fn MPI_Comm_create_from_group, PMPI_Comm_create_from_group;
 TW_EXPORT from_groups_fn MPI_Intercomm_create_from_groups, PMPI_Intercomm_create_from_groups;
 
-/* A program that names one of Open MPI's variables holds the copy that counts. */
+/* If the program uses one of Open MPI's variables, the linker has moved it into the program. */
 static handle find_variable(const char *name)
 {
-    return dlsym(RTLD_DEFAULT, name) ?: tw_symbol_find(name);
+    return dlsym(RTLD_DEFAULT, name) ?: tw_next_find(name);
 }
 
 static handle world(void)
@@ -60,12 +60,12 @@ static int rank_in(handle group)
 {
     int rank = -1;
 
-    TW_SYMBOL(PMPI_Group_rank)(group, &rank);
+    TW_NEXT(PMPI_Group_rank)(group, &rank);
     return rank;
 }
 
-/* What this refuses, such as a bad argument or a spawned member, is for MPI itself to answer. */
-static bool can_cut(handle group, const char *tag)
+/* If not, as with a bad argument or a member from another job, the call goes to MPI unchanged. */
+static bool is_part_of_world(handle group, const char *tag)
 {
     handle all, common;
     int size, common_size;
@@ -73,65 +73,65 @@ static bool can_cut(handle group, const char *tag)
     if (!tw_verdict_is_on_tagwire() || !world() || !tag || !group ||
         group == find_variable("ompi_mpi_group_null") || rank_in(group) < 0)
         return false;
-    TW_SYMBOL(PMPI_Comm_group)(world(), &all);
-    TW_SYMBOL(PMPI_Group_intersection)(group, all, &common);
-    TW_SYMBOL(PMPI_Group_size)(group, &size);
-    TW_SYMBOL(PMPI_Group_size)(common, &common_size);
-    TW_SYMBOL(PMPI_Group_free)(&common);
-    TW_SYMBOL(PMPI_Group_free)(&all);
+    TW_NEXT(PMPI_Comm_group)(world(), &all);
+    TW_NEXT(PMPI_Group_intersection)(group, all, &common);
+    TW_NEXT(PMPI_Group_size)(group, &size);
+    TW_NEXT(PMPI_Group_size)(common, &common_size);
+    TW_NEXT(PMPI_Group_free)(&common);
+    TW_NEXT(PMPI_Group_free)(&all);
     return size == common_size;
 }
 
-static int cut(handle group, const char *tag, handle errhandler, handle *comm)
+static int make_part(handle group, const char *tag, handle errhandler, handle *comm)
 {
-    return TW_SYMBOL(ompi_comm_create_group)(world(), group, number_tag(tag), comm)
-               ?: TW_SYMBOL(PMPI_Comm_set_errhandler)(*comm, errhandler);
+    return TW_NEXT(ompi_comm_create_group)(world(), group, number_tag(tag), comm)
+               ?: TW_NEXT(PMPI_Comm_set_errhandler)(*comm, errhandler);
 }
 
 static int set_info(handle comm, handle info)
 {
     return info == find_variable("ompi_mpi_info_null") ? 0
-                                                       : TW_SYMBOL(PMPI_Comm_set_info)(comm, info);
+                                                       : TW_NEXT(PMPI_Comm_set_info)(comm, info);
 }
 
 /* A communicator of the two leaders alone, in the world's order. */
-static int cut_bridge(handle remote_group, int remote_leader, const char *tag, handle errhandler,
-                      handle *bridge, int *partner)
+static int make_bridge(handle remote_group, int remote_leader, const char *tag, handle errhandler,
+                       handle *bridge, int *partner)
 {
     handle all, pair;
     int other;
 
-    TW_SYMBOL(PMPI_Comm_group)(world(), &all);
-    TW_SYMBOL(PMPI_Group_translate_ranks)(remote_group, 1, &remote_leader, all, &other);
+    TW_NEXT(PMPI_Comm_group)(world(), &all);
+    TW_NEXT(PMPI_Group_translate_ranks)(remote_group, 1, &remote_leader, all, &other);
 
     const int own = rank_in(all);
     const int ranks[] = {own < other ? own : other, own < other ? other : own};
-    int result = TW_SYMBOL(PMPI_Group_incl)(all, 2, ranks, &pair);
+    int result = TW_NEXT(PMPI_Group_incl)(all, 2, ranks, &pair);
 
     *partner = own < other;
     if (result == 0) {
-        result = cut(pair, tag, errhandler, bridge);
-        TW_SYMBOL(PMPI_Group_free)(&pair);
+        result = make_part(pair, tag, errhandler, bridge);
+        TW_NEXT(PMPI_Group_free)(&pair);
     }
-    TW_SYMBOL(PMPI_Group_free)(&all);
+    TW_NEXT(PMPI_Group_free)(&all);
     return result;
 }
 
 static int from_group(const char *name, handle group, const char *tag, handle info,
                       handle errhandler, handle *comm)
 {
-    from_group_fn *next = tw_symbol_find(name);
+    from_group_fn *next = tw_next_find(name);
 
     if (!next)
-        return tw_symbol_refuse(name);
-    if (can_cut(group, tag))
-        return cut(group, tag, errhandler, comm) ?: set_info(*comm, info);
+        return tw_next_refuse(name);
+    if (is_part_of_world(group, tag))
+        return make_part(group, tag, errhandler, comm) ?: set_info(*comm, info);
 
     const int result = next(group, tag, info, errhandler, comm);
     int size = 0;
 
     /* By now MPICH has opened its transports, unless this process is alone in the group. */
-    if (result == 0 && !world() && TW_SYMBOL(PMPI_Group_size)(group, &size) == 0 && size > 1)
+    if (result == 0 && !world() && TW_NEXT(PMPI_Group_size)(group, &size) == 0 && size > 1)
         tw_verdict_give();
     return result;
 }
@@ -140,25 +140,25 @@ static int from_groups(const char *name, handle group, int leader, handle remote
                        int remote_leader, const char *tag, handle info, handle errhandler,
                        handle *comm)
 {
-    from_groups_fn *next = tw_symbol_find(name);
+    from_groups_fn *next = tw_next_find(name);
     handle local, bridge = NULL;
     int partner = 0;
 
     if (!next)
-        return tw_symbol_refuse(name);
-    if (!can_cut(group, tag))
+        return tw_next_refuse(name);
+    if (!is_part_of_world(group, tag))
         return next(group, leader, remote_group, remote_leader, tag, info, errhandler, comm);
 
-    int result = cut(group, tag, errhandler, &local);
+    int result = make_part(group, tag, errhandler, &local);
     if (result != 0)
         return result;
     if (rank_in(group) == leader)
-        result = cut_bridge(remote_group, remote_leader, tag, errhandler, &bridge, &partner);
+        result = make_bridge(remote_group, remote_leader, tag, errhandler, &bridge, &partner);
     if (result == 0)
-        result = TW_SYMBOL(PMPI_Intercomm_create)(local, leader, bridge ?: local, partner, 0, comm);
+        result = TW_NEXT(PMPI_Intercomm_create)(local, leader, bridge ?: local, partner, 0, comm);
     if (bridge)
-        TW_SYMBOL(PMPI_Comm_free)(&bridge);
-    TW_SYMBOL(PMPI_Comm_free)(&local);
+        TW_NEXT(PMPI_Comm_free)(&bridge);
+    TW_NEXT(PMPI_Comm_free)(&local);
     return result ?: set_info(*comm, info);
 }
 

@@ -8,7 +8,6 @@
 #include "stub/mpich.h"
 #include "stub/next.h"
 #include "stub/ompi.h"
-#include "stub/symbol.h"
 #include "stub/verdict.h"
 
 #include <stdlib.h>
@@ -38,10 +37,10 @@ static void prepare(enum start kind)
 
 static int start_mpi(enum start kind, const char *name, void *a, void *b, void *c, void *d)
 {
-    start_fn *next = tw_symbol_find(name);
+    start_fn *next = tw_next_find(name);
 
     if (!next)
-        return tw_symbol_refuse(name);
+        return tw_next_refuse(name);
     if (getenv(TW_VIA) && tw_verdict_expect())
         prepare(kind);
     if (getenv(TW_VIA))
@@ -78,7 +77,7 @@ STARTS_MPI(PMPI_Session_init, START_SESSION)
 
 static int end_mpi(const char *name)
 {
-    int (*next)(void) = tw_symbol_find(name);
+    int (*next)(void) = tw_next_find(name);
 
     tw_verdict_give_last();
     return next ? next() : EXIT_FAILURE;

@@ -3,7 +3,7 @@
  * Brings an MPICH that has its own shared memory, as conda-forge's has, onto Tagwire.
  *
  * Such an MPICH gives UCX only the traffic between hosts. Its one switch for that, NOLOCAL, makes
- * each rank a host of its own. The files in this folder set the switch, and answer the few calls
+ * each rank a host of its own. The files in mpich/ set the switch, and answer the few calls
  * in which a program would notice it. They use MPI's and UCP's public calls only.
  */
 #pragma once
@@ -18,5 +18,10 @@ void tw_mpich_after_start(void);
 extern bool tw_mpich_has_shared_memory;
 extern bool tw_mpich_hosts_are_hidden; /* Tagwire, not the user, has set NOLOCAL */
 
-/* The highest bit of the sender's rank in MPICH's UCP tags. MPI_ANY_SOURCE masks it out. */
+/*
+ * The highest bit of the sender's rank in MPICH's UCP tags. MPI_ANY_SOURCE masks it out.
+ *
+ * Such an MPICH posts that receive both to its shared memory and to UCP, and links the two only
+ * after UCP has returned. A callback before then would hang it, so the front puts those off.
+ */
 #define TW_MPICH_SOURCE_BIT (1ULL << 47)

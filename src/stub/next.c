@@ -1,24 +1,47 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Finds the function that the stub stands in front of. */
+/* Finds the functions of the libraries that the stub stands in front of. */
 #include "stub/next.h"
 
 #include <dlfcn.h>
+#include <link.h>
 #include <stdio.h>
+#include <stdlib.h>
 
-/*
- * RTLD_NEXT cannot see a library that was opened with RTLD_LOCAL; its soname still finds it. The
- * handle is kept, so that the library stays where the result points.
- */
-void *tw_next_find(const char *soname, const char *name)
+/* RTLD_NEXT cannot see a library that was opened with RTLD_LOCAL, as Python opens its modules. */
+static void *search_each_library(const char *name)
 {
-    void *library = dlopen(soname, RTLD_LAZY | RTLD_NOLOAD);
-    void *function = dlsym(RTLD_NEXT, name);
+    struct link_map *map;
+    void *found = NULL;
+    Dl_info info;
 
-    if (!function && library)
-        function = dlsym(library, name);
-    if (!function)
-        fprintf(stderr, "tagwire: %s was called, but %s is not loaded\n", name, soname);
-    return function;
+    if (!dladdr1(search_each_library, &info, (void **)&map, RTLD_DL_LINKMAP))
+        return NULL;
+    while (!found && (map = map->l_next)) {
+        void *library = dlopen(map->l_name, RTLD_LAZY | RTLD_NOLOAD);
+
+        if (library) {
+            found = dlsym(library, name);
+            dlclose(library);
+        }
+    }
+    return found;
+}
+
+void *tw_next_find(const char *name)
+{
+    void *found = dlsym(RTLD_NEXT, name) ?: search_each_library(name);
+    Dl_info info;
+
+    /* Callers keep the address. This handle keeps the library there if the program closes it. */
+    if (found && dladdr(found, &info))
+        dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
+    return found;
+}
+
+int tw_next_refuse(const char *name)
+{
+    fprintf(stderr, "tagwire: %s was called, but no library has it\n", name);
+    return EXIT_FAILURE;
 }
 
 /* ASan refuses to follow a preloaded library, which might replace malloc. This one does not. */

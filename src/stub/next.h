@@ -1,25 +1,27 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * The stub is the library that `tagwire run` preloads. It stands in front of a few calls of UCX
- * and MPI, and links neither. It may use src/base and the plugin's way in, uct/plugin.h.
+ * The stub is the library that `tagwire run` preloads. It stands in front of a few calls of UCX,
+ * MPI and the C library, to load the plugin, to reach the front, and to say when a job cannot be on
+ * Tagwire. It links neither UCX nor MPI. It may use src/base, src/front and uct/plugin.h.
  *
- * This header finds the function that the stub stands in front of.
+ * This header finds the functions of those libraries.
  */
 #pragma once
 
 #define TW_EXPORT __attribute__((visibility("default")))
 
-/* NULL, after a line that says why, if no library has the function. Each use searches once. */
-#define TW_NEXT(soname, function)                                                                  \
+/* The first definition of NAME in a library that was loaded after the stub, or NULL. */
+void *tw_next_find(const char *name);
+
+/* The same, with the function's type. Each use stops searching once it has found the function. */
+#define TW_NEXT(function)                                                                          \
     ({                                                                                             \
-        static void *_Atomic found;                                                                \
-        void *next_ = found;                                                                       \
+        static void *_Atomic cache;                                                                \
+        void *next_ = cache;                                                                       \
         if (!next_)                                                                                \
-            found = next_ = tw_next_find(soname, #function);                                       \
+            cache = next_ = tw_next_find(#function);                                               \
         (__typeof__(function) *)next_;                                                             \
     })
 
-#define TW_NEXT_UCP(function) TW_NEXT("libucp.so.0", function)
-#define TW_NEXT_UCT(function) TW_NEXT("libuct.so.0", function)
-
-void *tw_next_find(const char *soname, const char *name);
+/* For a call that the stub exports but no library has: says so, and returns an MPI error. */
+int tw_next_refuse(const char *name);

@@ -4,7 +4,7 @@
 
 #include "base/compiler.h"
 #include "stub/launch.h"
-#include "stub/symbol.h"
+#include "stub/next.h"
 #include "uct/plugin.h"
 
 #include <stdlib.h>
@@ -37,7 +37,7 @@ static bool admits(const char *variable, const char *component)
 
 bool tw_ompi_is_loaded(void)
 {
-    return tw_symbol_find("ompi_mpi_init") != NULL;
+    return tw_next_find("ompi_mpi_init") != NULL;
 }
 
 bool tw_ompi_tolerates_faults(void)
@@ -45,7 +45,7 @@ bool tw_ompi_tolerates_faults(void)
     const char *value = getenv("OMPI_MCA_mpi_ft_enable") ?: "";
 
     /* Open MPI reads 0, false, no and disabled as off. */
-    return tw_symbol_find("MPIX_Comm_revoke") && !strchr("0fFnNdD", value[0]);
+    return tw_next_find("MPIX_Comm_revoke") && !strchr("0fFnNdD", value[0]);
 }
 
 const char *tw_ompi_find_exclusion(void)
@@ -101,9 +101,9 @@ bool tw_ompi_is_steering(const char *entry)
 void tw_ompi_protect_finalize(void)
 {
     void (*append_cleanup)(void *function, const char *name, void *argument) =
-        tw_symbol_find("opal_finalize_append_cleanup");
-    void *const *progress = tw_symbol_find("mca_part"); /* the structure's first member */
+        tw_next_find("opal_finalize_append_cleanup");
+    void *const *progress = tw_next_find("mca_part"); /* the structure's first member */
 
     if (append_cleanup && progress)
-        append_cleanup(tw_symbol_find("opal_progress_unregister"), __func__, *progress);
+        append_cleanup(tw_next_find("opal_progress_unregister"), __func__, *progress);
 }

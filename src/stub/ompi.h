@@ -23,8 +23,9 @@
 #define TW_OMPI_BELOW_UCX    "18"
 
 /*
- * pml ucx steps aside unless UCP has a transport from this list. All ranks must take the same pml,
- * so one that has lost the stub accepts any. Unlike "any", this spelling is not also a user's.
+ * pml ucx declines unless UCP has a transport from this list. All ranks must take the same pml, so
+ * a rank that has lost the stub must accept any transport. "^none" means the same as "any", but no
+ * user types it, so the stub can tell that `tagwire run` set it.
  */
 #define TW_OMPI_UCX_TLS "OMPI_MCA_pml_ucx_tls"
 #define TW_OMPI_ANY_TLS "^none"

@@ -7,7 +7,6 @@
 #include "front/lock.h"
 #include "stub/next.h"
 #include "stub/ompi.h"
-#include "stub/symbol.h"
 
 /* As in mpi_init.c, arguments travel as words, and a call ignores those that it does not take. */
 typedef int request_fn(void *, void *);
@@ -45,7 +44,7 @@ TW_NOINLINE static int call_locked(request_fn *function, void *first, void *seco
     TW_EXPORT request_fn name;                                                                     \
     int name(void *first, void *second)                                                            \
     {                                                                                              \
-        request_fn *next = TW_SYMBOL(name);                                                        \
+        request_fn *next = TW_NEXT(name);                                                          \
         return needs_lock ? call_locked(next, first, second) : next(first, second);                \
     }
 

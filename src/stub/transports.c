@@ -37,8 +37,8 @@ struct init_call {
 
 static ucs_status_t init(const struct init_call *call)
 {
-    return TW_NEXT_UCP(ucp_init_version)(call->major, call->minor, call->params, call->config,
-                                         call->context);
+    return TW_NEXT(ucp_init_version)(call->major, call->minor, call->params, call->config,
+                                     call->context);
 }
 
 /* Opens the context without the transports in EXCLUDED, a list, and without those in REPLACED. */
@@ -53,7 +53,7 @@ static ucs_status_t init_without(const struct init_call *call, const char *exclu
         if (!tw_launch_list_names(excluded, *replaced))
             end = stpcpy(end == tls + 1 ? end : stpcpy(end, ","), *replaced);
     }
-    const ucs_status_t status = TW_NEXT_UCP(ucp_config_modify)(call->config, "TLS", tls);
+    const ucs_status_t status = TW_NEXT(ucp_config_modify)(call->config, "TLS", tls);
 
     return status == UCS_OK ? init(call) : status;
 }
@@ -62,7 +62,7 @@ static bool serves_gpus(ucp_context_h context)
 {
     ucp_context_attr_t attr = {.field_mask = UCP_ATTR_FIELD_MEMORY_TYPES};
 
-    return TW_NEXT_UCP(ucp_context_query)(context, &attr) == UCS_OK &&
+    return TW_NEXT(ucp_context_query)(context, &attr) == UCS_OK &&
            (attr.memory_types & ~UCS_BIT(UCS_MEMORY_TYPE_HOST));
 }
 
@@ -80,7 +80,7 @@ static ucs_status_t init_for(const struct init_call *call, const char *tls, bool
     const char *excluded = excluded_by(tls);
 
     if (has_gpu && POSTING_FAILS_BESIDE_A_GPU)
-        TW_NEXT_UCP(ucp_config_modify)(call->config, "TM_THRESH", "inf");
+        TW_NEXT(ucp_config_modify)(call->config, "TM_THRESH", "inf");
     if (!excluded)
         return init(call);
     /* Between hosts, only UCX's own RDMA transports reach a GPU's memory. */
@@ -97,7 +97,7 @@ static ucs_status_t init_with_tagwire(const struct init_call *call, const char *
     if (status != UCS_OK || (is_host_local && !POSTING_FAILS_BESIDE_A_GPU) ||
         !serves_gpus(*call->context))
         return status;
-    TW_NEXT_UCP(ucp_cleanup)(*call->context);
+    TW_NEXT(ucp_cleanup)(*call->context);
     return init_for(call, tls, true, is_host_local);
 }
 
@@ -130,7 +130,7 @@ static ucs_status_t choose_and_init(const struct init_call *call)
         status = init_with_tagwire(call, tls, device.is_host_local);
     }
     /* The program may use its configuration again. */
-    TW_NEXT_UCP(ucp_config_modify)(call->config, "TLS", tls);
+    TW_NEXT(ucp_config_modify)(call->config, "TLS", tls);
     free(tls);
     return status;
 }
@@ -183,12 +183,12 @@ TW_EXPORT ucs_status_t ucp_init_version(unsigned api_major_version, unsigned api
     /* Tagwire was built for another UCX, and stands aside. */
     if (!tw_stub_plugin() && !tw_launch_has_no_device(environ))
         return init(&call);
-    if (!config && (status = TW_NEXT_UCP(ucp_config_read)(NULL, NULL, &call.config)) != UCS_OK)
+    if (!config && (status = TW_NEXT(ucp_config_read)(NULL, NULL, &call.config)) != UCS_OK)
         return status;
     status = tw_stub_plugin() ? init_with_plugin(call) : init(&call);
     if (status == UCS_OK)
         tw_workers_add_context(*context_p, params, call.config);
     if (!config)
-        TW_NEXT_UCP(ucp_config_release)(call.config);
+        TW_NEXT(ucp_config_release)(call.config);
     return status;
 }

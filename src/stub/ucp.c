@@ -18,7 +18,7 @@ TW_NOINLINE static ucs_status_ptr_t receive(ucp_worker_h worker, void *buffer, s
 
     if (!front || (!tw_front_defers(front, mask) &&
                    tw_front_lets_pass(front, worker, &front->receives_until_sample)))
-        return TW_NEXT_UCP(ucp_tag_recv_nbx)(worker, buffer, count, tag, mask, param);
+        return TW_NEXT(ucp_tag_recv_nbx)(worker, buffer, count, tag, mask, param);
     return tw_front_tag_recv(front, buffer, count, tag, mask, param);
 }
 
@@ -47,7 +47,7 @@ TW_EXPORT ucs_status_ptr_t ucp_tag_recv_nb(ucp_worker_h worker, void *buffer, si
     };
 
     if (tw_first_front.worker != worker && !tw_front_find(worker))
-        return TW_NEXT_UCP(ucp_tag_recv_nb)(worker, buffer, count, datatype, tag, tag_mask, cb);
+        return TW_NEXT(ucp_tag_recv_nb)(worker, buffer, count, datatype, tag, tag_mask, cb);
     return ucp_tag_recv_nbx(worker, buffer, count, tag, tag_mask, &param);
 }
 
@@ -63,7 +63,7 @@ TW_EXPORT ucs_status_t ucp_tag_recv_nbr(ucp_worker_h worker, void *buffer, size_
     };
 
     if (tw_first_front.worker != worker && !tw_front_find(worker))
-        return TW_NEXT_UCP(ucp_tag_recv_nbr)(worker, buffer, count, datatype, tag, tag_mask, req);
+        return TW_NEXT(ucp_tag_recv_nbr)(worker, buffer, count, datatype, tag, tag_mask, req);
 
     ucs_status_ptr_t result = ucp_tag_recv_nbx(worker, buffer, count, tag, tag_mask, &param);
 
@@ -76,7 +76,7 @@ TW_NOINLINE static ucp_tag_message_h probe(ucp_worker_h worker, ucp_tag_t tag, u
     struct tw_front *front = tw_front_find(worker);
 
     if (!front || tw_front_lets_pass(front, worker, &front->probes_until_sample))
-        return TW_NEXT_UCP(ucp_tag_probe_nb)(worker, tag, mask, remove, info);
+        return TW_NEXT(ucp_tag_probe_nb)(worker, tag, mask, remove, info);
     return tw_front_tag_probe(front, tag, mask, remove, info);
 }
 
@@ -97,7 +97,7 @@ static struct tw_front *find_busy(ucp_worker_h worker)
 
 TW_NOINLINE static unsigned progress(ucp_worker_h worker)
 {
-    const unsigned events = TW_NEXT_UCP(ucp_worker_progress)(worker);
+    const unsigned events = TW_NEXT(ucp_worker_progress)(worker);
     struct tw_front *front = find_busy(worker);
 
     return front ? events + tw_front_progress(front) : events;
@@ -121,14 +121,14 @@ static bool finds_events(ucp_worker_h worker)
 
 TW_EXPORT ucs_status_t ucp_worker_arm(ucp_worker_h worker)
 {
-    const ucs_status_t status = TW_NEXT_UCP(ucp_worker_arm)(worker);
+    const ucs_status_t status = TW_NEXT(ucp_worker_arm)(worker);
 
     return status == UCS_OK && finds_events(worker) ? UCS_ERR_BUSY : status;
 }
 
 TW_EXPORT ucs_status_t ucp_worker_wait(ucp_worker_h worker)
 {
-    return finds_events(worker) ? UCS_OK : TW_NEXT_UCP(ucp_worker_wait)(worker);
+    return finds_events(worker) ? UCS_OK : TW_NEXT(ucp_worker_wait)(worker);
 }
 
 TW_EXPORT void ucp_request_cancel(ucp_worker_h worker, void *request)
@@ -138,7 +138,7 @@ TW_EXPORT void ucp_request_cancel(ucp_worker_h worker, void *request)
     if (front)
         tw_front_request_cancel(front, request);
     else
-        TW_NEXT_UCP(ucp_request_cancel)(worker, request);
+        TW_NEXT(ucp_request_cancel)(worker, request);
 }
 
 TW_NOINLINE static void free_slowly(void *request, bool keeps_callback)
@@ -146,9 +146,9 @@ TW_NOINLINE static void free_slowly(void *request, bool keeps_callback)
     if (tw_ucp.request_size && tw_front_is_stand_in(request))
         tw_front_stand_in_free(request, keeps_callback);
     else if (keeps_callback)
-        TW_NEXT_UCP(ucp_request_release)(request);
+        TW_NEXT(ucp_request_release)(request);
     else
-        TW_NEXT_UCP(ucp_request_free)(request);
+        TW_NEXT(ucp_request_free)(request);
 }
 
 TW_EXPORT void ucp_request_free(void *request)
@@ -170,7 +170,7 @@ TW_EXPORT void ucp_request_release(void *request)
 TW_NOINLINE static ucs_status_t check_status(void *request)
 {
     return tw_front_is_in_progress(request) ? UCS_INPROGRESS
-                                            : TW_NEXT_UCP(ucp_request_check_status)(request);
+                                            : TW_NEXT(ucp_request_check_status)(request);
 }
 
 TW_EXPORT ucs_status_t ucp_request_check_status(void *request)
@@ -187,7 +187,7 @@ TW_EXPORT int ucp_request_is_completed(void *request)
 TW_NOINLINE static ucs_status_t test(void *request, ucp_tag_recv_info_t *info)
 {
     return tw_front_is_in_progress(request) ? UCS_INPROGRESS
-                                            : TW_NEXT_UCP(ucp_request_test)(request, info);
+                                            : TW_NEXT(ucp_request_test)(request, info);
 }
 
 TW_EXPORT ucs_status_t ucp_request_test(void *request, ucp_tag_recv_info_t *info)
@@ -205,7 +205,7 @@ TW_EXPORT ucs_status_t ucp_tag_recv_request_test(void *request, ucp_tag_recv_inf
 TW_EXPORT ucs_status_t ucp_request_query(void *request, ucp_request_attr_t *attr)
 {
     const bool is_in_progress = tw_front_is_in_progress(request);
-    const ucs_status_t status = TW_NEXT_UCP(ucp_request_query)(request, attr);
+    const ucs_status_t status = TW_NEXT(ucp_request_query)(request, attr);
 
     if (is_in_progress && (attr->field_mask & UCP_REQUEST_ATTR_FIELD_STATUS))
         attr->status = UCS_INPROGRESS;
@@ -215,17 +215,17 @@ TW_EXPORT ucs_status_t ucp_request_query(void *request, ucp_request_attr_t *attr
 TW_EXPORT ucs_status_t ucp_dt_create_generic(const ucp_generic_dt_ops_t *ops, void *context,
                                              ucp_datatype_t *datatype_p)
 {
-    __typeof__(ucp_dt_create_generic) *create = TW_NEXT_UCP(ucp_dt_create_generic);
+    __typeof__(ucp_dt_create_generic) *create = TW_NEXT(ucp_dt_create_generic);
     const ucs_status_t status = create(ops, context, datatype_p);
 
     if (status != UCS_OK || tw_front_datatype_add(*datatype_p, ops, context, create))
         return status;
-    TW_NEXT_UCP(ucp_dt_destroy)(*datatype_p);
+    TW_NEXT(ucp_dt_destroy)(*datatype_p);
     return UCS_ERR_NO_MEMORY;
 }
 
 TW_EXPORT void ucp_dt_destroy(ucp_datatype_t datatype)
 {
     tw_front_datatype_remove(datatype);
-    TW_NEXT_UCP(ucp_dt_destroy)(datatype);
+    TW_NEXT(ucp_dt_destroy)(datatype);
 }

@@ -15,7 +15,7 @@ static atomic_bool guards_lists;
 
 static void load_plugin(void)
 {
-    const void *uct_symbol = TW_NEXT_UCT(uct_query_components);
+    const void *uct_symbol = TW_NEXT(uct_query_components);
 
     plugin = uct_symbol && !tw_launch_has_no_device(environ) ? tw_loader_register_plugin(uct_symbol)
                                                              : NULL;
@@ -38,10 +38,12 @@ void tw_stub_guard_lists(void)
 TW_EXPORT ucs_status_t uct_query_components(uct_component_h **components_p,
                                             unsigned *num_components_p)
 {
-    __typeof__(uct_query_components) *next = TW_NEXT_UCT(uct_query_components);
+    __typeof__(uct_query_components) *next = TW_NEXT(uct_query_components);
 
-    if (!next)
+    if (!next) {
+        tw_next_refuse(__func__);
         return UCS_ERR_UNSUPPORTED;
+    }
     tw_stub_plugin();
     return next(components_p, num_components_p);
 }
@@ -50,7 +52,7 @@ TW_EXPORT ucs_status_t uct_iface_open(uct_md_h md, uct_worker_h worker,
                                       const uct_iface_params_t *params,
                                       const uct_iface_config_t *config, uct_iface_h *iface_p)
 {
-    const ucs_status_t status = TW_NEXT_UCT(uct_iface_open)(md, worker, params, config, iface_p);
+    const ucs_status_t status = TW_NEXT(uct_iface_open)(md, worker, params, config, iface_p);
 
     /* With no worker it is a placeholder, which UCX 1.22 makes for a connecting endpoint. */
     return status == UCS_OK && worker && guards_lists ? plugin->guard_list(worker, *iface_p)

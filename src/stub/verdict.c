@@ -9,7 +9,6 @@
 #include "stub/next.h"
 #include "stub/notice.h"
 #include "stub/ompi.h"
-#include "stub/symbol.h"
 #include "stub/workers.h"
 #include "uct/plugin.h"
 
@@ -44,7 +43,7 @@ static void explain(void)
 {
     const bool has_device = !tw_launch_has_no_device(environ);
     const bool is_open_mpi = mpi_started && tw_ompi_is_loaded();
-    __typeof__(ucp_get_version) *get_version = TW_SYMBOL(ucp_get_version);
+    __typeof__(ucp_get_version) *get_version = TW_NEXT(ucp_get_version);
     const char *variable = is_open_mpi ? tw_ompi_find_exclusion() : NULL;
     unsigned major, minor = TW_UCX_MINOR, release;
 
@@ -64,7 +63,7 @@ static void explain(void)
         tw_notice_without(environ, "no tags are matched through UCP, or UCX is older than 1.13");
     else if (minor != TW_UCX_MINOR)
         tw_notice_without(environ, "it was built for UCX " TW_UCX_VERSION ", but the job runs UCX ",
-                          TW_SYMBOL(ucp_get_version_string)(),
+                          TW_NEXT(ucp_get_version_string)(),
                           "; build it --with-ucx for that, or use --device none");
     else if (was_opened)
         tw_notice_without(environ, "MPI opened its interface, but went on with another component");
@@ -74,7 +73,7 @@ static void explain(void)
         tw_notice_without(environ, "UCX did not open its interface");
 }
 
-/* An MTL that Open MPI has tried speaks for itself. */
+/* Says why `--via mtl` went through UCX. If Open MPI tried the MTL, that has said why already. */
 static void explain_route(void)
 {
     static const char start[] = "running on Tagwire through UCX: ";
@@ -86,7 +85,7 @@ static void explain_route(void)
         tw_notice_print(environ, start, variable, "=", getenv(variable), " excludes the MTL", NULL);
 }
 
-/* A program without MPI may open Tagwire at any time, so only its end tells. */
+/* A program without MPI may open Tagwire at any time, so the verdict waits until it exits. */
 static void give_at_exit(void)
 {
     const bool was_used = tw_launch_has_no_device(environ) ? tw_workers_had_front() : was_opened;
@@ -95,7 +94,7 @@ static void give_at_exit(void)
         explain();
 }
 
-/* Whoever has opened an interface asks for its limits before using it. */
+/* Every user queries an interface after opening it, so this call sees each one. */
 TW_EXPORT ucs_status_t uct_iface_query(uct_iface_h iface, uct_iface_attr_t *iface_attr)
 {
     if (is_tagwire(iface)) {
@@ -105,7 +104,7 @@ TW_EXPORT ucs_status_t uct_iface_query(uct_iface_h iface, uct_iface_attr_t *ifac
     } else if (getenv(TW_VIA) && !atomic_exchange(&process_with_other_ifaces, getpid())) {
         atexit(give_at_exit);
     }
-    return TW_NEXT_UCT(uct_iface_query)(iface, iface_attr);
+    return TW_NEXT(uct_iface_query)(iface, iface_attr);
 }
 
 TW_EXPORT void uct_iface_close(uct_iface_h iface)
@@ -113,7 +112,7 @@ TW_EXPORT void uct_iface_close(uct_iface_h iface)
     atomic_compare_exchange_strong(&open_iface, &(uct_iface_h){iface}, NULL);
     if (newest_iface == iface)
         newest_iface = NULL;
-    TW_NEXT_UCT(uct_iface_close)(iface);
+    TW_NEXT(uct_iface_close)(iface);
 }
 
 uct_iface_h tw_verdict_take_newest_iface(void)

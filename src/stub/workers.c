@@ -42,7 +42,7 @@ char *tw_read_ucp_setting(const ucp_config_t *config, const char *name)
 
     if (!stream)
         return NULL;
-    TW_NEXT_UCP(ucp_config_print)(config, stream, NULL, UCS_CONFIG_PRINT_CONFIG);
+    TW_NEXT(ucp_config_print)(config, stream, NULL, UCS_CONFIG_PRINT_CONFIG);
     fclose(stream);
     for (char *rest = text, *line; !value && (line = strsep(&rest, "\n"));) {
         if (!strcmp(strsep(&line, "="), name) && line)
@@ -73,11 +73,11 @@ static void find_ucp(ucp_context_h context)
     ucp_context_attr_t attr = {.field_mask = UCP_ATTR_FIELD_REQUEST_SIZE};
     unsigned major, minor, release;
 
-    TW_NEXT_UCP(ucp_get_version)(&major, &minor, &release);
+    TW_NEXT(ucp_get_version)(&major, &minor, &release);
     if (major != 1 || minor < OLDEST_UCX_MINOR ||
-        TW_NEXT_UCP(ucp_context_query)(context, &attr) != UCS_OK)
+        TW_NEXT(ucp_context_query)(context, &attr) != UCS_OK)
         return;
-#define FIND(name) tw_ucp.name = TW_NEXT_UCP(ucp_##name);
+#define FIND(name) tw_ucp.name = TW_NEXT(ucp_##name);
     TW_UCP_FUNCTIONS(FIND)
     atomic_thread_fence(memory_order_release);
     tw_ucp.request_size = attr.request_size;
@@ -147,7 +147,7 @@ TW_EXPORT void ucp_cleanup(ucp_context_h context_p)
         *link = context->next;
     pthread_mutex_unlock(&lock);
     free(context);
-    TW_NEXT_UCP(ucp_cleanup)(context_p);
+    TW_NEXT(ucp_cleanup)(context_p);
 }
 
 TW_EXPORT ucs_status_t ucp_worker_create(ucp_context_h context, const ucp_worker_params_t *params,
@@ -155,7 +155,7 @@ TW_EXPORT ucs_status_t ucp_worker_create(ucp_context_h context, const ucp_worker
 {
     tw_verdict_take_newest_iface();
 
-    const ucs_status_t status = TW_NEXT_UCP(ucp_worker_create)(context, params, worker_p);
+    const ucs_status_t status = TW_NEXT(ucp_worker_create)(context, params, worker_p);
 
     pthread_mutex_lock(&lock);
 
@@ -210,7 +210,7 @@ TW_EXPORT void ucp_worker_destroy(ucp_worker_h worker)
         tw_front_detach(front);
         fronts_closed++;
     }
-    TW_NEXT_UCP(ucp_worker_destroy)(worker);
+    TW_NEXT(ucp_worker_destroy)(worker);
     if (front)
         tw_front_close(front);
 }

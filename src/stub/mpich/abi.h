@@ -6,7 +6,6 @@
 #pragma once
 
 #include "stub/next.h"
-#include "stub/symbol.h"
 
 #include <stdint.h>
 
@@ -40,7 +39,7 @@ int PMPI_Allgather(const void *own, int own_count, MPI_Handle own_type, void *al
 int PMPI_Win_create(void *base, MPI_Aint size, int unit, MPI_Handle info, MPI_Handle comm,
                     int *window);
 
-#define TW_MPI(name) TW_SYMBOL(PMPI_##name)
+#define TW_MPI(name) TW_NEXT(PMPI_##name)
 
 #define TW_UNPACK(...) __VA_ARGS__
 
@@ -56,5 +55,5 @@ int PMPI_Win_create(void *base, MPI_Aint size, int unit, MPI_Handle info, MPI_Ha
     TW_EXPORT int function parameters;                                                             \
     int function parameters                                                                        \
     {                                                                                              \
-        return handler(TW_SYMBOL(function), TW_UNPACK arguments);                                  \
+        return handler(TW_NEXT(function), TW_UNPACK arguments);                                    \
     }

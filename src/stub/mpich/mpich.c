@@ -35,7 +35,7 @@ static const char *get_setting(const char *name)
 /* A build for UCX alone has no shared memory, unless it was configured with some. */
 static bool uses_ucx_and_shared_memory(void)
 {
-    __typeof__(PMPI_Get_library_version) *get_version = TW_SYMBOL(PMPI_Get_library_version);
+    __typeof__(PMPI_Get_library_version) *get_version = TW_NEXT(PMPI_Get_library_version);
     char text[MPI_MAX_LIBRARY_VERSION_STRING], first[16], next = '\n';
     int length;
 
@@ -60,7 +60,7 @@ static const char *find_obstacle(const char *users)
     if (tw_launch_has_no_device(environ))
         return "--device none leaves that as it is, unless " SWITCH "=1";
     /* Only the library with MPICH's own handles exports this. */
-    return tw_symbol_find("MPIR_Dup_fn") ? NULL : "the program uses MPI's standard ABI";
+    return tw_next_find("MPIR_Dup_fn") ? NULL : "the program uses MPI's standard ABI";
 }
 
 void tw_mpich_before_start(void)
@@ -80,7 +80,7 @@ void tw_mpich_before_start(void)
         tw_mpich_hosts_are_hidden = setenv(SWITCH, "1", true) == 0;
 }
 
-/* A job that this process starts would take the switch for the user's. */
+/* A job that this process starts would inherit the switch, and think that the user had set it. */
 void tw_mpich_after_start(void)
 {
     if (tw_mpich_hosts_are_hidden)

@@ -69,7 +69,10 @@ static int attach(struct shared_window *window, int id)
     return id;
 }
 
-/* True on all ranks or on none. Linux lets them attach after the removal, so nothing can leak. */
+/*
+ * Returns the same on all ranks. Rank 0 marks the memory for removal at once, so that it cannot
+ * leak; Linux still lets the others attach it.
+ */
 static bool map_on_all_ranks(struct shared_window *window, struct part *own, int rank,
                              MPI_Handle comm)
 {
@@ -175,7 +178,7 @@ static int query(query_fn *next, MPI_Handle handle, int rank, MPI_Aint *size, vo
 static int allocate_large(allocate_fn *next, MPI_Aint size, MPI_Aint unit, MPI_Handle info,
                           MPI_Handle comm, void **base, int *handle)
 {
-    return allocate(next ?: tw_symbol_find("MPI_Win_allocate_shared"), size, unit, info, comm, base,
+    return allocate(next ?: tw_next_find("MPI_Win_allocate_shared"), size, unit, info, comm, base,
                     handle);
 }
 
@@ -185,7 +188,7 @@ static int query_large(query_fn *next, MPI_Handle handle, int rank, MPI_Aint *si
     if (next)
         return query(next, handle, rank, size, unit, sizeof(MPI_Aint), base);
 
-    query_fn *plain = tw_symbol_find("MPI_Win_shared_query");
+    query_fn *plain = tw_next_find("MPI_Win_shared_query");
     int small_unit = 0;
     const int status = plain(handle, rank, size, &small_unit, base);
 
@@ -215,7 +218,7 @@ static int free_window(int (*next)(int *), int *handle)
     pthread_mutex_lock(&lock);
     while (*link && *link != window)
         link = &(*link)->next;
-    if (*link) { /* else a profiler has come through here by the PMPI name */
+    if (*link) { /* under a profiler, the inner call to PMPI_Win_free has removed it */
         *link = window->next;
         destroy(window);
     }
