@@ -59,7 +59,7 @@ void tw_dc_pool_destroy(struct tw_dc_pool *pool)
             tw_op_queue_finish_first(&dci->ops, &pool->done, UCS_ERR_CANCELED);
         release(dci);
     }
-    tw_op_queue_run(&pool->done);
+    tw_op_queue_call(&pool->done);
     pool->context->ops->destroy_cq(pool->context, &pool->cq);
     free(pool->dcis);
 }
@@ -237,7 +237,7 @@ unsigned tw_dc_pool_progress(struct tw_dc_pool *pool)
     for (unsigned i = 0; pool->had_waiters && !pool->contended && i < pool->count; i++)
         pool->dcis[i].turn = 0;
     pool->had_waiters = pool->contended;
-    count += tw_op_queue_run(&pool->done);
+    count += tw_op_queue_call(&pool->done);
     if (tw_unlikely(pool->has_failed))
         count += recover(pool);
     pool->contended = pool->has_reaped = false;

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Compiler hints and small arithmetic that every layer uses. */
+/*
+ * src/base has small helpers for every layer, and uses nothing but the C library. This header has
+ * the compiler hints and the arithmetic.
+ */
 #pragma once
 
 #include <stdbool.h>
@@ -19,7 +22,7 @@
 #define TW_COUNT(array)                        (sizeof(array) / sizeof((array)[0]))
 #define tw_container_of(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
 
-/* Takes the line from other cores. For plain x86-64, the builtin would only ask for a copy. */
+/* Prefetches for writing. For baseline x86-64, the builtin would only fetch a shared copy. */
 TW_INLINE void tw_prefetch_exclusive(const void *address)
 {
 #ifdef __x86_64__

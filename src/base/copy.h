@@ -6,7 +6,8 @@
 
 #include <string.h>
 
-/* Word by word: a wider load could not be forwarded from the stores that have just written them. */
+/* For words that have just been stored one by one: a wider load would stall until they are written.
+ */
 TW_INLINE void tw_copy_words(void *to, const void *from, size_t count)
 {
 #pragma GCC unroll 4

@@ -2,8 +2,8 @@
 /*
  * A lock between an object's owner, who takes it all the time, and a rare visitor such as a timer.
  *
- * The owner pays two plain stores. The visitor pays for both sides: it runs the fence that the
- * owner leaves out on the owner's core, by a system call.
+ * The owner pays two plain stores. The visitor pays for both sides: by a system call, it makes the
+ * owner's core execute the fence that the owner leaves out.
  */
 #pragma once
 
@@ -19,9 +19,10 @@ struct tw_guard {
     pthread_mutex_t mutex;
 };
 
-/* There is nothing to undo. */
+/* A guard needs no clean-up. */
 int tw_guard_init(struct tw_guard *guard, struct tw_error *error);
 
+/* The slow part of tw_guard_enter: waits for a visit to end. */
 void tw_guard_reclaim(struct tw_guard *guard);
 
 /* For the owner. Calls do not nest. */
@@ -42,7 +43,7 @@ TW_INLINE void tw_guard_leave(struct tw_guard *guard)
 bool tw_guard_try_visit(struct tw_guard *guard);
 void tw_guard_end_visit(struct tw_guard *guard);
 
-/* For the visitor: the owner waits to come in. */
+/* For the visitor: whether the owner is waiting to come in. */
 static inline bool tw_guard_is_wanted(struct tw_guard *guard)
 {
     return atomic_load_explicit(&guard->owner_inside, memory_order_relaxed);

@@ -21,7 +21,7 @@ __attribute__((constructor)) static void detect(void)
 #define VALGRIND_ENABLE_ERROR_REPORTING
 #endif
 
-/* A buffer that was freed too early stays an error. */
+/* Only where addressable, so that memcheck still reports a buffer that was freed too early. */
 void tw_memcheck_define(const void *bytes, size_t length)
 {
     (void)VALGRIND_MAKE_MEM_DEFINED_IF_ADDRESSABLE(bytes, length);

@@ -30,7 +30,7 @@ TW_NOINLINE static unsigned progress_rest(struct tw_hns_port *port)
         tw_transport_fault(port->base.transport, port->context->fault);
         close_peers(port, UCS_ERR_IO_ERROR);
     }
-    return count + tw_op_queue_run(&port->done);
+    return count + tw_op_queue_call(&port->done);
 }
 
 static unsigned progress(struct tw_port *base)
@@ -97,7 +97,7 @@ static void close_port(struct tw_port *base)
     struct tw_hns_port *port = tw_hns_port_of(base);
 
     close_peers(port, UCS_ERR_CANCELED); /* destroys the QPs before any callback frees a buffer */
-    while (tw_op_queue_run(&port->done) > 0)
+    while (tw_op_queue_call(&port->done) > 0)
         continue;
     tw_rc_manager_close(&port->manager);
     free_port(port);

@@ -10,7 +10,7 @@
 struct tw_op {
     void (*done)(struct tw_op *op, ucs_status_t status);
     struct tw_op *next; /* this and the rest belong to the port until done */
-    uint32_t mark;
+    uint32_t mark;      /* where its request is in the queue that carries it */
     ucs_status_t status;
 };
 
@@ -37,8 +37,8 @@ static inline void tw_op_queue_finish_first(struct tw_op_queue *from, struct tw_
     tw_op_queue_push(done, op);
 }
 
-/* Runs the ops that are there now; those that they add wait for the next call. */
-static inline unsigned tw_op_queue_run(struct tw_op_queue *done)
+/* Calls the ops that are there now; those that they add wait for the next call. */
+static inline unsigned tw_op_queue_call(struct tw_op_queue *done)
 {
     const struct tw_op *last = done->last;
     unsigned count = 0;

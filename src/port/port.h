@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * What a NIC family gives the protocols, and what it tells them.
+ * src/port is the interface between src/proto and the families: what a family gives the protocols,
+ * and what it tells them. It may use src/device and src/base, and UCS's and UCT's public types.
  *
  * A port carries messages to each peer reliably and in order, and reads and writes the peers'
  * registered memory. It knows nothing of eager, rendezvous or pending requests. Calls into a port
- * never call back: tw_op.done and the upcalls below run only from its progress and close.
+ * never call back: tw_op.done and the upcalls below come only from its progress and close.
  */
 #pragma once
 
@@ -27,7 +28,7 @@ struct tw_receive;
 /* A remote port. Each family extends it; all endpoints to one address may share one. */
 struct tw_peer {
     struct tw_port *port;
-    unsigned references; /* the port's put_peer runs when the last one goes */
+    unsigned references; /* the port's put_peer is called when the last one goes */
     ucs_status_t status; /* not UCS_OK once the peer has failed, which is for good */
 };
 
@@ -38,7 +39,7 @@ struct tw_data {
     /* None is empty. With any, copied_length is at most max_zcopy_header + TW_HEADER_SIZE. */
     const struct ibv_sge *sges;
     unsigned sge_count;
-    bool is_pooled; /* the op only gives a buffer back, so it is in no hurry */
+    bool is_pooled; /* its op only frees a buffer, so the completion may be put off */
     size_t length;  /* in all */
 };
 
@@ -51,7 +52,7 @@ struct tw_message {
     uint32_t length;
     bool has_immediate;
     __be32 immediate;
-    void *source; /* the port's own, for its reply_peer */
+    void *source; /* what the port needs in reply_peer to find the sender */
 };
 
 /* How the NIC's list disposed of a message. */
@@ -67,7 +68,7 @@ struct tw_port {
     struct tw_transport *transport;
     struct tw_taglist *taglist; /* NULL where the host does all the matching */
     size_t max_inline;          /* payload bytes that send_short and write take by copy */
-    bool sends_in_place;        /* send_short takes up to a segment, and still needs no key */
+    bool sends_in_place;        /* send_short takes a payload of any eager size, with no key */
     size_t max_zcopy_header;    /* bytes that may be copied ahead of registered ones */
     size_t max_rma;             /* bytes in one read or write */
     size_t max_rq_inline;       /* payload bytes that arrive inside a receive WQE, or 0 */

@@ -41,7 +41,5 @@ static inline unsigned tw_settings_rx_depth(const struct tw_settings *settings)
     return settings->rx_depth == TW_AUTO ? TW_DEFAULT_RX_DEPTH : settings->rx_depth;
 }
 
-void tw_settings_init(struct tw_settings *settings);
-
 /* Names the first setting that is out of range, with its valid values. */
 int tw_settings_check(const struct tw_settings *settings, struct tw_error *error);

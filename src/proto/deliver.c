@@ -12,8 +12,7 @@ TW_COLD static void drop(const struct tw_message *message, const char *reason)
     tw_log_error("dropped a message of %u bytes: %s", message->length, reason);
 }
 
-TW_NOINLINE static void hand_up_rndv(struct tw_transport *transport,
-                                     const struct tw_message *message)
+static void hand_up_rndv(struct tw_transport *transport, const struct tw_message *message)
 {
     const struct tw_callbacks *callbacks = &transport->callbacks;
     const size_t skipped = transport->port->return_address_length;
@@ -33,29 +32,41 @@ TW_NOINLINE static void hand_up_rndv(struct tw_transport *transport,
                                be32toh(request.rvh.len), &request.rvh.rkey);
 }
 
-TW_INLINE void hand_up(struct tw_transport *transport, const struct tw_message *message,
-                       struct ibv_tmh *tmh)
+TW_NOINLINE static void hand_up_special(struct tw_transport *transport,
+                                        const struct tw_message *message, struct ibv_tmh *tmh)
 {
     const struct tw_callbacks *callbacks = &transport->callbacks;
     const uint64_t immediate = tw_eager_immediate(tmh->app_ctx, message);
     const size_t length = message->length - sizeof(*tmh);
     const bool is_rndv = tmh->opcode == IBV_TMH_RNDV || tw_is_software_rndv(message, immediate);
-    void *context = NULL;
 
-    transport->counters.unexpected++;
-    if (tw_likely(!is_rndv && callbacks->unexpected_eager && !immediate))
-        callbacks->unexpected_eager(callbacks->unexpected_eager_argument, tmh + 1, length,
-                                    UCT_CB_PARAM_FLAG_FIRST, be64toh(tmh->tag), immediate,
-                                    &context);
-    else if (!is_rndv && callbacks->unexpected_eager)
-        tw_descriptor_hand_up(transport, tmh + 1, length, be64toh(tmh->tag), immediate);
-    else if (!is_rndv || !callbacks->unexpected_rndv)
+    if (is_rndv ? !callbacks->unexpected_rndv : !callbacks->unexpected_eager)
         drop(message, "the iface has no callback for unexpected tagged messages");
     else if (tmh->opcode == IBV_TMH_RNDV)
         hand_up_rndv(transport, message);
-    else
+    else if (is_rndv)
         callbacks->unexpected_rndv(callbacks->unexpected_rndv_argument, 0, be64toh(tmh->tag),
                                    tmh + 1, length, 0, 0, NULL);
+    else
+        tw_descriptor_hand_up(transport, tmh + 1, length, be64toh(tmh->tag), immediate);
+}
+
+/* Gives the user a tagged message that no receive matches. Most are eager, with no immediate value.
+ */
+TW_INLINE void hand_up(struct tw_transport *transport, const struct tw_message *message,
+                       struct ibv_tmh *tmh)
+{
+    const struct tw_callbacks *callbacks = &transport->callbacks;
+    void *context = NULL;
+
+    transport->counters.unexpected++;
+    if (tw_likely(tmh->opcode == IBV_TMH_EAGER && !message->has_immediate &&
+                  callbacks->unexpected_eager))
+        callbacks->unexpected_eager(callbacks->unexpected_eager_argument, tmh + 1,
+                                    message->length - sizeof(*tmh), UCT_CB_PARAM_FLAG_FIRST,
+                                    be64toh(tmh->tag), 0, &context);
+    else
+        hand_up_special(transport, message, tmh);
 }
 
 TW_INLINE void deliver_tagged(struct tw_transport *transport, const struct tw_message *message,

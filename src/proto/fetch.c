@@ -12,7 +12,8 @@
 /* A shortage that lasts, as under ulimit -v, ends in an error and not in a silent wait. */
 #define MEMORY_PATIENCE (10 * TW_SECOND)
 
-/* What a fetch starts from. While there is no memory, it waits in its receive's bounce buffer. */
+/* What a fetch is made from. While there is no memory, this is kept in the receive's bounce buffer.
+ */
 struct start {
     struct tw_rndv_request request;
     void *source;
@@ -29,7 +30,7 @@ struct fetch {
     struct tw_user_receive *receive;
     struct tw_mr *mr; /* the read's own key, or NULL */
     struct tw_rndv_request request;
-    bool has_data;
+    bool needs_only_fin;
 };
 
 bool tw_rndv_request_read(struct tw_rndv_request *request, const struct tw_port *port,
@@ -69,7 +70,10 @@ static void finish(struct fetch *fetch, ucs_status_t status)
     tw_receive_land(transport, receive, length, status);
 }
 
-/* Only the end of its key stops a posted read. Where keys are cheap, each has one of its own. */
+/*
+ * A forced cancel can stop a posted read only by deregistering its key. So where keys are cheap,
+ * each read gets a key of its own.
+ */
 static uint32_t key_for_read(struct fetch *fetch, size_t length)
 {
     struct tw_device *device = tw_endpoint_transport(&fetch->endpoint)->device;
@@ -108,19 +112,19 @@ static ucs_status_t advance(uct_pending_req_t *pending)
 {
     struct fetch *fetch = tw_container_of(pending, struct fetch, pending);
     const ucs_status_t status = tw_endpoint_reserve(
-        &fetch->endpoint,
-        fetch->has_data ? offsetof(struct tw_rndv_request, rest) : be32toh(fetch->request.rvh.len));
+        &fetch->endpoint, fetch->needs_only_fin ? offsetof(struct tw_rndv_request, rest)
+                                                : be32toh(fetch->request.rvh.len));
 
     if (status == UCS_ERR_NO_RESOURCE)
         return status;
-    if (status == UCS_OK && !fetch->has_data) {
+    if (status == UCS_OK && !fetch->needs_only_fin) {
         post_read(fetch);
         return UCS_OK;
     }
     /* The FIN goes first: once the receive has completed, its program may make no more calls. */
     if (status == UCS_OK)
         post_fin(fetch);
-    finish(fetch, fetch->has_data ? UCS_OK : status);
+    finish(fetch, fetch->needs_only_fin ? UCS_OK : status);
     return UCS_OK;
 }
 
@@ -139,7 +143,7 @@ static void read_done(struct tw_op *op, ucs_status_t status)
     } else if (status != UCS_OK) {
         finish(fetch, status);
     } else {
-        fetch->has_data = true;
+        fetch->needs_only_fin = true;
         advance_or_queue(fetch);
     }
 }
@@ -197,8 +201,8 @@ static void try_start(struct tw_transport *transport, struct tw_user_receive *re
     fetch->receive = receive;
     fetch->mr = NULL;
     fetch->request = start->request;
-    /* Or will have none. */
-    fetch->has_data = length == 0 || length > receive->length || !receive->context;
+    /* The read is left out for a message that is empty, too long or no longer wanted. */
+    fetch->needs_only_fin = length == 0 || length > receive->length || !receive->context;
     tw_endpoint_init(&fetch->endpoint, start->peer);
     ucs_list_add_tail(&transport->fetches, &fetch->link);
     advance_or_queue(fetch);
@@ -242,7 +246,7 @@ void tw_fetch_disown(struct tw_transport *transport, const struct tw_user_receiv
     ucs_list_for_each (fetch, &transport->fetches, link) {
         if (fetch->receive != receive)
             continue;
-        fetch->has_data = true; /* a read that still waits for its turn is left out */
+        fetch->needs_only_fin = true; /* a read that still waits for its turn is left out */
         drop_key(fetch);
     }
 }

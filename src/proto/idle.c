@@ -12,15 +12,15 @@
 
 /* A yield that takes longer than this may have let another process run. */
 #define LONE_YIELD TW_MICROSECOND
-/* And this one has. */
+/* One that takes longer than this surely has. */
 #define SHARED_YIELD (50 * TW_MICROSECOND)
 
 void tw_idle_init(struct tw_idle *idle)
 {
-    *idle = (struct tw_idle){.budget = MOST_POLLS};
+    *idle = (struct tw_idle){.budget = MOST_POLLS, .polls_left = MOST_POLLS};
 }
 
-/* Threads poll under their caller's spin lock, which the others would spin on during a yield. */
+/* Threads poll under UCP's or MPI's spin lock. If one yielded, the others would spin on it. */
 static bool may_yield(struct tw_idle *idle)
 {
     const pthread_t self = pthread_self();
@@ -40,7 +40,7 @@ static bool has_let_another_run(struct tw_idle *idle, uint64_t time)
 
 TW_NOINLINE void tw_idle_yield(struct tw_idle *idle)
 {
-    idle->polls = 0;
+    idle->polls_left = idle->budget;
     if (!may_yield(idle))
         return;
 
@@ -50,4 +50,5 @@ TW_NOINLINE void tw_idle_yield(struct tw_idle *idle)
     idle->budget = has_let_another_run(idle, tw_now() - before)
                        ? FEWEST_POLLS
                        : tw_min(2 * idle->budget, MOST_POLLS);
+    idle->polls_left = idle->budget;
 }

@@ -9,19 +9,21 @@
 #include <stdbool.h>
 
 struct tw_idle {
-    unsigned polls;
-    unsigned budget;
+    unsigned budget;     /* empty polls in a row before a yield */
+    unsigned polls_left; /* of those */
     struct tw_core_use core_use;
-    pthread_t poller;
+    pthread_t poller; /* the thread that last wanted to yield */
     bool has_several_pollers;
 };
 
 void tw_idle_init(struct tw_idle *idle);
 void tw_idle_yield(struct tw_idle *idle);
 
-/* True if it is time to yield. */
-TW_INLINE bool tw_idle_note(struct tw_idle *idle, unsigned work)
+/* Notes a poll that found so much WORK. True if it is time to yield. */
+TW_INLINE bool tw_idle_should_yield(struct tw_idle *idle, unsigned work)
 {
-    idle->polls = work ? 0 : idle->polls + 1;
-    return tw_unlikely(idle->polls >= idle->budget);
+    if (work == 0)
+        return tw_unlikely(--idle->polls_left == 0);
+    idle->polls_left = idle->budget;
+    return false;
 }

@@ -10,7 +10,7 @@ static uct_pending_req_t **next_of(uct_pending_req_t *request)
     return (uct_pending_req_t **)request->priv;
 }
 
-static void close_gate(struct tw_endpoint *endpoint)
+static void update_gate(struct tw_endpoint *endpoint)
 {
     endpoint->gate = endpoint->first_pending ? TW_GATE_CLOSED : TW_GATE_OPEN;
 }
@@ -35,7 +35,7 @@ void tw_pending_add(struct tw_endpoint *endpoint, uct_pending_req_t *request)
     *(endpoint->first_pending ? next_of(endpoint->last_pending) : &endpoint->first_pending) =
         request;
     endpoint->last_pending = request;
-    close_gate(endpoint);
+    update_gate(endpoint);
     if (ucs_list_is_empty(&endpoint->waiting_link))
         wait_in(&transport->waiting, endpoint);
     transport->dispatch_due = true;
@@ -47,7 +47,7 @@ void tw_pending_purge(struct tw_endpoint *endpoint, uct_pending_purge_callback_t
     uct_pending_req_t *next = endpoint->first_pending;
 
     endpoint->first_pending = NULL;
-    close_gate(endpoint);
+    update_gate(endpoint);
     stop_waiting(endpoint);
     while (next && callback) {
         uct_pending_req_t *request = next;
@@ -73,7 +73,7 @@ static void put_back(struct tw_endpoint *endpoint, uct_pending_req_t *request)
     endpoint->first_pending = request;
 }
 
-/* Runs the endpoint's first requests. One may close it, which clears transport->dispatching. */
+/* Calls the endpoint's first requests. One may close it, which clears transport->dispatching. */
 static unsigned take_turn(struct tw_transport *transport, struct tw_endpoint *endpoint)
 {
     unsigned count = 0;
@@ -90,7 +90,7 @@ static unsigned take_turn(struct tw_transport *transport, struct tw_endpoint *en
             return count + 1;
         if (status != UCS_OK)
             put_back(endpoint, request);
-        close_gate(endpoint);
+        update_gate(endpoint);
         if (status != UCS_OK && status != UCS_INPROGRESS)
             break;
         count++;

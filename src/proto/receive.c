@@ -11,7 +11,10 @@ static struct tw_user_receive **receive_in(uct_tag_context_t *context)
     return (struct tw_user_receive **)context->priv;
 }
 
-/* The pool has an item, and the matcher room. With no MR the NIC writes to the bounce buffer. */
+/*
+ * The caller has made sure of a free item in the pool and of room in the matcher. With no MR, the
+ * NIC writes to the bounce buffer.
+ */
 TW_INLINE ucs_status_t post(struct tw_transport *transport, uct_tag_t tag, uct_tag_t mask,
                             void *buffer, size_t length, const struct tw_mr *mr,
                             uct_tag_context_t *context)
@@ -54,14 +57,14 @@ TW_FLATTEN ucs_status_t tw_receive_post(struct tw_transport *transport, uct_tag_
                                         uct_tag_t mask, const uct_iov_t *iov, size_t count,
                                         uct_tag_context_t *context)
 {
-    /* The matcher's room is a power of two, so it never passes TW_MAX_POSTED. */
+    /* The matcher's room never grows past TW_MAX_POSTED, so having room covers that limit too. */
     if (tw_unlikely(count != 1 || tw_iov_length(iov) > TW_SOFTWARE_RNDV_MAX ||
                     !transport->receives.free || !tw_posted_has_room(&transport->posted)))
         return check_and_post(transport, tag, mask, iov, count, context);
     return post(transport, tag, mask, NULL, tw_iov_length(iov), NULL, context);
 }
 
-/* The buffer is the user's again at once, although a message may have been matched to it. */
+/* After a forced cancel the buffer must not be written, even for a message that has matched it. */
 static void disown(struct tw_transport *transport, struct tw_user_receive *receive)
 {
     struct tw_device *device = transport->device;
@@ -95,7 +98,7 @@ ucs_status_t tw_receive_cancel(struct tw_transport *transport, uct_tag_context_t
     return UCS_OK;
 }
 
-/* The context is the user's again from the last callback on. */
+/* The user may reuse the context inside its last callback, so the receive forgets it first. */
 TW_INLINE uct_tag_context_t *detach(struct tw_user_receive *receive)
 {
     uct_tag_context_t *context = receive->context;
@@ -104,7 +107,7 @@ TW_INLINE uct_tag_context_t *detach(struct tw_user_receive *receive)
     return context;
 }
 
-/* The buffer is untouched if DATA lies elsewhere, or the message did not fit. */
+/* Tells memcheck of the NIC's write. There was none if DATA lies elsewhere or did not fit. */
 TW_COLD static void note_landed(const struct tw_user_receive *receive, const void *data,
                                 size_t length)
 {
@@ -233,7 +236,7 @@ void tw_receive_land_eager(struct tw_transport *transport, struct tw_user_receiv
                  UCS_ERR_MESSAGE_TRUNCATED);
 }
 
-TW_COLD static void land_misfit(struct tw_transport *transport, struct tw_receive *base,
+TW_COLD static void land_slowly(struct tw_transport *transport, struct tw_receive *base,
                                 const struct ibv_tmh *header, uint32_t length)
 {
     tw_transport_matched(transport, base, header);
@@ -246,7 +249,7 @@ void tw_transport_received(struct tw_transport *transport, struct tw_receive *ba
     struct tw_user_receive *receive = tw_user_receive_of(base);
 
     if (tw_unlikely(length > receive->length || !receive->context)) {
-        land_misfit(transport, base, header, length);
+        land_slowly(transport, base, header, length);
         return;
     }
     transport->counters.nic_matched++;

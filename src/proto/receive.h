@@ -8,7 +8,7 @@ struct tw_user_receive {
     struct tw_pool_item item;
     uct_tag_context_t *context; /* NULL after a forced cancel */
     uint32_t length;            /* of the user's buffer */
-    __be32 app_ctx;             /* these three are the matched message's */
+    __be32 app_ctx;             /* this, tag and opcode are from the matched message's header */
     uct_tag_t tag;
     uint8_t opcode;
     struct tw_receive base;
@@ -55,7 +55,8 @@ void tw_receive_announce_latest(struct tw_transport *transport);
 bool tw_hand_back(struct tw_transport *transport, struct tw_user_receive *receive,
                   const struct tw_message *message, void *data, size_t length);
 
-/* Completes and frees the receive. An eager payload at DATA, or with NULL in the posted buffer. */
+/* Completes and frees the receive. The payload is at DATA, or in the posted buffer if that is NULL.
+ */
 void tw_receive_land_eager(struct tw_transport *transport, struct tw_user_receive *receive,
                            const struct tw_message *message, void *data, size_t length);
 /* Likewise, for a payload of LENGTH bytes that is in the posted buffer if it fitted. */
@@ -67,7 +68,7 @@ unsigned tw_receives_report_cancelled(struct tw_transport *transport);
 /* fetch.c: finishes in software the rendezvous whose request is MESSAGE. */
 void tw_fetch_start(struct tw_transport *transport, struct tw_user_receive *receive,
                     const struct tw_message *message);
-/* Tries again those that found no memory. */
+/* Tries again to start the fetches that found no memory. */
 void tw_fetches_resume(struct tw_transport *transport);
 /* Keeps the read for RECEIVE, if it has one, from writing any more. */
 void tw_fetch_disown(struct tw_transport *transport, const struct tw_user_receive *receive);

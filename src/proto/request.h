@@ -8,16 +8,17 @@
 /* The most that a call gathers on its stack. */
 #define TW_MAX_COPIED 512
 
-/* From transport->requests, or with room for a segment from transport->buffers. */
+/* From transport->requests, or from transport->buffers if DATA must hold a whole message. */
 struct tw_request {
     struct tw_pool_item item;
     struct tw_op op;
     struct tw_pool *pool;
     uct_completion_t *completion; /* may be NULL */
-    uct_unpack_callback_t unpack; /* likewise; it gets LENGTH bytes of DATA before the completion */
+    uct_unpack_callback_t unpack; /* if set, it gets LENGTH bytes of DATA before the completion */
     void *argument;
     size_t length;
-    /* What follows a header starts a cache line, where copies are quickest. */
+    /* This puts the payload after a header at the start of a cache line, where copies are quickest.
+     */
     _Alignas(TW_CACHE_LINE) uint8_t gap[TW_CACHE_LINE - TW_HEADER_SIZE];
     uint8_t data[];
 };
@@ -40,8 +41,8 @@ static inline struct ibv_sge tw_request_sge(const struct tw_request *request, si
 ucs_status_t tw_request_begin(struct tw_endpoint *endpoint, size_t length, struct tw_pool *pool,
                               uct_completion_t *completion, struct tw_request **request);
 
-/* Describes the request's data. Few bytes go by copy, and then *OP is NULL and the request is to be
- * put back after the post. */
+/* Describes the request's data. Up to MAX_COPIED bytes go by copy; then *OP is NULL and the request
+ * is to be put back after the post. */
 struct tw_data tw_request_data(struct tw_request *request, size_t length, size_t max_copied,
                                struct ibv_sge *sge, struct tw_op **op);
 

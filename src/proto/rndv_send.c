@@ -6,7 +6,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* An id is an index below a count of the entry's uses, so a late FIN or cancel finds nothing. */
+/*
+ * An id has the index of a table entry in its low bits, and the count of that entry's uses above
+ * them. So a late FIN or cancel does not find the entry's next user.
+ */
 #define INDEX_BITS 22
 #define INDEX_MASK ((UINT32_C(1) << INDEX_BITS) - 1)
 

@@ -23,7 +23,6 @@ TW_INLINE ucs_status_t send_short(struct tw_endpoint *endpoint, union tw_header 
                                   const void *payload, size_t length)
 {
     struct tw_peer *peer = endpoint->peer;
-
     if (!tw_endpoint_pass_gate(endpoint))
         return UCS_ERR_NO_RESOURCE;
     const ucs_status_t status = peer->port->ops->send_short(peer, header, payload, length);
@@ -60,7 +59,7 @@ TW_FLATTEN static ssize_t send_packed(struct tw_endpoint *endpoint, const void *
                : tw_refuse("the length of a packed message", length, transport->max_payload);
 }
 
-/* DATA has the copied bytes so far, of which USER_BYTES count against the segment. */
+/* DATA has the bytes that go by copy. USER_BYTES of those are payload, and the rest our header. */
 TW_FLATTEN static ucs_status_t send_registered(struct tw_endpoint *endpoint, struct tw_data data,
                                                size_t user_bytes, const __be32 *immediate,
                                                const uct_iov_t *iov, size_t count,
@@ -197,7 +196,7 @@ static size_t pack_span(void *to, void *argument)
     return span->iov_len;
 }
 
-/* The request of a software rendezvous is an eager message with a mark. */
+/* The request of a software rendezvous is an eager message whose immediate data is 0. */
 ucs_status_t tw_rndv_request(struct tw_endpoint *endpoint, uct_tag_t tag, const void *header,
                              size_t header_length)
 {

@@ -22,7 +22,7 @@ struct tw_transport {
     struct tw_port *port;
     size_t max_payload;
     struct tw_idle idle;
-    bool has_deferred;       /* the lists failed, cancelled or postponed need a look */
+    bool has_deferred;       /* `failed`, `cancelled` or `postponed` has work for progress */
     bool dispatch_due;       /* a pending request has not been tried since it was added */
     ucs_list_link_t waiting; /* endpoints with pending requests, the longest unserved first */
     struct tw_posted posted;
@@ -34,12 +34,12 @@ struct tw_transport {
     struct tw_counters counters;
     struct tw_callbacks callbacks;
 
-    /* A callback may close the endpoint that it runs for, which clears these. */
-    struct tw_endpoint *dispatching; /* its pending requests are running */
+    /* A callback may close the endpoint that it was called for. Closing sets these to NULL. */
+    struct tw_endpoint *dispatching; /* its pending requests are being called */
     struct tw_endpoint *ending;      /* its rendezvous are being completed */
     ucs_list_link_t endpoints;
     ucs_list_link_t failed;    /* endpoints yet to be reported */
-    ucs_list_link_t cancelled; /* receives, likewise */
+    ucs_list_link_t cancelled; /* receives yet to be reported */
     ucs_list_link_t fetches;
     ucs_list_link_t postponed; /* receives whose fetches have found no memory */
     struct tw_rndv_sends rndv_sends;
@@ -49,10 +49,11 @@ struct tw_transport {
     bool has_fault;
 };
 
+/* Keeps the sends of an endpoint in order with its pending requests. */
 enum tw_gate {
     TW_GATE_OPEN,
     TW_GATE_CLOSED, /* a send would overtake pending requests */
-    TW_GATE_ONE,    /* the first pending request is running, and may send once */
+    TW_GATE_ONE,    /* the first pending request is being called, and may send once */
 };
 
 static inline struct tw_transport *tw_endpoint_transport(const struct tw_endpoint *endpoint)
@@ -61,9 +62,9 @@ static inline struct tw_transport *tw_endpoint_transport(const struct tw_endpoin
 }
 
 /* endpoint.c */
-/* Takes over one reference. The endpoint is the transport's own: its failure is not reported. */
+/* Takes over a reference to PEER. The endpoint is in no list, so its failure is not reported. */
 void tw_endpoint_init(struct tw_endpoint *endpoint, struct tw_peer *peer);
-/* Passes on the status of a send that the port refused. */
+/* For a send that the port refused: schedules the report of a failure, and gives what to return. */
 ucs_status_t tw_endpoint_refused(struct tw_endpoint *endpoint, ucs_status_t status);
 unsigned tw_endpoints_report_failures(struct tw_transport *transport);
 

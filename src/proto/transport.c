@@ -108,7 +108,7 @@ void tw_transport_print_counters(struct tw_transport *transport, const char *end
     const struct tw_taglist *list = transport->port->taglist ? transport->port->taglist : &no_list;
     const struct tw_counters *counters = &transport->counters;
     char line[2048] = "";
-    FILE *text = fmemopen(line, sizeof(line), "w"); /* ranks share standard error */
+    FILE *text = fmemopen(line, sizeof(line), "w"); /* one write, since ranks share stderr */
 
     if (!text)
         return;
@@ -175,7 +175,7 @@ TW_INLINE unsigned poll_once(struct tw_transport *transport)
     return count;
 }
 
-/* A caller that saw no work might yield too, and miss its turn. */
+/* It polls again, or a caller that saw no work might yield at once and lose the core again. */
 TW_NOINLINE static unsigned yield_and_poll(struct tw_transport *transport)
 {
     tw_idle_yield(&transport->idle);
@@ -186,7 +186,7 @@ unsigned tw_transport_progress(struct tw_transport *transport)
 {
     const unsigned count = poll_once(transport);
 
-    return tw_idle_note(&transport->idle, count) ? yield_and_poll(transport) : count;
+    return tw_idle_should_yield(&transport->idle, count) ? yield_and_poll(transport) : count;
 }
 
 ucs_status_t tw_transport_flush(struct tw_transport *transport)

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Everything below the uct_iface, for any family, in terms of UCT's public types.
+ * src/proto builds UCT's operations on a port, once for all families: eager and rendezvous sends,
+ * posted receives, puts, gets, atomics and pending requests. It may use src/port, tm/, src/device
+ * and UCT's public types, but none of UCX's private ABI. This header is its interface.
  *
  * Calls behave as the UCT calls of the same names. A memh is a struct tw_mr, an unpacked rkey is
  * the 32-bit key, and a packed one is that key in big-endian order. Data handed to a callback is
@@ -31,7 +33,7 @@ struct tw_endpoint {
 };
 
 struct tw_callbacks {
-    void *argument; /* of the next two */
+    void *argument; /* passed to active_message and endpoint_failed */
     void (*active_message)(void *argument, uint8_t id, void *data, size_t length);
     /* Once per endpoint, from progress. Its requests in flight complete with STATUS as well. */
     void (*endpoint_failed)(void *argument, struct tw_endpoint *endpoint, ucs_status_t status);
@@ -48,13 +50,13 @@ struct tw_callbacks {
 };
 
 struct tw_limits {
-    size_t max_short; /* payload of a short put; an active message has 8 bytes more */
+    size_t max_short; /* payload of a short put; a short active message has 8 bytes more */
     size_t max_eager_short;
     size_t max_payload;   /* payload of a bcopy call, or of a zcopy send with its header */
     size_t max_am_header; /* of tw_am_zcopy */
     size_t max_rma;       /* of a zcopy put or get, a rendezvous and a posted receive */
     size_t max_rndv_header;
-    size_t max_iov;                  /* a rendezvous and a posted receive take one */
+    size_t max_iov;                  /* but a rendezvous and a posted receive take only one */
     size_t max_unregistered_receive; /* up to here a posted receive needs no memh */
     size_t max_posted; /* receives; those past the NIC's list are matched on the host */
     size_t nic_list_size;
@@ -120,7 +122,7 @@ ucs_status_t tw_get_bcopy(struct tw_endpoint *endpoint, uct_unpack_callback_t un
 ucs_status_t tw_get_zcopy(struct tw_endpoint *endpoint, const uct_iov_t *iov, size_t count,
                           uint64_t address, uct_rkey_t rkey, uct_completion_t *completion);
 
-/* With a NULL result it is a post, and gives UCS_OK; otherwise a fetch. */
+/* With a NULL RESULT the old value is dropped, and the call gives UCS_OK with no completion. */
 ucs_status_t tw_atomic(struct tw_endpoint *endpoint, const struct tw_atomic *atomic, void *result,
                        uct_completion_t *completion);
 

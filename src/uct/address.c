@@ -19,7 +19,7 @@ static uint32_t namespace_number(const char *path)
     return stat(path, &status) == 0 ? (uint32_t)status.st_ino : 0;
 }
 
-/* A software NIC's memory is found in the first, and its sleeper is woken through the second. */
+/* A host-local device finds its peers' memory by the IPC namespace, and wakes them by the other. */
 static uint32_t namespaces(void)
 {
     return namespace_number("/proc/self/ns/ipc") * 65599 + namespace_number("/proc/self/ns/net");

@@ -10,7 +10,7 @@ static const struct tw_costs host_local = {
     .overhead = 10e-9,
     .bandwidth = 16e9,
     /*
-     * Zero-copy costs a completion and often a system call: below a segment, copies stream faster.
+     * Zero-copy costs a completion and often a system call: at eager sizes, copies are faster.
      * Registering is nearly free, but before 1.16 UCP places that threshold by this figure alone.
      */
     .zcopy_start = 1.5e-6,

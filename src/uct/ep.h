@@ -17,7 +17,7 @@ static inline struct tw_endpoint *tw_endpoint_of(uct_ep_h ep)
 
 /* Sets every ep_* member of OPS. */
 void tw_ep_fill_ops(uct_iface_ops_t *ops);
-/* Its parts. */
+/* These set the members that move data, for tw_ep_fill_ops. */
 void tw_ep_fill_transfer_ops(uct_iface_ops_t *ops);
 void tw_ep_fill_atomic_ops(uct_iface_ops_t *ops);
 

@@ -31,7 +31,7 @@ static unsigned iface_progress(uct_iface_h iface)
     return tw_transport_progress(transport_of(iface));
 }
 
-/* No transport of UCX's takes a completion here either. */
+/* Like UCX's own transports, it takes no completion. */
 static ucs_status_t iface_flush(uct_iface_h iface, unsigned flags TW_UNUSED,
                                 uct_completion_t *completion)
 {

@@ -38,7 +38,10 @@ static void describe_get(uct_iface_attr_t *attr, const struct tw_limits *limits)
     attr->cap.get.align_mtu = 1;
 }
 
-/* A swap has no use without its result. Atomics hold among this device's users, not the CPU's. */
+/*
+ * Swaps are offered only with a result. The operations are atomic with respect to others through
+ * the device, but not to those of a CPU.
+ */
 static void describe_atomics(uct_iface_attr_t *attr, const struct tw_limits *limits)
 {
     const uint64_t swaps = UCS_BIT(UCT_ATOMIC_OP_SWAP) | UCS_BIT(UCT_ATOMIC_OP_CSWAP);
@@ -85,7 +88,7 @@ ucs_status_t tw_iface_query(uct_iface_h handle, uct_iface_attr_t *attr)
                       UCT_IFACE_FLAG_CB_SYNC | UCT_IFACE_FLAG_ERRHANDLE_PEER_FAILURE |
                       UCT_IFACE_FLAG_EP_CHECK;
 #ifdef UCT_IFACE_FLAG_INTER_NODE
-    /* Even a software device: Open MPI gives other jobs an address with only such transports. */
+    /* A host-local device claims it too, since Open MPI shows other jobs only such transports. */
     attr->cap.flags |= UCT_IFACE_FLAG_INTER_NODE;
 #endif
     attr->cap.event_flags =

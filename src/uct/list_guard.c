@@ -55,7 +55,8 @@ static struct tw_iface *tagwire_beside(const struct guarded *other)
     return found;
 }
 
-/* Gives the iface its own calls back, once the list is empty. It runs in the worker's progress. */
+/* Gives the iface its own calls back, once the list is empty. It is called by the worker's
+ * progress. */
 static unsigned try_release(void *argument)
 {
     struct guarded *guarded = argument;
@@ -85,7 +86,8 @@ static unsigned guard_progress(uct_iface_h iface)
 
     pthread_mutex_unlock(&lock);
 
-    /* It does so once as the worker opens, before any peer can know the address. */
+    /* It also polls once as the worker opens. No peer knows Tagwire's address yet, so that is safe.
+     */
     const struct tw_iface *tagwire = tagwire_beside(guarded);
 
     return tagwire && tagwire->used ? try_release(guarded) : guarded->own_ops.iface_progress(iface);

@@ -60,11 +60,12 @@ static unsigned verbs_access(uint64_t flags)
 }
 
 /*
- * UCP names no access for a posted receive, and from its cache gives it whatever registration
- * covers the buffer, even one made for sending. It may then ask the sender to write there. So
- * naming none means reads and writes from both sides, and writes are granted unasked wherever the
- * pages allow it. Some releases ask to write to a buffer that they only send, so read-only pages
- * get a key for reading whatever was asked.
+ * UCP's requests for access cannot be taken at their word:
+ * - It names none for a posted receive. So none means reads and writes from both sides.
+ * - Its cache gives a receive any registration that covers the buffer, even one made for a send,
+ *   and it may then ask the sender to write there. So writes are granted wherever the pages allow.
+ * - Some releases ask to write to a buffer that they only send. So read-only pages get a key for
+ *   reading, whatever was asked.
  */
 static struct tw_mr *register_range(const struct tw_md *md, void *address, size_t length,
                                     uint64_t flags, struct tw_error *error)

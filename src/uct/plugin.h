@@ -1,12 +1,16 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The plugin's way in. */
+/*
+ * src/uct presents src/proto to UCX as a component, a memory domain and a transport. It is the only
+ * folder that knows UCX's private ABI (abi.h), and reaches the families only through src/proto.
+ * This header is the way in for whoever loads the plugin.
+ */
 #pragma once
 
 #include "device/capabilities.h"
 
 #include <uct/api/uct.h>
 
-/* Of the component, its memory domain and its transport. */
+/* The name of the component, its memory domain and its transport. */
 #define TW_UCT_NAME "tagwire"
 
 struct tw_activity {

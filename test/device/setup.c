@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "proto/transport.h"
+#include "test/harness/settings.h"
 
 #include <errno.h>
 #include <infiniband/verbs.h>

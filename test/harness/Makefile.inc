@@ -4,7 +4,7 @@ test_harness_librig_la_SOURCES = \
 	test/harness/node.h \
 	test/harness/rings.c \
 	test/harness/rings.h \
-	test/harness/unit.h \
+	test/harness/settings.h test/harness/unit.h \
 	test/harness/victim.c \
 	test/harness/victim.h
 test_harness_librig_la_LIBADD = libcore.la $(CMOCKA_LIBS)

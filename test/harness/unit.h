@@ -4,6 +4,7 @@
 
 #include "base/compiler.h"
 #include "device/device.h"
+#include "test/harness/settings.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
