@@ -157,8 +157,8 @@ void tw_transport_peer_failed(struct tw_transport *transport, struct tw_peer *pe
 /* The port has lost a message, or can carry no more: all endpoints fail. It may be repeated. */
 void tw_transport_fault(struct tw_transport *transport, const char *cause);
 
-/* The NIC's list gave RECEIVE to the message with this header; tw_transport_landed follows. */
-void tw_transport_matched(struct tw_transport *transport, struct tw_receive *receive,
+/* The NIC's list gave BASE to the message with this header; tw_transport_landed follows. */
+void tw_transport_matched(struct tw_transport *transport, struct tw_receive *base,
                           const struct ibv_tmh *header);
 
 /* MESSAGE has no data. Its length is the payload's, or with TW_LANDED_HEADERS the request's. */
