@@ -8,10 +8,18 @@
 /* So many samples must wait at once before receives are held. */
 #define SAMPLES_PER_DEPTH 3
 
-/* Indexing fewer messages than this does not pay. Each time in a row, the next takes a sample more.
+/* Indexing fewer messages does not pay. Each time in a row that it happens, it takes a sample more.
  */
 #define FEW_MESSAGES        64
 #define MAX_SMALL_INDEXINGS 5
+
+/* Under a full mask, UCP's hash is the quicker until one message waits through this many samples.
+ */
+#define FULL_MASK_SAMPLES 256
+
+/* A deep queue often comes back. For this many indexed messages, one later call is watched for it.
+ */
+#define MESSAGES_PER_WATCHED_CALL 32
 
 static size_t least_gap(const struct tw_front *front)
 {
@@ -27,7 +35,8 @@ static long calls_to_skip(struct tw_front *front)
 
 static bool watches_every_call(const struct tw_front *front)
 {
-    return front->settings.counts || front->wants_gate_closed;
+    return front->settings.counts || front->wants_gate_closed ||
+           (front->watched_calls && !front->indexed);
 }
 
 void tw_front_depth_init(struct tw_front *front)
@@ -61,21 +70,30 @@ static bool is_being_searched(struct tw_front *front, ucp_tag_t tag, ucp_tag_t m
     ucp_tag_recv_info_t oldest;
 
     if (!tw_ucp.tag_probe_nb(front->worker, 0, 0, false, &oldest) ||
-        !((oldest.sender_tag ^ tag) & mask))
+        !((oldest.sender_tag ^ tag) & mask)) {
+        front->full_searches = 0;
         return false;
-    front->evidence += tw_front_weight(mask);
-    return front->evidence >= (front->small_indexings + 1) * TW_FRONT_PARTIAL_WEIGHT;
+    }
+    if (mask != UINT64_MAX)
+        return ++front->partial_searches > front->small_indexings;
+    if (oldest.sender_tag != front->oldest_tag)
+        front->full_searches = 0;
+    front->oldest_tag = oldest.sender_tag;
+    return ++front->full_searches > FULL_MASK_SAMPLES;
 }
 
 void tw_front_sample_unexpected(struct tw_front *front, ucp_tag_t tag, ucp_tag_t mask)
 {
     front->wants_gate_closed = false;
+    front->watched_calls -= front->watched_calls && !front->indexed;
     if (!(front->settings.counts || is_being_searched(front, tag, mask)) ||
         !tw_front_close_gate(front))
         return;
 
-    const bool were_few = tw_front_index_all(front) < FEW_MESSAGES;
+    const size_t count = tw_front_index_all(front);
 
-    front->small_indexings = were_few ? tw_min(front->small_indexings + 1, MAX_SMALL_INDEXINGS) : 0;
-    front->evidence = 0;
+    front->small_indexings =
+        count < FEW_MESSAGES ? tw_min(front->small_indexings + 1, MAX_SMALL_INDEXINGS) : 0;
+    front->watched_calls = tw_max(front->watched_calls, count / MESSAGES_PER_WATCHED_CALL);
+    front->partial_searches = front->full_searches = 0;
 }

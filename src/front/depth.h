@@ -54,6 +54,15 @@ TW_INLINE void tw_front_note_receive(struct tw_front *front)
         front->early_receives--;
 }
 
+/* The index has just become empty. */
+TW_INLINE void tw_front_note_empty_index(struct tw_front *front)
+{
+    if (front->watched_calls) {
+        __atomic_store_n(&front->receives_until_sample, 0, __ATOMIC_RELAXED);
+        __atomic_store_n(&front->probes_until_sample, 0, __ATOMIC_RELAXED);
+    }
+}
+
 void tw_front_depth_init(struct tw_front *front);
 
 /* After a sample: chooses the next. The first returns how many receives this one stands for. */

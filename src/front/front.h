@@ -18,6 +18,7 @@
 #include <stdatomic.h>
 
 #define TW_FRONT_DEFAULT_DEPTH 96
+#define TW_FRONT_FEW_INDEXED   8
 
 /* What the stub knows of a UCP context. */
 struct tw_front_settings {
@@ -62,11 +63,14 @@ struct tw_front {
     size_t indexed;
 
     /* When to hold receives and index messages; see depth.h. */
-    size_t load;
+    size_t load; /* the estimated depth of the posted queue, weighted by mask */
     size_t next_sample_stands_for;
-    size_t early_receives;
-    size_t evidence;
-    size_t small_indexings;
+    size_t early_receives;   /* that still get the lower limit */
+    size_t watched_calls;    /* that are all samples, once the index is empty */
+    size_t partial_searches; /* samples that passed UCP's oldest message, by their masks */
+    size_t full_searches;
+    ucp_tag_t oldest_tag;   /* of that message */
+    size_t small_indexings; /* in a row */
     uint32_t random;
     bool wants_gate_closed;
     bool wants_hand_back;
@@ -109,6 +113,22 @@ TW_INLINE bool tw_front_defers(const struct tw_front *front, ucp_tag_t mask)
 TW_INLINE bool tw_front_lets_pass(struct tw_front *front, ucp_worker_h worker, long *countdown)
 {
     return tw_front_names(&front->worker_if_open, worker) && --*countdown >= 0;
+}
+
+/* The same for a call that matches none of a few messages, which may stay indexed for long. */
+TW_INLINE bool tw_front_lets_pass_index(struct tw_front *front, long *countdown, ucp_tag_t tag,
+                                        ucp_tag_t mask)
+{
+    const struct tw_unexpected_entry *entry;
+
+    if (front->gate != TW_GATE_CLOSED || front->indexed > TW_FRONT_FEW_INDEXED || front->has_work ||
+        front->settings.counts)
+        return false;
+    ucs_list_for_each (entry, &front->index.entries, link) {
+        if (!((entry->tag ^ tag) & mask))
+            return false;
+    }
+    return --*countdown >= 0;
 }
 
 /* These take the place of the UCP calls that they are named after. */

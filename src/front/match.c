@@ -117,7 +117,7 @@ TW_INLINE ucs_status_ptr_t post_receive(const struct tw_front_post *post)
                                post->param);
 }
 
-static void post_locked(void *argument)
+TW_FLATTEN static void post_locked(void *argument)
 {
     struct tw_front_post *post = argument;
 
@@ -143,7 +143,7 @@ ucs_status_ptr_t tw_front_tag_recv(struct tw_front *front, void *buffer, size_t 
     return post.result;
 }
 
-static void probe_locked(void *argument)
+TW_FLATTEN static void probe_locked(void *argument)
 {
     struct probe *probe = argument;
     struct tw_front *front = probe->front;
@@ -224,7 +224,7 @@ static bool match_oldest(struct tw_front *front)
 }
 
 /* Each step may run a callback that calls the front again, so each looks at the queues anew. */
-static void progress_locked(void *argument)
+TW_FLATTEN static void progress_locked(void *argument)
 {
     struct progress *progress = argument;
     struct tw_front *front = progress->front;

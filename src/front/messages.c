@@ -2,6 +2,8 @@
 /* The unexpected messages that the front has taken out of UCP's queue. */
 #include "front/messages.h"
 
+#include "front/depth.h"
+
 #include <stdlib.h>
 
 TW_COLD static bool add_spare(struct tw_front *front)
@@ -58,7 +60,8 @@ ucp_tag_message_h tw_front_search_index(struct tw_front *front, ucp_tag_t tag, u
     if (remove) {
         tw_unexpected_remove(&front->index, entry);
         ucs_list_add_head(&front->spare_messages, &entry->link);
-        front->indexed--;
+        if (--front->indexed == 0)
+            tw_front_note_empty_index(front);
     }
     return message->handle;
 }

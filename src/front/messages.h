@@ -8,10 +8,10 @@
 #include "front/front.h"
 
 struct tw_front_message {
-    struct tw_unexpected_entry entry;
-    struct tw_key_node nodes[TW_UNEXPECTED_VIEWS];
     ucp_tag_message_h handle;
     size_t length;
+    struct tw_unexpected_entry entry;
+    struct tw_key_node nodes[TW_UNEXPECTED_VIEWS];
 };
 
 /* Takes UCP's oldest message. NULL if it has none, or if there is no memory to index one. */

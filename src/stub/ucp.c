@@ -10,6 +10,11 @@
 #include "front/receive.h"
 #include "stub/next.h"
 
+TW_INLINE bool lets_pass(struct tw_front *front, long *countdown, ucp_tag_t tag, ucp_tag_t mask)
+{
+    return front->gate ? tw_front_lets_pass_index(front, countdown, tag, mask) : --*countdown >= 0;
+}
+
 TW_NOINLINE static ucs_status_ptr_t receive(ucp_worker_h worker, void *buffer, size_t count,
                                             ucp_tag_t tag, ucp_tag_t mask,
                                             const ucp_request_param_t *param)
@@ -17,7 +22,7 @@ TW_NOINLINE static ucs_status_ptr_t receive(ucp_worker_h worker, void *buffer, s
     struct tw_front *front = tw_front_find(worker);
 
     if (!front || (!tw_front_defers(front, mask) &&
-                   tw_front_lets_pass(front, worker, &front->receives_until_sample)))
+                   lets_pass(front, &front->receives_until_sample, tag, mask)))
         return TW_NEXT(ucp_tag_recv_nbx)(worker, buffer, count, tag, mask, param);
     return tw_front_tag_recv(front, buffer, count, tag, mask, param);
 }
@@ -75,7 +80,7 @@ TW_NOINLINE static ucp_tag_message_h probe(ucp_worker_h worker, ucp_tag_t tag, u
 {
     struct tw_front *front = tw_front_find(worker);
 
-    if (!front || tw_front_lets_pass(front, worker, &front->probes_until_sample))
+    if (!front || lets_pass(front, &front->probes_until_sample, tag, mask))
         return TW_NEXT(ucp_tag_probe_nb)(worker, tag, mask, remove, info);
     return tw_front_tag_probe(front, tag, mask, remove, info);
 }
