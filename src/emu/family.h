@@ -13,8 +13,8 @@
 #define TW_EMU_MAX_READS     16
 #define TW_EMU_MAX_QPS       (SN_MAX_QPS - 2)
 
-/* The device file is sparse memory of this size: whatever a provider maps of it is plain pages. */
-#define TW_EMU_FILE_SIZE (UINT64_C(1) << 32)
+/* The device file is sparse memory, which is known by this odd size. Its mappings are plain. */
+#define TW_EMU_FILE_SIZE (INT64_C(65521) << 16)
 
 struct tw_emu_context {
     struct tw_emu_object object;

@@ -87,14 +87,12 @@ static int open_attribute(const char *path, int flags)
     return fd >= 0 ? fd : NEXT(open)(path_in_tree(path, moved), flags & ~O_CREAT);
 }
 
-/* ENODEV is what a kernel without it leads to. At any other answer UCX logs an error. */
-static int refuse_cm(void)
+static int refuse(const char *call, int code, const char *reason)
 {
     tw_emu_lock();
-    tw_emu.command_name = "open";
+    tw_emu.command_name = call;
 
-    const int status =
-        tw_emu_device_start() ?: tw_emu_refuse(ENODEV, "the RDMA CM is not modelled");
+    const int status = tw_emu_device_start() ?: tw_emu_refuse(code, "%s", reason);
 
     tw_emu_unlock();
     return status;
@@ -115,8 +113,8 @@ EXPORT int open(const char *path, int flags, ...)
 {
     if (path_is_attribute(path))
         return open_attribute(path, flags);
-    if (path_starts(path, CM_PATH))
-        return result(refuse_cm());
+    if (path_starts(path, CM_PATH)) /* at any answer but ENODEV, UCX logs an error */
+        return result(refuse("open", ENODEV, "the RDMA CM is not modelled"));
     if (!path_is_device(path))
         return NEXT(open)(path, flags, MODE_AFTER(flags));
 
@@ -200,6 +198,19 @@ EXPORT ssize_t write(int fd, const void *buffer, size_t size)
     return leave(tw_emu_write(context, buffer, size)) ? -1 : (ssize_t)size;
 }
 
+/* This also holds for a copy of the descriptor, made by dup or inherited. */
+static bool is_device_file(const struct stat *status)
+{
+    return status->st_nlink == 0 && status->st_size == TW_EMU_FILE_SIZE;
+}
+
+static bool is_imported(int fd)
+{
+    struct stat status;
+
+    return fstatat(fd, "", &status, AT_EMPTY_PATH) == 0 && is_device_file(&status);
+}
+
 EXPORT int ioctl(int fd, unsigned long request, ...)
 {
     va_list arguments;
@@ -210,6 +221,8 @@ EXPORT int ioctl(int fd, unsigned long request, ...)
 
     struct tw_emu_context *context = (uint32_t)request == RDMA_VERBS_IOCTL ? enter(fd) : NULL;
 
+    if (!context && (uint32_t)request == RDMA_VERBS_IOCTL && is_imported(fd))
+        return result(refuse("ioctl", EOPNOTSUPP, "importing a context is not modelled"));
     if (!context)
         return NEXT(ioctl)(fd, request, argument);
     return leave(tw_emu_ioctl(context, argument));
@@ -236,7 +249,11 @@ EXPORT int fstat(int fd, struct stat *status)
 {
     if (enter(fd))
         return leave(describe_device(status));
-    return fd < 0 ? result(EBADF) : fstatat(fd, "", status, AT_EMPTY_PATH);
+    if (fd < 0)
+        return result(EBADF);
+    if (fstatat(fd, "", status, AT_EMPTY_PATH))
+        return -1;
+    return is_device_file(status) ? describe_device(status) : 0;
 }
 
 EXPORT int __xstat(TW_UNUSED int version, const char *path, struct stat *status)

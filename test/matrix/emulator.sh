@@ -15,6 +15,7 @@ for program in send_lat send_lat,-e read_lat,-e write_bw read_bw atomic_lat writ
     emulated_row run_pair perftest=ib_$program,-F,-n,500 nonzero=doorbells
 done
 emulated_row run_pyverbs perftest=tag_matching:4 nonzero='nic_matched unexpected rndv_offloaded'
+emulated_row run_pyverbs label=hns wrap='tagwire emulate hns' perftest=shared_pd,pd:3
 emulated_row run_pyverbs perftest=mlx5_dc:2 nonzero=doorbells
 emulated_row run_pyverbs perftest=atomic,cq,cq_events,cqex,qpex,mlx5_cq,mlx5_raw_wqe:39
 

@@ -69,6 +69,9 @@ static void query_device(TW_UNUSED struct tw_emu_command *command,
     base->max_sge = TW_HNS_MAX_SGES;
     base->max_sge_rd = 1;
     base->max_cqe = TW_HNS_MAX_CQES;
+    /* With no limits libhns would refuse an SRQ itself, and with EINVAL. max_srq stays 0. */
+    base->max_srq_wr = TW_HNS_MAX_DEPTH;
+    base->max_srq_sge = TW_HNS_MAX_SGES;
     base->atomic_cap = IBV_ATOMIC_HCA;
 }
 

@@ -32,7 +32,7 @@ int tw_emu_mlx5_alloc_uar(struct tw_emu_call *call)
     if (type != MLX5_IB_UAPI_UAR_ALLOC_TYPE_NC &&
         (type != MLX5_IB_UAPI_UAR_ALLOC_TYPE_BF || !tw_emu_has(TW_EMU_BLUEFLAME)))
         return tw_emu_refuse(EOPNOTSUPP, "there is no UAR of type %" PRIu64, type);
-    if (offset >= TW_EMU_FILE_SIZE)
+    if (offset >= (uint64_t)TW_EMU_FILE_SIZE)
         return tw_emu_refuse(ENOMEM, "the context has had all its UARs");
 
     struct tw_emu_mlx5_uar *uar = tw_emu_object_create(call->context, TW_EMU_UAR, sizeof(*uar));
