@@ -114,7 +114,7 @@ static void *create(size_t size, int *id, struct tw_error *error)
     return base;
 }
 
-int sn_inbox_create(struct sn_inbox *inbox, uint32_t lane_count, uint32_t list_slots,
+int sn_inbox_create(struct sn_inbox *inbox, uint32_t lane_count, uint32_t list_slots, uint16_t host,
                     struct tw_error *error)
 {
     int life_id;
@@ -132,7 +132,9 @@ int sn_inbox_create(struct sn_inbox *inbox, uint32_t lane_count, uint32_t list_s
         return -1;
     }
     protect(inbox, gap_start(inbox), gap_end(inbox), PROT_NONE);
-    inbox->header->identity = (uint64_t)sn_node(inbox->id) << 32 | (uint32_t)life_id;
+    inbox->header->identity =
+        (uint64_t)(host ? sn_hosted_node(inbox->id, host) : sn_node(inbox->id)) << 32 |
+        (uint32_t)life_id;
     inbox->header->lane_count = inbox->lane_count;
     inbox->header->list_slots = list_slots;
     return 0;
@@ -183,11 +185,14 @@ static int check_header(const struct sn_inbox *inbox, uint32_t node, struct tw_e
 int sn_inbox_attach(struct sn_inbox *inbox, uint32_t node, struct tw_error *error)
 {
     struct shmid_ds status;
-    const int id = shmctl(sn_node_place(node), SHM_STAT, &status);
+    int id = shmctl(sn_node_place(node), SHM_STAT, &status);
+    const bool is_hosted = sn_node_place(node) >= SN_FIRST_HOST && (id < 0 || sn_node(id) != node);
 
+    if (is_hosted)
+        id = shmctl(node >> SN_PLACE_BITS, SHM_STAT, &status);
     if (id < 0 && errno == EACCES)
         return tw_fail(error, EACCES, "the software NIC %#x belongs to another user", node);
-    if (id < 0 || sn_node(id) != node ||
+    if (id < 0 || (!is_hosted && sn_node(id) != node) ||
         status.shm_perm.mode % SHM_LOCKED != (SHM_DEST | OWNER_ONLY) ||
         status.shm_segsz < sizeof(struct sn_header))
         return report_absence(node, error);

@@ -32,7 +32,7 @@ struct sn_inbox {
  * Sets the header's identity and sizes. The caller fills in the rest, and the version last. A
  * LANE_COUNT of 0 asks for as many lanes as the host's limits allow.
  */
-int sn_inbox_create(struct sn_inbox *inbox, uint32_t lane_count, uint32_t list_slots,
+int sn_inbox_create(struct sn_inbox *inbox, uint32_t lane_count, uint32_t list_slots, uint16_t host,
                     struct tw_error *error);
 void sn_inbox_destroy(struct sn_inbox *inbox);
 

@@ -19,6 +19,18 @@ static inline uint32_t sn_node(int segment_id)
     return (uint32_t)segment_id % (1U << SN_NODE_BITS);
 }
 
+/*
+ * The ports of an emulated host share a LID, one of these, as processes share a real port's. Their
+ * QP numbers then hold the place, and nothing tells a segment from earlier ones.
+ */
+#define SN_FIRST_HOST 0x7000
+#define SN_HOSTS      0x1000
+
+static inline uint32_t sn_hosted_node(int segment_id, uint16_t host)
+{
+    return ((uint32_t)segment_id << SN_PLACE_BITS | host) % (1U << SN_NODE_BITS);
+}
+
 static inline uint16_t sn_node_place(uint32_t node)
 {
     return node % (1U << SN_PLACE_BITS);

@@ -74,7 +74,8 @@ int sn_port_open(struct sn_port *port, const struct sn_model *model,
     port->inbound = calloc(SN_MAX_LANES, sizeof(*port->inbound));
     if (!port->inbound)
         tw_error_set_errno(error, "cannot allocate the software NIC's lanes");
-    if (!port->inbound || sn_inbox_create(&port->inbox, attr->lanes, attr->list_slots, error)) {
+    if (!port->inbound ||
+        sn_inbox_create(&port->inbox, attr->lanes, attr->list_slots, attr->host, error)) {
         free(port->inbound);
         sn_waker_close(&port->waker);
         return -1;

@@ -70,6 +70,7 @@ struct sn_port_attr {
     const char **fault;
     unsigned lanes;      /* 0 for the default */
     unsigned list_slots; /* of the tag list that peers may match against: 2^n, or 0 */
+    uint16_t host;       /* 0, or that of an emulated host: see node.h */
     bool cross_memory;   /* it and its peers may reach into each other's memory */
 };
 
