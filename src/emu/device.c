@@ -51,7 +51,7 @@ static const struct tw_emu_family *family_find(const char *name)
 static int device_start(struct tw_error *error)
 {
     const struct tw_emu_family *family = family_find(getenv(TW_EMU_FAMILY_VARIABLE));
-    const struct sn_port_attr attr = {.memory = &tw_emu.memory};
+    struct sn_port_attr attr = {.memory = &tw_emu.memory};
 
     if (!family)
         return tw_fail(error, ENODEV, TW_EMU_FAMILY_VARIABLE " must be one of %s",
@@ -61,6 +61,7 @@ static int device_start(struct tw_error *error)
         return -1;
     if (tw_emu.settings.memlock)
         tw_emu_drop_lock_privilege();
+    attr.host = tw_emu.settings.host;
     if (!tw_emu.port)
         tw_emu.port = family->open_port(&attr, error);
     if (!tw_emu.port)

@@ -3,7 +3,9 @@
 #include "emu/settings.h"
 
 #include "base/compiler.h"
+#include "base/host.h"
 #include "softnic/mlx4/faults.h"
+#include "softnic/node.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -108,6 +110,13 @@ static bool parse_number(const char *text, const char *const *words TW_UNUSED, u
     return end != text && !end[strspn(end, " \t")] && number >= 0 && number <= INT_MAX;
 }
 
+static bool parse_host(const char *text, const char *const *words TW_UNUSED, unsigned *value)
+{
+    *value = SN_FIRST_HOST + tw_hash_text(0, text) % (SN_HOSTS - 3); /* a prime */
+    ;
+    return true;
+}
+
 static bool parse_faults(const char *text, const char *const *words TW_UNUSED, unsigned *value)
 {
     *value = !sn_mlx4_faults_parse(&(struct sn_mlx4_faults){0}, text, &(struct tw_error){0});
@@ -136,6 +145,8 @@ const struct tw_emu_setting tw_emu_setting_table[] = {
      features},
     {"with", "TAGWIRE_EMU_WITH", "LIST", "add quirks of real NICs and fabrics", FIELD(with),
      parse_set, quirks},
+    {"host", "TAGWIRE_EMU_HOST", "NAME", "processes with one NAME share a port address",
+     FIELD(host), parse_host, NULL},
     {"link", "TAGWIRE_EMU_LINK", "L", "the link layer of an mlx5 port", FIELD(link), parse_choice,
      links},
     {"event", "TAGWIRE_EMU_EVENT", "E", "raise an event once the queues are in use", FIELD(event),

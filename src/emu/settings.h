@@ -65,6 +65,7 @@ struct tw_emu_settings {
     unsigned memlock;
     unsigned without; /* a bit for each tw_emu_feature */
     unsigned with;    /* a bit for each tw_emu_quirk */
+    unsigned host;    /* 0, or the number that the name stands for: see softnic/node.h */
     unsigned link;
     unsigned event;
     unsigned fail;

@@ -1,5 +1,5 @@
 TESTS += test/emu/emulate.tap
-EXTRA_DIST += test/emu/emulate.tap test/emu/rows.sh test/emu/late_cancel.c
+EXTRA_DIST += test/emu/emulate.tap test/emu/rows.sh test/emu/on-host test/emu/late_cancel.c
 
 EMU_RIG = test/emu/rig.c test/emu/rig.h
 EMU_RIG_LIBS = $(CMOCKA_LIBS) -lmlx5 -libverbs

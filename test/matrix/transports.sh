@@ -95,3 +95,42 @@ row run_other_nic stack=ompi5 wrap='tagwire emulate mlx5' env=UCX_LOG_LEVEL=info
 row run_locality stack=mpich5 ranks=4 nonzero=unexpected
 row run_locality stack=mpich5 ranks=6 nonzero=unexpected label=two-hosts needs=use_two_hosts
 row run_locality stack=ompi5 ranks=4 nonzero=unexpected full=y
+
+# For needs=: two emulated hosts of two ranks, with each rank's partner on the other host.
+use_emulated_hosts()
+{
+    wrap="tagwire emulate ${device%_*} $wrap"
+    env+=" OMPI_MCA_btl=^uct,ofi,openib" # these cannot use every family
+    use_two_hosts
+    case $stack in
+    ompi*) mpirun+=(--map-by node) ;;
+    *) mpirun=("${mpirun[@]/one:2,two:2/one,two}") ;;
+    esac
+    mpirun+=("$test_dir/emu/on-host" "${device%_*}")
+}
+
+# The cases send many MiB. Only the launcher and the making of connections may use the cable.
+judge_hosts()
+{
+    local bytes addresses
+
+    judge_tagwire
+    (($(grep -ac '^on-host: one ' "$log") == 2 && $(grep -ac '^on-host: two ' "$log") == 2)) ||
+        fail "the hosts did not have two ranks each"
+    bytes=$(counter_sum on-host: cable_bytes)
+    ((bytes > 0 && bytes < 256 << 10)) || fail "the ranks saw $bytes bytes on the cable"
+    addresses=$(awk '/^on-host: / { print $3 }' "$log" | sort -u | wc -l)
+    [[ $device == mlx4_* ]] || ((addresses == 2)) || fail "two hosts have $addresses port addresses"
+}
+
+for device in mlx5_0:1 mlx4_0:1 hns_0:1; do
+    for route in ompi4/ucx mpich/ucx ompi5/ucx ompi4/mtl; do
+        full=y holds=0
+        [[ $device != mlx5_* ]] || holds=127
+        [[ $device/$route != mlx5_0:1/mpich/ucx ]] || full=
+        row run_offload label=hosts device=$device stack=${route%/*} via=${route#*/} ranks=4 \
+            holds=$holds needs=use_emulated_hosts judge=judge_hosts limit=180 full=$full
+    done
+done
+row run_semantics label=hosts device=mlx5_0:1 ranks=4 needs=use_emulated_hosts judge=judge_hosts \
+    limit=180 full=y
