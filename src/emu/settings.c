@@ -52,10 +52,25 @@ static const char *const quirks[] = {
     [TW_EMU_OTHER_SUBNET] = "other-subnet",
     [TW_EMU_SMALL_MTU] = "small-mtu",
     [TW_EMU_ROCE_V1] = "roce-v1",
-    [TW_EMU_FIRST_DC] = "first-dc",
     [TW_EMU_LOSSLESS_CLASS] = "lossless-class",
     [TW_EMU_NO_COPY_ON_FORK] = "no-copy-on-fork",
     [TW_EMU_QUIRKS] = NULL,
+};
+
+static const char *const models[] = {"connectx-5", "connectx-4", "connectx-6-dx",
+                                     "connectx-7", "connectx-8", NULL};
+
+/* docs/emulator.md gives the sources. */
+static const struct {
+    unsigned part;
+    unsigned without;
+    unsigned with;
+} profiles[] = {
+    [TW_EMU_CONNECTX_4] = {4115, 1u << TW_EMU_TM, 0},
+    [TW_EMU_CONNECTX_5] = {4119, 0, 0},
+    [TW_EMU_CONNECTX_6_DX] = {4125, 0, 1u << TW_EMU_REAL_TIME_CLOCK},
+    [TW_EMU_CONNECTX_7] = {4129, 0, 1u << TW_EMU_ADAPTIVE_ROUTING},
+    [TW_EMU_CONNECTX_8] = {4131, 1u << TW_EMU_TM, 1u << TW_EMU_ADAPTIVE_ROUTING},
 };
 
 static const char *const links[] = {"infiniband", "roce", NULL};
@@ -145,6 +160,8 @@ const struct tw_emu_setting tw_emu_setting_table[] = {
      features},
     {"with", "TAGWIRE_EMU_WITH", "LIST", "add quirks of real NICs and fabrics", FIELD(with),
      parse_set, quirks},
+    {"model", "TAGWIRE_EMU_MODEL", "M", "the mlx5 NIC to pass for", FIELD(model), parse_choice,
+     models},
     {"host", "TAGWIRE_EMU_HOST", "NAME", "processes with one NAME share a port address",
      FIELD(host), parse_host, NULL},
     {"link", "TAGWIRE_EMU_LINK", "L", "the link layer of an mlx5 port", FIELD(link), parse_choice,
@@ -185,5 +202,8 @@ int tw_emu_settings_load(struct tw_emu_settings *settings, struct tw_error *erro
                            setting->option, setting->variable,
                            setting->words ? tw_emu_words_join(setting->words) : "a whole number");
     }
+    settings->part = profiles[settings->model].part;
+    settings->without |= profiles[settings->model].without;
+    settings->with |= profiles[settings->model].with;
     return 0;
 }

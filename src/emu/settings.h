@@ -38,10 +38,18 @@ enum tw_emu_quirk {
     TW_EMU_OTHER_SUBNET,
     TW_EMU_SMALL_MTU,
     TW_EMU_ROCE_V1,
-    TW_EMU_FIRST_DC,
     TW_EMU_LOSSLESS_CLASS,
     TW_EMU_NO_COPY_ON_FORK,
     TW_EMU_QUIRKS,
+};
+
+/* What --model can choose. The first is the default. */
+enum tw_emu_model {
+    TW_EMU_CONNECTX_5,
+    TW_EMU_CONNECTX_4,
+    TW_EMU_CONNECTX_6_DX,
+    TW_EMU_CONNECTX_7,
+    TW_EMU_CONNECTX_8,
 };
 
 enum tw_emu_link {
@@ -66,6 +74,8 @@ struct tw_emu_settings {
     unsigned without; /* a bit for each tw_emu_feature */
     unsigned with;    /* a bit for each tw_emu_quirk */
     unsigned host;    /* 0, or the number that the name stands for: see softnic/node.h */
+    unsigned model;
+    unsigned part; /* the PCI device number of that model */
     unsigned link;
     unsigned event;
     unsigned fail;

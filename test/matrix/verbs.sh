@@ -54,7 +54,7 @@ row run_refusal label=uses-RoCE env=TAGWIRE_EMU_LINK=roce
 row run_refusal label=another-subnet env=TAGWIRE_EMU_WITH=other-subnet
 row run_refusal label=partition-key-0x8001 env=TAGWIRE_EMU_WITH=limited-pkey full=y
 row run_refusal label=MTU-of-1024 env=TAGWIRE_EMU_WITH=small-mtu full=y
-row run_refusal label=DC-version-1 env=TAGWIRE_EMU_WITH=first-dc full=y
+row run_refusal label=DC-version-1 env=TAGWIRE_EMU_MODEL=connectx-4 full=y
 row run_refusal label=RoCE-v1 env=TAGWIRE_EMU_WITH=roce-v1 perftest=roce full=y
 
 # $label is the event that the emulator raises as the job starts.

@@ -60,7 +60,7 @@ static void query_device(struct tw_emu_command *command,
 
     base->fw_ver = UINT64_C(16) << 32 | 35 << 16;
     base->vendor_id = 0x02c9;
-    base->vendor_part_id = tw_emu_has_quirk(TW_EMU_FIRST_DC) ? 4115 : 4119;
+    base->vendor_part_id = tw_emu.settings.part;
     base->max_qp_wr = TW_EMU_MLX5_MAX_WQES;
     base->max_sge = TW_EMU_MLX5_MAX_SGE;
     base->max_sge_rd = TW_EMU_MLX5_MAX_SGE;
