@@ -38,6 +38,7 @@ struct tw_emu_device {
         uint64_t doorbells; /* checked by --strict */
         uint64_t leaked;
         unsigned dci_reads;
+        unsigned removes_first;
     } counters;
 };
 

@@ -40,6 +40,7 @@ enum tw_emu_quirk {
     TW_EMU_ROCE_V1,
     TW_EMU_LOSSLESS_CLASS,
     TW_EMU_NO_COPY_ON_FORK,
+    TW_EMU_REMOVE_FIRST,
     TW_EMU_QUIRKS,
 };
 

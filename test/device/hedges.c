@@ -203,6 +203,23 @@ TEST(a_receive_that_a_stale_count_left_inactive_gets_its_message)
     assert_true(receive.done);
 }
 
+TEST(a_cancel_that_comes_too_late_loses_no_message)
+{
+    for (uint32_t id = 0; id < 50; id++) {
+        struct receive receive;
+
+        node_post(&receiver, &receive, id, UINT64_MAX, memory.in[0], MESSAGE_LEAST);
+        sched_yield(); /* steps the NIC */
+        send_unseen(id);
+        assert_int_equal(tw_receive_cancel(receiver.transport, &receive.context, false), UCS_OK);
+        repeat_until(receive.done, (sched_yield(), progress()));
+        if (receive.status == UCS_OK)
+            assert_int_equal(message_id(memory.in[0], MESSAGE_LEAST), id);
+    }
+    repeat_until(node_port(&receiver)->list.used == 0, progress());
+    assert_int_equal(receiver.transport->counters.nic_matched + receiver.unexpected, 50);
+}
+
 #define CASE(name) cmocka_unit_test_setup_teardown(name, open_nodes, close_nodes)
 
 int main(int argc, char **argv)
@@ -217,6 +234,7 @@ int main(int argc, char **argv)
         CASE(a_fence_orders_two_puts),
         CASE(a_receive_that_the_host_matches_is_removed_before_it_wakes),
         CASE(a_receive_that_a_stale_count_left_inactive_gets_its_message),
+        CASE(a_cancel_that_comes_too_late_loses_no_message),
     };
 
     cmocka_set_test_filter(argv[argc - 1]);

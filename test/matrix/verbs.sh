@@ -76,3 +76,7 @@ run_cross_compile()
 }
 
 row run_cross_compile label=arm64 launcher=launch_plain limit=120
+
+# The MPI cases under the other reading of each inferred rule that Tagwire hedges.
+row run_semantics device=mlx5_0:1 label=other-rules thresh=0 limit=240 full=y \
+    wrap="$EMULATE_MLX5 --with other-phase-rule,remove-first,adaptive-routing"

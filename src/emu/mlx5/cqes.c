@@ -39,26 +39,90 @@ static void edit(const struct tw_emu_mlx5_cq *cq, struct mlx5_cqe64 *cqe)
     }
 }
 
-void tw_emu_mlx5_cq_forward(struct tw_emu_mlx5_cq *cq)
+static struct mlx5_cqe64 *own_cqe(const struct tw_emu_mlx5_cq *cq, uint32_t number)
 {
     const struct sn_mlx5_cq_attr *attr = &cq->model.attr;
-    const size_t last = attr->entry_size - 1; /* op_own, which hands the entry over */
 
-    while (cq->program_ring && cq->forwarded != cq->model.produced) {
-        const size_t offset = (size_t)(cq->forwarded++ & (attr->depth - 1)) * attr->entry_size;
-        uint8_t *entry = attr->ring + offset;
+    return (struct mlx5_cqe64 *)(attr->ring +
+                                 ((size_t)(number & (attr->depth - 1)) + 1) * attr->entry_size) -
+           1;
+}
 
-        edit(cq, (struct mlx5_cqe64 *)(entry + attr->entry_size) - 1);
-        memcpy(cq->program_ring + offset, entry, last);
-        __atomic_store_n(&cq->program_ring[offset + last], entry[last], __ATOMIC_RELEASE);
+/* Hands the program the CQE that the NIC wrote as NUMBER, as the next in its ring. */
+static void hand_over(struct tw_emu_mlx5_cq *cq, uint32_t number)
+{
+    const struct sn_mlx5_cq_attr *attr = &cq->model.attr;
+    const size_t last = attr->entry_size - 1; /* op_own */
+    struct mlx5_cqe64 *cqe = own_cqe(cq, number);
+    uint8_t *to = cq->program_ring + (size_t)(cq->forwarded & (attr->depth - 1)) * attr->entry_size;
+    const bool owner = cq->forwarded++ & attr->depth;
+
+    edit(cq, cqe);
+    memcpy(to, &cqe->op_own - last, last);
+    __atomic_store_n(&to[last], (cqe->op_own & ~MLX5_CQE_OWNER_MASK) | owner, __ATOMIC_RELEASE);
+}
+
+static bool is_list_operation(const struct mlx5_cqe64 *cqe)
+{
+    return cqe->app == TW_MLX5_APP_TAG_MATCHING && cqe->app_op >= TW_MLX5_TM_APPEND &&
+           cqe->app_op <= TW_MLX5_TM_NOOP;
+}
+
+/* The first waiting CQE of a list operation, if it is a REMOVE that has lost; otherwise END. */
+static uint32_t find_lost_remove(const struct tw_emu_mlx5_cq *cq, uint32_t end)
+{
+    for (uint32_t number = cq->forwarded; number != end; number++) {
+        const struct mlx5_cqe64 *cqe = own_cqe(cq, number);
+
+        if (is_list_operation(cqe))
+            return cqe->app_op == TW_MLX5_TM_REMOVE &&
+                           !(be32toh(cqe->tm_cqe.success) & MLX5_TMC_SUCCESS)
+                       ? number
+                       : end;
     }
+    return end;
+}
+
+void tw_emu_mlx5_cq_forward(struct tw_emu_mlx5_cq *cq)
+{
+    const uint32_t first = cq->forwarded, end = cq->model.produced;
+
+    if (!cq->program_ring)
+        return;
+
+    const uint32_t passer = tw_emu_has_quirk(TW_EMU_REMOVE_FIRST) ? find_lost_remove(cq, end) : end;
+
+    if (passer != end) {
+        tw_emu.counters.removes_first += passer != first;
+        hand_over(cq, passer);
+    }
+    for (uint32_t number = first; number != end; number++) {
+        if (number != passer)
+            hand_over(cq, number);
+    }
+    cq->held_since = 0;
+}
+
+/* For a REMOVE to pass a match, that has to be held back for a while. */
+static bool is_held(struct tw_emu_mlx5_cq *cq)
+{
+    if (!tw_emu_has_quirk(TW_EMU_REMOVE_FIRST) || !cq->program_ring ||
+        cq->forwarded == cq->model.produced)
+        return false;
+
+    const uint8_t event = own_cqe(cq, cq->forwarded)->app_op;
+
+    if (cq->has_event || (event != TW_MLX5_TM_CONSUMED && event != TW_MLX5_TM_CONSUMED_MSG))
+        return false;
+    cq->held_since = cq->held_since ?: tw_now();
+    return tw_now() - cq->held_since < 2 * TW_MILLISECOND;
 }
 
 void tw_emu_mlx5_forward_cqes(void)
 {
     for (struct tw_emu_mlx5_cq *cq = tw_emu_object_first(TW_EMU_CQ); cq;
          cq = tw_emu_object_next(cq)) {
-        if (!cq->model.overrun)
+        if (!cq->model.overrun && !is_held(cq))
             tw_emu_mlx5_cq_forward(cq);
     }
 }

@@ -107,7 +107,8 @@ static void print_counters(FILE *line)
             " unexpected=%" PRIu64 " rndv_offloaded=%" PRIu64,
             counters->appends, counters->removes, counters->late_removes, counters->matches,
             counters->unexpected, counters->rendezvous);
-    fprintf(line, " dci_reads=%u", tw_emu.counters.dci_reads);
+    fprintf(line, " dci_reads=%u removes_first=%u", tw_emu.counters.dci_reads,
+            tw_emu.counters.removes_first);
 }
 
 const struct tw_emu_family tw_emu_mlx5 = {

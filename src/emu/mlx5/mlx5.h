@@ -45,7 +45,8 @@ struct tw_emu_mlx5_cq {
     __be32 *record;
     uint8_t *program_ring; /* NULL unless the CQ is intercepted */
     uint32_t forwarded;
-    uint32_t notified; /* the count of CQEs at the last event */
+    uint64_t held_since; /* for --with remove-first */
+    uint32_t notified;   /* the count of CQEs at the last event */
     bool has_event;
     uint16_t last_reported; /* the count in the latest list WQE that --strict has seen */
     unsigned cq_doorbells;  /* the UAR's count when the CQ was last seen with no request to arm */
