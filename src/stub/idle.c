@@ -2,7 +2,6 @@
 /* Finds out whether a whole job has left Tagwire unused. */
 #include "stub/idle.h"
 
-#include "stub/launch.h"
 #include "stub/launcher.h"
 #include "stub/next.h"
 #include "stub/notice.h"
@@ -52,10 +51,10 @@ static int find_rank_on_host(long rank)
     return rank_on_host;
 }
 
-/* Rank 0 is alone on its host, so rank 1 is the first on another. */
+/* Rank 0 is alone on its host, which settles it for a job of two. */
 static bool all_are_alone(long ranks)
 {
-    for (long rank = 2; rank < ranks; rank++) {
+    for (long rank = 1; ranks > 2 && rank < ranks; rank++) {
         if (find_rank_on_host(rank) != 0)
             return false;
     }
@@ -73,7 +72,8 @@ static bool is_held(struct sockaddr_un name)
 
 /*
  * Each idle rank takes a name and then looks for the others' names. MPI_Finalize keeps the ranks
- * alive until the last has entered it, so the last one finds them all.
+ * alive until the last has entered it, so the last one finds them all. If several do, one more name
+ * picks the one that gets true.
  */
 static bool all_are_idle(long rank, long ranks)
 {
@@ -82,7 +82,7 @@ static bool all_are_idle(long rank, long ranks)
         if (!is_held(tw_launcher_name(environ, "idle", other)))
             return false;
     }
-    return true;
+    return tw_launcher_claim(tw_launcher_name(environ, "idle", ranks));
 }
 
 void tw_idle_report(uct_iface_h iface)
@@ -98,13 +98,12 @@ void tw_idle_report(uct_iface_h iface)
         return;
     if (ranks_on_host == ranks) {
         if (all_are_idle(to_number(place.rank), ranks))
-            tw_notice_print(environ, TW_NOTICE_IDLE,
-                            "the ranks sent no messages, or another transport carried them", NULL);
+            tw_notice_write_line(TW_NOTICE_IDLE
+                                 "the ranks sent no messages, or another transport carried them");
     } else if (ranks_on_host == 1 && to_number(place.rank) == 0 &&
                plugin->try_device(&device) == UCS_OK && device.is_host_local &&
                all_are_alone(ranks)) {
-        tw_notice_print(environ, TW_NOTICE_IDLE,
-                        "each rank is alone on its host, and a software device serves one host",
-                        NULL);
+        tw_notice_write_line(
+            TW_NOTICE_IDLE "each rank is alone on its host, and a software device serves one host");
     }
 }
