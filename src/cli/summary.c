@@ -166,7 +166,8 @@ static struct cause find_main_cause(const struct tw_summary *summary)
 {
     const struct tw_front_counters *sums = &summary->route_counters;
     const struct cause elsewhere = find_other_transport(summary);
-    const bool only_small_ones_block = sums->small && !sums->any_source && !sums->not_contiguous;
+    const bool only_small_ones_block = sums->small >= tw_max(sums->unknown_sender, 1) &&
+                                       !sums->any_source && !sums->not_contiguous;
     const char *lower_threshold = "UCX_TM_THRESH=0 would offload them.";
     const struct cause causes[] = {
         {sums->small, "the buffer was smaller than UCX_TM_THRESH", lower_threshold},

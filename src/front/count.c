@@ -17,7 +17,8 @@ static uint64_t *find_cause(const struct tw_front_post *post, bool is_late, bool
         return &counters->held;
     if (tw_front_datatype_class(post->param) != UCP_DATATYPE_CONTIG)
         return &counters->not_contiguous;
-    if (~post->mask & settings->sender_mask)
+    /* The stub makes the deferring bits part of the sender mask that UCP gets. */
+    if (~post->mask & (settings->sender_mask | settings->deferring_bits))
         return &counters->any_source;
     return post->count * element < settings->offload_threshold ? &counters->small : NULL;
 }
