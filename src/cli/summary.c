@@ -161,8 +161,17 @@ static const char *advise_mtl(const struct tw_summary *summary)
                : NULL;
 }
 
-/* A receive that is held back by an earlier one shares that one's cause. */
-static struct cause find_main_cause(const struct tw_summary *summary)
+static void print_cause(FILE *out, const struct tw_summary *summary, struct cause cause)
+{
+    const unsigned share = percent(cause.receives, summary->route_counters.receives);
+
+    if (share >= NOTABLE_PERCENT)
+        fprintf(out, START "%u%% were not offloaded because %s.%s%s\n", share, cause.text,
+                cause.advice ? " " : "", cause.advice ?: "");
+}
+
+/* Prints the largest cause, and if no setting changes that, the largest that one does change. */
+static void print_causes(FILE *out, const struct tw_summary *summary)
 {
     const struct tw_front_counters *sums = &summary->route_counters;
     const struct cause elsewhere = find_other_transport(summary);
@@ -182,31 +191,22 @@ static struct cause find_main_cause(const struct tw_summary *summary)
         {sums->probed, "a matched probe had taken the message", NULL},
         {sums->late, "the message was there before the receive", NULL},
     };
-    struct cause main = causes[0];
+    struct cause largest = {0}, largest_with_advice = {0};
 
-    /* Those messages are counted under some other cause too, whose advice would not help them. */
-    if (percent(elsewhere.receives, sums->receives) >= 50)
-        return elsewhere;
-    for (size_t i = 1; i < TW_COUNT(causes); i++) {
-        if (causes[i].receives > main.receives)
-            main = causes[i];
+    /* Those receives count under some other cause too, whose advice would not help them. */
+    if (percent(elsewhere.receives, sums->receives) >= 50) {
+        print_cause(out, summary, elsewhere);
+        return;
     }
-    /* What a setting can change matters more than what it cannot. */
     for (size_t i = 0; i < TW_COUNT(causes); i++) {
-        if (causes[i].advice && percent(causes[i].receives, sums->receives) >= NOTABLE_PERCENT &&
-            (!main.advice || causes[i].receives > main.receives))
-            main = causes[i];
+        if (causes[i].receives > largest.receives)
+            largest = causes[i];
+        if (causes[i].advice && causes[i].receives > largest_with_advice.receives)
+            largest_with_advice = causes[i];
     }
-    return main;
-}
-
-static void print_cause(FILE *out, const struct tw_summary *summary, struct cause cause)
-{
-    const unsigned share = percent(cause.receives, summary->route_counters.receives);
-
-    if (share >= NOTABLE_PERCENT)
-        fprintf(out, START "%u%% were not offloaded because %s.%s%s\n", share, cause.text,
-                cause.advice ? " " : "", cause.advice ?: "");
+    print_cause(out, summary, largest);
+    if (!largest.advice)
+        print_cause(out, summary, largest_with_advice);
 }
 
 static void print_offload(FILE *out, const struct tw_summary *summary)
@@ -246,7 +246,7 @@ static void print_job(FILE *out, const struct tw_summary *summary)
         fputs(START "No traffic reached this job through Tagwire.\n", out);
     }
     if (has_receives && summary->lines_with_device > 0)
-        print_cause(out, summary, find_main_cause(summary));
+        print_causes(out, summary);
 }
 
 char *tw_summary_format(const struct tw_summary *summary, bool job_succeeded)
