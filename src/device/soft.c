@@ -17,6 +17,7 @@ struct soft {
     const struct tw_soft_family *family;
     struct sn_memory memory;
     bool cross_memory;
+    enum sn_copy_way copy_way;
     struct tw_device device; /* must be last: the family's larger structure starts here */
 };
 
@@ -134,6 +135,18 @@ static void list(tw_device_visitor *visit, void *argument)
         visit(families[i]->name, argument);
 }
 
+static int parse_copy_way(const char *name, enum sn_copy_way *way, struct tw_error *error)
+{
+    static const char *const names[SN_COPY_WAYS] = {"auto", "staged", "direct", "shared"};
+
+    for (*way = SN_COPY_AUTO; *way < SN_COPY_WAYS; ++*way)
+        if (!name || strcmp(name, names[*way]) == 0)
+            return 0;
+    return tw_fail(error, EINVAL,
+                   "UCX_TAGWIRE_COPY=\"%.64s\" is not valid: use auto, staged, direct or shared",
+                   name);
+}
+
 static struct tw_device *open_device(const char *name, const struct tw_device_settings *settings,
                                      struct tw_error *error)
 {
@@ -145,7 +158,8 @@ static struct tw_device *open_device(const char *name, const struct tw_device_se
 
     struct soft *soft = tw_allocate(offsetof(struct soft, device) + family->device_size, error);
 
-    if (!soft || sn_memory_init(&soft->memory, error)) {
+    if (!soft || parse_copy_way(settings->copy, &soft->copy_way, error) ||
+        sn_memory_init(&soft->memory, error)) {
         free(soft);
         return NULL;
     }
@@ -172,8 +186,10 @@ struct sn_port_attr tw_soft_port_attr(struct tw_device *device, const char **fau
 {
     struct soft *soft = soft_of(device);
 
-    return (struct sn_port_attr){
-        .memory = &soft->memory, .fault = fault, .cross_memory = soft->cross_memory};
+    return (struct sn_port_attr){.memory = &soft->memory,
+                                 .fault = fault,
+                                 .cross_memory = soft->cross_memory,
+                                 .copy_way = soft->copy_way};
 }
 
 int tw_soft_reach(struct sn_port *port, uint32_t node, struct tw_error *error)

@@ -3,6 +3,8 @@ libnic_la_SOURCES += \
 	src/softnic/allocation.h \
 	src/softnic/assist.c \
 	src/softnic/assist.h \
+	src/softnic/chooser.c \
+	src/softnic/chooser.h \
 	src/softnic/dma.c \
 	src/softnic/dma.h \
 	src/softnic/fin.c \
@@ -66,6 +68,8 @@ libnic_la_SOURCES += \
 	src/softnic/mlx5/wqe.c \
 	src/softnic/mlx5/wqe.h \
 	src/softnic/node.h \
+	src/softnic/offer.c \
+	src/softnic/offer.h \
 	src/softnic/peer.c \
 	src/softnic/peer.h \
 	src/softnic/permit.c \

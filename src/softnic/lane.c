@@ -95,7 +95,8 @@ TW_NOINLINE static void receive_packets(struct sn_port *port, struct sn_lane *la
             break;
         if (fast_path && is_small_send(packet) && lane->first_filled == SN_NO_SLOT)
             taken = fast_path->receive_batch(port, packet,
-                                             tw_min(left, lane->cells + SN_CELLS - packet));
+                                             tw_min(left, lane->cells + SN_CELLS - packet))
+                        ?: fast_path->receive_long(port, packet, packet->bytes);
         if (taken > 0)
             consumed = sn_positions_skip_cells(consumed, taken);
         else if (receive_one(port, lane, packet, consumed) != SN_AGAIN)
@@ -124,8 +125,11 @@ TW_INLINE bool receive_single(struct sn_port *port, struct sn_lane *lane,
     }
     const void *data = sn_packet_data(lane, packet);
 
-    if (packet->kind != (SN_OP_SEND | SN_EXTENDED) || !data ||
-        !fast_path->receive_long(port, packet, data))
+    if (packet->kind != (SN_OP_SEND | SN_EXTENDED) || !data)
+        return false;
+    /* The poll has fetched only one line. The next can cross while the header is matched. */
+    __builtin_prefetch((const char *)data + TW_CACHE_LINE);
+    if (!fast_path->receive_long(port, packet, data))
         return false;
     mark_consumed(port, lane, sn_packet_skip(packet, consumed));
     return true;

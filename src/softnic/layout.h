@@ -20,7 +20,7 @@
 
 /* Goes up with every change to this file, to sn_region or sn_gate, or to taglist.h's shared
  * structures. */
-#define SN_LAYOUT_VERSION 5
+#define SN_LAYOUT_VERSION 6
 
 #define SN_APART _Alignas(2 * TW_CACHE_LINE)
 #define SN_PAGE  4096 /* the smallest that a host may have */
@@ -35,6 +35,7 @@
 #define SN_STAGING_AREAS      4
 #define SN_STAGING_SIZE       262144
 #define SN_SPARE_STAGING_SIZE 3456 /* the rest of a lane's last page */
+#define SN_MAX_OFFER          4096
 #define SN_NO_SLOT            UINT16_MAX
 
 /*
@@ -130,36 +131,53 @@ struct sn_fin {
     uint16_t source_qp;
 };
 
-/* sn_pull.state is a running number above one of these. */
+/* sn_pull.state is the number of an order, with one of these in its low bits. */
 enum sn_pull_phase {
     SN_PULL_IDLE,
     SN_PULL_ASKED,
-    SN_PULL_WRITING, /* the source writes the rest straight into the reader's memory */
-    SN_PULL_SERVED,  /* all that was not written straight is in the staging area */
+    SN_PULL_WRITING, /* the inbox's owner is writing to the destination itself */
+    SN_PULL_SERVED,  /* all that it has not written there is in the staging area */
     SN_PULL_REFUSED,
     SN_PULL_PHASE_MASK = 7,
 };
 
-/* What the lane's owner, the reader, asks of the inbox's owner, the source. */
+enum sn_order_kind {
+    SN_ORDER_STAGE, /* copy the range to a staging area */
+    SN_ORDER_HALF,  /* write it to the sink, while the reader reads the other half */
+    SN_ORDER_OFFER, /* fill it from the lane's offer: a small RDMA write */
+};
+
+/* What a lane's sender, the reader, asks the inbox's owner, the source, to do with a range. */
 struct sn_pull_order {
     uint64_t address;
     uint32_t rkey;
     uint32_t length;
     uint32_t reader_node;
     uint16_t target;
+    uint8_t kind;
     bool has_fin;
     struct sn_fin fin;
 };
 
-/* Whoever moves the state out of ASKED finishes the transfer, and owes the FIN. */
+enum sn_half {
+    SN_HALF_NONE,
+    SN_HALF_READER,
+    SN_HALF_SOURCE,
+};
+
+/*
+ * Whoever moves the state out of ASKED finishes the transfer, and owes the FIN. After an
+ * SN_ORDER_HALF, it is owed by whichever side finds the other in finished_half.
+ */
 struct sn_pull {
     SN_APART _Atomic uint32_t state;
     uint32_t staging_offset; /* in the inbox */
     uint32_t staging_size;
-    _Atomic uint64_t pushed; /* the ASKED state above a count of bytes */
+    _Atomic uint32_t finished_half;
+    _Atomic uint64_t pushed; /* the order's ASKED state << 32 | the bytes staged so far */
     struct sn_pull_order order;
-    struct sn_permit sink; /* the reader's buffer, if the order has a FIN */
-    SN_APART _Atomic uint32_t taken;
+    struct sn_permit sink;           /* the reader's buffer, if the source may write to it */
+    SN_APART _Atomic uint32_t taken; /* the bytes that the reader has copied out */
 };
 
 /* What the CQEs will say about a message that took an entry of the tag list. */
@@ -213,6 +231,7 @@ struct sn_lane {
     SN_APART uint8_t data[SN_DATA_SIZE];
     /* Used when stopped readers hold all the staging areas. */
     uint8_t spare_staging[SN_SPARE_STAGING_SIZE];
+    uint8_t offer[SN_MAX_OFFER];
 };
 #define SN_FIRST_HOME_CELL (SN_CELLS - SN_HOME_CELLS)
 _Static_assert(offsetof(struct sn_lane, cells[SN_FIRST_HOME_CELL]) % SN_PAGE == 0,

@@ -60,7 +60,8 @@ static void find_tail(struct sn_link *link)
  */
 static void touch_pages(const struct sn_lane *lane)
 {
-    for (size_t at = offsetof(struct sn_lane, cells); at < sizeof(*lane); at += SN_PAGE)
+    for (size_t at = offsetof(struct sn_lane, cells); at < offsetof(struct sn_lane, offer);
+         at += SN_PAGE)
         (void)((const volatile uint8_t *)lane)[at];
 }
 

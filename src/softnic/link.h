@@ -2,6 +2,7 @@
 /* The sending end of a lane. */
 #pragma once
 
+#include "softnic/chooser.h"
 #include "softnic/inbox.h"
 
 struct sn_peer;
@@ -12,7 +13,7 @@ struct sn_link {
     struct sn_header *header; /* the peer's */
     _Atomic bool *bell;       /* the lane's */
     uint32_t tail;            /* cell position */
-    uint32_t limit;           /* at this position the tail must look for room again */
+    uint32_t limit;           /* at this position the tail must look for room, or for a lane */
     uint32_t data_tail;
     uint32_t first_stamped; /* only cells from here to the tail have a stamp */
     uint64_t consumed;      /* sn_lane.consumed as last read */
@@ -24,6 +25,7 @@ struct sn_link {
     struct sn_peer *peer;
     struct sn_link *next; /* among the port's */
     uint32_t lane_index;
+    struct sn_backoff offer_backoff;
     uint64_t next_search; /* when to look for a lane again, after finding none */
 
     uint32_t audited_position; /* the head as the last audit saw it */

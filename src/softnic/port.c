@@ -62,7 +62,10 @@ static void publish(struct sn_port *port, const struct sn_port_attr *attr)
 int sn_port_open(struct sn_port *port, const struct sn_model *model,
                  const struct sn_port_attr *attr, struct tw_error *error)
 {
-    *port = (struct sn_port){.memory = attr->memory, .model = model, .fault = attr->fault};
+    *port = (struct sn_port){.memory = attr->memory,
+                             .model = model,
+                             .fault = attr->fault,
+                             .chooser.forced = attr->copy_way};
     if (attr->lanes > SN_MAX_LANES)
         return tw_fail(error, EINVAL, "a port has at most %d lanes, not %u", SN_MAX_LANES,
                        attr->lanes);

@@ -72,6 +72,7 @@ struct sn_port_attr {
     unsigned list_slots; /* of the tag list that peers may match against: 2^n, or 0 */
     uint16_t host;       /* 0, or that of an emulated host: see node.h */
     bool cross_memory;   /* it and its peers may reach into each other's memory */
+    enum sn_copy_way copy_way;
 };
 
 /* The port's own state for one of its lanes. */
@@ -81,8 +82,8 @@ struct sn_inbound {
     uint32_t received;
     struct sn_handover *handover;
 
-    struct sn_pull_order order; /* the pull being served, */
-    uint32_t asked;             /* which has this state, or none: 0 */
+    struct sn_pull_order order; /* that is being served */
+    uint32_t asked;             /* its ASKED state, or 0 if there is none */
     uint32_t pushed;
     uint32_t ready; /* bytes that were in the staging area before it was asked */
     uint64_t stalled_since;
@@ -99,6 +100,7 @@ struct sn_head_start {
     uint64_t address;
     uint32_t rkey;
     uint32_t length; /* of the whole; 0 if there is none */
+    unsigned made;   /* since the last staged read */
 };
 
 struct sn_port {
@@ -110,8 +112,7 @@ struct sn_port {
     bool cannot_sleep; /* this step found work that waits for the clock, not for a peer */
 
     unsigned active_pushes;
-    unsigned unasked_pulls; /* reads still to be made directly, */
-    unsigned next_unasked;  /* and how many follow the next silence */
+    struct sn_backoff read_backoff;
     struct sn_stall *stalled;
     struct sn_queued_fin *fins;
     struct sn_queued_fin *spare_fin;
@@ -137,6 +138,7 @@ struct sn_port {
     struct sn_entrance entrance;
     struct sn_mapping *mappings[SN_MAPPING_BUCKETS];
     struct sn_waker waker;
+    struct sn_chooser chooser;
     struct sn_peers peers;
 };
 

@@ -9,24 +9,27 @@
 
 #include <infiniband/verbs.h>
 
-#define MOST_UNASKED 64
+/* A source that takes longer for its half has been stopped, or has lost its core. */
+#define HALF_PATIENCE(bytes) (TW_MILLISECOND + 2 * (uint64_t)(bytes))
 
-static enum sn_pull_phase phase_of(const struct sn_pull *pull)
+bool sn_pull_is_free(struct sn_link *link)
 {
-    return atomic_load_explicit(&pull->state, memory_order_acquire) & SN_PULL_PHASE_MASK;
+    return sn_link_claim(link) && sn_pull_phase(&link->lane->pull) != SN_PULL_WRITING;
 }
 
-static void ask(struct sn_link *link, const struct sn_request *request, struct sn_cursor *cursor)
+/* Lists the read's buffer, so that a cancel finds it. The source may write to it under PERMIT. */
+static void open_sink(struct sn_link *link, const struct sn_request *request,
+                      struct sn_cursor *cursor, struct sn_permit *permit)
 {
-    if (request->fin && !cursor->sink.is_open)
+    if (!cursor->sink.is_open)
         cursor->sink = (struct sn_sink){.address = (uintptr_t)request->local.items[0].iov_base,
                                         .length = request->length};
-    if (!sn_link_claim(link) || phase_of(&link->lane->pull) == SN_PULL_WRITING) {
-        if (request->fin)
-            sn_memory_open_sink(link->peer->port->memory, &cursor->sink, NULL, 0);
-        return;
-    }
+    sn_memory_open_sink(link->peer->port->memory, &cursor->sink, permit, cursor->done);
+}
 
+void sn_pull_ask(struct sn_link *link, const struct sn_request *request, struct sn_cursor *cursor,
+                 enum sn_order_kind kind)
+{
     struct sn_pull *pull = &link->lane->pull;
     const uint32_t number = sn_pull_state(atomic_load(&pull->state), SN_PULL_PHASE_MASK) + 1;
 
@@ -39,22 +42,27 @@ static void ask(struct sn_link *link, const struct sn_request *request, struct s
         .length = request->length - cursor->done,
         .reader_node = request->source_node,
         .target = request->target,
+        .kind = kind,
+        .has_fin = request->fin != NULL,
     };
-    if (request->fin) {
-        pull->order.has_fin = true;
+    if (request->fin)
         pull->order.fin = *request->fin;
-        sn_memory_open_sink(link->peer->port->memory, &cursor->sink, &pull->sink, cursor->done);
-    }
+    if (request->fin || kind == SN_ORDER_HALF)
+        open_sink(link, request, cursor, &pull->sink);
+    if (kind == SN_ORDER_STAGE)
+        atomic_store_explicit(&pull->taken, 0, memory_order_relaxed);
+    atomic_store_explicit(&pull->finished_half, SN_HALF_NONE, memory_order_relaxed);
+    link->reader = cursor;
+    cursor->is_shared = kind == SN_ORDER_HALF;
     cursor->start = cursor->done;
     cursor->asked = number | SN_PULL_ASKED;
     cursor->since = 0;
-    atomic_store_explicit(&pull->taken, 0, memory_order_relaxed);
     atomic_store_explicit(&pull->state, cursor->asked, memory_order_release);
     sn_link_call(link);
     link->peer->port->worked = true;
 }
 
-static bool withdraw(struct sn_link *link, struct sn_cursor *cursor)
+bool sn_pull_withdraw(struct sn_link *link, struct sn_cursor *cursor)
 {
     uint32_t asked = cursor->asked;
 
@@ -63,6 +71,14 @@ static bool withdraw(struct sn_link *link, struct sn_cursor *cursor)
         return false;
     cursor->asked = 0;
     return true;
+}
+
+/* Ends the order, so that the source writes no more for it. */
+static void recall(struct sn_link *link, struct sn_cursor *cursor)
+{
+    if (!sn_pull_withdraw(link, cursor))
+        sn_permit_revoke(&link->lane->pull.sink);
+    cursor->asked = 0;
 }
 
 /* Copies out what the source has pushed. False if the source's figures make no sense. */
@@ -98,42 +114,96 @@ static bool take_staged(struct sn_link *link, const struct sn_request *request,
     return true;
 }
 
-static enum sn_status read_directly(struct sn_link *link, const struct sn_request *request,
-                                    const struct sn_cursor *cursor)
+/* Fills LOCAL, which is the start of the request's buffer or all of it, from OFFSET on. */
+static enum sn_status copy_across(struct sn_link *link, const struct sn_request *request,
+                                  struct sn_spans local, uint32_t offset)
 {
     const struct sn_target *target = &link->header->targets[request->target];
     const struct sn_remote range = {request->address, request->length, request->rkey, target->pd};
+    const enum sn_status status = sn_dma_check(link->peer, &range, IBV_ACCESS_REMOTE_READ);
+
+    return status == SN_OK ? sn_dma_read(link->peer, request->address, local, offset) : status;
+}
+
+/* Reads the rest without the source's help, and sends the FIN. */
+static enum sn_status read_directly(struct sn_link *link, const struct sn_request *request,
+                                    const struct sn_cursor *cursor)
+{
     enum sn_status status = SN_OK;
 
     if (request->fin && !sn_fin_reserve(link->peer->port))
         return SN_AGAIN;
-    if (request->length > 0 && !cursor->sink.is_disowned &&
-        (status = sn_dma_check(link->peer, &range, IBV_ACCESS_REMOTE_READ)) == SN_OK)
-        status = sn_dma_read(link->peer, request->address, request->local, cursor->done);
+    if (cursor->done < request->length && !cursor->sink.is_disowned)
+        status = copy_across(link, request, request->local, cursor->done);
     if (status == SN_OK && request->fin)
         sn_fin_send(link->peer, request->fin, request->source_node);
     return status;
 }
 
-/* Where ranks outnumber cores no source answers in time, so each silence doubles the pause. */
-static void note_answer(struct sn_port *port, bool has_answered)
-{
-    port->unasked_pulls = has_answered ? 0 : port->next_unasked;
-    port->next_unasked = has_answered ? 0 : tw_min(tw_max(2 * port->next_unasked, 1), MOST_UNASKED);
-}
-
-static enum sn_status follow(struct sn_link *link, const struct sn_request *request,
-                             struct sn_cursor *cursor)
+/* The reader has its own half. It reads the other too, unless the source is writing that. */
+static enum sn_status follow_shared(struct sn_link *link, const struct sn_request *request,
+                                    struct sn_cursor *cursor)
 {
     struct sn_port *port = link->peer->port;
-    /* Read before the count, which it makes final. */
-    const enum sn_pull_phase phase = phase_of(&link->lane->pull);
+    struct sn_pull *pull = &link->lane->pull;
+    uint32_t finished = atomic_load(&pull->finished_half);
+
+    if (finished == SN_HALF_READER && sn_pull_phase(pull) == SN_PULL_WRITING &&
+        !sn_pull_is_overdue(port, &cursor->since, HALF_PATIENCE(request->length - cursor->done)))
+        return SN_AGAIN;
+
+    /* Once this is taken back the source sends no FIN, so its buffer stays as it is. */
+    const bool has_helped =
+        finished != SN_HALF_READER ||
+        !atomic_compare_exchange_strong(&pull->finished_half, &finished, SN_HALF_NONE);
+
+    if (has_helped || !cursor->cost) /* a trial must not keep the next ones from taking place */
+        sn_backoff_note(&port->read_backoff, has_helped);
+    if (has_helped)
+        return SN_OK;
+    recall(link, cursor);
+    port->worked = true;
+    return read_directly(link, request, cursor);
+}
+
+static enum sn_status share(struct sn_link *link, const struct sn_request *request,
+                            struct sn_cursor *cursor)
+{
+    const struct iovec own_half = {request->local.items[0].iov_base, request->length / 2};
+
+    cursor->done = own_half.iov_len;
+    sn_pull_ask(link, request, cursor, SN_ORDER_HALF);
+
+    const enum sn_status status = copy_across(link, request, (struct sn_spans){&own_half, 1}, 0);
+
+    if (status != SN_OK) {
+        recall(link, cursor);
+        cursor->done = 0;
+        return status;
+    }
+    if (atomic_compare_exchange_strong(&link->lane->pull.finished_half, &(uint32_t){SN_HALF_NONE},
+                                       SN_HALF_READER))
+        return follow_shared(link, request, cursor);
+    cursor->done = request->length;
+    cursor->asked = 0;
+    sn_backoff_note(&link->peer->port->read_backoff, true);
+    return read_directly(link, request, cursor);
+}
+
+static enum sn_status follow_staged(struct sn_link *link, const struct sn_request *request,
+                                    struct sn_cursor *cursor)
+{
+    struct sn_port *port = link->peer->port;
+    /* The phase is read first: once it is SERVED, the count of staged bytes is final. */
+    const enum sn_pull_phase phase = sn_pull_phase(&link->lane->pull);
     const uint32_t before = cursor->done;
 
     if (!take_staged(link, request, cursor))
         return SN_REMOTE_OPERATION;
     if (phase == SN_PULL_SERVED) {
-        note_answer(port, true);
+        if (cursor->done < request->length)
+            cursor->cost = NULL; /* the reader was away, and the source wrote the rest */
+        sn_backoff_note(&port->read_backoff, true);
         return SN_OK;
     }
     if (phase == SN_PULL_REFUSED)
@@ -141,27 +211,41 @@ static enum sn_status follow(struct sn_link *link, const struct sn_request *requ
     if (phase == SN_PULL_ASKED && cursor->done == before && sn_dma_is_direct(link->peer) &&
         sn_pull_is_overdue(port, &cursor->since,
                            sn_pull_patience(request->length - cursor->done)) &&
-        withdraw(link, cursor)) {
-        note_answer(port, cursor->done > 0);
+        sn_pull_withdraw(link, cursor)) {
+        cursor->cost = NULL;
+        sn_backoff_note(&port->read_backoff, cursor->done > 0);
         port->worked = true; /* if the kernel refuses, the next step asks again */
         return read_directly(link, request, cursor);
     }
     return SN_AGAIN;
 }
 
-enum sn_status sn_pull_advance(struct sn_link *link, const struct sn_request *request,
-                               struct sn_cursor *cursor)
+static enum sn_copy_way choose_way(struct sn_link *link, const struct sn_request *request,
+                                   struct sn_cursor *cursor)
 {
     struct sn_port *port = link->peer->port;
+    const struct sn_choice choice = sn_choose(&port->chooser, request->length);
 
-    if (cursor->asked)
-        return follow(link, request, cursor);
+    if (choice.way != SN_COPY_DIRECT &&
+        ((!port->chooser.forced && sn_backoff_skips(&port->read_backoff)) ||
+         !sn_pull_is_free(link)))
+        return SN_COPY_DIRECT;
+    if (choice.way == SN_COPY_SHARED && (request->local.count != 1 || request->length < 2))
+        return SN_COPY_DIRECT;
+    cursor->cost = choice.cost;
+    if (choice.cost)
+        cursor->began = tw_now();
+    return choice.way;
+}
 
+static enum sn_status start(struct sn_link *link, const struct sn_request *request,
+                            struct sn_cursor *cursor)
+{
     if (!(link->header->targets[request->target].access & IBV_ACCESS_REMOTE_READ))
         return SN_REMOTE_ACCESS;
     if (!request->fin && sn_mapping_execute(link->peer, request, NULL))
         return SN_OK;
-    /* An empty read says that the lane is as good as empty. */
+    /* Senders use an empty read to learn that the lane has room for a new window. */
     if (request->length == 0 && !request->fin && sn_link_has_backlog(link))
         return SN_AGAIN;
     if (request->length == 0 || cursor->sink.is_disowned ||
@@ -169,28 +253,48 @@ enum sn_status sn_pull_advance(struct sn_link *link, const struct sn_request *re
         return read_directly(link, request, cursor);
     if (link->reader && link->reader != cursor)
         return SN_AGAIN;
-    if (!link->reader && port->unasked_pulls > 0 && sn_dma_is_direct(link->peer)) {
-        const enum sn_status status = read_directly(link, request, cursor);
+    if (!link->reader && sn_dma_is_direct(link->peer)) {
+        const enum sn_copy_way way = choose_way(link, request, cursor);
+        const enum sn_status status = way == SN_COPY_DIRECT   ? read_directly(link, request, cursor)
+                                      : way == SN_COPY_SHARED ? share(link, request, cursor)
+                                                              : SN_AGAIN;
 
-        port->unasked_pulls--;
-        if (status != SN_AGAIN)
+        if (status != SN_AGAIN || cursor->asked)
             return status;
     }
+    /* Staging is also the way when the kernel refuses the others. */
     link->reader = cursor;
-    ask(link, request, cursor);
+    if (cursor->done == request->length)
+        return read_directly(link, request, cursor); /* only the FIN is left */
+    if (sn_pull_is_free(link))
+        sn_pull_ask(link, request, cursor, SN_ORDER_STAGE);
+    else if (request->fin)
+        open_sink(link, request, cursor, NULL);
     return SN_AGAIN;
+}
+
+enum sn_status sn_pull_advance(struct sn_link *link, const struct sn_request *request,
+                               struct sn_cursor *cursor)
+{
+    const enum sn_status status = !cursor->asked      ? start(link, request, cursor)
+                                  : cursor->is_shared ? follow_shared(link, request, cursor)
+                                                      : follow_staged(link, request, cursor);
+
+    if (status == SN_OK && cursor->cost)
+        sn_choice_record(cursor->cost, request->length, tw_now() - cursor->began);
+    return status;
 }
 
 void sn_pull_end(struct sn_link *link, struct sn_cursor *cursor)
 {
     if (cursor->asked) {
         struct sn_pull *pull = &link->lane->pull;
+        const uint32_t idle = sn_pull_state(cursor->asked, SN_PULL_IDLE);
 
-        if (phase_of(pull) < SN_PULL_SERVED && !withdraw(link, cursor))
-            sn_permit_revoke(&pull->sink); /* the source may be about to write */
-        if (phase_of(pull) >= SN_PULL_SERVED)
-            atomic_store_explicit(&pull->state, sn_pull_state(cursor->asked, SN_PULL_IDLE),
-                                  memory_order_release);
+        if (sn_pull_phase(pull) < SN_PULL_SERVED)
+            recall(link, cursor);
+        if (sn_pull_phase(pull) >= SN_PULL_SERVED)
+            atomic_store_explicit(&pull->state, idle, memory_order_release);
     }
     if (cursor->sink.is_open)
         sn_memory_close_sink(link->peer->port->memory, &cursor->sink);

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * The reader's side of an RDMA read.
+ * The reader's side of an RDMA read; push.h has the source's.
  *
- * While both NICs are being stepped, the source copies into a shared staging area and the reader
- * out of it at the same time, which beats one system call by far. If either stops taking part, the
- * other moves the rest by itself.
+ * Each lane has a struct sn_pull, in which its sender puts one order at a time. chooser.h has the
+ * three ways in which a read can go. Two need both NICs to be stepped. If either stops taking part,
+ * the other moves the rest by itself.
  */
 #pragma once
 
@@ -13,12 +13,25 @@
 enum sn_status sn_pull_advance(struct sn_link *link, const struct sn_request *request,
                                struct sn_cursor *cursor);
 
+/* Whether the link has a lane whose pull may take a new order. */
+bool sn_pull_is_free(struct sn_link *link);
+/* Orders the request's bytes from cursor->done on. */
+void sn_pull_ask(struct sn_link *link, const struct sn_request *request, struct sn_cursor *cursor,
+                 enum sn_order_kind kind);
+/* False if the peer has moved the order out of ASKED first. */
+bool sn_pull_withdraw(struct sn_link *link, struct sn_cursor *cursor);
+
 /* Frees the link's pull, which CURSOR holds, whatever state it is in. */
 void sn_pull_end(struct sn_link *link, struct sn_cursor *cursor);
 
 static inline uint32_t sn_pull_state(uint32_t state, enum sn_pull_phase phase)
 {
     return (state & ~(uint32_t)SN_PULL_PHASE_MASK) | phase;
+}
+
+static inline enum sn_pull_phase sn_pull_phase(const struct sn_pull *pull)
+{
+    return atomic_load_explicit(&pull->state, memory_order_acquire) & SN_PULL_PHASE_MASK;
 }
 
 /* The bytes copied between two looks at the other side: enough pieces for the two to overlap. */

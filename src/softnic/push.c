@@ -7,9 +7,13 @@
 #include "softnic/dma.h"
 #include "softnic/fin.h"
 #include "softnic/lane.h"
+#include "softnic/offer.h"
 #include "softnic/pull.h"
 
 #include <infiniband/verbs.h>
+
+/* After so many, readers evidently choose other ways than staging. */
+#define MOST_UNUSED_HEAD_STARTS 2
 
 static bool is_in_use(const struct sn_staging *staging)
 {
@@ -51,12 +55,15 @@ void sn_push_anticipate(struct sn_link *link, const struct ibv_rvh *rvh, uint32_
 {
     struct sn_port *port = link->peer->port;
     struct sn_header *header = port->inbox.header;
-    const struct sn_head_start next = {be64toh(rvh->va), be32toh(rvh->rkey), be32toh(rvh->len)};
+    const struct sn_head_start next = {be64toh(rvh->va), be32toh(rvh->rkey), be32toh(rvh->len),
+                                       port->head_start.made + 1};
 
     /* The buffer may have been written since it was last sent. */
     if (port->head_start.address == next.address)
         port->head_start.length = 0;
-    /* Behind other work it would lose the staging area before its turn. */
+    if (port->head_start.made >= MOST_UNUSED_HEAD_STARTS)
+        return;
+    /* If other work is ahead of this rendezvous, that would take the staging area first. */
     if (port->head_start.length > 0 || port->active_pushes > 0 || is_in_use(&port->staging[0]) ||
         link->peer->node == port->node || sn_link_has_unconsumed(link, link->tail - 1))
         return;
@@ -77,11 +84,16 @@ static uint32_t take_head_start(struct sn_port *port, const struct sn_pull_order
 {
     const struct sn_head_start start = port->head_start;
 
-    port->head_start.length = 0;
+    port->head_start = (struct sn_head_start){0};
     return order->has_fin && order->address == start.address && order->rkey == start.rkey &&
                    order->length == start.length
                ? first_chunk(start.length)
                : 0;
+}
+
+static bool leave_asked(struct sn_pull *pull, uint32_t asked, enum sn_pull_phase phase)
+{
+    return atomic_compare_exchange_strong(&pull->state, &asked, sn_pull_state(asked, phase));
 }
 
 void sn_push_begin(struct sn_port *port, uint32_t lane_index)
@@ -96,23 +108,25 @@ void sn_push_begin(struct sn_port *port, uint32_t lane_index)
     /* The reader may withdraw and order again meanwhile, so advance checks the state first. */
     inbound->order = lane->pull.order;
     atomic_thread_fence(memory_order_acquire);
+    if (inbound->order.kind == SN_ORDER_OFFER) {
+        if (leave_asked(&lane->pull, state, SN_PULL_WRITING))
+            sn_offer_accept(port, lane, &inbound->order, state);
+        return;
+    }
     inbound->asked = state;
+    port->active_pushes++;
+    if (inbound->order.kind == SN_ORDER_HALF)
+        return;
     inbound->pushed = 0;
     inbound->ready = take_head_start(port, &inbound->order);
     inbound->stalled_since = 0;
-    port->active_pushes++;
     choose_staging(port, lane, state);
 }
 
-static bool leave_asked(struct sn_pull *pull, uint32_t asked, enum sn_pull_phase phase)
-{
-    return atomic_compare_exchange_strong(&pull->state, &asked, sn_pull_state(asked, phase));
-}
-
 static void finish(struct sn_port *port, struct sn_lane *lane, struct sn_inbound *inbound,
-                   bool served)
+                   bool owes_fin)
 {
-    if (served && inbound->order.has_fin)
+    if (owes_fin && inbound->order.has_fin)
         sn_fin_send_to_self(port, &inbound->order.fin, inbound->order.reader_node);
     stop(port, inbound);
     sn_lane_wake_sender(port, lane);
@@ -161,6 +175,28 @@ static void wait_for_reader(struct sn_port *port, struct sn_lane *lane, struct s
     }
 }
 
+/* If it cannot write its half, it gives the order up, and the reader reads that half too. */
+static void write_half(struct sn_port *port, struct sn_lane *lane, struct sn_inbound *inbound,
+                       void *source)
+{
+    const struct sn_spans spans = {&(struct iovec){source, inbound->order.length}, 1};
+    struct sn_pull *pull = &lane->pull;
+    struct tw_error error;
+    struct sn_peer *reader = sn_peer_get(port, inbound->order.reader_node, &error);
+    bool owes_fin = false;
+
+    if (reader && sn_dma_is_direct(reader) && sn_peer_was_live_lately(reader) &&
+        leave_asked(pull, inbound->asked, SN_PULL_WRITING)) {
+        if (sn_dma_write(reader, &pull->sink, spans, 0) == SN_OK)
+            owes_fin = atomic_exchange(&pull->finished_half, SN_HALF_SOURCE) == SN_HALF_READER;
+        atomic_store(&pull->state, sn_pull_state(inbound->asked, SN_PULL_IDLE));
+        sn_assist_postpone(port);
+    }
+    if (reader)
+        sn_peer_put(reader);
+    finish(port, lane, inbound, owes_fin);
+}
+
 /* Copies into the staging area while it has room. False if it had none. */
 static bool fill_staging(struct sn_port *port, struct sn_lane *lane, struct sn_inbound *inbound,
                          const uint8_t *source)
@@ -201,6 +237,8 @@ static void advance(struct sn_port *port, struct sn_lane *lane, struct sn_inboun
     if (!source || order->length > SN_MAX_MESSAGE) {
         leave_asked(&lane->pull, inbound->asked, SN_PULL_REFUSED);
         finish(port, lane, inbound, false);
+    } else if (order->kind == SN_ORDER_HALF) {
+        write_half(port, lane, inbound, source);
     } else if (!fill_staging(port, lane, inbound, source)) {
         wait_for_reader(port, lane, inbound, source);
     } else {

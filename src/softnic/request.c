@@ -5,6 +5,7 @@
 
 #include "softnic/dma.h"
 #include "softnic/mapping.h"
+#include "softnic/offer.h"
 #include "softnic/pull.h"
 
 #include <infiniband/verbs.h>
@@ -44,12 +45,16 @@ static enum sn_status await_answer(const struct sn_link *link, struct sn_cursor 
     return (uint8_t)answer;
 }
 
-/* Writes without the lane. SN_AGAIN means that the data must go as packets. */
-static enum sn_status write_directly(struct sn_peer *peer, const struct sn_request *request)
+/* Writes without packets. SN_AGAIN means that they are needed, unless an offer is under way. */
+static enum sn_status write_directly(struct sn_link *link, const struct sn_request *request,
+                                     struct sn_cursor *cursor)
 {
+    struct sn_peer *peer = link->peer;
     const struct sn_target *target = &peer->inbox.header->targets[request->target];
     const struct sn_remote range = {request->address, request->length, request->rkey, target->pd};
 
+    if (cursor->asked)
+        return sn_offer_advance(link, request, cursor);
     /* Programs use an empty write to learn whether the peer lives. It has no key to check. */
     if (request->length == 0)
         return sn_peer_is_live(peer) ? SN_OK : SN_UNREACHABLE;
@@ -61,8 +66,10 @@ static enum sn_status write_directly(struct sn_peer *peer, const struct sn_reque
         return SN_AGAIN;
 
     struct sn_gate_slot *slot;
-    enum sn_status status;
+    enum sn_status status = sn_offer_advance(link, request, cursor);
 
+    if (status != SN_AGAIN || cursor->asked)
+        return status;
     /* If the target revokes the permit, the next round's check of the key gives the error. */
     while ((status = sn_dma_admit(peer, &range, IBV_ACCESS_REMOTE_WRITE, &slot)) == SN_OK) {
         status = sn_dma_write(peer, &slot->permit, request->local, 0);
@@ -93,7 +100,8 @@ static enum sn_status transfer(struct sn_link *link, const struct sn_request *re
     if (cursor->stage == STAGE_START) {
         if (op == SN_OP_ATOMIC && sn_mapping_execute(link->peer, request, &cursor->value))
             return SN_OK;
-        if (op == SN_OP_WRITE && (status = write_directly(link->peer, request)) != SN_AGAIN) {
+        if (op == SN_OP_WRITE &&
+            ((status = write_directly(link, request, cursor)) != SN_AGAIN || cursor->asked)) {
             if (tw_unlikely(link->header->is_under_memcheck) && status == SN_OK)
                 tell_memcheck(link, request);
             return status;
@@ -154,4 +162,5 @@ void sn_request_abort(struct sn_link *link, struct sn_cursor *cursor)
         link->writer = NULL;
     link->stalled = false; /* any other request that waits on this link sets it again */
     cursor->done = cursor->stage = 0;
+    cursor->cost = NULL;
 }

@@ -22,13 +22,18 @@ struct sn_request {
 
 /* How far a request has come. It starts zeroed, and must stay in place until the request ends. */
 struct sn_cursor {
-    uint32_t done;  /* bytes */
-    uint32_t start; /* a read: where its present pull began */
-    uint32_t asked; /* a read: the state of that pull, or 0 */
+    uint32_t done; /* bytes */
     uint8_t stage;
-    uint64_t since;      /* a read: when it last had to wait, or 0 */
-    uint64_t value;      /* what an atomic found */
-    struct sn_sink sink; /* a read that ends a rendezvous */
+    uint64_t value; /* what an atomic found */
+
+    /* For a request that uses its link's pull. */
+    bool is_shared; /* its order is an SN_ORDER_HALF */
+    uint32_t start; /* the offset at which its order begins */
+    uint32_t asked; /* the ASKED state of that order, or 0 */
+    uint64_t since; /* when it began to wait for the peer, or 0 */
+    uint32_t *cost; /* where the chooser wants its time, or NULL */
+    uint64_t began;
+    struct sn_sink sink;
 };
 
 /*

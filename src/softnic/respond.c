@@ -119,8 +119,8 @@ static enum sn_status apply_atomic(const struct sn_port *port, const struct sn_p
 }
 
 /* The lock keeps another thread from deregistering the key between its check and the write. */
-static enum sn_status modify(const struct sn_port *port, const struct sn_packet *packet,
-                             const void *data, uint64_t *old)
+enum sn_status sn_respond_modify(const struct sn_port *port, const struct sn_packet *packet,
+                                 const void *data, uint64_t *old)
 {
     pthread_mutex_lock(&port->memory->lock);
     const enum sn_status status = (packet->kind & SN_OP_MASK) == SN_OP_WRITE
@@ -156,7 +156,7 @@ static enum sn_status execute(struct sn_port *port, uint32_t lane_index, struct 
         return port->model->receive(port, packet, data, packet->length);
     case SN_OP_WRITE:
     case SN_OP_ATOMIC:
-        return modify(port, packet, data, value);
+        return sn_respond_modify(port, packet, data, value);
     case SN_OP_WRITE_NOTICE:
         return port->model->receive(port, packet, NULL, packet->message_length);
     case SN_OP_HANDOVER:

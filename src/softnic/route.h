@@ -37,17 +37,24 @@ TW_INLINE uint64_t sn_destination_pack(struct sn_destination to)
 
 TW_INLINE bool sn_route_is_admitted(const struct sn_route *route, struct sn_destination to)
 {
-    return atomic_load_explicit(&route->target->service, memory_order_acquire) == to.service &&
-           (to.service == SN_SERVICE_CONNECTED || route->target->key == to.key);
+    const struct sn_target *target = route->target;
+
+    return atomic_load_explicit(&target->service, memory_order_acquire) == to.service &&
+           (to.service == SN_SERVICE_CONNECTED || target->key == to.key);
 }
 
-TW_INLINE bool sn_route_leads_to(const struct sn_route *route, struct sn_destination to)
+/* ADDRESS is the QP number << 32 | the LID. */
+TW_INLINE bool sn_route_leads_to(const struct sn_route *route, uint64_t address,
+                                 enum sn_service service, uint64_t key)
 {
-    return route->destination == sn_destination_pack(to) && sn_route_is_admitted(route, to);
+    return route->destination == (address | SN_DESTINATION_SET) &&
+           sn_route_is_admitted(route, (struct sn_destination){.service = service, .key = key});
 }
 
 /* After SN_OK, route->link leads to the destination. */
 TW_INLINE enum sn_status sn_route_find(struct sn_route *route, struct sn_destination to)
 {
-    return tw_likely(sn_route_leads_to(route, to)) ? SN_OK : sn_route_find_slow(route, to);
+    return tw_likely(sn_route_leads_to(route, sn_destination_pack(to), to.service, to.key))
+               ? SN_OK
+               : sn_route_find_slow(route, to);
 }

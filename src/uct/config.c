@@ -27,6 +27,10 @@ ucs_config_field_t tw_config_table[] = {
     SETTING("CROSS_MEMORY", TW_CONFIG_SWITCH, device.cross_memory, "y",
             "Let the software NIC read and write the memory of other processes where the\n"
             "kernel allows it. Without it, large transfers need progress on both sides."),
+    SETTING("COPY", TW_CONFIG_WORD, device.copy, "auto",
+            "How the software NIC moves a large message: \"staged\" through shared memory,\n"
+            "\"direct\" in one cross-process copy, \"shared\" with each rank copying half, or\n"
+            "\"auto\" for whichever it measures to be quickest."),
     SETTING("RQ_INLINE", TW_CONFIG_SWITCH, device.rq_inline, "y",
             "Ask an hns device to write small messages into the receive WQE itself."),
     SETTING("SOFT_RQ_INLINE", TW_CONFIG_SWITCH, device.soft_rq_inline, "y",

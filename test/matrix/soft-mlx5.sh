@@ -52,3 +52,7 @@ for stack in ompi4 ompi5; do
     row run_perftest stack=$stack perftest=tag_lat nonzero=nic_matched
     row run_perftest stack=$stack perftest=tag_bw
 done
+
+for way in direct shared; do
+    mpi_rows ranks=2 label=copy-$way env=UCX_TAGWIRE_COPY=$way full=y
+done

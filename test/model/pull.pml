@@ -17,7 +17,7 @@
  */
 #define TRANSFERS 2
 #define CHUNKS    3
-#define STAGING    2
+#define STAGING   2
 
 #define content(transfer, chunk) (10 * (transfer) + (chunk))
 #define is_state(n, p)           (number == (n) && phase == (p))

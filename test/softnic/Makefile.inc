@@ -1,4 +1,6 @@
 SOFTNIC_TESTS = \
+	test/softnic/chooser \
+	test/softnic/copy_ways \
 	test/softnic/crowded \
 	test/softnic/dead_peers \
 	test/softnic/departures \
@@ -13,6 +15,8 @@ SOFTNIC_TESTS = \
 check_PROGRAMS += $(SOFTNIC_TESTS)
 TESTS += $(SOFTNIC_TESTS)
 
+test_softnic_chooser_LDADD = $(RIG_LIBS)
+test_softnic_copy_ways_LDADD = $(RIG_LIBS)
 test_softnic_crowded_LDADD = $(RIG_LIBS)
 test_softnic_dead_peers_LDADD = $(RIG_LIBS)
 test_softnic_departures_LDADD = $(RIG_LIBS)

@@ -62,7 +62,8 @@ enum sn_status sn_mlx5_list_execute(struct sn_mlx5_qp *qp, const struct tw_mlx5_
         return SN_LOCAL_OPERATION;
     }
 
-    sn_mlx5_list_update(rq, wqe, opcode == TW_MLX5_LIST_APPEND);
+    sn_mlx5_list_update(rq, wqe, opcode == TW_MLX5_LIST_APPEND,
+                        wqe->tm.flags & TW_MLX5_LIST_COUNT_VALID);
 
     if (tw_unlikely(wqe->tm.flags & TW_MLX5_LIST_WANT_CQE))
         complete(qp, event, slot, success);

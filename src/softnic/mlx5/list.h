@@ -25,14 +25,14 @@ TW_INLINE void sn_mlx5_entry_read(struct sn_tag *entry, const struct tw_mlx5_lis
     entry->lkey = be32toh(wqe->data.lkey);
 }
 
-/* Takes the WQE's count, and appends its entry if APPENDS. The caller executes a REMOVE first. */
+/* Takes the WQE's entry if APPENDS, and its count if HAS_COUNT. A REMOVE is executed before this.
+ */
 TW_INLINE void sn_mlx5_list_update(struct sn_mlx5_rq *rq, const struct tw_mlx5_list_wqe *wqe,
-                                   bool appends)
+                                   bool appends, bool has_count)
 {
     /* Read before the first store, after which the compiler would load them again. */
     const struct sn_taglist list = rq->list;
     const uint16_t slot = rq->next_slot, next_slot = be16toh(wqe->tm.index);
-    const bool has_count = wqe->tm.flags & TW_MLX5_LIST_COUNT_VALID;
     struct sn_taglist_header *header = list.header;
     const uint32_t version = sn_taglist_change_begin(header);
 

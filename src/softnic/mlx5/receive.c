@@ -86,7 +86,8 @@ TW_INLINE bool put_in_cqe(const struct arrival *arrival, struct sn_mlx5_cqe *cqe
         return cqe->wide_message;
     }
     /* A whole cell can be read, however short its message. */
-    memcpy(front, arrival->data, is_fast(arrival) ? sizeof(front) : length);
+    memcpy(front, arrival->data,
+           is_fast(arrival) && arrival->path != SN_MLX5_FAST ? sizeof(front) : length);
     cqe->header = front[0];
     cqe->source = front[1];
     cqe->holds_message = true;
@@ -264,8 +265,8 @@ TW_INLINE bool match_oldest(struct arrival *arrival)
 
 TW_INLINE enum sn_status deliver_unexpected(struct arrival *arrival)
 {
-    /* The fast path takes only those that go into their CQE. */
-    if (arrival->path == SN_MLX5_FAST || (is_fast(arrival) && arrival->length > SN_MLX5_CQE_DATA))
+    /* The paths for small messages take only those that go into their CQE. */
+    if (is_fast(arrival) && arrival->path != SN_MLX5_FAST && arrival->length > SN_MLX5_CQE_DATA)
         return SN_AGAIN;
 
     const enum sn_status status = deliver(arrival, TW_MLX5_TM_UNEXPECTED);

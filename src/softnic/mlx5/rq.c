@@ -69,10 +69,16 @@ void sn_mlx5_rq_destroy(struct sn_mlx5_rq *rq)
         free(rq->list.header);
 }
 
-TW_NOINLINE TW_FLATTEN enum sn_status sn_mlx5_rq_scatter(const struct sn_mlx5_rq *rq,
-                                                         const struct mlx5_wqe_data_seg *segments,
-                                                         uint32_t offset, const void *data,
-                                                         uint32_t length)
+TW_INLINE void *resolve(const struct sn_mlx5_rq *rq, const struct mlx5_wqe_data_seg *segment)
+{
+    return sn_memory_resolve(rq->nic->port.memory, be32toh(segment->lkey), rq->attr.pd,
+                             be64toh(segment->addr), sn_mlx5_segment_length(segment),
+                             IBV_ACCESS_LOCAL_WRITE);
+}
+
+TW_NOINLINE static enum sn_status scatter_list(const struct sn_mlx5_rq *rq,
+                                               const struct mlx5_wqe_data_seg *segments,
+                                               uint32_t offset, const void *data, uint32_t length)
 {
     const unsigned most = rq->attr.stride / sizeof(*segments) - rq->attr.is_linked;
     struct iovec spans[SN_MAX_SPANS];
@@ -84,18 +90,28 @@ TW_NOINLINE TW_FLATTEN enum sn_status sn_mlx5_rq_scatter(const struct sn_mlx5_rq
 
         if (count == most || segment->lkey == htobe32(MLX5_INVALID_LKEY))
             return SN_LOCAL_LENGTH;
-        spans[count].iov_len = sn_mlx5_segment_length(segment);
-        spans[count].iov_base =
-            sn_memory_resolve(rq->nic->port.memory, be32toh(segment->lkey), rq->attr.pd,
-                              be64toh(segment->addr), spans[count].iov_len, IBV_ACCESS_LOCAL_WRITE);
+        spans[count] = (struct iovec){resolve(rq, segment), sn_mlx5_segment_length(segment)};
         if (!spans[count].iov_base)
             return SN_LOCAL_PROTECTION;
         room += spans[count].iov_len;
     }
-    if (tw_likely(count == 1))
-        tw_copy((uint8_t *)spans[0].iov_base + offset, data, length);
-    else
-        sn_spans_scatter((struct sn_spans){spans, count}, offset, data, length);
+    sn_spans_scatter((struct sn_spans){spans, count}, offset, data, length);
+    return SN_OK;
+}
+
+TW_NOINLINE enum sn_status sn_mlx5_rq_scatter(const struct sn_mlx5_rq *rq,
+                                              const struct mlx5_wqe_data_seg *segments,
+                                              uint32_t offset, const void *data, uint32_t length)
+{
+    /* An SRQ's WQE of one segment has only its link. Most messages fit the first buffer. */
+    uint8_t *first = rq->attr.stride > sizeof(*segments) * rq->attr.is_linked &&
+                             (uint64_t)offset + length <= sn_mlx5_segment_length(segments)
+                         ? resolve(rq, segments)
+                         : NULL;
+
+    if (tw_unlikely(!first))
+        return scatter_list(rq, segments, offset, data, length);
+    tw_copy(first + offset, data, length);
     return SN_OK;
 }
 

@@ -2,9 +2,9 @@
 /*
  * Executes the WQEs of an mlx5 send queue, one at a time and in order.
  *
- * The fast path is this same code, compiled again for a constant sn_mlx5_path. It takes a doorbell
- * for one new SEND of a DC initiator, or for one APPEND. Where it would have to wait or to fail it
- * gives up before it has sent anything, and the general path starts afresh.
+ * The fast path is made of the same parts, compiled for a constant sn_mlx5_path. It takes a
+ * doorbell for one new SEND of a DC initiator, or for one APPEND. Where it would have to wait or to
+ * fail it gives up before it has sent anything, and the general path starts afresh.
  */
 
 #include "softnic/mlx5/cqe.h"
@@ -16,14 +16,6 @@
 
 #define PREFETCHED_CELL 16 /* cells ahead of the one that is being written */
 
-TW_INLINE enum sn_status route(struct sn_mlx5_qp *qp, struct sn_destination to,
-                               enum sn_mlx5_path path)
-{
-    if (path == SN_MLX5_FAST_SMALL)
-        return sn_route_leads_to(&qp->route, to) ? SN_OK : SN_AGAIN;
-    return sn_route_find(&qp->route, to);
-}
-
 /* Routes the WQE, which is left after its address vector, and gives the QP that it goes to. */
 TW_INLINE enum sn_status address(struct sn_mlx5_qp *qp, struct sn_mlx5_wqe *wqe, uint32_t *qpn,
                                  enum sn_mlx5_path path)
@@ -32,12 +24,12 @@ TW_INLINE enum sn_status address(struct sn_mlx5_qp *qp, struct sn_mlx5_wqe *wqe,
 
     if (type == SN_MLX5_RC) {
         *qpn = qp->attr.remote_qpn;
-        return route(
-            qp, (struct sn_destination){SN_SERVICE_CONNECTED, qp->attr.remote_lid, *qpn, 0}, path);
+        return sn_route_find(&qp->route, (struct sn_destination){SN_SERVICE_CONNECTED,
+                                                                 qp->attr.remote_lid, *qpn, 0});
     }
     const struct mlx5_wqe_av *av = sn_mlx5_wqe_take_av(wqe);
 
-    if (!av || (path == SN_MLX5_FAST_SMALL && tw_mlx5_av_is_extended(av)))
+    if (!av)
         return SN_LOCAL_OPERATION;
 
     const uint64_t word = be64toh(*(const __be64 *)&av->dqp_dct); /* from there to rlid */
@@ -47,15 +39,12 @@ TW_INLINE enum sn_status address(struct sn_mlx5_qp *qp, struct sn_mlx5_wqe *wqe,
 
     *qpn = word >> 32 & TW_MLX5_QPN_MASK;
     if (tw_likely(type == SN_MLX5_DCI))
-        return route(
-            qp, (struct sn_destination){SN_SERVICE_DYNAMIC, lid, *qpn, be64toh(av->key.dc_key)},
-            path);
+        return sn_route_find(&qp->route, (struct sn_destination){SN_SERVICE_DYNAMIC, lid, *qpn,
+                                                                 be64toh(av->key.dc_key)});
     /* A Q_Key with its top bit set stands for the QP's own. */
     const uint32_t qkey = be32toh(av->key.qkey.qkey);
-    return route(
-        qp,
-        (struct sn_destination){SN_SERVICE_DATAGRAM, lid, *qpn, qkey >> 31 ? qp->attr.key : qkey},
-        path);
+    return sn_route_find(&qp->route, (struct sn_destination){SN_SERVICE_DATAGRAM, lid, *qpn,
+                                                             qkey >> 31 ? qp->attr.key : qkey});
 }
 
 TW_INLINE struct sn_request request_to(const struct sn_mlx5_qp *qp, uint32_t qpn)
@@ -114,56 +103,92 @@ TW_NOINLINE static void await_reader(const struct sn_mlx5_qp *qp, const struct i
         sn_push_anticipate(link, rvh, qp->attr.pd);
 }
 
-/* For the fast path: sends a message that takes one packet, unless it would have to wait. */
-TW_INLINE enum sn_status send_at_once(struct sn_link *link, const struct sn_request *request)
+TW_INLINE void note_if_rendezvous(const struct sn_mlx5_qp *qp, const struct sn_request *request)
 {
-    return request->length <= SN_MAX_FRAGMENT && sn_link_is_clear(link) &&
-                   sn_request_put_packet(link, request, &(uint32_t){0}, SN_OP_SEND)
-               ? SN_OK
-               : SN_AGAIN;
+    struct rendezvous headers;
+
+    if (is_rendezvous(request, &headers))
+        await_reader(qp, &headers.rvh);
 }
 
-TW_INLINE enum sn_status transmit(struct sn_mlx5_qp *qp, struct sn_mlx5_wqe wqe,
-                                  uint32_t *byte_count, enum sn_mlx5_path path)
+TW_NOINLINE static enum sn_status transmit(struct sn_mlx5_qp *qp, struct sn_mlx5_wqe *wqe,
+                                           uint32_t *byte_count)
 {
-    const bool is_fast = path != SN_MLX5_GENERAL;
     struct sn_mlx5_work work;
-    struct rendezvous headers;
     uint32_t qpn = 0;
-    enum sn_status status = address(qp, &wqe, &qpn, path);
+    enum sn_status status = address(qp, wqe, &qpn, SN_MLX5_GENERAL);
 
     if (tw_unlikely(status != SN_OK))
         return status;
     work.request = request_to(qp, qpn);
-    status =
-        is_fast ? sn_mlx5_wqe_parse_data(qp, &wqe, 0, &work) : sn_mlx5_wqe_parse(qp, &wqe, &work);
-    if (!is_fast && tw_unlikely(qp->ahead.first) && qp->ahead.first->number == qp->head)
+    status = sn_mlx5_wqe_parse(qp, wqe, &work);
+    if (tw_unlikely(qp->ahead.first) && qp->ahead.first->number == qp->head)
         work.request.local = (struct sn_spans){&qp->ahead.first->span, 1};
     if (status == SN_OK)
-        status = is_fast ? send_at_once(qp->route.link, &work.request)
-                         : sn_request_execute(qp->route.link, &work.request, &qp->route.cursor);
-    if (!is_fast && tw_unlikely(qp->attr.awaits_delivery))
+        status = sn_request_execute(qp->route.link, &work.request, &qp->route.cursor);
+    if (tw_unlikely(qp->attr.awaits_delivery))
         note_unanswered(qp, status == SN_AGAIN ? &work.request : NULL);
     if (status != SN_OK)
         return status;
 
     *byte_count = work.request.length;
-    if (!is_fast && work.atomic_reply) {
+    if (work.atomic_reply) {
         store_reply(&work, qp->route.cursor.value);
         *byte_count = work.atomic.size;
     }
-    if (is_rendezvous(&work.request, &headers))
-        await_reader(qp, &headers.rvh);
+    note_if_rendezvous(qp, &work.request);
     return SN_OK;
 }
 
-TW_NOINLINE static enum sn_status
-transmit_general(struct sn_mlx5_qp *qp, const struct sn_mlx5_wqe *wqe, uint32_t *byte_count)
+/* For the fast path: sends any message of two spans that takes one packet. False without room. */
+TW_NOINLINE TW_FLATTEN static bool send_spans(struct sn_mlx5_qp *qp, uint32_t qpn,
+                                              struct iovec first, const struct iovec *second)
 {
-    const enum sn_status status = transmit(qp, *wqe, byte_count, SN_MLX5_GENERAL);
+    const struct iovec spans[] = {first, *second};
+    struct sn_request request = request_to(qp, qpn);
 
-    /* Nobody answers a datagram. */
-    return status == SN_UNREACHABLE && qp->attr.type == SN_MLX5_UD ? SN_OK : status;
+    request.local = (struct sn_spans){spans, second->iov_len > 0 ? 2 : 1};
+    request.length = first.iov_len + second->iov_len;
+    if (!sn_request_put_packet(qp->route.link, &request, &(uint32_t){0}, SN_OP_SEND))
+        return false;
+    note_if_rendezvous(qp, &request);
+    return true;
+}
+
+/* The fast path for a SEND with one or two data segments. False if it has sent nothing. */
+TW_INLINE bool transmit_fast(struct sn_mlx5_qp *qp, struct sn_mlx5_wqe wqe, uint32_t *byte_count)
+{
+    struct iovec spans[2] = {0}, payload;
+    const uint8_t *header;
+    uint32_t qpn = 0;
+
+    if (address(qp, &wqe, &qpn, SN_MLX5_FAST) != SN_OK || wqe.next == wqe.end ||
+        sn_mlx5_wqe_take_span(qp, &wqe, 0, &spans[0]) != SN_OK)
+        return false;
+
+    const bool has_two = wqe.next < wqe.end;
+
+    if (has_two && (sn_mlx5_wqe_take_span(qp, &wqe, 0, &spans[1]) != SN_OK || wqe.next < wqe.end))
+        return false;
+
+    struct sn_link *link = qp->route.link;
+    const size_t length = spans[0].iov_len + spans[1].iov_len;
+
+    *byte_count = length;
+    if (length > SN_MAX_FRAGMENT || !sn_link_is_clear(link))
+        return false;
+    if (length <= SN_PACKET_INLINE ||
+        !sn_spans_split((struct sn_spans){spans, 1 + has_two}, sizeof(struct ibv_tmh), &header,
+                        &payload) ||
+        header[0] == IBV_TMH_RNDV)
+        return send_spans(qp, qpn, spans[0], &(struct iovec){spans[1].iov_base, spans[1].iov_len});
+
+    struct sn_packet *packet = sn_link_put_message(link, header, payload.iov_base, payload.iov_len);
+
+    if (packet)
+        sn_link_publish(link, packet, SN_OP_SEND | SN_EXTENDED, length, sn_qpn_index(qpn),
+                        sn_qpn_index(qp->qpn), qp->nic->port.node);
+    return packet != NULL;
 }
 
 TW_INLINE enum sn_status execute(struct sn_mlx5_qp *qp, struct sn_mlx5_wqe wqe,
@@ -173,7 +198,12 @@ TW_INLINE enum sn_status execute(struct sn_mlx5_qp *qp, struct sn_mlx5_wqe wqe,
 
     if (opcode == MLX5_OPCODE_TAG_MATCHING)
         return sn_mlx5_list_execute(qp, (const void *)wqe.ctrl, sn_mlx5_ctrl_segments(wqe.ctrl));
-    return opcode == MLX5_OPCODE_NOP ? SN_OK : transmit_general(qp, &wqe, byte_count);
+
+    const enum sn_status status =
+        opcode == MLX5_OPCODE_NOP ? SN_OK : transmit(qp, &wqe, byte_count);
+
+    /* Nobody answers a datagram. */
+    return status == SN_UNREACHABLE && qp->attr.type == SN_MLX5_UD ? SN_OK : status;
 }
 
 TW_NOINLINE static void complete(struct sn_mlx5_qp *qp, const struct mlx5_wqe_ctrl_seg *ctrl,
@@ -266,7 +296,8 @@ TW_INLINE bool is_only_wqe(const struct sn_mlx5_qp *qp, const void *wqe, unsigne
 {
     const uint16_t end = qp->head + tw_mlx5_blocks_of_segments(segments);
 
-    return __atomic_load_n(qp->attr.sq_record, __ATOMIC_ACQUIRE) == htobe32(end) &&
+    /* The thread that rings has written the record itself, so the load needs no barrier. */
+    return *qp->attr.sq_record == htobe32(end) &&
            *(const __be64 *)wqe == tw_mlx5_ctrl_word(opcode, qp->head, qp->qpn, segments) &&
            (((const struct mlx5_wqe_ctrl_seg *)wqe)->fm_ce_se & ~allowed) == 0;
 }
@@ -293,7 +324,7 @@ TW_NOINLINE TW_FLATTEN static enum sn_mlx5_path ring_send(struct sn_mlx5_qp *qp)
     if (!(qp->fast_paths & SN_MLX5_FAST_SENDS) || segments == 0 ||
         sn_mlx5_qp_wraps(qp, qp->head, blocks) ||
         !is_only_wqe(qp, ctrl, MLX5_OPCODE_SEND, segments, MLX5_WQE_CTRL_CQ_UPDATE) ||
-        transmit(qp, sn_mlx5_wqe_at(ctrl, segments), &byte_count, SN_MLX5_FAST) != SN_OK)
+        !transmit_fast(qp, sn_mlx5_wqe_at(ctrl, segments), &byte_count))
         return sn_mlx5_qp_doorbell(qp);
     if (ctrl->fm_ce_se)
         complete(qp, ctrl, SN_OK, byte_count);
@@ -306,26 +337,25 @@ TW_FLATTEN enum sn_mlx5_path sn_mlx5_initiator_doorbell(struct sn_mlx5_qp *qp)
 {
     const struct small_send {
         struct mlx5_wqe_ctrl_seg ctrl;
-        uint8_t av[TW_MLX5_AV_COMPACT];
+        __be64 key;
+        __be64 address; /* the rest of a compact address vector, from dqp_dct to rlid */
         __be32 count;
         uint8_t data[SN_PACKET_INLINE];
     } *form = sn_mlx5_qp_block(qp, qp->head);
     const uint32_t length = be32toh(form->count) ^ MLX5_INLINE_SEG;
     const unsigned segments =
         (offsetof(struct small_send, data) + length + TW_MLX5_SEGMENT - 1) / TW_MLX5_SEGMENT;
-    struct sn_mlx5_wqe wqe = sn_mlx5_wqe_at(form, segments);
-    uint32_t qpn = 0;
+    const uint64_t to = be64toh(form->address);
+    struct sn_link *link = qp->route.link;
 
     if (tw_unlikely(length > SN_PACKET_INLINE || !(qp->fast_paths & SN_MLX5_FAST_SENDS) ||
                     form->data[0] == IBV_TMH_RNDV ||
                     sn_mlx5_qp_wraps(qp, qp->head, tw_mlx5_blocks(sizeof(*form))) ||
                     !is_only_wqe(qp, form, MLX5_OPCODE_SEND, segments, 0) ||
-                    address(qp, &wqe, &qpn, SN_MLX5_FAST_SMALL) != SN_OK ||
-                    !sn_link_is_clear(qp->route.link) ||
-                    qp->route.link->tail == qp->route.link->limit))
+                    !sn_route_leads_to(&qp->route, to, SN_SERVICE_DYNAMIC, be64toh(form->key)) ||
+                    link->writer || link->tail == link->limit))
         return ring_send(qp);
 
-    struct sn_link *link = qp->route.link;
     struct sn_packet *packet = sn_link_reserve(link);
     const size_t half = SN_PACKET_INLINE / 2;
 
@@ -338,7 +368,7 @@ TW_FLATTEN enum sn_mlx5_path sn_mlx5_initiator_doorbell(struct sn_mlx5_qp *qp)
     tw_copy_words(packet->bytes, form->data, half / sizeof(uint64_t));
     if (length > half)
         tw_copy_words(packet->bytes + half, form->data + half, half / sizeof(uint64_t));
-    sn_link_publish(link, packet, SN_OP_SEND, length, sn_qpn_index(qpn), sn_qpn_index(qp->qpn),
+    sn_link_publish(link, packet, SN_OP_SEND, length, sn_qpn_index(to >> 32), sn_qpn_index(qp->qpn),
                     qp->nic->port.node);
     return SN_MLX5_FAST_SMALL;
 }
@@ -354,7 +384,7 @@ TW_FLATTEN enum sn_mlx5_path sn_mlx5_command_doorbell(struct sn_mlx5_qp *qp)
             wqe->tm.opcode != TW_MLX5_LIST_APPEND || wqe->tm.flags != TW_MLX5_LIST_COUNT_VALID ||
             !sn_mlx5_list_can_append(rq, be16toh(wqe->tm.index))))
         return sn_mlx5_qp_doorbell(qp);
+    sn_mlx5_list_update(rq, wqe, true, true);
     qp->head++;
-    sn_mlx5_list_update(rq, wqe, true);
     return SN_MLX5_FAST;
 }

@@ -3,28 +3,6 @@
 
 #include "softnic/mlx5/wqe.h"
 
-static enum sn_status parse_span(const struct sn_mlx5_qp *qp, struct sn_mlx5_wqe *wqe,
-                                 unsigned access, struct iovec *span)
-{
-    const struct mlx5_wqe_data_seg *segment = (const void *)wqe->next;
-    const uint32_t count = be32toh(segment->byte_count);
-
-    if (count & MLX5_INLINE_SEG) {
-        const size_t length = count & ~MLX5_INLINE_SEG;
-
-        *span = (struct iovec){(uint8_t *)wqe->next + sizeof(count), length};
-        return !access &&
-                       sn_mlx5_wqe_take(wqe, tw_align_up(sizeof(count) + length, TW_MLX5_SEGMENT))
-                   ? SN_OK
-                   : SN_LOCAL_OPERATION;
-    }
-    wqe->next += sizeof(*segment);
-    span->iov_len = sn_mlx5_segment_length(segment);
-    span->iov_base = sn_memory_resolve(qp->nic->port.memory, be32toh(segment->lkey), qp->attr.pd,
-                                       be64toh(segment->addr), span->iov_len, access);
-    return span->iov_base || span->iov_len == 0 ? SN_OK : SN_LOCAL_PROTECTION;
-}
-
 enum sn_status sn_mlx5_wqe_parse_data(const struct sn_mlx5_qp *qp, struct sn_mlx5_wqe *wqe,
                                       unsigned access, struct sn_mlx5_work *work)
 {
@@ -32,7 +10,7 @@ enum sn_status sn_mlx5_wqe_parse_data(const struct sn_mlx5_qp *qp, struct sn_mlx
     unsigned count = 0;
 
     for (; wqe->next < wqe->end; count++) {
-        const enum sn_status status = parse_span(qp, wqe, access, &work->spans[count]);
+        const enum sn_status status = sn_mlx5_wqe_take_span(qp, wqe, access, &work->spans[count]);
 
         if (status != SN_OK)
             return status;

@@ -84,6 +84,29 @@ TW_INLINE uint32_t sn_mlx5_segment_length(const struct mlx5_wqe_data_seg *segmen
     return tw_likely(segment->byte_count) ? be32toh(segment->byte_count) : SN_MAX_MESSAGE;
 }
 
+/* Reads the next data segment, which must exist, and whose key must grant ACCESS. */
+TW_INLINE enum sn_status sn_mlx5_wqe_take_span(const struct sn_mlx5_qp *qp, struct sn_mlx5_wqe *wqe,
+                                               unsigned access, struct iovec *span)
+{
+    const struct mlx5_wqe_data_seg *segment = (const void *)wqe->next;
+    const uint32_t count = be32toh(segment->byte_count);
+
+    if (count & MLX5_INLINE_SEG) {
+        const size_t length = count & ~MLX5_INLINE_SEG;
+
+        *span = (struct iovec){(uint8_t *)wqe->next + sizeof(count), length};
+        return !access &&
+                       sn_mlx5_wqe_take(wqe, tw_align_up(sizeof(count) + length, TW_MLX5_SEGMENT))
+                   ? SN_OK
+                   : SN_LOCAL_OPERATION;
+    }
+    wqe->next += sizeof(*segment);
+    span->iov_len = sn_mlx5_segment_length(segment);
+    span->iov_base = sn_memory_resolve(qp->nic->port.memory, be32toh(segment->lkey), qp->attr.pd,
+                                       be64toh(segment->addr), span->iov_len, access);
+    return span->iov_base || span->iov_len == 0 ? SN_OK : SN_LOCAL_PROTECTION;
+}
+
 TW_INLINE const void *sn_mlx5_qp_block(const struct sn_mlx5_qp *qp, unsigned number)
 {
     return qp->attr.sq_ring + (size_t)(number & (qp->attr.sq_depth - 1)) * MLX5_SEND_WQE_BB;

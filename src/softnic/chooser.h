@@ -1,0 +1,71 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * Chooses how the data of a large read is copied, from the times of the port's own earlier reads.
+ *
+ * Reads of similar length form a class. Now and then a class tries each way a few times, and keeps
+ * the quickest. Other load on the machine can only add to a time, so only the least time counts.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum sn_copy_way {
+    SN_COPY_AUTO,
+    SN_COPY_STAGED, /* the source copies into a staging area while the reader copies out of it */
+    SN_COPY_DIRECT, /* the reader makes one cross-process copy */
+    SN_COPY_SHARED, /* each side moves half with a cross-process copy */
+    SN_COPY_WAYS,
+};
+
+/* Below this a system call costs more than both copies of the staged way. */
+#define SN_SHORTEST_CHOSEN 8192
+#define SN_LENGTH_CLASSES  10 /* octaves; the last has no end */
+
+/* Costs are in nanoseconds for a MiB, and 0 if unknown. */
+struct sn_length_class {
+    uint32_t reads;
+    enum sn_copy_way best; /* AUTO until the first trials have ended */
+    enum sn_copy_way former_best;
+    uint32_t costs[SN_COPY_WAYS];
+    uint32_t recent_cost; /* of the best way */
+};
+
+/* It starts zeroed but for FORCED. */
+struct sn_chooser {
+    enum sn_copy_way forced;
+    struct sn_length_class classes[SN_LENGTH_CLASSES];
+};
+
+struct sn_choice {
+    enum sn_copy_way way;
+    uint32_t *cost; /* where the read's time is wanted, or NULL */
+};
+
+struct sn_choice sn_choose(struct sn_chooser *chooser, uint32_t length);
+/* For a read that went as it was chosen to, and whose COST is wanted. */
+void sn_choice_record(uint32_t *cost, uint32_t length, uint64_t nanoseconds);
+
+/* Asks a peer that does not answer ever less often, as is needed when it computes or has no core.
+ */
+struct sn_backoff {
+    uint8_t left; /* requests that are still to go without asking */
+    uint8_t next; /* how many will after the next silence */
+};
+
+#define SN_LONGEST_BACKOFF 64
+
+static inline bool sn_backoff_skips(struct sn_backoff *backoff)
+{
+    if (backoff->left == 0)
+        return false;
+    backoff->left--;
+    return true;
+}
+
+static inline void sn_backoff_note(struct sn_backoff *backoff, bool has_answered)
+{
+    backoff->left = has_answered ? 0 : backoff->next;
+    if (backoff->left < SN_LONGEST_BACKOFF)
+        backoff->next = has_answered ? 0 : 2 * backoff->left + (backoff->left == 0);
+}

@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * A small RDMA write with no system call.
+ *
+ * The writer offers the data in its lane, and a target that is polling copies it into place. The
+ * writer waits for that a few microseconds within the doorbell, because a program may make no call
+ * after its write. If the target has not begun by then, the writer withdraws the offer.
+ */
+#pragma once
+
+#include "softnic/request.h"
+
+/*
+ * After SN_AGAIN with cursor->asked set, the target is in mid-copy: call again. Without that, the
+ * write has not happened, and must go another way.
+ */
+enum sn_status sn_offer_advance(struct sn_link *link, const struct sn_request *request,
+                                struct sn_cursor *cursor);
+
+/* The target's side, once it has moved ORDER from the state ASKED to WRITING. */
+void sn_offer_accept(struct sn_port *port, struct sn_lane *lane, const struct sn_pull_order *order,
+                     uint32_t asked);

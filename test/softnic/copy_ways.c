@@ -1,0 +1,282 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Each way to copy moves the right bytes, with the system calls that it should, whoever stops. */
+
+#include "softnic/pull.h"
+#include "test/harness/victim.h"
+
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum {
+    LENGTH = 600001,
+    POLLS = 100,
+};
+
+static struct node near, far; /* NEAR reads from FAR, or writes to it */
+static struct tw_endpoint to_near, to_far;
+static uint8_t payload[LENGTH], landing[LENGTH];
+static struct receive receive;
+static struct send outgoing;
+static struct victim victim;
+static atomic_bool *victim_is_done;
+
+static size_t read_bytes, read_calls; /* every cross-process copy starts by reading a key */
+static void (*during_read)(void);
+static struct timespec frozen_at;
+static bool far_polls_on_each_tick;
+
+ssize_t process_vm_readv(pid_t pid, const struct iovec *lvec, unsigned long liovcnt,
+                         const struct iovec *rvec, unsigned long riovcnt, unsigned long flags)
+{
+    read_calls++;
+    if (rvec->iov_len > sizeof(struct sn_region)) {
+        read_bytes += rvec->iov_len;
+        if (during_read)
+            during_read();
+    }
+    return syscall(SYS_process_vm_readv, pid, lvec, liovcnt, rvec, riovcnt, flags);
+}
+
+/* While the clock is frozen nobody loses patience, however busy the machine is. */
+int clock_gettime(clockid_t clock_id, struct timespec *tp)
+{
+    if (far_polls_on_each_tick) {
+        far_polls_on_each_tick = false;
+        node_progress(&far);
+        far_polls_on_each_tick = true;
+    }
+    *tp = frozen_at;
+    return frozen_at.tv_sec ? 0 : (int)syscall(SYS_clock_gettime, clock_id, tp);
+}
+
+static void freeze(void)
+{
+    clock_gettime(CLOCK_MONOTONIC, &frozen_at);
+}
+
+static int open_both(TW_UNUSED void **state)
+{
+    node_open(&near, NULL, true);
+    node_open(&far, NULL, true);
+    node_connect(&far, &to_near, near.address);
+    node_connect(&near, &to_far, far.address);
+    message_fill(payload, LENGTH, 1);
+    memset(landing, 0, LENGTH);
+    read_bytes = 0;
+    return 0;
+}
+
+static int close_both(TW_UNUSED void **state)
+{
+    frozen_at.tv_sec = 0;
+    during_read = NULL;
+    far_polls_on_each_tick = false;
+    node_close(&near);
+    node_close(&far);
+    return 0;
+}
+
+static void post(enum sn_copy_way way)
+{
+    node_nic(&near)->port.chooser.forced = way;
+    node_post(&near, &receive, 1, UINT64_MAX, landing, LENGTH);
+}
+
+static void poll_far(void)
+{
+    node_progress(&far);
+}
+
+/* Returns how much of the message its reader has read across. */
+static size_t transfer(enum sn_copy_way way)
+{
+    freeze();
+    post(way);
+    assert_true(node_send(&far, &to_near, &outgoing, 1, payload, LENGTH, true));
+    for (int i = 0; i < POLLS; i++, poll_far())
+        node_progress(&near);
+    assert_true(receive.done && receive.status == UCS_OK && outgoing.done);
+    assert_int_equal(message_id(landing, LENGTH), 1);
+    return read_bytes;
+}
+
+TEST(the_staged_way_reads_nothing_across)
+{
+    assert_int_equal(transfer(SN_COPY_STAGED), 0);
+}
+
+TEST(the_direct_way_reads_it_all)
+{
+    during_read = poll_far;
+    assert_int_equal(transfer(SN_COPY_DIRECT), LENGTH);
+}
+
+TEST(the_shared_way_leaves_half_to_a_source_that_polls)
+{
+    during_read = poll_far;
+    assert_int_equal(transfer(SN_COPY_SHARED), LENGTH / 2);
+}
+
+TEST(the_shared_way_does_not_wait_for_one_that_is_busy)
+{
+    assert_int_equal(transfer(SN_COPY_SHARED), LENGTH);
+}
+
+static void send_and_trip(struct node *node, struct tw_endpoint *parent)
+{
+    node_nic(node)->port.next_scan = UINT64_MAX; /* so that it does not assist */
+    victim_trip_on_cross_write();
+    node_send(node, parent, &outgoing, 1, payload, LENGTH, true);
+    repeat_until(outgoing.done, node_progress(node));
+    repeat_until(victim_has_tripped(), node_progress(node));
+    atomic_store(victim_is_done, true);
+}
+
+static void await_victim(void)
+{
+    repeat_until(victim_is_down(&victim), usleep(100));
+    during_read = NULL;
+}
+
+/* The source stops just before it writes its half, and the reader finishes its own. */
+static void share_with_victim(void)
+{
+    victim_is_done =
+        victim_is_done ?: mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    atomic_store(victim_is_done, false);
+    victim_start(&victim, (struct fate){SIGSTOP, true}, &near, send_and_trip);
+    post(SN_COPY_SHARED);
+    during_read = await_victim;
+    repeat_until(receive.consumed, node_progress(&near));
+    assert_false(receive.done);
+}
+
+static void finish_victim(void)
+{
+    victim_continue(&victim);
+    repeat_until(atomic_load(victim_is_done), usleep(100));
+    victim_end(&victim);
+}
+
+TEST(a_source_that_finishes_last_needs_nothing_from_its_reader)
+{
+    share_with_victim();
+    finish_victim();
+    repeat_until(receive.done, node_progress(&near));
+    assert_int_equal(message_id(landing, LENGTH), 1);
+    assert_int_equal(read_bytes, LENGTH / 2);
+}
+
+TEST(a_source_that_stays_stopped_loses_its_half_and_never_writes_it)
+{
+    share_with_victim();
+    repeat_until(receive.done, node_progress(&near));
+    assert_int_equal(message_id(landing, LENGTH), 1);
+    message_fill(landing, LENGTH, 2);
+    finish_victim();
+    assert_int_equal(message_id(landing, LENGTH), 2);
+}
+
+TEST(a_source_that_dies_fails_the_receive)
+{
+    share_with_victim();
+    victim_end(&victim);
+    repeat_until(receive.done, node_progress(&near));
+    assert_int_not_equal(receive.status, UCS_OK);
+}
+
+static void put(size_t length, uint32_t rkey)
+{
+    static uct_completion_t completion;
+    const uct_iov_t iov = {.buffer = payload, .length = length, .memh = near.mr, .count = 1};
+
+    completion = (uct_completion_t){.count = 2};
+    assert_int_equal(tw_put_zcopy(&to_far, &iov, 1, (uintptr_t)landing, rkey, &completion),
+                     UCS_INPROGRESS);
+    for (int i = 0; i < POLLS && completion.count > 1; i++)
+        node_progress(&near);
+    assert_int_equal(completion.count, 1);
+    assert_int_equal(completion.status == UCS_OK, rkey == far.mr->rkey);
+}
+
+static void start_offers(void)
+{
+    freeze();
+    far_polls_on_each_tick = true;
+    put(1, far.mr->rkey); /* the first finds out whether the kernel allows cross-process copies */
+    read_calls = 0;
+}
+
+TEST(a_small_put_to_a_target_that_polls_makes_no_system_call)
+{
+    start_offers();
+    for (size_t length = MESSAGE_LEAST; length <= SN_MAX_OFFER; length *= 2) {
+        message_fill(payload, length, length);
+        put(length, far.mr->rkey);
+        assert_int_equal(message_id(landing, length), length);
+        assert_int_equal(landing[length], 0);
+    }
+    assert_int_equal(read_calls, 0);
+}
+
+TEST(its_target_checks_its_key)
+{
+    start_offers();
+    put(64, far.mr->rkey + 1);
+    assert_int_equal(landing[63], 0);
+    assert_int_equal(read_calls, 0);
+}
+
+TEST(a_put_to_a_target_that_computes_lands_at_once_and_only_once)
+{
+    for (uint64_t value = 1; value <= 200; value++) {
+        static uint64_t word;
+
+        assert_int_equal(
+            tw_put_short(&to_far, &value, sizeof(value), (uintptr_t)&word, far.mr->rkey), UCS_OK);
+        assert_int_equal(word, value);
+        word = 0;
+        node_progress(&near);
+        poll_far();
+        assert_int_equal(word, 0);
+    }
+    assert_int_equal(node_nic(&near)->port.links->offer_backoff.next, SN_LONGEST_BACKOFF);
+}
+
+TEST(a_small_get_from_a_target_that_polls_makes_no_system_call)
+{
+    const uct_iov_t iov = {.buffer = landing, .length = 64, .memh = near.mr, .count = 1};
+    uct_completion_t completion = {.count = 2};
+
+    start_offers();
+    assert_int_equal(tw_get_zcopy(&to_far, &iov, 1, (uintptr_t)payload, far.mr->rkey, &completion),
+                     UCS_INPROGRESS);
+    for (int i = 0; i < POLLS; i++, poll_far())
+        node_progress(&near);
+    assert_int_equal(completion.count, 1);
+    assert_int_equal(message_id(landing, 64), 1);
+    assert_int_equal(read_calls, 0);
+}
+
+#define CASE(test) cmocka_unit_test_setup_teardown(test, open_both, close_both)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        CASE(the_staged_way_reads_nothing_across),
+        CASE(the_direct_way_reads_it_all),
+        CASE(the_shared_way_leaves_half_to_a_source_that_polls),
+        CASE(the_shared_way_does_not_wait_for_one_that_is_busy),
+        CASE(a_source_that_finishes_last_needs_nothing_from_its_reader),
+        CASE(a_source_that_stays_stopped_loses_its_half_and_never_writes_it),
+        CASE(a_source_that_dies_fails_the_receive),
+        CASE(a_small_put_to_a_target_that_polls_makes_no_system_call),
+        CASE(its_target_checks_its_key),
+        CASE(a_put_to_a_target_that_computes_lands_at_once_and_only_once),
+        CASE(a_small_get_from_a_target_that_polls_makes_no_system_call),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
