@@ -15,7 +15,8 @@ struct datatype {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct tw_key_table datatypes;
-static ucp_datatype_t resumed; /* its buffer is a struct tw_front_unpacking */
+static ucp_datatype_t resumed;            /* its buffer is a struct tw_front_unpacking */
+static volatile uintptr_t resumed_memory; /* without the class in its low bits, for leak checkers */
 
 static void *resume(void *context TW_UNUSED, void *buffer, size_t count TW_UNUSED)
 {
@@ -53,8 +54,10 @@ static bool prepare(__typeof__(ucp_dt_create_generic) *create)
                                              .unpack = unpack,
                                              .finish = tw_front_unpacking_finish};
 
-    return (datatypes.buckets || tw_key_table_init(&datatypes)) &&
-           (resumed || create(&ops, NULL, &resumed) == UCS_OK);
+    if (!resumed && create(&ops, NULL, &resumed) != UCS_OK)
+        return false;
+    resumed_memory = resumed & ~(uintptr_t)UCP_DATATYPE_CLASS_MASK;
+    return datatypes.buckets || tw_key_table_init(&datatypes);
 }
 
 static struct datatype *find(ucp_datatype_t datatype)

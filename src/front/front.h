@@ -131,7 +131,7 @@ TW_INLINE bool tw_front_lets_pass_index(struct tw_front *front, long *countdown,
     return --*countdown >= 0;
 }
 
-/* These take the place of the UCP calls that they are named after. */
+/* For a call that may not pass: each takes the place of the UCP call that it is named after. */
 ucs_status_ptr_t tw_front_tag_recv(struct tw_front *front, void *buffer, size_t count,
                                    ucp_tag_t tag, ucp_tag_t mask, const ucp_request_param_t *param);
 ucp_tag_message_h tw_front_tag_probe(struct tw_front *front, ucp_tag_t tag, ucp_tag_t mask,

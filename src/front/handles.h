@@ -12,11 +12,11 @@
 
 #include "front/receive.h"
 
-/* True from the first front until the first shared one: a test may go straight to tw_ucp. */
+/* A front has opened, and no receive is listed: a test may go straight to tw_ucp. */
 extern __attribute__((visibility("hidden"))) atomic_bool tw_front_lets_tests_pass;
 
 /* For each new front. False without memory. */
-bool tw_front_handles_init(bool is_shared);
+bool tw_front_handles_init(void);
 
 void tw_front_handles_add(struct tw_front_receive *receive);
 void tw_front_handles_remove(struct tw_front_receive *receive);

@@ -128,15 +128,6 @@ TW_FLATTEN static void post_locked(void *argument)
 ucs_status_ptr_t tw_front_tag_recv(struct tw_front *front, void *buffer, size_t count,
                                    ucp_tag_t tag, ucp_tag_t mask, const ucp_request_param_t *param)
 {
-    if (!tw_front_defers(front, mask) &&
-        tw_front_start_passing(front, &front->receives_until_sample)) {
-        ucs_status_ptr_t result =
-            tw_ucp.tag_recv_nbx(front->worker, buffer, count, tag, mask, param);
-
-        tw_front_passed(front);
-        return result;
-    }
-
     struct tw_front_post post = {front, buffer, count, tag, mask, param, NULL};
 
     tw_front_run_locked(front, post_locked, &post);
@@ -169,12 +160,7 @@ ucp_tag_message_h tw_front_tag_probe(struct tw_front *front, ucp_tag_t tag, ucp_
 {
     struct probe probe = {front, tag, mask, remove, info, NULL};
 
-    if (tw_front_start_passing(front, &front->probes_until_sample)) {
-        probe.result = tw_ucp.tag_probe_nb(front->worker, tag, mask, remove, info);
-        tw_front_passed(front);
-    } else {
-        tw_front_run_locked(front, probe_locked, &probe);
-    }
+    tw_front_run_locked(front, probe_locked, &probe);
     return probe.result;
 }
 

@@ -66,8 +66,7 @@ bool tw_front_open(ucp_worker_h worker, const struct tw_front_settings *settings
     struct tw_front *front;
 
     if (tw_ucp.worker_query(worker, &attr) != UCS_OK || !tw_front_receives_can_wait() ||
-        !tw_front_handles_init(attr.thread_mode == UCS_THREAD_MODE_MULTI) ||
-        !(front = take_front(worker)))
+        !tw_front_handles_init() || !(front = take_front(worker)))
         return false;
 
     front->settings = *settings;

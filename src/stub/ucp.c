@@ -7,6 +7,7 @@
  * has no front, but UCP calls some of these itself, so the slow paths look the function up.
  */
 #include "front/handles.h"
+#include "front/lock.h"
 #include "front/receive.h"
 #include "stub/next.h"
 
@@ -21,10 +22,19 @@ TW_NOINLINE static ucs_status_ptr_t receive(ucp_worker_h worker, void *buffer, s
 {
     struct tw_front *front = tw_front_find(worker);
 
-    if (!front || (!tw_front_defers(front, mask) &&
-                   lets_pass(front, &front->receives_until_sample, tag, mask)))
+    if (!front)
         return TW_NEXT(ucp_tag_recv_nbx)(worker, buffer, count, tag, mask, param);
-    return tw_front_tag_recv(front, buffer, count, tag, mask, param);
+    if (tw_front_defers(front, mask))
+        return tw_front_tag_recv(front, buffer, count, tag, mask, param);
+    if (tw_front_start_passing(front, &front->receives_until_sample)) {
+        ucs_status_ptr_t result = tw_ucp.tag_recv_nbx(worker, buffer, count, tag, mask, param);
+
+        tw_front_passed(front);
+        return result;
+    }
+    return lets_pass(front, &front->receives_until_sample, tag, mask)
+               ? tw_ucp.tag_recv_nbx(worker, buffer, count, tag, mask, param)
+               : tw_front_tag_recv(front, buffer, count, tag, mask, param);
 }
 
 TW_EXPORT ucs_status_ptr_t ucp_tag_recv_nbx(ucp_worker_h worker, void *buffer, size_t count,
@@ -80,9 +90,17 @@ TW_NOINLINE static ucp_tag_message_h probe(ucp_worker_h worker, ucp_tag_t tag, u
 {
     struct tw_front *front = tw_front_find(worker);
 
-    if (!front || lets_pass(front, &front->probes_until_sample, tag, mask))
+    if (!front)
         return TW_NEXT(ucp_tag_probe_nb)(worker, tag, mask, remove, info);
-    return tw_front_tag_probe(front, tag, mask, remove, info);
+    if (tw_front_start_passing(front, &front->probes_until_sample)) {
+        ucp_tag_message_h message = tw_ucp.tag_probe_nb(worker, tag, mask, remove, info);
+
+        tw_front_passed(front);
+        return message;
+    }
+    return lets_pass(front, &front->probes_until_sample, tag, mask)
+               ? tw_ucp.tag_probe_nb(worker, tag, mask, remove, info)
+               : tw_front_tag_probe(front, tag, mask, remove, info);
 }
 
 TW_EXPORT ucp_tag_message_h ucp_tag_probe_nb(ucp_worker_h worker, ucp_tag_t tag, ucp_tag_t tag_mask,
