@@ -134,3 +134,7 @@ for device in mlx5_0:1 mlx4_0:1 hns_0:1; do
 done
 row run_semantics label=hosts device=mlx5_0:1 ranks=4 needs=use_emulated_hosts judge=judge_hosts \
     limit=180 full=y
+
+# The front holds receives whichever transport brings their messages. Its judge is in front.sh.
+row run_semantics stack=ompi4 ranks=4 device=none label=two-hosts needs=use_two_hosts \
+    env=UCX_TAGWIRE_FRONT_DEPTH=4 judge=judge_front nonzero=held limit=180 full=y
