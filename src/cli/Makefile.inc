@@ -37,6 +37,7 @@ helperexecdir = $(pkglibdir)
 helperexec_PROGRAMS = tagwire-helper
 tagwire_helper_SOURCES = \
 	src/cli/cli.c \
+	src/cli/contact.h \
 	src/cli/helper_main.c \
 	src/cli/info.c \
 	src/cli/probe.c \

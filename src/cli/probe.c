@@ -4,8 +4,10 @@
 
 #include "base/compiler.h"
 #include "cli/cli.h"
+#include "cli/contact.h"
 #include "cli/transport.h"
 #include "stub/launch.h"
+#include "uct/md.h"
 
 #include <dlfcn.h>
 #include <stdio.h>
@@ -99,7 +101,7 @@ static bool runs_another_ucx(void)
     return minor != TW_UCX_MINOR;
 }
 
-int tw_probe_main(int argc TW_UNUSED, char **argv TW_UNUSED)
+int tw_probe_main(int argc, char **argv TW_UNUSED)
 {
     /* The job can run without Tagwire, and will say so. */
     if (runs_another_ucx())
@@ -123,6 +125,9 @@ int tw_probe_main(int argc TW_UNUSED, char **argv TW_UNUSED)
 
     setenv(SETTING_PREFIX "STATS", "n", true); /* only the job's counters are of interest */
     tw_cli_transport_open(&transport, NULL);
+
+    const bool is_real = !tw_md_of(transport.md)->device->capabilities.is_host_local;
+
     tw_client_close(&transport);
-    return EXIT_SUCCESS;
+    return is_real && argc > 1 ? tw_contact_make() : EXIT_SUCCESS; /* the option is --traffic */
 }

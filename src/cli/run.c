@@ -2,10 +2,12 @@
 /* `tagwire run` and `tagwire env`: one environment, either handed to a command or printed. */
 #include "base/compiler.h"
 #include "cli/cli.h"
+#include "cli/contact.h"
 #include "cli/environment.h"
 #include "cli/paths.h"
 #include "cli/settings.h"
 #include "cli/supervise.h"
+#include "stub/launch.h"
 #include "stub/launcher.h"
 #include "stub/probe.h"
 
@@ -72,12 +74,21 @@ static const char *run_parse_options(int argc, char **argv, const char *usage)
 
 static void run_prepare(const char *via)
 {
-    tw_cli_settings_apply(via);
+    tw_environment_set(TW_VIA, tw_cli_has_no_device() ? TW_VIA_FRONT : "ucx"); /* for the probe */
     tw_environment_preload_stub();
 
-    int status = tw_probe_run(tw_paths_command());
-    if (status != EXIT_SUCCESS)
+    /* One rank of a job, as in `srun tagwire run`, must not step down without the others. */
+    const int status = tw_probe_run(tw_paths_command(), !tw_launcher_started(environ));
+
+    if (status == TW_CONTACT_WITHOUT_LIST) {
+        tw_environment_set("UCX_TAGWIRE_TM_LIST_SIZE", "0");
+    } else if (status == TW_CONTACT_WITHOUT_DEVICE) {
+        tw_environment_set("UCX_TAGWIRE_DEVICE", "none");
+        via = "ucx";
+    } else if (status != EXIT_SUCCESS) {
         exit(status);
+    }
+    tw_cli_settings_apply(via);
     if (tw_cli_has_no_device())
         tw_environment_hide_settings();
     tw_environment_forward();

@@ -55,6 +55,7 @@ static const char *const quirks[] = {
     [TW_EMU_LOSSLESS_CLASS] = "lossless-class",
     [TW_EMU_NO_COPY_ON_FORK] = "no-copy-on-fork",
     [TW_EMU_REMOVE_FIRST] = "remove-first",
+    [TW_EMU_BROKEN_LIST] = "broken-list",
     [TW_EMU_QUIRKS] = NULL,
 };
 

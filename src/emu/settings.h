@@ -41,6 +41,7 @@ enum tw_emu_quirk {
     TW_EMU_LOSSLESS_CLASS,
     TW_EMU_NO_COPY_ON_FORK,
     TW_EMU_REMOVE_FIRST,
+    TW_EMU_BROKEN_LIST,
     TW_EMU_QUIRKS,
 };
 

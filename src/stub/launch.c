@@ -98,7 +98,7 @@ void tw_launch_check_later_settings(void)
     while (*entry && (!is_setting(*entry) || has_copy(*entry)))
         entry++;
 
-    const int status = *entry && command ? tw_probe_run(command) : EXIT_SUCCESS;
+    const int status = *entry && command ? tw_probe_run(command, false) : EXIT_SUCCESS;
     if (status != EXIT_SUCCESS)
         exit(status);
 }

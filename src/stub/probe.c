@@ -11,9 +11,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-int tw_probe_run(const char *command)
+int tw_probe_run(const char *command, bool with_traffic)
 {
-    char *argv[] = {(char *)command, "probe", NULL};
+    char *argv[] = {(char *)command, "probe", with_traffic ? "--traffic" : NULL, NULL};
     struct sigaction inherited;
     int status = 0;
     pid_t child;

@@ -60,7 +60,8 @@ row run_refusal label=RoCE-v1 env=TAGWIRE_EMU_WITH=roce-v1 perftest=roce full=y
 # $label is the event that the emulator raises as the job starts.
 run_device_failure()
 {
-    require_job_stops --event "$label"
+    mpirun+=(env TAGWIRE_EMU_EVENT="$label") # or `tagwire run` would meet it first
+    require_job_stops
     grep -q "$device has failed: .*catastrophic error" "$log" || fail "the cause is not named"
 }
 

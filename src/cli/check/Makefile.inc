@@ -23,5 +23,5 @@ libcheck_la_SOURCES = \
 	src/cli/survey.c \
 	src/cli/survey.h
 
-tagwire_helper_SOURCES += src/cli/check/command.c
+tagwire_helper_SOURCES += src/cli/check/command.c src/cli/check/contact.c
 tagwire_helper_LDADD += libcheck.la libcore.la

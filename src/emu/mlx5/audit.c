@@ -99,7 +99,7 @@ static void audit_list(const struct sn_mlx5_rq *rq, const struct tw_mlx5_list_wq
 void tw_emu_mlx5_audit(const struct tw_emu_mlx5_qp *qp, uint16_t block)
 {
     const struct tw_emu_mlx5_srq *srq = (const struct tw_emu_mlx5_srq *)qp->base.srq;
-    struct sn_mlx5_wqe_copy copy;
+    struct sn_mlx5_wqe_copy copy = {0};
     const struct sn_mlx5_wqe wqe = sn_mlx5_qp_fetch(&qp->model, block, &copy);
 
     if (qp->model.attr.type == SN_MLX5_DCI)

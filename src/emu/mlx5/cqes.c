@@ -34,6 +34,8 @@ static void edit(const struct tw_emu_mlx5_cq *cq, struct mlx5_cqe64 *cqe)
     if (tw_mlx5_cqe_opcode(cqe) == MLX5_CQE_RESP_ERR) {
         memset(error->rsvd0, 0, sizeof(error->rsvd0));
         memset(error->rsvd1, 0, sizeof(error->rsvd1));
+    } else if (tw_emu_has_quirk(TW_EMU_BROKEN_LIST) && cqe->app_op == TW_MLX5_TM_CONSUMED_MSG) {
+        cqe->byte_cnt = htobe32(be32toh(cqe->byte_cnt) / 2);
     } else if (tw_emu_has_quirk(TW_EMU_OTHER_PHASE_RULE) && cqe->app_op == TW_MLX5_TM_NOOP) {
         cqe->tm_cqe.hw_phase_cnt = htobe16(cq->last_reported);
     }

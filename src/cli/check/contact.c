@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Passes traffic through a real NIC, and finds how much of it a job can use. */
+#include "cli/contact.h"
+
+#include "base/compiler.h"
+#include "cli/check/features.h"
+#include "cli/cli.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+static const struct tw_trial trials[] = {
+    {.name = "eager messages", .scenario = tw_check_eager_unexpected},
+    {.name = "matched messages", .scenario = tw_check_eager_expected},
+    {.name = "rendezvous", .scenario = tw_check_rndv_expected},
+};
+
+/* Returns the first trial that fails under the current settings, or NULL. */
+static const struct tw_trial *find_failure(struct tw_survey *device, struct tw_outcome *outcome)
+{
+    struct tw_error error;
+
+    if (tw_survey_take(device, NULL, NULL, &error))
+        tw_cli_fail(EXIT_FAILURE, "%s", error.text);
+    for (size_t i = 0; i < TW_COUNT(trials); i++) {
+        tw_trial_run(&trials[i], device, outcome);
+        if (outcome->verdict == TW_FAILED)
+            return &trials[i];
+    }
+    return NULL;
+}
+
+static bool is_named(void)
+{
+    char word[8];
+
+    return sscanf(getenv("UCX_TAGWIRE_DEVICE") ?: "", "%7s", word) == 1 &&
+           strcasecmp(word, "auto") != 0;
+}
+
+int tw_contact_make(void)
+{
+    struct tw_survey device;
+    struct tw_outcome outcome;
+    const struct tw_trial *failure = find_failure(&device, &outcome);
+
+    if (!failure)
+        return EXIT_SUCCESS;
+    if (is_named())
+        tw_cli_fail(EXIT_FAILURE, "%s fails a test of %s: %s\n%s", device.name, failure->name,
+                    outcome.remark, outcome.output);
+
+    setenv("UCX_TAGWIRE_TM_LIST_SIZE", "0", true);
+
+    const bool host_can_match = device.limits.nic_list_size > 0 && !find_failure(&device, &outcome);
+
+    fprintf(stderr, "tagwire: %s fails a test of %s, so %s; `tagwire check` has the cause\n",
+            device.name, failure->name,
+            host_can_match ? "the host will do all matching"
+                           : "the job runs on UCX's own transports, as with --device none");
+    return host_can_match ? TW_CONTACT_WITHOUT_LIST : TW_CONTACT_WITHOUT_DEVICE;
+}
