@@ -138,7 +138,7 @@ TEST(locking_all_memory_commits_no_unused_lanes_or_keys)
     struct sn_inbox inbox;
     struct tw_error error;
 
-    if (mlockall(MCL_CURRENT | MCL_FUTURE) || process_size(RESIDENT) == before) {
+    if (mlockall(MCL_CURRENT | MCL_FUTURE) || process_size(RESIDENT) < before + MIB) {
         print_message("mlockall is refused (see ulimit -l), or a sanitizer ignores it\n");
         skip();
     }
@@ -154,7 +154,7 @@ TEST(locking_all_memory_commits_no_unused_lanes_or_keys)
     munmap((void *)later, MIB);
     sn_inbox_detach(&inbox);
     assert_in_range(resident_lanes(), 1, 4 * MIB);
-    assert_in_range(locked - before, 1, 32 * MIB); /* with the libraries, for two ports */
+    assert_in_range(locked - before, 1, 32 * MIB);          /* with the libraries, for two ports */
     assert_in_range(with_later - locked, MIB / 2, 2 * MIB); /* the program's setting still holds */
 }
 

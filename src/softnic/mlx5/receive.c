@@ -269,13 +269,13 @@ TW_INLINE enum sn_status deliver_unexpected(struct arrival *arrival)
     if (is_fast(arrival) && arrival->path != SN_MLX5_FAST && arrival->length > SN_MLX5_CQE_DATA)
         return SN_AGAIN;
 
-    const enum sn_status status = deliver(arrival, TW_MLX5_TM_UNEXPECTED);
+    return deliver(arrival, TW_MLX5_TM_UNEXPECTED);
+}
 
-    if (status != SN_AGAIN) {
-        arrival->rq->unexpected++;
-        arrival->nic->counters.unexpected++;
-    }
-    return status;
+TW_INLINE void count_unexpected(const struct arrival *arrival, size_t count)
+{
+    arrival->rq->unexpected += count;
+    arrival->nic->counters.unexpected += count;
 }
 
 TW_INLINE enum sn_status match(struct arrival *arrival)
@@ -297,7 +297,11 @@ TW_INLINE enum sn_status match(struct arrival *arrival)
         }
     }
 
-    return deliver_unexpected(arrival);
+    const enum sn_status status = deliver_unexpected(arrival);
+
+    if (status != SN_AGAIN)
+        count_unexpected(arrival, 1);
+    return status;
 }
 
 /*
@@ -387,6 +391,7 @@ TW_INLINE unsigned receive_fast(struct sn_port *port, const struct sn_packet *fi
     if (!has_index && arrival.list.tags[arrival.list.slots].younger == arrival.list.slots) {
         while (deliver_unexpected(&arrival) != SN_AGAIN && batch_continues(&batch, &arrival))
             continue;
+        count_unexpected(&arrival, batch.next - first);
     } else {
         arrival.is_in_order = true;
         while (!has_index && match_oldest(&arrival) && batch_continues(&batch, &arrival))

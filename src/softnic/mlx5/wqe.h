@@ -138,7 +138,8 @@ TW_INLINE struct sn_mlx5_wqe sn_mlx5_qp_fetch(const struct sn_mlx5_qp *qp, uint1
 
     if (tw_likely(!sn_mlx5_qp_wraps(qp, number, blocks)))
         return sn_mlx5_wqe_at(ctrl, sn_mlx5_ctrl_segments(ctrl));
-    for (unsigned i = 0; i < blocks; i++)
+    memcpy(copy->blocks[0], ctrl, MLX5_SEND_WQE_BB);
+    for (unsigned i = 1; i < blocks; i++)
         memcpy(copy->blocks[i], sn_mlx5_qp_block(qp, number + i), MLX5_SEND_WQE_BB);
     return sn_mlx5_wqe_at(copy, sn_mlx5_ctrl_segments(ctrl));
 }
