@@ -21,6 +21,12 @@
 /* More than a pipe holds. It bounds the wait for a process that outlives the job and writes on. */
 #define MAX_BACKLOG (2 << 20)
 
+/* What the relay answers when the job has ended. */
+static struct answer {
+    bool lost_output; /* the job's own writes succeeded, so it cannot have noticed */
+    bool goes_on;     /* the job has left a process behind, which the caller must not wait for */
+} answer;
+
 static int outlet; /* the relay's end of the pipe or terminal */
 static struct tw_summary summary;
 
@@ -79,6 +85,7 @@ static void write_all(const char *bytes, size_t length)
         } else if (errno == EPIPE) {
             _exit(EXIT_SUCCESS);
         } else if (errno != EINTR) {
+            answer.lost_output |= errno != EBADF; /* whoever closed it wants no output */
             return;
         }
     }
@@ -137,11 +144,10 @@ static _Noreturn void relay_main(int control)
             total += copied;
         write_summary(job_succeeded);
     }
-    /* The job has left a process behind, which the caller must not wait for. */
-    if (copied >= 0) {
-        (void)!write(control, "", 1);
+    answer.goes_on = copied >= 0;
+    (void)!write(control, &answer, sizeof(answer));
+    if (answer.goes_on)
         copy_until(-1);
-    }
     _exit(EXIT_SUCCESS);
 }
 
@@ -191,11 +197,11 @@ void tw_relay_redirect(const struct tw_relay *relay)
         dup2(relay->inlet, STDOUT_FILENO);
 }
 
-void tw_relay_finish(const struct tw_relay *relay, bool job_succeeded)
+bool tw_relay_finish(const struct tw_relay *relay, bool job_succeeded)
 {
-    char goes_on;
-
     send(relay->control, &job_succeeded, 1, MSG_NOSIGNAL);
-    if (read(relay->control, &goes_on, 1) != 1)
+    (void)!read(relay->control, &answer, sizeof(answer));
+    if (!answer.goes_on)
         waitpid(relay->pid, NULL, 0);
+    return !answer.lost_output;
 }

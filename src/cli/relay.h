@@ -22,5 +22,5 @@ void tw_relay_start(struct tw_relay *relay);
 /* In the job, before exec. */
 void tw_relay_redirect(const struct tw_relay *relay);
 
-/* Returns when all that the job wrote has been copied, and the summary after it. */
-void tw_relay_finish(const struct tw_relay *relay, bool job_succeeded);
+/* Waits until all that the job wrote is copied, and the summary after it. False if any was lost. */
+bool tw_relay_finish(const struct tw_relay *relay, bool job_succeeded);

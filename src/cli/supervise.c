@@ -5,8 +5,10 @@
 #include "cli/cli.h"
 #include "cli/relay.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -53,6 +55,9 @@ static struct witness witness_start(void)
     if (pid > 0)
         return (struct witness){pid, ends[1]};
     die_with(parent);
+    /* A signal to every process named tagwire, as from pkill, must not look like the group's. */
+    prctl(PR_SET_NAME, "signal-witness");
+    memset(program_invocation_name, '-', strlen(program_invocation_name));
     for (char signal; read(ends[0], &signal, 1) == 1;) {
         const sigset_t asked = set_of(signal);
         const bool got_it = sigtimedwait(&asked, NULL, &(struct timespec){0}) > 0;
@@ -139,7 +144,8 @@ void tw_supervise(char **argv)
     while (sigtimedwait(&all, NULL, &(struct timespec){0}) > 0)
         continue;
     sigprocmask(SIG_SETMASK, &inherited_mask, NULL);
-    tw_relay_finish(&relay, status == 0);
+    if (!tw_relay_finish(&relay, status == 0) && status == 0)
+        exit(EXIT_FAILURE);
     if (WIFSIGNALED(status))
         take_default_action(WTERMSIG(status));
     exit(WEXITSTATUS(status));

@@ -8,5 +8,5 @@
 
 #include <uct/api/uct.h>
 
-/* As MPI_Finalize begins. IFACE is Tagwire's. */
+/* In MPI_Finalize, before its barrier. IFACE is Tagwire's. */
 void tw_idle_report(uct_iface_h iface);

@@ -5,9 +5,9 @@
  * MPI_COMM_WORLD instead.
  */
 #include "stub/next.h"
+#include "stub/ompi.h"
 #include "stub/verdict.h"
 
-#include <dlfcn.h>
 #include <stddef.h>
 
 /* Open MPI's handles are pointers. Another MPI's are only passed on. */
@@ -35,15 +35,9 @@ typedef int from_groups_fn(handle group, int leader, handle remote_group, int re
 TW_EXPORT from_group_fn MPI_Comm_create_from_group, PMPI_Comm_create_from_group;
 TW_EXPORT from_groups_fn MPI_Intercomm_create_from_groups, PMPI_Intercomm_create_from_groups;
 
-/* If the program uses one of Open MPI's variables, the linker has moved it into the program. */
-static handle find_variable(const char *name)
-{
-    return dlsym(RTLD_DEFAULT, name) ?: tw_next_find(name);
-}
-
 static handle world(void)
 {
-    return find_variable("ompi_mpi_comm_world");
+    return tw_ompi_find_variable("ompi_mpi_comm_world");
 }
 
 /* Negative, so that no receive of the program matches it, and within pml ucx's 24 bits. */
@@ -71,7 +65,7 @@ static bool is_part_of_world(handle group, const char *tag)
     int size, common_size;
 
     if (!tw_verdict_is_on_tagwire() || !world() || !tag || !group ||
-        group == find_variable("ompi_mpi_group_null") || rank_in(group) < 0)
+        group == tw_ompi_find_variable("ompi_mpi_group_null") || rank_in(group) < 0)
         return false;
     TW_NEXT(PMPI_Comm_group)(world(), &all);
     TW_NEXT(PMPI_Group_intersection)(group, all, &common);
@@ -90,8 +84,9 @@ static int make_part(handle group, const char *tag, handle errhandler, handle *c
 
 static int set_info(handle comm, handle info)
 {
-    return info == find_variable("ompi_mpi_info_null") ? 0
-                                                       : TW_NEXT(PMPI_Comm_set_info)(comm, info);
+    return info == tw_ompi_find_variable("ompi_mpi_info_null")
+               ? 0
+               : TW_NEXT(PMPI_Comm_set_info)(comm, info);
 }
 
 /* A communicator of the two leaders alone, in the world's order. */

@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * The calls that start and end MPI. Fortran's bindings and profilers call the PMPI names. One
+ * The calls that start MPI. Fortran's bindings and profilers call the PMPI names. One
  * binary serves every MPI, so it includes no mpi.h: a handle, whether an int or a pointer, travels
  * as a word.
  */
+#include "base/compiler.h"
 #include "stub/launch.h"
 #include "stub/mpich.h"
 #include "stub/next.h"
@@ -35,6 +36,39 @@ static void prepare(enum start kind)
     }
 }
 
+static int copy_nothing(TW_UNUSED void *communicator, TW_UNUSED int key, TW_UNUSED void *state,
+                        TW_UNUSED void *value, TW_UNUSED void *copy, int *is_copied)
+{
+    *is_copied = 0;
+    return 0;
+}
+
+static int end_mpi(void)
+{
+    tw_verdict_give_last();
+    return 0;
+}
+
+int PMPI_Comm_create_keyval(void *copy, void *delete, int *key, void *state);
+int PMPI_Comm_free_keyval(int *key);
+int PMPI_Comm_set_attr(void *communicator, int key, void *value);
+
+/*
+ * MPI_Finalize first deletes the attributes of MPI_COMM_SELF, newest first, and libraries still
+ * communicate from there. So the oldest attribute is the place to judge the whole job.
+ */
+static void await_end(void)
+{
+    void *self = tw_mpich_has_own_handles() ? (void *)TW_MPICH_COMM_SELF
+                                            : tw_ompi_find_variable("ompi_mpi_comm_self");
+    int key;
+
+    if (self && TW_NEXT(PMPI_Comm_create_keyval)(copy_nothing, end_mpi, &key, NULL) == 0) {
+        TW_NEXT(PMPI_Comm_set_attr)(self, key, NULL);
+        TW_NEXT(PMPI_Comm_free_keyval)(&key);
+    }
+}
+
 static int start_mpi(enum start kind, const char *name, void *a, void *b, void *c, void *d)
 {
     start_fn *next = tw_next_find(name);
@@ -52,6 +86,7 @@ static int start_mpi(enum start kind, const char *name, void *a, void *b, void *
     if (result == 0 && kind == START_WORLD && getenv(TW_VIA)) {
         tw_ompi_protect_requests();
         tw_ompi_protect_finalize();
+        await_end();
     }
 
     /* MPICH opens a session's transports only for its first communicator; see mpi_groups.c. */
@@ -74,23 +109,3 @@ STARTS_MPI(MPI_Init_thread, START_WORLD)
 STARTS_MPI(PMPI_Init_thread, START_WORLD)
 STARTS_MPI(MPI_Session_init, START_SESSION)
 STARTS_MPI(PMPI_Session_init, START_SESSION)
-
-static int end_mpi(const char *name)
-{
-    int (*next)(void) = tw_next_find(name);
-
-    tw_verdict_give_last();
-    return next ? next() : EXIT_FAILURE;
-}
-
-TW_EXPORT int MPI_Finalize(void);
-int MPI_Finalize(void)
-{
-    return end_mpi(__func__);
-}
-
-TW_EXPORT int PMPI_Finalize(void);
-int PMPI_Finalize(void)
-{
-    return end_mpi(__func__);
-}

@@ -14,6 +14,11 @@
 void tw_mpich_before_start(void);
 void tw_mpich_after_start(void);
 
+/* False under another MPI, and under MPICH's library with the standard ABI. */
+bool tw_mpich_has_own_handles(void);
+
+#define TW_MPICH_COMM_SELF 0x44000001
+
 /* Both are false in any other program, and until MPI starts. */
 extern bool tw_mpich_has_shared_memory;
 extern bool tw_mpich_hosts_are_hidden; /* Tagwire, not the user, has set NOLOCAL */

@@ -7,6 +7,7 @@
 #include "stub/next.h"
 #include "uct/plugin.h"
 
+#include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -38,6 +39,12 @@ static bool admits(const char *variable, const char *component)
 bool tw_ompi_is_loaded(void)
 {
     return tw_next_find("ompi_mpi_init") != NULL;
+}
+
+/* If the program uses the variable, the linker has moved it into the program. */
+void *tw_ompi_find_variable(const char *name)
+{
+    return dlsym(RTLD_DEFAULT, name) ?: tw_next_find(name);
 }
 
 bool tw_ompi_tolerates_faults(void)

@@ -32,6 +32,9 @@
 
 bool tw_ompi_is_loaded(void);
 
+/* One of Open MPI's predefined handles, or NULL under another MPI. */
+void *tw_ompi_find_variable(const char *name);
+
 /* Whether the job was started with `mpirun --with-ft ulfm`, or with the setting that this makes. */
 bool tw_ompi_tolerates_faults(void);
 

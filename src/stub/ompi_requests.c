@@ -2,55 +2,103 @@
 /*
  * Open MPI's pml ucx changes a request without a lock when it frees or starts it. If another
  * thread's progress completes the request just then, a later request is born complete, or a
- * persistent one never completes. ob1 has neither fault, so these calls get UCP's lock.
+ * persistent one never completes. ob1 has neither fault, so these calls get UCP's lock. Other kinds
+ * of request do not: they may call the program back, which may wait for a thread inside MPI.
  */
 #include "front/lock.h"
 #include "stub/next.h"
 #include "stub/ompi.h"
 
-/* As in mpi_init.c, arguments travel as words, and a call ignores those that it does not take. */
-typedef int request_fn(void *, void *);
+/* Open MPI's opal_class_t, up to the size of an instance. */
+struct opal_class {
+    void *name, *parent, *construct, *destruct;
+    int is_initialized, depth;
+    void *constructors, *destructors;
+    size_t size;
+};
 
+#define OMPI_REQUEST_PML 0
+
+/* A call to make under the lock. It has one of the two functions. */
 struct call {
-    request_fn *function;
-    void *first;
-    void *second;
+    int (*for_one)(char **request);
+    int (*for_many)(int count, char **requests);
+    char **requests;
+    int count;
     int result;
 };
 
-static bool needs_lock;
+/* A request's kind follows its base class, whose size varies by build. 0 while nothing is locked.
+ */
+static size_t kind_offset;
 
 void tw_ompi_protect_requests(void)
 {
-    needs_lock = tw_ompi_is_loaded() && (tw_first_front.gate & TW_GATE_SHARED);
+    const struct opal_class *base = tw_next_find("opal_free_list_item_t_class");
+
+    if (base && (tw_first_front.gate & TW_GATE_SHARED))
+        kind_offset = base->size;
+}
+
+static bool needs_lock(char **request)
+{
+    return kind_offset && request && *request &&
+           *(int *)(*request + kind_offset) == OMPI_REQUEST_PML;
 }
 
 static void make_call(void *argument)
 {
     struct call *call = argument;
 
-    call->result = call->function(call->first, call->second);
+    call->result =
+        call->for_one ? call->for_one(call->requests) : call->for_many(call->count, call->requests);
 }
 
-TW_NOINLINE static int call_locked(request_fn *function, void *first, void *second)
+TW_NOINLINE static int call_locked(struct call call)
 {
-    struct call call = {.function = function, .first = first, .second = second};
-
     tw_front_run_locked(&tw_first_front, make_call, &call);
     return call.result;
 }
 
-#define LOCKS(name)                                                                                \
-    TW_EXPORT request_fn name;                                                                     \
-    int name(void *first, void *second)                                                            \
+/* Starts the requests in order, in groups that all need the lock or all do not. */
+static int start_all(int (*next)(int, char **), int count, char **requests)
+{
+    int result = 0;
+
+    if (!kind_offset || count <= 0 || !requests)
+        return next(count, requests);
+    for (int first = 0, end = 0; first < count && result == 0; first = end) {
+        const bool locks = needs_lock(&requests[first]);
+
+        while (end < count && needs_lock(&requests[end]) == locks)
+            end++;
+        result = locks ? call_locked((struct call){
+                             .for_many = next, .requests = requests + first, .count = end - first})
+                       : next(end - first, requests + first);
+    }
+    return result;
+}
+
+#define LOCKS_ONE(name)                                                                            \
+    TW_EXPORT int name(char **request);                                                            \
+    int name(char **request)                                                                       \
     {                                                                                              \
-        request_fn *next = TW_NEXT(name);                                                          \
-        return needs_lock ? call_locked(next, first, second) : next(first, second);                \
+        int (*next)(char **) = TW_NEXT(name);                                                      \
+        return needs_lock(request)                                                                 \
+                   ? call_locked((struct call){.for_one = next, .requests = request})              \
+                   : next(request);                                                                \
     }
 
-LOCKS(MPI_Request_free)
-LOCKS(PMPI_Request_free)
-LOCKS(MPI_Start)
-LOCKS(PMPI_Start)
-LOCKS(MPI_Startall)
-LOCKS(PMPI_Startall)
+#define LOCKS_MANY(name)                                                                           \
+    TW_EXPORT int name(int count, char **requests);                                                \
+    int name(int count, char **requests)                                                           \
+    {                                                                                              \
+        return start_all(TW_NEXT(name), count, requests);                                          \
+    }
+
+LOCKS_ONE(MPI_Request_free)
+LOCKS_ONE(PMPI_Request_free)
+LOCKS_ONE(MPI_Start)
+LOCKS_ONE(PMPI_Start)
+LOCKS_MANY(MPI_Startall)
+LOCKS_MANY(PMPI_Startall)

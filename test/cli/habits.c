@@ -62,6 +62,12 @@ static void receive_batch(int sender, int batch, MPI_Datatype gaps)
         MPI_Wait(&requests[i], MPI_STATUS_IGNORE);
 }
 
+static int meet_at_finalize(MPI_Comm self, int key, void *value, void *state)
+{
+    (void)self, (void)key, (void)value, (void)state;
+    return MPI_Barrier(MPI_COMM_WORLD);
+}
+
 int main(int argc, char **argv)
 {
     MPI_Datatype gaps;
@@ -76,11 +82,17 @@ int main(int argc, char **argv)
 
     const int batch = is("deep") ? MESSAGES : 5;
 
-    for (int done = 0; done < MESSAGES && !is("silent"); done += batch) {
+    for (int done = 0; done < MESSAGES && !is("silent") && !is("finalizing"); done += batch) {
         if (rank == ranks - 1)
             receive_batch(rank - 1, batch, gaps);
         else if (rank == ranks - 2)
             send_batch(rank + 1, batch);
+    }
+    if (is("finalizing")) {
+        int key;
+
+        MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, meet_at_finalize, &key, NULL);
+        MPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
     }
     MPI_Type_free(&gaps);
     return MPI_Finalize();

@@ -23,6 +23,7 @@ void case_communicator_limit(void);
 void case_threads(void);
 void case_threads_freeing(void);
 void case_threads_reusing(void);
+void case_threads_calling_back(void);
 void case_huge(void);
 void case_depth(void);
 void depth_measure(int depth, int source, bool posted);

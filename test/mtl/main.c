@@ -28,6 +28,7 @@ static const struct {
     {"threads", case_threads},
     {"threads-freeing", case_threads_freeing},
     {"threads-reusing", case_threads_reusing},
+    {"threads-calling-back", case_threads_calling_back},
     {"huge", case_huge},
     {"depth", case_depth},
 };

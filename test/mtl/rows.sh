@@ -26,7 +26,7 @@ run_threads()
 run_freeing_threads()
 {
     OMPI_MCA_hwloc_base_binding_policy=none OMPI_MCA_mpi_yield_when_idle=1 \
-        mtl_tests_run threads-freeing threads-reusing
+        mtl_tests_run threads-freeing threads-reusing threads-calling-back
 }
 
 run_huge()

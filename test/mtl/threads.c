@@ -148,3 +148,41 @@ void case_threads_reusing(void)
 {
     threads_run(thread_run_reusing);
 }
+
+static void *probe_once(void *argument)
+{
+    MPI_Iprobe(MPI_ANY_SOURCE, 2 * THREADS, MPI_COMM_SELF, argument, MPI_STATUS_IGNORE);
+    return NULL;
+}
+
+static int query_nothing(void *state, MPI_Status *status)
+{
+    (void)state;
+    return MPI_Status_set_cancelled(status, 0);
+}
+
+static int cancel_nothing(void *state, int is_complete)
+{
+    (void)state, (void)is_complete;
+    return MPI_SUCCESS;
+}
+
+static int wait_for_a_probe(void *found)
+{
+    pthread_t thread;
+
+    REQUIRE(pthread_create(&thread, NULL, probe_once, found) == 0, "cannot start a thread");
+    return pthread_join(thread, NULL);
+}
+
+/* The callback of a generalized request may wait for another thread's MPI call. */
+void case_threads_calling_back(void)
+{
+    MPI_Request request;
+    int found = -1;
+
+    MPI_Grequest_start(query_nothing, wait_for_a_probe, cancel_nothing, &found, &request);
+    MPI_Grequest_complete(request);
+    MPI_Request_free(&request);
+    REQUIRE(found == 0, "the callback's probe gave %d", found);
+}

@@ -52,6 +52,11 @@ static bool uses_ucx_and_shared_memory(void)
     return next != '\n' || strstr(text, "--with-ch4-shmmods");
 }
 
+bool tw_mpich_has_own_handles(void)
+{
+    return tw_next_find("MPIR_Dup_fn") != NULL;
+}
+
 /* Why the switch cannot be set, or NULL. */
 static const char *find_obstacle(const char *users)
 {
@@ -59,8 +64,7 @@ static const char *find_obstacle(const char *users)
         return strchr("0nNfF", users[0]) || !strcasecmp(users, "off") ? SWITCH " is off" : NULL;
     if (tw_launch_has_no_device(environ))
         return "--device none leaves that as it is, unless " SWITCH "=1";
-    /* Only the library with MPICH's own handles exports this. */
-    return tw_next_find("MPIR_Dup_fn") ? NULL : "the program uses MPI's standard ABI";
+    return tw_mpich_has_own_handles() ? NULL : "the program uses MPI's standard ABI";
 }
 
 void tw_mpich_before_start(void)
