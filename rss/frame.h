@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The frames of the mlx4 family. docs/mlx4.md describes them. */
+/* The frames of the mlx4 family. docs/internals/mlx4.md describes them. */
 #pragma once
 
 #include "device/mlx4/mlx4.h"

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The message formats, the same on every family. docs/wire.md describes them. */
+/* The message formats, the same on every family. docs/internals/wire.md describes them. */
 #pragma once
 
 #include <infiniband/tm_types.h>

@@ -7,7 +7,7 @@ passed=0 failed=0 skipped=0
 
 # row FUNCTION [KEY=VALUE]...
 # Calls FUNCTION in a subshell, in an empty directory, with the keys as variables and its output
-# going to $log. It ends the row early with `fail CAUSE` or `skip CAUSE`. See docs/testing.md.
+# going to $log. It ends the row early with `fail CAUSE` or `skip CAUSE`. See docs/internals/testing.md.
 # shellcheck disable=SC2034 # the row's function reads them
 row()
 {

@@ -4,7 +4,7 @@
 
 readonly SHORT_STEPS=24 LONG_STEPS=96
 
-# Sets $omit to what plain mpirun cannot do on this stack. docs/testing.md has the details.
+# Sets $omit to what plain mpirun cannot do on this stack. docs/internals/testing.md has the details.
 differential_omit()
 {
     local cause

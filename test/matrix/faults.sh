@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-# MPI jobs that are killed, confined or starved. See docs/failures.md.
+# MPI jobs that are killed, confined or starved. See docs/internals/failures.md.
 # shellcheck shell=bash disable=SC2154 # variables are shared with row.sh
 
 require_no_crash()

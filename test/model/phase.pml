@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * The phase protocol of docs/phase.md: tm/posted.c and tm/taglist.c against the NIC's four rules.
+ * The phase protocol of docs/internals/phase.md: tm/posted.c and tm/taglist.c against the NIC's four rules.
  *
  * Software posts and cancels receives, messages arrive, and WQEs and CQEs are late by any amount.
  * Whoever matches, a message must get the oldest receive that is free, and no message may be left
