@@ -1,6 +1,8 @@
 # The stub is preloaded into launchers and shells too, so it links neither UCX nor a sanitizer.
 pkglib_LTLIBRARIES += libtagwire.la
 libtagwire_la_SOURCES = \
+	src/stub/copies.c \
+	src/stub/copies.h \
 	src/stub/loader.c \
 	src/stub/loader.h \
 	src/stub/next.c \

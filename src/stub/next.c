@@ -6,6 +6,22 @@
 #include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+
+bool tw_next_is_ucx(const char *name)
+{
+    return !strncmp(name, "ucp_", 4) || !strncmp(name, "uct_", 4);
+}
+
+void *tw_next_find_from(const struct link_map *map, const char *name)
+{
+    void *library = dlopen(map->l_name, RTLD_LAZY | RTLD_NOLOAD);
+    void *found = library ? dlsym(library, name) : NULL;
+
+    if (library)
+        dlclose(library);
+    return found;
+}
 
 /* RTLD_NEXT cannot see a library that was opened with RTLD_LOCAL, as Python opens its modules. */
 static void *search_each_library(const char *name)
@@ -16,25 +32,29 @@ static void *search_each_library(const char *name)
 
     if (!dladdr1(search_each_library, &info, (void **)&map, RTLD_DL_LINKMAP))
         return NULL;
-    while (!found && (map = map->l_next)) {
-        void *library = dlopen(map->l_name, RTLD_LAZY | RTLD_NOLOAD);
-
-        if (library) {
-            found = dlsym(library, name);
-            dlclose(library);
-        }
-    }
+    while (!found && (map = map->l_next))
+        found = tw_next_find_from(map, name);
     return found;
 }
 
 void *tw_next_find(const char *name)
 {
-    void *found = dlsym(RTLD_NEXT, name) ?: search_each_library(name);
+    static void *_Atomic ucp, *_Atomic uct;
+    void *_Atomic *home = !tw_next_is_ucx(name) ? NULL : name[2] == 'p' ? &ucp : &uct;
     Dl_info info;
 
+    if (home && *home)
+        return dlsym(*home, name);
+
+    void *found = dlsym(RTLD_NEXT, name) ?: search_each_library(name);
+
     /* Callers keep the address. This handle keeps the library there if the program closes it. */
-    if (found && dladdr(found, &info))
-        dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
+    if (found && dladdr(found, &info)) {
+        void *library = dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
+
+        if (home)
+            *home = library;
+    }
     return found;
 }
 

@@ -8,9 +8,22 @@
  */
 #pragma once
 
+#include <stdbool.h>
+
 #define TW_EXPORT __attribute__((visibility("default")))
 
-/* The first definition of NAME in a library that was loaded after the stub, or NULL. */
+struct link_map;
+
+/* Whether NAME is one of UCP's or UCT's. */
+bool tw_next_is_ucx(const char *name);
+
+/* The definition of NAME in a library or in those that it needs, or NULL. */
+void *tw_next_find_from(const struct link_map *map, const char *name);
+
+/*
+ * The first definition of NAME in a library that was loaded after the stub, or NULL. All of UCP's
+ * come from one library, as do all of UCT's, whichever other copies are loaded later.
+ */
 void *tw_next_find(const char *name);
 
 /* The same, with the function's type. Each use stops searching once it has found the function. */

@@ -3,6 +3,7 @@
  * Chooses the transports of a UCP context. Tagwire takes the place of those whose work it does.
  * The others stay open, so GPU buffers and peers beyond its reach go the way that UCX would choose.
  */
+#include "stub/copies.h"
 #include "stub/launch.h"
 #include "stub/mpich.h"
 #include "stub/next.h"
@@ -178,8 +179,14 @@ TW_EXPORT ucs_status_t ucp_init_version(unsigned api_major_version, unsigned api
 {
     struct init_call call = {api_major_version, api_minor_version, params, (ucp_config_t *)config,
                              context_p};
+    __typeof__(ucp_init_version) *other = TW_OTHER_COPY(ucp_init_version);
     ucs_status_t status;
 
+    if (other) {
+        status = other(api_major_version, api_minor_version, params, config, context_p);
+        tw_copies_separate(); /* for the modules that it has just loaded */
+        return status;
+    }
     /* Tagwire was built for another UCX, and stands aside. */
     if (!tw_stub_plugin() && !tw_launch_has_no_device(environ))
         return init(&call);

@@ -2,6 +2,7 @@
 /* The stub's part in UCT: it adds the plugin, and shows it the ifaces of other transports. */
 #include "stub/uct.h"
 
+#include "stub/copies.h"
 #include "stub/launch.h"
 #include "stub/loader.h"
 #include "stub/next.h"
@@ -39,7 +40,14 @@ TW_EXPORT ucs_status_t uct_query_components(uct_component_h **components_p,
                                             unsigned *num_components_p)
 {
     __typeof__(uct_query_components) *next = TW_NEXT(uct_query_components);
+    __typeof__(uct_query_components) *other = TW_OTHER_COPY(uct_query_components);
 
+    if (other) {
+        const ucs_status_t status = other(components_p, num_components_p);
+
+        tw_copies_separate(); /* for the modules that it has just loaded */
+        return status;
+    }
     if (!next) {
         tw_next_refuse(__func__);
         return UCS_ERR_UNSUPPORTED;
