@@ -52,12 +52,12 @@ static size_t count_offloaded(const struct tw_front *front)
 }
 
 /* UCP does not tell what it did with a receive, but the iface shows whether it got one more. */
-ucs_status_ptr_t tw_front_post_and_count(const struct tw_front_post *post, size_t load)
+ucs_status_ptr_t tw_front_post_and_count(const struct tw_front_post *post, size_t stands_for)
 {
     struct tw_front *front = post->front;
     const size_t offloaded = count_offloaded(front);
     const bool others_stayed_in_ucp = front->waiting > offloaded;
-    ucs_status_ptr_t result = tw_front_receive_sample(post, load);
+    ucs_status_ptr_t result = tw_front_receive_sample(post, stands_for);
 
     if (count_offloaded(front) <= offloaded)
         ++*(others_stayed_in_ucp ? &front->counters.behind : &front->counters.unknown_sender);

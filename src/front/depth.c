@@ -13,9 +13,17 @@
 #define FEW_MESSAGES        64
 #define MAX_SMALL_INDEXINGS 5
 
-/* Under a full mask, UCP's hash is the quicker until one message waits through this many samples.
+/*
+ * Under a full mask, only indexing shows how long UCP's list is. It paid if the sample would have
+ * passed LONG_SEARCH messages there. If not, twice as many samples pass before the next attempt, up
+ * to MAX_PATIENCE or the number of messages, so that the attempts cost each call little.
  */
-#define FULL_MASK_SAMPLES 256
+#define LONG_SEARCH    16
+#define FIRST_PATIENCE 16
+#define MAX_PATIENCE   256
+
+/* Two tags in one list are a sign of a long list. This many such samples use up any patience. */
+#define COLLISIONS_TO_INDEX 4
 
 /* A deep queue often comes back. For this many indexed messages, one later call is watched for it.
  */
@@ -41,6 +49,7 @@ static bool watches_every_call(const struct tw_front *front)
 
 void tw_front_depth_init(struct tw_front *front)
 {
+    front->full_patience = FIRST_PATIENCE;
     tw_front_plan_receive_sample(front);
     tw_front_plan_probe_sample(front);
 }
@@ -64,22 +73,38 @@ void tw_front_plan_probe_sample(struct tw_front *front)
     __atomic_store_n(&front->probes_until_sample, gap, __ATOMIC_RELAXED);
 }
 
+static bool collide(ucp_tag_t tag, ucp_tag_t other)
+{
+    return tag != other && tw_front_list_of(tag) == tw_front_list_of(other);
+}
+
 /* UCP searches from the oldest message, so a call that matches that one costs nothing. */
 static bool is_being_searched(struct tw_front *front, ucp_tag_t tag, ucp_tag_t mask)
 {
     ucp_tag_recv_info_t oldest;
 
     if (!tw_ucp.tag_probe_nb(front->worker, 0, 0, false, &oldest) ||
-        !((oldest.sender_tag ^ tag) & mask)) {
-        front->full_searches = 0;
+        !((oldest.sender_tag ^ tag) & mask))
         return false;
-    }
     if (mask != UINT64_MAX)
         return ++front->partial_searches > front->small_indexings;
-    if (oldest.sender_tag != front->oldest_tag)
-        front->full_searches = 0;
-    front->oldest_tag = oldest.sender_tag;
-    return ++front->full_searches > FULL_MASK_SAMPLES;
+    if (collide(tag, oldest.sender_tag) || collide(tag, front->searched_tag))
+        front->full_searches += front->full_patience / COLLISIONS_TO_INDEX;
+    front->searched_tag = tag;
+    return ++front->full_searches > front->full_patience;
+}
+
+/* How many of the COUNT messages that were indexed last UCP would have passed to find TAG. */
+static size_t search_length(const struct tw_front *front, size_t count, ucp_tag_t tag)
+{
+    size_t length = 0;
+
+    for (ucs_list_link_t *link = front->index.entries.prev; count--; link = link->prev) {
+        const ucp_tag_t other = tw_container_of(link, struct tw_unexpected_entry, link)->tag;
+
+        length = other == tag ? 0 : length + collide(tag, other);
+    }
+    return length;
 }
 
 void tw_front_sample_unexpected(struct tw_front *front, ucp_tag_t tag, ucp_tag_t mask)
@@ -92,8 +117,15 @@ void tw_front_sample_unexpected(struct tw_front *front, ucp_tag_t tag, ucp_tag_t
 
     const size_t count = tw_front_index_all(front);
 
-    front->small_indexings =
-        count < FEW_MESSAGES ? tw_min(front->small_indexings + 1, MAX_SMALL_INDEXINGS) : 0;
-    front->watched_calls = tw_max(front->watched_calls, count / MESSAGES_PER_WATCHED_CALL);
     front->partial_searches = front->full_searches = 0;
+    if (mask != UINT64_MAX) {
+        front->small_indexings =
+            count < FEW_MESSAGES ? tw_min(front->small_indexings + 1, MAX_SMALL_INDEXINGS) : 0;
+    } else if (search_length(front, count, tag) >= LONG_SEARCH) {
+        front->full_patience = 0;
+    } else {
+        front->full_patience = tw_min(2 * front->full_patience + 1, tw_max(count, MAX_PATIENCE));
+        return;
+    }
+    front->watched_calls = tw_max(front->watched_calls, count / MESSAGES_PER_WATCHED_CALL);
 }

@@ -5,36 +5,57 @@
  *
  * UCP does not tell its depths, and watching every call would cost too much. So the front samples
  * about one call in 48. Until it completes, a sampled receive adds to the load, for itself and for
- * the calls that were not sampled.
+ * the calls that were not sampled. It weighs little if UCP's hash puts it in a short list.
  */
 #pragma once
 
 #include "front/front.h"
 
-/* UCP keeps tags under a full mask in 1,024 lists, and all others in one. */
-#define TW_FRONT_PARTIAL_WEIGHT 128
+/* The weight of a receive under a partial mask, or in a long list. Any other weighs 1. */
+#define TW_FRONT_HEAVY 128
 
 /* After a deep queue was searched, this many receives get the lower limit of TW_FRONT_EARLY_DEPTH.
  */
 #define TW_FRONT_EARLY_RECEIVES 256
 #define TW_FRONT_EARLY_DEPTH    8
 
-TW_INLINE size_t tw_front_weight(ucp_tag_t mask)
+/* The list in which UCX 1.13 to 1.22 keep a tag under a full mask. */
+TW_INLINE unsigned tw_front_list_of(ucp_tag_t tag)
 {
-    return mask == UINT64_MAX ? 1 : TW_FRONT_PARTIAL_WEIGHT;
+    return (uint32_t)tag % 1021 ^ (uint32_t)(tag >> 32) % 1021;
 }
 
 TW_INLINE size_t tw_front_usual_limit(const struct tw_front *front)
 {
-    return front->settings.depth * TW_FRONT_PARTIAL_WEIGHT;
+    return front->settings.depth * TW_FRONT_HEAVY;
 }
 
 /* The load from which receives are held. */
 TW_INLINE size_t tw_front_limit(const struct tw_front *front)
 {
     return front->early_receives
-               ? tw_min(front->settings.depth, TW_FRONT_EARLY_DEPTH) * TW_FRONT_PARTIAL_WEIGHT
+               ? tw_min(front->settings.depth, TW_FRONT_EARLY_DEPTH) * TW_FRONT_HEAVY
                : tw_front_usual_limit(front);
+}
+
+/* Adds a receive that stands for RECEIVES to the estimates. */
+TW_INLINE void tw_front_add_share(struct tw_front *front, struct tw_front_share *share,
+                                  ucp_tag_t tag, ucp_tag_t mask, size_t receives)
+{
+    const bool is_hashed = mask == UINT64_MAX;
+    size_t *depth = &front->list_depths[is_hashed ? tw_front_list_of(tag) : TW_FRONT_HASHED_LISTS];
+    const bool is_light = is_hashed && *depth * TW_FRONT_HEAVY < tw_front_limit(front);
+
+    *share =
+        (struct tw_front_share){is_light ? receives : receives * TW_FRONT_HEAVY, receives, depth};
+    front->load += share->load;
+    *depth += receives;
+}
+
+TW_INLINE void tw_front_remove_share(struct tw_front *front, const struct tw_front_share *share)
+{
+    front->load -= share->load;
+    *share->list_depth -= share->receives;
 }
 
 /*

@@ -42,6 +42,17 @@ enum {
     TW_GATE_PASSER = 4, /* added for each thread of a shared worker on its way past the front */
 };
 
+/* UCP hashes tags under a full mask into this many lists. It keeps all other receives in one more.
+ */
+#define TW_FRONT_HASHED_LISTS 1024
+
+/* What one receive adds to the estimates of depth.h while it waits. */
+struct tw_front_share {
+    size_t load;
+    size_t receives; /* that it stands for */
+    size_t *list_depth;
+};
+
 /* One worker's front. */
 struct tw_front {
     /* These are read without the worker's lock. */
@@ -70,7 +81,8 @@ struct tw_front {
     size_t watched_calls;    /* that are all samples, once the index is empty */
     size_t partial_searches; /* samples that passed UCP's oldest message, by their masks */
     size_t full_searches;
-    ucp_tag_t oldest_tag;   /* of that message */
+    size_t full_patience;   /* how many of the latter it takes to index the messages */
+    ucp_tag_t searched_tag; /* by the last of them */
     size_t small_indexings; /* in a row */
     uint32_t random;
     bool wants_gate_closed;
@@ -81,6 +93,7 @@ struct tw_front {
     ucs_list_link_t spare_messages;
     size_t waiting;
     struct tw_front_counters counters;
+    size_t list_depths[TW_FRONT_HASHED_LISTS + 1]; /* estimated, and with the held receives */
     bool is_taken; /* by a worker; a front is never freed, so that lookups need no lock */
 };
 

@@ -100,7 +100,7 @@ TW_INLINE ucs_status_ptr_t post_receive(const struct tw_front_post *post)
         message = tw_ucp.tag_probe_nb(front->worker, post->tag, post->mask, true, &info);
     if (tw_unlikely(front->settings.counts)) {
         if (tw_front_count_receive(post, message, holds))
-            return tw_front_post_and_count(post, stands_for * tw_front_weight(post->mask));
+            return tw_front_post_and_count(post, stands_for);
         front->counters.bytes += message && !defers ? info.length : 0;
     }
 
@@ -112,7 +112,7 @@ TW_INLINE ucs_status_ptr_t post_receive(const struct tw_front_post *post)
     if (holds)
         return hold(post);
     if (is_sample)
-        return tw_front_receive_sample(post, stands_for * tw_front_weight(post->mask));
+        return tw_front_receive_sample(post, stands_for);
     return tw_ucp.tag_recv_nbx(front->worker, post->buffer, post->count, post->tag, post->mask,
                                post->param);
 }

@@ -70,7 +70,7 @@ static void recycle(struct tw_front_receive *receive)
 
 static void stop_following(struct tw_front_receive *receive)
 {
-    receive->front->load -= receive->load;
+    tw_front_remove_share(receive->front, &receive->share);
     receive->front->waiting--;
     receive->is_complete = true;
     if (receive->is_listed)
@@ -93,7 +93,7 @@ static void on_completion(void *request, ucs_status_t status, const ucp_tag_recv
         recycle(receive);
 }
 
-TW_INLINE struct tw_front_receive *make(const struct tw_front_post *post, size_t load)
+TW_INLINE struct tw_front_receive *make(const struct tw_front_post *post, size_t stands_for)
 {
     struct tw_front *front = post->front;
     const ucp_request_param_t *given = post->param;
@@ -117,16 +117,16 @@ TW_INLINE struct tw_front_receive *make(const struct tw_front_post *post, size_t
     if (!(fields & UCP_OP_ATTR_FIELD_REQUEST))
         receive->param.request = stand_in_of(receive);
 
-    front->load += receive->load = load;
+    tw_front_add_share(front, &receive->share, post->tag, post->mask, stands_for);
     front->counters.posted_max = tw_max(front->counters.posted_max, ++front->waiting);
     if (atomic_load_explicit(&front->gate, memory_order_relaxed) & TW_GATE_SHARED)
         tw_front_handles_add(receive);
     return receive;
 }
 
-ucs_status_ptr_t tw_front_receive_sample(const struct tw_front_post *post, size_t load)
+ucs_status_ptr_t tw_front_receive_sample(const struct tw_front_post *post, size_t stands_for)
 {
-    struct tw_front_receive *receive = make(post, load);
+    struct tw_front_receive *receive = make(post, stands_for);
     ucs_status_ptr_t result =
         tw_ucp.tag_recv_nbx(post->front->worker, post->buffer, post->count, post->tag, post->mask,
                             receive ? &receive->param : post->param);
@@ -141,7 +141,7 @@ ucs_status_ptr_t tw_front_receive_sample(const struct tw_front_post *post, size_
 
 struct tw_front_receive *tw_front_receive_make_waiting(const struct tw_front_post *post)
 {
-    struct tw_front_receive *receive = make(post, tw_front_weight(post->mask));
+    struct tw_front_receive *receive = make(post, 1);
 
     if (!receive)
         return NULL;

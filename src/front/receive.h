@@ -33,7 +33,7 @@ struct tw_front_receive {
     ucp_request_param_t param; /* for UCP, with the handle and the front's own callback */
     ucp_tag_recv_nbx_callback_t callback;
     void *user_data;
-    size_t load;
+    struct tw_front_share share;
     ucs_status_t failure; /* why UCP refused it, when the program already had its request */
     bool is_held;
     bool is_listed; /* in the table of handles */
@@ -51,7 +51,7 @@ bool tw_front_receives_can_wait(void);
 void tw_front_receives_destroy(struct tw_front *front);
 
 /* Posts a sample to UCP at once. Returns what the program is to get. */
-ucs_status_ptr_t tw_front_receive_sample(const struct tw_front_post *post, size_t load);
+ucs_status_ptr_t tw_front_receive_sample(const struct tw_front_post *post, size_t stands_for);
 
 /* Makes a receive that UCP will get later. NULL without memory. */
 struct tw_front_receive *tw_front_receive_make_waiting(const struct tw_front_post *post);
@@ -63,7 +63,7 @@ void tw_front_receive_cancel(struct tw_front_receive *receive);
 
 /* True if nothing in the receive itself keeps UCP from offloading it. Then post it by the next. */
 bool tw_front_count_receive(const struct tw_front_post *post, bool is_late, bool is_held);
-ucs_status_ptr_t tw_front_post_and_count(const struct tw_front_post *post, size_t load);
+ucs_status_ptr_t tw_front_post_and_count(const struct tw_front_post *post, size_t stands_for);
 void tw_front_count_matched_probe(struct tw_front *front, ucp_tag_t mask, size_t length);
 
 /* A request from UCP's pool has the pool's address in this place; see ucs/datastruct/mpool.h. */

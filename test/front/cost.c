@@ -2,7 +2,9 @@
 /*
  * Queues of a given depth for callgrind to count, matched in an order that makes UCP search.
  *
- *     cost MESSAGES (posted|unexpected|probed|cancelled DEPTH)...
+ *     cost MESSAGES (posted|unexpected|probed|cancelled[:PATTERN] DEPTH)...
+ *
+ * The receives have a partial mask, or a full one if a pattern of tags is named.
  */
 #include "base/compiler.h"
 #include "loop.h"
@@ -11,8 +13,8 @@
 #include <string.h>
 
 #define MAX_DEPTH 65536
-#define MASK      UINT32_MAX
-#define STRIDE    40503 /* odd, so that it visits every tag below a power of two */
+#define STRIDE    40503 /* odd, so that it visits every number below a power of two */
+#define UCP_LISTS 1021  /* the modulus of its hash */
 
 enum kind {
     POSTED,
@@ -21,50 +23,81 @@ enum kind {
     CANCELLED,
 };
 
+enum pattern {
+    PARTIAL,
+    SPREAD,
+    SAME,      /* one tag */
+    COLLIDING, /* all in one of UCP's lists */
+    FEW_LISTS,
+    BEHIND_STRAY, /* in one list, but for the message that is sent first and received last */
+};
+
+static enum pattern pattern;
+static unsigned last_number;
 static const ucp_request_param_t with_request = {.op_attr_mask = UCP_OP_ATTR_FLAG_NO_IMM_CMPL};
 static struct loop loop;
 static void *requests[MAX_DEPTH];
 static unsigned got[MAX_DEPTH];
 
+static ucp_tag_t tag_of(unsigned number)
+{
+    switch (pattern) {
+    case SAME:
+        return 5;
+    case COLLIDING:
+        return number * UCP_LISTS;
+    case FEW_LISTS:
+        return number * UCP_LISTS + number % 7;
+    case BEHIND_STRAY:
+        return number * UCP_LISTS + (number == last_number);
+    default:
+        return number;
+    }
+}
+
 static void post_all(unsigned depth, bool probes)
 {
-    for (unsigned tag = 0; tag < depth; tag++) {
+    const ucp_tag_t mask = pattern == PARTIAL ? UINT32_MAX : UINT64_MAX;
+
+    for (unsigned i = 0; i < depth; i++) {
+        const ucp_tag_t tag = tag_of(i);
         ucp_tag_recv_info_t info;
 
-        requests[tag] =
-            probes
-                ? ucp_tag_msg_recv_nbx(loop.worker, &got[tag], sizeof(*got),
-                                       ucp_tag_probe_nb(loop.worker, tag, MASK, true, &info),
-                                       &with_request)
-                : ucp_tag_recv_nbx(loop.worker, &got[tag], sizeof(*got), tag, MASK, &with_request);
+        requests[i] =
+            probes ? ucp_tag_msg_recv_nbx(loop.worker, &got[i], sizeof(*got),
+                                          ucp_tag_probe_nb(loop.worker, tag, mask, true, &info),
+                                          &with_request)
+                   : ucp_tag_recv_nbx(loop.worker, &got[i], sizeof(*got), tag, mask, &with_request);
     }
 }
 
 static void run_round(enum kind kind, unsigned depth)
 {
     const bool posts_first = kind == POSTED || kind == CANCELLED;
+    const unsigned first_sent = pattern == BEHIND_STRAY ? depth - 1 : 0;
 
+    last_number = depth - 1;
     if (posts_first)
         post_all(depth, false);
     for (unsigned i = 0; i < depth; i++) {
-        const unsigned tag = i * STRIDE % depth;
+        const unsigned number = (first_sent + i * STRIDE) % depth;
 
         if (kind == CANCELLED)
-            ucp_request_cancel(loop.worker, requests[tag]);
+            ucp_request_cancel(loop.worker, requests[number]);
         else
-            REQUIRE(!ucp_tag_send_nbx(loop.ep, &tag, sizeof(tag), tag, &(ucp_request_param_t){0}),
+            REQUIRE(!ucp_tag_send_nbx(loop.ep, &number, sizeof(number), tag_of(number),
+                                      &(ucp_request_param_t){0}),
                     "a send did not complete at once; this test needs UCX_TLS=self");
         ucp_worker_progress(loop.worker);
     }
     if (!posts_first)
         post_all(depth, kind == PROBED);
-    for (unsigned tag = 0; tag < depth; tag++) {
-        const ucs_status_t status = ucp_request_check_status(requests[tag]);
+    for (unsigned i = 0; i < depth; i++) {
+        const ucs_status_t status = ucp_request_check_status(requests[i]);
 
-        REQUIRE(kind == CANCELLED ? status == UCS_ERR_CANCELED
-                                  : status == UCS_OK && got[tag] == tag,
-                "receive %u of %u went wrong", tag, depth);
-        ucp_request_free(requests[tag]);
+        REQUIRE(kind == CANCELLED ? status == UCS_ERR_CANCELED : status == UCS_OK && got[i] == i,
+                "receive %u of %u went wrong", i, depth);
+        ucp_request_free(requests[i]);
     }
 }
 
@@ -76,15 +109,17 @@ TW_NOINLINE void measure(enum kind kind, unsigned depth, long messages)
         run_round(kind, depth);
 }
 
-static enum kind kind_named(const char *name)
-{
-    static const char *const names[] = {"posted", "unexpected", "probed", "cancelled"};
+static const char *const kinds[] = {"posted", "unexpected", "probed", "cancelled", NULL};
+static const char *const patterns[] = {"partial",   "spread",       "same", "colliding",
+                                       "few-lists", "behind-stray", NULL};
 
-    for (size_t kind = 0; kind < TW_COUNT(names); kind++) {
-        if (!strcmp(name, names[kind]))
-            return kind;
+static unsigned find_name(const char *const *names, const char *name)
+{
+    for (unsigned i = 0; names[i]; i++) {
+        if (!strcmp(name, names[i]))
+            return i;
     }
-    loop_fail("no kind of queue is called %s", name);
+    loop_fail("no kind of queue or pattern of tags is called %s", name);
 }
 
 int main(int argc, char **argv)
@@ -94,9 +129,11 @@ int main(int argc, char **argv)
     loop = loop_open(context, UCS_THREAD_MODE_SINGLE);
     for (int i = 2; i + 1 < argc; i += 2) {
         const unsigned depth = strtoul(argv[i + 1], NULL, 10);
+        const enum kind kind = find_name(kinds, strsep(&argv[i], ":"));
 
-        run_round(kind_named(argv[i]), depth);
-        measure(kind_named(argv[i]), depth, strtol(argv[1], NULL, 10));
+        pattern = find_name(patterns, argv[i] ?: "partial");
+        run_round(kind, depth);
+        measure(kind, depth, strtol(argv[1], NULL, 10));
     }
     loop_close(&loop);
     loop_context_close(context, 0);
