@@ -135,7 +135,7 @@ TW_INLINE bool receive_single(struct sn_port *port, struct sn_lane *lane,
     return true;
 }
 
-TW_NOINLINE static void attend(struct sn_port *port, struct sn_lane *lane)
+TW_NOINLINE static void answer_call(struct sn_port *port, struct sn_lane *lane)
 {
     lane->calls_answered = atomic_load_explicit(&lane->calls, memory_order_acquire);
     sn_push_begin(port, lane - port->inbox.header->lanes);
@@ -146,7 +146,7 @@ TW_NOINLINE void sn_lane_receive(struct sn_port *port, struct sn_lane *lane)
     struct sn_header *header = port->inbox.header;
 
     if (tw_unlikely(sn_lane_is_called(lane)))
-        attend(port, lane);
+        answer_call(port, lane);
 
     atomic_store_explicit(&header->receiving, true, memory_order_relaxed);
     atomic_signal_fence(memory_order_seq_cst); /* a sender that asks to assist supplies the fence */

@@ -84,11 +84,12 @@ enum {
 
 #define SN_PACKET_INLINE 48
 
+/* What one cell of a lane holds. Data that does not fit lies in the lane's data ring. */
 struct sn_packet {
     _Atomic uint8_t stamp; /* sn_stamp of its position, written last */
     uint8_t kind;
     uint16_t length;
-    uint16_t target;
+    uint16_t target; /* this and the next are indexes of QPs: the receiving and the sending one */
     uint16_t source_qp;
     uint32_t source_node;
     __be32 immediate;

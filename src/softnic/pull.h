@@ -2,9 +2,12 @@
 /*
  * The reader's side of an RDMA read; push.h has the source's.
  *
- * Each lane has a struct sn_pull, in which its sender puts one order at a time. chooser.h has the
- * three ways in which a read can go. Two need both NICs to be stepped. If either stops taking part,
- * the other moves the rest by itself.
+ * The reader puts one order at a time in the struct sn_pull of its lane in the source's inbox. So
+ * in a rendezvous the roles turn round: the message's receiver is that lane's sender, and the
+ * message's sender is its target.
+ *
+ * chooser.h has the three ways in which a read can go. Two need both NICs to be stepped. If either
+ * stops taking part, the other moves the rest by itself.
  */
 #pragma once
 

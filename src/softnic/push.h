@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The source's side of an RDMA read; pull.h has the whole. */
+/* The source's side of an RDMA read; pull.h has the reader's, and says how the two meet. */
 #pragma once
 
 #include "softnic/port.h"

@@ -14,7 +14,8 @@ struct sn_mlx5_fetch {
     struct sn_match match;
     struct sn_cursor cursor;
     struct sn_stall stall;
-    bool sends_fin; /* the FIN goes after the data has landed, not from whichever side finishes */
+    /* The FIN waits until all data has landed. Otherwise the side that ends the read sends it. */
+    bool delays_fin;
 };
 
 static enum sn_status check_sender(const struct sn_peer *peer, const struct sn_rndv *rndv)
@@ -69,7 +70,7 @@ static enum sn_status advance(struct sn_mlx5_fetch *fetch)
     const struct iovec span = {buffer, length};
     struct sn_request request = sn_rndv_read(&fetch->rndv, port->node, &span);
 
-    if (fetch->sends_fin)
+    if (fetch->delays_fin)
         request.fin = NULL;
     return buffer || length == 0 ? sn_request_execute(&fetch->peer->link, &request, &fetch->cursor)
                                  : SN_LOCAL_PROTECTION;
@@ -82,7 +83,7 @@ static void finish(struct sn_mlx5_fetch *fetch, enum sn_status status)
 
     LIST_REMOVE(fetch, listing);
     sn_port_unstall(&rq->nic->port, &fetch->stall);
-    if (fetch->sends_fin && status == SN_OK)
+    if (fetch->delays_fin && status == SN_OK)
         sn_fin_send(fetch->peer, &fetch->rndv.fin, rq->nic->port.node);
     sn_mlx5_fetch_discard(fetch); /* first, so that nothing writes to the buffer after its CQE */
     rq->nic->counters.rendezvous += status == SN_OK;
@@ -108,7 +109,7 @@ void sn_mlx5_fetch_start(struct sn_mlx5_fetch *fetch, struct sn_mlx5_rq *rq,
     const struct sn_mlx5_qp *qp = sn_qp_find(&nic->qps, match->target);
 
     fetch->rq = rq;
-    fetch->sends_fin = qp->attr.awaits_delivery;
+    fetch->delays_fin = qp->attr.awaits_delivery;
     fetch->match = *match;
     fetch->stall.resume = resume;
     LIST_INSERT_HEAD(&nic->fetches, fetch, listing);

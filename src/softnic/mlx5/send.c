@@ -93,7 +93,8 @@ TW_COLD static void note_unanswered(struct sn_mlx5_qp *qp, const struct sn_reque
         qp->unanswered_context = headers.tmh.app_ctx;
 }
 
-TW_NOINLINE static void await_reader(const struct sn_mlx5_qp *qp, const struct ibv_rvh *rvh)
+/* After a rendezvous request: marks it as worth assisting, and may stage the first of its data. */
+TW_NOINLINE static void prepare_for_reader(const struct sn_mlx5_qp *qp, const struct ibv_rvh *rvh)
 {
     struct sn_link *link = qp->route.link;
 
@@ -108,7 +109,7 @@ TW_INLINE void note_if_rendezvous(const struct sn_mlx5_qp *qp, const struct sn_r
     struct rendezvous headers;
 
     if (is_rendezvous(request, &headers))
-        await_reader(qp, &headers.rvh);
+        prepare_for_reader(qp, &headers.rvh);
 }
 
 TW_NOINLINE static enum sn_status transmit(struct sn_mlx5_qp *qp, struct sn_mlx5_wqe *wqe,
@@ -239,8 +240,8 @@ TW_COLD static enum sn_status retry(struct sn_mlx5_qp *qp)
     return tw_now() < qp->gives_up_at ? SN_AGAIN : SN_UNREACHABLE;
 }
 
-/* POSTED is the number of blocks that the record covers, which is above 0. */
-TW_INLINE bool step(struct sn_mlx5_qp *qp, uint16_t posted)
+/* False if the WQE must wait. POSTED, the number of blocks that the record covers, is above 0. */
+TW_INLINE bool execute_next(struct sn_mlx5_qp *qp, uint16_t posted)
 {
     const struct mlx5_wqe_ctrl_seg *ctrl = sn_mlx5_qp_block(qp, qp->head);
     unsigned blocks = sn_mlx5_ctrl_blocks(ctrl);
@@ -283,7 +284,7 @@ TW_INLINE uint16_t posted_blocks(const struct sn_mlx5_qp *qp)
 TW_NOINLINE void sn_mlx5_qp_execute(struct sn_mlx5_qp *qp)
 {
     for (uint16_t posted; (posted = posted_blocks(qp)) > 0;) {
-        if (tw_likely(step(qp, posted)))
+        if (tw_likely(execute_next(qp, posted)))
             continue;
         sn_port_stall(&qp->nic->port, &qp->stall);
         return;
@@ -315,7 +316,7 @@ TW_NOINLINE enum sn_mlx5_path sn_mlx5_qp_doorbell(struct sn_mlx5_qp *qp)
     return SN_MLX5_GENERAL;
 }
 
-TW_NOINLINE TW_FLATTEN static enum sn_mlx5_path ring_send(struct sn_mlx5_qp *qp)
+TW_NOINLINE TW_FLATTEN static enum sn_mlx5_path execute_lone_send(struct sn_mlx5_qp *qp)
 {
     const struct mlx5_wqe_ctrl_seg *ctrl = sn_mlx5_qp_block(qp, qp->head);
     const unsigned segments = sn_mlx5_ctrl_segments(ctrl), blocks = sn_mlx5_ctrl_blocks(ctrl);
@@ -354,7 +355,7 @@ TW_FLATTEN enum sn_mlx5_path sn_mlx5_initiator_doorbell(struct sn_mlx5_qp *qp)
                     !is_only_wqe(qp, form, MLX5_OPCODE_SEND, segments, 0) ||
                     !sn_route_leads_to(&qp->route, to, SN_SERVICE_DYNAMIC, be64toh(form->key)) ||
                     link->writer || link->tail == link->limit))
-        return ring_send(qp);
+        return execute_lone_send(qp);
 
     struct sn_packet *packet = sn_link_reserve(link);
     const size_t half = SN_PACKET_INLINE / 2;
