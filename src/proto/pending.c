@@ -12,7 +12,7 @@ static uct_pending_req_t **next_of(uct_pending_req_t *request)
 
 static void update_gate(struct tw_endpoint *endpoint)
 {
-    endpoint->gate = endpoint->first_pending ? TW_GATE_CLOSED : TW_GATE_OPEN;
+    endpoint->gate = endpoint->first_pending ? TW_SEND_GATE_CLOSED : TW_SEND_GATE_OPEN;
 }
 
 static void stop_waiting(struct tw_endpoint *endpoint)
@@ -62,7 +62,7 @@ TW_COLD void tw_pending_hold_sends(struct tw_transport *transport, bool holds)
     struct tw_endpoint *endpoint;
 
     ucs_list_for_each (endpoint, &transport->endpoints, link)
-        endpoint->gate = holds || endpoint->first_pending ? TW_GATE_CLOSED : TW_GATE_OPEN;
+        endpoint->gate = holds || endpoint->first_pending ? TW_SEND_GATE_CLOSED : TW_SEND_GATE_OPEN;
 }
 
 static void put_back(struct tw_endpoint *endpoint, uct_pending_req_t *request)
@@ -84,7 +84,7 @@ static unsigned take_turn(struct tw_transport *transport, struct tw_endpoint *en
 
         endpoint->first_pending = *next_of(request);
         /* A request may complete in its call, and its callback must not overtake the next one. */
-        endpoint->gate = endpoint->first_pending ? TW_GATE_ONE : TW_GATE_OPEN;
+        endpoint->gate = endpoint->first_pending ? TW_SEND_GATE_ONE : TW_SEND_GATE_OPEN;
         const ucs_status_t status = request->func(request);
         if (!transport->dispatching)
             return count + 1;

@@ -53,6 +53,7 @@ TW_NOINLINE TW_FLATTEN static ucs_status_t check_and_post(struct tw_transport *t
                    : post(transport, tag, mask, iov->buffer, length, iov->memh, context);
 }
 
+/* The fast path takes a small receive: one that fits its bounce buffer, and so needs no key. */
 TW_FLATTEN ucs_status_t tw_receive_post(struct tw_transport *transport, uct_tag_t tag,
                                         uct_tag_t mask, const uct_iov_t *iov, size_t count,
                                         uct_tag_context_t *context)
@@ -272,7 +273,8 @@ void tw_transport_landed(struct tw_transport *transport, struct tw_receive *base
 {
     struct tw_user_receive *receive = tw_user_receive_of(base);
 
-    const bool is_eager = receive->opcode == IBV_TMH_EAGER && landing <= TW_LANDED_TOO_LONG;
+    const bool is_eager =
+        receive->opcode == IBV_TMH_EAGER && (landing == TW_LANDED || landing == TW_LANDED_TOO_LONG);
 
     if (transport->unannounced == receive) {
         transport->unannounced = NULL;

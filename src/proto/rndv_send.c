@@ -108,8 +108,9 @@ ucs_status_ptr_t tw_rndv_zcopy(struct tw_endpoint *endpoint, uct_tag_t tag, cons
         request.rvh.rkey = htobe32(((const struct tw_mr *)iov->memh)->rkey);
 
     const size_t length = add_headers(&request, transport->port, header, header_length);
+    /* The request is copied, so it needs no op. The FIN, which names ID, completes the send. */
     transport->port->ops->send(endpoint->peer, &tw_data_copied(&request, length), NULL, NULL);
-    return (void *)((uintptr_t)id + 1);
+    return (void *)((uintptr_t)id + 1); /* the handle for tw_rndv_cancel; NULL would mean done */
 }
 
 void tw_rndv_cancel(struct tw_endpoint *endpoint, void *handle)

@@ -12,7 +12,10 @@ static union tw_header am_header(uint8_t id, uint64_t first_word)
         .first_word = first_word};
 }
 
-/* Whole words, so that the header is built in registers. */
+/*
+ * The first word is tmh.opcode and tmh.app_ctx, which takes the upper half of IMMEDIATE. Whole
+ * words let the compiler build the header in registers.
+ */
 TW_INLINE union tw_header eager_header(uct_tag_t tag, uint64_t immediate)
 {
     return (union tw_header){

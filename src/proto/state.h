@@ -50,10 +50,10 @@ struct tw_transport {
 };
 
 /* Keeps the sends of an endpoint in order with its pending requests. */
-enum tw_gate {
-    TW_GATE_OPEN,
-    TW_GATE_CLOSED, /* a send would overtake pending requests */
-    TW_GATE_ONE,    /* the first pending request is being called, and may send once */
+enum tw_send_gate {
+    TW_SEND_GATE_OPEN,
+    TW_SEND_GATE_CLOSED, /* a send would overtake pending requests */
+    TW_SEND_GATE_ONE,    /* the first pending request is being called, and may send once */
 };
 
 static inline struct tw_transport *tw_endpoint_transport(const struct tw_endpoint *endpoint)
@@ -87,10 +87,10 @@ void tw_rndv_sends_end(struct tw_endpoint *endpoint, ucs_status_t status);
 
 TW_INLINE bool tw_endpoint_pass_gate(struct tw_endpoint *endpoint)
 {
-    if (tw_likely(endpoint->gate == TW_GATE_OPEN))
+    if (tw_likely(endpoint->gate == TW_SEND_GATE_OPEN))
         return true;
-    const bool passes = endpoint->gate == TW_GATE_ONE;
-    endpoint->gate = TW_GATE_CLOSED;
+    const bool passes = endpoint->gate == TW_SEND_GATE_ONE;
+    endpoint->gate = TW_SEND_GATE_CLOSED;
     return passes;
 }
 

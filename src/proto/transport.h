@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * src/proto builds UCT's operations on a port, once for all families: eager and rendezvous sends,
- * posted receives, puts, gets, atomics and pending requests. It may use src/port, tm/, src/device
- * and UCT's public types, but none of UCX's private ABI. This header is its interface.
+ * posted receives, puts, gets, atomics and pending requests. It may use src/port, tm/, src/device,
+ * src/base and UCT's public types, but none of UCX's private ABI. This header is its interface.
  *
  * Calls behave as the UCT calls of the same names. A memh is a struct tw_mr, an unpacked rkey is
  * the 32-bit key, and a packed one is that key in big-endian order. Data handed to a callback is
@@ -24,7 +24,7 @@ struct tw_peer;
 /* A user embeds this in its own endpoint, and leaves the fields alone. */
 struct tw_endpoint {
     struct tw_peer *peer;
-    uint8_t gate; /* enum tw_gate: whether sends must queue behind pending requests */
+    uint8_t gate; /* enum tw_send_gate: whether sends must queue behind pending requests */
     bool failure_reported;
     uct_pending_req_t *first_pending;
     uct_pending_req_t *last_pending;
