@@ -80,7 +80,7 @@ TW_INLINE bool needs_signal(const struct tw_taglist *list, bool asked)
            (uint16_t)(list->commands->posted - list->signalled_end) >= signal_interval(list) - 1;
 }
 
-/* Notes that the next WQE, which is for SLOT, reports the count. Returns that WQE's flags. */
+/* Notes that the next WQE, which is for SLOT, reports list->handled. Returns that WQE's flags. */
 TW_INLINE uint8_t prepare(struct tw_taglist *list, uint16_t slot, bool signalled)
 {
     const uint16_t end = list->commands->posted + 1;
@@ -108,7 +108,7 @@ TW_INLINE void add(struct tw_taglist *list, struct tw_receive *receive, bool sig
 {
     const uint16_t index = list->first_free;
     struct tw_tag_slot *slot = &list->slots[index];
-    const uint16_t next = slot->next_free;
+    const uint16_t next = slot->next_free; /* each ADD names the slot of the following one */
     const struct tw_key_node key = receive->match.node;
     const struct mlx5_wqe_data_seg buffer =
         uses_spare

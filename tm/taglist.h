@@ -30,9 +30,9 @@ struct tw_taglist {
     uint16_t first_free;
     uint16_t last_free;
 
-    /* Counts of unexpected messages, 16 bits wide like the NIC's so that all three wrap alike. */
-    uint16_t handled;
-    uint16_t reported;
+    /* Counts of unexpected messages. They have 16 bits, so that they wrap as the NIC's own does. */
+    uint16_t handled;     /* by software */
+    uint16_t reported;    /* to the NIC, by the latest list WQE */
     bool may_be_inactive; /* no CQE has shown the counts in phase since the last ADD */
     bool is_closed;       /* it takes no more entries, and a DEL is posted for each that it has */
 

@@ -6,7 +6,7 @@
 /* From so many entries on, prefetching their receives pays. */
 #define DEEP_LIST 512
 
-TW_INLINE struct tw_message describe(struct mlx5_cqe64 *cqe)
+TW_INLINE struct tw_message message_of(struct mlx5_cqe64 *cqe)
 {
     return (struct tw_message){
         .length = be32toh(cqe->byte_cnt),
@@ -31,10 +31,11 @@ TW_NOINLINE static void receive_own(struct tw_mlx5_port *port, const struct tw_m
     }
 }
 
+/* For a message that took no entry of the list, and so a buffer of the SRQ. */
 static void receive_buffer(struct tw_mlx5_port *port, struct mlx5_cqe64 *cqe)
 {
     const uint16_t index = be16toh(cqe->wqe_counter) & (port->srq.depth - 1);
-    struct tw_message message = describe(cqe);
+    struct tw_message message = message_of(cqe);
 
     message.data = cqe->op_own & MLX5_INLINE_SCATTER_32 ? (uint8_t *)cqe
                                                         : port->buffers + index * port->buffer_size;
@@ -53,6 +54,7 @@ TW_INLINE enum tw_landing landing_of(const struct mlx5_cqe64 *cqe)
     if (tw_unlikely(tw_mlx5_cqe_opcode(cqe) == MLX5_CQE_RESP_ERR))
         return tw_mlx5_cqe_syndrome(cqe) == MLX5_CQE_SYNDROME_LOCAL_LENGTH_ERR ? TW_LANDED_TOO_LONG
                                                                                : TW_LANDED_BROKEN;
+    /* That event and COMPLETION_CANCELED, the only higher one, leave a rendezvous to software. */
     return cqe->app_op >= TW_MLX5_TM_CONSUMED_MSG_SW_RNDV ? TW_LANDED_HEADERS : TW_LANDED;
 }
 
@@ -70,7 +72,7 @@ static void receive_match(struct tw_mlx5_port *port, struct mlx5_cqe64 *cqe, boo
     if (is_first)
         tw_transport_matched(port->base.transport, receive, &cqe->tmh);
     if (is_last) {
-        struct tw_message message = describe(cqe);
+        struct tw_message message = message_of(cqe);
         const enum tw_landing landing = landing_of(cqe);
 
         /* An error CQE does not say whether there was immediate data, but the field is 0 if not. */
@@ -80,7 +82,9 @@ static void receive_match(struct tw_mlx5_port *port, struct mlx5_cqe64 *cqe, boo
     }
 }
 
-TW_NOINLINE TW_FLATTEN static void receive_other(struct tw_mlx5_port *port, struct mlx5_cqe64 *cqe)
+/* For a CQE of the tag list: a match, or the answer to an ADD, a DEL or a SYNC. */
+TW_NOINLINE TW_FLATTEN static void receive_list_event(struct tw_mlx5_port *port,
+                                                      struct mlx5_cqe64 *cqe)
 {
     struct tw_receive *removed;
 
@@ -155,7 +159,7 @@ TW_NOINLINE TW_FLATTEN unsigned tw_mlx5_poll_receives(struct tw_mlx5_port *port)
         if (tw_mlx5_cqe_took_wqe(cqe))
             receive_buffer(port, cqe);
         else
-            receive_other(port, cqe);
+            receive_list_event(port, cqe);
     }
     tw_mlx5_cq_release(&port->cq);
     return count;
@@ -197,7 +201,7 @@ unsigned tw_mlx5_poll_receives_warily(struct tw_mlx5_port *port)
         } else {
             if (cqe->app_op == TW_MLX5_TM_EXPECTED || cqe->app_op >= TW_MLX5_TM_CONSUMED_MSG)
                 empty_spare(&port->list, cqe);
-            receive_other(port, cqe);
+            receive_list_event(port, cqe);
         }
     }
     tw_mlx5_cq_release(&port->cq);

@@ -25,8 +25,10 @@ TW_INLINE uint8_t *put_header(uint8_t *next, union tw_header header, size_t leng
     return next + sizeof(header);
 }
 
-TW_NOINLINE TW_FLATTEN static ucs_status_t send_short(struct tw_peer *base, union tw_header header,
-                                                      const void *payload, size_t length)
+/* The general path of tw_mlx5_send_short. */
+TW_NOINLINE TW_FLATTEN static ucs_status_t check_and_send_short(struct tw_peer *base,
+                                                                union tw_header header,
+                                                                const void *payload, size_t length)
 {
     struct tw_mlx5_port *port = tw_mlx5_port_of(base->port);
     struct tw_dc_peer *peer = tw_dc_peer_of(base);
@@ -52,7 +54,7 @@ TW_NOINLINE TW_FLATTEN static ucs_status_t send_short(struct tw_peer *base, unio
     return UCS_OK;
 }
 
-/* The fast path. The checks were made ahead, when send_short last set dci->clear_blocks. */
+/* The fast path. The general path made its checks ahead, when it set dci->clear_blocks. */
 ucs_status_t tw_mlx5_send_short(struct tw_peer *base, union tw_header header, const void *payload,
                                 size_t length)
 {
@@ -65,7 +67,7 @@ ucs_status_t tw_mlx5_send_short(struct tw_peer *base, union tw_header header, co
 
     if (tw_unlikely(length > TW_FEW_BYTES || !dci || dci->clear_blocks < blocks ||
                     port->pool.contended || !tw_dc_credits_are_ample(&port->credits, peer)))
-        return send_short(base, header, payload, length);
+        return check_and_send_short(base, header, payload, length);
 
     uint8_t *wqe = tw_mlx5_sq_block(&dci->sq, dci->sq.posted);
     uint8_t *next = mempcpy(wqe + sizeof(struct mlx5_wqe_ctrl_seg), &peer->av, TW_MLX5_AV_COMPACT);
@@ -100,9 +102,12 @@ TW_FLATTEN void tw_mlx5_send(struct tw_peer *base, const struct tw_data *data,
     tw_dc_credits_spend(&port->credits, peer, data->length);
 }
 
-/* With its request it takes five blocks, which the reserve has: see TW_DCI_RESERVED_BLOCKS. */
-static void announce(struct tw_mlx5_port *port, struct tw_dc_peer *peer,
-                     const struct tw_rndv_request *request)
+/*
+ * Sends this port's address ahead of REQUEST: see dct/directory.h. The two WQEs together take
+ * five blocks, which TW_DCI_RESERVED_BLOCKS allows for.
+ */
+static void announce_rndv(struct tw_mlx5_port *port, struct tw_dc_peer *peer,
+                          const struct tw_rndv_request *request)
 {
     const struct tw_dc_announcement announcement = {
         .header = {.opcode = IBV_TMH_NO_TAG, .kind = TW_UNTAGGED_ANNOUNCEMENT},
@@ -124,7 +129,7 @@ void tw_mlx5_send_warily(struct tw_peer *base, const struct tw_data *data, const
 
     if (port->context->routes_by_gid && data->copied_length > 0 &&
         *(const uint8_t *)data->copied == IBV_TMH_RNDV)
-        announce(port, tw_dc_peer_of(base), data->copied);
+        announce_rndv(port, tw_dc_peer_of(base), data->copied);
     /* On a real NIC a message takes one buffer whatever its length, so its bytes are free. */
     tw_dc_peer_of(base)->credits += (int32_t)(data->length / TW_BYTES_PER_CREDIT);
     tw_mlx5_send(base, data, immediate, op);

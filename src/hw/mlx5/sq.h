@@ -17,7 +17,7 @@ struct tw_mlx5_sq {
     uint32_t qpn;
     uint16_t posted; /* running counts of basic blocks */
     uint16_t completed;
-    volatile __be32 *record;
+    volatile __be32 *record; /* the doorbell record, from which the NIC reads POSTED */
     /* The write to the NIC's register. The WQE, of BLOCKS basic blocks, is contiguous. */
     void (*doorbell)(void *handle, const void *wqe, unsigned blocks);
     void *handle; /* the device's */
@@ -48,7 +48,10 @@ TW_INLINE void *tw_mlx5_sq_begin(struct tw_mlx5_sq *sq)
     return tw_unlikely(tw_mlx5_sq_is_near_end(sq)) ? sq->scratch : tw_mlx5_sq_block(sq, sq->posted);
 }
 
-/* Hands the WQE of SIZE bytes to the NIC. Unless MAY_BE_SCRATCH, it is in the ring already. */
+/*
+ * Writes the control segment of the WQE of SIZE bytes, and rings the doorbell. Unless
+ * MAY_BE_SCRATCH, the WQE is in sq->ring already.
+ */
 TW_INLINE void tw_mlx5_sq_ring(struct tw_mlx5_sq *sq, void *wqe, size_t size, unsigned opcode,
                                uint8_t flags, __be32 immediate, bool may_be_scratch)
 {
