@@ -2,7 +2,7 @@
 /*
  * tm/ matches tags. It has one index for posted receives (this file) and one for unexpected
  * messages (unexpected.h), which the transport, the MTL and the front share. Those two use only
- * src/base. The rest drives the NIC's tag list, through src/hw and src/device.
+ * src/base and UCS's lists. The rest drives the NIC's tag list, through src/hw/mlx5.
  *
  * A matcher is a queue of posted receives. A search costs one lookup for each mask in use, whatever
  * the depth. Receives enter the hash table only when a message fails to match the oldest one, so a

@@ -2,8 +2,8 @@
 /*
  * The front matches tags in constant time on behalf of a UCP worker, whose own queues are lists.
  * It uses tm/'s two indexes, src/base and UCP's public calls, so it works with any UCX and any
- * transport. src/stub/ucp.c hands it the program's calls. docs/internals/front.md explains the
- * design.
+ * transport. Only its counters use uct/plugin.h. src/stub/ucp.c hands it the program's calls.
+ * docs/internals/front.md explains the design.
  *
  * Two rules keep the order. Every receive in UCP is older than every receive that the front holds,
  * and every message in the front's index is older than every unexpected message in UCP.

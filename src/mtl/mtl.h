@@ -2,7 +2,8 @@
 /*
  * The MTL is Open MPI's way to Tagwire past UCP: a component for pml/cm that makes UCT calls on one
  * of Tagwire's ifaces. It may use Open MPI's internals, the public UCT API, uct/client.h,
- * uct/plugin.h, tm/'s indexes and the front's counters. docs/internals/mtl.md explains the design.
+ * uct/plugin.h, stub/loader.h, port/wire.h, tm/'s indexes, the front's counters and src/base.
+ * docs/internals/mtl.md explains the design.
  *
  * This header has the component's state, and the lock around it. A process has one of each.
  */

@@ -2,6 +2,8 @@
 /*
  * src/uct presents src/proto to UCX as a component, a memory domain and a transport. It is the only
  * folder that knows UCX's private ABI (abi.h), and reaches the families only through src/proto.
+ * It may also use src/port, src/device and src/base.
+ *
  * This header is the way in for whoever loads the plugin.
  */
 #pragma once
