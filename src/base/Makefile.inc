@@ -3,6 +3,7 @@ libnic_la_SOURCES += \
 	src/base/clock.h \
 	src/base/compiler.h \
 	src/base/copy.h \
+	src/base/descriptors.h \
 	src/base/error.c \
 	src/base/error.h \
 	src/base/events.h \

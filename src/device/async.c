@@ -3,30 +3,17 @@
 
 #include "device/async.h"
 
+#include "base/descriptors.h"
+
 #include <errno.h>
-#include <fcntl.h>
-#include <stdbool.h>
-#include <unistd.h>
 
-/* The first handler starts the thread, and UCX aborts if that gets no pipe and no epoll set. */
+/* The first handler starts the thread, which takes a pipe and an epoll set. */
 #define THREAD_DESCRIPTORS 3
-
-static bool has_descriptors_free(int fd)
-{
-    int copies[THREAD_DESCRIPTORS];
-    int count = 0;
-
-    while (count < THREAD_DESCRIPTORS && (copies[count] = fcntl(fd, F_DUPFD_CLOEXEC, 0)) >= 0)
-        count++;
-    for (int i = 0; i < count; i++)
-        close(copies[i]);
-    return count == THREAD_DESCRIPTORS;
-}
 
 int tw_async_watch(int fd, ucs_async_event_cb_t on_readable, void *argument, const char *name,
                    struct tw_error *error)
 {
-    if (!has_descriptors_free(fd))
+    if (!tw_has_descriptors_free(THREAD_DESCRIPTORS))
         return tw_fail_errno(error, "UCX's async thread cannot watch %s", name);
 
     const ucs_status_t status = ucs_async_set_event_handler(

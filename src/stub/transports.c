@@ -3,14 +3,17 @@
  * Chooses the transports of a UCP context. Tagwire takes the place of those whose work it does.
  * The others stay open, so GPU buffers and peers beyond its reach go the way that UCX would choose.
  */
+#include "base/descriptors.h"
 #include "stub/copies.h"
 #include "stub/launch.h"
 #include "stub/mpich.h"
 #include "stub/next.h"
+#include "stub/notice.h"
 #include "stub/uct.h"
 #include "stub/verdict.h"
 #include "stub/workers.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <ucp/api/ucp.h>
@@ -21,6 +24,9 @@
  * there, and takes a GPU buffer that it could not post for posted.
  */
 #define POSTING_FAILS_BESIDE_A_GPU (UCP_API_MINOR < 16)
+
+/* UCP's cache and its thread take five, and no worker could open with only three more. */
+#define DESCRIPTORS_FOR_UCP 8
 
 /* Null-terminated lists of names, as UCX_TLS spells them. */
 static const char *const within_a_host[] = {"sm", "self", NULL};
@@ -38,6 +44,11 @@ struct init_call {
 
 static ucs_status_t init(const struct init_call *call)
 {
+    /* UCX aborts if it cannot start its thread. After an error, Open MPI goes on to another pml. */
+    if (!tw_has_descriptors_free(DESCRIPTORS_FOR_UCP) && errno == EMFILE) {
+        tw_notice_print(environ, "UCP cannot start: Too many open files", NULL);
+        return UCS_ERR_IO_ERROR;
+    }
     return TW_NEXT(ucp_init_version)(call->major, call->minor, call->params, call->config,
                                      call->context);
 }

@@ -157,7 +157,8 @@ run_few_descriptors()
     soak_start
     used=("/proc/${pids[0]}/fd"/*)
     soak_stop
-    works_or_says 'no cause' prlimit --nofile=$((${#used[@]} + 2 * ranks))
+    # A start takes more: Open MPI opens every pml, UCP's too, and then closes all but one.
+    works_or_says 'no cause' prlimit --nofile=$((${#used[@]} + 2 * ranks + 8))
     for ((most = ${#used[@]}; most > 0; most--)); do
         works_or_says 'Too many open files|no file descriptor left|number of files' prlimit --nofile=$most ||
             return 0
