@@ -180,6 +180,8 @@ static void print_causes(FILE *out, const struct tw_summary *summary)
     const char *lower_threshold = "UCX_TM_THRESH=0 would offload them.";
     const struct cause causes[] = {
         {sums->small, "the buffer was smaller than UCX_TM_THRESH", lower_threshold},
+        {sums->offload_off, "UCX_TM_THRESH is inf, as it always is beside a GPU before UCX 1.16",
+         NULL},
         {sums->any_source, "UCP offloads no receive from any source", advise_mtl(summary)},
         {sums->not_contiguous, "the buffer was not contiguous", NULL},
         {sums->behind, "an earlier receive, which was not offloaded, had to match first",

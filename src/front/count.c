@@ -15,6 +15,8 @@ static uint64_t *find_cause(const struct tw_front_post *post, bool is_late, bool
         return &counters->late;
     if (is_held)
         return &counters->held;
+    if (settings->offload_threshold == SIZE_MAX)
+        return &counters->offload_off;
     if (tw_front_datatype_class(post->param) != UCP_DATATYPE_CONTIG)
         return &counters->not_contiguous;
     /* The stub makes the deferring bits part of the sender mask that UCP gets. */

@@ -19,6 +19,7 @@ const struct tw_counter_key tw_front_counter_keys[] = {
     {"probed", FIELD(probed), false},
     {"late", FIELD(late), false},
     {"held", FIELD(held), false},
+    {"offload_off", FIELD(offload_off), false},
     {"not_contiguous", FIELD(not_contiguous), false},
     {"any_source", FIELD(any_source), false},
     {"small", FIELD(small), false},

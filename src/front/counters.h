@@ -18,6 +18,7 @@ struct tw_front_counters {
     uint64_t probed;         /* a matched probe took its message */
     uint64_t late;           /* its message was there before it */
     uint64_t held;           /* the queue was deep, so the front matched it */
+    uint64_t offload_off;    /* UCX_TM_THRESH is inf, by the user's choice or the stub's */
     uint64_t not_contiguous; /* its datatype */
     uint64_t any_source;     /* its mask leaves out bits of the context's tag_sender_mask */
     uint64_t small;          /* its buffer is under UCX_TM_THRESH */
