@@ -1,4 +1,5 @@
 libcore_la_SOURCES += \
+	src/proto/acknowledge.c \
 	src/proto/counters.h \
 	src/proto/deliver.c \
 	src/proto/descriptor.c \

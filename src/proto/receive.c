@@ -218,6 +218,20 @@ TW_NOINLINE static void land_software_rndv(struct tw_transport *transport,
     tw_pool_put(&transport->receives, &receive->item);
 }
 
+/* A synchronous message comes here only if it could not be handed back. */
+TW_COLD static void land_too_long(struct tw_transport *transport, struct tw_user_receive *receive,
+                                  uint64_t immediate, size_t length)
+{
+    if (immediate && transport->callbacks.discard) {
+        tw_acknowledge(transport, receive->tag, immediate);
+    } else if (immediate && transport->callbacks.consumer_is_ucp) {
+        /* UCP acknowledges it, then finds the truncation unread. See docs/failures.md. */
+        complete(transport, receive, receive->tag, immediate, length, receive->bounce, UCS_OK);
+        return;
+    }
+    complete(transport, receive, receive->tag, immediate, length, NULL, UCS_ERR_MESSAGE_TRUNCATED);
+}
+
 void tw_receive_land_eager(struct tw_transport *transport, struct tw_user_receive *receive,
                            const struct tw_message *message, void *data, size_t length)
 {
@@ -229,12 +243,8 @@ void tw_receive_land_eager(struct tw_transport *transport, struct tw_user_receiv
         land_software_rndv(transport, receive, data, length);
     else if (tw_likely(length <= receive->length))
         complete(transport, receive, receive->tag, immediate, length, data, UCS_OK);
-    else if (immediate && transport->callbacks.consumer_is_ucp)
-        /* It could not be handed back. UCP acknowledges it, then finds the truncation unread. */
-        complete(transport, receive, receive->tag, immediate, length, receive->bounce, UCS_OK);
     else
-        complete(transport, receive, receive->tag, immediate, length, NULL,
-                 UCS_ERR_MESSAGE_TRUNCATED);
+        land_too_long(transport, receive, immediate, length);
 }
 
 TW_COLD static void land_slowly(struct tw_transport *transport, struct tw_receive *base,

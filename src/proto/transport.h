@@ -47,6 +47,9 @@ struct tw_callbacks {
 
     /* UCP has a matcher of its own, which gets some matched messages (hand_back.c). */
     bool consumer_is_ucp;
+    /* Receives UCP's empty unexpected message with TAG (acknowledge.c). NULL except under MPI. */
+    void (*discard)(void *argument, uct_tag_t tag);
+    void *discard_argument;
 };
 
 struct tw_limits {
@@ -148,3 +151,6 @@ ucs_status_t tw_receive_cancel(struct tw_transport *transport, uct_tag_context_t
                                bool force);
 /* From now on the host does all matching. False until progress has emptied the NIC's list. */
 bool tw_transport_leave_list(struct tw_transport *transport);
+/* Sets those two callbacks, which exist only once UCP has opened its worker. */
+void tw_transport_set_discard(struct tw_transport *transport, void (*discard)(void *, uct_tag_t),
+                              void *argument);

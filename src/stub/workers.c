@@ -13,6 +13,7 @@
 #include "stub/verdict.h"
 
 #include <ctype.h>
+#include <dlfcn.h>
 #include <limits.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -150,6 +151,23 @@ TW_EXPORT void ucp_cleanup(ucp_context_h context_p)
     TW_NEXT(ucp_cleanup)(context_p);
 }
 
+static bool lives_in_mpi(const void *code)
+{
+    Dl_info info;
+
+    return dladdr(code, &info) && info.dli_fname &&
+           (strstr(basename(info.dli_fname), "libmpi") || strstr(info.dli_fname, "mca_pml_ucx"));
+}
+
+static void discard(void *worker, uct_tag_t tag)
+{
+    ucs_status_ptr_t request =
+        tw_ucp.tag_recv_nbx(worker, NULL, 0, tag, UINT64_MAX, &(ucp_request_param_t){0});
+
+    if (UCS_PTR_IS_PTR(request))
+        tw_ucp.request_free(request);
+}
+
 TW_EXPORT ucs_status_t ucp_worker_create(ucp_context_h context, const ucp_worker_params_t *params,
                                          ucp_worker_h *worker_p)
 {
@@ -169,6 +187,9 @@ TW_EXPORT ucs_status_t ucp_worker_create(ucp_context_h context, const ucp_worker
 
     settings.plugin = tw_stub_plugin();
     settings.iface = tw_verdict_take_newest_iface();
+    /* Another program may have posted a receive that takes any tag at all. */
+    if (settings.iface && lives_in_mpi(__builtin_return_address(0)))
+        settings.plugin->set_discard(settings.iface, discard, *worker_p);
     if (tw_front_open(*worker_p, &settings))
         fronts_opened++;
     return status;

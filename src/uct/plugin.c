@@ -37,6 +37,11 @@ static struct tw_activity activity_of(uct_iface_h iface)
                                 tw_iface_md(iface)->settings.stats};
 }
 
+static void set_discard(uct_iface_h iface, void (*discard)(void *, uct_tag_t), void *worker)
+{
+    tw_transport_set_discard(tw_iface_of(iface)->transport, discard, worker);
+}
+
 static ucs_status_t open_and_close_device(struct tw_capabilities *capabilities)
 {
     uct_md_config_t *config;
@@ -160,6 +165,7 @@ const struct tw_plugin *tw_plugin_register(void)
                                             .capabilities_of = capabilities_of,
                                             .activity_of = activity_of,
                                             .print_counters = tw_iface_print_counters,
+                                            .set_discard = set_discard,
                                             .guard_list = tw_list_guard_add,
                                             .stand_alone = stand_alone};
     static pthread_once_t once = PTHREAD_ONCE_INIT;

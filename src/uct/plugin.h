@@ -31,6 +31,9 @@ struct tw_plugin {
     struct tw_activity (*activity_of)(uct_iface_h iface);
     /* Prints the line of counters now and not at the close, with the caller's own as END. */
     void (*print_counters)(uct_iface_h iface, const char *end);
+    /* Says that IFACE serves an MPI's worker, and how to receive there. See proto/acknowledge.c. */
+    void (*set_discard)(uct_iface_h iface, void (*discard)(void *worker, uct_tag_t tag),
+                        void *worker);
     /* See uct/list_guard.h. */
     ucs_status_t (*guard_list)(uct_worker_h worker, uct_iface_h iface);
     /* Says that there is no stub. See uct/standalone.h. */

@@ -1,7 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* A message too long for its receive: an error, no byte past the buffer, and the send finishes. */
 #include "batch.h"
+#include "buffer.h"
 #include "cases.h"
+
+#include <stdlib.h>
+#include <unistd.h>
 
 #define BLOCK ((size_t)8)
 
@@ -46,8 +50,50 @@ void case_truncate(void)
     truncate_all(false);
 }
 
+static void receive_and_cancel(size_t capacity)
+{
+    struct buffer buffer = buffer_create(capacity, 0);
+    MPI_Request *request = job_requests(1);
+    MPI_Status status = {0};
+    int error, cancelled = false;
+
+    MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+    buffer_irecv(&buffer, job.partner, 0, request);
+    job_signal(job.partner);
+    usleep(20000); /* a real or emulated NIC matches the message meanwhile, unknown to MPI */
+    MPI_Cancel(request);
+    error = MPI_Wait(request, &status);
+    if (error == MPI_SUCCESS)
+        MPI_Test_cancelled(&status, &cancelled);
+    if (cancelled) {
+        buffer_irecv(&buffer, job.partner, 0, request);
+        error = MPI_Wait(request, &status);
+    }
+    MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_ARE_FATAL);
+    MPI_Error_class(error, &error);
+    REQUIRE(error == MPI_ERR_TRUNCATE, "a late cancel gave error class %d", error);
+    free(request);
+    buffer_destroy(&buffer);
+}
+
+static void truncate_cancelled(size_t length, size_t capacity)
+{
+    if (job.receiver) {
+        receive_and_cancel(capacity);
+        return;
+    }
+    struct buffer buffer = buffer_create_filled(length, 0, length);
+
+    job_await_signal(job.partner);
+    MPI_Ssend(buffer.data, buffer.count, buffer.type, job.partner, 0, MPI_COMM_WORLD);
+    buffer_destroy(&buffer);
+}
+
 /* UCP acknowledges no offloaded eager send whose receive ends in an error: the sender may hang. */
 void case_truncate_synchronous(void)
 {
     truncate_all(true);
+    truncate_cancelled(KIB + 1, KIB);
+    truncate_cancelled(2 * KIB, KIB);
+    truncate_cancelled(6 * KIB, 4 * KIB);
 }

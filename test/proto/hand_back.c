@@ -124,6 +124,47 @@ TEST(after_a_late_cancel_its_answer_has_to_wait)
     close_both();
 }
 
+static uct_tag_t fragment_tags[2];
+static unsigned fragments, discarded;
+
+static ucs_status_t take_fragment(TW_UNUSED void *argument, TW_UNUSED void *data, size_t length,
+                                  unsigned flags, uct_tag_t tag, uint64_t immediate, void **message)
+{
+    assert_in_range(fragments, 0, 1);
+    assert_int_equal(length, 0);
+    assert_int_equal(flags, fragments ? 0 : UCT_CB_PARAM_FLAG_FIRST | UCT_CB_PARAM_FLAG_MORE);
+    assert_int_equal(immediate, fragments); /* the last has that of send_synchronous */
+    fragment_tags[fragments++] = tag;
+    *message = fragment_tags;
+    return UCS_OK;
+}
+
+static void discard(TW_UNUSED void *argument, uct_tag_t tag)
+{
+    assert_int_equal(fragments, 2);
+    assert_int_equal(tag, fragment_tags[0]);
+    discarded++;
+}
+
+TEST(after_a_late_cancel_an_empty_message_is_acknowledged_instead)
+{
+    struct tw_mlx5_context *context;
+
+    open_and_post(1);
+    receiver.transport->callbacks.unexpected_eager = take_fragment;
+    tw_transport_set_discard(receiver.transport, discard, NULL);
+    send_synchronous(sizeof(landing) + 1);
+    context = node_port(&receiver)->context;
+    context->ops->step(context);
+    assert_int_equal(tw_receive_cancel(receiver.transport, &receive.context, false), UCS_OK);
+    repeat_until(receive.done, node_progress(&receiver));
+    assert_int_equal(receive.status, UCS_ERR_MESSAGE_TRUNCATED);
+    assert_int_equal(discarded, 1);
+    assert_int_not_equal(fragment_tags[0], TAG);
+    assert_int_equal(fragment_tags[1], TAG);
+    close_both();
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -131,6 +172,7 @@ int main(void)
         cmocka_unit_test(one_that_fits_completes_its_receive),
         cmocka_unit_test(a_software_rendezvous_is_handed_back_intact),
         cmocka_unit_test(after_a_late_cancel_its_answer_has_to_wait),
+        cmocka_unit_test(after_a_late_cancel_an_empty_message_is_acknowledged_instead),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
