@@ -14,7 +14,8 @@ static khint_t hash_peer(const struct tw_dc_peer *peer)
     const struct tw_dc_address *address = &peer->address;
 
     return be32toh(address->number) * 31 + be16toh(address->location.lid) +
-           be64toh(address->location.gid.global.interface_id);
+           kh_int64_hash_func(be64toh(address->location.gid.global.interface_id) ^
+                              be64toh(address->access_key));
 }
 
 #define same_peer(a, b) (memcmp(&(a)->address, &(b)->address, sizeof((a)->address)) == 0)
