@@ -7,6 +7,7 @@ sanitize_threads()
 {
     cflags=(-fsanitize=thread)
     export UCX_MEM_EVENTS=n OMPI_MCA_memory=^patcher TSAN_OPTIONS=halt_on_error=1
+    export PMIX_MCA_gds=hash # PMIx 5 would share its data at an address that the sanitizer forbids
     [[ $stack == mpich ]] || TSAN_OPTIONS+=" suppressions=$test_dir/faults/open-mpi.supp"
 }
 
