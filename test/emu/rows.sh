@@ -66,7 +66,10 @@ run_pyverbs()
     cp -rL "$PYVERBS_TESTS" tests
     gunzip -r tests
     IFS=, read -ra modules <<<"$modules"
-    PYTHONPATH=. run_limited "${launch[@]}" /usr/bin/python3 tests/run_tests.py -v \
+    # Newer tests first ask the kernel for its RDMA links, and stop if it has no RDMA at all.
+    printf '#!/bin/sh\necho []\n' >rdma
+    chmod +x rdma
+    PATH=.:$PATH PYTHONPATH=. run_limited "${launch[@]}" /usr/bin/python3 tests/run_tests.py -v \
         "${modules[@]/#/tests.test_}"
     count=$(grep -cE '(^| \.\.\. )ok$' "$log")
     ((count >= expected)) || fail "$count tests passed, not $expected"
@@ -91,6 +94,8 @@ stock_ucx_row()
 {
     local settings="UCX_TLS=$2_x UCX_${2^^}_MLX5_TM_ENABLE=y"
 
+    # UCX 1.18 rates its own rendezvous faster even so, for all but the blocking sends.
+    [[ $1 != run_offload ]] || settings+=' UCX_PROTOS=^tag/rndv/offload_sw'
     row "$1" label="$2_mlx5" launcher=launch_stock wrap="$EMULATE_MLX5" judge=judge_emulated_ucx \
         limit=120 holds=127 omit='buffer-reuse cancel-race truncate truncate-synchronous' \
         env="$settings UCX_WARN_UNUSED_ENV_VARS=n UCX_RNDV_PERF_DIFF=0" "${@:3}"
