@@ -135,6 +135,7 @@ run_ipc_namespaces()
 
 run_small_files()
 {
+    export OMPI_MCA_btl_sm_segment_size=$((4 << 20)) # Open MPI 5's own file would pass the limit
     soak_run "$SOAK_SHORT" prlimit --fsize=$((6 << 20))
 }
 
