@@ -13,11 +13,16 @@ conda_enter()
 }
 
 # Sets $build, $mpicc and $mpirun for $stack, and puts its `tagwire` and UCX tools on the PATH.
+# $mpi_release is the stack's name, but ompi5 where the system's Open MPI is 5, as on Debian 13.
 stack_enter()
 {
     export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+    mpi_release=$stack
     case $stack in
-    ompi4) build=$debian_build mpicc=mpicc.openmpi mpirun=(mpirun.openmpi --oversubscribe) ;;
+    ompi4)
+        build=$debian_build mpicc=mpicc.openmpi mpirun=(mpirun.openmpi --oversubscribe)
+        [[ $($mpicc --showme:version 2>&1) != *"Open MPI 5."* ]] || mpi_release=ompi5
+        ;;
     mpich) build=$debian_build mpicc=mpicc.mpich mpirun=(mpirun.mpich) ;;
     ompi5)
         [[ $conda_prefix ]] || skip "no --conda-prefix given"

@@ -9,7 +9,7 @@ differential_omit()
 {
     local cause
 
-    case $stack in
+    case $mpi_release in
     ompi4) omit='allocated-compare derived-fetch' cause="osc rdma crashes, or fetches garbage" ;;
     ompi5) omit=contention cause="osc rdma gives results that vary from run to run" ;;
     mpich) omit=spawn cause="MPICH 4.0 cannot spawn on UCX" ;;

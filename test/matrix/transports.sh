@@ -9,7 +9,7 @@ use_two_hosts()
 
     "$hosts" true || skip "cannot make a network namespace"
     wrap="$hosts $wrap"
-    case $stack in
+    case $mpi_release in
     ompi4) mpirun+=(--mca plm_rsh_agent "$hosts --agent" --host "one:2,two:2") ;;
     ompi5) mpirun+=(--prtemca plm_ssh_agent "$hosts --agent" --host "one:2,two:2") ;;
     *)
