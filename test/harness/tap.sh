@@ -10,6 +10,12 @@ trap 'rm -rf "$scratch"' EXIT
 unset "${!UCX_@}" "${!OMPI_@}" "${!PRTE_@}" "${!TAGWIRE_@}" "${!SLURM_@}" LD_PRELOAD MAKEFLAGS
 tap_count=0
 
+# From gcc 14 on, ASan's mmap and its kin are stubs so short that Open MPI's patches overrun them.
+if [[ $TW_SANITIZER_CFLAGS ]] &&
+    grep -qs __interceptor_trampoline "$($TW_CC -print-file-name=libasan.so)"; then
+    export OMPI_MCA_memory=^patcher
+fi
+
 # tap_run FUNCTION [LABEL]: calls FUNCTION in a subshell and an empty directory.
 tap_run()
 {
