@@ -6,6 +6,7 @@
 #include "cli/relay.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -116,16 +117,21 @@ void tw_supervise(char **argv)
     struct sigaction inherited_action;
     sigset_t all, inherited_mask;
     struct tw_relay relay;
+    int gate[2];
 
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, &inherited_mask);
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &inherited_action);
     tw_relay_start(&relay);
+    if (pipe2(gate, O_CLOEXEC))
+        tw_cli_fail(EXIT_FAILURE, "cannot make a pipe: %m");
 
     const pid_t command = tw_cli_fork();
 
     if (command == 0) {
         die_with(self);
+        /* Until there is a witness, a signal to the group would reach the command twice. */
+        (void)!read(gate[0], &(char){0}, 1);
         tw_relay_redirect(&relay);
         sigaction(SIGCHLD, &inherited_action, NULL);
         sigprocmask(SIG_SETMASK, &inherited_mask, NULL);
@@ -136,6 +142,9 @@ void tw_supervise(char **argv)
     close(STDOUT_FILENO);
 
     const struct witness witness = witness_start();
+
+    (void)!write(gate[1], "", 1);
+
     const int status = pass_signals_until_exit(command, witness);
 
     kill(witness.pid, SIGKILL);
