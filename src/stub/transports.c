@@ -30,7 +30,12 @@
 
 /* Null-terminated lists of names, as UCX_TLS spells them. */
 static const char *const within_a_host[] = {"sm", "self", NULL};
+#if UCP_API_MINOR >= 15 && UCP_API_MINOR <= 18
+/* These would still open UD, to connect other transports, and fail on a device that has none. */
+static const char *const between_hosts_too[] = {"sm", "self", "ib", "ib:aux", NULL};
+#else
 static const char *const between_hosts_too[] = {"sm", "self", "ib", NULL};
+#endif
 static const char *const tagwire_itself[] = {TW_UCT_NAME, NULL};
 
 /* The arguments of ucp_init_version. */
@@ -57,7 +62,7 @@ static ucs_status_t init(const struct init_call *call)
 static ucs_status_t init_without(const struct init_call *call, const char *excluded,
                                  const char *const *replaced)
 {
-    char tls[strlen(excluded) + sizeof("^,sm,self,ib")];
+    char tls[strlen(excluded) + sizeof("^,sm,self,ib,ib:aux")];
     char *end = stpcpy(stpcpy(tls, "^"), excluded);
 
     /* UCX warns of a name that comes twice. */
