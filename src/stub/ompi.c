@@ -72,6 +72,12 @@ const char *tw_ompi_find_exclusion(void)
 
 void tw_ompi_prefer_tagwire(void)
 {
+    /*
+     * pml ucx makes Open MPI patch mmap and its kin. In a program with gcc 14's sanitizers those
+     * are stubs shorter than the patch, so it would crash, as it does not under ob1.
+     */
+    if (dlsym(RTLD_DEFAULT, "__interceptor_trampoline_mmap"))
+        setenv("OMPI_MCA_memory", "^patcher", false);
     /* The MTL serves only a job that names it. */
     if (tw_launch_is_via_mtl(environ) && !tw_ompi_find_exclusion())
         setenv(TW_OMPI_MTL, TW_OMPI_OUR_MTL, true);
