@@ -42,6 +42,10 @@ run_pair()
     local command port server
 
     IFS=, read -ra command <<<"$perftest"
+    # Without this option, newer perftest asks every device an mlx5's question, and gives up.
+    if [[ $wrap == *hns* ]] && grep -qa no_ddp "$(command -v "${command[0]}")"; then
+        command+=(--no_ddp)
+    fi
     port=$(perftest_port)
     start_limited "${launch[@]}" "${command[@]}" -p "$port"
     server=$!

@@ -46,7 +46,7 @@ run_refusal()
 {
     second_rank_gets "$env"
     device=mlx5_0:1 require_job_stops --link "${perftest:-infiniband}"
-    grep -F 'the peer' "$log" | grep -qF "${label//-/ }" || fail "the cause is not named"
+    grep -aF 'the peer' "$log" | grep -aqF "${label//-/ }" || fail "the cause is not named"
 }
 
 row run_refusal label=software-hns env=UCX_TAGWIRE_DEVICE=soft-hns

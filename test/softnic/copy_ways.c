@@ -227,6 +227,7 @@ TEST(its_target_checks_its_key)
     put(64, far.mr->rkey + 1);
     assert_int_equal(landing[63], 0);
     assert_int_equal(read_calls, 0);
+    tw_endpoint_close(&to_far); /* once its failure is reported, the transport forgets it */
 }
 
 TEST(a_put_to_a_target_that_computes_lands_at_once_and_only_once)

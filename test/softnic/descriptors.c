@@ -70,6 +70,10 @@ TEST(a_request_for_credits_that_finds_no_memory_is_answered_later)
     struct rlimit usual;
     uint32_t id = 0;
 
+#ifdef __SANITIZE_ADDRESS__
+    print_message("ASan stops a process that has no address space left\n");
+    skip();
+#endif
     while (node_send_id(&endpoint, 0, id) == UCS_OK)
         id++;
     getrlimit(RLIMIT_AS, &usual);

@@ -29,6 +29,9 @@ run_perftest()
     local command=(stdbuf -oL ucx_perftest -t "$perftest" -n "$PERFTEST_ITERATIONS" -w 100 -f)
     local server
 
+    # Where it is built with MPI, it takes itself for a rank unless its input is a terminal.
+    # shellcheck disable=SC2016 # the inner shell expands it
+    launch=(sh -c 'exec "$@" </dev/ptmx' sh "${launch[@]}")
     command+=(-p "$(perftest_port)")
     case $perftest in
     tag_*) command+=(-s 4096) ;; # large enough for UCP to offload the receives

@@ -189,6 +189,9 @@ static ucs_status_t query_md(uct_md_h md, tw_abi_md_attr *attr)
     TW_ABI_MD_CAP(attr, reg_mem_types) = gpu | host;
     TW_ABI_MD_CAP(attr, access_mem_types) = gpu | host;
     TW_ABI_MD_CAP(attr, detect_mem_types) = is_ipc ? 0 : gpu;
+#if TW_UCX_SINCE(14)
+    attr->cache_mem_types = gpu | host;
+#endif
     attr->rkey_packed_size = is_ipc ? KEY_SIZE : 0;
     memset(&attr->local_cpus, 0xff, sizeof(attr->local_cpus));
     return UCS_OK;
