@@ -240,7 +240,11 @@ TW_INLINE enum outcome match_rendezvous(struct arrival *arrival, struct sn_tag *
 
 TW_INLINE uint64_t tag_of(const struct arrival *arrival)
 {
-    return ((const struct ibv_tmh *)arrival->data)->tag;
+    uint64_t tag;
+
+    /* The sender chooses where the data lies, so it need not be aligned. */
+    memcpy(&tag, (const char *)arrival->data + offsetof(struct ibv_tmh, tag), sizeof(tag));
+    return tag;
 }
 
 TW_INLINE bool land_eager(struct arrival *arrival, struct sn_tag *entry, size_t slot)
@@ -310,10 +314,12 @@ TW_INLINE enum sn_status match(struct arrival *arrival)
  */
 TW_COLD static bool overtakes_answer(const struct sn_mlx5_qp *qp, const void *data, uint32_t length)
 {
-    const struct ibv_tmh *header = data;
+    struct ibv_tmh header;
 
-    return qp->stall.is_listed && header && length >= sizeof(*header) &&
-           header->opcode == IBV_TMH_FIN && header->app_ctx == qp->unanswered_context;
+    if (!qp->stall.is_listed || !data || length < sizeof(header))
+        return false;
+    memcpy(&header, data, sizeof(header));
+    return header.opcode == IBV_TMH_FIN && header.app_ctx == qp->unanswered_context;
 }
 
 /* A message that can have no CQE is not written, and the QP fails so that its senders notice. */
