@@ -43,8 +43,9 @@ row run_semantics stack=ompi5 label=eager-zcopy env=UCX_ZCOPY_THRESH=512
 row run_semantics stack=ompi5 label=put-rendezvous env=UCX_RNDV_SCHEME=put_zcopy nonzero=put full=y
 
 # Matching stays offloaded here, and only the rendezvous goes to software.
-row run_control stack=ompi4 label=software-rndv env=UCX_TM_SW_RNDV=y
-row run_control stack=ompi4 list=0 label=software-rndv env=UCX_TM_SW_RNDV=y full=y
+in_software='UCX_TM_SW_RNDV=y UCX_PROTO_ENABLE=n' # UCX's newer protocols ignore the first
+row run_control stack=ompi4 label=software-rndv env="$in_software"
+row run_control stack=ompi4 list=0 label=software-rndv env="$in_software" full=y
 
 row run_hpcc stack=ompi4 ranks=4 nonzero='nic_matched rndv_offloaded'
 for stack in ompi4 ompi5; do
