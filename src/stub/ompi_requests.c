@@ -50,8 +50,10 @@ static void make_call(void *argument)
 {
     struct call *call = argument;
 
-    call->result =
-        call->for_one ? call->for_one(call->requests) : call->for_many(call->count, call->requests);
+    if (call->for_one)
+        call->result = call->for_one(call->requests);
+    else if (call->for_many)
+        call->result = call->for_many(call->count, call->requests);
 }
 
 TW_NOINLINE static int call_locked(struct call call)

@@ -373,7 +373,7 @@ static void compare(const struct transcript *off, const struct transcript *on, u
         for (size_t i = 0; i < tw_min(off->counts[stream], on->counts[stream]); i++) {
             const struct mlx5_cqe64 *expected = &off->cqes[stream][i], *got = &on->cqes[stream][i];
 
-            if (memcmp(expected, got, sizeof(*got)) != 0)
+            if (memcmp((const uint8_t *)expected, (const uint8_t *)got, sizeof(*got)) != 0)
                 print_error("seed %u: CQE %zu of CQ %u differs\n", seed, i, stream);
             assert_memory_equal(expected, got, sizeof(*got));
         }
