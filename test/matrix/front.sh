@@ -46,3 +46,11 @@ done
 # With its default depth, the front leaves shallow queues to the NIC.
 row run_offload stack=mpich label=shallow omit=overflow
 row run_offload stack=ompi5 label=shallow omit=overflow full=y
+
+# The benchmark's default columns include --device none, where MPICH 5 keeps its shared memory.
+run_bench()
+{
+    UCX_NET_DEVICES=lo run_limited tagwire bench --mpirun "${mpirun[0]}" --rounds 1 latency:8
+    grep -q ' tagwire-none ' "$log" || fail "no figure for --device none"
+}
+row run_bench stack=mpich5 launcher=launch_plain full=y

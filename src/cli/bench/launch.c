@@ -141,7 +141,9 @@ static void launch_run(const struct launch *launch)
             results++;
         } else if (tw_cli_starts_with(job.line, TW_BENCH_NOTICE)) {
             fputs(job.line, stderr);
-            strayed = true;
+            /* An MPICH that keeps its shared memory is what --device none gives its users. */
+            strayed |= !column->device || strcmp(column->device, "none") != 0 ||
+                       !strstr(job.line, "MPICH uses its own shared memory");
         } else if (!launch->counted) { /* that would show the summary of --stats for every row */
             fputs(job.line, stderr);
         }
