@@ -67,6 +67,10 @@ static void share_a_window(MPI_Comm host, MPI_Info info)
         REQUIRE(others[other - 1] == 101L * other - 1);
         REQUIRE(info != MPI_INFO_NULL || others == first + other * (other - 1) / 2);
     }
+#if defined(MPICH_NUMVERSION) && MPICH_NUMVERSION >= 50000000
+    MPI_Win_shared_query(window, 0, &bytes, &unit, &others);
+    REQUIRE(bytes == 0 && !others && (own > 0 || !part));
+#endif
     MPI_Win_free(&window);
 }
 

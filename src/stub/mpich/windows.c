@@ -54,6 +54,12 @@ static size_t offset_of(const struct shared_window *window, int rank)
     return offset;
 }
 
+/* As in MPICH, an empty part has no address. */
+static void *base_of(const struct shared_window *window, int rank)
+{
+    return window->parts[rank].size ? window->memory + offset_of(window, rank) : NULL;
+}
+
 static void share(struct shared_window *window, const struct part *own, MPI_Handle comm)
 {
     TW_MPI(Allgather)(own, sizeof(*own), MPI_BYTE, window->parts, sizeof(*own), MPI_BYTE, comm);
@@ -132,7 +138,7 @@ static int allocate(allocate_fn *next, MPI_Aint size, MPI_Aint unit, MPI_Handle 
         destroy(window);
         return next(size, unit, info, comm, base, handle);
     }
-    *base = window->memory + offset_of(window, rank);
+    *base = base_of(window, rank);
 
     const int status = TW_MPI(Win_create)(*base, size, (int)unit, info, comm, handle);
 
@@ -163,7 +169,7 @@ static int query(query_fn *next, MPI_Handle handle, int rank, MPI_Aint *size, vo
             rank++;
     }
     *size = window->parts[rank].size;
-    *base = window->memory + offset_of(window, rank);
+    *base = base_of(window, rank);
     if (unit_size == sizeof(int))
         *(int *)unit = (int)window->parts[rank].unit;
     else
