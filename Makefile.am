@@ -30,11 +30,13 @@ EXTRA_DIST = autogen.sh docs
 CLEANFILES =
 
 dist_man_MANS = docs/tagwire.1
-dist_doc_DATA = LICENSE NEWS README.md
+dist_doc_DATA = CONTRIBUTING.md LICENSE NEWS README.md
 manualdir = $(docdir)/docs
 manual_DATA = $(wildcard $(srcdir)/docs/*.md $(srcdir)/docs/*.svg)
 internalsdir = $(manualdir)/internals
 internals_DATA = $(wildcard $(srcdir)/docs/internals/*.md)
+figuresdir = $(manualdir)/figures
+figures_DATA = $(wildcard $(srcdir)/docs/figures/*.csv)
 
 TEST_EXTENSIONS = .tap
 TAP_LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/tap-driver.sh
@@ -69,7 +71,8 @@ uninstall-local: uninstall-sysfs
 	rm -f $(addprefix $(DESTDIR)$(pkglibdir)/,$(notdir $(pkglib_LTLIBRARIES:.la=.so)))
 
 uninstall-hook:
-	for dir in '$(pkglibdir)' '$(examplesdir)' '$(manualdir)' '$(docdir)' '$(modulefiledir)'; do \
+	for dir in '$(pkglibdir)' '$(examplesdir)' '$(internalsdir)' '$(figuresdir)' '$(manualdir)' \
+		'$(docdir)' '$(modulefiledir)'; do \
 		test ! -d "$(DESTDIR)$$dir" || rmdir --ignore-fail-on-non-empty "$(DESTDIR)$$dir"; \
 	done
 
