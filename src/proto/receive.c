@@ -225,7 +225,7 @@ TW_COLD static void land_too_long(struct tw_transport *transport, struct tw_user
     if (immediate && transport->callbacks.discard) {
         tw_acknowledge(transport, receive->tag, immediate);
     } else if (immediate && transport->callbacks.consumer_is_ucp) {
-        /* UCP acknowledges it, then finds the truncation unread. See docs/failures.md. */
+        /* UCP acknowledges it, then finds the truncation unread. */
         complete(transport, receive, receive->tag, immediate, length, receive->bounce, UCS_OK);
         return;
     }

@@ -46,7 +46,7 @@ run_offload()
         [[ $stack != mpich ]] || options+=(--any-source)
     fi
     # The front would keep the receives of this case from the transport, whose list it tests.
-    [[ $omit == *overflow* ]] || export UCX_TAGWIRE_FRONT_DEPTH=1M
+    [[ $omit == *overflow* || ${launch[*]} != *"tagwire run"* ]] || export UCX_TAGWIRE_FRONT_DEPTH=1M
     # The host's matcher runs only when the receiver calls MPI.
     [[ $overlap != n && $list_size != 0 ]] || options+=(--omit overlap)
     mpi_tests_run --list-size "$list_size" "${options[@]}" offload
