@@ -150,6 +150,7 @@ static void collective_start(struct collective *collective, struct step *step)
     collective->op = element_choose_op(shape.element, &step->plan);
     collective->comm = step->comm;
     collective->blocking = random_below(&step->plan, 2);
+    collective->blocking |= kind->start == start_bcast && step->inter && is_omitted("inter-ibcast");
     collective->request = MPI_REQUEST_NULL;
     kind->start(collective);
 }

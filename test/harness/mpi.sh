@@ -70,3 +70,11 @@ refuse_cross_memory()
     compile cc "$program" "$test_dir/harness/refuse_cross_memory.c"
     wrap="$program $wrap"
 }
+
+# For a row that spawns. MPICH 5 releases a request twice if a send between two jobs has to wait, and
+# UCX warns at the end. Plain mpirun gets the same warning with UCX_TLS=tcp.
+excuse_double_release()
+{
+    # shellcheck disable=SC2034 # finish_limited reads it
+    [[ $stack != mpich5 ]] || foreign_warning='was not returned to mpool ucp_requests'
+}

@@ -95,7 +95,7 @@ finish_limited()
     124) fail "timed out after $limit s" ;;
     *) fail "exit status $?" ;;
     esac
-    # A row may set $foreign_warning to a text that it has seen in the same job without Tagwire.
+    # A row may set $foreign_warning to a text that the same MPI also prints without Tagwire.
     complaint=$(grep -aoE 'UCX +(WARN|ERROR).*' "$log" | grep -av -m 1 "${foreign_warning:-^$}")
     [[ ! $complaint ]] || fail "$complaint"
 }

@@ -12,8 +12,8 @@ differential_omit()
     case $mpi_release in
     ompi4) omit='allocated-compare derived-fetch' cause="osc rdma crashes, or fetches garbage" ;;
     ompi5) omit=contention cause="osc rdma gives results that vary from run to run" ;;
-    mpich) omit=spawn cause="MPICH 4.0 cannot spawn on UCX" ;;
-    mpich5) omit=spawned-any-source cause="MPICH 5 hangs" ;;
+    mpich) omit='inter-ibcast spawn' cause="MPICH 4.0 aborts, and cannot spawn on UCX" ;;
+    mpich5) omit='inter-ibcast spawned-any-source' cause="MPICH 5 gives garbage, and hangs" ;;
     esac
     echo "left out: $omit, because $cause"
 }
@@ -37,6 +37,7 @@ differential_compare()
 
     compile "$mpicc" "$program" "$test_dir"/differential/*.[ch] "$test_dir"/mpi/job.[ch]
     differential_omit
+    excuse_double_release
     [[ $plain/all -nt $program ]] || UCX_NET_DEVICES=lo differential_run "$plain"
     differential_run "seed=$1" "${launch[@]}"
     difference=$(diff "$plain/all" "seed=$1/all" | tee -a "$log" | grep -m 1 '^>')

@@ -27,6 +27,7 @@ other_jobs_run()
     local program=$build/matrix/$stack/other-jobs
 
     compile "$mpicc" "$program" "$test_dir/stub/other_jobs.c"
+    excuse_double_release
     run_limited "${launch[@]}" "${mpirun[@]}" "$program" "$@"
     grep -aq '^passed: parent' "$log" || fail "the parent did not reach its end"
     grep -aq "^passed: child on ${1:-}" "$log" || fail "the child did not reach its end there"
@@ -38,23 +39,8 @@ run_spawn()
     counter_require "tagwire: device=$device " 'nic_matched|host_matched|unexpected' 44
 }
 
-# MPICH 5 releases a request twice if a send between two jobs has to wait, as one on tcp does, and
-# UCX warns at the end. That is excused only where the job without Tagwire gets the same warning.
-excuse_double_release()
-{
-    local program=$build/matrix/$stack/other-jobs env="UCX_TLS=tcp $env" launch
-    local warning='was not returned to mpool ucp_requests'
-
-    launch_plain
-    compile "$mpicc" "$program" "$test_dir/stub/other_jobs.c"
-    timeout "$limit" "${launch[@]}" "${mpirun[@]}" "$program" two >plain.log 2>&1 3>&-
-    # shellcheck disable=SC2034 # finish_limited reads it
-    ! grep -aq "$warning" plain.log || foreign_warning=$warning
-}
-
 run_spawn_elsewhere()
 {
-    [[ $stack != mpich5 ]] || excuse_double_release
     other_jobs_run two
 }
 

@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/shm.h>
@@ -84,6 +85,21 @@ static size_t process_size(enum measure measure)
     return (measure == RESIDENT ? strtoul(end, NULL, 10) : pages) * getpagesize();
 }
 
+/* Without the pages of libraries, whose size depends on the UCX. */
+static size_t resident_memory(void)
+{
+    FILE *file = fopen("/proc/self/status", "re");
+    size_t in_files = 0;
+    char line[256];
+
+    assert_non_null(file);
+    while (fgets(line, sizeof(line), file))
+        if (!strncmp(line, "RssFile:", strlen("RssFile:")))
+            in_files = strtoul(line + strlen("RssFile:"), NULL, 10) * 1024;
+    fclose(file);
+    return process_size(RESIDENT) - in_files;
+}
+
 static size_t resident_lanes(void)
 {
     const struct sn_inbox *inbox = &node_nic(&receiver)->port.inbox;
@@ -134,11 +150,11 @@ TEST(unused_lanes_take_no_memory)
 
 TEST(locking_all_memory_commits_no_unused_lanes_or_keys)
 {
-    const size_t before = process_size(RESIDENT);
+    const size_t before = resident_memory();
     struct sn_inbox inbox;
     struct tw_error error;
 
-    if (mlockall(MCL_CURRENT | MCL_FUTURE) || process_size(RESIDENT) < before + MIB) {
+    if (mlockall(MCL_CURRENT | MCL_FUTURE) || resident_memory() < before + MIB) {
         print_message("mlockall is refused (see ulimit -l), or a sanitizer ignores it\n");
         skip();
     }
@@ -146,15 +162,15 @@ TEST(locking_all_memory_commits_no_unused_lanes_or_keys)
     for (uint32_t i = 0; i <= inbox.mapped_lanes; i++)
         assert_int_equal(send_id(add_link(), i), SN_OK);
     repeat_until(receiver.unexpected == link_count, node_progress(&receiver));
-    const size_t locked = process_size(RESIDENT);
+    const size_t locked = resident_memory();
     volatile char *later = mmap(NULL, MIB, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    const size_t with_later = process_size(RESIDENT);
+    const size_t with_later = resident_memory();
 
     munlockall();
     munmap((void *)later, MIB);
     sn_inbox_detach(&inbox);
     assert_in_range(resident_lanes(), 1, 4 * MIB);
-    assert_in_range(locked - before, 1, 32 * MIB);          /* with the libraries, for two ports */
+    assert_in_range(locked - before, 1, 32 * MIB);          /* for two ports */
     assert_in_range(with_later - locked, MIB / 2, 2 * MIB); /* the program's setting still holds */
 }
 
