@@ -73,7 +73,7 @@ for stack in ompi4 ompi5 mpich5; do
     # Now and then Open MPI 5's launcher loses one of its two daemons here.
     [[ $stack == ompi5 ]] && full=y || full=
     row run_spawn_elsewhere stack=$stack ranks=1 env=UCX_NET_DEVICES=eth0 needs=use_two_hosts \
-        full=$full
+        full="$full"
 done
 row run_spawn stack=ompi5 ranks=1 device=soft-mlx4 full=y
 row run_spawn stack=ompi5 ranks=1 device=soft-hns full=y
