@@ -41,6 +41,9 @@ run_spawn()
 
 run_spawn_elsewhere()
 {
+    # With any other btl open, Open MPI 5's daemons can corrupt their heaps when two jobs connect.
+    # That happens under plain mpirun too, depending on the size of the environment.
+    [[ $mpi_release != ompi5 ]] || export OMPI_MCA_btl=self
     other_jobs_run two
 }
 
@@ -70,10 +73,7 @@ run_other_nic()
 # MPICH 4.0 cannot spawn over UCX. In MPICH 5, a port's name has room for one network device.
 for stack in ompi4 ompi5 mpich5; do
     row run_spawn stack=$stack ranks=1 env=UCX_NET_DEVICES=lo
-    # Now and then Open MPI 5's launcher loses one of its two daemons here.
-    [[ $stack == ompi5 ]] && full=y || full=
-    row run_spawn_elsewhere stack=$stack ranks=1 env=UCX_NET_DEVICES=eth0 needs=use_two_hosts \
-        full="$full"
+    row run_spawn_elsewhere stack=$stack ranks=1 env=UCX_NET_DEVICES=eth0 needs=use_two_hosts
 done
 row run_spawn stack=ompi5 ranks=1 device=soft-mlx4 full=y
 row run_spawn stack=ompi5 ranks=1 device=soft-hns full=y
