@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 /* Goes up with every change to a message, an address or a key. */
-#define TW_WIRE_VERSION 3
+#define TW_WIRE_VERSION 4
 
 #define TW_HEADER_SIZE 16
 

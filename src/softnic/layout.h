@@ -20,7 +20,7 @@
 
 /* Goes up with every change to this file, to sn_region or sn_gate, or to taglist.h's shared
  * structures. */
-#define SN_LAYOUT_VERSION 6
+#define SN_LAYOUT_VERSION 7
 
 #define SN_APART _Alignas(2 * TW_CACHE_LINE)
 #define SN_PAGE  4096 /* the smallest that a host may have */
