@@ -2,56 +2,98 @@
 /*
  * A queue of unexpected messages that can be searched in constant time, with several masks.
  *
- * Each mask has a view: an index of the messages by their tags under that mask. A view is built
- * only as far as searches have had to look. So a message enters a view at most once, and none at
- * all if it is received in order.
+ * A deep queue is searched in random order, so cache misses are most of its cost. The entries
+ * therefore lie in one array, oldest first. Removing one only leaves a hole, and the holes are
+ * closed when the array is full.
+ *
+ * Each mask has a view: an index of the entries by their tags under that mask. A view is built only
+ * as far as searches have had to look, so a queue that is received in order has none.
  */
 #pragma once
 
-#include "tm/key_table.h"
+#include "base/compiler.h"
 
-#include <ucs/datastruct/list.h>
+#define TW_UNEXPECTED_VIEWS       8
+#define TW_UNEXPECTED_LEAST_LIMIT 64
 
-#define TW_UNEXPECTED_VIEWS 8
-
-/* In its owner's structure, one tw_key_node follows directly for each view that the owner uses. */
 struct tw_unexpected_entry {
-    ucs_list_link_t link;
     uint64_t tag;
-    unsigned views; /* a bit for each view that it is in */
+    void *message; /* the owner's; NULL in a hole */
+    size_t length;
 };
 
+struct tw_unexpected_view {
+    uint64_t mask;
+    uint32_t end;      /* it has the entries before this one */
+    uint32_t capacity; /* of cells */
+    struct tw_unexpected_cell *cells;
+};
+
+/* All zeros is an empty queue. */
 struct tw_unexpected {
-    ucs_list_link_t entries;                            /* oldest first */
-    ucs_list_link_t *last_indexed[TW_UNEXPECTED_VIEWS]; /* &entries while the view is empty */
-    struct tw_key_table table;
+    struct tw_unexpected_entry *entries;
+    uint32_t count;
+    uint32_t oldest;
+    uint32_t end;
+    uint32_t limit;     /* of end: a power of two, which follows the depth down as well as up */
+    uint32_t capacity;  /* of entries */
+    uint32_t max_count; /* so far */
+    unsigned view_count;
     unsigned searches_without_view;
+    struct tw_unexpected_view views[TW_UNEXPECTED_VIEWS];
 };
 
-/* False without memory. tw_unexpected_destroy follows in any case, and leaves the entries alone. */
-bool tw_unexpected_init(struct tw_unexpected *queue);
+/* Leaves the messages alone. */
 void tw_unexpected_destroy(struct tw_unexpected *queue);
 
-/*
- * Both return the oldest entry whose tag under MASK is KEY, or NULL. An owner with a fixed set of
- * masks gives each a view. Any other lets the queue choose, and needs nodes for all the views.
- */
-struct tw_unexpected_entry *tw_unexpected_find_in_view(struct tw_unexpected *queue, unsigned view,
-                                                       uint64_t key, uint64_t mask);
-struct tw_unexpected_entry *tw_unexpected_find(struct tw_unexpected *queue, uint64_t key,
-                                               uint64_t mask);
-
-void tw_unexpected_remove(struct tw_unexpected *queue, struct tw_unexpected_entry *entry);
+/* The slow halves of the functions below. */
+bool tw_unexpected_make_room(struct tw_unexpected *queue);
+struct tw_unexpected_entry *tw_unexpected_look_up(struct tw_unexpected *queue, uint64_t key,
+                                                  uint64_t mask);
 
 TW_INLINE bool tw_unexpected_is_empty(const struct tw_unexpected *queue)
 {
-    return queue->entries.next == &queue->entries;
+    return queue->count == 0;
 }
 
-TW_INLINE void tw_unexpected_append(struct tw_unexpected *queue, struct tw_unexpected_entry *entry,
-                                    uint64_t tag)
+/* Makes room for one entry, and may move the others. False without memory. */
+TW_INLINE bool tw_unexpected_reserve(struct tw_unexpected *queue)
 {
-    entry->tag = tag;
-    entry->views = 0;
-    ucs_list_add_tail(&queue->entries, &entry->link);
+    return tw_likely(queue->end < queue->limit) || tw_unexpected_make_room(queue);
+}
+
+/* There must be room. */
+TW_INLINE void tw_unexpected_append(struct tw_unexpected *queue, uint64_t tag, void *message,
+                                    size_t length)
+{
+    queue->entries[queue->end++] = (struct tw_unexpected_entry){tag, message, length};
+    if (++queue->count > queue->max_count)
+        queue->max_count = queue->count;
+}
+
+/* The oldest entry whose tag under MASK is KEY, or NULL. */
+TW_INLINE struct tw_unexpected_entry *tw_unexpected_find(struct tw_unexpected *queue, uint64_t key,
+                                                         uint64_t mask)
+{
+    if (tw_unexpected_is_empty(queue))
+        return NULL;
+    if ((queue->entries[queue->oldest].tag & mask) == key)
+        return &queue->entries[queue->oldest];
+    return queue->count == 1 ? NULL : tw_unexpected_look_up(queue, key, mask);
+}
+
+/* Returns the entry's message. */
+TW_INLINE void *tw_unexpected_remove(struct tw_unexpected *queue, struct tw_unexpected_entry *entry)
+{
+    void *message = entry->message;
+
+    entry->message = NULL;
+    if (--queue->count == 0) {
+        queue->oldest = queue->end = queue->view_count = 0;
+        queue->limit = TW_UNEXPECTED_LEAST_LIMIT;
+    } else {
+        while (!queue->entries[queue->oldest].message)
+            queue->oldest++;
+    }
+    return message;
 }

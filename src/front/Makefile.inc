@@ -13,7 +13,6 @@ libtagwire_la_SOURCES += \
 	src/front/lock.c \
 	src/front/lock.h \
 	src/front/match.c \
-	src/front/messages.c \
 	src/front/messages.h \
 	src/front/receive.c \
 	src/front/receive.h \

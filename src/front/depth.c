@@ -44,7 +44,7 @@ static long calls_to_skip(struct tw_front *front)
 static bool watches_every_call(const struct tw_front *front)
 {
     return front->settings.counts || front->wants_gate_closed ||
-           (front->watched_calls && !front->indexed);
+           (front->watched_calls && !front->index.count);
 }
 
 void tw_front_depth_init(struct tw_front *front)
@@ -99,18 +99,16 @@ static size_t search_length(const struct tw_front *front, size_t count, ucp_tag_
 {
     size_t length = 0;
 
-    for (ucs_list_link_t *link = front->index.entries.prev; count--; link = link->prev) {
-        const ucp_tag_t other = tw_container_of(link, struct tw_unexpected_entry, link)->tag;
-
-        length = other == tag ? 0 : length + collide(tag, other);
-    }
+    for (size_t i = front->index.end - count;
+         i < front->index.end && front->index.entries[i].tag != tag; i++)
+        length += collide(tag, front->index.entries[i].tag);
     return length;
 }
 
 void tw_front_sample_unexpected(struct tw_front *front, ucp_tag_t tag, ucp_tag_t mask)
 {
     front->wants_gate_closed = false;
-    front->watched_calls -= front->watched_calls && !front->indexed;
+    front->watched_calls -= front->watched_calls && !front->index.count;
     if (!(front->settings.counts || is_being_searched(front, tag, mask)) ||
         !tw_front_close_gate(front))
         return;

@@ -72,7 +72,6 @@ struct tw_front {
     struct tw_matcher held;
     ucs_list_link_t due; /* receives that have their message, and wait for progress */
     struct tw_unexpected index;
-    size_t indexed;
 
     /* When to hold receives and index messages; see depth.h. */
     size_t load; /* the estimated depth of the posted queue, weighted by mask */
@@ -90,7 +89,6 @@ struct tw_front {
 
     struct tw_front_receive *receives; /* all that were ever made */
     ucs_list_link_t spare_receives;
-    ucs_list_link_t spare_messages;
     size_t waiting;
     struct tw_front_counters counters;
     size_t list_depths[TW_FRONT_HASHED_LISTS + 1]; /* estimated, and with the held receives */
@@ -133,16 +131,9 @@ TW_INLINE bool tw_front_lets_pass(struct tw_front *front, ucp_worker_h worker, l
 TW_INLINE bool tw_front_lets_pass_index(struct tw_front *front, long *countdown, ucp_tag_t tag,
                                         ucp_tag_t mask)
 {
-    const struct tw_unexpected_entry *entry;
-
-    if (front->gate != TW_GATE_CLOSED || front->indexed > TW_FRONT_FEW_INDEXED || front->has_work ||
-        front->settings.counts)
-        return false;
-    ucs_list_for_each (entry, &front->index.entries, link) {
-        if (!((entry->tag ^ tag) & mask))
-            return false;
-    }
-    return --*countdown >= 0;
+    return front->gate == TW_GATE_CLOSED && front->index.count <= TW_FRONT_FEW_INDEXED &&
+           !front->has_work && !front->settings.counts &&
+           !tw_unexpected_find(&front->index, tag & mask, mask) && --*countdown >= 0;
 }
 
 /* For a call that may not pass: each takes the place of the UCP call that it is named after. */

@@ -65,7 +65,7 @@ void tw_front_set_gate(struct tw_front *front, bool is_closed, bool has_work)
 bool tw_front_close_gate(struct tw_front *front)
 {
     /* Then it has been closed since the last call passed. */
-    if (front->held.count || front->indexed || front->settings.counts)
+    if (front->held.count || front->index.count || front->settings.counts)
         return true;
     tw_front_set_gate(front, true, front->has_work);
     front->wants_gate_closed = front->gate >= TW_GATE_PASSER;

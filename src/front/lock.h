@@ -69,7 +69,7 @@ TW_INLINE void tw_front_update_gate(struct tw_front *front)
 {
     const bool has_work = front->held.count || !ucs_list_is_empty(&front->due);
     const bool is_closed =
-        has_work || front->indexed || front->wants_gate_closed || front->settings.counts;
+        has_work || front->index.count || front->wants_gate_closed || front->settings.counts;
 
     if (tw_unlikely(has_work != front->has_work || is_closed != !!(front->gate & TW_GATE_CLOSED)))
         tw_front_set_gate(front, is_closed, has_work);

@@ -90,12 +90,10 @@ TW_INLINE ucs_status_ptr_t post_receive(const struct tw_front_post *post)
     const bool is_sample = !front->held.count && tw_front_is_sample(&front->receives_until_sample);
     const bool holds = front->held.count || (is_sample && starts_holding(post));
     const size_t stands_for = is_sample ? tw_front_plan_receive_sample(front) : 0;
-    ucp_tag_message_h message = NULL;
     ucp_tag_recv_info_t info;
+    ucp_tag_message_h message = tw_front_search_index(front, post->tag, post->mask, true, &info);
 
     tw_front_note_receive(front);
-    if (front->indexed)
-        message = tw_front_search_index(front, post->tag, post->mask, true, &info);
     if (!message && defers && !holds)
         message = tw_ucp.tag_probe_nb(front->worker, post->tag, post->mask, true, &info);
     if (tw_unlikely(front->settings.counts)) {
@@ -200,7 +198,7 @@ static bool match_oldest(struct tw_front *front)
     struct tw_match_entry *entry = tw_matcher_find(&front->held, info.sender_tag);
 
     if (!entry) {
-        tw_front_index(front, message, &info);
+        tw_unexpected_append(&front->index, info.sender_tag, message, info.length);
         return true;
     }
     if (entry != tw_matcher_oldest(&front->held))

@@ -5,27 +5,41 @@
  */
 #pragma once
 
-#include "front/front.h"
+#include "front/depth.h"
 
-struct tw_front_message {
-    ucp_tag_message_h handle;
-    size_t length;
-    struct tw_unexpected_entry entry;
-    struct tw_key_node nodes[TW_UNEXPECTED_VIEWS];
-};
-
-/* Takes UCP's oldest message. NULL if it has none, or if there is no memory to index one. */
-ucp_tag_message_h tw_front_take_oldest(struct tw_front *front, ucp_tag_recv_info_t *info);
-
-/* Indexes the message that tw_front_take_oldest has just returned. */
-void tw_front_index(struct tw_front *front, ucp_tag_message_h handle,
-                    const ucp_tag_recv_info_t *info);
+/* Takes UCP's oldest message, if any. It cannot be put back, so room in the index comes first. */
+TW_INLINE ucp_tag_message_h tw_front_take_oldest(struct tw_front *front, ucp_tag_recv_info_t *info)
+{
+    if (!tw_unexpected_reserve(&front->index))
+        return NULL;
+    return tw_ucp.tag_probe_nb(front->worker, 0, 0, true, info);
+}
 
 /* Indexes all of UCP's messages, and returns their number. No receive may be held. */
-size_t tw_front_index_all(struct tw_front *front);
+static inline size_t tw_front_index_all(struct tw_front *front)
+{
+    const size_t before = front->index.count;
+    ucp_tag_recv_info_t info;
+
+    for (ucp_tag_message_h message; (message = tw_front_take_oldest(front, &info));)
+        tw_unexpected_append(&front->index, info.sender_tag, message, info.length);
+    return front->index.count - before;
+}
 
 /* As ucp_tag_probe_nb, among the indexed messages. */
-ucp_tag_message_h tw_front_search_index(struct tw_front *front, ucp_tag_t tag, ucp_tag_t mask,
-                                        bool remove, ucp_tag_recv_info_t *info);
+TW_INLINE ucp_tag_message_h tw_front_search_index(struct tw_front *front, ucp_tag_t tag,
+                                                  ucp_tag_t mask, bool remove,
+                                                  ucp_tag_recv_info_t *info)
+{
+    struct tw_unexpected_entry *entry = tw_unexpected_find(&front->index, tag & mask, mask);
 
-void tw_front_messages_destroy(struct tw_front *front);
+    if (!entry)
+        return NULL;
+    info->sender_tag = entry->tag;
+    info->length = entry->length;
+    if (!remove)
+        return entry->message;
+    if (front->index.count == 1)
+        tw_front_note_empty_index(front);
+    return tw_unexpected_remove(&front->index, entry);
+}

@@ -3,7 +3,6 @@
 #include "front/depth.h"
 #include "front/handles.h"
 #include "front/lock.h"
-#include "front/messages.h"
 #include "front/receive.h"
 
 #include <pthread.h>
@@ -74,11 +73,7 @@ bool tw_front_open(ucp_worker_h worker, const struct tw_front_settings *settings
     front->gate = attr.thread_mode == UCS_THREAD_MODE_MULTI ? TW_GATE_SHARED : 0;
     ucs_list_head_init(&front->due);
     ucs_list_head_init(&front->spare_receives);
-    ucs_list_head_init(&front->spare_messages);
-
-    const bool has_matcher = tw_matcher_init(&front->held);
-
-    if (!tw_unexpected_init(&front->index) || !has_matcher) {
+    if (!tw_matcher_init(&front->held)) {
         tw_front_close(front);
         return false;
     }
@@ -99,7 +94,6 @@ void tw_front_detach(struct tw_front *front)
 void tw_front_close(struct tw_front *front)
 {
     tw_front_receives_destroy(front);
-    tw_front_messages_destroy(front);
     tw_matcher_destroy(&front->held);
     tw_unexpected_destroy(&front->index);
 

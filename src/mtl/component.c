@@ -101,8 +101,7 @@ static mca_mtl_base_module_t tagwire_module = {
  */
 static bool module_open(void)
 {
-    const bool is_ready = tw_mtl_unexpected_init(&tw_mtl.unexpected) &&
-                          tw_matcher_init(&tw_mtl.held) && !tw_mtl_iface_open_device();
+    const bool is_ready = tw_matcher_init(&tw_mtl.held) && !tw_mtl_iface_open_device();
 
     if (is_ready && !tw_mtl_choice_takes_job())
         return false;

@@ -21,7 +21,7 @@ void tw_mtl_counters_print(void)
     char rank[16];
 
     counters.receives += counters.late + counters.probed;
-    counters.unexpected_max = tw_mtl.unexpected.max_count;
+    counters.unexpected_max = tw_mtl.unexpected.messages.max_count;
     snprintf(rank, sizeof(rank), "%u", OMPI_PROC_MY_NAME->vpid);
     tw_front_counters_format(&counters, rank, "mtl", "openmpi", text);
     tw_mtl.plugin->print_counters(tw_mtl.uct.iface, text);

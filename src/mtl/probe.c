@@ -7,18 +7,20 @@
 #include <opal/runtime/opal_progress.h>
 
 /* With HANDLE, the message leaves the queue and belongs to the handle. */
-static TW_NOINLINE void probe_report(struct tw_mtl_message *message, unsigned pattern,
+static TW_NOINLINE void probe_report(struct tw_unexpected_entry *entry, unsigned pattern,
                                      ompi_message_t *handle, ompi_status_public_t *status)
 {
+    struct tw_mtl_message *message = entry->message;
+
     if (status != MPI_STATUS_IGNORE)
-        tw_mtl_status_describe(status, message->entry.tag, message->length);
+        tw_mtl_status_describe(status, message->tag, message->length);
     if (!handle)
         return;
-    tw_mtl_unexpected_remove(&tw_mtl.unexpected, message);
+    tw_unexpected_remove(&tw_mtl.unexpected.messages, entry);
     tw_mtl.counters.probed++;
     tw_mtl.counters.wildcards += pattern != 0;
     handle->req_ptr = message;
-    handle->peer = tw_mtl_tag_source(message->entry.tag);
+    handle->peer = tw_mtl_tag_source(message->tag);
     handle->count = message->length;
 }
 
@@ -27,13 +29,13 @@ TW_INLINE bool probe_queue(struct tw_mtl_selector selector, ompi_message_t *hand
 {
     tw_mtl_enter();
 
-    struct tw_mtl_message *message = tw_mtl_unexpected_find(&tw_mtl.unexpected, selector);
+    struct tw_unexpected_entry *entry = tw_mtl_unexpected_find(&tw_mtl.unexpected, selector);
 
     tw_mtl.counters.probes += counts;
-    if (message)
-        probe_report(message, selector.pattern, handle, status);
+    if (entry)
+        probe_report(entry, selector.pattern, handle, status);
     tw_mtl_leave();
-    return message != NULL;
+    return entry != NULL;
 }
 
 /* pml/cm drives no progress for a program that polls with MPI_Iprobe. */

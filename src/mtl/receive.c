@@ -121,9 +121,9 @@ static ucs_status_t receive_register_and_post(struct tw_mtl_request *request,
 static void receive_message(struct tw_mtl_request *request, struct tw_mtl_message *message)
 {
     if (message->is_offer)
-        tw_mtl_receive_offer(request, message->entry.tag, message->data);
+        tw_mtl_receive_offer(request, message->tag, message->data);
     else
-        tw_mtl_receive_eager(request, message->entry.tag, message->send_id, message->data,
+        tw_mtl_receive_eager(request, message->tag, message->send_id, message->data,
                              message->length);
     tw_mtl_unexpected_recycle(&tw_mtl.unexpected, message);
 }
@@ -150,13 +150,12 @@ static TW_NOINLINE int receive_take_or_post(struct tw_mtl_request *request,
 {
     tw_mtl_enter();
 
-    struct tw_mtl_message *message = tw_mtl_unexpected_find(&tw_mtl.unexpected, selector);
+    struct tw_unexpected_entry *entry = tw_mtl_unexpected_find(&tw_mtl.unexpected, selector);
 
-    if (message) {
+    if (entry) {
         tw_mtl.counters.late++;
         tw_mtl.counters.wildcards += selector.pattern != 0;
-        tw_mtl_unexpected_remove(&tw_mtl.unexpected, message);
-        receive_message(request, message);
+        receive_message(request, tw_unexpected_remove(&tw_mtl.unexpected.messages, entry));
     } else {
         receive_await(request, selector);
     }

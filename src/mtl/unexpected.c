@@ -7,48 +7,41 @@
 /* A message with no more data than this is kept for reuse. An offer fits. */
 #define TW_MTL_SPARE_SIZE 40
 
-bool tw_mtl_unexpected_init(struct tw_mtl_unexpected *queue)
-{
-    ucs_list_head_init(&queue->spares);
-    return tw_unexpected_init(&queue->messages);
-}
-
-static void messages_free(ucs_list_link_t *list)
-{
-    struct tw_mtl_message *message, *next;
-
-    ucs_list_for_each_safe (message, next, list, entry.link)
-        free(message);
-}
-
 void tw_mtl_unexpected_cleanup(struct tw_mtl_unexpected *queue)
 {
-    messages_free(&queue->messages.entries);
-    messages_free(&queue->spares);
+    for (size_t i = 0; i < queue->messages.end; i++)
+        free(queue->messages.entries[i].message);
+    for (struct tw_mtl_message *spare; (spare = queue->spares); free(spare))
+        queue->spares = spare->next_spare;
     tw_unexpected_destroy(&queue->messages);
+    *queue = (struct tw_mtl_unexpected){0};
 }
 
 struct tw_mtl_message *tw_mtl_unexpected_add(struct tw_mtl_unexpected *queue, uct_tag_t tag,
                                              size_t size)
 {
-    struct tw_mtl_message *message;
+    struct tw_mtl_message *message = queue->spares;
 
-    if (size <= TW_MTL_SPARE_SIZE && !ucs_list_is_empty(&queue->spares))
-        message = ucs_list_extract_head(&queue->spares, struct tw_mtl_message, entry.link);
+    if (!tw_unexpected_reserve(&queue->messages))
+        return NULL;
+    if (size <= TW_MTL_SPARE_SIZE && message)
+        queue->spares = message->next_spare;
     else if (!(message = malloc(sizeof(*message) + tw_max(size, TW_MTL_SPARE_SIZE))))
         return NULL;
+    message->tag = tag;
     message->send_id = 0;
     message->length = size;
     message->is_offer = false;
-    tw_unexpected_append(&queue->messages, &message->entry, tag);
-    queue->max_count = tw_max(queue->max_count, ++queue->count);
+    tw_unexpected_append(&queue->messages, tag, message, size);
     return message;
 }
 
 void tw_mtl_unexpected_recycle(struct tw_mtl_unexpected *queue, struct tw_mtl_message *message)
 {
-    if (message->is_offer || message->length <= TW_MTL_SPARE_SIZE)
-        ucs_list_add_head(&queue->spares, &message->entry.link);
-    else
+    if (message->is_offer || message->length <= TW_MTL_SPARE_SIZE) {
+        message->next_spare = queue->spares;
+        queue->spares = message;
+    } else {
         free(message);
+    }
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The messages that came before their receives. Each pattern of wildcards has a view of them. */
+/* The messages that came before their receives. */
 #pragma once
 
 #include "mtl/wire.h"
@@ -13,23 +13,22 @@ struct tw_mtl_selector {
 };
 
 struct tw_mtl_message {
-    struct tw_unexpected_entry entry;
-    struct tw_key_node nodes[TW_MTL_PATTERNS];
+    union {
+        uct_tag_t tag;
+        struct tw_mtl_message *next_spare;
+    };
     uint64_t send_id; /* of a synchronous eager message, or 0 */
     size_t length;
     bool is_offer; /* data is a struct tw_mtl_offer */
     _Alignas(uint64_t) char data[];
 };
 
+/* All zeros is an empty queue. */
 struct tw_mtl_unexpected {
     struct tw_unexpected messages;
-    size_t count;
-    size_t max_count; /* so far */
-    ucs_list_link_t spares;
+    struct tw_mtl_message *spares;
 };
 
-/* False without memory; tw_mtl_unexpected_cleanup follows in any case. */
-bool tw_mtl_unexpected_init(struct tw_mtl_unexpected *queue);
 void tw_mtl_unexpected_cleanup(struct tw_mtl_unexpected *queue);
 
 /* Appends a message with room for SIZE bytes of data. NULL if memory is out. */
@@ -38,19 +37,10 @@ struct tw_mtl_message *tw_mtl_unexpected_add(struct tw_mtl_unexpected *queue, uc
 /* For a removed message. */
 void tw_mtl_unexpected_recycle(struct tw_mtl_unexpected *queue, struct tw_mtl_message *message);
 
-/* The oldest message that matches, or NULL. */
-static inline struct tw_mtl_message *tw_mtl_unexpected_find(struct tw_mtl_unexpected *queue,
-                                                            struct tw_mtl_selector selector)
+/* The entry of the oldest message that matches, or NULL. */
+TW_INLINE struct tw_unexpected_entry *tw_mtl_unexpected_find(struct tw_mtl_unexpected *queue,
+                                                             struct tw_mtl_selector selector)
 {
-    if (tw_unexpected_is_empty(&queue->messages))
-        return NULL;
-    return (struct tw_mtl_message *)tw_unexpected_find_in_view(
-        &queue->messages, selector.pattern, selector.key, tw_mtl_pattern_mask(selector.pattern));
-}
-
-static inline void tw_mtl_unexpected_remove(struct tw_mtl_unexpected *queue,
-                                            struct tw_mtl_message *message)
-{
-    tw_unexpected_remove(&queue->messages, &message->entry);
-    queue->count--;
+    return tw_unexpected_find(&queue->messages, selector.key,
+                              tw_mtl_pattern_mask(selector.pattern));
 }

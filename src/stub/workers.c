@@ -211,11 +211,13 @@ static void print_counters(const struct tw_front *front)
     static const char start[] = "device=none";
     char line[sizeof(start) + TW_COUNTERS_TEXT_MAX];
     char *text = stpcpy(line, start);
+    struct tw_front_counters counters = front->counters;
 
     if (!front->settings.counts)
         return;
-    tw_front_counters_format(&front->counters, tw_launcher_find_place(environ).rank ?: "none",
-                             "ucx", tw_ompi_is_loaded() ? "openmpi" : "other", text);
+    counters.unexpected_max = front->index.max_count;
+    tw_front_counters_format(&counters, tw_launcher_find_place(environ).rank ?: "none", "ucx",
+                             tw_ompi_is_loaded() ? "openmpi" : "other", text);
     if (front->settings.iface)
         front->settings.plugin->print_counters(front->settings.iface, text);
     else if (tw_launch_has_no_device(environ))
