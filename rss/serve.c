@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Serves a peer's writes, reads and atomics. No byte moves before its key is checked. */
 
+#include "base/atomic.h"
 #include "rss/internal.h"
 
 #include <stdlib.h>
@@ -99,8 +100,9 @@ static enum tw_rss_outcome serve_read(struct tw_rss_flow *flow, const struct tw_
     return TW_RSS_TAKEN;
 }
 
-static uint64_t atomic_result(const struct tw_rss_atomic *atomic, uint64_t old)
+static uint64_t atomic_result(const void *operation, uint64_t old)
 {
+    const struct tw_rss_atomic *atomic = operation;
     const uint64_t operand = be64toh(atomic->operand);
     const uint64_t compare = be64toh(atomic->compare);
 
@@ -121,23 +123,6 @@ static uint64_t atomic_result(const struct tw_rss_atomic *atomic, uint64_t old)
     }
 }
 
-static uint64_t atomic_apply(const struct tw_rss_atomic *atomic, void *word)
-{
-    uint64_t wide = 0;
-    uint32_t narrow = 0;
-
-    if (be32toh(atomic->range.length) == sizeof(wide)) {
-        while (!atomic_compare_exchange_weak((_Atomic uint64_t *)word, &wide,
-                                             atomic_result(atomic, wide)))
-            continue;
-        return wide;
-    }
-    while (!atomic_compare_exchange_weak((_Atomic uint32_t *)word, &narrow,
-                                         atomic_result(atomic, narrow)))
-        continue;
-    return narrow;
-}
-
 static enum tw_rss_outcome serve_atomic(struct tw_rss_flow *flow,
                                         const struct tw_rss_atomic *atomic)
 {
@@ -151,7 +136,7 @@ static enum tw_rss_outcome serve_atomic(struct tw_rss_flow *flow,
     struct tw_rss_transfer *reply = reply_take(flow, word);
 
     if (word) {
-        const __be64 old = htobe64(atomic_apply(atomic, word));
+        const __be64 old = htobe64(tw_atomic_update(word, size, atomic_result, atomic));
 
         release(flow);
         memcpy(reply->copied, &old, sizeof(old));

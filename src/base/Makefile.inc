@@ -1,5 +1,6 @@
 libnic_la_SOURCES += \
 	src/base/allocate.h \
+	src/base/atomic.h \
 	src/base/clock.h \
 	src/base/compiler.h \
 	src/base/copy.h \

@@ -103,26 +103,7 @@ static void close_port(struct tw_port *base)
     free_port(port);
 }
 
-static const struct tw_port_ops ops = {
-    .close = close_port,
-    .progress = progress,
-    .arm = arm,
-    .drain = drain,
-    .fence = fence,
-    .print_counters = print_counters,
-    .get_peer = tw_hns_get_peer,
-    .reply_peer = tw_hns_reply_peer,
-    .put_peer = tw_hns_put_peer,
-    .has_address = tw_hns_peer_has_address,
-    .send_short = tw_hns_send_short,
-    .reserve = tw_hns_reserve,
-    .flush = tw_hns_flush,
-    .check = tw_hns_check,
-    .send = tw_hns_send,
-    .write = tw_hns_write,
-    .read = tw_hns_read,
-    .atomic = tw_hns_atomic,
-};
+static const struct tw_port_ops ops = TW_PORT_OPS(tw_hns);
 
 /*
  * On the software NIC a whole window must fit in the lane to the peer. Room for two messages stays

@@ -130,26 +130,7 @@ static void close_port(struct tw_port *port)
     free(port);
 }
 
-static const struct tw_port_ops ops = {
-    .close = close_port,
-    .progress = progress,
-    .arm = arm,
-    .drain = drain,
-    .fence = fence,
-    .print_counters = print_counters,
-    .get_peer = tw_mlx4_get_peer,
-    .reply_peer = tw_mlx4_reply_peer,
-    .put_peer = tw_mlx4_put_peer,
-    .has_address = tw_mlx4_peer_has_address,
-    .send_short = tw_mlx4_send_short,
-    .reserve = tw_mlx4_reserve,
-    .flush = tw_mlx4_flush,
-    .check = tw_mlx4_check,
-    .send = tw_mlx4_send,
-    .write = tw_mlx4_write,
-    .read = tw_mlx4_read,
-    .atomic = tw_mlx4_atomic,
-};
+static const struct tw_port_ops ops = TW_PORT_OPS(tw_mlx4);
 
 struct tw_port *tw_mlx4_port_open(struct tw_transport *transport, struct tw_device *device,
                                   const struct tw_settings *settings, struct tw_error *error)

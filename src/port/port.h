@@ -127,6 +127,18 @@ struct tw_port_ops {
                    const struct ibv_sge *reply, struct tw_op *op);
 };
 
+/* A family's table: six static functions of its port.c, and the rest with its prefix. */
+#define TW_PORT_OPS(family)                                                                        \
+    {                                                                                              \
+        .close = close_port, .progress = progress, .arm = arm, .drain = drain, .fence = fence,     \
+        .print_counters = print_counters, .get_peer = family##_get_peer,                           \
+        .reply_peer = family##_reply_peer, .put_peer = family##_put_peer,                          \
+        .has_address = family##_peer_has_address, .send_short = family##_send_short,               \
+        .reserve = family##_reserve, .flush = family##_flush, .check = family##_check,             \
+        .send = family##_send, .write = family##_write, .read = family##_read,                     \
+        .atomic = family##_atomic                                                                  \
+    }
+
 typedef struct tw_port *tw_port_opener(struct tw_transport *transport, struct tw_device *device,
                                        const struct tw_settings *settings, struct tw_error *error);
 tw_port_opener tw_mlx5_port_open, tw_mlx4_port_open, tw_hns_port_open;

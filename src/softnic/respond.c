@@ -3,6 +3,7 @@
 
 #include "softnic/respond.h"
 
+#include "base/atomic.h"
 #include "base/memcheck.h"
 #include "softnic/handover.h"
 #include "softnic/spans.h"
@@ -73,8 +74,9 @@ static enum sn_status write_fragment(const struct sn_port *port, const struct sn
     return SN_OK;
 }
 
-static uint64_t atomic_result(const struct sn_atomic *atomic, uint64_t old)
+static uint64_t atomic_result(const void *operation, uint64_t old)
 {
+    const struct sn_atomic *atomic = operation;
     const uint64_t mask = atomic->operand_mask;
 
     if (!atomic->is_swap) /* each field's top bit is added by XOR, so that no carry leaves it */
@@ -86,19 +88,7 @@ static uint64_t atomic_result(const struct sn_atomic *atomic, uint64_t old)
 
 uint64_t sn_atomic_apply(const struct sn_atomic *atomic, void *word)
 {
-    uint64_t wide = 0;
-    uint32_t narrow = 0;
-
-    if (atomic->size == 8) {
-        while (!atomic_compare_exchange_weak((_Atomic uint64_t *)word, &wide,
-                                             atomic_result(atomic, wide)))
-            continue;
-        return wide;
-    }
-    while (!atomic_compare_exchange_weak((_Atomic uint32_t *)word, &narrow,
-                                         atomic_result(atomic, narrow)))
-        continue;
-    return narrow;
+    return tw_atomic_update(word, atomic->size, atomic_result, atomic);
 }
 
 static enum sn_status apply_atomic(const struct sn_port *port, const struct sn_packet *packet,
