@@ -287,8 +287,9 @@ struct sn_header {
     /* If the owner wants bells, a sender sets its lane's bell after each packet or call. */
     SN_APART _Atomic bool bells[SN_MAX_LANES];
 
-    SN_APART struct sn_target targets[SN_MAX_QPS];
-    _Atomic uint64_t owners[SN_MAX_LANES]; /* a sender's identity, SN_LANE_LEFT or 0 */
+    /* The first of these share the first page, which a new sender has mapped already. */
+    SN_APART _Atomic uint64_t owners[SN_MAX_LANES]; /* a sender's identity, SN_LANE_LEFT or 0 */
+    struct sn_target targets[SN_MAX_QPS];
     struct sn_region key_copies[SN_KEY_COPIES];
     SN_APART struct sn_exports exports;
     SN_APART struct sn_gate gate;

@@ -48,7 +48,6 @@ static void find_tail(struct sn_link *link)
     for (const struct sn_packet *packet; (packet = sn_lane_packet(link->lane, end));)
         end = sn_packet_skip(packet, end);
     link->tail = link->limit = link->urgent_until = end;
-    link->first_stamped = link->tail - SN_CELLS;
     link->data_tail = end >> 32;
 }
 
@@ -90,24 +89,35 @@ static bool take_any(struct sn_link *link)
     return false;
 }
 
+/* A crowded port's lane starts at its home, so that first contact costs one page. */
+static void format_lane(struct sn_link *link)
+{
+    struct sn_lane *lane = link->lane;
+
+    if (link->lane_index < SN_MOST_POLLED_LANES)
+        touch_pages(lane);
+    else
+        atomic_store(&lane->consumed, SN_FIRST_HOME_CELL);
+    lane->first_filled = SN_NO_SLOT;
+    atomic_store(&lane->is_formatted, true);
+}
+
 static void enter_lane(struct sn_link *link)
 {
     struct sn_header *header = link->header;
     struct sn_lane *lane = link->lane;
     const uint32_t index = link->lane_index;
+    const bool is_new = !atomic_load(&lane->is_formatted);
 
-    if (index < SN_MOST_POLLED_LANES)
-        touch_pages(lane);
-    if (!atomic_load(&lane->is_formatted)) {
-        lane->first_filled = SN_NO_SLOT;
-        atomic_store(&lane->is_formatted, true);
-    }
+    if (is_new)
+        format_lane(link);
     for (uint32_t used = atomic_load(&header->lanes_used); used <= index;)
         if (atomic_compare_exchange_weak(&header->lanes_used, &used, index + 1))
             break;
     link->bell = &header->bells[index];
     link->calls = atomic_load(&lane->calls);
     find_tail(link);
+    link->first_stamped = is_new ? link->tail : link->tail - SN_CELLS;
 }
 
 static bool give_up(struct sn_link *link, const char *cause)

@@ -5,6 +5,9 @@
 #include "softnic/lane.h"
 #include "test/harness/node.h"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 enum {
     SENDERS = SN_MOST_POLLED_LANES + 1,
     LAST = SENDERS - 1,
@@ -161,6 +164,22 @@ TEST(light_traffic_stays_in_one_page)
     assert_in_range(at_home, count * 9 / 10, count);
 }
 
+TEST(first_contact_takes_one_page)
+{
+    unsigned char pages[sizeof(struct sn_lane) / SN_PAGE];
+    unsigned resident = 0;
+
+    if (getpagesize() != SN_PAGE)
+        skip(); /* a lane's pages are counted in the smallest size */
+    start_all_senders();
+    send_and_receive(1024);
+    assert_int_equal(
+        mincore(node_nic(&senders[LAST])->port.links->lane, sizeof(struct sn_lane), pages), 0);
+    for (size_t i = 0; i < TW_COUNT(pages); i++)
+        resident += pages[i] & 1;
+    assert_int_equal(resident, 1);
+}
+
 TEST(a_stamp_that_comes_round_again_repeats_no_message)
 {
     start_all_senders();
@@ -204,6 +223,7 @@ int main(void)
         CASE(a_packet_whose_sender_died_before_it_rang_is_found),
         CASE(so_is_an_entry_that_it_filled_before_it_could_call),
         CASE(light_traffic_stays_in_one_page),
+        CASE(first_contact_takes_one_page),
         CASE(a_stamp_that_comes_round_again_repeats_no_message),
         CASE(no_packet_appears_at_a_head_that_was_skipped),
     };
