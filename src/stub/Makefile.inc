@@ -22,6 +22,8 @@ libtagwire_la_SOURCES += \
 	src/stub/launch.h \
 	src/stub/launcher.c \
 	src/stub/launcher.h \
+	src/stub/mpi_calls.c \
+	src/stub/mpi_calls.h \
 	src/stub/mpi_groups.c \
 	src/stub/mpi_init.c \
 	src/stub/notice.c \
@@ -29,6 +31,7 @@ libtagwire_la_SOURCES += \
 	src/stub/ompi.c \
 	src/stub/ompi.h \
 	src/stub/ompi_requests.c \
+	src/stub/ompi_revoke.c \
 	src/stub/probe.c \
 	src/stub/probe.h \
 	src/stub/program.c \

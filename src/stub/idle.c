@@ -2,11 +2,16 @@
 /* Finds out whether a whole job has left Tagwire unused. */
 #include "stub/idle.h"
 
+#include "base/compiler.h"
 #include "stub/launcher.h"
-#include "stub/next.h"
+#include "stub/mpi_calls.h"
+#include "stub/mpich.h"
 #include "stub/notice.h"
+#include "stub/ompi.h"
 #include "stub/uct.h"
+#include "stub/verdict.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -51,14 +56,20 @@ static int find_rank_on_host(long rank)
     return rank_on_host;
 }
 
-/* Rank 0 is alone on its host, which settles it for a job of two. */
-static bool all_are_alone(long ranks)
+/*
+ * The witness is the first host with several ranks, since a lone rank has no use for a software
+ * device. Returns the rank that is second there; 0 if all are alone, and -1 if the launcher does
+ * not tell.
+ */
+static long find_witness(long ranks)
 {
-    for (long rank = 1; ranks > 2 && rank < ranks; rank++) {
-        if (find_rank_on_host(rank) != 0)
-            return false;
+    for (long rank = 0; rank < ranks; rank++) {
+        const int rank_on_host = find_rank_on_host(rank);
+
+        if (rank_on_host < 0 || rank_on_host == 1)
+            return rank_on_host < 0 ? -1 : rank;
     }
-    return true;
+    return 0;
 }
 
 static bool is_held(struct sockaddr_un name)
@@ -75,35 +86,61 @@ static bool is_held(struct sockaddr_un name)
  * alive until the last has entered it, so the last one finds them all. If several do, one more name
  * picks the one that gets true.
  */
-static bool all_are_idle(long rank, long ranks)
+static bool witness_is_idle(long rank_on_host, long ranks_on_host, bool names_witness)
 {
-    tw_launcher_claim(tw_launcher_name(environ, "idle", rank));
-    for (long other = 0; other < ranks; other++) {
+    if (names_witness)
+        tw_launcher_claim(tw_launcher_name(environ, "witness", 0));
+    tw_launcher_claim(tw_launcher_name(environ, "idle", rank_on_host));
+    for (long other = 0; other < ranks_on_host; other++) {
         if (!is_held(tw_launcher_name(environ, "idle", other)))
             return false;
     }
-    return tw_launcher_claim(tw_launcher_name(environ, "idle", ranks));
+    return is_held(tw_launcher_name(environ, "witness", 0)) &&
+           tw_launcher_claim(tw_launcher_name(environ, "witness", 1));
 }
 
-void tw_idle_report(uct_iface_h iface)
+static int report(TW_UNUSED void *self)
 {
     const struct tw_place place = tw_launcher_find_place(environ);
     const struct tw_plugin *plugin = tw_stub_plugin();
-    const long ranks = to_number(place.ranks);
+    const long rank = to_number(place.rank), ranks = to_number(place.ranks);
+    const long rank_on_host = to_number(place.rank_on_host);
     const long ranks_on_host = to_number(place.ranks_on_host);
+    uct_iface_h iface = tw_verdict_open_iface();
     struct tw_capabilities device;
 
     /* A job of one rank has nobody to talk to, so nothing is amiss. */
-    if (ranks < 2 || !plugin || plugin->activity_of(iface).traffic > 0)
-        return;
-    if (ranks_on_host == ranks) {
-        if (all_are_idle(to_number(place.rank), ranks))
-            tw_notice_write_line(TW_NOTICE_IDLE
-                                 "the ranks sent no messages, or another transport carried them");
-    } else if (ranks_on_host == 1 && to_number(place.rank) == 0 &&
-               plugin->try_device(&device) == UCS_OK && device.is_host_local &&
-               all_are_alone(ranks)) {
+    if (ranks < 2 || rank_on_host >= ranks_on_host || !iface || !plugin ||
+        plugin->activity_of(iface).traffic > 0)
+        return 0;
+
+    const long witness = rank == 0 || rank_on_host == 1 ? find_witness(ranks) : -1;
+
+    if (!witness_is_idle(rank_on_host, ranks_on_host, rank == 0 ? witness <= 0 : rank == witness))
+        return 0;
+    if (ranks_on_host == ranks)
+        tw_notice_write_line(TW_NOTICE_IDLE
+                             "the ranks sent no messages, or another transport carried them");
+    else if (ranks_on_host == 1 && (witness == 0 || ranks == 2) &&
+             plugin->try_device(&device) == UCS_OK && device.is_host_local)
         tw_notice_write_line(
             TW_NOTICE_IDLE "each rank is alone on its host, and a software device serves one host");
-    }
+    else
+        tw_notice_write_line(
+            "a host of this job had no traffic on Tagwire; --stats shows them all");
+    return 0;
+}
+
+/*
+ * MPI_Finalize first deletes the attributes of MPI_COMM_SELF, newest first, and libraries still
+ * communicate from there. So the oldest attribute is the place to judge the whole job.
+ */
+void tw_idle_watch(void)
+{
+    static atomic_bool is_watching; /* MPI_Init may have called PMPI_Init */
+    void *self = tw_mpich_has_own_handles() ? (void *)TW_MPICH_COMM_SELF
+                                            : tw_ompi_find_variable("ompi_mpi_comm_self");
+
+    if (self && !atomic_exchange(&is_watching, true))
+        tw_mpi_watch_comm(self, report);
 }

@@ -4,7 +4,7 @@
  * only under pml ob1, and it is too late to stand aside, so they are made as parts of
  * MPI_COMM_WORLD instead.
  */
-#include "stub/next.h"
+#include "stub/mpi_calls.h"
 #include "stub/ompi.h"
 #include "stub/verdict.h"
 
@@ -32,9 +32,6 @@ typedef int from_group_fn(handle group, const char *tag, handle info, handle err
 typedef int from_groups_fn(handle group, int leader, handle remote_group, int remote_leader,
                            const char *tag, handle info, handle errhandler, handle *comm);
 
-TW_EXPORT from_group_fn MPI_Comm_create_from_group, PMPI_Comm_create_from_group;
-TW_EXPORT from_groups_fn MPI_Intercomm_create_from_groups, PMPI_Intercomm_create_from_groups;
-
 static handle world(void)
 {
     return tw_ompi_find_variable("ompi_mpi_comm_world");
@@ -54,7 +51,7 @@ static int rank_in(handle group)
 {
     int rank = -1;
 
-    TW_NEXT(PMPI_Group_rank)(group, &rank);
+    TW_MPI(Group_rank)(group, &rank);
     return rank;
 }
 
@@ -67,26 +64,25 @@ static bool is_part_of_world(handle group, const char *tag)
     if (!tw_verdict_is_on_tagwire() || !world() || !tag || !group ||
         group == tw_ompi_find_variable("ompi_mpi_group_null") || rank_in(group) < 0)
         return false;
-    TW_NEXT(PMPI_Comm_group)(world(), &all);
-    TW_NEXT(PMPI_Group_intersection)(group, all, &common);
-    TW_NEXT(PMPI_Group_size)(group, &size);
-    TW_NEXT(PMPI_Group_size)(common, &common_size);
-    TW_NEXT(PMPI_Group_free)(&common);
-    TW_NEXT(PMPI_Group_free)(&all);
+    TW_MPI(Comm_group)(world(), &all);
+    TW_MPI(Group_intersection)(group, all, &common);
+    TW_MPI(Group_size)(group, &size);
+    TW_MPI(Group_size)(common, &common_size);
+    TW_MPI(Group_free)(&common);
+    TW_MPI(Group_free)(&all);
     return size == common_size;
 }
 
 static int make_part(handle group, const char *tag, handle errhandler, handle *comm)
 {
     return TW_NEXT(ompi_comm_create_group)(world(), group, number_tag(tag), comm)
-               ?: TW_NEXT(PMPI_Comm_set_errhandler)(*comm, errhandler);
+               ?: TW_MPI(Comm_set_errhandler)(*comm, errhandler);
 }
 
 static int set_info(handle comm, handle info)
 {
-    return info == tw_ompi_find_variable("ompi_mpi_info_null")
-               ? 0
-               : TW_NEXT(PMPI_Comm_set_info)(comm, info);
+    return info == tw_ompi_find_variable("ompi_mpi_info_null") ? 0
+                                                               : TW_MPI(Comm_set_info)(comm, info);
 }
 
 /* A communicator of the two leaders alone, in the world's order. */
@@ -96,29 +92,27 @@ static int make_bridge(handle remote_group, int remote_leader, const char *tag, 
     handle all, pair;
     int other;
 
-    TW_NEXT(PMPI_Comm_group)(world(), &all);
-    TW_NEXT(PMPI_Group_translate_ranks)(remote_group, 1, &remote_leader, all, &other);
+    TW_MPI(Comm_group)(world(), &all);
+    TW_MPI(Group_translate_ranks)(remote_group, 1, &remote_leader, all, &other);
 
     const int own = rank_in(all);
     const int ranks[] = {own < other ? own : other, own < other ? other : own};
-    int result = TW_NEXT(PMPI_Group_incl)(all, 2, ranks, &pair);
+    int result = TW_MPI(Group_incl)(all, 2, ranks, &pair);
 
     *partner = own < other;
     if (result == 0) {
         result = make_part(pair, tag, errhandler, bridge);
-        TW_NEXT(PMPI_Group_free)(&pair);
+        TW_MPI(Group_free)(&pair);
     }
-    TW_NEXT(PMPI_Group_free)(&all);
+    TW_MPI(Group_free)(&all);
     return result;
 }
 
-static int from_group(const char *name, handle group, const char *tag, handle info,
+static int from_group(from_group_fn *next, handle group, const char *tag, handle info,
                       handle errhandler, handle *comm)
 {
-    from_group_fn *next = tw_next_find(name);
-
     if (!next)
-        return tw_next_refuse(name);
+        return tw_next_refuse("MPI_Comm_create_from_group");
     if (is_part_of_world(group, tag))
         return make_part(group, tag, errhandler, comm) ?: set_info(*comm, info);
 
@@ -126,21 +120,20 @@ static int from_group(const char *name, handle group, const char *tag, handle in
     int size = 0;
 
     /* By now MPICH has opened its transports, unless this process is alone in the group. */
-    if (result == 0 && !world() && TW_NEXT(PMPI_Group_size)(group, &size) == 0 && size > 1)
+    if (result == 0 && !world() && TW_MPI(Group_size)(group, &size) == 0 && size > 1)
         tw_verdict_give();
     return result;
 }
 
-static int from_groups(const char *name, handle group, int leader, handle remote_group,
+static int from_groups(from_groups_fn *next, handle group, int leader, handle remote_group,
                        int remote_leader, const char *tag, handle info, handle errhandler,
                        handle *comm)
 {
-    from_groups_fn *next = tw_next_find(name);
     handle local, bridge = NULL;
     int partner = 0;
 
     if (!next)
-        return tw_next_refuse(name);
+        return tw_next_refuse("MPI_Intercomm_create_from_groups");
     if (!is_part_of_world(group, tag))
         return next(group, leader, remote_group, remote_leader, tag, info, errhandler, comm);
 
@@ -150,37 +143,17 @@ static int from_groups(const char *name, handle group, int leader, handle remote
     if (rank_in(group) == leader)
         result = make_bridge(remote_group, remote_leader, tag, errhandler, &bridge, &partner);
     if (result == 0)
-        result = TW_NEXT(PMPI_Intercomm_create)(local, leader, bridge ?: local, partner, 0, comm);
+        result = TW_MPI(Intercomm_create)(local, leader, bridge ?: local, partner, 0, comm);
     if (bridge)
-        TW_NEXT(PMPI_Comm_free)(&bridge);
-    TW_NEXT(PMPI_Comm_free)(&local);
+        TW_MPI(Comm_free)(&bridge);
+    TW_MPI(Comm_free)(&local);
     return result ?: set_info(*comm, info);
 }
 
-int MPI_Comm_create_from_group(handle group, const char *tag, handle info, handle errhandler,
-                               handle *comm)
-{
-    return from_group(__func__, group, tag, info, errhandler, comm);
-}
-
-int PMPI_Comm_create_from_group(handle group, const char *tag, handle info, handle errhandler,
-                                handle *comm)
-{
-    return from_group(__func__, group, tag, info, errhandler, comm);
-}
-
-int MPI_Intercomm_create_from_groups(handle group, int leader, handle remote_group,
-                                     int remote_leader, const char *tag, handle info,
-                                     handle errhandler, handle *comm)
-{
-    return from_groups(__func__, group, leader, remote_group, remote_leader, tag, info, errhandler,
-                       comm);
-}
-
-int PMPI_Intercomm_create_from_groups(handle group, int leader, handle remote_group,
-                                      int remote_leader, const char *tag, handle info,
-                                      handle errhandler, handle *comm)
-{
-    return from_groups(__func__, group, leader, remote_group, remote_leader, tag, info, errhandler,
-                       comm);
-}
+TW_MPI_INTERPOSE(Comm_create_from_group, from_group,
+                 (handle group, const char *tag, handle info, handle errhandler, handle *comm),
+                 (group, tag, info, errhandler, comm))
+TW_MPI_INTERPOSE(Intercomm_create_from_groups, from_groups,
+                 (handle group, int leader, handle remote_group, int remote_leader, const char *tag,
+                  handle info, handle errhandler, handle *comm),
+                 (group, leader, remote_group, remote_leader, tag, info, errhandler, comm))

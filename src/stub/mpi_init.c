@@ -1,13 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/*
- * The calls that start MPI. Fortran's bindings and profilers call the PMPI names. One
- * binary serves every MPI, so it includes no mpi.h: a handle, whether an int or a pointer, travels
- * as a word.
- */
-#include "base/compiler.h"
+/* The calls that start MPI. */
+#include "stub/idle.h"
 #include "stub/launch.h"
+#include "stub/mpi_calls.h"
 #include "stub/mpich.h"
-#include "stub/next.h"
 #include "stub/ompi.h"
 #include "stub/verdict.h"
 
@@ -36,43 +32,9 @@ static void prepare(enum start kind)
     }
 }
 
-static int copy_nothing(TW_UNUSED void *communicator, TW_UNUSED int key, TW_UNUSED void *state,
-                        TW_UNUSED void *value, TW_UNUSED void *copy, int *is_copied)
+static int start_mpi(start_fn *next, const char *name, enum start kind, void *a, void *b, void *c,
+                     void *d)
 {
-    *is_copied = 0;
-    return 0;
-}
-
-static int end_mpi(void)
-{
-    tw_verdict_give_last();
-    return 0;
-}
-
-int PMPI_Comm_create_keyval(void *copy, void *delete, int *key, void *state);
-int PMPI_Comm_free_keyval(int *key);
-int PMPI_Comm_set_attr(void *communicator, int key, void *value);
-
-/*
- * MPI_Finalize first deletes the attributes of MPI_COMM_SELF, newest first, and libraries still
- * communicate from there. So the oldest attribute is the place to judge the whole job.
- */
-static void await_end(void)
-{
-    void *self = tw_mpich_has_own_handles() ? (void *)TW_MPICH_COMM_SELF
-                                            : tw_ompi_find_variable("ompi_mpi_comm_self");
-    int key;
-
-    if (self && TW_NEXT(PMPI_Comm_create_keyval)(copy_nothing, end_mpi, &key, NULL) == 0) {
-        TW_NEXT(PMPI_Comm_set_attr)(self, key, NULL);
-        TW_NEXT(PMPI_Comm_free_keyval)(&key);
-    }
-}
-
-static int start_mpi(enum start kind, const char *name, void *a, void *b, void *c, void *d)
-{
-    start_fn *next = tw_next_find(name);
-
     if (!next)
         return tw_next_refuse(name);
     if (getenv(TW_VIA) && tw_verdict_expect())
@@ -86,7 +48,8 @@ static int start_mpi(enum start kind, const char *name, void *a, void *b, void *
     if (result == 0 && kind == START_WORLD && getenv(TW_VIA)) {
         tw_ompi_protect_requests();
         tw_ompi_protect_finalize();
-        await_end();
+        tw_ompi_supply_revoke();
+        tw_idle_watch();
     }
 
     /* MPICH opens a session's transports only for its first communicator; see mpi_groups.c. */
@@ -97,15 +60,9 @@ static int start_mpi(enum start kind, const char *name, void *a, void *b, void *
 
 /* None takes more than four arguments, and each ignores the registers that it does not take. */
 #define STARTS_MPI(name, kind)                                                                     \
-    TW_EXPORT start_fn name;                                                                       \
-    int name(void *a, void *b, void *c, void *d)                                                   \
-    {                                                                                              \
-        return start_mpi(kind, #name, a, b, c, d);                                                 \
-    }
+    TW_MPI_INTERPOSE(name, start_mpi, (void *a, void *b, void *c, void *d),                        \
+                     (__func__, kind, a, b, c, d))
 
-STARTS_MPI(MPI_Init, START_WORLD)
-STARTS_MPI(PMPI_Init, START_WORLD)
-STARTS_MPI(MPI_Init_thread, START_WORLD)
-STARTS_MPI(PMPI_Init_thread, START_WORLD)
-STARTS_MPI(MPI_Session_init, START_SESSION)
-STARTS_MPI(PMPI_Session_init, START_SESSION)
+STARTS_MPI(Init, START_WORLD)
+STARTS_MPI(Init_thread, START_WORLD)
+STARTS_MPI(Session_init, START_SESSION)

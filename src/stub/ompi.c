@@ -105,18 +105,25 @@ bool tw_ompi_is_steering(const char *entry)
     return false;
 }
 
-/*
- * Open MPI 5 releases a freed partitioned request, and with it its communicator, in some later
- * call of progress. pml ucx, unlike ob1, makes such calls in MPI_Finalize when the communicators
- * are gone, which corrupts the heap. Clean-ups run last first, so this one stops that progress in
- * time.
- */
-void tw_ompi_protect_finalize(void)
+/* Clean-ups run last first. */
+void tw_ompi_stop_progress_at_finalize(void *progress)
 {
     void (*append_cleanup)(void *function, const char *name, void *argument) =
         tw_next_find("opal_finalize_append_cleanup");
+
+    if (append_cleanup)
+        append_cleanup(tw_next_find("opal_progress_unregister"), __func__, progress);
+}
+
+/*
+ * Open MPI 5 releases a freed partitioned request, and with it its communicator, in some later
+ * call of progress. pml ucx, unlike ob1, makes such calls in MPI_Finalize when the communicators
+ * are gone, which corrupts the heap.
+ */
+void tw_ompi_protect_finalize(void)
+{
     void *const *progress = tw_next_find("mca_part"); /* the structure's first member */
 
-    if (append_cleanup && progress)
-        append_cleanup(tw_next_find("opal_progress_unregister"), __func__, *progress);
+    if (progress)
+        tw_ompi_stop_progress_at_finalize(*progress);
 }

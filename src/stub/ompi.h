@@ -7,6 +7,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 
 #define TW_OMPI_PML         "OMPI_MCA_pml"
 #define TW_OMPI_PML_VIA_UCX "^cm"
@@ -30,6 +31,14 @@
 #define TW_OMPI_UCX_TLS "OMPI_MCA_pml_ucx_tls"
 #define TW_OMPI_ANY_TLS "^none"
 
+/* Open MPI's opal_class_t, up to the size of an instance. */
+struct opal_class {
+    void *name, *parent, *construct, *destruct;
+    int is_initialized, depth;
+    void *constructors, *destructors;
+    size_t size;
+};
+
 bool tw_ompi_is_loaded(void);
 
 /* One of Open MPI's predefined handles, or NULL under another MPI. */
@@ -50,6 +59,10 @@ bool tw_ompi_is_steering(const char *entry);
 /* The name of the variable by which the user has ruled out the route, or NULL. */
 const char *tw_ompi_find_exclusion(void);
 
-/* These follow MPI_Init, and each covers a fault of pml ucx. Under another MPI they do nothing. */
+/* Has MPI_Finalize stop Open MPI's calls of PROGRESS, before it frees the communicators. */
+void tw_ompi_stop_progress_at_finalize(void *progress);
+
+/* These follow MPI_Init, and each makes up for ob1's absence. Under another MPI they do nothing. */
 void tw_ompi_protect_requests(void);
 void tw_ompi_protect_finalize(void);
+void tw_ompi_supply_revoke(void);

@@ -6,16 +6,8 @@
  * of request do not: they may call the program back, which may wait for a thread inside MPI.
  */
 #include "front/lock.h"
-#include "stub/next.h"
+#include "stub/mpi_calls.h"
 #include "stub/ompi.h"
-
-/* Open MPI's opal_class_t, up to the size of an instance. */
-struct opal_class {
-    void *name, *parent, *construct, *destruct;
-    int is_initialized, depth;
-    void *constructors, *destructors;
-    size_t size;
-};
 
 #define OMPI_REQUEST_PML 0
 
@@ -28,8 +20,7 @@ struct call {
     int result;
 };
 
-/* A request's kind follows its base class, whose size varies by build. 0 while nothing is locked.
- */
+/* A request's kind follows its base class, whose size varies by build. 0 if nothing is locked. */
 static size_t kind_offset;
 
 void tw_ompi_protect_requests(void)
@@ -81,26 +72,12 @@ static int start_all(int (*next)(int, char **), int count, char **requests)
     return result;
 }
 
-#define LOCKS_ONE(name)                                                                            \
-    TW_EXPORT int name(char **request);                                                            \
-    int name(char **request)                                                                       \
-    {                                                                                              \
-        int (*next)(char **) = TW_NEXT(name);                                                      \
-        return needs_lock(request)                                                                 \
-                   ? call_locked((struct call){.for_one = next, .requests = request})              \
-                   : next(request);                                                                \
-    }
+static int change_one(int (*next)(char **), char **request)
+{
+    return needs_lock(request) ? call_locked((struct call){.for_one = next, .requests = request})
+                               : next(request);
+}
 
-#define LOCKS_MANY(name)                                                                           \
-    TW_EXPORT int name(int count, char **requests);                                                \
-    int name(int count, char **requests)                                                           \
-    {                                                                                              \
-        return start_all(TW_NEXT(name), count, requests);                                          \
-    }
-
-LOCKS_ONE(MPI_Request_free)
-LOCKS_ONE(PMPI_Request_free)
-LOCKS_ONE(MPI_Start)
-LOCKS_ONE(PMPI_Start)
-LOCKS_MANY(MPI_Startall)
-LOCKS_MANY(PMPI_Startall)
+TW_MPI_INTERPOSE(Request_free, change_one, (char **request), (request))
+TW_MPI_INTERPOSE(Start, change_one, (char **request), (request))
+TW_MPI_INTERPOSE(Startall, start_all, (int count, char **requests), (count, requests))

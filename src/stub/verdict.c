@@ -4,7 +4,6 @@
 
 #include "stub/verdict.h"
 
-#include "stub/idle.h"
 #include "stub/launch.h"
 #include "stub/next.h"
 #include "stub/notice.h"
@@ -20,7 +19,7 @@
 #include <uct/api/uct.h>
 #include <unistd.h>
 
-static atomic_bool mpi_started, given, last_given;
+static atomic_bool mpi_started, given;
 static const char *own_cause;
 static const char *_Atomic cause_without_mpi;
 static atomic_int process_with_other_ifaces;
@@ -153,8 +152,7 @@ void tw_verdict_give(void)
         explain_route();
 }
 
-void tw_verdict_give_last(void)
+uct_iface_h tw_verdict_open_iface(void)
 {
-    if (given && open_iface && !atomic_exchange(&last_given, true))
-        tw_idle_report(open_iface);
+    return open_iface;
 }

@@ -17,8 +17,8 @@ void tw_verdict_set_cause_without_mpi(const char *cause);
 /* MPI has opened its transports. Only the first call after tw_verdict_expect does anything. */
 void tw_verdict_give(void);
 
-/* MPI is ending. Says so if the job has not used the interface that it opened. */
-void tw_verdict_give_last(void);
+/* The interface of Tagwire's that MPI's messages use, while it is open, or NULL. */
+uct_iface_h tw_verdict_open_iface(void);
 
 bool tw_verdict_is_on_tagwire(void);
 

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "stub/next.h"
+#include "stub/mpi_calls.h"
 
 #include <stdint.h>
 
@@ -38,22 +38,3 @@ int PMPI_Allgather(const void *own, int own_count, MPI_Handle own_type, void *al
                    MPI_Handle type, MPI_Handle comm);
 int PMPI_Win_create(void *base, MPI_Aint size, int unit, MPI_Handle info, MPI_Handle comm,
                     int *window);
-
-#define TW_MPI(name) TW_NEXT(PMPI_##name)
-
-#define TW_UNPACK(...) __VA_ARGS__
-
-/*
- * Exports MPI_NAME, and PMPI_NAME for Fortran and profilers. Each calls HANDLER with the library's
- * own function of that name, and then the ARGUMENTS.
- */
-#define TW_MPI_INTERPOSE(name, handler, parameters, arguments)                                     \
-    TW_MPI_INTERPOSE_ONE(MPI_##name, handler, parameters, arguments)                               \
-    TW_MPI_INTERPOSE_ONE(PMPI_##name, handler, parameters, arguments)
-
-#define TW_MPI_INTERPOSE_ONE(function, handler, parameters, arguments)                             \
-    TW_EXPORT int function parameters;                                                             \
-    int function parameters                                                                        \
-    {                                                                                              \
-        return handler(TW_NEXT(function), TW_UNPACK arguments);                                    \
-    }
