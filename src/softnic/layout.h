@@ -274,6 +274,7 @@ struct sn_header {
     uint64_t pid_namespace;
     uint64_t keys_address; /* of the key table, in the owner's private memory */
     uint32_t keys_stamp;
+    _Atomic uint64_t untold_keys; /* by sn_untold_bit: their SN_OP_WRITTEN may be late or missing */
 
     /* While the owner sleeps, a number that differs each time; else 0. */
     SN_APART _Atomic uint32_t armed;
@@ -295,6 +296,11 @@ struct sn_header {
     SN_APART struct sn_gate gate;
     struct sn_lane lanes[];
 };
+
+static inline uint64_t sn_untold_bit(uint32_t key_index)
+{
+    return UINT64_C(1) << key_index % 64;
+}
 
 /* What marks a cell as written. It is never 0, and differs from one lap of the ring to the next. */
 static inline uint8_t sn_stamp(uint32_t position)

@@ -10,6 +10,8 @@
 
 #include <infiniband/verbs.h>
 
+#define MOST_NOTICES_AHEAD 16
+
 enum stage {
     STAGE_START,
     STAGE_PACKETS,
@@ -80,12 +82,20 @@ static enum sn_status write_directly(struct sn_link *link, const struct sn_reque
     return status;
 }
 
-/* Tells a target under memcheck of a direct write, unless that would mean waiting for the lane. */
+/*
+ * Tells a target under memcheck of a direct write. One poll takes only so many notices, and a put
+ * must not wait for a full lane. So behind a backlog it also marks its key, which the target sees
+ * with the first notice that it takes.
+ */
 TW_COLD static void tell_memcheck(struct sn_link *link, const struct sn_request *request)
 {
     uint32_t done = request->length;
 
-    if (request->length > 0 && !link->writer && sn_link_claim(link))
+    if (request->length == 0)
+        return;
+    if (link->writer || sn_link_has_unconsumed(link, link->tail - MOST_NOTICES_AHEAD))
+        atomic_fetch_or(&link->header->untold_keys, sn_untold_bit(sn_key_index(request->rkey)));
+    if (!link->writer && sn_link_claim(link))
         sn_request_put_packet(link, request, &done, SN_OP_WRITTEN);
 }
 

@@ -121,12 +121,26 @@ enum sn_status sn_respond_modify(const struct sn_port *port, const struct sn_pac
 }
 
 /* The key is checked again, because the memory may have been put to a new use since the write. */
+/* Nobody knows which bytes of such a region were written, so all count as written. */
+static void note_untold(const struct sn_port *port)
+{
+    const uint64_t keys = atomic_exchange(&port->inbox.header->untold_keys, 0);
+
+    for (uint32_t i = 0; keys && i < port->memory->used; i++) {
+        const struct sn_region *region = &port->memory->regions[i];
+
+        if ((keys & sn_untold_bit(i)) && region->key && (region->access & IBV_ACCESS_REMOTE_WRITE))
+            tw_note_written((void *)(uintptr_t)region->address, region->length);
+    }
+}
+
 static enum sn_status note_written(const struct sn_port *port, const struct sn_packet *packet)
 {
     const void *start = resolve(port, packet, packet->message_length, IBV_ACCESS_REMOTE_WRITE);
 
     if (start)
         tw_note_written(start, packet->message_length);
+    note_untold(port);
     return SN_OK;
 }
 

@@ -14,6 +14,7 @@
 
 #define SLACK   300
 #define PADDING 3
+#define PUTS    700 /* more than a lane has cells */
 
 enum order {
     RECEIVER_WAITS,
@@ -97,6 +98,28 @@ static void access_window(int length)
     free(exposed);
 }
 
+/* Here the whole registered region counts as written, so the slack is not judged. */
+static void put_while_target_computes(void)
+{
+    char *exposed = malloc(PUTS), bits[PUTS];
+    const char byte = 1;
+    MPI_Win window;
+
+    MPI_Win_create(exposed, PUTS, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &window);
+    MPI_Win_fence(0, window);
+    for (int i = 0; i < PUTS && rank == 0; i++)
+        MPI_Put(&byte, 1, MPI_BYTE, 1, i, 1, MPI_BYTE, window);
+    if (rank == 1)
+        sleep(1);
+    MPI_Win_fence(0, window);
+    if (rank == 1 && (VALGRIND_GET_VBITS(exposed, bits, PUTS) != 1 || memchr(bits, 0xff, PUTS))) {
+        fprintf(stderr, "some of %d puts are undefined\n", PUTS);
+        MPI_Abort(MPI_COMM_WORLD, 1);
+    }
+    MPI_Win_free(&window);
+    free(exposed);
+}
+
 int main(int argc, char **argv)
 {
     const bool has_windows = argc > 1;
@@ -109,6 +132,8 @@ int main(int argc, char **argv)
         if (has_windows)
             access_window(lengths[i]);
     }
+    if (has_windows)
+        put_while_target_computes();
     MPI_Finalize();
     if (rank == 1)
         printf("passed: checks=%d\n", checks);
