@@ -238,6 +238,9 @@ static bool is_allowed(struct sn_header *header)
 {
     if (atomic_load(&header->assistance) == SN_ASSISTANCE_ALLOWED)
         return true;
+    /* The fence interrupts the target, which may be in the middle of a long copy. */
+    if (atomic_load(&header->receiving))
+        return false;
     atomic_compare_exchange_strong(&header->assistance, &(uint8_t){SN_ASSISTANCE_NONE},
                                    SN_ASSISTANCE_ASKED);
     sn_fence_all_ports();

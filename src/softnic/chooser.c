@@ -16,24 +16,39 @@
 #define TRIAL_INTERVAL 1024
 
 /*
- * A time leaves out what the receiver then pays to fetch data from its sender's cache, and that a
- * system call cannot be interrupted. So a later way must win by an eighth. If no source took part
- * in a staged read, that way stays: it falls back to the direct one by itself.
+ * A system call cannot be interrupted, so a later way must win by an eighth. It must also shorten
+ * the whole cycle: a cross-process copy drags the source's buffer into the reader's cache, and the
+ * source pays for that when it next writes there. If no source took part in a staged read, that way
+ * stays, since it falls back to the direct one by itself.
  */
-static enum sn_copy_way judge(const uint32_t *costs)
+static enum sn_copy_way judge(const struct sn_cost *costs)
 {
     enum sn_copy_way best = SN_COPY_STAGED;
 
     for (enum sn_copy_way way = SN_COPY_DIRECT; way < SN_COPY_WAYS; way++)
-        if (costs[way] != 0 && costs[way] < costs[best] - costs[best] / 8)
+        if (costs[way].read != 0 && costs[way].read < costs[best].read - costs[best].read / 8 &&
+            costs[way].cycle <= costs[best].cycle)
             best = way;
     return best;
+}
+
+/* A read that is very far behind the staged ones has lost its core, and shows nothing. */
+static bool is_behind(const struct sn_cost *costs, uint32_t read)
+{
+    return read > costs[SN_COPY_STAGED].read && read / 6 < costs[SN_COPY_STAGED].read;
+}
+
+/* Whether WAY, which has had TRIED reads, cannot win. Sharing at best halves the direct time. */
+static bool is_hopeless(const struct sn_cost *costs, enum sn_copy_way way, unsigned tried)
+{
+    return (tried >= TRIES / 2 && is_behind(costs, costs[way].read)) ||
+           (way == SN_COPY_SHARED && is_behind(costs, costs[SN_COPY_DIRECT].read / 2));
 }
 
 /* Whether the best way's cost has moved by half, as when the program enters another phase. */
 static bool has_changed(const struct sn_length_class *class)
 {
-    const uint64_t then = class->costs[class->best], now = class->recent_cost;
+    const uint64_t then = class->costs[class->best].read, now = class->recent_cost.read;
 
     return now != 0 && (2 * now > 3 * then || 2 * then > 3 * now);
 }
@@ -57,11 +72,13 @@ struct sn_choice sn_choose(struct sn_chooser *chooser, uint32_t length)
             *class = (struct sn_length_class){.reads = WARM_UP + 1, .former_best = class->best};
             number = 0;
         }
-        class->recent_cost = 0;
+        class->recent_cost = (struct sn_cost){0};
     }
     if (number < TRIALS) {
         const enum sn_copy_way way = SN_COPY_STAGED + number / TRIES;
 
+        if (is_hopeless(class->costs, way, number % TRIES))
+            return (struct sn_choice){.way = SN_COPY_STAGED};
         return (struct sn_choice){way, &class->costs[way]};
     }
     if (number == TRIALS)
@@ -71,10 +88,18 @@ struct sn_choice sn_choose(struct sn_chooser *chooser, uint32_t length)
                                                : NULL};
 }
 
-void sn_choice_record(uint32_t *cost, uint32_t length, uint64_t nanoseconds)
+static void lower(uint32_t *least, uint32_t length, uint64_t nanoseconds)
 {
-    const uint32_t now = tw_min((nanoseconds << 20) / length, UINT32_MAX);
+    const uint32_t now = tw_min((tw_min(nanoseconds, UINT32_MAX) << 20) / length, UINT32_MAX);
 
-    if (*cost == 0 || now < *cost)
-        *cost = now;
+    if (*least == 0 || now < *least)
+        *least = now;
+}
+
+void sn_choice_record(struct sn_cost *cost, uint32_t length, uint64_t began, uint64_t ended)
+{
+    lower(&cost->read, length, ended - began);
+    if (cost->last_end != 0)
+        lower(&cost->cycle, length, ended - cost->last_end);
+    cost->last_end = ended;
 }

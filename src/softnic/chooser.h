@@ -22,13 +22,19 @@ enum sn_copy_way {
 #define SN_SHORTEST_CHOSEN 8192
 #define SN_LENGTH_CLASSES  10 /* octaves; the last has no end */
 
-/* Costs are in nanoseconds for a MiB, and 0 if unknown. */
+/* The least times seen, in nanoseconds for a MiB, or 0 if there is none. */
+struct sn_cost {
+    uint32_t read;
+    uint32_t cycle; /* from the end of one read to the end of the next */
+    uint64_t last_end;
+};
+
 struct sn_length_class {
     uint32_t reads;
     enum sn_copy_way best; /* AUTO until the first trials have ended */
     enum sn_copy_way former_best;
-    uint32_t costs[SN_COPY_WAYS];
-    uint32_t recent_cost; /* of the best way */
+    struct sn_cost costs[SN_COPY_WAYS];
+    struct sn_cost recent_cost; /* of the best way */
 };
 
 /* It starts zeroed but for FORCED. */
@@ -39,12 +45,12 @@ struct sn_chooser {
 
 struct sn_choice {
     enum sn_copy_way way;
-    uint32_t *cost; /* where the read's time is wanted, or NULL */
+    struct sn_cost *cost; /* where the read's time is wanted, or NULL */
 };
 
 struct sn_choice sn_choose(struct sn_chooser *chooser, uint32_t length);
 /* For a read that went as it was chosen to, and whose COST is wanted. */
-void sn_choice_record(uint32_t *cost, uint32_t length, uint64_t nanoseconds);
+void sn_choice_record(struct sn_cost *cost, uint32_t length, uint64_t began, uint64_t ended);
 
 /* Asks a peer that does not answer ever less often, as is needed when it computes or has no core.
  */

@@ -137,7 +137,9 @@ TW_INLINE bool receive_single(struct sn_port *port, struct sn_lane *lane,
 
 TW_NOINLINE static void answer_call(struct sn_port *port, struct sn_lane *lane)
 {
-    lane->calls_answered = atomic_load_explicit(&lane->calls, memory_order_acquire);
+    atomic_store_explicit(&lane->calls_answered,
+                          atomic_load_explicit(&lane->calls, memory_order_acquire),
+                          memory_order_relaxed);
     sn_push_begin(port, lane - port->inbox.header->lanes);
 }
 

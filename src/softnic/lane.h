@@ -41,7 +41,8 @@ TW_INLINE void sn_lane_unlock(struct sn_lane *lane)
 
 TW_INLINE bool sn_lane_is_called(const struct sn_lane *lane)
 {
-    return atomic_load_explicit(&lane->calls, memory_order_relaxed) != lane->calls_answered;
+    return atomic_load_explicit(&lane->calls, memory_order_relaxed) !=
+           atomic_load_explicit(&lane->calls_answered, memory_order_relaxed);
 }
 
 TW_INLINE bool sn_lane_has_news(struct sn_lane *lane)

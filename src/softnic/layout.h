@@ -221,7 +221,7 @@ struct sn_lane {
     SN_APART _Atomic uint64_t lock; /* 0, SN_LOCKED_BY_TARGET or the sender's identity */
     _Atomic uint64_t consumed;      /* the head: the data position << 32 | the cell position */
     _Atomic uint32_t calls; /* raised by the sender for a new pull, or for entries it filled */
-    uint32_t calls_answered;
+    _Atomic uint32_t calls_answered;
     _Atomic bool sender_sleeps;
     /* The target found the lock taken, so the sender should stop assisting. */
     _Atomic bool target_is_back;

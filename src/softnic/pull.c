@@ -5,12 +5,16 @@
 
 #include "softnic/dma.h"
 #include "softnic/fin.h"
+#include "softnic/lane.h"
 #include "softnic/mapping.h"
 
 #include <infiniband/verbs.h>
 
 /* A source that takes longer for its half has been stopped, or has lost its core. */
 #define HALF_PATIENCE(bytes) (TW_MILLISECOND + 2 * (uint64_t)(bytes))
+
+/* Long enough to make up for its system call. */
+#define LONE_PIECE 262144
 
 bool sn_pull_is_free(struct sn_link *link)
 {
@@ -114,13 +118,19 @@ static bool take_staged(struct sn_link *link, const struct sn_request *request,
     return true;
 }
 
+static enum sn_status check_source(struct sn_link *link, const struct sn_request *request)
+{
+    const struct sn_target *target = &link->header->targets[request->target];
+    const struct sn_remote range = {request->address, request->length, request->rkey, target->pd};
+
+    return sn_dma_check(link->peer, &range, IBV_ACCESS_REMOTE_READ);
+}
+
 /* Fills LOCAL, which is the start of the request's buffer or all of it, from OFFSET on. */
 static enum sn_status copy_across(struct sn_link *link, const struct sn_request *request,
                                   struct sn_spans local, uint32_t offset)
 {
-    const struct sn_target *target = &link->header->targets[request->target];
-    const struct sn_remote range = {request->address, request->length, request->rkey, target->pd};
-    const enum sn_status status = sn_dma_check(link->peer, &range, IBV_ACCESS_REMOTE_READ);
+    const enum sn_status status = check_source(link, request);
 
     return status == SN_OK ? sn_dma_read(link->peer, request->address, local, offset) : status;
 }
@@ -138,6 +148,39 @@ static enum sn_status read_directly(struct sn_link *link, const struct sn_reques
     if (status == SN_OK && request->fin)
         sn_fin_send(link->peer, request->fin, request->source_node);
     return status;
+}
+
+/*
+ * Reads from a source that has not answered, piece by piece. A call stands in its lane meanwhile.
+ * Once the source answers that, it is polling again, and stages what is left.
+ */
+static enum sn_status read_alone(struct sn_link *link, const struct sn_request *request,
+                                 struct sn_cursor *cursor)
+{
+    if (request->local.count != 1 || cursor->sink.is_disowned || !sn_pull_is_free(link))
+        return read_directly(link, request, cursor);
+
+    enum sn_status status = check_source(link, request);
+
+    sn_link_call(link);
+    while (status == SN_OK && cursor->done < request->length) {
+        const struct iovec so_far = {request->local.items[0].iov_base,
+                                     tw_min(cursor->done + LONE_PIECE, request->length)};
+
+        status =
+            sn_dma_read(link->peer, request->address, (struct sn_spans){&so_far, 1}, cursor->done);
+        if (status != SN_OK)
+            break;
+        cursor->done = so_far.iov_len;
+        if (sn_lane_is_called(link->lane))
+            continue;
+        sn_backoff_note(&link->peer->port->read_backoff, true);
+        if (request->length - cursor->done >= LONE_PIECE / 4) {
+            sn_pull_ask(link, request, cursor, SN_ORDER_STAGE);
+            return SN_AGAIN;
+        }
+    }
+    return status == SN_OK ? read_directly(link, request, cursor) : status;
 }
 
 /* The reader has its own half. It reads the other too, unless the source is writing that. */
@@ -215,13 +258,14 @@ static enum sn_status follow_staged(struct sn_link *link, const struct sn_reques
         cursor->cost = NULL;
         sn_backoff_note(&port->read_backoff, cursor->done > 0);
         port->worked = true; /* if the kernel refuses, the next step asks again */
-        return read_directly(link, request, cursor);
+        return read_alone(link, request, cursor);
     }
     return SN_AGAIN;
 }
 
-static enum sn_copy_way choose_way(struct sn_link *link, const struct sn_request *request,
-                                   struct sn_cursor *cursor)
+/* SN_AGAIN with no order made means that the read is to be staged. */
+static enum sn_status read_as_chosen(struct sn_link *link, const struct sn_request *request,
+                                     struct sn_cursor *cursor)
 {
     struct sn_port *port = link->peer->port;
     const struct sn_choice choice = sn_choose(&port->chooser, request->length);
@@ -229,13 +273,15 @@ static enum sn_copy_way choose_way(struct sn_link *link, const struct sn_request
     if (choice.way != SN_COPY_DIRECT &&
         ((!port->chooser.forced && sn_backoff_skips(&port->read_backoff)) ||
          !sn_pull_is_free(link)))
-        return SN_COPY_DIRECT;
+        return read_alone(link, request, cursor);
     if (choice.way == SN_COPY_SHARED && (request->local.count != 1 || request->length < 2))
-        return SN_COPY_DIRECT;
+        return read_directly(link, request, cursor);
     cursor->cost = choice.cost;
     if (choice.cost)
         cursor->began = tw_now();
-    return choice.way;
+    return choice.way == SN_COPY_DIRECT   ? read_directly(link, request, cursor)
+           : choice.way == SN_COPY_SHARED ? share(link, request, cursor)
+                                          : SN_AGAIN;
 }
 
 static enum sn_status start(struct sn_link *link, const struct sn_request *request,
@@ -254,10 +300,7 @@ static enum sn_status start(struct sn_link *link, const struct sn_request *reque
     if (link->reader && link->reader != cursor)
         return SN_AGAIN;
     if (!link->reader && sn_dma_is_direct(link->peer)) {
-        const enum sn_copy_way way = choose_way(link, request, cursor);
-        const enum sn_status status = way == SN_COPY_DIRECT   ? read_directly(link, request, cursor)
-                                      : way == SN_COPY_SHARED ? share(link, request, cursor)
-                                                              : SN_AGAIN;
+        const enum sn_status status = read_as_chosen(link, request, cursor);
 
         if (status != SN_AGAIN || cursor->asked)
             return status;
@@ -281,7 +324,7 @@ enum sn_status sn_pull_advance(struct sn_link *link, const struct sn_request *re
                                                       : follow_staged(link, request, cursor);
 
     if (status == SN_OK && cursor->cost)
-        sn_choice_record(cursor->cost, request->length, tw_now() - cursor->began);
+        sn_choice_record(cursor->cost, request->length, cursor->began, tw_now());
     return status;
 }
 

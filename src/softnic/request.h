@@ -27,11 +27,11 @@ struct sn_cursor {
     uint64_t value; /* what an atomic found */
 
     /* For a request that uses its link's pull. */
-    bool is_shared; /* its order is an SN_ORDER_HALF */
-    uint32_t start; /* the offset at which its order begins */
-    uint32_t asked; /* the ASKED state of that order, or 0 */
-    uint64_t since; /* when it began to wait for the peer, or 0 */
-    uint32_t *cost; /* where the chooser wants its time, or NULL */
+    bool is_shared;       /* its order is an SN_ORDER_HALF */
+    uint32_t start;       /* the offset at which its order begins */
+    uint32_t asked;       /* the ASKED state of that order, or 0 */
+    uint64_t since;       /* when it began to wait for the peer, or 0 */
+    struct sn_cost *cost; /* where the chooser wants its time, or NULL */
     uint64_t began;
     struct sn_sink sink;
 };

@@ -8,12 +8,16 @@
 #define MIB   (1 << 20)
 #define READS 10000
 
-/* Microseconds for a MiB, or 0 for a way that never gets its time. */
+/*
+ * Microseconds for a MiB, or 0 for a way that never gets its time. The first is what the source
+ * pays to write its buffer again after a cross-process copy.
+ */
 typedef unsigned machine[SN_COPY_WAYS];
 
 static const machine quick_caches = {0, 35, 100, 55};
 static const machine slow_caches = {0, 115, 100, 55};
 static const machine no_idle_core = {0, 125, 100, 104};
+static const machine dear_rewrites = {75, 100, 110, 80};
 static const machine silent_sources = {0, 0, 100, 104};
 
 /* Makes COUNT reads, of which NOISE in 100 take up to 5 ms longer. Returns how many went by WAY. */
@@ -21,15 +25,19 @@ static unsigned count_way(struct sn_chooser *chooser, const machine costs, uint3
                           unsigned count, unsigned noise, enum sn_copy_way way)
 {
     uint64_t seed = 1;
+    static uint64_t now = 1;
     unsigned chosen = 0;
 
     for (unsigned i = 0; i < count; i++) {
         const struct sn_choice choice = sn_choose(chooser, length);
         const uint64_t delay = random_below(&seed, 100) < noise ? random_below(&seed, 5000000) : 0;
+        const uint64_t began = now;
 
+        now += UINT64_C(1000) * costs[choice.way] * length / MIB + delay;
         if (choice.cost && costs[choice.way])
-            sn_choice_record(choice.cost, length,
-                             UINT64_C(1000) * costs[choice.way] * length / MIB + delay);
+            sn_choice_record(choice.cost, length, began, now);
+        if (choice.way != SN_COPY_STAGED)
+            now += UINT64_C(1000) * costs[0] * length / MIB;
         chosen += choice.way == way;
     }
     return chosen;
@@ -48,7 +56,14 @@ TEST(it_finds_each_machines_way)
     assert_finds(quick_caches, SN_COPY_STAGED);
     assert_finds(slow_caches, SN_COPY_SHARED);
     assert_finds(no_idle_core, SN_COPY_DIRECT);
+    assert_finds(dear_rewrites, SN_COPY_STAGED);
     assert_finds(silent_sources, SN_COPY_STAGED);
+}
+
+TEST(a_way_that_is_far_behind_gets_few_tries)
+{
+    assert_int_equal(count_way(&(struct sn_chooser){0}, quick_caches, MIB, 100, 0, SN_COPY_STAGED),
+                     98);
 }
 
 TEST(it_follows_a_program_into_another_phase)
@@ -73,6 +88,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(it_finds_each_machines_way),
+        cmocka_unit_test(a_way_that_is_far_behind_gets_few_tries),
         cmocka_unit_test(it_follows_a_program_into_another_phase),
         cmocka_unit_test(lengths_are_judged_apart_and_the_first_reads_try_nothing),
     };

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Each way to copy moves the right bytes, with the system calls that it should, whoever stops. */
 
+#include "softnic/assist.h"
 #include "softnic/pull.h"
 #include "test/harness/victim.h"
 
@@ -122,6 +123,49 @@ TEST(the_shared_way_leaves_half_to_a_source_that_polls)
 TEST(the_shared_way_does_not_wait_for_one_that_is_busy)
 {
     assert_int_equal(transfer(SN_COPY_SHARED), LENGTH);
+}
+
+static void poll_far_once(void)
+{
+    during_read = NULL;
+    poll_far();
+}
+
+/* The source makes no call until its reader has lost patience and begun to read. */
+static void start_without_source(void)
+{
+    post(SN_COPY_AUTO);
+    assert_true(node_send(&far, &to_near, &outgoing, 1, payload, LENGTH, true));
+    repeat_until(read_bytes > 0, node_progress(&near));
+    freeze();
+}
+
+TEST(a_source_that_comes_late_stages_the_rest)
+{
+    during_read = poll_far_once;
+    start_without_source();
+    for (int i = 0; i < POLLS; i++, node_progress(&near))
+        poll_far();
+    assert_true(receive.done && receive.status == UCS_OK && outgoing.done);
+    assert_int_equal(message_id(landing, LENGTH), 1);
+    assert_in_range(read_bytes, 1, LENGTH / 2);
+}
+
+static unsigned fences;
+
+static void count_fences_of_far(void)
+{
+    const struct sn_header *header = node_nic(&near)->port.inbox.header;
+
+    sn_assist(node_nic(&far)->port.links);
+    fences += atomic_load(&header->assistance) != SN_ASSISTANCE_NONE;
+}
+
+TEST(a_source_does_not_interrupt_a_reader_that_is_copying)
+{
+    during_read = count_fences_of_far;
+    assert_int_equal(transfer(SN_COPY_DIRECT), LENGTH);
+    assert_int_equal(fences, 0);
 }
 
 static void send_and_trip(struct node *node, struct tw_endpoint *parent)
@@ -270,6 +314,8 @@ int main(void)
         CASE(the_direct_way_reads_it_all),
         CASE(the_shared_way_leaves_half_to_a_source_that_polls),
         CASE(the_shared_way_does_not_wait_for_one_that_is_busy),
+        CASE(a_source_that_comes_late_stages_the_rest),
+        CASE(a_source_does_not_interrupt_a_reader_that_is_copying),
         CASE(a_source_that_finishes_last_needs_nothing_from_its_reader),
         CASE(a_source_that_stays_stopped_loses_its_half_and_never_writes_it),
         CASE(a_source_that_dies_fails_the_receive),
