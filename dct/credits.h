@@ -18,7 +18,7 @@
 #include "dct/pool.h"
 
 /* A message costs one credit, and one more for each so many bytes. */
-#define TW_BYTES_PER_CREDIT 128
+#define TW_BYTES_PER_CREDIT 256
 
 #define TW_MAX_POSTPONED 256
 

@@ -171,7 +171,8 @@ static struct tw_device *open_device(const char *name, const struct tw_device_se
                            .capabilities = {.is_host_local = true,
                                             .has_cheap_keys = true,
                                             .one_sided_needs_calls = family->one_sided_needs_calls,
-                                            .longest_send = family->longest_send}};
+                                            .longest_send = family->longest_send,
+                                            .best_send = family->best_send}};
     snprintf(soft->device.name, sizeof(soft->device.name), "%s", name);
     if (family->init(&soft->device, settings, error)) {
         close_device(&soft->device);

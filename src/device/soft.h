@@ -18,6 +18,7 @@ struct tw_soft_family {
     enum tw_family family;
     bool one_sided_needs_calls;
     uint32_t longest_send;
+    uint32_t best_send;
     size_t device_size; /* of the family's structure */
     /* Completes a zeroed structure whose tw_device is filled in. Failing, it undoes its work. */
     int (*init)(struct tw_device *device, const struct tw_device_settings *settings,

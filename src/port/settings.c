@@ -13,7 +13,9 @@ int tw_settings_check(const struct tw_settings *settings, struct tw_error *error
         const char *name;
         size_t value, least, most;
     } ranges[] = {
-        {"SEG_SIZE", settings->max_message, 1024, 65536},
+        {"SEG_SIZE",
+         settings->max_message == TW_AUTO ? TW_DEFAULT_MAX_MESSAGE : settings->max_message, 1024,
+         65536},
         {"RX_QUEUE_LEN", tw_settings_rx_depth(settings), 64,
          16384}, /* a ConnectX wants 33 buffers posted */
         {"TX_QUEUE_LEN", settings->tx_depth, 16, 16384},

@@ -2,18 +2,20 @@
 /* The UCX_TAGWIRE_* settings that apply when an iface opens. */
 #pragma once
 
+#include "base/compiler.h"
 #include "device/device.h"
 
+#include <limits.h>
 #include <stddef.h>
 
 #define TW_SETTING_TEXT 128
 
 struct tw_settings {
-    int stats;          /* STATS */
-    size_t max_message; /* SEG_SIZE: the largest message, header included */
-    unsigned rx_depth;  /* RX_QUEUE_LEN: receive buffers per queue, or TW_AUTO */
-    unsigned tx_depth;  /* TX_QUEUE_LEN: basic blocks per send queue */
-    unsigned window;    /* WINDOW: credits per peer */
+    int stats;            /* STATS */
+    unsigned max_message; /* SEG_SIZE: the largest message, header included, or TW_AUTO */
+    unsigned rx_depth;    /* RX_QUEUE_LEN: receive buffers per queue, or TW_AUTO */
+    unsigned tx_depth;    /* TX_QUEUE_LEN: basic blocks per send queue */
+    unsigned window;      /* WINDOW: credits per peer */
     unsigned list_size; /* TM_LIST_SIZE: entries in the NIC's tag list; the device may have fewer */
     unsigned initiators; /* NUM_DCI */
 
@@ -35,6 +37,14 @@ struct tw_settings {
 #define TW_DEFAULT_TIMEOUT     10
 
 #define TW_MAX_INITIATORS 64
+
+static inline unsigned tw_settings_max_message(const struct tw_settings *settings,
+                                               const struct tw_capabilities *capabilities)
+{
+    if (settings->max_message == TW_AUTO)
+        return capabilities->best_send ?: TW_DEFAULT_MAX_MESSAGE;
+    return tw_min(settings->max_message, capabilities->longest_send ?: UINT_MAX);
+}
 
 static inline unsigned tw_settings_rx_depth(const struct tw_settings *settings)
 {

@@ -22,7 +22,7 @@ struct tw_transport *tw_transport_open(struct tw_device *device, const struct tw
         return NULL;
     struct tw_settings fitted = *settings;
 
-    fitted.max_message = tw_min(fitted.max_message, device->capabilities.longest_send ?: SIZE_MAX);
+    fitted.max_message = tw_settings_max_message(settings, &device->capabilities);
     settings = &fitted;
 
     struct tw_transport *transport = tw_allocate(sizeof(*transport), error);

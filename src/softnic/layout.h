@@ -29,8 +29,9 @@
 #define SN_MAX_LANES          2048
 #define SN_CELLS              512
 #define SN_HOME_CELLS         8
-#define SN_DATA_SIZE          65536
-#define SN_MAX_FRAGMENT       8320
+#define SN_DATA_SIZE          131072
+#define SN_MAX_FRAGMENT       32832 /* 32 KiB and its headers */
+#define SN_DATA_OVERHANG      ((SN_MAX_FRAGMENT / SN_PAGE + 1) * SN_PAGE)
 #define SN_MAX_MESSAGE        (UINT32_C(1) << 31)
 #define SN_STAGING_AREAS      4
 #define SN_STAGING_SIZE       262144
@@ -39,13 +40,13 @@
 #define SN_NO_SLOT            UINT16_MAX
 
 /*
- * What a lane is sure to hold of its sender's messages. FINs may take some cells, the end of the
- * ring may waste a fragment's worth of bytes, and a margin is left for messages about credits.
+ * What a lane is sure to hold of its sender's messages. FINs may take some cells, and a margin
+ * is left for messages about credits.
  */
 #define SN_FIN_CELLS         (SN_CELLS / 3)
 #define SN_SURE_CELLS        (SN_CELLS - SN_FIN_CELLS - 16)
-#define SN_SURE_BYTES        (SN_DATA_SIZE - SN_MAX_FRAGMENT - 512)
-#define SN_LONGEST_SURE_SEND (SN_DATA_SIZE / 2)
+#define SN_SURE_BYTES        (SN_DATA_SIZE - 512)
+#define SN_LONGEST_SURE_SEND SN_MAX_FRAGMENT
 
 /* A port with more lanes in use is crowded: a poll reads only those whose bell is set. */
 #define SN_MOST_POLLED_LANES 4
@@ -229,7 +230,8 @@ struct sn_lane {
     uint16_t first_filled;     /* a list of entries that the sender filled, to be reported */
     uint16_t last_filled;
 
-    SN_APART uint8_t data[SN_DATA_SIZE];
+    /* A packet that starts near the end of the ring hangs over it. */
+    SN_APART uint8_t data[SN_DATA_SIZE + SN_DATA_OVERHANG];
     /* Used when stopped readers hold all the staging areas. */
     uint8_t spare_staging[SN_SPARE_STAGING_SIZE];
     uint8_t offer[SN_MAX_OFFER];
@@ -339,7 +341,7 @@ static inline uint8_t *sn_packet_data(struct sn_lane *lane, struct sn_packet *pa
         return packet->length <= SN_PACKET_INLINE ? packet->bytes : NULL;
 
     const uint32_t start = packet->data_position % SN_DATA_SIZE;
-    return start + packet->length <= SN_DATA_SIZE ? lane->data + start : NULL;
+    return start + packet->length <= sizeof(lane->data) ? lane->data + start : NULL;
 }
 
 /* Moves a pair of positions, packed as in sn_lane.consumed, past PACKET. */

@@ -70,10 +70,8 @@ struct sn_room sn_link_reserve_extended(struct sn_link *link, uint32_t length)
         link->limit = link->tail;
 
     struct sn_packet *packet = sn_link_reserve(link);
-    uint32_t start = link->data_tail;
+    const uint32_t start = link->data_tail;
 
-    if (start % SN_DATA_SIZE + size > SN_DATA_SIZE)
-        start = tw_align_up(start, SN_DATA_SIZE);
     if (packet && !has_data_room(link, start + size))
         sn_link_refresh(link);
     if (!packet || !has_data_room(link, start + size))

@@ -35,9 +35,10 @@ ucs_config_field_t tw_config_table[] = {
             "Ask an hns device to write small messages into the receive WQE itself."),
     SETTING("SOFT_RQ_INLINE", TW_CONFIG_SWITCH, device.soft_rq_inline, "y",
             "Whether soft-hns grants RQ inline. Without it, it is a hip08 that refuses."),
-    SETTING("SEG_SIZE", TW_CONFIG_BYTES, iface.max_message, TEXT(TW_DEFAULT_MAX_MESSAGE),
+    SETTING("SEG_SIZE", TW_CONFIG_BYTES, iface.max_message, "auto",
             "The size of a receive buffer, and so of the largest eager or active message with\n"
-            "its header. All processes of a job need the same value."),
+            "its header. \"auto\" is 32832 on soft-mlx5, and else 8256. All processes of a job\n"
+            "need the same value."),
     SETTING("RX_QUEUE_LEN", TW_CONFIG_COUNT_OR_AUTO, iface.rx_depth, "auto",
             "Receive buffers in each receive queue. \"auto\" is 128, and on a real mlx5 NIC up to\n"
             "4096, within a quarter of the locked-memory limit."),

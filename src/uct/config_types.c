@@ -71,11 +71,6 @@ int tw_config_read_switch(const char *text, void *value, const void *kind)
     return parse(ucs_config_sscanf_bool, text, value) || refuse(text, kind);
 }
 
-int tw_config_read_bytes(const char *text, void *value, const void *kind)
-{
-    return parse(ucs_config_sscanf_memunits, text, value) || refuse(text, kind);
-}
-
 int tw_config_read_seconds(const char *text, void *value, const void *kind)
 {
     return parse(ucs_config_sscanf_time, text, value) || refuse(text, kind);

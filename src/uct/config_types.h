@@ -33,11 +33,11 @@ struct tw_config_kind {
     TW_CONFIG_TYPE(tw_config_read_count_or_auto, tw_config_write_count_or_auto,                    \
                    ucs_config_clone_uint, ucs_config_release_nop, variable,                        \
                    "auto, or a whole number, such as 128 or 4K")
-/* A size_t. */
+/* An unsigned, which may be TW_AUTO. */
 #define TW_CONFIG_BYTES(variable)                                                                  \
-    TW_CONFIG_TYPE(tw_config_read_bytes, ucs_config_sprintf_memunits, ucs_config_clone_ulong,      \
-                   ucs_config_release_nop, variable,                                               \
-                   "a number of bytes, such as 8256, 16K or 64 KiB")
+    TW_CONFIG_TYPE(tw_config_read_count_or_auto, tw_config_write_count_or_auto,                    \
+                   ucs_config_clone_uint, ucs_config_release_nop, variable,                        \
+                   "auto, or a number of bytes, such as 8256, 16K or 64 KiB")
 /* A char *, in lower case. */
 #define TW_CONFIG_WORD(variable)                                                                   \
     TW_CONFIG_TYPE(tw_config_read_word, ucs_config_sprintf_string, ucs_config_clone_string,        \
@@ -60,7 +60,6 @@ int tw_config_read_switch(const char *text, void *value, const void *kind);
 int tw_config_read_count(const char *text, void *value, const void *kind);
 int tw_config_read_count_or_auto(const char *text, void *value, const void *kind);
 int tw_config_write_count_or_auto(char *text, size_t size, const void *value, const void *kind);
-int tw_config_read_bytes(const char *text, void *value, const void *kind);
 int tw_config_read_seconds(const char *text, void *value, const void *kind);
 int tw_config_read_word(const char *text, void *value, const void *kind);
 int tw_config_read_text(const char *text, void *value, const void *kind);

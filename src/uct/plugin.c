@@ -61,19 +61,16 @@ static ucs_status_t open_and_close_device(struct tw_capabilities *capabilities)
 
 static ucs_status_t try_device(struct tw_capabilities *capabilities)
 {
-    static _Atomic struct tw_capabilities known;
-    static atomic_bool opens;
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static struct tw_capabilities known;
+    static ucs_status_t last = UCS_ERR_NO_DEVICE;
 
-    if (!opens) {
-        const ucs_status_t status = open_and_close_device(capabilities);
+    pthread_mutex_lock(&lock);
+    const ucs_status_t status = last = last == UCS_OK ? UCS_OK : open_and_close_device(&known);
 
-        if (status != UCS_OK)
-            return status;
-        known = *capabilities;
-        opens = true;
-    }
     *capabilities = known;
-    return UCS_OK;
+    pthread_mutex_unlock(&lock);
+    return status;
 }
 
 /*

@@ -330,6 +330,7 @@ const struct tw_soft_family tw_mlx5_soft_family = {
     .name = "soft-mlx5",
     .family = TW_FAMILY_MLX5,
     .longest_send = SN_LONGEST_SURE_SEND,
+    .best_send = SN_MAX_FRAGMENT,
     .device_size = sizeof(struct tw_mlx5_device),
     .init = init,
     .describe = describe,
