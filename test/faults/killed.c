@@ -18,7 +18,7 @@ static struct tw_request sends[MESSAGES];
 
 static size_t length_of(unsigned tag)
 {
-    static const size_t lengths[] = {8, 1500, LONGEST, 20000};
+    static const size_t lengths[] = {8, 1500, LONGEST, 40000};
 
     return lengths[tag % TW_COUNT(lengths)];
 }

@@ -53,7 +53,7 @@ static bool finish(ucs_status_ptr_t request)
 
 static void *exchange(void *argument)
 {
-    static const size_t lengths[] = {8, 2000, 20000, LONGEST};
+    static const size_t lengths[] = {8, 2000, 40000, LONGEST};
     struct thread *thread = argument;
 
     for (unsigned round = 0; round < ROUNDS; round++) {

@@ -7,7 +7,7 @@
 static inline void tw_settings_init(struct tw_settings *settings)
 {
     *settings = (struct tw_settings){
-        .max_message = TW_DEFAULT_MAX_MESSAGE,
+        .max_message = TW_AUTO,
         .rx_depth = TW_AUTO,
         .tx_depth = TW_DEFAULT_TX_DEPTH,
         .window = TW_DEFAULT_WINDOW,

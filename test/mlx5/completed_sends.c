@@ -159,7 +159,7 @@ static void send_with(unsigned window, size_t max_message, size_t length)
 
 TEST(with_a_window_or_messages_larger_than_a_lane)
 {
-    static const size_t lengths[] = {8, 111, 1135, 8240, 20000, 65536};
+    static const size_t lengths[] = {8, 239, 1263, 8240, 20000, 65536};
 
     for (size_t i = 0; i < TW_COUNT(lengths); i++) {
         send_with(4096, 1024, lengths[i]);

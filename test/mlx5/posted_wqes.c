@@ -8,7 +8,7 @@
 
 enum {
     MESSAGES = 400,
-    LONGEST = TW_DEFAULT_MAX_MESSAGE - TW_HEADER_SIZE
+    LONGEST = SN_MAX_FRAGMENT - TW_HEADER_SIZE
 };
 
 static struct {

@@ -7,7 +7,7 @@
 
 #define MESSAGES   256 /* from each sender; a message's tag is its number */
 #define WINDOW     32
-#define MAX_LENGTH (20 * KIB)
+#define MAX_LENGTH (40 * KIB)
 
 static uint64_t message_id(int sender, int number)
 {

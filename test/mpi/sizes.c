@@ -50,7 +50,8 @@ static void sweep_run(enum arrival arrival, bool synchronous, size_t spare)
 
     sweep_range(&sweep, 0, SEGMENT + HEADER_ROOM);
     sweep_range(&sweep, 2 * (SEGMENT - HEADER_ROOM), 2 * (SEGMENT + HEADER_ROOM));
-    for (size_t power = 4 * SEGMENT; power <= 2 * MIB; power *= 2)
+    sweep_range(&sweep, 4 * SEGMENT - HEADER_ROOM, 4 * SEGMENT + HEADER_ROOM);
+    for (size_t power = 8 * SEGMENT; power <= 2 * MIB; power *= 2)
         sweep_range(&sweep, power - 1, power + 1);
     sweep_flush(&sweep);
 }

@@ -54,9 +54,9 @@ static void receive_message(size_t length, size_t capacity)
 int main(void)
 {
     /* UCP offloads nothing before its first message, and that must fit. */
-    static const size_t cases[][2] = {{2000, 2000},      {2000, 1024},  {6000, 2000},
-                                      {8000, 4096},      {20000, 1024}, {LONGEST, 20000},
-                                      {LONGEST, LONGEST}};
+    static const size_t cases[][2] = {{2000, 2000},     {2000, 1024},      {6000, 2000},
+                                      {8000, 4096},     {20000, 1024},     {40000, 1024},
+                                      {LONGEST, 20000}, {LONGEST, LONGEST}};
 
     pair_open(UCP_FEATURE_TAG);
     for (size_t i = 0; i < sizeof(cases) / sizeof(*cases); i++)
