@@ -123,6 +123,7 @@ TW_COLD void tw_hns_peer_drain(struct tw_hns_peer *peer)
     peer->state = TW_HNS_DRAINING;
     peer->credits.held = 0;
     tw_rc_hang_up(&port->manager, &peer->connection);
+    tw_hns_queues_fill(peer); /* for the messages that are still on the path */
     if (context->ops->flush_qp(context, &peer->qp, &error) == 0) {
         tw_hns_send_marker(peer);
         if (context->ops->flush_qp(context, &peer->qp, &error) == 0)

@@ -132,6 +132,8 @@ TW_NOINLINE static void complete_send(struct tw_hns_port *port, struct tw_hns_pe
         return;
     }
     finish_before(port, peer, number + 1);
+    if (peer->qp.sq.completed == peer->qp.sq.posted)
+        peer->copy_offset = 0;
     peer->awaits_answer &= tw_is_before(number + 1, peer->user_end);
     if (tw_rc_credits_are_due(&peer->credits))
         tw_hns_send_credits(peer);

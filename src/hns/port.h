@@ -11,7 +11,7 @@
 #include "port/port.h"
 
 /* A WQE holds 32 bytes inline. Longer copies go into the copy ring, which has this much per WQE. */
-#define TW_HNS_MAX_COPIED 256
+#define TW_HNS_MAX_COPIED (1024 + TW_CACHE_LINE)
 
 /* Segments in a receive WQE. RQ inline takes messages up to the WQE's size, here 128 bytes. */
 #define TW_HNS_INLINE_SEGMENTS 8
@@ -20,14 +20,29 @@
 /* WQEs that the user cannot have: one for credits or a flush, and one to end a drain. */
 #define TW_HNS_RESERVED_WQES 2
 
-/* Connections after the first few start narrow (see rc/credits.h): most carry little at a time. */
-#define TW_HNS_WIDE_STARTS 2
+/*
+ * Connections after the first have the smallest queues that hip08 allows, and start narrow (see
+ * rc/credits.h): most carry little at a time.
+ */
+#define TW_HNS_WIDE_STARTS 1
+
+/* What a narrow connection posts of its buffers, where further messages can wait on the path. */
+#define TW_HNS_FEWEST_POSTED 2
 
 /*
  * A narrow connection receives the start of each message into a small head, and only the rest into
  * its buffer. The heads lie side by side, so messages of up to 1 KiB touch only a few pages.
  */
 #define TW_HNS_HEAD_SIZE (1024 + TW_CACHE_LINE)
+
+struct tw_hns_head {
+    struct tw_hns_segment shadow[TW_HNS_PLAIN_SEGMENTS];
+    uint8_t bytes[TW_HNS_HEAD_SIZE];
+};
+
+/* The heads count down from the copy ring, so that the first ones share a page with its start. */
+#define TW_HNS_HEADS_SIZE (4 * TW_HNS_PAGE + TW_HNS_FEWEST_POSTED * sizeof(struct tw_hns_head))
+_Static_assert(TW_HNS_HEADS_SIZE >= TW_RC_NARROW_BUFFERS * sizeof(struct tw_hns_head), "heads fit");
 
 #define TW_HNS_MAX_CQS     32
 #define TW_HNS_QPN_BUCKETS 1024
@@ -53,9 +68,11 @@ struct tw_hns_peer {
     struct tw_hns_peer *next_by_qpn;
 
     /* Made under the manager's lock, perhaps by the async thread. */
-    uint8_t *memory;      /* the copy ring, the heads, then the receive buffers */
+    uint8_t *memory;      /* the heads, the copy ring, the receive buffers, then their shadows */
     uint32_t copy_offset; /* of the copy ring's next free byte */
     uint32_t copy_lkey;
+    uint32_t buffer_count; /* how many are in use, from the first on */
+    uint32_t window;       /* what this end grants, once it is not narrow */
     struct tw_hns_qp qp;
     struct tw_mr *mrs[2]; /* the second has the buffers that a narrow connection has gained */
     struct tw_hns_cq *cq; /* NULL without a QP */
@@ -89,7 +106,7 @@ struct tw_hns_port {
     /* Under the manager's lock. */
     unsigned qp_count;
     unsigned cq_count;
-    uint32_t cq_users[TW_HNS_MAX_CQS];
+    uint32_t cq_promised[TW_HNS_MAX_CQS]; /* entries, to its QPs */
     struct tw_rc_manager manager;
 };
 
@@ -113,14 +130,21 @@ static inline size_t tw_hns_copy_ring_size(const struct tw_hns_shape *shape)
     return (size_t)shape->sq_depth * TW_HNS_MAX_COPIED;
 }
 
-static inline size_t tw_hns_buffer_offset(const struct tw_hns_port *port, uint32_t index)
+static inline uint8_t *tw_hns_copy_ring(const struct tw_hns_peer *peer)
 {
-    return tw_hns_copy_ring_size(&port->shape) + (size_t)TW_RC_NARROW_BUFFERS * TW_HNS_HEAD_SIZE +
-           index * port->buffer_size;
+    return peer->memory + TW_HNS_HEADS_SIZE;
+}
+
+static inline size_t tw_hns_buffer_offset(const struct tw_hns_peer *peer, uint32_t index)
+{
+    return TW_HNS_HEADS_SIZE + tw_hns_copy_ring_size(&peer->qp.shape) +
+           index * tw_hns_port_of(peer->base.port)->buffer_size;
 }
 
 /* queues.c */
 extern const struct tw_rc_ops tw_hns_connection_ops;
+/* Posts every buffer that a narrow connection's credits stand for. Needs no lock. */
+void tw_hns_queues_fill(struct tw_hns_peer *peer);
 /* Gives a narrow connection its other buffers. Needs no lock. */
 int tw_hns_queues_widen(struct tw_hns_peer *peer, struct tw_error *error);
 /* Destroys the peer's QP with its CQEs and buffers, if it has any. Needs the manager's lock. */

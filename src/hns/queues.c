@@ -18,14 +18,13 @@ static struct tw_hns_port *port_of(const struct tw_hns_peer *peer)
  * A CQ has room for every WQE of its QPs, so it cannot overrun. Each serves four times as many as
  * the one before: a small job has one small CQ, and a large one still few to poll.
  */
-static struct tw_hns_cq *find_cq(struct tw_hns_port *port, struct tw_error *error)
+static struct tw_hns_cq *find_cq(struct tw_hns_port *port, size_t share, struct tw_error *error)
 {
     struct tw_hns_context *context = port->context;
-    const size_t share = port->shape.sq_depth + port->shape.rq_depth;
     const unsigned count = port->cq_count;
 
     for (unsigned i = 0; i < count; i++)
-        if ((port->cq_users[i] + 1) * share <= port->cqs[i].depth)
+        if (port->cq_promised[i] + share <= port->cqs[i].depth)
             return &port->cqs[i];
 
     const size_t depth = tw_min(count ? 4 * (size_t)port->cqs[count - 1].depth
@@ -43,64 +42,84 @@ static struct tw_hns_cq *find_cq(struct tw_hns_port *port, struct tw_error *erro
     return &port->cqs[port->cq_count++];
 }
 
-static size_t memory_size(const struct tw_hns_port *port)
+static size_t cq_share(const struct tw_hns_shape *shape)
 {
-    return tw_hns_buffer_offset(port, port->shape.rq_depth);
+    return shape->sq_depth + shape->rq_depth;
 }
 
-static void post_buffer(struct tw_hns_peer *peer, uint32_t index, bool has_head, uint32_t lkey)
+static size_t memory_size(const struct tw_hns_peer *peer)
 {
-    const struct tw_hns_port *port = port_of(peer);
-    const uintptr_t heads = (uintptr_t)peer->memory + tw_hns_copy_ring_size(&port->shape);
-    const uintptr_t buffer = (uintptr_t)peer->memory + tw_hns_buffer_offset(port, index);
-    const uint32_t head = has_head ? tw_min(TW_HNS_HEAD_SIZE, port->max_message) : 0;
-    const struct ibv_sge list[] = {{heads + (size_t)index * head, head, lkey},
-                                   {buffer + head, port->max_message - head, lkey}};
-
-    tw_hns_rq_post(&peer->qp.rq, list, TW_COUNT(list));
+    return tw_hns_buffer_offset(peer, peer->qp.shape.rq_depth) + tw_hns_rq_size(&peer->qp.shape);
 }
 
-/* Registers the memory up to buffer END, and posts the buffers from FIRST on. */
-static struct tw_mr *add_buffers(struct tw_hns_peer *peer, uint32_t first, uint32_t end,
-                                 struct tw_error *error)
+/* Posts the buffers that are not yet in use, up to number END. */
+static void post_buffers(struct tw_hns_peer *peer, uint32_t end, bool have_heads, uint32_t lkey)
 {
-    const struct tw_hns_port *port = port_of(peer);
-    const size_t start = first ? tw_hns_buffer_offset(port, first) : 0;
-    struct tw_mr *mr = port->device->ops->register_memory(port->device, peer->memory + start,
-                                                          tw_hns_buffer_offset(port, end) - start,
-                                                          IBV_ACCESS_LOCAL_WRITE, error);
+    struct tw_hns_rq *rq = &peer->qp.rq;
+    struct tw_hns_head *heads_end = (void *)tw_hns_copy_ring(peer);
+    struct tw_hns_segment *shadows = (void *)(peer->memory + tw_hns_buffer_offset(peer, rq->depth));
+    const uint32_t size = port_of(peer)->max_message;
+    const uint32_t first = have_heads ? tw_min(TW_HNS_HEAD_SIZE, size) : 0;
 
-    for (uint32_t i = first; mr && i < end; i++)
-        post_buffer(peer, i, end == TW_RC_NARROW_BUFFERS, mr->lkey);
-    return mr;
+    for (; peer->buffer_count < end; peer->buffer_count++) {
+        const uint32_t i = peer->buffer_count;
+        struct tw_hns_head *head = heads_end - (have_heads ? i + 1 : 1);
+        const uint8_t *buffer = peer->memory + tw_hns_buffer_offset(peer, i);
+        const struct ibv_sge list[] = {{(uintptr_t)head->bytes, first, lkey},
+                                       {(uintptr_t)buffer + first, size - first, lkey}};
+
+        tw_hns_rq_post(rq, have_heads ? head->shadow : &shadows[tw_hns_rq_slot(rq, i)], list,
+                       TW_COUNT(list));
+    }
+}
+
+/* Registers the memory from offset START up to buffer END. */
+static struct tw_mr *register_buffers(struct tw_hns_peer *peer, size_t start, uint32_t end,
+                                      struct tw_error *error)
+{
+    struct tw_device *device = port_of(peer)->device;
+
+    return device->ops->register_memory(device, peer->memory + start,
+                                        tw_hns_buffer_offset(peer, end) - start,
+                                        IBV_ACCESS_LOCAL_WRITE, error);
 }
 
 static int create_buffers(struct tw_hns_peer *peer, bool is_narrow, struct tw_error *error)
 {
     const struct tw_hns_port *port = port_of(peer);
-    const size_t size = memory_size(port);
+    const uint32_t count = is_narrow ? TW_RC_NARROW_BUFFERS : peer->qp.shape.rq_depth;
+    const size_t size = memory_size(peer);
     void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
     if (memory == MAP_FAILED)
         return tw_fail_errno(error, "cannot map %zu bytes of buffers for a connection", size);
     peer->memory = memory;
-    peer->mrs[0] =
-        add_buffers(peer, 0, is_narrow ? TW_RC_NARROW_BUFFERS : port->shape.rq_depth, error);
+    peer->mrs[0] = register_buffers(peer, 0, count, error);
     if (!peer->mrs[0])
         return -1;
     peer->copy_lkey = peer->mrs[0]->lkey;
-    tw_rc_credits_grant(&peer->credits, port->window, port->window_bytes, is_narrow);
+    post_buffers(peer, is_narrow && port->context->path_bytes ? TW_HNS_FEWEST_POSTED : count,
+                 is_narrow, peer->copy_lkey);
+    tw_rc_credits_grant(&peer->credits, peer->window, port->window_bytes, is_narrow);
     return 0;
+}
+
+void tw_hns_queues_fill(struct tw_hns_peer *peer)
+{
+    post_buffers(peer, TW_RC_NARROW_BUFFERS, true, peer->copy_lkey);
 }
 
 int tw_hns_queues_widen(struct tw_hns_peer *peer, struct tw_error *error)
 {
-    const struct tw_hns_port *port = port_of(peer);
+    const uint32_t depth = peer->qp.shape.rq_depth;
 
-    peer->mrs[1] = add_buffers(peer, TW_RC_NARROW_BUFFERS, port->shape.rq_depth, error);
+    tw_hns_queues_fill(peer);
+    peer->mrs[1] =
+        register_buffers(peer, tw_hns_buffer_offset(peer, TW_RC_NARROW_BUFFERS), depth, error);
     if (!peer->mrs[1])
         return -1;
-    tw_rc_credits_grant(&peer->credits, port->window, port->window_bytes, false);
+    post_buffers(peer, depth, false, peer->mrs[1]->lkey);
+    tw_rc_credits_grant(&peer->credits, peer->window, port_of(peer)->window_bytes, false);
     return 0;
 }
 
@@ -109,14 +128,22 @@ static int create_qp(struct tw_rc_connection *connection, struct tw_error *error
     struct tw_hns_peer *peer = tw_hns_peer_of_connection(connection);
     struct tw_hns_port *port = port_of(peer);
     struct tw_hns_context *context = port->context;
-    struct tw_hns_cq *cq = find_cq(port, error);
     const bool is_narrow =
         port->qp_count >= TW_HNS_WIDE_STARTS && port->window > TW_RC_NARROW_WINDOW;
+    struct tw_hns_shape shape = port->shape;
 
-    if (!cq || context->ops->create_qp(context, &port->shape, cq, &peer->qp, error))
+    if (is_narrow) {
+        shape.sq_depth = shape.rq_depth = TW_HNS_MIN_DEPTH;
+        shape.rq_segments = TW_HNS_PLAIN_SEGMENTS;
+    }
+    peer->window = tw_rc_window(shape.rq_depth, port->window);
+
+    struct tw_hns_cq *cq = find_cq(port, cq_share(&shape), error);
+
+    if (!cq || context->ops->create_qp(context, &shape, cq, &peer->qp, error))
         return -1;
     peer->cq = cq;
-    port->cq_users[cq - port->cqs]++;
+    port->cq_promised[cq - port->cqs] += cq_share(&shape);
     port->qp_count++;
     if (create_buffers(peer, is_narrow, error))
         return -1;
@@ -124,7 +151,7 @@ static int create_qp(struct tw_rc_connection *connection, struct tw_error *error
     connection->own = (struct tw_rc_terms){
         .gid = context->gid,
         .qpn = htobe32(peer->qp.sq.qpn),
-        .credits = htobe32(port->window),
+        .credits = htobe32(peer->window),
         .is_narrow = is_narrow,
         .mtu = context->mtu,
     };
@@ -152,7 +179,7 @@ void tw_hns_queues_destroy(struct tw_hns_peer *peer)
     if (peer->cq) {
         port->context->ops->destroy_qp(port->context, &peer->qp);
         tw_hns_cq_clean(peer->cq, peer->qp.sq.qpn);
-        port->cq_users[peer->cq - port->cqs]--;
+        port->cq_promised[peer->cq - port->cqs] -= cq_share(&peer->qp.shape);
         port->qp_count--;
     }
     for (size_t i = 0; i < TW_COUNT(peer->mrs) && peer->mrs[i]; i++) {
@@ -160,7 +187,7 @@ void tw_hns_queues_destroy(struct tw_hns_peer *peer)
         peer->mrs[i] = NULL;
     }
     if (peer->memory)
-        munmap(peer->memory, memory_size(port));
+        munmap(peer->memory, memory_size(peer));
     peer->cq = NULL;
     peer->memory = NULL;
 }

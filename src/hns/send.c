@@ -32,6 +32,13 @@ static void await(struct tw_hns_peer *peer, struct tw_op *op)
     tw_op_queue_push(&peer->ops, op);
 }
 
+/* A CQE for the last WQE lets the copy ring start again, so light traffic keeps to its first page.
+ */
+TW_INLINE bool should_rewind(const struct tw_hns_peer *peer)
+{
+    return peer->copy_offset > TW_HNS_MAX_COPIED / 2 && peer->credits.sends_narrow;
+}
+
 TW_INLINE void post(struct tw_hns_peer *peer, struct tw_hns_wqe *wqe, uint32_t control,
                     struct tw_op *op)
 {
@@ -41,7 +48,8 @@ TW_INLINE void post(struct tw_hns_peer *peer, struct tw_hns_wqe *wqe, uint32_t c
     peer->user_end = sq->posted + 1;
     if (op)
         await(peer, op);
-    if (op || peer->awaits_answer || (peer->user_end & (sq->depth / SIGNALS_PER_LAP - 1)) == 0) {
+    if (op || peer->awaits_answer || should_rewind(peer) ||
+        (peer->user_end & (sq->depth / SIGNALS_PER_LAP - 1)) == 0) {
         peer->signaled_end = peer->user_end;
         control |= TW_HNS_WQE_SIGNALED;
     }
@@ -60,7 +68,7 @@ TW_INLINE uint8_t *add_copy_entry(struct tw_hns_peer *peer, struct tw_hns_wqe *w
     /* The reserved WQEs copy nothing, and their share of the ring covers what a wrap wastes. */
     if (tw_unlikely(peer->copy_offset + length > tw_hns_copy_ring_size(&peer->qp.shape)))
         peer->copy_offset = 0;
-    uint8_t *copy = peer->memory + peer->copy_offset;
+    uint8_t *copy = tw_hns_copy_ring(peer) + peer->copy_offset;
 
     peer->copy_offset += tw_align_up(length, TW_CACHE_LINE);
     tw_hns_sq_add(sq, wqe, &(struct ibv_sge){(uintptr_t)copy, length, peer->copy_lkey});

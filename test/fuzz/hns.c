@@ -114,9 +114,10 @@ static void recover(void)
         create_qp();
     }
     if (qp.rq.posted == qp.rq.completed) {
+        static struct tw_hns_segment shadow[4];
         const struct ibv_sge list[] = {zones_pick(FUZZ_LONGEST), zones_pick(FUZZ_LONGEST)};
 
-        tw_hns_rq_post(&qp.rq, list, TW_COUNT(list));
+        tw_hns_rq_post(&qp.rq, shadow, list, TW_COUNT(list));
     }
 }
 

@@ -201,6 +201,21 @@ TEST(no_send_is_accepted_behind_a_put_that_waits_for_its_target)
     rig.device->ops->deregister_memory(rig.device, mr);
 }
 
+/* B's send finds A gone, and may do so before the socket tells of it. */
+TEST(a_send_to_a_closed_peer_loses_nothing_that_it_had_sent)
+{
+    open_narrow_pair();
+    uint64_t sent = b.received;
+
+    for (unsigned i = 1; i < TW_RC_NARROW_WINDOW; i++)
+        assert_int_equal(endpoint_try(&a_to_b, sent++, 1000), UCS_OK);
+    flush(&a_to_b);
+    node_close(&a);
+    assert_int_equal(endpoint_try(&b_to_a, 0, 0), UCS_OK);
+    rig_wait(b.received == sent && b.failures == 1);
+    assert_true(b.is_in_order);
+}
+
 TEST(a_quiet_connection_stays_narrow)
 {
     const struct tw_hns_rq *rq = open_narrow_pair();
@@ -216,7 +231,9 @@ TEST(a_quiet_connection_stays_narrow)
         rig_wait(tw_hns_peer_of(a_to_b.peer)->credits.held > TW_RC_NARROW_WINDOW / 2);
     }
     assert_true(b.is_in_order);
-    assert_int_equal(rq->posted - rq->completed, TW_RC_NARROW_BUFFERS);
+    assert_int_equal(rq->posted - rq->completed, node_port(&b)->context->path_bytes
+                                                     ? TW_HNS_FEWEST_POSTED
+                                                     : TW_RC_NARROW_BUFFERS);
 }
 
 TEST(a_sender_that_runs_out_gets_the_whole_window)
@@ -228,7 +245,7 @@ TEST(a_sender_that_runs_out_gets_the_whole_window)
     while (endpoint_try(&a_to_b, sent, 200) == UCS_OK)
         sent++;
     assert_int_equal(sent - b.received, TW_RC_NARROW_WINDOW - 1);
-    rig_wait(credits->held == (int32_t)node_port(&b)->window);
+    rig_wait(credits->held == TW_HNS_MIN_DEPTH - TW_RC_CREDIT_BUFFERS);
     assert_int_equal(rq->posted - rq->completed, rq->depth);
 
     for (; sent < 1000; sent++)
@@ -346,7 +363,7 @@ TEST(nothing_is_inline_when_it_is_switched_off)
 /* More than the first two CQs serve, and than the software NIC has lanes to own. */
 TEST(many_peers_come_and_go)
 {
-    static struct node senders[70];
+    static struct node senders[80];
     static struct tw_endpoint endpoints[TW_COUNT(senders)];
 
     assert_true(node_open(&b));
@@ -517,6 +534,7 @@ int main(int argc, char **argv)
         CASE(what_was_sent_before_a_close_arrives),
         CASE(a_slow_receiver_stalls_its_sender_and_loses_nothing),
         CASE(no_send_is_accepted_behind_a_put_that_waits_for_its_target),
+        CASE(a_send_to_a_closed_peer_loses_nothing_that_it_had_sent),
         CASE(a_quiet_connection_stays_narrow),
         CASE(a_sender_that_runs_out_gets_the_whole_window),
         CASE(a_connection_that_cannot_widen_fails_alone),

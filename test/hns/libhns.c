@@ -173,7 +173,7 @@ TEST(receive_wqes_agree)
 {
     const struct tw_hns_port *port = node_port(&node);
     const size_t offset = tw_hns_rq_offset(&port->shape);
-    const uint8_t *buffers = peer->memory + tw_hns_buffer_offset(port, 0);
+    const uint8_t *buffers = peer->memory + tw_hns_buffer_offset(peer, 0);
     struct ibv_recv_wr *bad;
 
     for (uint32_t i = 0; i < port->shape.rq_depth; i++) {
@@ -244,10 +244,10 @@ static void post_both(const struct kind *kind, unsigned flags)
 {
     const uint32_t number = peer->qp.sq.posted;
     const bool is_inline = kind->copied && kind->copied <= TW_HNS_WQE_BYTES && !kind->registered;
-    const uint8_t *cell =
-        peer->memory + (peer->copy_offset + kind->copied > tw_hns_copy_ring_size(&peer->qp.shape)
-                            ? 0
-                            : peer->copy_offset);
+    const uint8_t *cell = tw_hns_copy_ring(peer) +
+                          (peer->copy_offset + kind->copied > tw_hns_copy_ring_size(&peer->qp.shape)
+                               ? 0
+                               : peer->copy_offset);
     struct ibv_sge sges[1 + TW_MAX_IOV] = {
         {(uintptr_t)(is_inline ? bytes : cell), kind->copied, peer->copy_lkey}};
     struct tw_data data = {bytes, kind->copied, sges + 1, kind->registered, .length = kind->copied};

@@ -7,7 +7,7 @@
 #include <sched.h>
 #include <ucs/debug/log_def.h>
 
-#define MAX_NODES 80
+#define MAX_NODES 96
 
 struct rig rig = {.device_name = "soft-hns"};
 static struct node *nodes[MAX_NODES];
@@ -114,11 +114,9 @@ struct tw_hns_port *node_port(const struct node *node)
 unsigned node_qp_count(const struct node *node)
 {
     struct tw_hns_port *port = node_port(node);
-    unsigned count = 0;
 
     pthread_mutex_lock(&port->manager.lock);
-    for (unsigned i = 0; i < port->cq_count; i++)
-        count += port->cq_users[i];
+    const unsigned count = port->qp_count;
     pthread_mutex_unlock(&port->manager.lock);
     return count;
 }

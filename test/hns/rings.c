@@ -25,6 +25,14 @@ static struct tw_mr *mr;
 static struct tw_hns_cq cq;
 static struct tw_hns_qp qp;
 
+static void post_list(struct tw_hns_qp *to, const struct ibv_sge *list, unsigned count)
+{
+    static struct tw_hns_segment shadows[4 * DEPTH][SLOT / 16];
+    static unsigned used;
+
+    tw_hns_rq_post(&to->rq, shadows[used++ % TW_COUNT(shadows)], list, count);
+}
+
 static void connect_to_itself(struct tw_hns_qp *new_qp)
 {
     assert_int_equal(context->ops->create_qp(context, &shape, &cq, new_qp, &rig.error), 0);
@@ -83,7 +91,7 @@ static void post_receive(struct tw_hns_qp *to, uint32_t length)
 {
     const struct ibv_sge sge = span(memory.sink, length);
 
-    tw_hns_rq_post(&to->rq, &sge, 1);
+    post_list(to, &sge, 1);
 }
 
 /* New bytes each time, in up to PIECES segments. The number of the WQE is its immediate data. */
@@ -174,7 +182,7 @@ TEST(a_payload_is_delivered_across_entries)
                                    span(memory.sink + 100, 20), span(memory.sink, 50)};
 
     for (uint32_t length = 0; length <= 75; length++) {
-        tw_hns_rq_post(&qp.rq, list, TW_COUNT(list));
+        post_list(&qp, list, TW_COUNT(list));
         post_send(&qp, length, 1, TW_HNS_SEND_IMMEDIATE);
 
         const struct tw_hns_arrival arrival = take_arrival(TW_HNS_SUCCESS);
@@ -195,8 +203,8 @@ TEST(an_inline_payload_that_is_too_long_still_advances_the_queue)
 {
     const struct ibv_sge list[] = {span(memory.sink, 4), span(memory.sink + 8, 6)};
 
-    tw_hns_rq_post(&qp.rq, list, 2);
-    tw_hns_rq_post(&qp.rq, list, 0);
+    post_list(&qp, list, 2);
+    post_list(&qp, list, 0);
     post_receive(&qp, 11);
     for (unsigned i = 0; i < 2; i++) {
         post_send(&qp, i ? 1 : 11, 1, TW_HNS_SEND);
@@ -239,12 +247,12 @@ TEST(a_reused_slot_keeps_nothing)
                                                        {.length = htole32(TW_HNS_LIST_END)}};
 
     for (unsigned i = 0; i < DEPTH; i++) {
-        tw_hns_rq_post(&qp.rq, list, TW_COUNT(list));
+        post_list(&qp, list, TW_COUNT(list));
         post_send(&qp, SLOT, 1, TW_HNS_SEND);
         assert_non_null(take_arrival(TW_HNS_SUCCESS).in_slot);
     }
     for (unsigned i = 0; i < DEPTH; i++)
-        tw_hns_rq_post(&qp.rq, &small, 1);
+        post_list(&qp, &small, 1);
     for (unsigned i = 0; i < DEPTH; i++) {
         const uint32_t length = 1 + i;
 

@@ -6,15 +6,18 @@
 #include "device/soft.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
 
-/* One allocation: the model's object, then the memory of the queue. */
-struct queue {
-    union {
-        struct sn_hns_cq cq;
-        struct sn_hns_qp qp;
-    };
-    _Alignas(TW_CACHE_LINE) uint8_t memory[];
-};
+/* A page takes memory only once it is used, and most connections leave much of theirs unused. */
+static void *map_queue(size_t size, struct tw_error *error)
+{
+    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+    if (memory != MAP_FAILED)
+        return memory;
+    tw_error_set_errno(error, "cannot map %zu bytes for a queue", size);
+    return NULL;
+}
 
 static bool step(struct tw_hns_context *context)
 {
@@ -28,27 +31,29 @@ static bool arm(struct tw_hns_context *context, TW_UNUSED struct tw_hns_cq *cqs,
     return sn_port_arm(&tw_hns_soft_nic(context)->port);
 }
 
+static void destroy_cq(TW_UNUSED struct tw_hns_context *context, struct tw_hns_cq *cq)
+{
+    munmap(cq->ring, tw_hns_cq_size(cq->depth));
+    free(cq->handle);
+}
+
 static int create_cq(struct tw_hns_context *context, uint32_t depth, struct tw_hns_cq *cq,
                      struct tw_error *error)
 {
-    struct queue *queue = tw_allocate(sizeof(*queue) + tw_hns_cq_size(depth), error);
+    void *memory = map_queue(tw_hns_cq_size(depth), error);
 
-    if (!queue)
+    if (!memory)
         return -1;
-    tw_hns_cq_init(cq, depth, queue->memory);
-    cq->handle = queue;
+    tw_hns_cq_init(cq, depth, memory);
 
     const struct sn_hns_cq_attr attr = {.ring = cq->ring, .depth = depth, .record = cq->record};
-    if (sn_hns_cq_init(&queue->cq, tw_hns_soft_nic(context), &attr, error)) {
-        free(queue);
+
+    cq->handle = tw_allocate(sizeof(struct sn_hns_cq), error);
+    if (!cq->handle || sn_hns_cq_init(cq->handle, tw_hns_soft_nic(context), &attr, error)) {
+        destroy_cq(context, cq);
         return -1;
     }
     return 0;
-}
-
-static void destroy_cq(TW_UNUSED struct tw_hns_context *context, struct tw_hns_cq *cq)
-{
-    free(cq->handle);
 }
 
 /* A request may be posted between arming and sleeping, and its CQE must end that sleep. */
@@ -62,19 +67,30 @@ static void ring_doorbell(void *handle, __le64 value)
         sn_inbox_wake(qp->nic->port.inbox.header);
 }
 
+static void free_qp(struct tw_hns_qp *qp)
+{
+    munmap(qp->sq.ring, tw_hns_buffer_size(&qp->shape));
+    free(qp->sq.handle);
+}
+
 static int create_qp(struct tw_hns_context *context, const struct tw_hns_shape *shape,
                      struct tw_hns_cq *cq, struct tw_hns_qp *qp, struct tw_error *error)
 {
-    struct queue *queue = tw_allocate(sizeof(*queue) + tw_hns_qp_size(shape), error);
+    const size_t tail_offset = tw_align_up(sizeof(struct sn_hns_qp), TW_CACHE_LINE);
+    struct sn_hns_qp *model = tw_allocate(tail_offset + tw_hns_qp_tail_size(shape), error);
+    void *memory = model ? map_queue(tw_hns_buffer_size(shape), error) : NULL;
 
-    if (!queue)
+    if (!memory) {
+        free(model);
         return -1;
-    tw_hns_qp_init(qp, shape, queue->memory);
+    }
+    tw_hns_qp_init(qp, shape, memory, (char *)model + tail_offset);
+    qp->sq.handle = model;
 
     const struct sn_hns_qp_attr attr = {
         .type = IBV_QPT_RC,
         .pd = TW_SOFT_PD,
-        .buffer = queue->memory,
+        .buffer = memory,
         .shape = *shape,
         .sq_record = qp->sq.record,
         .rq_record = qp->rq.record,
@@ -83,14 +99,13 @@ static int create_qp(struct tw_hns_context *context, const struct tw_hns_shape *
         .rq_inline = context->rq_inline,
         .access = TW_SOFT_REMOTE_ACCESS,
     };
-    if (sn_hns_qp_init(&queue->qp, tw_hns_soft_nic(context), &attr, error)) {
-        free(queue);
+    if (sn_hns_qp_init(model, tw_hns_soft_nic(context), &attr, error)) {
+        free_qp(qp);
         return -1;
     }
-    qp->sq.qpn = queue->qp.qpn;
+    qp->sq.qpn = model->qpn;
     qp->sq.doorbell = ring_doorbell;
-    qp->sq.handle = queue;
-    return sn_hns_qp_modify(&queue->qp, IBV_QPS_INIT, error); /* which RESET always allows */
+    return sn_hns_qp_modify(model, IBV_QPS_INIT, error); /* which RESET always allows */
 }
 
 static int connect_qp(TW_UNUSED struct tw_hns_context *context, struct tw_hns_qp *qp,
@@ -122,7 +137,7 @@ static int flush_qp(TW_UNUSED struct tw_hns_context *context, struct tw_hns_qp *
 static void destroy_qp(TW_UNUSED struct tw_hns_context *context, struct tw_hns_qp *qp)
 {
     sn_hns_qp_destroy(qp->sq.handle);
-    free(qp->sq.handle);
+    free_qp(qp);
 }
 
 static void close_context(struct tw_hns_context *context)

@@ -46,9 +46,14 @@ static int modify(struct tw_hns_context *base, struct tw_hns_qp *qp,
     return 0;
 }
 
+static size_t qp_size(const struct tw_hns_shape *shape)
+{
+    return tw_hns_buffer_size(shape) + tw_hns_qp_tail_size(shape);
+}
+
 static void free_qp(struct tw_hns_qp *qp)
 {
-    tw_verbs_ring_free(qp->sq.ring, tw_hns_qp_size(&qp->shape));
+    tw_verbs_ring_free(qp->sq.ring, qp_size(&qp->shape));
     free(qp->sq.handle);
 }
 
@@ -133,15 +138,14 @@ int tw_hns_verbs_create_qp(struct tw_hns_context *base, const struct tw_hns_shap
 {
     struct tw_hns_verbs_context *context = tw_hns_verbs_context_of(base);
     struct kernel_qp *kernel = malloc(sizeof(*kernel));
-    void *ring =
-        kernel ? tw_verbs_ring_alloc(&context->nic->locality, tw_hns_qp_size(shape)) : NULL;
+    void *ring = kernel ? tw_verbs_ring_alloc(&context->nic->locality, qp_size(shape)) : NULL;
     bool agrees = false;
 
     if (!ring) {
         free(kernel);
         return tw_fail_errno(error, "cannot allocate a QP");
     }
-    tw_hns_qp_init(qp, shape, ring);
+    tw_hns_qp_init(qp, shape, ring, (char *)ring + tw_hns_buffer_size(shape));
     kernel->doorbell = tw_hns_verbs_doorbell(context->device);
     qp->sq.doorbell = ring_doorbell;
     qp->sq.handle = kernel;

@@ -1,23 +1,23 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The memory of an hns QP: the buffer that the NIC is given, the records and the shadow lists. */
+/* The memory of an hns QP: the buffer that the NIC is given, and a tail with the records. */
 
 #include "hw/hns/qp.h"
 
 struct tail {
     uint32_t sq_record;
     uint32_t rq_record;
-    _Alignas(TW_CACHE_LINE) struct tw_hns_segment shadow[];
+    _Alignas(TW_CACHE_LINE) const struct tw_hns_segment *lists[];
 };
 
-size_t tw_hns_qp_size(const struct tw_hns_shape *shape)
+size_t tw_hns_qp_tail_size(const struct tw_hns_shape *shape)
 {
-    return tw_hns_buffer_size(shape) + sizeof(struct tail) + tw_hns_rq_size(shape);
+    return sizeof(struct tail) + shape->rq_depth * sizeof(void *);
 }
 
-void tw_hns_qp_init(struct tw_hns_qp *qp, const struct tw_hns_shape *shape, void *memory)
+void tw_hns_qp_init(struct tw_hns_qp *qp, const struct tw_hns_shape *shape, uint8_t *buffer,
+                    void *tail_memory)
 {
-    uint8_t *buffer = memory;
-    struct tail *tail = (struct tail *)(buffer + tw_hns_buffer_size(shape));
+    struct tail *tail = tail_memory;
 
     qp->shape = *shape;
     qp->sq = (struct tw_hns_sq){
@@ -29,7 +29,7 @@ void tw_hns_qp_init(struct tw_hns_qp *qp, const struct tw_hns_shape *shape, void
     };
     qp->rq = (struct tw_hns_rq){
         .ring = (struct tw_hns_segment *)(buffer + tw_hns_rq_offset(shape)),
-        .shadow = tail->shadow,
+        .lists = tail->lists,
         .depth = shape->rq_depth,
         .segments = shape->rq_segments,
         .record = &tail->rq_record,

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The memory of an hns QP: the buffer that the NIC is given, the records and the shadow lists. */
+/* The memory of an hns QP: the buffer that the NIC is given, and a tail with the records. */
 #pragma once
 
 #include "hw/hns/rq.h"
@@ -11,6 +11,7 @@ struct tw_hns_qp {
     struct tw_hns_shape shape;
 };
 
-/* MEMORY is zeroed, starts at a page and has the size given here. */
-size_t tw_hns_qp_size(const struct tw_hns_shape *shape);
-void tw_hns_qp_init(struct tw_hns_qp *qp, const struct tw_hns_shape *shape, void *memory);
+size_t tw_hns_qp_tail_size(const struct tw_hns_shape *shape);
+/* Both parts are zeroed. BUFFER starts at a page, and TAIL_MEMORY at a cache line. */
+void tw_hns_qp_init(struct tw_hns_qp *qp, const struct tw_hns_shape *shape, uint8_t *buffer,
+                    void *tail_memory);

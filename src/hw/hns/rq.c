@@ -7,27 +7,22 @@
 
 #include <string.h>
 
-void tw_hns_rq_post(struct tw_hns_rq *rq, const struct ibv_sge *sges, unsigned count)
+void tw_hns_rq_post(struct tw_hns_rq *rq, struct tw_hns_segment *shadow, const struct ibv_sge *sges,
+                    unsigned count)
 {
-    const size_t slot = tw_hns_rq_slot(rq, rq->posted);
-    const size_t size = rq->segments * sizeof(struct tw_hns_segment);
-    struct tw_hns_segment *next = memset(&rq->shadow[slot], 0, size);
+    struct tw_hns_segment *next = memset(shadow, 0, rq->segments * sizeof(*shadow));
 
     for (unsigned i = 0; i < count; i++)
         if (sges[i].length > 0)
             *next++ = tw_hns_segment_of(&sges[i]);
     next->length = htole32(TW_HNS_LIST_END);
-    memcpy(&rq->ring[slot], &rq->shadow[slot], size);
-    tw_hns_rq_publish(rq);
+    tw_hns_rq_post_list(rq, shadow);
 }
 
 void tw_hns_rq_post_list(struct tw_hns_rq *rq, const struct tw_hns_segment *list)
 {
-    const size_t slot = tw_hns_rq_slot(rq, rq->posted);
-    const size_t size = rq->segments * sizeof(*list);
-
-    memcpy(&rq->ring[slot], list, size);
-    memcpy(&rq->shadow[slot], list, size);
+    memcpy(&rq->ring[tw_hns_rq_slot(rq, rq->posted)], list, rq->segments * sizeof(*list));
+    rq->lists[rq->posted & (rq->depth - 1)] = list;
     tw_hns_rq_publish(rq);
 }
 

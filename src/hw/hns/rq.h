@@ -3,8 +3,8 @@
  * An hns receive queue, with RQ inline.
  *
  * Where RQ inline is granted the NIC may write a small payload over the WQE instead of following
- * its list, and then checks no length. So a copy of each WQE, its shadow, is kept where the
- * NIC does not write.
+ * its list, and then checks no length. So a copy of each list, its shadow, is kept where the NIC
+ * does not write.
  */
 #pragma once
 
@@ -15,7 +15,7 @@
 
 struct tw_hns_rq {
     struct tw_hns_segment *ring;
-    struct tw_hns_segment *shadow; /* the ring as it was posted */
+    const struct tw_hns_segment **lists; /* the shadow of each WQE */
     uint32_t depth;
     uint32_t segments; /* in each WQE */
     uint32_t posted;   /* running counts */
@@ -31,10 +31,14 @@ struct tw_hns_arrival {
     const struct tw_hns_segment *list;
 };
 
-/* COUNT is below rq->segments, and the queue has room. Empty entries are left out. */
-void tw_hns_rq_post(struct tw_hns_rq *rq, const struct ibv_sge *sges, unsigned count);
+/*
+ * COUNT is below rq->segments, and the queue has room. Empty entries are left out. SHADOW has a
+ * WQE's size, and is the queue's for as long as the list is posted.
+ */
+void tw_hns_rq_post(struct tw_hns_rq *rq, struct tw_hns_segment *shadow, const struct ibv_sge *sges,
+                    unsigned count);
 
-/* The same for a list in the NIC's format, of a WQE's size. */
+/* The same for a shadow that is filled in. */
 void tw_hns_rq_post_list(struct tw_hns_rq *rq, const struct tw_hns_segment *list);
 
 uint64_t tw_hns_list_capacity(const struct tw_hns_segment *list);
@@ -59,12 +63,13 @@ TW_INLINE void tw_hns_rq_publish(struct tw_hns_rq *rq)
 TW_INLINE struct tw_hns_arrival tw_hns_rq_complete(struct tw_hns_rq *rq,
                                                    const struct tw_hns_cqe *cqe)
 {
-    const size_t slot = tw_hns_rq_slot(rq, rq->completed++);
-    struct tw_hns_arrival arrival = {cqe->status, le32toh(cqe->length), NULL, &rq->shadow[slot]};
+    const uint32_t number = rq->completed++;
+    struct tw_hns_arrival arrival = {cqe->status, le32toh(cqe->length), NULL,
+                                     rq->lists[number & (rq->depth - 1)]};
 
     if (!(cqe->flags & TW_HNS_CQE_RQ_INLINE))
         return arrival;
-    arrival.in_slot = &rq->ring[slot];
+    arrival.in_slot = &rq->ring[tw_hns_rq_slot(rq, number)];
     if (tw_unlikely(arrival.length > rq->segments * sizeof(*rq->ring) ||
                     (arrival.length > (le32toh(arrival.list->length) & ~TW_HNS_LIST_END) &&
                      arrival.length > tw_hns_list_capacity(arrival.list))))

@@ -63,6 +63,7 @@ struct sn_hns_qp {
     uint16_t sq_head; /* running counts */
     uint16_t sq_posted;
     uint16_t rq_head;
+    bool is_starved; /* a message waits in its lane for a receive WQE */
     struct tw_hns_segment *rq_ring;
     struct sn_hns *nic;
     struct sn_route route;

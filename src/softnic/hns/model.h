@@ -53,6 +53,8 @@ TW_INLINE void sn_hns_cq_report(struct sn_hns_cq *cq, const struct sn_hns_qp *qp
 
 /* qp.c: the QP goes to the error state by its own fault. */
 void sn_hns_qp_fail(struct sn_hns_qp *qp);
+/* Receives what the lanes hold. True if a message to this QP still waits for a receive WQE. */
+bool sn_hns_qp_has_backlog(struct sn_hns_qp *qp);
 
 /* send.c */
 void sn_hns_sq_flush(struct sn_hns_qp *qp);

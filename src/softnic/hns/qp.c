@@ -93,6 +93,13 @@ static void receive_backlog(struct sn_port *port)
     port->worked = true;
 }
 
+TW_COLD bool sn_hns_qp_has_backlog(struct sn_hns_qp *qp)
+{
+    qp->is_starved = false;
+    receive_backlog(&qp->nic->port);
+    return qp->is_starved && qp->attr.shape.rq_depth;
+}
+
 int sn_hns_qp_modify(struct sn_hns_qp *qp, enum ibv_qp_state state, struct tw_error *error)
 {
     if (!sn_qp_may_move(qp->state, state))

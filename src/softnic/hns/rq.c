@@ -55,7 +55,8 @@ enum sn_status sn_hns_receive(struct sn_port *port, const struct sn_packet *pack
 
     if (tw_unlikely(!qp || !accepts(qp, packet)))
         return SN_UNREACHABLE;
-    if (tw_unlikely(!has_wqe(qp)))
+    qp->is_starved = !has_wqe(qp);
+    if (tw_unlikely(qp->is_starved))
         return SN_AGAIN;
 
     const struct tw_hns_shape *shape = &qp->attr.shape;

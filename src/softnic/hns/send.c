@@ -177,7 +177,9 @@ void sn_hns_qp_ring(struct sn_hns_qp *qp, uint16_t posted)
         const struct tw_hns_wqe *wqe = head_wqe(qp);
         const enum sn_status status = execute(qp, wqe);
 
-        if (tw_unlikely(status == SN_AGAIN)) {
+        /* Failing the QP would lose what a peer that has gone had sent with success. */
+        if (tw_unlikely(status == SN_AGAIN ||
+                        (status == SN_UNREACHABLE && sn_hns_qp_has_backlog(qp)))) {
             sn_port_stall(&qp->nic->port, &qp->stall);
             return;
         }
