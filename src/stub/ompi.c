@@ -3,11 +3,14 @@
 #include "stub/ompi.h"
 
 #include "base/compiler.h"
+#include "front/ucp.h"
 #include "stub/launch.h"
+#include "stub/mpi_calls.h"
 #include "stub/next.h"
 #include "uct/plugin.h"
 
 #include <dlfcn.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -115,6 +118,25 @@ void tw_ompi_stop_progress_at_finalize(void *progress)
         append_cleanup(tw_next_find("opal_progress_unregister"), __func__, progress);
 }
 
+static unsigned progress_or_yield(ucp_worker_h worker)
+{
+    const unsigned events = TW_NEXT(ucp_worker_progress)(worker);
+
+    if (events == 0)
+        sched_yield();
+    return events;
+}
+
+/*
+ * pml ucx ends by spinning on UCP until the launcher and PMIx's thread have passed a fence, and so
+ * keeps them off the cores. The transport cannot yield then: UCP no longer polls it.
+ */
+static int yield_from_now_on(TW_UNUSED void *self)
+{
+    tw_ucp.worker_progress = progress_or_yield;
+    return 0;
+}
+
 /*
  * Open MPI 5 releases a freed partitioned request, and with it its communicator, in some later
  * call of progress. pml ucx, unlike ob1, makes such calls in MPI_Finalize when the communicators
@@ -123,7 +145,10 @@ void tw_ompi_stop_progress_at_finalize(void *progress)
 void tw_ompi_protect_finalize(void)
 {
     void *const *progress = tw_next_find("mca_part"); /* the structure's first member */
+    void *self = tw_ompi_find_variable("ompi_mpi_comm_self");
 
     if (progress)
         tw_ompi_stop_progress_at_finalize(*progress);
+    if (self)
+        tw_mpi_watch_comm(self, yield_from_now_on);
 }
