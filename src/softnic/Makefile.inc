@@ -3,6 +3,7 @@ libnic_la_SOURCES += \
 	src/softnic/allocation.h \
 	src/softnic/assist.c \
 	src/softnic/assist.h \
+	src/softnic/backoff.h \
 	src/softnic/chooser.c \
 	src/softnic/chooser.h \
 	src/softnic/dma.c \
@@ -82,6 +83,8 @@ libnic_la_SOURCES += \
 	src/softnic/push.h \
 	src/softnic/qp.c \
 	src/softnic/qp.h \
+	src/softnic/read.c \
+	src/softnic/read.h \
 	src/softnic/request.c \
 	src/softnic/request.h \
 	src/softnic/respond.c \

@@ -5,6 +5,8 @@
 
 #include "base/compiler.h"
 
+#include <stdbool.h>
+
 /*
  * The schedule counts reads, not time. So two ranks that exchange messages try the same way at the
  * same moment, which the staged way needs.
@@ -32,17 +34,24 @@ static enum sn_copy_way judge(const struct sn_cost *costs)
     return best;
 }
 
-/* A read that is very far behind the staged ones has lost its core, and shows nothing. */
-static bool is_behind(const struct sn_cost *costs, uint32_t read)
+/* A time that is very far behind the staged one has lost its core, and shows nothing. */
+static bool is_longer(uint32_t time, uint32_t staged)
 {
-    return read > costs[SN_COPY_STAGED].read && read / 6 < costs[SN_COPY_STAGED].read;
+    return time > staged && time / 6 < staged;
+}
+
+/* Whether WAY would lose to staging even if it were SPEED_UP times as fast. */
+static bool is_behind(const struct sn_cost *costs, enum sn_copy_way way, unsigned speed_up)
+{
+    return is_longer(costs[way].read / speed_up, costs[SN_COPY_STAGED].read) ||
+           is_longer(costs[way].cycle / speed_up, costs[SN_COPY_STAGED].cycle);
 }
 
 /* Whether WAY, which has had TRIED reads, cannot win. Sharing at best halves the direct time. */
 static bool is_hopeless(const struct sn_cost *costs, enum sn_copy_way way, unsigned tried)
 {
-    return (tried >= TRIES / 2 && is_behind(costs, costs[way].read)) ||
-           (way == SN_COPY_SHARED && is_behind(costs, costs[SN_COPY_DIRECT].read / 2));
+    return (tried >= TRIES / 2 && is_behind(costs, way, 1)) ||
+           (way == SN_COPY_SHARED && is_behind(costs, SN_COPY_DIRECT, 2));
 }
 
 /* Whether the best way's cost has moved by half, as when the program enters another phase. */

@@ -7,7 +7,6 @@
  */
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 
 enum sn_copy_way {
@@ -51,27 +50,3 @@ struct sn_choice {
 struct sn_choice sn_choose(struct sn_chooser *chooser, uint32_t length);
 /* For a read that went as it was chosen to, and whose COST is wanted. */
 void sn_choice_record(struct sn_cost *cost, uint32_t length, uint64_t began, uint64_t ended);
-
-/* Asks a peer that does not answer ever less often, as is needed when it computes or has no core.
- */
-struct sn_backoff {
-    uint8_t left; /* requests that are still to go without asking */
-    uint8_t next; /* how many will after the next silence */
-};
-
-#define SN_LONGEST_BACKOFF 64
-
-static inline bool sn_backoff_skips(struct sn_backoff *backoff)
-{
-    if (backoff->left == 0)
-        return false;
-    backoff->left--;
-    return true;
-}
-
-static inline void sn_backoff_note(struct sn_backoff *backoff, bool has_answered)
-{
-    backoff->left = has_answered ? 0 : backoff->next;
-    if (backoff->left < SN_LONGEST_BACKOFF)
-        backoff->next = has_answered ? 0 : 2 * backoff->left + (backoff->left == 0);
-}

@@ -2,7 +2,7 @@
 /* The sending end of a lane. */
 #pragma once
 
-#include "softnic/chooser.h"
+#include "softnic/backoff.h"
 #include "softnic/inbox.h"
 
 struct sn_peer;

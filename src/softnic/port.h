@@ -12,6 +12,7 @@
 #pragma once
 
 #include "base/clock.h"
+#include "softnic/chooser.h"
 #include "softnic/memory.h"
 #include "softnic/node.h"
 #include "softnic/peer.h"

@@ -5,16 +5,10 @@
  * The reader puts one order at a time in the struct sn_pull of its lane in the source's inbox. So
  * in a rendezvous the roles turn round: the message's receiver is that lane's sender, and the
  * message's sender is its target.
- *
- * chooser.h has the three ways in which a read can go. Two need both NICs to be stepped. If either
- * stops taking part, the other moves the rest by itself.
  */
 #pragma once
 
 #include "softnic/request.h"
-
-enum sn_status sn_pull_advance(struct sn_link *link, const struct sn_request *request,
-                               struct sn_cursor *cursor);
 
 /* Whether the link has a lane whose pull may take a new order. */
 bool sn_pull_is_free(struct sn_link *link);
@@ -23,6 +17,15 @@ void sn_pull_ask(struct sn_link *link, const struct sn_request *request, struct 
                  enum sn_order_kind kind);
 /* False if the peer has moved the order out of ASKED first. */
 bool sn_pull_withdraw(struct sn_link *link, struct sn_cursor *cursor);
+/* Ends the order, so that the source writes no more for it. */
+void sn_pull_recall(struct sn_link *link, struct sn_cursor *cursor);
+
+/* Lists the read's buffer, so that a cancel finds it. The source may write to it under PERMIT. */
+void sn_pull_open_sink(struct sn_link *link, const struct sn_request *request,
+                       struct sn_cursor *cursor, struct sn_permit *permit);
+/* Copies out what the source has pushed. False if the source's figures make no sense. */
+bool sn_pull_take_staged(struct sn_link *link, const struct sn_request *request,
+                         struct sn_cursor *cursor);
 
 /* Frees the link's pull, which CURSOR holds, whatever state it is in. */
 void sn_pull_end(struct sn_link *link, struct sn_cursor *cursor);

@@ -7,6 +7,7 @@
 #include "softnic/mapping.h"
 #include "softnic/offer.h"
 #include "softnic/pull.h"
+#include "softnic/read.h"
 
 #include <infiniband/verbs.h>
 
@@ -133,7 +134,7 @@ static enum sn_status advance(struct sn_link *link, const struct sn_request *req
     const unsigned op = request->kind & SN_OP_MASK;
 
     if (op == SN_OP_READ)
-        return sn_pull_advance(link, request, cursor);
+        return sn_read_advance(link, request, cursor);
     if (cursor->stage != STAGE_NOTICE) {
         const enum sn_status status = transfer(link, request, cursor);
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * A read of which each side moves half: share and follow_shared in src/softnic/pull.c, and
+ * A read of which each side moves half: share and follow_shared in src/softnic/read.c, and
  * write_half in push.c.
  *
  * The source may come late or never, and the kernel may refuse it. The reader may lose patience at

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * The data of a rendezvous, through a staging area: src/softnic/pull.c and push.c.
+ * The data of a rendezvous, through a staging area: src/softnic/read.c, pull.c and push.c.
  *
  * The reader makes two transfers, of more chunks than the staging area holds. Either side may lose
  * patience at any moment and move the rest itself; either may stop at any step, or die. A transfer

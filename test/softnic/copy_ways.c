@@ -287,7 +287,8 @@ TEST(a_put_to_a_target_that_computes_lands_at_once_and_only_once)
         poll_far();
         assert_int_equal(word, 0);
     }
-    assert_int_equal(node_nic(&near)->port.links->offer_backoff.next, SN_LONGEST_BACKOFF);
+    assert_int_equal(node_nic(&near)->port.links->offer_backoff.silences,
+                     SN_TOLERATED_SILENCES + SN_BACKOFF_DOUBLINGS);
 }
 
 TEST(a_small_get_from_a_target_that_polls_makes_no_system_call)
