@@ -36,7 +36,7 @@
 #define SN_STAGING_AREAS      4
 #define SN_STAGING_SIZE       262144
 #define SN_SPARE_STAGING_SIZE 3456 /* the rest of a lane's last page */
-#define SN_MAX_OFFER          4096
+#define SN_MAX_OFFER          32768
 #define SN_NO_SLOT            UINT16_MAX
 
 /*
