@@ -150,7 +150,7 @@ static struct cause find_other_transport(const struct tw_summary *summary)
     if (!is_via_mtl(summary) && tls[0] != '^' && strchr(tls, ','))
         return (struct cause){elsewhere, "UCX preferred another transport that UCX_TLS lists",
                               "Unset UCX_TLS to put them on Tagwire."};
-    return (struct cause){elsewhere, "no tagged message came for them through Tagwire", NULL};
+    return (struct cause){elsewhere, "the sender was the rank itself, or did not use Tagwire", NULL};
 }
 
 /* The MTL offloads wildcards and any size, and nothing holds a receive back but one with gaps. */

@@ -28,13 +28,13 @@
 /* UCP's cache and its thread take five, and no worker could open with only three more. */
 #define DESCRIPTORS_FOR_UCP 8
 
-/* Null-terminated lists of names, as UCX_TLS spells them. */
-static const char *const within_a_host[] = {"sm", "self", NULL};
+/* Null-terminated lists of names, as UCX_TLS spells them. Those for Tagwire start with `self`. */
+static const char *const within_a_host[] = {"self", "sm", NULL};
 #if UCP_API_MINOR >= 15 && UCP_API_MINOR <= 18
 /* These would still open UD, to connect other transports, and fail on a device that has none. */
-static const char *const between_hosts_too[] = {"sm", "self", "ib", "ib:aux", NULL};
+static const char *const between_hosts_too[] = {"self", "sm", "ib", "ib:aux", NULL};
 #else
-static const char *const between_hosts_too[] = {"sm", "self", "ib", NULL};
+static const char *const between_hosts_too[] = {"self", "sm", "ib", NULL};
 #endif
 static const char *const tagwire_itself[] = {TW_UCT_NAME, NULL};
 
@@ -45,6 +45,7 @@ struct init_call {
     const ucp_params_t *params;
     ucp_config_t *config;
     ucp_context_h *context;
+    bool keeps_self; /* UCX's `self` transport carries what a worker sends to itself */
 };
 
 static ucs_status_t init(const struct init_call *call)
@@ -100,9 +101,11 @@ static ucs_status_t init_for(const struct init_call *call, const char *tls, bool
         TW_NEXT(ucp_config_modify)(call->config, "TM_THRESH", "inf");
     if (!excluded)
         return init(call);
+
     /* Between hosts, only UCX's own RDMA transports reach a GPU's memory. */
-    return init_without(call, excluded,
-                        is_host_local || has_gpu ? within_a_host : between_hosts_too);
+    const char *const *replaced = is_host_local || has_gpu ? within_a_host : between_hosts_too;
+
+    return init_without(call, excluded, call->keeps_self ? replaced + 1 : replaced);
 }
 
 static ucs_status_t init_with_tagwire(const struct init_call *call, const char *tls,
@@ -185,6 +188,13 @@ static ucs_status_t init_with_plugin(struct init_call call)
             for_mpich = keep_any_source_in_ucp(call.params);
             call.params = &for_mpich;
         }
+    } else {
+        /*
+         * A receive that names this worker as its sender can take no message from the NIC, so
+         * order holds. Atomics must all go one way, or they would not exclude each other.
+         */
+        call.keeps_self = (call.params->features & UCP_FEATURE_TAG) &&
+                          !(call.params->features & (UCP_FEATURE_AMO32 | UCP_FEATURE_AMO64));
     }
     return choose_and_init(&call);
 }
@@ -194,7 +204,7 @@ TW_EXPORT ucs_status_t ucp_init_version(unsigned api_major_version, unsigned api
                                         ucp_context_h *context_p)
 {
     struct init_call call = {api_major_version, api_minor_version, params, (ucp_config_t *)config,
-                             context_p};
+                             .context = context_p};
     __typeof__(ucp_init_version) *other = TW_OTHER_COPY(ucp_init_version);
     ucs_status_t status;
 
