@@ -68,18 +68,23 @@ TW_INLINE ucs_status_t tw_dc_reserve(struct tw_dc_credits *credits, const struct
     return tw_dc_reserve_slow(credits, peer);
 }
 
-/* Whether one credit can be spent with no request for more. */
-TW_INLINE bool tw_dc_credits_are_ample(const struct tw_dc_credits *credits,
-                                       const struct tw_dc_peer *peer)
+TW_INLINE int32_t tw_dc_credits_for(size_t length)
 {
-    return peer->credits > (peer->awaits_grant ? 0 : credits->low_water + 1);
+    return (int32_t)(1 + length / TW_BYTES_PER_CREDIT);
+}
+
+/* Whether COST credits can be spent with no request for more. */
+TW_INLINE bool tw_dc_credits_are_ample(const struct tw_dc_credits *credits,
+                                       const struct tw_dc_peer *peer, int32_t cost)
+{
+    return peer->credits > (peer->awaits_grant ? 0 : credits->low_water + cost);
 }
 
 /* After posting a send of LENGTH bytes. */
 TW_INLINE void tw_dc_credits_spend(struct tw_dc_credits *credits, struct tw_dc_peer *peer,
                                    size_t length)
 {
-    peer->credits -= 1 + length / TW_BYTES_PER_CREDIT;
+    peer->credits -= tw_dc_credits_for(length);
     if (tw_unlikely(peer->credits <= credits->low_water && !peer->awaits_grant))
         tw_dc_credits_request(credits, peer);
 }

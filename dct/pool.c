@@ -230,7 +230,7 @@ TW_COLD static unsigned recover(struct tw_dc_pool *pool)
     return count;
 }
 
-unsigned tw_dc_pool_progress(struct tw_dc_pool *pool)
+TW_FLATTEN unsigned tw_dc_pool_progress(struct tw_dc_pool *pool)
 {
     unsigned count = reap(pool);
 

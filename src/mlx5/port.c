@@ -186,6 +186,11 @@ static void close_port(struct tw_port *base)
     free(port);
 }
 
+TW_INLINE bool has_send_work(const struct tw_mlx5_port *port)
+{
+    return tw_dc_pool_has_work(&port->pool) || port->credits.owes_grants || port->context->fault;
+}
+
 TW_NOINLINE static unsigned progress_sends(struct tw_mlx5_port *port)
 {
     const unsigned count = tw_dc_pool_progress(&port->pool);
@@ -194,29 +199,43 @@ TW_NOINLINE static unsigned progress_sends(struct tw_mlx5_port *port)
         tw_dc_credits_grant(&port->credits, &port->base);
     if (port->context->fault)
         tw_transport_fault(port->base.transport, port->context->fault);
+    port->must_poll |= has_send_work(port);
     return count;
 }
 
-TW_INLINE unsigned poll_port(struct tw_mlx5_port *port, bool is_wary)
+TW_INLINE unsigned poll_queues(struct tw_mlx5_port *port, unsigned count, bool is_wary)
 {
-    unsigned count = port->context->ops->step(port->context);
+    const unsigned received =
+        is_wary ? tw_mlx5_poll_receives_warily(port) : tw_mlx5_poll_receives(port);
 
-    if (tw_mlx5_cq_peek(&port->cq))
-        count += is_wary ? tw_mlx5_poll_receives_warily(port) : tw_mlx5_poll_receives(port);
-    if (tw_unlikely(tw_dc_pool_has_work(&port->pool) || port->credits.owes_grants ||
-                    port->context->fault))
+    port->must_poll = !port->context->needs_polling || received == TW_MLX5_CQES_PER_POLL;
+    if (tw_unlikely(has_send_work(port)))
         count += progress_sends(port);
-    return count;
+    return count + received;
+}
+
+TW_NOINLINE TW_FLATTEN static unsigned poll_after_step(struct tw_mlx5_port *port, bool has_worked)
+{
+    return poll_queues(port, has_worked, false);
 }
 
 static unsigned progress(struct tw_port *base)
 {
-    return poll_port(tw_mlx5_port_of(base), false);
+    struct tw_mlx5_port *port = tw_mlx5_port_of(base);
+    const bool has_worked = port->context->ops->step(port->context);
+
+    /* With no new CQE, only a refused send or a fault can have brought new work. */
+    if (tw_likely(!has_worked && !port->must_poll && !port->pool.contended &&
+                  !port->context->fault))
+        return 0;
+    return poll_after_step(port, has_worked);
 }
 
 static unsigned progress_warily(struct tw_port *base)
 {
-    return poll_port(tw_mlx5_port_of(base), true);
+    struct tw_mlx5_port *port = tw_mlx5_port_of(base);
+
+    return poll_queues(port, port->context->ops->step(port->context), true);
 }
 
 static bool arm(struct tw_port *base)
@@ -224,6 +243,7 @@ static bool arm(struct tw_port *base)
     struct tw_mlx5_port *port = tw_mlx5_port_of(base);
     struct tw_mlx5_cq *const cqs[] = {&port->cq, &port->pool.cq};
 
+    port->must_poll = true; /* the device may step as it arms */
     if (port->credits.must_not_sleep) {
         port->credits.must_not_sleep = false;
         return false;
@@ -332,7 +352,7 @@ static struct tw_port *open_port(struct tw_transport *transport, struct tw_devic
         tw_error_set_errno(error, "cannot allocate a port");
         return NULL;
     }
-    *port = (struct tw_mlx5_port){.base.transport = transport, .device = device};
+    *port = (struct tw_mlx5_port){.base.transport = transport, .must_poll = true, .device = device};
     port->context = nic->open_context(nic, settings->list_size, error);
     if (!port->context) {
         free(port);

@@ -6,44 +6,43 @@
 /* From so many entries on, prefetching their receives pays. */
 #define DEEP_LIST 512
 
-TW_INLINE struct tw_message message_of(struct mlx5_cqe64 *cqe)
+TW_INLINE struct tw_message message_of(struct mlx5_cqe64 *cqe, unsigned opcode)
 {
     return (struct tw_message){
         .length = be32toh(cqe->byte_cnt),
-        .has_immediate = tw_mlx5_cqe_opcode(cqe) == MLX5_CQE_RESP_SEND_IMM,
+        .has_immediate = opcode == MLX5_CQE_RESP_SEND_IMM,
         .immediate = cqe->imm_inval_pkey,
         .source = (void *)(uintptr_t)cqe->slid,
     };
 }
 
 /* Takes a message that one port sends to another, for no user. */
-TW_NOINLINE static void receive_own(struct tw_mlx5_port *port, const struct tw_message *message)
+TW_NOINLINE static void receive_own(struct tw_mlx5_port *port, const struct tw_untagged *header,
+                                    uint32_t length)
 {
-    const struct tw_untagged *header = message->data;
-
     if (header->kind == TW_UNTAGGED_ANNOUNCEMENT) {
-        if (message->length == sizeof(struct tw_dc_announcement) &&
-            !tw_dc_directory_add(&port->directory, message->data))
+        if (length == sizeof(struct tw_dc_announcement) &&
+            !tw_dc_directory_add(&port->directory, (const void *)header))
             port->context->fault = "there is no memory for a peer's address";
-    } else if (message->length == sizeof(struct tw_credit_message) &&
-               !tw_dc_credits_receive(&port->credits, &port->base, message->data)) {
+    } else if (length == sizeof(struct tw_credit_message) &&
+               !tw_dc_credits_receive(&port->credits, &port->base, (const void *)header)) {
         port->context->fault = "there is no memory to answer requests for credits";
     }
 }
 
 /* For a message that took no entry of the list, and so a buffer of the SRQ. */
-static void receive_buffer(struct tw_mlx5_port *port, struct mlx5_cqe64 *cqe)
+TW_INLINE void receive_buffer(struct tw_mlx5_port *port, struct mlx5_cqe64 *cqe, unsigned opcode)
 {
     const uint16_t index = be16toh(cqe->wqe_counter) & (port->srq.depth - 1);
-    struct tw_message message = message_of(cqe);
+    struct tw_message message = message_of(cqe, opcode);
 
     message.data = cqe->op_own & MLX5_INLINE_SCATTER_32 ? (uint8_t *)cqe
                                                         : port->buffers + index * port->buffer_size;
     const struct tw_untagged *header = message.data;
-    if (tw_unlikely(tw_mlx5_cqe_opcode(cqe) == MLX5_CQE_RESP_ERR))
+    if (tw_unlikely(opcode == MLX5_CQE_RESP_ERR))
         port->context->fault = "a receive buffer has completed with an error";
     else if (tw_unlikely(header->opcode == IBV_TMH_NO_TAG && header->kind >= TW_UNTAGGED_PORT))
-        receive_own(port, &message);
+        receive_own(port, header, message.length);
     else
         tw_transport_deliver(port->base.transport, &message);
     tw_mlx5_srq_recycle(&port->srq, index);
@@ -72,7 +71,7 @@ static void receive_match(struct tw_mlx5_port *port, struct mlx5_cqe64 *cqe, boo
     if (is_first)
         tw_transport_matched(port->base.transport, receive, &cqe->tmh);
     if (is_last) {
-        struct tw_message message = message_of(cqe);
+        struct tw_message message = message_of(cqe, tw_mlx5_cqe_opcode(cqe));
         const enum tw_landing landing = landing_of(cqe);
 
         /* An error CQE does not say whether there was immediate data, but the field is 0 if not. */
@@ -112,13 +111,9 @@ TW_NOINLINE TW_FLATTEN static void receive_list_event(struct tw_mlx5_port *port,
     }
 }
 
-/* The fast path, for a whole eager message that has matched and has no immediate data. */
-TW_INLINE bool receive_fast(struct tw_mlx5_port *port)
+/* For a whole eager message that has matched. False if the CQE names no receive. */
+TW_INLINE bool receive_matched(struct tw_mlx5_port *port, const struct mlx5_cqe64 *cqe)
 {
-    const struct mlx5_cqe64 *cqe = tw_mlx5_cq_peek_plain(&port->cq, MLX5_CQE_RESP_SEND);
-
-    if (!cqe || cqe->app_op != TW_MLX5_TM_CONSUMED_MSG || cqe->app != TW_MLX5_APP_TAG_MATCHING)
-        return false;
     const uint16_t slot = be16toh(cqe->app_info);
     struct tw_receive *receive = tw_taglist_receive(&port->list, slot);
 
@@ -127,6 +122,25 @@ TW_INLINE bool receive_fast(struct tw_mlx5_port *port)
     tw_taglist_complete_receive(&port->list, slot);
     tw_transport_received(port->base.transport, receive, &cqe->tmh, be32toh(cqe->byte_cnt));
     return true;
+}
+
+/* The fast paths, for a CQE that reports no error and no immediate data. */
+TW_INLINE bool receive_fast(struct tw_mlx5_port *port, struct mlx5_cqe64 *cqe)
+{
+    if (tw_mlx5_cqe_opcode(cqe) != MLX5_CQE_RESP_SEND || cqe->app != TW_MLX5_APP_TAG_MATCHING)
+        return false;
+    if (cqe->app_op != TW_MLX5_TM_UNEXPECTED && cqe->app_op != TW_MLX5_TM_NO_TAG)
+        return cqe->app_op == TW_MLX5_TM_CONSUMED_MSG && receive_matched(port, cqe);
+    receive_buffer(port, cqe, MLX5_CQE_RESP_SEND);
+    return true;
+}
+
+TW_NOINLINE TW_FLATTEN static void receive_any(struct tw_mlx5_port *port, struct mlx5_cqe64 *cqe)
+{
+    if (tw_mlx5_cqe_took_wqe(cqe))
+        receive_buffer(port, cqe, tw_mlx5_cqe_opcode(cqe));
+    else
+        receive_list_event(port, cqe);
 }
 
 /* With a deep list, the receives that the next CQEs name are no longer in the core's caches. */
@@ -142,25 +156,20 @@ TW_NOINLINE static void prefetch_receives(const struct tw_mlx5_port *port)
     tw_transport_prefetch(receives, count);
 }
 
-TW_NOINLINE TW_FLATTEN unsigned tw_mlx5_poll_receives(struct tw_mlx5_port *port)
+TW_FLATTEN unsigned tw_mlx5_poll_receives(struct tw_mlx5_port *port)
 {
+    struct mlx5_cqe64 *cqe = tw_mlx5_cq_peek(&port->cq);
     unsigned count = 0;
 
+    if (!cqe)
+        return 0;
     if (tw_unlikely(port->list.used > DEEP_LIST))
         prefetch_receives(port);
-    for (; count < TW_MLX5_CQES_PER_POLL; count++, port->cq.consumed++) {
-        if (tw_likely(receive_fast(port)))
-            continue;
-
-        struct mlx5_cqe64 *cqe = tw_mlx5_cq_peek(&port->cq);
-
-        if (!cqe)
-            break;
-        if (tw_mlx5_cqe_took_wqe(cqe))
-            receive_buffer(port, cqe);
-        else
-            receive_list_event(port, cqe);
-    }
+    do {
+        if (tw_unlikely(!receive_fast(port, cqe)))
+            receive_any(port, cqe);
+        port->cq.consumed++;
+    } while (++count < TW_MLX5_CQES_PER_POLL && (cqe = tw_mlx5_cq_peek(&port->cq)));
     tw_mlx5_cq_release(&port->cq);
     return count;
 }
@@ -196,12 +205,11 @@ unsigned tw_mlx5_poll_receives_warily(struct tw_mlx5_port *port)
          count++, port->cq.consumed++) {
         if (tw_unlikely(tw_mlx5_cqe_opcode(cqe) == MLX5_CQE_RESP_ERR)) {
             receive_error(port, cqe);
-        } else if (tw_mlx5_cqe_took_wqe(cqe)) {
-            receive_buffer(port, cqe);
         } else {
-            if (cqe->app_op == TW_MLX5_TM_EXPECTED || cqe->app_op >= TW_MLX5_TM_CONSUMED_MSG)
+            if (!tw_mlx5_cqe_took_wqe(cqe) &&
+                (cqe->app_op == TW_MLX5_TM_EXPECTED || cqe->app_op >= TW_MLX5_TM_CONSUMED_MSG))
                 empty_spare(&port->list, cqe);
-            receive_list_event(port, cqe);
+            receive_any(port, cqe);
         }
     }
     tw_mlx5_cq_release(&port->cq);

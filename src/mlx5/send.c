@@ -17,12 +17,19 @@ ucs_status_t tw_mlx5_reserve(struct tw_peer *base, TW_UNUSED size_t length)
     return tw_dc_reserve(&port->credits, &port->pool, tw_dc_peer_of(base));
 }
 
-/* Starts an inline segment with the header. Returns where its other LENGTH bytes go. */
-TW_INLINE uint8_t *put_header(uint8_t *next, union tw_header header, size_t length)
+/* Writes a short message's segments, and returns their end. Its payload is inline unless IN_PLACE.
+ */
+TW_INLINE uint8_t *put_short(const struct tw_mlx5_port *port, uint8_t *next, union tw_header header,
+                             const void *payload, size_t length, bool in_place)
 {
-    next = tw_mlx5_put_inline_count(next, sizeof(header) + length);
-    tw_copy_words(next, header.words, TW_COUNT(header.words));
-    return next + sizeof(header);
+    uint8_t *bytes = tw_mlx5_put_inline_count(next, sizeof(header) + (in_place ? 0 : length));
+
+    tw_copy_words(bytes, header.words, TW_COUNT(header.words));
+    if (in_place) /* the device reads it at the doorbell */
+        return tw_mlx5_put_pointer(next + tw_mlx5_inline_size(sizeof(header)), (uintptr_t)payload,
+                                   length, port->all_memory->lkey);
+    tw_copy(bytes + sizeof(header), payload, length);
+    return bytes + sizeof(header) + length;
 }
 
 /* The general path of tw_mlx5_send_short. */
@@ -39,15 +46,8 @@ TW_NOINLINE TW_FLATTEN static ucs_status_t check_and_send_short(struct tw_peer *
     uint8_t *next;
     uint8_t *wqe = tw_dci_begin(&port->pool, peer->dci, &next);
 
-    if (length <= port->base.max_inline) {
-        next = put_header(next, header, length);
-        tw_copy(next, payload, length);
-        next += length;
-    } else { /* the device reads it at the doorbell */
-        put_header(next, header, 0);
-        next = tw_mlx5_put_pointer(next + tw_mlx5_inline_size(sizeof(header)), (uintptr_t)payload,
-                                   length, port->all_memory->lkey);
-    }
+    next =
+        put_short(port, next, header, payload, length, port->all_memory && length > TW_FEW_BYTES);
     post(peer->dci, wqe, next, MLX5_OPCODE_SEND, 0, NULL);
     tw_dc_credits_spend(&port->credits, peer, sizeof(header) + length);
     peer->dci->clear_blocks = tw_dci_count_clear_blocks(&port->pool, peer->dci);
@@ -55,29 +55,40 @@ TW_NOINLINE TW_FLATTEN static ucs_status_t check_and_send_short(struct tw_peer *
 }
 
 /* The fast path. The general path made its checks ahead, when it set dci->clear_blocks. */
-ucs_status_t tw_mlx5_send_short(struct tw_peer *base, union tw_header header, const void *payload,
-                                size_t length)
+TW_INLINE ucs_status_t send_short_fast(struct tw_peer *base, union tw_header header,
+                                       const void *payload, size_t length, bool in_place)
 {
     const struct tw_mlx5_port *port = tw_mlx5_port_of(base->port);
     struct tw_dc_peer *peer = tw_dc_peer_of(base);
     struct tw_dci *dci = peer->dci;
-    const size_t size = sizeof(struct mlx5_wqe_ctrl_seg) + TW_MLX5_AV_COMPACT + sizeof(__be32) +
-                        sizeof(header) + length;
+    const int32_t cost = tw_dc_credits_for(sizeof(header) + length);
+    const size_t size =
+        sizeof(struct mlx5_wqe_ctrl_seg) + TW_MLX5_AV_COMPACT +
+        (in_place ? tw_mlx5_inline_size(sizeof(header)) + sizeof(struct mlx5_wqe_data_seg)
+                  : sizeof(__be32) + sizeof(header) + length);
     const unsigned blocks = tw_mlx5_blocks(size);
 
-    if (tw_unlikely(length > TW_FEW_BYTES || !dci || dci->clear_blocks < blocks ||
-                    port->pool.contended || !tw_dc_credits_are_ample(&port->credits, peer)))
+    if (tw_unlikely(!dci || dci->clear_blocks < blocks || port->pool.contended ||
+                    !tw_dc_credits_are_ample(&port->credits, peer, cost) ||
+                    (in_place && !port->all_memory)))
         return check_and_send_short(base, header, payload, length);
 
     uint8_t *wqe = tw_mlx5_sq_block(&dci->sq, dci->sq.posted);
     uint8_t *next = mempcpy(wqe + sizeof(struct mlx5_wqe_ctrl_seg), &peer->av, TW_MLX5_AV_COMPACT);
 
-    tw_copy_few(put_header(next, header, length), payload, length);
-    peer->credits--;
+    put_short(port, next, header, payload, length, in_place);
+    peer->credits -= cost;
     dci->clear_blocks -= blocks;
     dci->user_end = dci->sq.posted + blocks;
     tw_mlx5_sq_ring(&dci->sq, wqe, size, MLX5_OPCODE_SEND, 0, 0, false);
     return UCS_OK;
+}
+
+ucs_status_t tw_mlx5_send_short(struct tw_peer *base, union tw_header header, const void *payload,
+                                size_t length)
+{
+    return length <= TW_FEW_BYTES ? send_short_fast(base, header, payload, length, false)
+                                  : send_short_fast(base, header, payload, length, true);
 }
 
 static uint8_t *put_data(uint8_t *next, const struct tw_data *data)
@@ -136,8 +147,8 @@ void tw_mlx5_send_warily(struct tw_peer *base, const struct tw_data *data, const
 }
 
 /* Posts a read, a write or an atomic, which completes only when the peer's NIC has answered. */
-static void post_request(struct tw_peer *base, uint8_t *wqe, const uint8_t *end, unsigned opcode,
-                         struct tw_op *op)
+TW_INLINE void post_request(struct tw_peer *base, uint8_t *wqe, const uint8_t *end, unsigned opcode,
+                            struct tw_op *op)
 {
     struct tw_dci *dci = tw_dc_peer_of(base)->dci;
 
@@ -148,8 +159,8 @@ static void post_request(struct tw_peer *base, uint8_t *wqe, const uint8_t *end,
     dci->answer_end = dci->sq.posted;
 }
 
-static void post_rdma(struct tw_peer *base, unsigned opcode, const struct tw_data *data,
-                      uint64_t address, uint32_t rkey, struct tw_op *op)
+TW_FLATTEN static void post_rdma(struct tw_peer *base, unsigned opcode, const struct tw_data *data,
+                                 uint64_t address, uint32_t rkey, struct tw_op *op)
 {
     struct tw_dci *dci = tw_dc_peer_of(base)->dci;
     uint8_t *next;
@@ -198,8 +209,8 @@ static unsigned choose_atomic(const struct tw_atomic *atomic, uint64_t operands[
     }
 }
 
-bool tw_mlx5_atomic(struct tw_peer *base, const struct tw_atomic *atomic,
-                    const struct ibv_sge *reply, struct tw_op *op)
+TW_FLATTEN bool tw_mlx5_atomic(struct tw_peer *base, const struct tw_atomic *atomic,
+                               const struct ibv_sge *reply, struct tw_op *op)
 {
     struct tw_dci *dci = tw_dc_peer_of(base)->dci;
     uint64_t operands[4];
@@ -211,7 +222,9 @@ bool tw_mlx5_atomic(struct tw_peer *base, const struct tw_atomic *atomic,
     uint8_t *wqe = tw_dci_begin(&tw_mlx5_port_of(base->port)->pool, dci, &next);
 
     next = tw_mlx5_put_remote(next, atomic->address, atomic->rkey);
-    for (size_t i = 0; i < size / atomic->size; i++) {
+    /* The data segment overwrites the operands that are not used. */
+#pragma GCC unroll 4
+    for (size_t i = 0; i < TW_COUNT(operands); i++) {
         if (atomic->size == 8)
             ((__be64 *)next)[i] = htobe64(operands[i]);
         else

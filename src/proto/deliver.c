@@ -12,6 +12,10 @@ TW_COLD static void drop(const struct tw_message *message, const char *reason)
     tw_log_error("dropped a message of %u bytes: %s", message->length, reason);
 }
 
+/* For a call on a rare path. Otherwise the message could not stay in registers on the common one.
+ */
+#define COPY_OF(message) ((struct tw_message[]){*(message)})
+
 static void hand_up_rndv(struct tw_transport *transport, const struct tw_message *message)
 {
     const struct tw_callbacks *callbacks = &transport->callbacks;
@@ -66,19 +70,14 @@ TW_INLINE void hand_up(struct tw_transport *transport, const struct tw_message *
                                     message->length - sizeof(*tmh), UCT_CB_PARAM_FLAG_FIRST,
                                     be64toh(tmh->tag), 0, &context);
     else
-        hand_up_special(transport, message, tmh);
+        hand_up_special(transport, COPY_OF(message), tmh);
 }
 
-TW_INLINE void deliver_tagged(struct tw_transport *transport, const struct tw_message *message,
-                              struct ibv_tmh *tmh)
+TW_NOINLINE TW_FLATTEN static void land(struct tw_transport *transport,
+                                        struct tw_user_receive *receive,
+                                        const struct tw_message *message)
 {
-    struct tw_receive *match = tw_posted_match(&transport->posted, be64toh(tmh->tag));
-
-    if (!match) {
-        hand_up(transport, message, tmh);
-        return;
-    }
-    struct tw_user_receive *receive = tw_user_receive_of(match);
+    struct ibv_tmh *tmh = message->data;
     const bool is_eager = tmh->opcode == IBV_TMH_EAGER;
     const size_t length = message->length - sizeof(*tmh);
 
@@ -92,6 +91,17 @@ TW_INLINE void deliver_tagged(struct tw_transport *transport, const struct tw_me
         tw_receive_land_eager(transport, receive, message, tmh + 1, length);
     else
         tw_fetch_start(transport, receive, message);
+}
+
+TW_INLINE void deliver_tagged(struct tw_transport *transport, const struct tw_message *message,
+                              struct ibv_tmh *tmh)
+{
+    struct tw_receive *match = tw_posted_match(&transport->posted, be64toh(tmh->tag));
+
+    if (match)
+        land(transport, tw_user_receive_of(match), COPY_OF(message));
+    else
+        hand_up(transport, message, tmh);
 }
 
 void tw_transport_deliver(struct tw_transport *transport, const struct tw_message *message)
@@ -111,5 +121,5 @@ void tw_transport_deliver(struct tw_transport *transport, const struct tw_messag
     else if (has_tmh && tmh->opcode == IBV_TMH_FIN)
         tw_rndv_sends_finish(transport, be32toh(tmh->app_ctx));
     else
-        drop(message, "its header is unknown");
+        drop(COPY_OF(message), "its header is unknown");
 }

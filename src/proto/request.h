@@ -23,12 +23,6 @@ struct tw_request {
     uint8_t data[];
 };
 
-static inline size_t tw_max_eager_short(const struct tw_transport *transport)
-{
-    return transport->port->sends_in_place ? transport->max_payload
-                                           : tw_min(transport->port->max_inline, TW_MAX_COPIED);
-}
-
 /* NULL without memory. */
 struct tw_request *tw_request_get(struct tw_pool *pool, uct_completion_t *completion);
 

@@ -136,8 +136,8 @@ static void store_big_endian_reply(void *result, const void *reply, size_t size)
         *(uint32_t *)result = be32toh(*(const __be32 *)reply);
 }
 
-ucs_status_t tw_atomic(struct tw_endpoint *endpoint, const struct tw_atomic *atomic, void *result,
-                       uct_completion_t *completion)
+TW_FLATTEN ucs_status_t tw_atomic(struct tw_endpoint *endpoint, const struct tw_atomic *atomic,
+                                  void *result, uct_completion_t *completion)
 {
     struct tw_transport *transport = tw_endpoint_transport(endpoint);
     const struct tw_port *port = transport->port;

@@ -26,6 +26,7 @@ TW_INLINE ucs_status_t send_short(struct tw_endpoint *endpoint, union tw_header 
                                   const void *payload, size_t length)
 {
     struct tw_peer *peer = endpoint->peer;
+
     if (!tw_endpoint_pass_gate(endpoint))
         return UCS_ERR_NO_RESOURCE;
     const ucs_status_t status = peer->port->ops->send_short(peer, header, payload, length);
@@ -89,40 +90,13 @@ TW_INLINE void count_am(const struct tw_endpoint *endpoint, bool sent)
 ucs_status_t tw_am_short(struct tw_endpoint *endpoint, uint8_t id, uint64_t header,
                          const void *payload, size_t length)
 {
-    if (tw_unlikely(length > endpoint->peer->port->max_inline))
-        return tw_refuse("the length of a short message", length, endpoint->peer->port->max_inline);
+    const size_t limit = tw_endpoint_transport(endpoint)->max_am_short - sizeof(header);
+
+    if (tw_unlikely(length > limit))
+        return tw_refuse("the length of a short message", length, limit);
 
     const ucs_status_t status = send_short(endpoint, am_header(id, header), payload, length);
 
-    count_am(endpoint, status == UCS_OK);
-    return status;
-}
-
-ucs_status_t tw_am_short_iov(struct tw_endpoint *endpoint, uint8_t id, const uct_iov_t *iov,
-                             size_t count)
-{
-    const struct tw_port *port = endpoint->peer->port;
-    const size_t limit = tw_min(port->max_inline, TW_MAX_COPIED) + sizeof(uint64_t);
-    struct {
-        struct tw_untagged header;
-        uint8_t bytes[TW_MAX_COPIED + sizeof(uint64_t)];
-    } message;
-    size_t length = 0;
-
-    message.header = am_header(id, 0).untagged;
-    for (size_t i = 0; i < count; i++) {
-        const size_t piece = tw_iov_length(&iov[i]);
-
-        if (piece > limit - length)
-            return tw_refuse("the length of a short message", length + piece, limit);
-        tw_copy(message.bytes + length, iov[i].buffer, piece);
-        length += piece;
-    }
-    length += sizeof(message.header);
-
-    const ucs_status_t status = tw_endpoint_reserve(endpoint, length);
-    if (status == UCS_OK)
-        port->ops->send(endpoint->peer, &tw_data_copied(&message, length), NULL, NULL);
     count_am(endpoint, status == UCS_OK);
     return status;
 }
@@ -136,6 +110,51 @@ ssize_t tw_am_bcopy(struct tw_endpoint *endpoint, uint8_t id, uct_pack_callback_
 
     count_am(endpoint, result >= 0);
     return result;
+}
+
+struct pieces {
+    const uct_iov_t *iov;
+    size_t count;
+};
+
+static size_t pack_pieces(void *to, void *argument)
+{
+    const struct pieces *pieces = argument;
+    size_t length = 0;
+
+    for (const uct_iov_t *iov = pieces->iov; iov < pieces->iov + pieces->count; iov++) {
+        tw_copy((char *)to + length, iov->buffer, tw_iov_length(iov));
+        length += tw_iov_length(iov);
+    }
+    return length;
+}
+
+TW_NOINLINE static ucs_status_t am_gather(struct tw_endpoint *endpoint, uint8_t id,
+                                          const uct_iov_t *iov, size_t count)
+{
+    const size_t limit = tw_endpoint_transport(endpoint)->max_am_short;
+    size_t length = 0;
+
+    for (size_t i = 0; i < count; length += tw_iov_length(&iov[i++]))
+        if (tw_iov_length(&iov[i]) > limit - length)
+            return tw_refuse("the length of a short message", length + tw_iov_length(&iov[i]),
+                             limit);
+
+    const ssize_t result = tw_am_bcopy(endpoint, id, pack_pieces, &(struct pieces){iov, count});
+
+    return result < 0 ? (ucs_status_t)result : UCS_OK;
+}
+
+ucs_status_t tw_am_short_iov(struct tw_endpoint *endpoint, uint8_t id, const uct_iov_t *iov,
+                             size_t count)
+{
+    uint64_t header;
+
+    /* UCP's messages are mostly one word of its own and a payload. */
+    if (count != 2 || tw_iov_length(iov) != sizeof(header))
+        return am_gather(endpoint, id, iov, count);
+    memcpy(&header, iov->buffer, sizeof(header));
+    return tw_am_short(endpoint, id, header, iov[1].buffer, tw_iov_length(&iov[1]));
 }
 
 ucs_status_t tw_am_zcopy(struct tw_endpoint *endpoint, uint8_t id, const void *header,
@@ -163,11 +182,10 @@ ucs_status_t tw_am_zcopy(struct tw_endpoint *endpoint, uint8_t id, const void *h
 ucs_status_t tw_eager_short(struct tw_endpoint *endpoint, uct_tag_t tag, const void *payload,
                             size_t length)
 {
-    const struct tw_port *port = endpoint->peer->port;
+    const size_t limit = tw_endpoint_transport(endpoint)->max_eager_short;
 
-    if (tw_unlikely(length > port->max_inline) && length > tw_max_eager_short(port->transport))
-        return tw_refuse("the length of a short message", length,
-                         tw_max_eager_short(port->transport));
+    if (tw_unlikely(length > limit))
+        return tw_refuse("the length of a short message", length, limit);
     return send_short(endpoint, eager_header(tag, 0), payload, length);
 }
 

@@ -21,6 +21,8 @@ struct tw_rndv_sends {
 struct tw_transport {
     struct tw_port *port;
     size_t max_payload;
+    size_t max_eager_short;
+    size_t max_am_short; /* with its 8-byte header */
     struct tw_idle idle;
     bool has_deferred;       /* `failed`, `cancelled` or `postponed` has work for progress */
     bool dispatch_due;       /* a pending request has not been tried since it was added */

@@ -53,7 +53,8 @@ struct tw_callbacks {
 };
 
 struct tw_limits {
-    size_t max_short; /* payload of a short put; a short active message has 8 bytes more */
+    size_t max_short;    /* payload of a short put */
+    size_t max_am_short; /* with its 8-byte header */
     size_t max_eager_short;
     size_t max_payload;   /* payload of a bcopy call, or of a zcopy send with its header */
     size_t max_am_header; /* of tw_am_zcopy */

@@ -179,6 +179,7 @@ enum sn_status sn_dma_admit(struct sn_peer *peer, const struct sn_remote *range,
                           range->address, range->length);
     if (!*slot)
         return SN_AGAIN;
+    atomic_thread_fence(memory_order_seq_cst);
 
     const enum sn_status status = sn_dma_check(peer, range, access);
 

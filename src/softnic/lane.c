@@ -13,6 +13,9 @@
 #define PACKETS_PER_VISIT 32
 #define BYTES_PER_VISIT   4096
 
+/* A poll that fetched more would take lines away while the sender is still filling them. */
+#define MOST_POLLED_BYTES 512
+
 /*
  * After so many visits under the lock the port is evidently polling again. It then ends assistance
  * to get its fast path back, though the next sender to assist must pay for a fence.
@@ -58,9 +61,15 @@ TW_INLINE bool is_small_send(const struct sn_packet *packet)
     return packet->kind == SN_OP_SEND && packet->length <= SN_PACKET_INLINE;
 }
 
+/* It takes one packet, and needs no answer. */
+TW_INLINE bool is_whole_send(const struct sn_packet *packet)
+{
+    return (packet->kind & (SN_OP_MASK | SN_FRAGMENT | SN_ACKNOWLEDGE)) == SN_OP_SEND;
+}
+
 TW_INLINE void mark_consumed(struct sn_port *port, struct sn_lane *lane, uint64_t consumed)
 {
-    port->worked = true;
+    port->worked = port->has_received = true;
     atomic_store_explicit(&lane->consumed, consumed, memory_order_release);
     sn_lane_wake_sender(port, lane);
 }
@@ -70,10 +79,21 @@ TW_INLINE enum sn_status receive_one(struct sn_port *port, struct sn_lane *lane,
 {
     const void *data = sn_packet_data(lane, packet);
 
-    if (tw_likely(data &&
-                  (packet->kind & (SN_OP_MASK | SN_FRAGMENT | SN_ACKNOWLEDGE)) == SN_OP_SEND))
+    if (tw_likely(data && is_whole_send(packet)))
         return port->model->receive(port, packet, data, packet->length);
     return sn_respond(port, lane - port->inbox.header->lanes, packet, position);
+}
+
+/* Returns how many packets the fast path has taken, from FIRST on. */
+TW_INLINE unsigned receive_run(struct sn_port *port, struct sn_lane *lane, struct sn_packet *first,
+                               unsigned most, const struct sn_fast_path *fast_path)
+{
+    const unsigned taken = is_small_send(first) ? fast_path->receive_batch(port, first, most) : 0;
+
+    if (taken > 0 || !is_whole_send(first))
+        return taken;
+    return fast_path->receive_long(port, lane, first,
+                                   tw_min(most, 1 + BYTES_PER_VISIT / (first->length + 1)));
 }
 
 /* FAST_PATH is NULL unless it may be used. */
@@ -93,12 +113,12 @@ TW_NOINLINE static void receive_packets(struct sn_port *port, struct sn_lane *la
 
         if (!packet || left == 0 || (uint32_t)((consumed >> 32) - (start >> 32)) >= BYTES_PER_VISIT)
             break;
-        if (fast_path && is_small_send(packet) && lane->first_filled == SN_NO_SLOT)
-            taken = fast_path->receive_batch(port, packet,
-                                             tw_min(left, lane->cells + SN_CELLS - packet))
-                        ?: fast_path->receive_long(port, packet, packet->bytes);
+        if (fast_path && lane->first_filled == SN_NO_SLOT)
+            taken = receive_run(port, lane, packet, tw_min(left, lane->cells + SN_CELLS - packet),
+                                fast_path);
         if (taken > 0)
-            consumed = sn_positions_skip_cells(consumed, taken);
+            consumed =
+                sn_packet_skip(packet + taken - 1, sn_positions_skip_cells(consumed, taken - 1));
         else if (receive_one(port, lane, packet, consumed) != SN_AGAIN)
             consumed = sn_packet_skip(packet, consumed);
         else
@@ -108,7 +128,10 @@ TW_NOINLINE static void receive_packets(struct sn_port *port, struct sn_lane *la
         mark_consumed(port, lane, consumed);
 }
 
-/* The fast path for one message with no flags: a long one, or a small one that no other follows. */
+/*
+ * The fast path for one message. It does not look for a second: the sender's core may hold the next
+ * cell, and a reply would wait for that line to cross.
+ */
 TW_INLINE bool receive_single(struct sn_port *port, struct sn_lane *lane,
                               const struct sn_fast_path *fast_path)
 {
@@ -117,19 +140,21 @@ TW_INLINE bool receive_single(struct sn_port *port, struct sn_lane *lane,
 
     if (tw_unlikely(!packet || lane->first_filled != SN_NO_SLOT))
         return false;
-    if (tw_likely(is_small_send(packet))) {
-        if (sn_lane_packet(lane, consumed + 1) || !fast_path->receive_small(port, packet))
-            return false;
+    if (tw_likely(is_small_send(packet)) && fast_path->receive_small(port, packet)) {
+        lane->polled_bytes = 0;
         mark_consumed(port, lane, sn_positions_skip_cells(consumed, 1));
         return true;
     }
-    const void *data = sn_packet_data(lane, packet);
-
-    if (packet->kind != (SN_OP_SEND | SN_EXTENDED) || !data)
+    if (!is_whole_send(packet))
         return false;
-    /* The poll has fetched only one line. The next can cross while the header is matched. */
-    __builtin_prefetch((const char *)data + TW_CACHE_LINE);
-    if (!fast_path->receive_long(port, packet, data))
+
+    const uint32_t bytes = packet->kind & SN_EXTENDED ? packet->length : 0;
+
+    /* These lines cross all at once, and while the header is matched. */
+    for (uint32_t at = 0; at < tw_min(bytes, SN_LONG_COPY); at += TW_CACHE_LINE)
+        __builtin_prefetch(sn_lane_data(lane, packet->data_position) + at);
+    lane->polled_bytes = bytes <= MOST_POLLED_BYTES ? bytes : 0;
+    if (!fast_path->receive_long(port, lane, packet, 1))
         return false;
     mark_consumed(port, lane, sn_packet_skip(packet, consumed));
     return true;
@@ -156,7 +181,7 @@ TW_NOINLINE void sn_lane_receive(struct sn_port *port, struct sn_lane *lane)
                   SN_ASSISTANCE_NONE)) {
         const struct sn_fast_path *fast_path = port->model->fast_path;
 
-        if (!fast_path || !receive_single(port, lane, fast_path))
+        if (!fast_path || port->is_streaming || !receive_single(port, lane, fast_path))
             receive_packets(port, lane, fast_path);
     } else if (sn_lane_try_lock(lane, SN_LOCKED_BY_TARGET)) {
         receive_packets(port, lane, NULL);

@@ -51,6 +51,30 @@ TW_INLINE bool sn_lane_has_news(struct sn_lane *lane)
            sn_lane_packet(lane, atomic_load_explicit(&lane->consumed, memory_order_relaxed));
 }
 
+/* For a lane that is polled: the data of a message then crosses with its cell, and not after it. */
+TW_INLINE bool sn_lane_poll(struct sn_lane *lane)
+{
+    const uint64_t consumed = atomic_load_explicit(&lane->consumed, memory_order_relaxed);
+
+    for (uint32_t at = 0; at < lane->polled_bytes; at += TW_CACHE_LINE)
+        __builtin_prefetch(sn_lane_data(lane, consumed >> 32) + at);
+    return sn_lane_packet(lane, consumed) || sn_lane_is_called(lane);
+}
+
+/* False if it is sure that sn_lanes_poll would find nothing. */
+TW_INLINE bool sn_lanes_may_have_news(const struct sn_port *port)
+{
+    struct sn_header *header = port->inbox.header;
+    uint32_t left = atomic_load_explicit(&header->lanes_used, memory_order_relaxed);
+
+    if (tw_unlikely(left > SN_MOST_POLLED_LANES))
+        return true;
+    for (struct sn_lane *lane = header->lanes; left > 0; left--, lane++)
+        if (tw_unlikely(sn_lane_poll(lane)))
+            return true;
+    return false;
+}
+
 TW_INLINE void sn_lanes_poll(struct sn_port *port)
 {
     struct sn_header *header = port->inbox.header;
@@ -60,14 +84,7 @@ TW_INLINE void sn_lanes_poll(struct sn_port *port)
         sn_lanes_answer_bells(port);
         return;
     }
-    for (struct sn_lane *lane = header->lanes; lane < header->lanes + used; lane++) {
-        const uint64_t consumed = atomic_load_explicit(&lane->consumed, memory_order_relaxed);
-
-        /*
-         * A longer message's first line of data then arrives together with its cell, not after it.
-         */
-        __builtin_prefetch(sn_lane_data(lane, consumed >> 32));
-        if (sn_lane_is_called(lane) || sn_lane_packet(lane, consumed))
+    for (struct sn_lane *lane = header->lanes; lane < header->lanes + used; lane++)
+        if (sn_lane_has_news(lane))
             sn_lane_receive(port, lane);
-    }
 }

@@ -223,6 +223,7 @@ struct sn_lane {
     _Atomic uint64_t consumed;      /* the head: the data position << 32 | the cell position */
     _Atomic uint32_t calls; /* raised by the sender for a new pull, or for entries it filled */
     _Atomic uint32_t calls_answered;
+    uint16_t polled_bytes; /* how much data the target expects the next packet to have */
     _Atomic bool sender_sleeps;
     /* The target found the lock taken, so the sender should stop assisting. */
     _Atomic bool target_is_back;

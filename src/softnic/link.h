@@ -5,6 +5,9 @@
 #include "softnic/backoff.h"
 #include "softnic/inbox.h"
 
+/* A message of this length or more is copied in whole cache lines: see sn_link_put_message. */
+#define SN_LONG_COPY 1024
+
 struct sn_peer;
 
 /* An ordered path to one peer. Each peer has one, and so has a QP that must not wait for others. */
@@ -92,6 +95,22 @@ TW_INLINE struct sn_packet *sn_link_reserve(struct sn_link *link)
     if (tw_unlikely(link->tail == link->limit) && !sn_link_find_room(link))
         return NULL;
     return sn_lane_cell(link->lane, link->tail);
+}
+
+/*
+ * For a burst of messages of this LENGTH: takes the cache lines that a later one will fill. Nearer
+ * lines would not come in time, and a target that has caught up would take farther ones back.
+ * Outside a burst it would do so in any case.
+ */
+TW_INLINE void sn_link_prefetch(const struct sn_link *link, uint32_t length)
+{
+    const uint32_t ahead = 4, size = tw_align_up(length, TW_CACHE_LINE);
+
+    tw_prefetch_exclusive(sn_lane_cell(link->lane, link->tail + ahead));
+    if (length <= SN_PACKET_INLINE || length >= SN_LONG_COPY)
+        return;
+    for (uint32_t at = ahead * size; at < (ahead + 1) * size; at += TW_CACHE_LINE)
+        tw_prefetch_exclusive(sn_lane_data(link->lane, link->data_tail + at));
 }
 
 /* Whether a message need not wait for a lane, nor for the rest of another message. */

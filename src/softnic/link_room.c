@@ -4,8 +4,6 @@
 #include "base/copy.h"
 #include "softnic/peer.h"
 
-#define LONG_COPY 1024
-
 static bool prefers_home(const struct sn_link *link)
 {
     return atomic_load_explicit(&link->header->wants_bells, memory_order_relaxed);
@@ -83,14 +81,14 @@ struct sn_room sn_link_reserve_extended(struct sn_link *link, uint32_t length)
 /*
  * A long copy is quickest in whole cache lines, which the core can take over without reading them.
  * So a long payload starts at a line, and its header is written last. One more line is left empty
- * before the header, because the target keeps prefetching that line while it polls. Credits allow
+ * before the header, because the target may be prefetching that line while it polls. Credits allow
  * for this padding.
  */
 struct sn_packet *sn_link_put_message(struct sn_link *link, const void *header, const void *payload,
                                       uint32_t payload_length)
 {
     const uint32_t length = sizeof(struct ibv_tmh) + payload_length;
-    const uint32_t gap = length >= LONG_COPY ? 2 * TW_CACHE_LINE - sizeof(struct ibv_tmh) : 0;
+    const uint32_t gap = length >= SN_LONG_COPY ? 2 * TW_CACHE_LINE - sizeof(struct ibv_tmh) : 0;
     const struct sn_room room = sn_link_reserve_extended(link, gap + length);
 
     if (tw_unlikely(!room.packet))

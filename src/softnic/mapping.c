@@ -46,16 +46,10 @@ static uint8_t *attach(const struct sn_region *region, pid_t owner)
     return bytes;
 }
 
-static struct sn_mapping *find(struct sn_peer *peer, uint32_t key)
+TW_NOINLINE static struct sn_mapping *create(struct sn_peer *peer, uint32_t key,
+                                             struct sn_mapping **bucket)
 {
-    const size_t hash = peer->node + sn_key_index(key);
-    struct sn_mapping **bucket = &peer->port->mappings[hash % SN_MAPPING_BUCKETS];
     struct sn_mapping *mapping;
-
-    for (mapping = *bucket; mapping; mapping = mapping->next)
-        if (mapping->peer == peer && mapping->region.key == key && is_current(mapping))
-            return mapping;
-
     const struct sn_header *header = peer->inbox.header;
     const struct sn_region *export = sn_exports_find(&header->exports, key);
 
@@ -69,6 +63,17 @@ static struct sn_mapping *find(struct sn_peer *peer, uint32_t key)
     peer->references++;
     mapping->next = *bucket;
     return *bucket = mapping;
+}
+
+static struct sn_mapping *find(struct sn_peer *peer, uint32_t key)
+{
+    const size_t hash = peer->node + sn_key_index(key);
+    struct sn_mapping **bucket = &peer->port->mappings[hash % SN_MAPPING_BUCKETS];
+
+    for (struct sn_mapping *mapping = *bucket; mapping; mapping = mapping->next)
+        if (mapping->peer == peer && mapping->region.key == key && is_current(mapping))
+            return mapping;
+    return create(peer, key, bucket);
 }
 
 /*

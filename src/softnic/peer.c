@@ -80,7 +80,8 @@ TW_COLD static struct sn_peer *create(struct sn_port *port, uint32_t node, struc
         tw_error_set_errno(error, "cannot allocate a peer of the software NIC");
         return NULL;
     }
-    *peer = (struct sn_peer){.node = node, .references = 1, .port = port, .seen_live = tw_now()};
+    *peer =
+        (struct sn_peer){.node = node, .references = 1, .port = port, .seen_live = tw_coarse_now()};
     if (attach(peer, error)) {
         free(peer);
         return NULL;
@@ -135,20 +136,20 @@ struct sn_link *sn_peer_fin_link(struct sn_peer *peer)
     return &peer->fin_link;
 }
 
-bool sn_peer_is_live(struct sn_peer *peer)
+TW_NOINLINE bool sn_peer_is_live(struct sn_peer *peer)
 {
     const struct sn_header *header = peer->inbox.header;
 
     peer->gone =
         peer->gone || atomic_load(&header->closed) || !sn_life_sign_exists(header->identity);
-    peer->seen_live = tw_now();
+    peer->seen_live = tw_coarse_now();
     return !peer->gone;
 }
 
 bool sn_peer_was_live_lately(struct sn_peer *peer)
 {
     if (peer->gone || atomic_load_explicit(&peer->inbox.header->closed, memory_order_relaxed) ||
-        tw_now() - peer->seen_live >= TRUST_TIME)
+        tw_coarse_now() - peer->seen_live >= TRUST_TIME)
         return sn_peer_is_live(peer);
     return true;
 }

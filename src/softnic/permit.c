@@ -23,7 +23,8 @@ void sn_permit_begin(struct sn_permit *permit, pid_t pid)
 
     if (thread >> 32 != (uint64_t)pid) /* the first time, or after a fork */
         thread = (uint64_t)pid << 32 | (uint32_t)gettid();
-    atomic_store(&permit->thread, thread);
+    atomic_store_explicit(&permit->thread, thread, memory_order_relaxed);
+    atomic_thread_fence(memory_order_seq_cst);
 }
 
 void sn_permit_end(struct sn_permit *permit)
@@ -97,11 +98,6 @@ struct sn_gate_slot *sn_gate_enter(struct sn_gate *gate, uint64_t identity, uint
                 break;
         slot->key = key;
         sn_permit_grant(&slot->permit, address, length);
-        /*
-         * Either the owner sees this slot, or the caller's checks see that the owner has withdrawn
-         * the key.
-         */
-        atomic_thread_fence(memory_order_seq_cst);
         return slot;
     }
     return NULL;

@@ -52,7 +52,10 @@ static inline size_t sn_permit_length(const struct sn_permit *permit)
     return __atomic_load_n(&permit->range.iov_len, __ATOMIC_SEQ_CST);
 }
 
-/* NULL if all slots are held. */
+/*
+ * NULL if all slots are held. A full fence, such as sn_permit_begin's, must follow. Then either the
+ * owner sees the slot, or the caller's checks see that the owner has withdrawn the key.
+ */
 struct sn_gate_slot *sn_gate_enter(struct sn_gate *gate, uint64_t identity, uint32_t key,
                                    uint64_t address, size_t length);
 void sn_gate_leave(struct sn_gate_slot *slot);

@@ -24,6 +24,9 @@
 #define IDLE_STEPS_PER_TICK 64
 #define STEPS_PER_TICK      4096
 
+/* Long enough for a peer to wake and answer. Shorter, and two that had once slept always would. */
+#define LINGER_TIME (30 * TW_MICROSECOND)
+
 #define SCAN_INTERVAL (10 * TW_MICROSECOND)
 
 /* An audit reads every lane, so with many it comes less often. */
@@ -189,19 +192,56 @@ TW_NOINLINE static void resume(struct sn_port *port)
         sn_fins_retry(port);
 }
 
-bool sn_port_step(struct sn_port *port)
+TW_INLINE bool has_waiting_work(const struct sn_port *port)
 {
+    return (uintptr_t)port->stalled | port->active_pushes | (uintptr_t)port->fins;
+}
+
+TW_INLINE bool is_idle_tick(unsigned idle_steps)
+{
+    return idle_steps % IDLE_STEPS_PER_TICK == IDLE_STEPS_PER_TICK - 1;
+}
+
+TW_NOINLINE static bool step(struct sn_port *port)
+{
+    port->is_streaming = port->has_received && port->idle_steps == 0 && !port->worked;
+    port->has_received = false;
     sn_lanes_poll(port);
-    if (tw_unlikely((uintptr_t)port->stalled | port->active_pushes | (uintptr_t)port->fins))
+    if (tw_unlikely(has_waiting_work(port)))
         resume(port);
 
     port->idle_steps = port->worked ? 0 : port->idle_steps + 1;
-    if (tw_unlikely(++port->steps % STEPS_PER_TICK == 0 ||
-                    port->idle_steps % IDLE_STEPS_PER_TICK == IDLE_STEPS_PER_TICK - 1))
+    if (tw_unlikely(++port->steps % STEPS_PER_TICK == 0 || is_idle_tick(port->idle_steps)))
         tick(port);
 
     const bool worked = port->worked;
     port->worked = false;
+    return worked;
+}
+
+/* Most steps find nothing, and those need no stack frame. */
+bool sn_port_step(struct sn_port *port)
+{
+    if (tw_unlikely(port->worked || has_waiting_work(port) || is_idle_tick(port->idle_steps + 1) ||
+                    sn_lanes_may_have_news(port)))
+        return step(port);
+    port->idle_steps++;
+    return false;
+}
+
+bool sn_port_linger(struct sn_port *port)
+{
+    if (sn_port_step(port))
+        return true;
+    if (sn_backoff_skips(&port->linger_backoff))
+        return false;
+
+    const uint64_t deadline = tw_now() + LINGER_TIME;
+    bool worked;
+
+    while (!(worked = sn_port_step(port)) && tw_now() < deadline)
+        continue;
+    sn_backoff_note(&port->linger_backoff, worked);
     return worked;
 }
 

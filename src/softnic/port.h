@@ -27,14 +27,15 @@
 struct sn_port;
 
 /*
- * The fast paths of a model's receive, for sends with no flags while no sender is assisting. Each
+ * The fast paths of a model's receive, for whole sends while no sender is assisting. Each
  * returns how many packets it took, and leaves the others to the general receive.
  */
 struct sn_fast_path {
-    bool (*receive_small)(struct sn_port *port, const struct sn_packet *packet);
-    /* Takes up to MOST small messages from adjacent cells. */
-    unsigned (*receive_batch)(struct sn_port *port, const struct sn_packet *first, unsigned most);
-    bool (*receive_long)(struct sn_port *port, const struct sn_packet *packet, const void *data);
+    bool (*receive_small)(struct sn_port *port, struct sn_packet *packet);
+    /* These take up to MOST messages from adjacent cells: small ones with no flags, or any. */
+    unsigned (*receive_batch)(struct sn_port *port, struct sn_packet *first, unsigned most);
+    unsigned (*receive_long)(struct sn_port *port, struct sn_lane *lane, struct sn_packet *first,
+                             unsigned most);
 };
 
 struct sn_model {
@@ -111,6 +112,8 @@ struct sn_port {
     uint32_t node;
     bool worked;       /* something was done since the last step ended */
     bool cannot_sleep; /* this step found work that waits for the clock, not for a peer */
+    bool has_received; /* the latest step took a packet, unless it was idle */
+    bool is_streaming; /* so did the step before this one: more packets may lie behind the first */
 
     unsigned active_pushes;
     struct sn_backoff read_backoff;
@@ -133,6 +136,7 @@ struct sn_port {
     struct sn_head_start head_start;
     uint32_t scans;
     uint32_t armings;
+    struct sn_backoff linger_backoff;
     uint64_t idle_since;
     uint64_t next_scan;
     uint64_t next_audit;
@@ -149,6 +153,12 @@ void sn_port_close(struct sn_port *port);
 
 /* Receives, and resumes stalled work. True if it, or a doorbell since the last step, did any. */
 bool sn_port_step(struct sn_port *port);
+
+/*
+ * Before sn_port_arm: steps for a moment, in case an answer is on its way, which spares both ends
+ * their system calls. True if it did any work. While that does not happen, it seldom tries.
+ */
+bool sn_port_linger(struct sn_port *port);
 
 /* True if the port may sleep until sn_port_wake_fd is readable. Either way it may have stepped. */
 bool sn_port_arm(struct sn_port *port);

@@ -7,7 +7,7 @@
 static void describe_active_messages(uct_iface_attr_t *attr, const struct tw_limits *limits)
 {
     attr->cap.flags |= UCT_IFACE_FLAG_AM_SHORT | UCT_IFACE_FLAG_AM_BCOPY | UCT_IFACE_FLAG_AM_ZCOPY;
-    attr->cap.am.max_short = limits->max_short + sizeof(uint64_t);
+    attr->cap.am.max_short = limits->max_am_short;
     attr->cap.am.max_bcopy = limits->max_payload;
     attr->cap.am.max_zcopy = limits->max_payload;
     attr->cap.am.max_hdr = limits->max_am_header;

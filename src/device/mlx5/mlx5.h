@@ -61,7 +61,10 @@ struct tw_mlx5_context_ops {
     /* Optional. Prints " key=N" for what only the device can count. */
     void (*print_counters)(struct tw_mlx5_context *context, FILE *out);
 
-    /* Comes before each poll of the CQs. True if the device did work on this core. */
+    /*
+     * Comes before each poll of the CQs. True if the device did work on this core. One that needs
+     * polling has written no CQE since the last step or arm, unless this is true.
+     */
     bool (*step)(struct tw_mlx5_context *context);
     /* Asks for an event at the next CQE in any of the CQs. False: do not sleep yet. */
     bool (*arm)(struct tw_mlx5_context *context, struct tw_mlx5_cq *const *cqs, unsigned count);

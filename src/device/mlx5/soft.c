@@ -39,7 +39,9 @@ static bool step(struct tw_mlx5_context *context)
 
 static bool arm(struct tw_mlx5_context *context, struct tw_mlx5_cq *const *cqs, unsigned count)
 {
-    if (!sn_port_arm(&tw_mlx5_soft_nic(context)->port))
+    struct sn_port *port = &tw_mlx5_soft_nic(context)->port;
+
+    if (sn_port_linger(port) || !sn_port_arm(port))
         return false;
     for (unsigned i = 0; i < count; i++)
         ((struct sn_mlx5_cq *)cqs[i]->handle)->arming = SN_MLX5_ARMED;

@@ -42,17 +42,6 @@ TW_INLINE struct mlx5_cqe64 *tw_mlx5_cq_peek(const struct tw_mlx5_cq *cq)
     return tw_mlx5_cq_at(cq, cq->consumed);
 }
 
-/* The next CQE if it has this opcode and no flags, or else NULL. */
-TW_INLINE struct mlx5_cqe64 *tw_mlx5_cq_peek_plain(const struct tw_mlx5_cq *cq, unsigned opcode)
-{
-    struct mlx5_cqe64 *cqe = &cq->ring[cq->consumed & (cq->depth - 1)];
-
-    if (*(volatile uint8_t *)&cqe->op_own != (opcode << 4 | !!(cq->consumed & cq->depth)))
-        return NULL;
-    tw_barrier_from_device();
-    return cqe;
-}
-
 /* Gives the consumed entries back to the NIC. */
 TW_INLINE void tw_mlx5_cq_release(struct tw_mlx5_cq *cq)
 {

@@ -134,6 +134,7 @@ TW_INLINE void sn_mlx5_cqe_write(struct sn_mlx5_writer *writer, struct sn_mlx5_c
         if (tw_unlikely(room == 0))
             writer->next = sn_mlx5_cq_overrun(cq);
         cq->room_until = cq->produced++ + room;
+        cq->nic->port.worked = true;
     }
     sn_mlx5_cqe_encode(writer, &says);
     if (!writer->has_reserved && tw_unlikely(cq->arming != SN_MLX5_UNARMED))

@@ -119,7 +119,7 @@ struct sn_mlx5_qp_attr {
  */
 enum sn_mlx5_path {
     SN_MLX5_GENERAL,
-    SN_MLX5_FAST,       /* one message that takes one packet, or one APPEND */
+    SN_MLX5_FAST,       /* one WQE, or received messages like a batch, of one packet each */
     SN_MLX5_FAST_SMALL, /* one message that fits a cell */
     SN_MLX5_FAST_BATCH, /* received small messages of one length and sender, in adjacent cells */
 };

@@ -3,8 +3,8 @@
  * Receives a message: it takes an entry of the tag list or the next receive WQE, and yields CQEs.
  *
  * The fast path is this same code, compiled again for a constant sn_mlx5_path. It takes eager
- * messages with no flags, for a DC target whose list no sender is matching against. At anything
- * else it returns SN_AGAIN before it has changed anything, and the general path takes the message.
+ * and untagged messages, for a DC target whose list no sender is matching against. At anything else
+ * it returns SN_AGAIN before it has changed anything, and the general path takes the message.
  */
 
 #include "softnic/mlx5/cqe.h"
@@ -14,7 +14,7 @@
 #define CQE_HEADER_IN_DATA (1u << 28)
 #define CQE_ROCE_IPV4      (1u << 25)
 
-/* The message that is being received. The messages of a batch differ only in DATA. */
+/* The message that is being received. The messages of a batch differ only in DATA and immediate. */
 struct arrival {
     enum sn_mlx5_path path;
     const struct sn_packet *packet;
@@ -42,11 +42,16 @@ TW_INLINE bool is_fast(const struct arrival *arrival)
     return arrival->path != SN_MLX5_GENERAL;
 }
 
+/* These paths take only messages that fill one cell at most, and have no flags. */
+TW_INLINE bool is_for_cells(enum sn_mlx5_path path)
+{
+    return path == SN_MLX5_FAST_SMALL || path == SN_MLX5_FAST_BATCH;
+}
+
 TW_INLINE struct arrival arrive(struct sn_mlx5 *nic, struct sn_mlx5_qp *qp,
                                 const struct sn_packet *packet, const void *data, uint32_t length,
                                 enum sn_mlx5_path path)
 {
-    const bool is_general = path == SN_MLX5_GENERAL;
     struct sn_mlx5_rq *rq = qp->attr.rq;
 
     return (struct arrival){
@@ -57,9 +62,10 @@ TW_INLINE struct arrival arrive(struct sn_mlx5 *nic, struct sn_mlx5_qp *qp,
         .qp = qp,
         .rq = rq,
         .nic = nic,
-        .writer = sn_mlx5_writer(is_general ? sn_mlx5_qp_recv_cq(qp) : rq->attr.cq, qp),
-        .cqe = sn_mlx5_cqe_of_message(is_general ? packet->kind : SN_OP_SEND, packet->immediate,
-                                      packet->source_node, packet->source_qp),
+        .writer =
+            sn_mlx5_writer(path == SN_MLX5_GENERAL ? sn_mlx5_qp_recv_cq(qp) : rq->attr.cq, qp),
+        .cqe = sn_mlx5_cqe_of_message(is_for_cells(path) ? SN_OP_SEND : packet->kind,
+                                      packet->immediate, packet->source_node, packet->source_qp),
         .list = rq->list,
         .lkey = UINT64_MAX,
     };
@@ -86,8 +92,7 @@ TW_INLINE bool put_in_cqe(const struct arrival *arrival, struct sn_mlx5_cqe *cqe
         return cqe->wide_message;
     }
     /* A whole cell can be read, however short its message. */
-    memcpy(front, arrival->data,
-           is_fast(arrival) && arrival->path != SN_MLX5_FAST ? sizeof(front) : length);
+    memcpy(front, arrival->data, is_for_cells(arrival->path) ? sizeof(front) : length);
     cqe->header = front[0];
     cqe->source = front[1];
     cqe->holds_message = true;
@@ -100,6 +105,11 @@ TW_INLINE enum sn_status deliver(struct arrival *arrival, uint8_t event)
     const bool is_datagram = !is_fast(arrival) && arrival->qp->attr.type == SN_MLX5_UD;
     const uint32_t offset = is_datagram ? sizeof(struct ibv_grh) : 0;
     struct sn_mlx5_cqe cqe = arrival->cqe;
+
+    /* The paths for small messages take only those that go into their CQE. */
+    if (is_for_cells(arrival->path) && arrival->length > SN_MLX5_CQE_DATA)
+        return SN_AGAIN;
+
     const struct mlx5_wqe_data_seg *segments = sn_mlx5_rq_take(arrival->rq, &cqe.wqe_counter);
 
     if (tw_unlikely(!segments))
@@ -267,15 +277,6 @@ TW_INLINE bool match_oldest(struct arrival *arrival)
            land_eager(arrival, entry, slot);
 }
 
-TW_INLINE enum sn_status deliver_unexpected(struct arrival *arrival)
-{
-    /* The paths for small messages take only those that go into their CQE. */
-    if (is_fast(arrival) && arrival->path != SN_MLX5_FAST && arrival->length > SN_MLX5_CQE_DATA)
-        return SN_AGAIN;
-
-    return deliver(arrival, TW_MLX5_TM_UNEXPECTED);
-}
-
 TW_INLINE void count_unexpected(const struct arrival *arrival, size_t count)
 {
     arrival->rq->unexpected += count;
@@ -301,7 +302,7 @@ TW_INLINE enum sn_status match(struct arrival *arrival)
         }
     }
 
-    const enum sn_status status = deliver_unexpected(arrival);
+    const enum sn_status status = deliver(arrival, TW_MLX5_TM_UNEXPECTED);
 
     if (status != SN_AGAIN)
         count_unexpected(arrival, 1);
@@ -352,50 +353,65 @@ enum sn_status sn_mlx5_receive(struct sn_port *port, const struct sn_packet *pac
 
 /* Adjacent packets that are received together. */
 struct batch {
-    const struct sn_packet *next;
+    struct sn_lane *lane;
+    struct sn_packet *next;
     const struct sn_packet *end;
     uint64_t first_word; /* of each packet */
     uint32_t source_node;
+    uint8_t opcode; /* of each message */
 };
 
-/* Moves past a message. True if the next has been sent, and is an eager message like the first. */
+/* Moves past a message. True if the next has been sent, and is like the first. */
 TW_INLINE bool batch_continues(struct batch *batch, struct arrival *arrival)
 {
-    const struct sn_packet *packet = ++batch->next;
+    struct sn_packet *packet = ++batch->next;
 
-    if (arrival->path != SN_MLX5_FAST_BATCH)
+    if (arrival->path == SN_MLX5_FAST_SMALL || packet == batch->end ||
+        __atomic_load_n((const uint64_t *)packet, __ATOMIC_ACQUIRE) != batch->first_word ||
+        packet->source_node != batch->source_node)
         return false;
-    __builtin_prefetch(packet + 8);
-    arrival->data = packet->bytes;
-    return tw_likely(packet != batch->end) &&
-           tw_likely(__atomic_load_n((const uint64_t *)packet, __ATOMIC_ACQUIRE) ==
-                     batch->first_word) &&
-           tw_likely(packet->source_node == batch->source_node) &&
-           tw_likely(packet->bytes[0] == IBV_TMH_EAGER);
+    if (arrival->path == SN_MLX5_FAST_BATCH) {
+        arrival->data = packet->bytes;
+    } else {
+        arrival->data = sn_packet_data(batch->lane, packet);
+        arrival->cqe.immediate = packet->kind & SN_IMMEDIATE ? packet->immediate : 0;
+    }
+    return tw_likely(arrival->data && arrival->data[0] == batch->opcode);
 }
 
-TW_INLINE unsigned receive_fast(struct sn_port *port, const struct sn_packet *first,
-                                const uint8_t *data, unsigned most, enum sn_mlx5_path path)
+TW_INLINE unsigned receive_fast(struct sn_port *port, struct sn_lane *lane, struct sn_packet *first,
+                                unsigned most, enum sn_mlx5_path path)
 {
+    const uint8_t *data = is_for_cells(path) ? first->bytes : sn_packet_data(lane, first);
     struct sn_mlx5_qp *qp = sn_qp_find(&sn_mlx5_of(port)->qps, first->target);
     const uint32_t length = first->length;
 
-    if (tw_unlikely(length < sizeof(struct ibv_tmh) ||
-                    (path != SN_MLX5_FAST && length > SN_PACKET_INLINE) ||
-                    data[0] != IBV_TMH_EAGER || !qp || !(qp->fast_paths & SN_MLX5_FAST_RECEIVES)))
+    if (tw_unlikely(length < sizeof(struct ibv_tmh) || !data ||
+                    (is_for_cells(path) && length > SN_PACKET_INLINE) ||
+                    (data[0] != IBV_TMH_EAGER && data[0] != IBV_TMH_NO_TAG) || !qp ||
+                    !(qp->fast_paths & SN_MLX5_FAST_RECEIVES)))
         return 0;
 
     struct arrival arrival = arrive(sn_mlx5_of(port), qp, first, data, length, path);
     const bool has_index = arrival.list.header->mask_count > 0; /* of entries older than the rest */
-    const int32_t room = sn_mlx5_writer_reserve(&arrival.writer);
-    struct batch batch = {first, first + tw_min(most, room), *(const uint64_t *)first,
-                          first->source_node};
+    /* A long message has two CQEs. */
+    const int32_t room = sn_mlx5_writer_reserve(&arrival.writer) >> !is_for_cells(path);
 
-    if (tw_unlikely(room < 2)) /* a long message has two CQEs */
+    if (tw_unlikely(room <= 0))
         return 0;
-    /* The first two loops spare the search, for an empty list and for messages in posting order. */
-    if (!has_index && arrival.list.tags[arrival.list.slots].younger == arrival.list.slots) {
-        while (deliver_unexpected(&arrival) != SN_AGAIN && batch_continues(&batch, &arrival))
+
+    struct batch batch = {
+        lane,   first, first + tw_min(most, room), *(const uint64_t *)first, first->source_node,
+        data[0]};
+
+    if (batch.opcode == IBV_TMH_NO_TAG) {
+        while (deliver(&arrival, TW_MLX5_TM_NO_TAG) != SN_AGAIN &&
+               batch_continues(&batch, &arrival))
+            continue;
+    } else if (!has_index && arrival.list.tags[arrival.list.slots].younger == arrival.list.slots) {
+        /* An empty list needs no search, and nor do messages that come in posting order. */
+        while (deliver(&arrival, TW_MLX5_TM_UNEXPECTED) != SN_AGAIN &&
+               batch_continues(&batch, &arrival))
             continue;
         count_unexpected(&arrival, batch.next - first);
     } else {
@@ -403,11 +419,7 @@ TW_INLINE unsigned receive_fast(struct sn_port *port, const struct sn_packet *fi
         while (!has_index && match_oldest(&arrival) && batch_continues(&batch, &arrival))
             continue;
         arrival.is_in_order = false;
-        arrival.data = data;
-        /*
-         * A single small message that needs the search is left to receive_batch, which is tried
-         * next.
-         */
+        /* A single small message that needs the search is left to the path for any message. */
         if (path != SN_MLX5_FAST_SMALL && batch.next == first)
             while (match(&arrival) != SN_AGAIN && batch_continues(&batch, &arrival))
                 continue;
@@ -416,21 +428,21 @@ TW_INLINE unsigned receive_fast(struct sn_port *port, const struct sn_packet *fi
     return batch.next - first;
 }
 
-TW_FLATTEN static bool receive_small(struct sn_port *port, const struct sn_packet *packet)
+TW_FLATTEN static bool receive_small(struct sn_port *port, struct sn_packet *packet)
 {
-    return receive_fast(port, packet, packet->bytes, 1, SN_MLX5_FAST_SMALL);
+    return receive_fast(port, NULL, packet, 1, SN_MLX5_FAST_SMALL);
 }
 
-TW_FLATTEN static unsigned receive_batch(struct sn_port *port, const struct sn_packet *first,
+TW_FLATTEN static unsigned receive_batch(struct sn_port *port, struct sn_packet *first,
                                          unsigned most)
 {
-    return receive_fast(port, first, first->bytes, most, SN_MLX5_FAST_BATCH);
+    return receive_fast(port, NULL, first, most, SN_MLX5_FAST_BATCH);
 }
 
-TW_FLATTEN static bool receive_long(struct sn_port *port, const struct sn_packet *packet,
-                                    const void *data)
+TW_FLATTEN static unsigned receive_long(struct sn_port *port, struct sn_lane *lane,
+                                        struct sn_packet *first, unsigned most)
 {
-    return receive_fast(port, packet, data, 1, SN_MLX5_FAST);
+    return receive_fast(port, lane, first, most, SN_MLX5_FAST);
 }
 
 const struct sn_fast_path sn_mlx5_fast_path = {receive_small, receive_batch, receive_long};

@@ -99,9 +99,9 @@ TW_NOINLINE static enum sn_status scatter_list(const struct sn_mlx5_rq *rq,
     return SN_OK;
 }
 
-TW_NOINLINE enum sn_status sn_mlx5_rq_scatter(const struct sn_mlx5_rq *rq,
-                                              const struct mlx5_wqe_data_seg *segments,
-                                              uint32_t offset, const void *data, uint32_t length)
+enum sn_status sn_mlx5_rq_scatter(const struct sn_mlx5_rq *rq,
+                                  const struct mlx5_wqe_data_seg *segments, uint32_t offset,
+                                  const void *data, uint32_t length)
 {
     /* An SRQ's WQE of one segment has only its link. Most messages fit the first buffer. */
     uint8_t *first = rq->attr.stride > sizeof(*segments) * rq->attr.is_linked &&

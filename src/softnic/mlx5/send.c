@@ -3,18 +3,18 @@
  * Executes the WQEs of an mlx5 send queue, one at a time and in order.
  *
  * The fast path is made of the same parts, compiled for a constant sn_mlx5_path. It takes a
- * doorbell for one new SEND of a DC initiator, or for one APPEND. Where it would have to wait or to
- * fail it gives up before it has sent anything, and the general path starts afresh.
+ * doorbell for one new WQE: a DC initiator's send or access to mapped memory, or an APPEND. Where
+ * it would have to wait or to fail it gives up before it has done anything, and the general path
+ * starts afresh.
  */
 
+#include "softnic/mapping.h"
 #include "softnic/mlx5/cqe.h"
 #include "softnic/mlx5/list.h"
 #include "softnic/mlx5/wqe.h"
 #include "softnic/push.h"
 
 #define GIVING_UP_TIME (250 * TW_MILLISECOND)
-
-#define PREFETCHED_CELL 16 /* cells ahead of the one that is being written */
 
 /* Routes the WQE, which is left after its address vector, and gives the QP that it goes to. */
 TW_INLINE enum sn_status address(struct sn_mlx5_qp *qp, struct sn_mlx5_wqe *wqe, uint32_t *qpn,
@@ -57,13 +57,21 @@ TW_INLINE struct sn_request request_to(const struct sn_mlx5_qp *qp, uint32_t qpn
     };
 }
 
-/* The NIC answers 8-byte atomics in host order, and 4-byte ones in big-endian order. */
-static void store_reply(const struct sn_mlx5_work *work, uint64_t value)
+/*
+ * Ends WORK, and returns its CQE's byte count. VALUE is what an atomic found: the NIC answers one
+ * of 8 bytes in host order, and one of 4 in big-endian order.
+ */
+TW_INLINE uint32_t finish(const struct sn_mlx5_work *work, uint64_t value)
 {
     const uint32_t narrow = htobe32(value);
 
-    memcpy(work->atomic_reply, work->atomic.size == 8 ? (const void *)&value : &narrow,
-           work->atomic.size);
+    if (!work->atomic_reply)
+        return work->request.length;
+    if (work->atomic.size == sizeof(value))
+        memcpy(work->atomic_reply, &value, sizeof(value));
+    else
+        memcpy(work->atomic_reply, &narrow, sizeof(narrow));
+    return work->atomic.size;
 }
 
 struct rendezvous {
@@ -132,25 +140,22 @@ TW_NOINLINE static enum sn_status transmit(struct sn_mlx5_qp *qp, struct sn_mlx5
     if (status != SN_OK)
         return status;
 
-    *byte_count = work.request.length;
-    if (work.atomic_reply) {
-        store_reply(&work, qp->route.cursor.value);
-        *byte_count = work.atomic.size;
-    }
+    *byte_count = finish(&work, qp->route.cursor.value);
     note_if_rendezvous(qp, &work.request);
     return SN_OK;
 }
 
 /* For the fast path: sends any message of two spans that takes one packet. False without room. */
-TW_NOINLINE TW_FLATTEN static bool send_spans(struct sn_mlx5_qp *qp, uint32_t qpn,
-                                              struct iovec first, const struct iovec *second)
+TW_INLINE bool send_spans(struct sn_mlx5_qp *qp, uint32_t qpn, const struct iovec spans[2],
+                          const __be32 *immediate)
 {
-    const struct iovec spans[] = {first, *second};
     struct sn_request request = request_to(qp, qpn);
 
-    request.local = (struct sn_spans){spans, second->iov_len > 0 ? 2 : 1};
-    request.length = first.iov_len + second->iov_len;
-    if (!sn_request_put_packet(qp->route.link, &request, &(uint32_t){0}, SN_OP_SEND))
+    request.immediate = immediate ? *immediate : 0;
+    request.local = (struct sn_spans){spans, spans[1].iov_len > 0 ? 2 : 1};
+    request.length = spans[0].iov_len + spans[1].iov_len;
+    if (!sn_request_put_packet(qp->route.link, &request, &(uint32_t){0},
+                               SN_OP_SEND | (immediate ? SN_IMMEDIATE : 0)))
         return false;
     note_if_rendezvous(qp, &request);
     return true;
@@ -159,8 +164,7 @@ TW_NOINLINE TW_FLATTEN static bool send_spans(struct sn_mlx5_qp *qp, uint32_t qp
 /* The fast path for a SEND with one or two data segments. False if it has sent nothing. */
 TW_INLINE bool transmit_fast(struct sn_mlx5_qp *qp, struct sn_mlx5_wqe wqe, uint32_t *byte_count)
 {
-    struct iovec spans[2] = {0}, payload;
-    const uint8_t *header;
+    struct iovec spans[2] = {0};
     uint32_t qpn = 0;
 
     if (address(qp, &wqe, &qpn, SN_MLX5_FAST) != SN_OK || wqe.next == wqe.end ||
@@ -172,24 +176,33 @@ TW_INLINE bool transmit_fast(struct sn_mlx5_qp *qp, struct sn_mlx5_wqe wqe, uint
     if (has_two && (sn_mlx5_wqe_take_span(qp, &wqe, 0, &spans[1]) != SN_OK || wqe.next < wqe.end))
         return false;
 
-    struct sn_link *link = qp->route.link;
     const size_t length = spans[0].iov_len + spans[1].iov_len;
 
     *byte_count = length;
-    if (length > SN_MAX_FRAGMENT || !sn_link_is_clear(link))
+    if (length > SN_MAX_FRAGMENT || !sn_link_is_clear(qp->route.link))
         return false;
-    if (length <= SN_PACKET_INLINE ||
-        !sn_spans_split((struct sn_spans){spans, 1 + has_two}, sizeof(struct ibv_tmh), &header,
-                        &payload) ||
-        header[0] == IBV_TMH_RNDV)
-        return send_spans(qp, qpn, spans[0], &(struct iovec){spans[1].iov_base, spans[1].iov_len});
+    if (qp->nic->port.worked)
+        sn_link_prefetch(qp->route.link, length);
+    return send_spans(qp, qpn, spans,
+                      sn_mlx5_wqe_opcode(&wqe) == MLX5_OPCODE_SEND_IMM ? &wqe.ctrl->imm : NULL);
+}
 
-    struct sn_packet *packet = sn_link_put_message(link, header, payload.iov_base, payload.iov_len);
+/* The fast path for a read, a write or an atomic on mapped memory. False if it has done nothing. */
+TW_INLINE bool access_fast(struct sn_mlx5_qp *qp, struct sn_mlx5_wqe wqe, uint32_t *byte_count)
+{
+    struct sn_mlx5_work work;
+    uint64_t value = 0;
+    uint32_t qpn = 0;
 
-    if (packet)
-        sn_link_publish(link, packet, SN_OP_SEND | SN_EXTENDED, length, sn_qpn_index(qpn),
-                        sn_qpn_index(qp->qpn), qp->nic->port.node);
-    return packet != NULL;
+    if (qp->stall.is_listed || address(qp, &wqe, &qpn, SN_MLX5_FAST) != SN_OK ||
+        qp->route.link->header->is_under_memcheck)
+        return false;
+    work.request = request_to(qp, qpn);
+    if (sn_mlx5_wqe_parse(qp, &wqe, &work) != SN_OK ||
+        !sn_mapping_execute(qp->route.peer, &work.request, &value))
+        return false;
+    *byte_count = finish(&work, value);
+    return true;
 }
 
 TW_INLINE enum sn_status execute(struct sn_mlx5_qp *qp, struct sn_mlx5_wqe wqe,
@@ -316,7 +329,10 @@ TW_NOINLINE enum sn_mlx5_path sn_mlx5_qp_doorbell(struct sn_mlx5_qp *qp)
     return SN_MLX5_GENERAL;
 }
 
-TW_NOINLINE TW_FLATTEN static enum sn_mlx5_path execute_lone_send(struct sn_mlx5_qp *qp)
+/* For a WQE whose control segment has this OPCODE, with its modifier. */
+TW_INLINE enum sn_mlx5_path execute_lone(struct sn_mlx5_qp *qp, uint32_t opcode,
+                                         bool (*execute_fast)(struct sn_mlx5_qp *,
+                                                              struct sn_mlx5_wqe, uint32_t *))
 {
     const struct mlx5_wqe_ctrl_seg *ctrl = sn_mlx5_qp_block(qp, qp->head);
     const unsigned segments = sn_mlx5_ctrl_segments(ctrl), blocks = sn_mlx5_ctrl_blocks(ctrl);
@@ -324,8 +340,8 @@ TW_NOINLINE TW_FLATTEN static enum sn_mlx5_path execute_lone_send(struct sn_mlx5
 
     if (!(qp->fast_paths & SN_MLX5_FAST_SENDS) || segments == 0 ||
         sn_mlx5_qp_wraps(qp, qp->head, blocks) ||
-        !is_only_wqe(qp, ctrl, MLX5_OPCODE_SEND, segments, MLX5_WQE_CTRL_CQ_UPDATE) ||
-        !transmit_fast(qp, sn_mlx5_wqe_at(ctrl, segments), &byte_count))
+        !is_only_wqe(qp, ctrl, opcode, segments, MLX5_WQE_CTRL_CQ_UPDATE) ||
+        !execute_fast(qp, sn_mlx5_wqe_at(ctrl, segments), &byte_count))
         return sn_mlx5_qp_doorbell(qp);
     if (ctrl->fm_ce_se)
         complete(qp, ctrl, SN_OK, byte_count);
@@ -333,44 +349,127 @@ TW_NOINLINE TW_FLATTEN static enum sn_mlx5_path execute_lone_send(struct sn_mlx5
     return SN_MLX5_FAST;
 }
 
-/* An unsignalled send of a few inline bytes has a fixed form, and so needs no parsing. */
-TW_FLATTEN enum sn_mlx5_path sn_mlx5_initiator_doorbell(struct sn_mlx5_qp *qp)
+TW_NOINLINE TW_FLATTEN static enum sn_mlx5_path execute_lone_send(struct sn_mlx5_qp *qp,
+                                                                  uint32_t opcode)
 {
-    const struct small_send {
-        struct mlx5_wqe_ctrl_seg ctrl;
-        __be64 key;
-        __be64 address; /* the rest of a compact address vector, from dqp_dct to rlid */
-        __be32 count;
-        uint8_t data[SN_PACKET_INLINE];
-    } *form = sn_mlx5_qp_block(qp, qp->head);
-    const uint32_t length = be32toh(form->count) ^ MLX5_INLINE_SEG;
-    const unsigned segments =
-        (offsetof(struct small_send, data) + length + TW_MLX5_SEGMENT - 1) / TW_MLX5_SEGMENT;
-    const uint64_t to = be64toh(form->address);
+    return execute_lone(qp, opcode, transmit_fast);
+}
+
+TW_NOINLINE TW_FLATTEN static enum sn_mlx5_path execute_lone_access(struct sn_mlx5_qp *qp,
+                                                                    uint32_t opcode)
+{
+    return execute_lone(qp, opcode, access_fast);
+}
+
+TW_NOINLINE static enum sn_mlx5_path execute_by_opcode(struct sn_mlx5_qp *qp)
+{
+    const struct mlx5_wqe_ctrl_seg *ctrl = sn_mlx5_qp_block(qp, qp->head);
+    const uint32_t opcode = be32toh(ctrl->opmod_idx_opcode) & ~(UINT16_MAX << 8);
+
+    switch ((uint8_t)opcode) {
+    case MLX5_OPCODE_SEND:
+    case MLX5_OPCODE_SEND_IMM:
+        return execute_lone_send(qp, opcode);
+    case MLX5_OPCODE_RDMA_WRITE:
+    case MLX5_OPCODE_RDMA_READ:
+    case MLX5_OPCODE_ATOMIC_CS:
+    case MLX5_OPCODE_ATOMIC_FA:
+    case MLX5_OPCODE_ATOMIC_MASKED_CS:
+    case MLX5_OPCODE_ATOMIC_MASKED_FA:
+        return execute_lone_access(qp, opcode);
+    default:
+        return sn_mlx5_qp_doorbell(qp);
+    }
+}
+
+/* Most sends have one of two fixed forms, and so need no parsing. */
+struct short_send {
+    struct mlx5_wqe_ctrl_seg ctrl;
+    __be64 key;
+    __be64 address; /* the rest of a compact address vector, from dqp_dct to rlid */
+    __be32 count;
+    uint8_t data[SN_PACKET_INLINE]; /* the message, or its header and then a data segment */
+};
+
+TW_INLINE unsigned segments_with_inline(size_t length)
+{
+    return (offsetof(struct short_send, data) + length + TW_MLX5_SEGMENT - 1) / TW_MLX5_SEGMENT;
+}
+
+/* Whether FORM is the only WQE, unsignalled, and goes where the last one went with no waiting. */
+TW_INLINE bool is_routine(const struct sn_mlx5_qp *qp, const struct short_send *form,
+                          unsigned segments)
+{
+    return (qp->fast_paths & SN_MLX5_FAST_SENDS) && form->data[0] != IBV_TMH_RNDV &&
+           is_only_wqe(qp, form, MLX5_OPCODE_SEND, segments, 0) &&
+           sn_route_leads_to(&qp->route, be64toh(form->address), SN_SERVICE_DYNAMIC,
+                             be64toh(form->key)) &&
+           !qp->route.link->writer && qp->route.link->tail != qp->route.link->limit;
+}
+
+TW_INLINE void publish(const struct sn_mlx5_qp *qp, const struct short_send *form,
+                       struct sn_packet *packet, uint8_t kind, uint16_t length)
+{
+    sn_link_publish(qp->route.link, packet, kind, length,
+                    sn_qpn_index(be64toh(form->address) >> 32), sn_qpn_index(qp->qpn),
+                    qp->nic->port.node);
+}
+
+/* An inline header, and one data segment for the payload. */
+TW_NOINLINE TW_FLATTEN static enum sn_mlx5_path
+execute_gathering_send(struct sn_mlx5_qp *qp, const struct short_send *form)
+{
+    const size_t header = sizeof(struct ibv_tmh);
+    const unsigned segments = segments_with_inline(header) + 1;
+    struct sn_mlx5_wqe wqe = sn_mlx5_wqe_at(form, segments);
+    struct iovec payload;
+
+    wqe.next = wqe.end - TW_MLX5_SEGMENT;
+    if (tw_unlikely(form->count != htobe32(MLX5_INLINE_SEG | header) ||
+                    !is_routine(qp, form, segments) ||
+                    sn_mlx5_wqe_take_span(qp, &wqe, 0, &payload) != SN_OK ||
+                    header + payload.iov_len <= SN_PACKET_INLINE ||
+                    header + payload.iov_len > SN_MAX_FRAGMENT))
+        return execute_by_opcode(qp);
+
     struct sn_link *link = qp->route.link;
 
-    if (tw_unlikely(length > SN_PACKET_INLINE || !(qp->fast_paths & SN_MLX5_FAST_SENDS) ||
-                    form->data[0] == IBV_TMH_RNDV ||
-                    sn_mlx5_qp_wraps(qp, qp->head, tw_mlx5_blocks(sizeof(*form))) ||
-                    !is_only_wqe(qp, form, MLX5_OPCODE_SEND, segments, 0) ||
-                    !sn_route_leads_to(&qp->route, to, SN_SERVICE_DYNAMIC, be64toh(form->key)) ||
-                    link->writer || link->tail == link->limit))
-        return execute_lone_send(qp);
+    if (qp->nic->port.worked)
+        sn_link_prefetch(link, header + payload.iov_len);
 
+    struct sn_packet *packet =
+        sn_link_put_message(link, form->data, payload.iov_base, payload.iov_len);
+
+    if (tw_unlikely(!packet))
+        return sn_mlx5_qp_doorbell(qp);
+    publish(qp, form, packet, SN_OP_SEND | SN_EXTENDED, header + payload.iov_len);
+    advance(qp, tw_mlx5_blocks_of_segments(segments));
+    return SN_MLX5_FAST;
+}
+
+TW_FLATTEN enum sn_mlx5_path sn_mlx5_initiator_doorbell(struct sn_mlx5_qp *qp)
+{
+    const struct short_send *form = sn_mlx5_qp_block(qp, qp->head);
+    const uint32_t length = be32toh(form->count) ^ MLX5_INLINE_SEG;
+    const unsigned segments = segments_with_inline(length);
+
+    if (tw_unlikely(length > SN_PACKET_INLINE ||
+                    sn_mlx5_qp_wraps(qp, qp->head, tw_mlx5_blocks(sizeof(*form)))))
+        return execute_by_opcode(qp);
+    if (!is_routine(qp, form, segments))
+        return execute_gathering_send(qp, form);
+
+    struct sn_link *link = qp->route.link;
     struct sn_packet *packet = sn_link_reserve(link);
     const size_t half = SN_PACKET_INLINE / 2;
 
-    /*
-     * Only in a burst of sends. Otherwise the target may be polling that line, and would lose it.
-     */
     if (qp->nic->port.worked)
-        tw_prefetch_exclusive(packet + PREFETCHED_CELL);
+        sn_link_prefetch(link, length);
     advance(qp, tw_mlx5_blocks_of_segments(segments));
     tw_copy_words(packet->bytes, form->data, half / sizeof(uint64_t));
     if (length > half)
         tw_copy_words(packet->bytes + half, form->data + half, half / sizeof(uint64_t));
-    sn_link_publish(link, packet, SN_OP_SEND, length, sn_qpn_index(to >> 32), sn_qpn_index(qp->qpn),
-                    qp->nic->port.node);
+    publish(qp, form, packet, SN_OP_SEND, length);
     return SN_MLX5_FAST_SMALL;
 }
 

@@ -29,7 +29,7 @@ struct transcript {
 /* How often each case came up while the fast paths were on. */
 static struct {
     unsigned sends[SN_MLX5_FAST_BATCH], appends[SN_MLX5_FAST_BATCH]; /* by path */
-    unsigned small, batched, longer;                                 /* received on a fast path */
+    unsigned small, batched, longer, longer_batched;                 /* received on a fast path */
     unsigned send_errors, list_errors, receive_errors, full_lanes, removes, unexpected;
 } seen;
 
@@ -43,7 +43,9 @@ static struct script {
     struct transcript *transcript;
     bool is_fast;
     uint64_t seed;
-    unsigned oddness; /* one choice in so many is unusual */
+    unsigned oddness;   /* one choice in so many is unusual */
+    uint8_t usual_kind; /* of this round's messages */
+    bool has_immediates;
     uint32_t key, narrow_key, stale_key;
     uint16_t handled; /* unexpected messages */
     uint64_t state;
@@ -52,12 +54,12 @@ static struct script {
 static const struct sn_fast_path *fast_path;
 static unsigned seeds = 4;
 
-static bool count_small(struct sn_port *port, const struct sn_packet *packet)
+static bool count_small(struct sn_port *port, struct sn_packet *packet)
 {
     return fast_path->receive_small(port, packet) && ++seen.small;
 }
 
-static unsigned count_batch(struct sn_port *port, const struct sn_packet *first, unsigned most)
+static unsigned count_batch(struct sn_port *port, struct sn_packet *first, unsigned most)
 {
     const unsigned count = fast_path->receive_batch(port, first, most);
 
@@ -65,9 +67,14 @@ static unsigned count_batch(struct sn_port *port, const struct sn_packet *first,
     return count;
 }
 
-static bool count_long(struct sn_port *port, const struct sn_packet *packet, const void *data)
+static unsigned count_long(struct sn_port *port, struct sn_lane *lane, struct sn_packet *first,
+                           unsigned most)
 {
-    return fast_path->receive_long(port, packet, data) && ++seen.longer;
+    const unsigned count = fast_path->receive_long(port, lane, first, most);
+
+    seen.longer += count == 1;
+    seen.longer_batched += count > 1 ? count : 0;
+    return count;
 }
 
 static uint32_t choose(uint32_t bound)
@@ -243,7 +250,7 @@ static void post_send(uint64_t tag, uint32_t payload_length, bool is_inline)
 {
     static const uint8_t opcodes[] = {IBV_TMH_NO_TAG, IBV_TMH_RNDV, IBV_TMH_FIN, 0x7f};
     struct rings *rings = script.rings;
-    struct ibv_tmh tmh = {.opcode = is_odd() ? opcodes[choose(sizeof(opcodes))] : IBV_TMH_EAGER,
+    struct ibv_tmh tmh = {.opcode = is_odd() ? opcodes[choose(sizeof(opcodes))] : script.usual_kind,
                           .tag = htobe64(tag)};
     uint8_t *message = memory.out + choose(sizeof(memory.out) - LONGEST - sizeof(tmh));
     uint32_t length = is_odd() ? choose(SN_PACKET_INLINE + 2) : sizeof(tmh) + payload_length;
@@ -275,7 +282,8 @@ static void post_send(uint64_t tag, uint32_t payload_length, bool is_inline)
         next = put_pointer(next, message + head, length - head);
     }
 
-    const unsigned opcode = is_odd() && choose(2) ? MLX5_OPCODE_SEND_IMM : MLX5_OPCODE_SEND;
+    const unsigned opcode =
+        script.has_immediates != (is_odd() && choose(2)) ? MLX5_OPCODE_SEND_IMM : MLX5_OPCODE_SEND;
     const uint8_t flags = is_odd() ? MLX5_WQE_CTRL_CQ_UPDATE : 0;
 
     tw_mlx5_sq_post(&rings->initiator, wqe, next - wqe, opcode, flags, htobe32(tag + 1));
@@ -301,6 +309,8 @@ static void play_round(void)
     const bool is_reversed = choose(4) == 0, is_inline = choose(8) > 0, is_prompt = choose(5) == 0;
 
     script.oddness = oddnesses[choose(TW_COUNT(oddnesses))];
+    script.usual_kind = choose(8) ? IBV_TMH_EAGER : IBV_TMH_NO_TAG;
+    script.has_immediates = choose(8) == 0;
     if (choose(4) == 0) { /* an unexpected message that software has not seen */
         post_send(UINT32_MAX, 0, true);
         step();
@@ -402,6 +412,7 @@ TEST(the_fast_paths_leave_what_the_general_path_does)
     assert_seen(small, 100);
     assert_seen(batched, 1000);
     assert_seen(longer, 500);
+    assert_seen(longer_batched, 200);
     assert_seen(send_errors, 50);
     assert_seen(list_errors, 50);
     assert_seen(receive_errors, 100);
