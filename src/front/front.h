@@ -2,8 +2,8 @@
 /*
  * The front matches tags in constant time on behalf of a UCP worker, whose own queues are lists.
  * It uses tm/'s two indexes, src/base and UCP's public calls, so it works with any UCX and any
- * transport. Only its counters use uct/plugin.h. src/stub/ucp.c hands it the program's calls.
- * docs/internals/front.md explains the design.
+ * transport. It uses uct/plugin.h only to count and to yield. src/stub/ucp.c hands it the program's
+ * calls. docs/internals/front.md explains the design.
  *
  * Two rules keep the order. Every receive in UCP is older than every receive that the front holds,
  * and every message in the front's index is older than every unexpected message in UCP.
@@ -31,7 +31,7 @@ struct tw_front_settings {
     size_t request_size;      /* the program's part of a request, and its two functions */
     ucp_request_init_callback_t request_init;
     ucp_request_cleanup_callback_t request_cleanup;
-    const struct tw_plugin *plugin; /* for the counters, as is the next */
+    const struct tw_plugin *plugin; /* NULL if the next is */
     uct_iface_h iface;              /* the worker's iface of Tagwire's, or NULL */
 };
 
@@ -59,12 +59,13 @@ struct tw_front {
     _Atomic(ucp_worker_h) worker; /* NULL once its destruction has begun */
     atomic_uint gate;
     atomic_bool has_work;       /* for progress: a receive is held or due */
+    atomic_bool yields;         /* idle threads yield here, since the iface cannot */
     long receives_until_sample; /* the call that takes one of these below 0 is a sample */
     long probes_until_sample;
 
     /* The same facts, each as the worker or NULL, so that one comparison tests both. */
     _Atomic(ucp_worker_h) worker_if_open; /* the gate is 0 */
-    _Atomic(ucp_worker_h) worker_if_idle; /* there is no work */
+    _Atomic(ucp_worker_h) worker_if_idle; /* there is no work, and it does not yield */
     struct tw_front_settings settings;
     ucp_tag_t unused_tag;
     struct tw_front *_Atomic next_in_bucket;

@@ -58,7 +58,7 @@ void tw_front_set_gate(struct tw_front *front, bool is_closed, bool has_work)
     atomic_store_explicit(&front->has_work, has_work, memory_order_release);
     atomic_store_explicit(&front->worker_if_open, is_closed || is_shared ? NULL : front->worker,
                           memory_order_release);
-    atomic_store_explicit(&front->worker_if_idle, has_work ? NULL : front->worker,
+    atomic_store_explicit(&front->worker_if_idle, has_work || front->yields ? NULL : front->worker,
                           memory_order_release);
 }
 

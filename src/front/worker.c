@@ -59,6 +59,14 @@ static ucp_tag_t random_tag(void)
     return tw_key_hash(words[0]) ^ tw_key_hash(~words[1]);
 }
 
+static void start_yielding(void *argument)
+{
+    struct tw_front *front = argument;
+
+    front->yields = true;
+    front->worker_if_idle = NULL;
+}
+
 bool tw_front_open(ucp_worker_h worker, const struct tw_front_settings *settings)
 {
     ucp_worker_attr_t attr = {.field_mask = UCP_WORKER_ATTR_FIELD_THREAD_MODE};
@@ -78,6 +86,9 @@ bool tw_front_open(ucp_worker_h worker, const struct tw_front_settings *settings
         return false;
     }
     tw_front_depth_init(front);
+    front->yields = false;
+    if (settings->iface && attr.thread_mode == UCS_THREAD_MODE_MULTI)
+        settings->plugin->offer_to_yield(settings->iface, start_yielding, front);
     front->worker = worker;
     tw_front_set_gate(front, settings->counts, false);
     return true;

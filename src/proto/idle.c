@@ -25,8 +25,11 @@ static bool may_yield(struct tw_idle *idle)
 {
     const pthread_t self = pthread_self();
 
-    if (idle->poller && !pthread_equal(idle->poller, self))
+    if (idle->poller && !pthread_equal(idle->poller, self) && !idle->has_several_pollers) {
         idle->has_several_pollers = true;
+        if (idle->hand_over)
+            idle->hand_over(idle->argument);
+    }
     idle->poller = self;
     return !idle->has_several_pollers;
 }
@@ -51,4 +54,13 @@ TW_NOINLINE void tw_idle_yield(struct tw_idle *idle)
                        ? FEWEST_POLLS
                        : tw_min(2 * idle->budget, MOST_POLLS);
     idle->polls_left = idle->budget;
+}
+
+void tw_idle_note_thread_poll(unsigned work)
+{
+    /* Threads often share a core, so each starts out by finding out whether it does. */
+    static _Thread_local struct tw_idle idle = {.budget = FEWEST_POLLS, .polls_left = FEWEST_POLLS};
+
+    if (tw_idle_should_yield(&idle, work))
+        tw_idle_yield(&idle);
 }

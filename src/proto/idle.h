@@ -14,10 +14,17 @@ struct tw_idle {
     struct tw_core_use core_use;
     pthread_t poller; /* the thread that last wanted to yield */
     bool has_several_pollers;
+    /* If set, it is called once a second thread polls, and has the caller yield outside its lock.
+     */
+    void (*hand_over)(void *argument);
+    void *argument;
 };
 
 void tw_idle_init(struct tw_idle *idle);
 void tw_idle_yield(struct tw_idle *idle);
+
+/* For whoever has taken the yielding over: notes this thread's poll, and yields when it is time. */
+void tw_idle_note_thread_poll(unsigned work);
 
 /* Notes a poll that found so much WORK. True if it is time to yield. */
 TW_INLINE bool tw_idle_should_yield(struct tw_idle *idle, unsigned work)

@@ -120,10 +120,14 @@ static struct tw_front *find_busy(ucp_worker_h worker)
 
 TW_NOINLINE static unsigned progress(ucp_worker_h worker)
 {
-    const unsigned events = TW_NEXT(ucp_worker_progress)(worker);
-    struct tw_front *front = find_busy(worker);
+    unsigned events = TW_NEXT(ucp_worker_progress)(worker);
+    struct tw_front *front = tw_front_find(worker);
 
-    return front ? events + tw_front_progress(front) : events;
+    if (front && front->has_work)
+        events += tw_front_progress(front);
+    if (front && front->yields)
+        front->settings.plugin->note_poll(events);
+    return events;
 }
 
 /* If a callback starts the front's work, the events that this returns bring the caller back. */

@@ -4,6 +4,7 @@
 #include "uct/plugin.h"
 
 #include "base/compiler.h"
+#include "proto/state.h"
 #include "uct/config.h"
 #include "uct/iface.h"
 #include "uct/list_guard.h"
@@ -40,6 +41,14 @@ static struct tw_activity activity_of(uct_iface_h iface)
 static void set_discard(uct_iface_h iface, void (*discard)(void *, uct_tag_t), void *worker)
 {
     tw_transport_set_discard(tw_iface_of(iface)->transport, discard, worker);
+}
+
+static void offer_to_yield(uct_iface_h iface, void (*hand_over)(void *), void *argument)
+{
+    struct tw_idle *idle = &tw_iface_of(iface)->transport->idle;
+
+    idle->hand_over = hand_over;
+    idle->argument = argument;
 }
 
 static ucs_status_t open_and_close_device(struct tw_capabilities *capabilities)
@@ -163,6 +172,8 @@ const struct tw_plugin *tw_plugin_register(void)
                                             .activity_of = activity_of,
                                             .print_counters = tw_iface_print_counters,
                                             .set_discard = set_discard,
+                                            .offer_to_yield = offer_to_yield,
+                                            .note_poll = tw_idle_note_thread_poll,
                                             .guard_list = tw_list_guard_add,
                                             .stand_alone = stand_alone};
     static pthread_once_t once = PTHREAD_ONCE_INIT;

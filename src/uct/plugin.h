@@ -34,6 +34,12 @@ struct tw_plugin {
     /* Says that IFACE serves an MPI's worker, and how to receive there. See proto/acknowledge.c. */
     void (*set_discard)(uct_iface_h iface, void (*discard)(void *worker, uct_tag_t tag),
                         void *worker);
+    /*
+     * IFACE cannot yield under a lock that threads share. It calls HAND_OVER under that lock once
+     * several poll it. From then on each should call note_poll after its polls, outside the lock.
+     */
+    void (*offer_to_yield)(uct_iface_h iface, void (*hand_over)(void *argument), void *argument);
+    void (*note_poll)(unsigned work);
     /* See uct/list_guard.h. */
     ucs_status_t (*guard_list)(uct_worker_h worker, uct_iface_h iface);
     /* Says that there is no stub. See uct/standalone.h. */

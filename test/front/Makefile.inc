@@ -10,3 +10,6 @@ test_front_every_order_LDADD = $(UCX_LIBS) -lucp
 test_front_random_calls_SOURCES = test/front/random_calls.c test/front/receives.c \
 	test/front/receives.h $(FRONT_LOOP)
 test_front_random_calls_LDADD = $(UCX_LIBS) -lucp -lpthread
+check_PROGRAMS += test/front/yields
+test_front_yields_SOURCES = test/front/yields.c $(FRONT_LOOP)
+test_front_yields_LDADD = $(UCX_LIBS) -lucp -lpthread
