@@ -8,25 +8,29 @@
 /* So many samples must wait at once before receives are held. */
 #define SAMPLES_PER_DEPTH 3
 
-/* Indexing fewer messages does not pay. Each time in a row that it happens, it takes a sample more.
+/*
+ * Indexing fewer messages does not pay. After each such attempt twice as many samples pass before
+ * the next, unless two in a row find the same oldest message, which is likely in a deep queue.
  */
-#define FEW_MESSAGES        64
-#define MAX_SMALL_INDEXINGS 5
+#define FEW_MESSAGES 64
+#define MAX_DOUBT    31
 
 /*
- * Under a full mask, only indexing shows how long UCP's list is. It paid if the sample would have
- * passed LONG_SEARCH messages there. If not, twice as many samples pass before the next attempt, up
- * to MAX_PATIENCE or the number of messages, so that the attempts cost each call little.
+ * Under a full mask, only indexing shows how long UCP's lists are. If the sample's list was short,
+ * twice as many samples pass before the next attempt, up to MAX_PATIENCE. So do at least as many as
+ * there were messages, so that the attempts cost each call little.
  */
-#define LONG_SEARCH    16
 #define FIRST_PATIENCE 16
 #define MAX_PATIENCE   256
 
-/* Two tags in one list are a sign of a long list. This many such samples use up any patience. */
-#define COLLISIONS_TO_INDEX 4
-
-/* A deep queue often comes back. For this many indexed messages, one later call is watched for it.
+/*
+ * Two tags in one list are a sign of a long list, unless that is as rare as chance makes it. Each
+ * such sample counts for this many that show none, and the fourth in quick succession is enough.
  */
+#define COLLISION_WEIGHT 64
+#define MANY_COLLISIONS  (3 * COLLISION_WEIGHT)
+
+/* A deep queue often comes back. For this many indexed messages, one later call is watched. */
 #define MESSAGES_PER_WATCHED_CALL 32
 
 static size_t least_gap(const struct tw_front *front)
@@ -82,25 +86,34 @@ static bool collide(ucp_tag_t tag, ucp_tag_t other)
 static bool is_being_searched(struct tw_front *front, ucp_tag_t tag, ucp_tag_t mask)
 {
     ucp_tag_recv_info_t oldest;
+    ucp_tag_message_h message = tw_ucp.tag_probe_nb(front->worker, 0, 0, false, &oldest);
 
-    if (!tw_ucp.tag_probe_nb(front->worker, 0, 0, false, &oldest) ||
-        !((oldest.sender_tag ^ tag) & mask))
+    if (!message || !((oldest.sender_tag ^ tag) & mask))
         return false;
+
+    /* UCP reuses a message's memory, so the handle alone says too little. */
+    const uint64_t identity = (uintptr_t)message ^ tw_key_hash(oldest.sender_tag);
+    const size_t doubt = identity == front->passed_message ? 0 : front->doubt;
+
+    front->passed_message = identity;
     if (mask != UINT64_MAX)
-        return ++front->partial_searches > front->small_indexings;
+        return ++front->partial_searches > doubt;
     if (collide(tag, oldest.sender_tag) || collide(tag, front->searched_tag))
-        front->full_searches += front->full_patience / COLLISIONS_TO_INDEX;
+        front->collisions += COLLISION_WEIGHT;
+    else if (front->collisions)
+        front->collisions--;
     front->searched_tag = tag;
-    return ++front->full_searches > front->full_patience;
+    return ++front->full_searches > front->full_patience ||
+           front->collisions > MANY_COLLISIONS + doubt * COLLISION_WEIGHT;
 }
 
-/* How many of the COUNT messages that were indexed last UCP would have passed to find TAG. */
-static size_t search_length(const struct tw_front *front, size_t count, ucp_tag_t tag)
+/* How many of the COUNT messages that were indexed last shared UCP's list with TAG. */
+static size_t list_length(const struct tw_front *front, size_t count, ucp_tag_t tag)
 {
     size_t length = 0;
 
     for (size_t i = front->index.end - count;
-         i < front->index.end && front->index.entries[i].tag != tag; i++)
+         i < front->index.end && length < front->settings.depth; i++)
         length += collide(tag, front->index.entries[i].tag);
     return length;
 }
@@ -115,15 +128,15 @@ void tw_front_sample_unexpected(struct tw_front *front, ucp_tag_t tag, ucp_tag_t
 
     const size_t count = tw_front_index_all(front);
 
-    front->partial_searches = front->full_searches = 0;
-    if (mask != UINT64_MAX) {
-        front->small_indexings =
-            count < FEW_MESSAGES ? tw_min(front->small_indexings + 1, MAX_SMALL_INDEXINGS) : 0;
-    } else if (search_length(front, count, tag) >= LONG_SEARCH) {
-        front->full_patience = 0;
-    } else {
-        front->full_patience = tw_min(2 * front->full_patience + 1, tw_max(count, MAX_PATIENCE));
-        return;
-    }
-    front->watched_calls = tw_max(front->watched_calls, count / MESSAGES_PER_WATCHED_CALL);
+    const bool is_hashed = mask == UINT64_MAX;
+    const bool has_paid =
+        is_hashed ? list_length(front, count, tag) == front->settings.depth : count >= FEW_MESSAGES;
+
+    front->partial_searches = front->full_searches = front->collisions = 0;
+    front->doubt = has_paid ? 0 : tw_min(2 * front->doubt + 1, MAX_DOUBT);
+    if (is_hashed)
+        front->full_patience =
+            has_paid ? 0 : tw_max(count, tw_min(2 * front->full_patience + 1, MAX_PATIENCE));
+    if (has_paid)
+        front->watched_calls = tw_max(front->watched_calls, count / MESSAGES_PER_WATCHED_CALL);
 }

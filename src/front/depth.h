@@ -11,11 +11,21 @@
 
 #include "front/front.h"
 
-/* The weight of a receive under a partial mask, or in a long list. Any other weighs 1. */
-#define TW_FRONT_HEAVY 128
-
-/* After a deep queue was searched, this many receives get the lower limit of TW_FRONT_EARLY_DEPTH.
+/*
+ * The weight of a receive under a partial mask, or in a long list. Any other weighs 1, so evenly
+ * spread tags stay with UCP until each of its lists is as deep as the limit. Up to there, walking
+ * them is quicker than holding.
  */
+#define TW_FRONT_HEAVY TW_FRONT_HASHED_LISTS
+
+/* Samples fall unevenly, so a list is long only at this many times the mean, on top of the limit.
+ */
+#define TW_FRONT_UNEVENNESS 4
+
+/* A sample takes a shared worker's lock. While they find nothing, it gets this many times fewer. */
+#define TW_FRONT_SHARED_RARITY 6
+
+/* After a deep queue was searched, this many receives get a lower limit. */
 #define TW_FRONT_EARLY_RECEIVES 256
 #define TW_FRONT_EARLY_DEPTH    8
 
@@ -44,17 +54,21 @@ TW_INLINE void tw_front_add_share(struct tw_front *front, struct tw_front_share 
 {
     const bool is_hashed = mask == UINT64_MAX;
     size_t *depth = &front->list_depths[is_hashed ? tw_front_list_of(tag) : TW_FRONT_HASHED_LISTS];
-    const bool is_light = is_hashed && *depth * TW_FRONT_HEAVY < tw_front_limit(front);
+    const bool is_light =
+        is_hashed &&
+        *depth * TW_FRONT_HEAVY < tw_front_limit(front) + TW_FRONT_UNEVENNESS * front->depth;
 
     *share =
         (struct tw_front_share){is_light ? receives : receives * TW_FRONT_HEAVY, receives, depth};
     front->load += share->load;
+    front->depth += receives;
     *depth += receives;
 }
 
 TW_INLINE void tw_front_remove_share(struct tw_front *front, const struct tw_front_share *share)
 {
     front->load -= share->load;
+    front->depth -= share->receives;
     *share->list_depth -= share->receives;
 }
 
@@ -82,6 +96,16 @@ TW_INLINE void tw_front_note_empty_index(struct tw_front *front)
         __atomic_store_n(&front->receives_until_sample, 0, __ATOMIC_RELAXED);
         __atomic_store_n(&front->probes_until_sample, 0, __ATOMIC_RELAXED);
     }
+}
+
+/* A sample has shown no sign of a deep queue. A countdown of 0 wants the next call in any case. */
+TW_INLINE void tw_front_put_off_sample(struct tw_front *front, long *countdown)
+{
+    const long left = __atomic_load_n(countdown, __ATOMIC_RELAXED);
+
+    if (front->worker_if_shared && left > 0)
+        __atomic_store_n(countdown, left + (TW_FRONT_SHARED_RARITY - 1) * front->settings.depth / 2,
+                         __ATOMIC_RELAXED);
 }
 
 void tw_front_depth_init(struct tw_front *front);

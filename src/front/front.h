@@ -19,7 +19,6 @@
 #include <stdatomic.h>
 
 #define TW_FRONT_DEFAULT_DEPTH 96
-#define TW_FRONT_FEW_INDEXED   8
 
 /* What the stub knows of a UCP context. */
 struct tw_front_settings {
@@ -42,8 +41,7 @@ enum {
     TW_GATE_PASSER = 4, /* added for each thread of a shared worker on its way past the front */
 };
 
-/* UCP hashes tags under a full mask into this many lists. It keeps all other receives in one more.
- */
+/* UCP hashes tags under a full mask into this many lists. All other receives share one more. */
 #define TW_FRONT_HASHED_LISTS 1024
 
 /* What one receive adds to the estimates of depth.h while it waits. */
@@ -64,8 +62,9 @@ struct tw_front {
     long probes_until_sample;
 
     /* The same facts, each as the worker or NULL, so that one comparison tests both. */
-    _Atomic(ucp_worker_h) worker_if_open; /* the gate is 0 */
-    _Atomic(ucp_worker_h) worker_if_idle; /* there is no work, and it does not yield */
+    _Atomic(ucp_worker_h) worker_if_open;   /* the gate is 0 */
+    _Atomic(ucp_worker_h) worker_if_shared; /* it is open, but for TW_GATE_SHARED; none defers */
+    _Atomic(ucp_worker_h) worker_if_idle;   /* there is no work, and it does not yield */
     struct tw_front_settings settings;
     ucp_tag_t unused_tag;
     struct tw_front *_Atomic next_in_bucket;
@@ -75,7 +74,8 @@ struct tw_front {
     struct tw_unexpected index;
 
     /* When to hold receives and index messages; see depth.h. */
-    size_t load; /* the estimated depth of the posted queue, weighted by mask */
+    size_t load;  /* the estimated depth of the posted queue, weighted by mask */
+    size_t depth; /* the same without weights */
     size_t next_sample_stands_for;
     size_t early_receives;   /* that still get the lower limit */
     size_t watched_calls;    /* that are all samples, once the index is empty */
@@ -83,7 +83,9 @@ struct tw_front {
     size_t full_searches;
     size_t full_patience;   /* how many of the latter it takes to index the messages */
     ucp_tag_t searched_tag; /* by the last of them */
-    size_t small_indexings; /* in a row */
+    size_t collisions; /* grows when those share one of UCP's lists, and fades when they do not */
+    uint64_t passed_message; /* the oldest one, at the last sample that passed it */
+    size_t doubt;            /* grows while indexing does not pay */
     uint32_t random;
     bool wants_gate_closed;
     bool wants_hand_back;
@@ -125,16 +127,16 @@ TW_INLINE bool tw_front_defers(const struct tw_front *front, ucp_tag_t mask)
 /* Whether a call may go straight to UCP: the worker is not shared, and the call is no sample. */
 TW_INLINE bool tw_front_lets_pass(struct tw_front *front, ucp_worker_h worker, long *countdown)
 {
-    return tw_front_names(&front->worker_if_open, worker) && --*countdown >= 0;
+    return tw_likely(tw_front_names(&front->worker_if_open, worker)) &&
+           tw_likely(--*countdown >= 0);
 }
 
-/* The same for a call that matches none of a few messages, which may stay indexed for long. */
-TW_INLINE bool tw_front_lets_pass_index(struct tw_front *front, long *countdown, ucp_tag_t tag,
-                                        ucp_tag_t mask)
+TW_INLINE bool tw_front_lets_receive_pass(struct tw_front *front, ucp_worker_h worker,
+                                          ucp_tag_t mask)
 {
-    return front->gate == TW_GATE_CLOSED && front->index.count <= TW_FRONT_FEW_INDEXED &&
-           !front->has_work && !front->settings.counts &&
-           !tw_unexpected_find(&front->index, tag & mask, mask) && --*countdown >= 0;
+    return tw_likely(tw_front_names(&front->worker_if_open, worker)) &&
+           tw_likely(!tw_front_defers(front, mask)) &&
+           tw_likely(--front->receives_until_sample >= 0);
 }
 
 /* For a call that may not pass: each takes the place of the UCP call that it is named after. */

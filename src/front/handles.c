@@ -4,16 +4,54 @@
 
 #include <pthread.h>
 
-atomic_bool tw_front_lets_tests_pass;
+#define FILTER_BITS 8
 
 /* A test names no worker, so one table serves them all. Nothing is called under its lock. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct tw_key_table table;
 
+/* How many listed handles have each hash, so that most tests need not take the lock. */
+static atomic_uint filter[1 << FILTER_BITS];
+
+static atomic_uint *filter_for(const void *request)
+{
+    return &filter[tw_key_hash((uintptr_t)request) >> (64 - FILTER_BITS)];
+}
+
+TW_NOINLINE static bool is_unfinished(void *request)
+{
+    return tw_ucp.request_check_status(request) == UCS_INPROGRESS || tw_front_handles_find(request);
+}
+
+bool tw_front_is_in_progress(void *request)
+{
+    return *filter_for(request) && is_unfinished(request);
+}
+
+static ucs_status_t check_status(void *request)
+{
+    return tw_front_is_in_progress(request) ? UCS_INPROGRESS : tw_ucp.request_check_status(request);
+}
+
+static ucs_status_t test(void *request, ucp_tag_recv_info_t *info)
+{
+    return tw_front_is_in_progress(request) ? UCS_INPROGRESS : tw_ucp.request_test(request, info);
+}
+
+/* Under the lock. */
+static void route_tests(void)
+{
+    atomic_store_explicit(&tw_front_tests.check_status,
+                          table.keys ? check_status : tw_ucp.request_check_status,
+                          memory_order_release);
+    atomic_store_explicit(&tw_front_tests.test, table.keys ? test : tw_ucp.request_test,
+                          memory_order_release);
+}
+
 bool tw_front_handles_init(void)
 {
     pthread_mutex_lock(&lock);
-    tw_front_lets_tests_pass = table.keys == 0;
+    route_tests();
     const bool is_ready = table.buckets || tw_key_table_init(&table);
     pthread_mutex_unlock(&lock);
     return is_ready;
@@ -27,7 +65,8 @@ void tw_front_handles_add(struct tw_front_receive *receive)
 
     pthread_mutex_lock(&lock);
     tw_key_table_insert(&table, &receive->by_handle);
-    atomic_store_explicit(&tw_front_lets_tests_pass, false, memory_order_release);
+    ++*filter_for(receive->param.request);
+    route_tests();
     pthread_mutex_unlock(&lock);
 }
 
@@ -37,7 +76,8 @@ void tw_front_handles_remove(struct tw_front_receive *receive)
 
     pthread_mutex_lock(&lock);
     tw_key_table_remove(&table, &receive->by_handle);
-    atomic_store_explicit(&tw_front_lets_tests_pass, table.keys == 0, memory_order_release);
+    --*filter_for(receive->param.request);
+    route_tests();
     pthread_mutex_unlock(&lock);
 }
 
@@ -48,11 +88,4 @@ struct tw_front_receive *tw_front_handles_find(void *request)
         !table.buckets ? NULL : tw_key_table_oldest(&table, (uintptr_t)request, UINT64_MAX);
     pthread_mutex_unlock(&lock);
     return node ? tw_container_of(node, struct tw_front_receive, by_handle) : NULL;
-}
-
-bool tw_front_is_in_progress(void *request)
-{
-    return tw_ucp.request_size && !tw_front_lets_tests_pass &&
-           (tw_ucp.request_check_status(request) == UCS_INPROGRESS ||
-            tw_front_handles_find(request));
 }

@@ -12,8 +12,12 @@
 
 #include "front/receive.h"
 
-/* A front has opened, and no receive is listed: a test may go straight to tw_ucp. */
-extern __attribute__((visibility("hidden"))) atomic_bool tw_front_lets_tests_pass;
+/* What a test calls: UCP's own function while no receive is listed. The stub sets the first ones.
+ */
+extern __attribute__((visibility("hidden"))) struct tw_front_tests {
+    __typeof__(ucp_request_check_status) *_Atomic check_status;
+    __typeof__(ucp_request_test) *_Atomic test;
+} tw_front_tests;
 
 /* For each new front. False without memory. */
 bool tw_front_handles_init(void);

@@ -46,6 +46,11 @@ void tw_front_run_in_callback(struct tw_front *front, void (*work)(void *), void
                                                     .user_data = &(struct errand){work, argument}});
 }
 
+static void publish(struct tw_front *front, _Atomic(ucp_worker_h) *field, bool holds)
+{
+    atomic_store_explicit(field, holds ? front->worker : NULL, memory_order_release);
+}
+
 void tw_front_set_gate(struct tw_front *front, bool is_closed, bool has_work)
 {
     const unsigned gate = front->gate;
@@ -56,10 +61,10 @@ void tw_front_set_gate(struct tw_front *front, bool is_closed, bool has_work)
     else if (is_closed != !!(gate & TW_GATE_CLOSED))
         front->gate ^= TW_GATE_CLOSED;
     atomic_store_explicit(&front->has_work, has_work, memory_order_release);
-    atomic_store_explicit(&front->worker_if_open, is_closed || is_shared ? NULL : front->worker,
-                          memory_order_release);
-    atomic_store_explicit(&front->worker_if_idle, has_work || front->yields ? NULL : front->worker,
-                          memory_order_release);
+    publish(front, &front->worker_if_open, !is_closed && !is_shared);
+    publish(front, &front->worker_if_shared,
+            !is_closed && is_shared && !front->settings.deferring_bits);
+    publish(front, &front->worker_if_idle, !has_work && !front->yields);
 }
 
 bool tw_front_close_gate(struct tw_front *front)

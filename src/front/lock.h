@@ -39,10 +39,9 @@ TW_INLINE bool tw_front_is_sample(long *countdown)
 }
 
 /* Whether a call on a shared worker may go straight to UCP. If so, tw_front_passed must follow. */
-TW_INLINE bool tw_front_start_passing(struct tw_front *front, long *countdown)
+TW_INLINE bool tw_front_start_passing(struct tw_front *front, ucp_worker_h worker, long *countdown)
 {
-    if ((front->gate & (TW_GATE_SHARED | TW_GATE_CLOSED)) != TW_GATE_SHARED ||
-        tw_front_is_sample(countdown))
+    if (!tw_front_names(&front->worker_if_shared, worker) || tw_front_is_sample(countdown))
         return false;
     if (!(atomic_fetch_add(&front->gate, TW_GATE_PASSER) & TW_GATE_CLOSED))
         return true;

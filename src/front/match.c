@@ -115,7 +115,7 @@ TW_INLINE ucs_status_ptr_t post_receive(const struct tw_front_post *post)
                                post->param);
 }
 
-TW_FLATTEN static void post_locked(void *argument)
+TW_FLATTEN TW_NOINLINE static void post_locked(void *argument)
 {
     struct tw_front_post *post = argument;
 
@@ -123,16 +123,44 @@ TW_FLATTEN static void post_locked(void *argument)
     tw_front_update_gate(post->front);
 }
 
+/*
+ * Whether the index is all that a call has to mind: no other thread, no held receive, no counter
+ * and no sample. Then the steps above shrink to a search there, and another in UCP.
+ */
+TW_INLINE bool needs_only_index(struct tw_front *front, long *countdown)
+{
+    return front->gate == TW_GATE_CLOSED && !front->has_work && !front->settings.counts &&
+           --*countdown >= 0;
+}
+
+TW_INLINE ucp_tag_message_h search_only_index(struct tw_front *front, ucp_tag_t tag, ucp_tag_t mask,
+                                              bool remove, ucp_tag_recv_info_t *info)
+{
+    ucp_tag_message_h message = tw_front_search_index(front, tag, mask, remove, info);
+
+    if (tw_unexpected_is_empty(&front->index))
+        tw_front_update_gate(front);
+    return message;
+}
+
 ucs_status_ptr_t tw_front_tag_recv(struct tw_front *front, void *buffer, size_t count,
                                    ucp_tag_t tag, ucp_tag_t mask, const ucp_request_param_t *param)
 {
+    if (!tw_front_defers(front, mask) && needs_only_index(front, &front->receives_until_sample)) {
+        ucp_tag_message_h message =
+            search_only_index(front, tag, mask, true, &(ucp_tag_recv_info_t){0});
+
+        return message ? tw_ucp.tag_msg_recv_nbx(front->worker, buffer, count, message, param)
+                       : tw_ucp.tag_recv_nbx(front->worker, buffer, count, tag, mask, param);
+    }
+
     struct tw_front_post post = {front, buffer, count, tag, mask, param, NULL};
 
     tw_front_run_locked(front, post_locked, &post);
     return post.result;
 }
 
-TW_FLATTEN static void probe_locked(void *argument)
+TW_FLATTEN TW_NOINLINE static void probe_locked(void *argument)
 {
     struct probe *probe = argument;
     struct tw_front *front = probe->front;
@@ -140,6 +168,7 @@ TW_FLATTEN static void probe_locked(void *argument)
     if (!front->held.count && tw_front_is_sample(&front->probes_until_sample)) {
         tw_front_sample_unexpected(front, probe->tag, probe->mask);
         tw_front_plan_probe_sample(front);
+        tw_front_put_off_sample(front, &front->probes_until_sample);
     }
     probe->result =
         tw_front_search_index(front, probe->tag, probe->mask, probe->remove, probe->info);
@@ -156,6 +185,10 @@ TW_FLATTEN static void probe_locked(void *argument)
 ucp_tag_message_h tw_front_tag_probe(struct tw_front *front, ucp_tag_t tag, ucp_tag_t mask,
                                      int remove, ucp_tag_recv_info_t *info)
 {
+    if (needs_only_index(front, &front->probes_until_sample))
+        return search_only_index(front, tag, mask, remove, info)
+                   ?: tw_ucp.tag_probe_nb(front->worker, tag, mask, remove, info);
+
     struct probe probe = {front, tag, mask, remove, info, NULL};
 
     tw_front_run_locked(front, probe_locked, &probe);

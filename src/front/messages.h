@@ -39,6 +39,9 @@ TW_INLINE ucp_tag_message_h tw_front_search_index(struct tw_front *front, ucp_ta
     info->length = entry->length;
     if (!remove)
         return entry->message;
+    /* Receiving it reads the lines on either side of the handle, and would miss on each in turn. */
+    __builtin_prefetch((char *)entry->message - 1);
+    __builtin_prefetch((char *)entry->message + TW_CACHE_LINE - 1);
     if (front->index.count == 1)
         tw_front_note_empty_index(front);
     return tw_unexpected_remove(&front->index, entry);

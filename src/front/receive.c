@@ -71,7 +71,8 @@ static void recycle(struct tw_front_receive *receive)
 static void stop_following(struct tw_front_receive *receive)
 {
     tw_front_remove_share(receive->front, &receive->share);
-    receive->front->waiting--;
+    if (--receive->front->waiting == 0)
+        tw_front_put_off_sample(receive->front, &receive->front->receives_until_sample);
     receive->is_complete = true;
     if (receive->is_listed)
         tw_front_handles_remove(receive);

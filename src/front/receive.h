@@ -71,7 +71,7 @@ void tw_front_count_matched_probe(struct tw_front *front, ucp_tag_t mask, size_t
 
 TW_INLINE uintptr_t *tw_front_mark_of(void *request)
 {
-    return (uintptr_t *)((char *)request - tw_ucp.request_size) - 1;
+    return (uintptr_t *)((char *)request + tw_ucp.mark_offset);
 }
 
 /* For a request that may be freed, and so is not in the program's own memory. */

@@ -20,5 +20,6 @@
 
 extern __attribute__((visibility("hidden"))) struct tw_ucp {
     TW_UCP_FUNCTIONS(TW_UCP_FIELD)
-    size_t request_size; /* UCP's part of a request, which lies before the handle */
+    size_t request_size;   /* UCP's part of a request, which lies before the handle */
+    ptrdiff_t mark_offset; /* from the handle to the word before that part */
 } tw_ucp;

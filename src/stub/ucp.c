@@ -11,42 +11,62 @@
 #include "front/receive.h"
 #include "stub/next.h"
 
-TW_INLINE bool lets_pass(struct tw_front *front, long *countdown, ucp_tag_t tag, ucp_tag_t mask)
+/* Each of these two makes the call and returns true, if the call may pass FRONT. */
+TW_INLINE bool pass_receive(struct tw_front *front, ucp_worker_h worker, void *buffer, size_t count,
+                            ucp_tag_t tag, ucp_tag_t mask, const ucp_request_param_t *param,
+                            ucs_status_ptr_t *result)
 {
-    return front->gate ? tw_front_lets_pass_index(front, countdown, tag, mask) : --*countdown >= 0;
+    if (tw_front_lets_receive_pass(front, worker, mask)) {
+        *result = tw_ucp.tag_recv_nbx(worker, buffer, count, tag, mask, param);
+    } else if (tw_front_start_passing(front, worker, &front->receives_until_sample)) {
+        *result = tw_ucp.tag_recv_nbx(worker, buffer, count, tag, mask, param);
+        tw_front_passed(front);
+    } else {
+        return false;
+    }
+    return true;
 }
 
-TW_NOINLINE static ucs_status_ptr_t receive(ucp_worker_h worker, void *buffer, size_t count,
-                                            ucp_tag_t tag, ucp_tag_t mask,
-                                            const ucp_request_param_t *param)
+TW_INLINE bool pass_probe(struct tw_front *front, ucp_worker_h worker, ucp_tag_t tag,
+                          ucp_tag_t mask, int remove, ucp_tag_recv_info_t *info,
+                          ucp_tag_message_h *result)
+{
+    if (tw_front_lets_pass(front, worker, &front->probes_until_sample)) {
+        *result = tw_ucp.tag_probe_nb(worker, tag, mask, remove, info);
+    } else if (tw_front_start_passing(front, worker, &front->probes_until_sample)) {
+        *result = tw_ucp.tag_probe_nb(worker, tag, mask, remove, info);
+        tw_front_passed(front);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+TW_NOINLINE static ucs_status_ptr_t receive_elsewhere(ucp_worker_h worker, void *buffer,
+                                                      size_t count, ucp_tag_t tag, ucp_tag_t mask,
+                                                      const ucp_request_param_t *param)
 {
     struct tw_front *front = tw_front_find(worker);
+    ucs_status_ptr_t result;
 
     if (!front)
         return TW_NEXT(ucp_tag_recv_nbx)(worker, buffer, count, tag, mask, param);
-    if (tw_front_defers(front, mask))
-        return tw_front_tag_recv(front, buffer, count, tag, mask, param);
-    if (tw_front_start_passing(front, &front->receives_until_sample)) {
-        ucs_status_ptr_t result = tw_ucp.tag_recv_nbx(worker, buffer, count, tag, mask, param);
-
-        tw_front_passed(front);
+    if (pass_receive(front, worker, buffer, count, tag, mask, param, &result))
         return result;
-    }
-    return lets_pass(front, &front->receives_until_sample, tag, mask)
-               ? tw_ucp.tag_recv_nbx(worker, buffer, count, tag, mask, param)
-               : tw_front_tag_recv(front, buffer, count, tag, mask, param);
+    return tw_front_tag_recv(front, buffer, count, tag, mask, param);
 }
 
 TW_EXPORT ucs_status_ptr_t ucp_tag_recv_nbx(ucp_worker_h worker, void *buffer, size_t count,
                                             ucp_tag_t tag, ucp_tag_t tag_mask,
                                             const ucp_request_param_t *param)
 {
-    struct tw_front *front = &tw_first_front;
+    ucs_status_ptr_t result;
 
-    if (tw_likely(!tw_front_defers(front, tag_mask) &&
-                  tw_front_lets_pass(front, worker, &front->receives_until_sample)))
-        return tw_ucp.tag_recv_nbx(worker, buffer, count, tag, tag_mask, param);
-    return receive(worker, buffer, count, tag, tag_mask, param);
+    if (pass_receive(&tw_first_front, worker, buffer, count, tag, tag_mask, param, &result))
+        return result;
+    return tw_front_names(&tw_first_front.worker, worker)
+               ? tw_front_tag_recv(&tw_first_front, buffer, count, tag, tag_mask, param)
+               : receive_elsewhere(worker, buffer, count, tag, tag_mask, param);
 }
 
 /* UCP builds the two older calls on the newer one too, but its call may be bound inside libucp. */
@@ -85,30 +105,30 @@ TW_EXPORT ucs_status_t ucp_tag_recv_nbr(ucp_worker_h worker, void *buffer, size_
     return UCS_PTR_IS_ERR(result) ? UCS_PTR_STATUS(result) : UCS_OK;
 }
 
-TW_NOINLINE static ucp_tag_message_h probe(ucp_worker_h worker, ucp_tag_t tag, ucp_tag_t mask,
-                                           int remove, ucp_tag_recv_info_t *info)
+TW_NOINLINE static ucp_tag_message_h probe_elsewhere(ucp_worker_h worker, ucp_tag_t tag,
+                                                     ucp_tag_t mask, int remove,
+                                                     ucp_tag_recv_info_t *info)
 {
     struct tw_front *front = tw_front_find(worker);
+    ucp_tag_message_h result;
 
     if (!front)
         return TW_NEXT(ucp_tag_probe_nb)(worker, tag, mask, remove, info);
-    if (tw_front_start_passing(front, &front->probes_until_sample)) {
-        ucp_tag_message_h message = tw_ucp.tag_probe_nb(worker, tag, mask, remove, info);
-
-        tw_front_passed(front);
-        return message;
-    }
-    return lets_pass(front, &front->probes_until_sample, tag, mask)
-               ? tw_ucp.tag_probe_nb(worker, tag, mask, remove, info)
-               : tw_front_tag_probe(front, tag, mask, remove, info);
+    if (pass_probe(front, worker, tag, mask, remove, info, &result))
+        return result;
+    return tw_front_tag_probe(front, tag, mask, remove, info);
 }
 
 TW_EXPORT ucp_tag_message_h ucp_tag_probe_nb(ucp_worker_h worker, ucp_tag_t tag, ucp_tag_t tag_mask,
                                              int remove, ucp_tag_recv_info_t *info)
 {
-    if (tw_likely(tw_front_lets_pass(&tw_first_front, worker, &tw_first_front.probes_until_sample)))
-        return tw_ucp.tag_probe_nb(worker, tag, tag_mask, remove, info);
-    return probe(worker, tag, tag_mask, remove, info);
+    ucp_tag_message_h result;
+
+    if (pass_probe(&tw_first_front, worker, tag, tag_mask, remove, info, &result))
+        return result;
+    return tw_front_names(&tw_first_front.worker, worker)
+               ? tw_front_tag_probe(&tw_first_front, tag, tag_mask, remove, info)
+               : probe_elsewhere(worker, tag, tag_mask, remove, info);
 }
 
 static struct tw_front *find_busy(ucp_worker_h worker)
@@ -170,7 +190,7 @@ TW_EXPORT void ucp_request_cancel(ucp_worker_h worker, void *request)
 
 TW_NOINLINE static void free_slowly(void *request, bool keeps_callback)
 {
-    if (tw_ucp.request_size && tw_front_is_stand_in(request))
+    if (tw_ucp.mark_offset && tw_front_is_stand_in(request))
         tw_front_stand_in_free(request, keeps_callback);
     else if (keeps_callback)
         TW_NEXT(ucp_request_release)(request);
@@ -180,7 +200,7 @@ TW_NOINLINE static void free_slowly(void *request, bool keeps_callback)
 
 TW_EXPORT void ucp_request_free(void *request)
 {
-    if (tw_likely(tw_ucp.request_size && !tw_front_is_stand_in(request)))
+    if (tw_likely(tw_ucp.mark_offset && !tw_front_is_stand_in(request)))
         tw_ucp.request_free(request);
     else
         free_slowly(request, false);
@@ -188,22 +208,27 @@ TW_EXPORT void ucp_request_free(void *request)
 
 TW_EXPORT void ucp_request_release(void *request)
 {
-    if (tw_likely(tw_ucp.request_size && !tw_front_is_stand_in(request)))
+    if (tw_likely(tw_ucp.mark_offset && !tw_front_is_stand_in(request)))
         tw_ucp.request_release(request);
     else
         free_slowly(request, true);
 }
 
-TW_NOINLINE static ucs_status_t check_status(void *request)
+static ucs_status_t check_status_without_front(void *request)
 {
-    return tw_front_is_in_progress(request) ? UCS_INPROGRESS
-                                            : TW_NEXT(ucp_request_check_status)(request);
+    return TW_NEXT(ucp_request_check_status)(request);
 }
+
+static ucs_status_t test_without_front(void *request, ucp_tag_recv_info_t *info)
+{
+    return TW_NEXT(ucp_request_test)(request, info);
+}
+
+struct tw_front_tests tw_front_tests = {check_status_without_front, test_without_front};
 
 TW_EXPORT ucs_status_t ucp_request_check_status(void *request)
 {
-    return tw_likely(tw_front_lets_tests_pass) ? tw_ucp.request_check_status(request)
-                                               : check_status(request);
+    return tw_front_tests.check_status(request);
 }
 
 TW_EXPORT int ucp_request_is_completed(void *request)
@@ -211,16 +236,9 @@ TW_EXPORT int ucp_request_is_completed(void *request)
     return ucp_request_check_status(request) != UCS_INPROGRESS;
 }
 
-TW_NOINLINE static ucs_status_t test(void *request, ucp_tag_recv_info_t *info)
-{
-    return tw_front_is_in_progress(request) ? UCS_INPROGRESS
-                                            : TW_NEXT(ucp_request_test)(request, info);
-}
-
 TW_EXPORT ucs_status_t ucp_request_test(void *request, ucp_tag_recv_info_t *info)
 {
-    return tw_likely(tw_front_lets_tests_pass) ? tw_ucp.request_test(request, info)
-                                               : test(request, info);
+    return tw_front_tests.test(request, info);
 }
 
 /* For a tagged receive, the older call does the same. */

@@ -82,6 +82,8 @@ static void find_ucp(ucp_context_h context)
     TW_UCP_FUNCTIONS(FIND)
     atomic_thread_fence(memory_order_release);
     tw_ucp.request_size = attr.request_size;
+    atomic_thread_fence(memory_order_release);
+    tw_ucp.mark_offset = -(ptrdiff_t)(attr.request_size + sizeof(uintptr_t));
 }
 
 #define PARAM(params, flag, field)                                                                 \

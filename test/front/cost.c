@@ -4,7 +4,8 @@
  *
  *     cost MESSAGES (posted|unexpected|probed|cancelled[:PATTERN] DEPTH)...
  *
- * The receives have a partial mask, or a full one if a pattern of tags is named.
+ * The receives have a partial mask, or a full one if a pattern of tags is named. With TW_SHARED
+ * set, the worker is one that threads may share.
  */
 #include "base/compiler.h"
 #include "loop.h"
@@ -126,7 +127,7 @@ int main(int argc, char **argv)
 {
     ucp_context_h context = loop_context_open(0, false);
 
-    loop = loop_open(context, UCS_THREAD_MODE_SINGLE);
+    loop = loop_open(context, getenv("TW_SHARED") ? UCS_THREAD_MODE_MULTI : UCS_THREAD_MODE_SINGLE);
     for (int i = 2; i + 1 < argc; i += 2) {
         const unsigned depth = strtoul(argv[i + 1], NULL, 10);
         const enum kind kind = find_name(kinds, strsep(&argv[i], ":"));
