@@ -4,7 +4,6 @@
  * software device. usage: addresses [ROUNDS [SEED]]
  */
 
-#include "base/clock.h"
 #include "cli/check/request.h"
 #include "test/fuzz/fuzz.h"
 #include "uct/md.h"
@@ -82,7 +81,7 @@ static void addresses_and_keys(void **device)
 
     struct tw_buffer *source = tw_buffer_create(&node, 100, 1);
     for (unsigned round = 0; round < fuzz_rounds; round++) {
-        node.deadline = tw_now() + TW_NODE_PATIENCE * TW_SECOND;
+        tw_node_renew_patience();
         refused += !try_mutated_address(source);
     }
     fuzz_require_mix(refused);

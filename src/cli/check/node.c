@@ -3,7 +3,6 @@
 
 #include "cli/check/node.h"
 
-#include "base/clock.h"
 #include "base/compiler.h"
 #include "cli/check/buffer.h"
 
@@ -98,7 +97,7 @@ void tw_node_open(struct tw_node *node)
     };
 
     node->arrivals_end = &node->arrivals;
-    node->deadline = tw_now() + TW_NODE_PATIENCE * TW_SECOND;
+    tw_node_renew_patience();
     tw_cli_transport_open(&node->uct, &callbacks);
 
     uct_iface_h iface = node->uct.iface;

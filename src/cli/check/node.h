@@ -6,7 +6,7 @@
 #include "cli/transport.h"
 
 #define TW_NODE_AM_ID        7
-#define TW_NODE_PATIENCE     10 /* seconds, for a whole scenario */
+#define TW_NODE_PATIENCE     10 /* seconds in which neither rank has had an event */
 #define TW_NODE_EXIT_SKIPPED 77
 
 struct tw_node_address {
@@ -56,7 +56,6 @@ struct tw_node {
     bool sleeps; /* waits block on the event descriptor */
     bool idle;
     unsigned wakeups;
-    uint64_t deadline;
 };
 
 /* A failure prints its cause and ends the process. The trial shows that output. */
@@ -79,7 +78,14 @@ void tw_node_close(struct tw_node *node);
 ucs_status_t tw_node_connect(struct tw_node *node, const struct tw_node_address *address,
                              uct_ep_h *ep);
 
-/* One round of progress. It fails, naming what was AWAITED, once TW_NODE_PATIENCE has passed. */
+/*
+ * Patience starts anew with each event. On a busy host every round trip may cost a time slice, so
+ * the length of a scenario does not tell a hang. Processes forked later share the deadline.
+ */
+void tw_node_renew_patience(void);
+uint64_t tw_node_deadline(void);
+
+/* One round of progress. It fails, naming what was AWAITED, once the deadline has passed. */
 void tw_node_poll(struct tw_node *node, const char *awaited);
 /* Makes progress for long enough that anything on its way would have come. */
 void tw_node_settle(struct tw_node *node);

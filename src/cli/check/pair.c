@@ -18,8 +18,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* Longer than a rank's own time-out, so that it can say what it was waiting for. */
-#define TIME_LIMIT ((TW_NODE_PATIENCE + 2) * TW_SECOND)
+/* After the ranks' own deadline, so that they can say what they were waiting for. */
+#define GRACE (2 * TW_SECOND)
+
+/* For a scenario whose events never end. */
+#define TIME_LIMIT (300 * TW_SECOND)
 
 static void apply_settings(const char *settings)
 {
@@ -89,13 +92,16 @@ static void judge_exit(const struct tw_trial *trial, int rank, int status,
 /* The first rank that fails or skips decides the verdict, and the other is killed. */
 static void watch_ranks(const struct tw_trial *trial, pid_t pids[2], struct tw_outcome *outcome)
 {
-    uint64_t deadline = tw_now() + TIME_LIMIT;
+    const uint64_t limit = tw_now() + TIME_LIMIT;
     int status;
 
     while ((pids[0] || pids[1]) && outcome->verdict == TW_PASSED) {
-        if (tw_now() > deadline) {
+        const uint64_t now = tw_now();
+
+        if (now > limit || now > tw_node_deadline() + GRACE) {
             outcome->verdict = TW_FAILED;
-            snprintf(outcome->remark, sizeof(outcome->remark), "a call did not return");
+            snprintf(outcome->remark, sizeof(outcome->remark), "%s",
+                     now > limit ? "it went on without end" : "a call did not return");
         }
         usleep(1000);
         for (int rank = 0; rank < 2 && outcome->verdict == TW_PASSED; rank++) {
@@ -138,6 +144,7 @@ void tw_trial_run(const struct tw_trial *trial, const struct tw_survey *device,
         socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets))
         tw_cli_fail(EXIT_FAILURE, "cannot connect two processes: %m");
     *outcome = (struct tw_outcome){.verdict = TW_PASSED};
+    tw_node_renew_patience();
     fflush(NULL);
     for (int rank = 0; rank < 2; rank++)
         pids[rank] = start_rank(trial, device, rank, sockets, output);

@@ -30,6 +30,6 @@ struct tw_outcome {
     char output[8192]; /* of both ranks */
 };
 
-/* Returns within a few seconds more than TW_NODE_PATIENCE, whatever the ranks do. */
+/* Returns whatever the ranks do, and soon after TW_NODE_PATIENCE if they hang. */
 void tw_trial_run(const struct tw_trial *trial, const struct tw_survey *device,
                   struct tw_outcome *outcome);

@@ -7,11 +7,29 @@
 #include <errno.h>
 #include <poll.h>
 #include <sched.h>
+#include <stdatomic.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 
 #define SETTLING_TIME (20 * TW_MILLISECOND)
 
-/* SOCKET, unless it is -1, ends the sleep too. */
+static _Atomic uint64_t *deadline;
+
+void tw_node_renew_patience(void)
+{
+    if (!deadline)
+        deadline = mmap(NULL, sizeof(*deadline), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS,
+                        -1, 0);
+    tw_require(deadline != MAP_FAILED);
+    *deadline = tw_now() + TW_NODE_PATIENCE * TW_SECOND;
+}
+
+uint64_t tw_node_deadline(void)
+{
+    return *deadline;
+}
+
+/* SOCKET, unless it is -1, ends the sleep too. Only the deadline ends one whose wake-up is lost. */
 static void sleep_until_event(struct tw_node *node, int socket)
 {
     struct pollfd fds[] = {{.events = POLLIN}, {.fd = socket, .events = POLLIN}};
@@ -22,7 +40,8 @@ static void sleep_until_event(struct tw_node *node, int socket)
         return;
     tw_require_ok(status);
     tw_require_ok(uct_iface_event_fd_get(node->uct.iface, &fds[0].fd));
-    poll(fds, 2, TW_NODE_PATIENCE * 1000);
+    while (poll(fds, 2, 1000) == 0 && tw_now() <= *deadline)
+        continue;
     node->wakeups += fds[0].revents != 0;
 }
 
@@ -32,11 +51,13 @@ static void poll_once(struct tw_node *node, int socket, const char *awaited)
         sleep_until_event(node, socket);
     else if (node->idle)
         sched_yield();
-    if (tw_now() > node->deadline) {
+    if (tw_now() > *deadline) {
         fprintf(stderr, "rank %d gave up waiting for ", node->rank);
         tw_node_fail(awaited);
     }
     node->idle = uct_worker_progress(node->uct.worker) == 0;
+    if (!node->idle)
+        tw_node_renew_patience();
 }
 
 void tw_node_poll(struct tw_node *node, const char *awaited)
