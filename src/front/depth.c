@@ -30,6 +30,9 @@
 #define COLLISION_WEIGHT 64
 #define MANY_COLLISIONS  (3 * COLLISION_WEIGHT)
 
+/* The tags of so few messages have enough bits in common to tell that most calls miss them. */
+#define FEW_STRAYS 8
+
 /* A deep queue often comes back. For this many indexed messages, one later call is watched. */
 #define MESSAGES_PER_WATCHED_CALL 32
 
@@ -118,10 +121,28 @@ static size_t list_length(const struct tw_front *front, size_t count, ucp_tag_t 
     return length;
 }
 
+/* This holds until the gate closes, since no message is indexed before that. */
+static void summarise_index(struct tw_front *front)
+{
+    struct tw_unexpected *index = &front->index;
+    ucp_tag_t ones = UINT64_MAX, zeros = UINT64_MAX;
+
+    if (index->count < index->end)
+        tw_unexpected_make_room(index); /* closes the holes */
+    for (size_t i = 0; i < index->end; i++) {
+        ones &= index->entries[i].tag;
+        zeros &= ~index->entries[i].tag;
+    }
+    atomic_store_explicit(&front->indexed_ones, ones, memory_order_relaxed);
+    atomic_store_explicit(&front->indexed_zeros, zeros, memory_order_relaxed);
+}
+
 void tw_front_sample_unexpected(struct tw_front *front, ucp_tag_t tag, ucp_tag_t mask)
 {
     front->wants_gate_closed = false;
     front->watched_calls -= front->watched_calls && !front->index.count;
+    if (front->index.count && front->index.count <= FEW_STRAYS)
+        summarise_index(front);
     if (!(front->settings.counts || is_being_searched(front, tag, mask)) ||
         !tw_front_close_gate(front))
         return;

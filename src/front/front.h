@@ -36,9 +36,11 @@ struct tw_front_settings {
 
 /* Bits of the gate. While it is 0, a call may go straight to UCP. */
 enum {
-    TW_GATE_SHARED = 1, /* several threads may use the worker at once */
-    TW_GATE_CLOSED = 2, /* the front must see every receive and probe */
-    TW_GATE_PASSER = 4, /* added for each thread of a shared worker on its way past the front */
+    TW_GATE_SHARED = 1,  /* several threads may use the worker at once */
+    TW_GATE_CLOSED = 2,  /* the front must see every receive and probe */
+    TW_GATE_INDEXED = 4, /* it must see only those that may match an indexed message */
+    TW_GATE_STATES = TW_GATE_CLOSED | TW_GATE_INDEXED,
+    TW_GATE_PASSER = 8, /* added for each thread of a shared worker on its way past the front */
 };
 
 /* UCP hashes tags under a full mask into this many lists. All other receives share one more. */
@@ -61,10 +63,14 @@ struct tw_front {
     long receives_until_sample; /* the call that takes one of these below 0 is a sample */
     long probes_until_sample;
 
-    /* The same facts, each as the worker or NULL, so that one comparison tests both. */
-    _Atomic(ucp_worker_h) worker_if_open;   /* the gate is 0 */
-    _Atomic(ucp_worker_h) worker_if_shared; /* it is open, but for TW_GATE_SHARED; none defers */
-    _Atomic(ucp_worker_h) worker_if_idle;   /* there is no work, and it does not yield */
+    /* Bits that are known to be 1, or 0, in the tag of every indexed message. */
+    _Atomic ucp_tag_t indexed_ones, indexed_zeros;
+
+    /* Each is the worker while its condition holds and else NULL, so one comparison tests both. */
+    _Atomic(ucp_worker_h) worker_if_open;    /* the gate is 0 */
+    _Atomic(ucp_worker_h) worker_if_shared;  /* it is shared and not closed, and nothing defers */
+    _Atomic(ucp_worker_h) worker_if_indexed; /* it is TW_GATE_INDEXED, and nothing defers */
+    _Atomic(ucp_worker_h) worker_if_idle;    /* there is no work, and it does not yield */
     struct tw_front_settings settings;
     ucp_tag_t unused_tag;
     struct tw_front *_Atomic next_in_bucket;
@@ -137,6 +143,22 @@ TW_INLINE bool tw_front_lets_receive_pass(struct tw_front *front, ucp_worker_h w
     return tw_likely(tw_front_names(&front->worker_if_open, worker)) &&
            tw_likely(!tw_front_defers(front, mask)) &&
            tw_likely(--front->receives_until_sample >= 0);
+}
+
+TW_INLINE bool tw_front_misses_index(struct tw_front *front, ucp_tag_t tag, ucp_tag_t mask)
+{
+    const ucp_tag_t ones = atomic_load_explicit(&front->indexed_ones, memory_order_relaxed);
+    const ucp_tag_t zeros = atomic_load_explicit(&front->indexed_zeros, memory_order_relaxed);
+
+    return (((ones & ~tag) | (zeros & tag)) & mask) != 0;
+}
+
+/* The same beside a few indexed messages, which may wait for long. */
+TW_INLINE bool tw_front_lets_pass_index(struct tw_front *front, ucp_worker_h worker,
+                                        long *countdown, ucp_tag_t tag, ucp_tag_t mask)
+{
+    return tw_front_names(&front->worker_if_indexed, worker) &&
+           tw_front_misses_index(front, tag, mask) && --*countdown >= 0;
 }
 
 /* For a call that may not pass: each takes the place of the UCP call that it is named after. */

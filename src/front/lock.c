@@ -51,28 +51,31 @@ static void publish(struct tw_front *front, _Atomic(ucp_worker_h) *field, bool h
     atomic_store_explicit(field, holds ? front->worker : NULL, memory_order_release);
 }
 
-void tw_front_set_gate(struct tw_front *front, bool is_closed, bool has_work)
+void tw_front_set_gate(struct tw_front *front, unsigned state, bool has_work)
 {
     const unsigned gate = front->gate;
     const bool is_shared = gate & TW_GATE_SHARED;
+    const bool may_pass = state != TW_GATE_CLOSED && !front->settings.deferring_bits;
 
     if (!is_shared)
-        atomic_store_explicit(&front->gate, is_closed ? TW_GATE_CLOSED : 0, memory_order_relaxed);
-    else if (is_closed != !!(gate & TW_GATE_CLOSED))
-        front->gate ^= TW_GATE_CLOSED;
+        atomic_store_explicit(&front->gate, state, memory_order_relaxed);
+    else if (state != (gate & TW_GATE_STATES))
+        front->gate ^= state ^ (gate & TW_GATE_STATES);
     atomic_store_explicit(&front->has_work, has_work, memory_order_release);
-    publish(front, &front->worker_if_open, !is_closed && !is_shared);
-    publish(front, &front->worker_if_shared,
-            !is_closed && is_shared && !front->settings.deferring_bits);
+    publish(front, &front->worker_if_open, !state && !is_shared);
+    publish(front, &front->worker_if_shared, may_pass && is_shared);
+    publish(front, &front->worker_if_indexed, may_pass && state && !is_shared);
     publish(front, &front->worker_if_idle, !has_work && !front->yields);
 }
 
 bool tw_front_close_gate(struct tw_front *front)
 {
     /* Then it has been closed since the last call passed. */
-    if (front->held.count || front->index.count || front->settings.counts)
+    if (front->held.count || front->settings.counts)
         return true;
-    tw_front_set_gate(front, true, front->has_work);
+    tw_front_set_gate(front, TW_GATE_CLOSED, front->has_work);
+    atomic_store_explicit(&front->indexed_ones, 0, memory_order_relaxed);
+    atomic_store_explicit(&front->indexed_zeros, 0, memory_order_relaxed);
     front->wants_gate_closed = front->gate >= TW_GATE_PASSER;
     return !front->wants_gate_closed;
 }

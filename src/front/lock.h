@@ -39,11 +39,17 @@ TW_INLINE bool tw_front_is_sample(long *countdown)
 }
 
 /* Whether a call on a shared worker may go straight to UCP. If so, tw_front_passed must follow. */
-TW_INLINE bool tw_front_start_passing(struct tw_front *front, ucp_worker_h worker, long *countdown)
+TW_INLINE bool tw_front_start_passing(struct tw_front *front, ucp_worker_h worker, long *countdown,
+                                      ucp_tag_t tag, ucp_tag_t mask)
 {
-    if (!tw_front_names(&front->worker_if_shared, worker) || tw_front_is_sample(countdown))
+    if (!tw_front_names(&front->worker_if_shared, worker))
         return false;
-    if (!(atomic_fetch_add(&front->gate, TW_GATE_PASSER) & TW_GATE_CLOSED))
+
+    const unsigned gate = atomic_fetch_add(&front->gate, TW_GATE_PASSER);
+
+    if ((tw_likely(!(gate & TW_GATE_STATES)) ||
+         (!(gate & TW_GATE_CLOSED) && tw_front_misses_index(front, tag, mask))) &&
+        tw_likely(!tw_front_is_sample(countdown)))
         return true;
     front->gate -= TW_GATE_PASSER;
     return false;
@@ -60,16 +66,16 @@ TW_INLINE void tw_front_passed(struct tw_front *front)
  */
 bool tw_front_close_gate(struct tw_front *front);
 
-/* Publishes the gate and has_work. */
-void tw_front_set_gate(struct tw_front *front, bool is_closed, bool has_work);
+/* Publishes has_work and STATE, which is 0 or one of TW_GATE_STATES. */
+void tw_front_set_gate(struct tw_front *front, unsigned state, bool has_work);
 
 /* Under the lock, at the end of each call: opens the gate if the front has nothing left. */
 TW_INLINE void tw_front_update_gate(struct tw_front *front)
 {
     const bool has_work = front->held.count || !ucs_list_is_empty(&front->due);
-    const bool is_closed =
-        has_work || front->index.count || front->wants_gate_closed || front->settings.counts;
+    const bool is_closed = has_work || front->wants_gate_closed || front->settings.counts;
+    const unsigned state = is_closed ? TW_GATE_CLOSED : front->index.count ? TW_GATE_INDEXED : 0;
 
-    if (tw_unlikely(has_work != front->has_work || is_closed != !!(front->gate & TW_GATE_CLOSED)))
-        tw_front_set_gate(front, is_closed, has_work);
+    if (tw_unlikely(has_work != front->has_work || state != (front->gate & TW_GATE_STATES)))
+        tw_front_set_gate(front, state, has_work);
 }

@@ -129,8 +129,7 @@ TW_FLATTEN TW_NOINLINE static void post_locked(void *argument)
  */
 TW_INLINE bool needs_only_index(struct tw_front *front, long *countdown)
 {
-    return front->gate == TW_GATE_CLOSED && !front->has_work && !front->settings.counts &&
-           --*countdown >= 0;
+    return front->gate == TW_GATE_INDEXED && --*countdown >= 0;
 }
 
 TW_INLINE ucp_tag_message_h search_only_index(struct tw_front *front, ucp_tag_t tag, ucp_tag_t mask,

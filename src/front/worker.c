@@ -90,7 +90,7 @@ bool tw_front_open(ucp_worker_h worker, const struct tw_front_settings *settings
     if (settings->iface && attr.thread_mode == UCS_THREAD_MODE_MULTI)
         settings->plugin->offer_to_yield(settings->iface, start_yielding, front);
     front->worker = worker;
-    tw_front_set_gate(front, settings->counts, false);
+    tw_front_set_gate(front, settings->counts ? TW_GATE_CLOSED : 0, false);
     return true;
 }
 
@@ -99,7 +99,7 @@ void tw_front_detach(struct tw_front *front)
 {
     front->worker = NULL;
     front->gate = 0;
-    tw_front_set_gate(front, false, false);
+    tw_front_set_gate(front, 0, false);
 }
 
 void tw_front_close(struct tw_front *front)

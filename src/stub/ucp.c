@@ -16,14 +16,18 @@ TW_INLINE bool pass_receive(struct tw_front *front, ucp_worker_h worker, void *b
                             ucp_tag_t tag, ucp_tag_t mask, const ucp_request_param_t *param,
                             ucs_status_ptr_t *result)
 {
-    if (tw_front_lets_receive_pass(front, worker, mask)) {
-        *result = tw_ucp.tag_recv_nbx(worker, buffer, count, tag, mask, param);
-    } else if (tw_front_start_passing(front, worker, &front->receives_until_sample)) {
-        *result = tw_ucp.tag_recv_nbx(worker, buffer, count, tag, mask, param);
-        tw_front_passed(front);
-    } else {
-        return false;
+    long *countdown = &front->receives_until_sample;
+
+    if (!tw_front_lets_receive_pass(front, worker, mask)) {
+        if (tw_front_start_passing(front, worker, countdown, tag, mask)) {
+            *result = tw_ucp.tag_recv_nbx(worker, buffer, count, tag, mask, param);
+            tw_front_passed(front);
+            return true;
+        }
+        if (!tw_front_lets_pass_index(front, worker, countdown, tag, mask))
+            return false;
     }
+    *result = tw_ucp.tag_recv_nbx(worker, buffer, count, tag, mask, param);
     return true;
 }
 
@@ -31,14 +35,18 @@ TW_INLINE bool pass_probe(struct tw_front *front, ucp_worker_h worker, ucp_tag_t
                           ucp_tag_t mask, int remove, ucp_tag_recv_info_t *info,
                           ucp_tag_message_h *result)
 {
-    if (tw_front_lets_pass(front, worker, &front->probes_until_sample)) {
-        *result = tw_ucp.tag_probe_nb(worker, tag, mask, remove, info);
-    } else if (tw_front_start_passing(front, worker, &front->probes_until_sample)) {
-        *result = tw_ucp.tag_probe_nb(worker, tag, mask, remove, info);
-        tw_front_passed(front);
-    } else {
-        return false;
+    long *countdown = &front->probes_until_sample;
+
+    if (!tw_front_lets_pass(front, worker, countdown)) {
+        if (tw_front_start_passing(front, worker, countdown, tag, mask)) {
+            *result = tw_ucp.tag_probe_nb(worker, tag, mask, remove, info);
+            tw_front_passed(front);
+            return true;
+        }
+        if (!tw_front_lets_pass_index(front, worker, countdown, tag, mask))
+            return false;
     }
+    *result = tw_ucp.tag_probe_nb(worker, tag, mask, remove, info);
     return true;
 }
 

@@ -5,7 +5,7 @@
  *     cost MESSAGES (posted|unexpected|probed|cancelled[:PATTERN] DEPTH)...
  *
  * The receives have a partial mask, or a full one if a pattern of tags is named. With TW_SHARED
- * set, the worker is one that threads may share.
+ * set, the worker is one that threads may share. With TW_STRAY, one message waits throughout.
  */
 #include "base/compiler.h"
 #include "loop.h"
@@ -15,7 +15,8 @@
 
 #define MAX_DEPTH 65536
 #define STRIDE    40503 /* odd, so that it visits every number below a power of two */
-#define UCP_LISTS 1021  /* the modulus of its hash */
+#define STRAY_TAG UINT32_MAX
+#define UCP_LISTS 1021 /* the modulus of its hash */
 
 enum kind {
     POSTED,
@@ -128,6 +129,8 @@ int main(int argc, char **argv)
     ucp_context_h context = loop_context_open(0, false);
 
     loop = loop_open(context, getenv("TW_SHARED") ? UCS_THREAD_MODE_MULTI : UCS_THREAD_MODE_SINGLE);
+    if (getenv("TW_STRAY"))
+        REQUIRE_OK(loop_wait(&loop, ucp_tag_send_nbx(loop.ep, NULL, 0, STRAY_TAG, &with_request)));
     for (int i = 2; i + 1 < argc; i += 2) {
         const unsigned depth = strtoul(argv[i + 1], NULL, 10);
         const enum kind kind = find_name(kinds, strsep(&argv[i], ":"));
@@ -136,6 +139,9 @@ int main(int argc, char **argv)
         run_round(kind, depth);
         measure(kind, depth, strtol(argv[1], NULL, 10));
     }
+    if (getenv("TW_STRAY"))
+        REQUIRE_OK(loop_wait(
+            &loop, ucp_tag_recv_nbx(loop.worker, NULL, 0, STRAY_TAG, UINT64_MAX, &with_request)));
     loop_close(&loop);
     loop_context_close(context, 0);
     return EXIT_SUCCESS;

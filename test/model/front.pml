@@ -52,7 +52,7 @@ inline index_all()
 #ifdef WITHOUT_PASSERS
 #define MAY_TAKE true
 #else
-#define MAY_TAKE (passers == 0 || len(indexed) > 0)
+#define MAY_TAKE (passers == 0)
 #endif
 
 inline post_locked(receive_)
