@@ -6,6 +6,7 @@
 #include "mtl/bounce.h"
 #include "mtl/counters.h"
 #include "mtl/peer.h"
+#include "mtl/receive.h"
 #include "mtl/send.h"
 #include "mtl/stream.h"
 #include "stub/loader.h"
@@ -72,6 +73,7 @@ static void set_limits(const uct_iface_attr_t *attr, size_t eager_limit)
     tw_mtl.max_eager = tw_min(attr->cap.tag.eager.max_bcopy, eager_limit);
     tw_mtl.max_short = tw_min(attr->cap.tag.eager.max_short, tw_mtl.max_eager);
     tw_mtl.max_piece = tw_min(attr->cap.tag.rndv.max_zcopy, attr->cap.get.max_zcopy);
+    tw_mtl.max_ready = tw_mtl.all_memory ? tw_mtl.max_piece : TW_MTL_MAX_KEYLESS;
     tw_mtl.max_streamed = attr->cap.am.max_bcopy - sizeof(uint64_t);
 }
 

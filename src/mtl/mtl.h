@@ -23,7 +23,12 @@
 #include <ompi/datatype/ompi_datatype.h>
 #include <ompi/mca/mtl/mtl.h>
 #include <ompi/message/message.h>
+#include <opal/runtime/opal_progress.h>
 #include <uct/api/uct.h>
+
+/* A call that waits or probes polls the iface, and lets Open MPI poll everything once in this many.
+ */
+#define TW_MTL_POLLS_PER_TURN 64
 
 struct tw_mtl_request;
 
@@ -33,6 +38,7 @@ struct tw_mtl {
     size_t max_copied; /* an eager message past this is sent from the user's buffer */
     size_t max_eager;
     size_t max_piece;     /* the most that one rendezvous, get or posted receive can take */
+    size_t max_ready;     /* a contiguous receive up to this needs no key of its own */
     uct_mem_h all_memory; /* one key for local access to any buffer, or NULL */
 
     /* Requests that Open MPI will hear of once the lock is free. */
@@ -40,6 +46,7 @@ struct tw_mtl {
     struct tw_mtl_request **finished_end;
     struct tw_mtl_unexpected unexpected;
     unsigned queued_sends; /* sends that had to wait since poll_in_burst last polled */
+    unsigned polls;
     bool prints_counters;
     struct tw_front_counters counters;
     opal_mutex_t lock;
@@ -93,4 +100,18 @@ static inline int tw_mtl_progress(void)
     unsigned events = uct_iface_progress(tw_mtl.uct.iface);
     tw_mtl_leave();
     return (int)events;
+}
+
+/* Otherwise Open MPI has to wake other threads, or to give the core away. */
+TW_INLINE bool tw_mtl_may_poll_alone(void)
+{
+    return tw_likely(!opal_using_threads() && !opal_progress_yield_when_idle);
+}
+
+TW_INLINE void tw_mtl_poll(void)
+{
+    if (tw_mtl_may_poll_alone() && tw_likely(++tw_mtl.polls % TW_MTL_POLLS_PER_TURN != 0))
+        tw_mtl_progress();
+    else
+        opal_progress();
 }

@@ -5,6 +5,7 @@
 #include "mtl/gaps.h"
 #include "mtl/pml_request.h"
 #include "mtl/pml_send.h"
+#include "mtl/probe.h"
 #include "mtl/receive.h"
 
 #include <ompi/mca/pml/base/base.h>
@@ -29,6 +30,15 @@ static void blocking_on_landed(uct_tag_context_t *context, uct_tag_t tag, uint64
     }
 }
 
+TW_INLINE int receive_wait(struct tw_mtl_blocking *call, ompi_status_public_t *status)
+{
+    const int result = tw_mtl_blocking_wait(call);
+
+    if (status != MPI_STATUS_IGNORE)
+        OMPI_COPY_STATUS(status, call->ompi.req_status, false)
+    return result;
+}
+
 static TW_FLATTEN int pml_recv(void *buffer, size_t count, ompi_datatype_t *type, int source,
                                int tag, ompi_communicator_t *comm, ompi_status_public_t *status)
 {
@@ -40,11 +50,23 @@ static TW_FLATTEN int pml_recv(void *buffer, size_t count, ompi_datatype_t *type
     tw_mtl_receive_init(&call.request);
     call.request.context.completed_cb = blocking_on_landed;
     tw_mtl_receive_start(&call.request, comm, source, tag);
+    return receive_wait(&call, status);
+}
 
-    int result = tw_mtl_blocking_wait(&call);
+static int pml_mrecv(void *buffer, size_t count, ompi_datatype_t *type, ompi_message_t **handle,
+                     ompi_status_public_t *status)
+{
+    ompi_communicator_t *comm = (*handle)->comm;
+    struct tw_mtl_blocking call;
 
-    if (status != MPI_STATUS_IGNORE)
-        OMPI_COPY_STATUS(status, call.ompi.req_status, false)
+    if (!tw_mtl_request_set_typed(&call.request, buffer, count, type, false))
+        return OMPI_ERR_OUT_OF_RESOURCE;
+    tw_mtl_blocking_init(&call);
+    tw_mtl_receive_probed(&call.request, handle);
+
+    const int result = receive_wait(&call, status);
+
+    OBJ_RELEASE(comm);
     return result;
 }
 
@@ -136,6 +158,10 @@ int tw_mtl_pml_install(bool wanted)
         mca_pml.pml_recv = pml_recv;
         mca_pml.pml_irecv = pml_irecv;
         mca_pml.pml_irecv_init = pml_irecv_init;
+        mca_pml.pml_iprobe = tw_mtl_pml_iprobe;
+        mca_pml.pml_probe = tw_mtl_pml_probe;
+        mca_pml.pml_mprobe = tw_mtl_pml_mprobe;
+        mca_pml.pml_mrecv = pml_mrecv;
         mca_pml.pml_send = tw_mtl_pml_send;
         mca_pml.pml_isend = tw_mtl_pml_isend;
         mca_pml.pml_isend_init = tw_mtl_pml_isend_init;

@@ -4,11 +4,9 @@
 
 #include "mtl/receive.h"
 
-#include <opal/runtime/opal_progress.h>
-
 /* With HANDLE, the message leaves the queue and belongs to the handle. */
-static TW_NOINLINE void probe_report(struct tw_unexpected_entry *entry, unsigned pattern,
-                                     ompi_message_t *handle, ompi_status_public_t *status)
+static void probe_report(struct tw_unexpected_entry *entry, unsigned pattern,
+                         ompi_message_t *handle, ompi_status_public_t *status)
 {
     struct tw_mtl_message *message = entry->message;
 
@@ -24,46 +22,49 @@ static TW_NOINLINE void probe_report(struct tw_unexpected_entry *entry, unsigned
     handle->count = message->length;
 }
 
-TW_INLINE bool probe_queue(struct tw_mtl_selector selector, ompi_message_t *handle,
-                           ompi_status_public_t *status, bool counts)
+static TW_NOINLINE bool probe_search(ompi_communicator_t *comm, int source, int tag,
+                                     ompi_message_t *handle, ompi_status_public_t *status)
 {
+    const struct tw_mtl_selector selector = tw_mtl_selector_make(comm, source, tag);
+
     tw_mtl_enter();
 
     struct tw_unexpected_entry *entry = tw_mtl_unexpected_find(&tw_mtl.unexpected, selector);
 
-    tw_mtl.counters.probes += counts;
     if (entry)
         probe_report(entry, selector.pattern, handle, status);
     tw_mtl_leave();
     return entry != NULL;
 }
 
-/* pml/cm drives no progress for a program that polls with MPI_Iprobe. */
-TW_INLINE bool probe(struct tw_mtl_selector selector, ompi_message_t *handle,
-                     ompi_status_public_t *status)
+/* It polls once, or if it BLOCKS until it finds a message. */
+TW_INLINE bool probe(ompi_communicator_t *comm, int source, int tag, ompi_message_t *handle,
+                     ompi_status_public_t *status, bool blocks)
 {
-    if (probe_queue(selector, handle, status, true))
-        return true;
-    opal_progress();
-    return probe_queue(selector, handle, status, false);
+    if (tw_unlikely(tw_mtl.prints_counters)) {
+        tw_mtl_enter();
+        tw_mtl.counters.probes++;
+        tw_mtl_leave();
+    }
+    for (bool polls = true;; polls = blocks) {
+        if ((opal_using_threads() || !tw_unexpected_is_empty(&tw_mtl.unexpected.messages)) &&
+            probe_search(comm, source, tag, handle, status))
+            return true;
+        if (!polls)
+            return false;
+        tw_mtl_poll();
+    }
 }
 
-int tw_mtl_iprobe(mca_mtl_base_module_t *module TW_UNUSED, ompi_communicator_t *comm, int source,
-                  int tag, int *found, ompi_status_public_t *status)
-{
-    *found = probe(tw_mtl_selector_make(comm, source, tag), NULL, status);
-    return OMPI_SUCCESS;
-}
-
-int tw_mtl_improbe(mca_mtl_base_module_t *module TW_UNUSED, ompi_communicator_t *comm, int source,
-                   int tag, int *found, ompi_message_t **handle, ompi_status_public_t *status)
+static int probe_and_take(ompi_communicator_t *comm, int source, int tag, int *found,
+                          ompi_message_t **handle, ompi_status_public_t *status, bool blocks)
 {
     ompi_message_t *fresh = ompi_message_alloc();
 
     if (!fresh)
         return OMPI_ERR_OUT_OF_RESOURCE;
     tw_mtl_fence_acquire();
-    *found = probe(tw_mtl_selector_make(comm, source, tag), fresh, status);
+    *found = probe(comm, source, tag, fresh, status, blocks);
     if (*found) {
         OBJ_RETAIN(comm);
         fresh->comm = comm;
@@ -73,4 +74,35 @@ int tw_mtl_improbe(mca_mtl_base_module_t *module TW_UNUSED, ompi_communicator_t 
         *handle = MPI_MESSAGE_NULL;
     }
     return OMPI_SUCCESS;
+}
+
+int tw_mtl_iprobe(mca_mtl_base_module_t *module TW_UNUSED, ompi_communicator_t *comm, int source,
+                  int tag, int *found, ompi_status_public_t *status)
+{
+    return tw_mtl_pml_iprobe(source, tag, comm, found, status);
+}
+
+int tw_mtl_improbe(mca_mtl_base_module_t *module TW_UNUSED, ompi_communicator_t *comm, int source,
+                   int tag, int *found, ompi_message_t **handle, ompi_status_public_t *status)
+{
+    return probe_and_take(comm, source, tag, found, handle, status, false);
+}
+
+int tw_mtl_pml_iprobe(int source, int tag, ompi_communicator_t *comm, int *found,
+                      ompi_status_public_t *status)
+{
+    *found = probe(comm, source, tag, NULL, status, false);
+    return OMPI_SUCCESS;
+}
+
+int tw_mtl_pml_probe(int source, int tag, ompi_communicator_t *comm, ompi_status_public_t *status)
+{
+    probe(comm, source, tag, NULL, status, true);
+    return OMPI_SUCCESS;
+}
+
+int tw_mtl_pml_mprobe(int source, int tag, ompi_communicator_t *comm, ompi_message_t **handle,
+                      ompi_status_public_t *status)
+{
+    return probe_and_take(comm, source, tag, &(int){0}, handle, status, true);
 }

@@ -174,7 +174,7 @@ static TW_COLD int receive_refuse(struct tw_mtl_request *request, ucs_status_t s
 int tw_mtl_receive_start_fast(struct tw_mtl_request *request, ompi_communicator_t *comm, int source,
                               int tag)
 {
-    const uct_iov_t iov = {request->data, request->length, .count = 1};
+    const uct_iov_t iov = {request->data, request->length, tw_mtl.all_memory, .count = 1};
 
     request->comm = comm;
 
@@ -188,7 +188,7 @@ int tw_mtl_receive_start_fast(struct tw_mtl_request *request, ompi_communicator_
 int tw_mtl_receive_start(struct tw_mtl_request *request, ompi_communicator_t *comm, int source,
                          int tag)
 {
-    if (!opal_using_threads() && tw_mtl_receive_can_start_fast(request->length))
+    if (!opal_using_threads() && !request->flags && tw_mtl_receive_can_start_fast(request->length))
         return tw_mtl_receive_start_fast(request, comm, source, tag);
     request->comm = comm;
     return receive_take_or_post(request, tw_mtl_selector_make(comm, source, tag));
@@ -204,15 +204,11 @@ int tw_mtl_irecv(mca_mtl_base_module_t *module TW_UNUSED, ompi_communicator_t *c
     return tw_mtl_receive_start(request, comm, source, tag);
 }
 
-int tw_mtl_imrecv(mca_mtl_base_module_t *module TW_UNUSED, opal_convertor_t *convertor,
-                  ompi_message_t **handle, mca_mtl_request_t *mtl_request)
+void tw_mtl_receive_probed(struct tw_mtl_request *request, ompi_message_t **handle)
 {
-    struct tw_mtl_request *request = tw_mtl_request_of(mtl_request, super);
     struct tw_mtl_message *message = (*handle)->req_ptr;
 
-    tw_mtl_request_set_convertor(request, convertor);
     request->comm = (*handle)->comm;
-    OBJ_RELEASE((*handle)->comm); /* the request has a reference of its own */
     tw_mtl_fence_release();
     ompi_message_return(*handle);
     *handle = MPI_MESSAGE_NULL;
@@ -220,6 +216,17 @@ int tw_mtl_imrecv(mca_mtl_base_module_t *module TW_UNUSED, opal_convertor_t *con
     tw_mtl_enter();
     receive_message(request, message);
     tw_mtl_leave();
+}
+
+int tw_mtl_imrecv(mca_mtl_base_module_t *module TW_UNUSED, opal_convertor_t *convertor,
+                  ompi_message_t **handle, mca_mtl_request_t *mtl_request)
+{
+    struct tw_mtl_request *request = tw_mtl_request_of(mtl_request, super);
+    ompi_communicator_t *comm = (*handle)->comm;
+
+    tw_mtl_request_set_convertor(request, convertor);
+    tw_mtl_receive_probed(request, handle);
+    OBJ_RELEASE(comm); /* pml/cm's request has a reference of its own */
     return OMPI_SUCCESS;
 }
 

@@ -29,12 +29,16 @@ int tw_mtl_receive_start(struct tw_mtl_request *request, ompi_communicator_t *co
 int tw_mtl_receive_start_fast(struct tw_mtl_request *request, ompi_communicator_t *comm, int source,
                               int tag);
 
-/* Whether a receive can be posted at once: it needs no key, and nothing has to be searched. */
+/* Whether a contiguous receive can be posted at once, with no registration and no search. */
 TW_INLINE bool tw_mtl_receive_can_start_fast(size_t length)
 {
-    return length <= TW_MTL_MAX_KEYLESS && tw_unexpected_is_empty(&tw_mtl.unexpected.messages) &&
+    return length <= tw_mtl.max_ready && tw_unexpected_is_empty(&tw_mtl.unexpected.messages) &&
            !tw_mtl.held.count;
 }
+
+/* The request has its buffer, and gets the probed message. The handle's reference to its
+ * communicator passes to the caller. */
+void tw_mtl_receive_probed(struct tw_mtl_request *request, ompi_message_t **handle);
 
 int tw_mtl_irecv(mca_mtl_base_module_t *module, ompi_communicator_t *comm, int source, int tag,
                  opal_convertor_t *convertor, mca_mtl_request_t *mtl_request);

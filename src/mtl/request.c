@@ -3,10 +3,6 @@
 #include "mtl/request.h"
 
 #include <ompi/mca/pml/base/pml_base_bsend.h>
-#include <opal/runtime/opal_progress.h>
-
-/* A blocking call polls the iface itself, and lets Open MPI poll everything once in this many. */
-#define TW_MTL_POLLS_PER_TURN 64
 
 void tw_mtl_request_set_convertor(struct tw_mtl_request *request, opal_convertor_t *convertor)
 {
@@ -118,17 +114,12 @@ void tw_mtl_request_fail(struct tw_mtl_request *request, ucs_status_t status)
 
 void tw_mtl_request_wait(ompi_request_t *request)
 {
-    if (opal_using_threads() || opal_progress_yield_when_idle) {
+    if (!tw_mtl_may_poll_alone()) {
         ompi_request_wait_completion(request);
         tw_mtl_fence_acquire();
-        return;
     }
-    for (unsigned polls = 1; !REQUEST_COMPLETE(request); polls++) {
-        if (polls % TW_MTL_POLLS_PER_TURN == 0)
-            opal_progress();
-        else
-            tw_mtl_progress();
-    }
+    while (!REQUEST_COMPLETE(request))
+        tw_mtl_poll();
 }
 
 void tw_mtl_blocking_complete(mca_mtl_request_t *request)
