@@ -9,8 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define HOP_LIMIT 64
-
 /* libibverbs exports this, but no installed header declares it. */
 int ibv_read_sysfs_file(const char *directory, const char *file, char *text, size_t size);
 
@@ -176,7 +174,7 @@ struct ibv_ah_attr tw_verbs_port_path(const struct tw_verbs_port *port, uint16_t
             .dgid = *gid,
             .flow_label = port->ethernet ? flow & IB_GRH_FLOWLABEL_MASK : 0,
             .sgid_index = port->gid.gid_index,
-            .hop_limit = HOP_LIMIT,
+            .hop_limit = TW_HOP_LIMIT,
             .traffic_class = port->traffic_class,
         };
     return path;

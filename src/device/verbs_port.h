@@ -26,6 +26,8 @@ int tw_verbs_port_init(struct tw_verbs_port *port, struct ibv_context *context, 
 int tw_verbs_port_require_address(const struct tw_verbs_port *port, const char *name,
                                   struct tw_error *error);
 
+#define TW_HOP_LIMIT 255
+
 /* The path to the port at LID and GID. FLOW tells this path's packets from others' on RoCE v2. */
 struct ibv_ah_attr tw_verbs_port_path(const struct tw_verbs_port *port, uint16_t lid,
                                       const union ibv_gid *gid, uint32_t flow);

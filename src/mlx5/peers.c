@@ -71,7 +71,7 @@ static struct tw_peer *create(struct tw_mlx5_port *port, struct tw_dc_peer *draf
     if (port->context->ops->route(port->context, &location, number, &draft->av, error))
         return NULL;
     draft->av.key.dc_key = draft->address.access_key;
-    draft->av.dqp_dct =
+    draft->av.dqp_dct |=
         htobe32(number | (port->context->av_size > TW_MLX5_AV_COMPACT ? MLX5_EXTENDED_UD_AV : 0));
     draft->base = (struct tw_peer){.port = &port->base, .references = 1};
     draft->credits = port->credits.window;

@@ -42,7 +42,6 @@ static int create_dct(struct tw_mlx5_context *base, struct target *target, struc
 {
     const struct tw_verbs_nic *nic = tw_mlx5_verbs_context_of(base)->nic;
     const struct tw_verbs_port *port = &nic->port;
-    const struct ibv_ah_attr path = tw_verbs_port_path(port, port->attr.lid, &port->gid.gid, 0);
     __be32 in[TW_MLX5_DCT_WORDS] = {0};
 
     tw_mlx5_field_set(in, TW_MLX5_DCT_PD, tw_mlx5_devx_pd_number(nic));
@@ -56,15 +55,15 @@ static int create_dct(struct tw_mlx5_context *base, struct target *target, struc
     tw_mlx5_field_set(in, TW_MLX5_DCT_PORT, port->number);
     tw_mlx5_field_set(in, TW_MLX5_DCT_PKEY_INDEX, port->pkey_index);
     tw_mlx5_field_set(in, TW_MLX5_DCT_MTU, port->attr.active_mtu);
-    tw_mlx5_field_set(in, TW_MLX5_DCT_MY_ADDR_INDEX, path.grh.sgid_index);
-    tw_mlx5_field_set(in, TW_MLX5_DCT_HOP_LIMIT, path.grh.hop_limit);
-    tw_mlx5_field_set(in, TW_MLX5_DCT_TCLASS, path.grh.traffic_class);
+    tw_mlx5_field_set(in, TW_MLX5_DCT_MY_ADDR_INDEX, port->gid.gid_index);
+    tw_mlx5_field_set(in, TW_MLX5_DCT_HOP_LIMIT, TW_HOP_LIMIT);
+    tw_mlx5_field_set(in, TW_MLX5_DCT_TCLASS, port->traffic_class);
     if (base->has_atomics) {
         tw_mlx5_field_set(in, TW_MLX5_DCT_RAE, 1);
         tw_mlx5_field_set(in, TW_MLX5_DCT_ATOMIC_MODE, TW_MLX5_ATOMIC_MODE_UP_TO_8_BYTES);
     }
     if (port->gid.gid_type == IBV_GID_TYPE_ROCE_V2)
-        tw_mlx5_field_set(in, TW_MLX5_DCT_DSCP, path.grh.traffic_class >> 2);
+        tw_mlx5_field_set(in, TW_MLX5_DCT_DSCP, port->traffic_class >> 2);
     return tw_mlx5_devx_create(nic, &target->object, TW_MLX5_CREATE_DCT, in, sizeof(in), error);
 }
 

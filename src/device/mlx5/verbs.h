@@ -9,12 +9,12 @@
 #include "device/verbs.h"
 #include "hw/mlx5/doorbell.h"
 
-/* The timers of every connection, in the InfiniBand specification's codes. */
+/* The timers of every connection are UCX's, in the InfiniBand specification's codes. */
 enum {
     TW_MLX5_ACK_TIMEOUT = 18, /* 1.07 s */
     TW_MLX5_RETRY_COUNT = 7,
-    TW_MLX5_RNR_TIMER = 8, /* 0.16 ms */
-    TW_MLX5_RNR_RETRY = 7, /* for ever: a receiver may compute for as long as it likes */
+    TW_MLX5_RNR_TIMER = 13, /* 0.96 ms */
+    TW_MLX5_RNR_RETRY = 7,  /* for ever: a receiver may compute for as long as it likes */
 };
 
 struct tw_mlx5_verbs_device {

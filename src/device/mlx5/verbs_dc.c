@@ -40,8 +40,11 @@ int tw_mlx5_verbs_dc_move(struct tw_mlx5_verbs_context *context, struct ibv_qp *
         .qp_access_flags = IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE |
                            (context->base.has_atomics ? IBV_ACCESS_REMOTE_ATOMIC : 0),
         .path_mtu = port->attr.active_mtu,
-        /* Each WQE names its own destination; only our end of this path counts. */
-        .ah_attr = tw_verbs_port_path(port, port->attr.lid, &port->gid.gid, 0),
+        /* Each WQE names its own destination, so this is only our end of a path. */
+        .ah_attr = {.grh.sgid_index = port->gid.gid_index,
+                    .sl = port->service_level,
+                    .is_global = port->global,
+                    .port_num = port->number},
         .min_rnr_timer = TW_MLX5_RNR_TIMER,
         .timeout = TW_MLX5_ACK_TIMEOUT,
         .retry_cnt = TW_MLX5_RETRY_COUNT,
@@ -49,6 +52,10 @@ int tw_mlx5_verbs_dc_move(struct tw_mlx5_verbs_context *context, struct ibv_qp *
         .max_rd_atomic = context->device->max_reads,
     };
 
+    if (qp->srq) { /* a target has no WQEs to give these for its answers */
+        attr.ah_attr.grh.hop_limit = TW_HOP_LIMIT;
+        attr.ah_attr.grh.traffic_class = port->traffic_class;
+    }
     if (tw_verbs_failed(ibv_modify_qp(qp, &attr, IBV_QP_STATE | mask)))
         return tw_fail_errno(error, "cannot move a DC %s from %s to %s on %s",
                              qp->srq ? "target" : "initiator", names[qp->state], names[state],

@@ -41,6 +41,7 @@ int tw_mlx5_verbs_route(struct tw_mlx5_context *base, const struct tw_mlx5_locat
     }
     mlx5dv_init_obj(&objects, MLX5DV_OBJ_AH);
     *av = *exposed.av;
+    av->dqp_dct = htobe32(path.sl << TW_MLX5_AV_REVERSE_SL_SHIFT);
     ibv_destroy_ah(objects.ah.in);
     return 0;
 }

@@ -94,6 +94,8 @@ enum tw_mlx5_field {
     TW_MLX5_QP_RNR_RETRY = TW_MLX5_FIELD(TW_MLX5_AT_QPC + 0x390, 3),
     TW_MLX5_QP_CQN_SND = TW_MLX5_FIELD(TW_MLX5_AT_QPC + 0x3e8, 24),
     TW_MLX5_QP_ATOMIC_MODE = TW_MLX5_FIELD(TW_MLX5_AT_QPC + 0x48c, 4),
+    TW_MLX5_QP_RRE = TW_MLX5_FIELD(TW_MLX5_AT_QPC + 0x490, 1),
+    TW_MLX5_QP_RWE = TW_MLX5_FIELD(TW_MLX5_AT_QPC + 0x491, 1),
     TW_MLX5_QP_RAE = TW_MLX5_FIELD(TW_MLX5_AT_QPC + 0x492, 1),
     TW_MLX5_QP_MIN_RNR_NAK = TW_MLX5_FIELD(TW_MLX5_AT_QPC + 0x4a3, 5),
     TW_MLX5_QP_CQN_RCV = TW_MLX5_FIELD(TW_MLX5_AT_QPC + 0x4e8, 24),
@@ -108,8 +110,8 @@ enum tw_mlx5_field {
     TW_MLX5_PATH_RLID = TW_MLX5_FIELD(TW_MLX5_AT_PATH + 0x30, 16),
     TW_MLX5_PATH_ACK_TIMEOUT = TW_MLX5_FIELD(TW_MLX5_AT_PATH + 0x40, 5),
     TW_MLX5_PATH_SRC_ADDR_INDEX = TW_MLX5_FIELD(TW_MLX5_AT_PATH + 0x48, 8),
-    TW_MLX5_PATH_HOP_LIMIT = TW_MLX5_FIELD(TW_MLX5_AT_PATH + 0x58, 8),
     TW_MLX5_PATH_RGID = TW_MLX5_FIELD(TW_MLX5_AT_PATH + 0x80, 128),
+    TW_MLX5_PATH_DSCP = TW_MLX5_FIELD(TW_MLX5_AT_PATH + 0x10a, 6),
     TW_MLX5_PATH_UDP_SPORT = TW_MLX5_FIELD(TW_MLX5_AT_PATH + 0x110, 16),
     TW_MLX5_PATH_ETH_PRIO = TW_MLX5_FIELD(TW_MLX5_AT_PATH + 0x121, 3),
     TW_MLX5_PATH_SL = TW_MLX5_FIELD(TW_MLX5_AT_PATH + 0x124, 4),
@@ -162,7 +164,9 @@ enum {
     TW_MLX5_OP_MOD_ATOMIC_CAPS = 3 << 1 | 1,
     TW_MLX5_PM_STATE_MIGRATED = 3,
     TW_MLX5_TS_FORMAT_DEFAULT = 1, /* 0 asks for free-running time stamps, which some NICs lack */
-    TW_MLX5_OPTION_RAE = 1 << 2,   /* the move sets the fields for atomics */
+    TW_MLX5_OPTION_RRE = 1 << 1,   /* the move sets the fields for reads, atomics or writes */
+    TW_MLX5_OPTION_RAE = 1 << 2,
+    TW_MLX5_OPTION_RWE = 1 << 3,
     TW_MLX5_LOG_ACK_EVERY_256_PACKETS = 8,
     TW_MLX5_RQ_TYPE_SHARED = 1,
     TW_MLX5_TOPOLOGY_TAG_MATCHING = 1,
@@ -172,7 +176,7 @@ enum {
     TW_MLX5_LOG_MAX_MESSAGE = 30,
 };
 
-/* The field is still zero. It lies within one word, or is two whole ones. */
+/* Adds bits to the field, which lies within one word, or is two whole ones. */
 static inline void tw_mlx5_field_set(__be32 *mailbox, enum tw_mlx5_field field, uint64_t value)
 {
     const unsigned bit = field >> 8;

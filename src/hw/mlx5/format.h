@@ -27,6 +27,9 @@
 /* Without MLX5_EXTENDED_UD_AV an address vector ends after the LID. */
 #define TW_MLX5_AV_COMPACT 16
 
+/* Above the target's number in dqp_dct: the service level on which the target answers. */
+#define TW_MLX5_AV_REVERSE_SL_SHIFT 24
+
 /* The words of a CQ's doorbell record. */
 enum {
     TW_MLX5_CQ_CONSUMED = 0,
