@@ -41,6 +41,7 @@ libtagwire_emu_la_SOURCES = \
 	src/emu/object.h \
 	src/emu/pin.c \
 	src/emu/qp.c \
+	src/emu/record.c \
 	src/emu/report.c \
 	src/emu/settings.c \
 	src/emu/settings.h \

@@ -135,6 +135,10 @@ static int verb_execute(uint32_t number, struct tw_emu_command *command)
 
     if (status)
         return status;
+    tw_emu_record(number & IB_USER_VERBS_CMD_FLAG_EXTENDED ? "extended" : "verb", verb->name,
+                  (struct iovec[]){{(void *)command->in, command->in_size},
+                                   {(void *)command->driver_in, command->driver_in_size}},
+                  2);
     copy_padded(in, sizeof(in), command->in, command->in_size);
     tw_emu_driver_reply(command, NULL, 0);
     command->in = in;
@@ -236,6 +240,9 @@ int tw_emu_ioctl(struct tw_emu_context *context, struct ib_uverbs_ioctl_hdr *hea
 
             const int status = command_admit(method->name, method->tears_down);
 
+            tw_emu_record(
+                "method", method->name,
+                &(struct iovec){header->attrs, header->num_attrs * sizeof(*header->attrs)}, 1);
             return status ? status : method->execute(&call);
         }
     }

@@ -56,7 +56,7 @@ static int device_start(struct tw_error *error)
     if (!family)
         return tw_fail(error, ENODEV, TW_EMU_FAMILY_VARIABLE " must be one of %s",
                        tw_emu_words_join(tw_emu_family_names));
-    if (tw_emu_settings_load(&tw_emu.settings, error) ||
+    if (tw_emu_settings_load(&tw_emu.settings, error) || tw_emu_record_open(error) ||
         (!tw_emu.memory.regions && sn_memory_init(&tw_emu.memory, error)))
         return -1;
     if (tw_emu.settings.memlock)

@@ -15,6 +15,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <sys/uio.h>
 
 struct tw_emu_device {
     const struct tw_emu_family *family; /* NULL until the device file is first opened */
@@ -31,6 +32,7 @@ struct tw_emu_device {
     size_t pinned_pages;
 
     const char *command_name;
+    FILE *record; /* NULL without --record */
     struct {
         uint64_t commands;
         uint64_t refused;
@@ -81,6 +83,10 @@ bool tw_emu_device_assist(void);
 
 /* Writes "tagwire emulate: TEXT" to standard error as one line. */
 void tw_emu_print(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+int tw_emu_record_open(struct tw_error *error);
+/* For --record: a line of KIND, NAME, and each part that is not empty in hexadecimal. */
+void tw_emu_record(const char *kind, const char *name, const struct iovec *parts, size_t count);
 
 /* Evaluates to CODE. The reason is printed under --verbose. */
 #define tw_emu_refuse(code, ...) (tw_emu_explain(__VA_ARGS__), (code))

@@ -130,7 +130,6 @@ static bool parse_number(const char *text, const char *const *words TW_UNUSED, u
 static bool parse_host(const char *text, const char *const *words TW_UNUSED, unsigned *value)
 {
     *value = SN_FIRST_HOST + tw_hash_text(0, text) % (SN_HOSTS - 3); /* a prime */
-    ;
     return true;
 }
 
@@ -178,6 +177,9 @@ const struct tw_emu_setting tw_emu_setting_table[] = {
      FIELD(faults), parse_faults, fault_forms},
     {"capture", TW_EMU_CAPTURE_VARIABLE, "DIR",
      "write the frames that an mlx4 port sends to pcap files", FIELD(capture), parse_directory,
+     directories},
+    {"record", TW_EMU_RECORD_VARIABLE, "DIR",
+     "write each command, and each mlx5 WQE, to text files", FIELD(record), parse_directory,
      directories},
     {0},
 };

@@ -9,6 +9,7 @@
 #define TW_EMU_FAMILY_VARIABLE  "TAGWIRE_EMU_FAMILY"
 #define TW_EMU_FAULTS_VARIABLE  "TAGWIRE_EMU_FAULTS"
 #define TW_EMU_CAPTURE_VARIABLE "TAGWIRE_EMU_CAPTURE"
+#define TW_EMU_RECORD_VARIABLE  "TAGWIRE_EMU_RECORD"
 
 /* What --without can take away. */
 enum tw_emu_feature {
@@ -82,8 +83,9 @@ struct tw_emu_settings {
     unsigned event;
     unsigned fail;
     unsigned refuse; /* the opcode of a firmware command */
-    unsigned faults; /* these two are only checked here; the mlx4 model reads their text */
+    unsigned faults; /* these three are only checked here; their users read the text */
     unsigned capture;
+    unsigned record;
 };
 
 struct tw_emu_setting {

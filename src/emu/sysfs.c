@@ -24,6 +24,11 @@ static bool print_traffic_class(int fd)
            dprintf(fd, "Global tclass=%d\n", TW_EMU_TRAFFIC_CLASS);
 }
 
+static bool print_gid_type(int fd)
+{
+    return tw_emu_has_quirk(TW_EMU_ROCE_V1) && dprintf(fd, "IB/RoCE v1\n");
+}
+
 static bool print_lid(int fd)
 {
     return dprintf(fd, "%#x\n", tw_emu_port_is_ethernet() ? 0 : tw_emu.lid);
@@ -52,6 +57,7 @@ static const struct attribute {
     {"/ports/1/sm_lid", print_lid},
     {"/ports/1/link_layer", print_link_layer},
     {"/ports/1/gids/0", print_gid},
+    {"/ports/1/gid_attrs/types/0", print_gid_type},
     {"/ports/1/pkeys/0", print_first_pkey},
     {"/ports/1/pkeys/1", print_second_pkey},
     {"/tc/1/traffic_class", print_traffic_class},

@@ -1,6 +1,12 @@
 TESTS += test/emu/emulate.tap
 EXTRA_DIST += test/emu/emulate.tap test/emu/rows.sh test/emu/on-host test/emu/late_cancel.c
 
+TESTS += test/emu/judge.tap
+EXTRA_DIST += test/emu/judge.tap test/emu/compare.py test/emu/differences.txt
+check_PROGRAMS += test/emu/every-operation
+test_emu_every_operation_SOURCES = test/emu/every_operation.c
+test_emu_every_operation_LDADD = libplugin.la $(UCX_LIBS)
+
 EMU_RIG = test/emu/rig.c test/emu/rig.h
 EMU_RIG_LIBS = $(CMOCKA_LIBS) -lmlx5 -libverbs
 

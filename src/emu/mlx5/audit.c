@@ -102,6 +102,10 @@ void tw_emu_mlx5_audit(const struct tw_emu_mlx5_qp *qp, uint16_t block)
     struct sn_mlx5_wqe_copy copy = {0};
     const struct sn_mlx5_wqe wqe = sn_mlx5_qp_fetch(&qp->model, block, &copy);
 
+    tw_emu_record(tw_emu_mlx5_qp_kind(qp), "WQE",
+                  &(struct iovec){(void *)wqe.ctrl, wqe.end - (const uint8_t *)wqe.ctrl}, 1);
+    if (!tw_emu.settings.strict)
+        return;
     if (qp->model.attr.type == SN_MLX5_DCI)
         audit_initiator(qp, wqe);
     else if (srq && srq->is_for_dc && sn_mlx5_wqe_opcode(&wqe) == MLX5_OPCODE_TAG_MATCHING)

@@ -156,6 +156,10 @@ static int execute(const struct tw_emu_call *call, enum tw_emu_devx_method metho
         return tw_emu_reject(&mailbox, MB_STATUS_BAD_OUTPUT_LENGTH, "no room for the response");
 
     status = command_execute(call, command, &mailbox);
+    if (!status)
+        tw_emu_record(command->type == TW_EMU_QP ? tw_emu_mlx5_qp_kind((void *)mailbox.object)
+                                                 : "firmware",
+                      command->name, &(struct iovec){(void *)mailbox.in, in_size}, 1);
     if (method == TW_EMU_CREATE && status && status != EREMOTEIO) { /* the NIC's own checks */
         tw_emu_field_set(mailbox.out, MB_STATUS,
                          status == ENOMEM ? MB_STATUS_EXCEEDS_LIMIT : MB_STATUS_BAD_PARAMETER);

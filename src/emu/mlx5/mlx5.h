@@ -59,7 +59,8 @@ struct tw_emu_mlx5_srq {
     bool offloads_rndv;
     bool is_for_dc;
     bool has_dc_parameters;
-    bool has_failed; /* by --event */
+    bool has_failed;   /* by --event */
+    uint16_t recorded; /* the count of posted WQEs when --record last looked */
 };
 
 struct tw_emu_mlx5_qp {
@@ -82,6 +83,15 @@ static inline uint16_t tw_emu_mlx5_qp_posted(const struct tw_emu_mlx5_qp *qp)
     return be32toh(__atomic_load_n(&qp->record[MLX5_SND_DBR], __ATOMIC_ACQUIRE));
 }
 
+/* For --record. */
+static inline const char *tw_emu_mlx5_qp_kind(const struct tw_emu_mlx5_qp *qp)
+{
+    static const char *const kinds[] = {
+        [SN_MLX5_RC] = "rc", [SN_MLX5_UD] = "ud", [SN_MLX5_DCI] = "dci", [SN_MLX5_DCT] = "dct"};
+
+    return kinds[qp->model.attr.type];
+}
+
 static inline struct sn_mlx5 *tw_emu_mlx5_nic(void)
 {
     return tw_container_of(tw_emu.port, struct sn_mlx5, port);
@@ -97,7 +107,7 @@ int tw_emu_mlx5_qp_start(struct tw_emu_mlx5_qp *qp, struct sn_mlx5_qp_attr *attr
 void tw_emu_mlx5_qp_connect(struct tw_emu_mlx5_qp *qp);
 int tw_emu_mlx5_qp_move(struct tw_emu_mlx5_qp *qp, enum ibv_qp_state state);
 
-/* audit.c: checks the whole WQE that starts at BLOCK, before the NIC executes it. */
+/* audit.c: records and checks the whole WQE that starts at BLOCK, before the NIC executes it. */
 void tw_emu_mlx5_audit(const struct tw_emu_mlx5_qp *qp, uint16_t block);
 
 /* cqes.c */

@@ -134,10 +134,29 @@ static void srq_report_failure(struct tw_emu_mlx5_srq *srq)
         tw_emu_event_raise(&srq->base.object, IBV_EVENT_SRQ_ERR);
 }
 
+/* Follows the links from the NIC's place in the queue, and records the WQEs that are new. */
+static void srq_record(struct tw_emu_mlx5_srq *srq)
+{
+    const uint16_t posted = be32toh(__atomic_load_n(srq->model.attr.record, __ATOMIC_ACQUIRE));
+    struct sn_mlx5_rq walker = srq->model;
+    const uint8_t *data;
+
+    while (srq->recorded != posted &&
+           (data = (const void *)sn_mlx5_rq_take(&walker, &(uint16_t){0}))) {
+        if ((int16_t)(walker.taken - srq->recorded) <= 0)
+            continue;
+        srq->recorded = walker.taken;
+        tw_emu_record("srq", "WQE",
+                      &(struct iovec){(void *)(data - TW_MLX5_SEGMENT), walker.attr.stride}, 1);
+    }
+}
+
 static void srq_poll(struct tw_emu_mlx5_srq *srq)
 {
     const struct sn_mlx5_rq *rq = &srq->model;
 
+    if (tw_emu.record)
+        srq_record(srq);
     if (tw_emu.settings.event == TW_EMU_EVENT_SRQ_ERROR && srq->base.object.holders &&
         !srq->has_failed)
         srq_report_failure(srq);
@@ -147,13 +166,13 @@ static void srq_poll(struct tw_emu_mlx5_srq *srq)
     }
 }
 
-/* Shows the NIC the WQEs up to block POSTED; with --strict only the next. True once it has all. */
+/* Shows the NIC the WQEs up to block POSTED; only the next, if audited. True once it has all. */
 static bool qp_admit(struct tw_emu_mlx5_qp *qp, uint16_t posted)
 {
     const uint16_t next = be32toh(qp->admitted);
     uint16_t end = posted;
 
-    if (tw_emu.settings.strict && qp->model.state == IBV_QPS_RTS &&
+    if ((tw_emu.settings.strict || tw_emu.record) && qp->model.state == IBV_QPS_RTS &&
         sn_mlx5_qp_has_wqe(&qp->model, next, posted - next)) {
         tw_emu_mlx5_audit(qp, next);
         end = next + sn_mlx5_ctrl_blocks(sn_mlx5_qp_block(&qp->model, next));
