@@ -40,6 +40,7 @@ libtagwire_emu_la_SOURCES = \
 	src/emu/object.c \
 	src/emu/object.h \
 	src/emu/pin.c \
+	src/emu/providers.c \
 	src/emu/qp.c \
 	src/emu/record.c \
 	src/emu/report.c \
@@ -47,7 +48,8 @@ libtagwire_emu_la_SOURCES = \
 	src/emu/settings.h \
 	src/emu/srq.c \
 	src/emu/sysfs.c \
-	src/emu/thread.c
+	src/emu/thread.c \
+	src/emu/unmodelled.c
 libtagwire_emu_la_CFLAGS = $(AM_CFLAGS)
 libtagwire_emu_la_LDFLAGS = -module -avoid-version -Wl,-z,nodelete -fno-lto
 libtagwire_emu_la_LIBADD = libnic.la

@@ -122,7 +122,7 @@ static int verb_execute(uint32_t number, struct tw_emu_command *command)
     void *response = command->out;
 
     if (!verb)
-        return tw_emu_refuse(EOPNOTSUPP, "command %#x is not modelled", number);
+        return tw_emu_refuse_verb(number);
     /* libibverbs looks for this answer to learn that commands may come by ioctl. */
     if (command->in_size < verb->in_size || command->out_size < verb->out_size)
         return ENOSPC;
@@ -246,6 +246,5 @@ int tw_emu_ioctl(struct tw_emu_context *context, struct ib_uverbs_ioctl_hdr *hea
             return status ? status : method->execute(&call);
         }
     }
-    /* libibverbs then sends the same request as a command, if there is one. */
-    return EPROTONOSUPPORT;
+    return tw_emu_refuse_method(header->object_id, header->method_id);
 }

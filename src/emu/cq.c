@@ -19,7 +19,7 @@ static int cq_set_up(struct tw_emu_command *command, struct tw_emu_cq *cq,
     if (request->comp_mask || request->comp_vector != 0 || (int32_t)request->cqe < 0)
         return tw_emu_refuse(EINVAL, "%u entries on vector %u", request->cqe, request->comp_vector);
     if (request->flags & ~IB_UVERBS_CQ_FLAGS_IGNORE_OVERRUN)
-        return tw_emu_refuse(EOPNOTSUPP, "CQ flags %#x are not modelled", request->flags);
+        return tw_emu_refuse(EOPNOTSUPP, "time stamps in CQEs are not modelled");
     if (request->comp_channel >= 0) {
         cq->channel = tw_emu_channel_find(command->context, request->comp_channel);
         if (!cq->channel)

@@ -17,6 +17,9 @@
 #include <inttypes.h>
 #include <sys/uio.h>
 
+/* For a function that hides the one in another library. */
+#define EXPORT __attribute__((visibility("default")))
+
 struct tw_emu_device {
     const struct tw_emu_family *family; /* NULL until the device file is first opened */
     struct tw_emu_settings settings;
@@ -94,6 +97,14 @@ void tw_emu_explain(const char *format, ...) __attribute__((format(printf, 1, 2)
 
 /* The same for what the software NIC has refused. */
 int tw_emu_refuse_for(const struct tw_error *error);
+
+/* The same for a library call, whose caller does not have the lock. */
+int tw_emu_refuse_call(const char *call, int code, const char *reason);
+
+/* unmodelled.c: the same for a request that has no handler, and the reason for a type of QP. */
+int tw_emu_refuse_verb(uint32_t number);
+int tw_emu_refuse_method(uint16_t object, uint16_t method);
+const char *tw_emu_qp_objection(unsigned type);
 
 /* For --strict: prints the fault, and ends the process where hardware would hang it. */
 _Noreturn void tw_emu_fault(const char *format, ...) __attribute__((format(printf, 1, 2)));

@@ -118,7 +118,7 @@ static int create_ah(struct tw_emu_command *command)
     struct ib_uverbs_create_ah_resp *response = command->out;
 
     if (!tw_emu.family->create_ah)
-        return tw_emu_refuse(EOPNOTSUPP, "this family has no address handles");
+        return tw_emu_refuse(EOPNOTSUPP, "address handles are not modelled");
 
     int status =
         tw_emu_address_check(address->port_num, address->is_global, address->grh.sgid_index);

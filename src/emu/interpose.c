@@ -27,8 +27,6 @@
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): glibc's names are reserved
 
-#define EXPORT __attribute__((visibility("default")))
-
 /* The definition that this library hides. */
 #define NEXT(name)                                                                                 \
     ({                                                                                             \
@@ -87,17 +85,6 @@ static int open_attribute(const char *path, int flags)
     return fd >= 0 ? fd : NEXT(open)(path_in_tree(path, moved), flags & ~O_CREAT);
 }
 
-static int refuse(const char *call, int code, const char *reason)
-{
-    tw_emu_lock();
-    tw_emu.command_name = call;
-
-    const int status = tw_emu_device_start() ?: tw_emu_refuse(code, "%s", reason);
-
-    tw_emu_unlock();
-    return status;
-}
-
 /* The mode that follows FLAGS, if they need one. */
 #define MODE_AFTER(flags)                                                                          \
     ({                                                                                             \
@@ -114,7 +101,7 @@ EXPORT int open(const char *path, int flags, ...)
     if (path_is_attribute(path))
         return open_attribute(path, flags);
     if (path_starts(path, CM_PATH)) /* at any answer but ENODEV, UCX logs an error */
-        return result(refuse("open", ENODEV, "the RDMA CM is not modelled"));
+        return result(tw_emu_refuse_call("open", ENODEV, "the RDMA CM is not modelled"));
     if (!path_is_device(path))
         return NEXT(open)(path, flags, MODE_AFTER(flags));
 
@@ -222,7 +209,8 @@ EXPORT int ioctl(int fd, unsigned long request, ...)
     struct tw_emu_context *context = (uint32_t)request == RDMA_VERBS_IOCTL ? enter(fd) : NULL;
 
     if (!context && (uint32_t)request == RDMA_VERBS_IOCTL && is_imported(fd))
-        return result(refuse("ioctl", EOPNOTSUPP, "importing a context is not modelled"));
+        return result(
+            tw_emu_refuse_call("ioctl", EOPNOTSUPP, "importing a context is not modelled"));
     if (!context)
         return NEXT(ioctl)(fd, request, argument);
     return leave(tw_emu_ioctl(context, argument));

@@ -39,6 +39,17 @@ int tw_emu_refuse_for(const struct tw_error *error)
     return tw_emu_refuse(error->code, "%s", error->text);
 }
 
+int tw_emu_refuse_call(const char *call, int code, const char *reason)
+{
+    tw_emu_lock();
+    tw_emu.command_name = call;
+
+    const int status = tw_emu_device_start() ?: tw_emu_refuse(code, "%s", reason);
+
+    tw_emu_unlock();
+    return status;
+}
+
 void tw_emu_fault(const char *format, ...)
 {
     va_list arguments;

@@ -8,7 +8,7 @@ static int srq_set_up(struct tw_emu_command *command, struct tw_emu_srq *srq,
     const bool matches = request->srq_type == IBV_SRQT_TM;
 
     if (!matches && request->srq_type != IBV_SRQT_BASIC)
-        return tw_emu_refuse(EOPNOTSUPP, "SRQ type %u is not modelled", request->srq_type);
+        return tw_emu_refuse(EOPNOTSUPP, "XRC is not modelled");
     srq->pd = tw_emu_object_hold(&srq->object, TW_EMU_PD, request->pd_handle);
     if (matches)
         srq->cq = tw_emu_object_hold(&srq->object, TW_EMU_CQ, request->cq_handle);

@@ -60,7 +60,7 @@ run_pair()
     judge_emulated
 }
 
-# $perftest names rdma-core's own test modules, and after a colon how many of their tests must pass.
+# $perftest names rdma-core's own test modules, or all, and after a colon how many of their tests must pass.
 # Those that skip give their cause, which the row repeats.
 run_pyverbs()
 {
@@ -69,7 +69,7 @@ run_pyverbs()
     [[ -d $PYVERBS_TESTS ]] || skip "$PYVERBS_TESTS is not installed"
     cp -rL "$PYVERBS_TESTS" tests
     gunzip -r tests
-    IFS=, read -ra modules <<<"$modules"
+    IFS=, read -ra modules <<<"${modules#all}"
     # Newer tests first ask the kernel for its RDMA links, and stop if it has no RDMA at all.
     printf '#!/bin/sh\necho []\n' >rdma
     chmod +x rdma
@@ -80,6 +80,18 @@ run_pyverbs()
     judge_emulated
     echo "$count passed$(sed -n "s/.*skipped '\(.*\)'/\1/p" "$log" | sort | uniq -c |
         sed -E 's/ *([0-9]+) /; \1 skipped: /' | tr -d '\n')" >&3
+}
+
+# The whole suite on a family. $label lists what the refusals must have named.
+run_refusals()
+{
+    local name
+
+    TAGWIRE_EMU_VERBOSE=y run_pyverbs
+    for name in ${label//,/ }; do
+        grep -qE "tagwire emulate: .*${name//-/ }.* not modelled" "$log" || fail "$name is not named"
+    done
+    ! grep -E 'command 0x.* is not modelled' "$log" || fail "a refusal gives only a number"
 }
 
 # UCX turns tag matching off without a word, so correct data proves nothing about it.

@@ -110,8 +110,10 @@ int tw_emu_mlx4_create_qp(struct tw_emu_command *command, struct tw_emu_qp *base
     struct mlx4_ib_create_qp driver;
     struct tw_error error;
 
-    if (request->qp_type != IBV_QPT_RAW_PACKET || request->create_flags)
-        return tw_emu_refuse(EOPNOTSUPP, "only raw packet QPs without flags are modelled");
+    if (request->qp_type != IBV_QPT_RAW_PACKET)
+        return tw_emu_refuse(EOPNOTSUPP, "%s", tw_emu_qp_objection(request->qp_type));
+    if (request->create_flags)
+        return tw_emu_refuse(EOPNOTSUPP, "QP flags %#x are not modelled", request->create_flags);
     if (tw_emu_mlx4_check_privilege())
         return EPERM;
     if (request->comp_mask & IB_UVERBS_CREATE_QP_MASK_IND_TABLE)

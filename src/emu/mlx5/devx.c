@@ -49,7 +49,7 @@ static const struct tw_emu_firmware_command {
 int tw_emu_devx_check(const struct tw_emu_call *call)
 {
     if (!tw_emu_has(TW_EMU_DEVX))
-        return EPROTONOSUPPORT;
+        return tw_emu_refuse(EPROTONOSUPPORT, "DEVX has been taken away");
     if (!((const struct tw_emu_mlx5_context *)call->context)->has_devx)
         return tw_emu_refuse(EINVAL, "the context was opened without DEVX");
     return 0;
@@ -142,6 +142,8 @@ static int execute(const struct tw_emu_call *call, enum tw_emu_devx_method metho
     const uint16_t opcode = tw_emu_get(&mailbox, MB_OPCODE);
     const struct tw_emu_firmware_command *command = command_find(method, opcode);
 
+    if (opcode == MB_CREATE_MKEY)
+        return tw_emu_refuse(EOPNOTSUPP, "memory keys from DEVX, as for UMR, are not modelled");
     if (!command)
         return tw_emu_refuse(EOPNOTSUPP, "firmware command %#x is not modelled here", opcode);
     tw_emu.command_name = command->name;

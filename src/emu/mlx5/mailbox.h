@@ -16,6 +16,7 @@ struct tw_emu_field {
 
 enum {
     MB_QUERY_HCA_CAP = 0x100,
+    MB_CREATE_MKEY = 0x200,
     MB_CREATE_CQ = 0x400,
     MB_CREATE_QP = 0x500,
     MB_RST2INIT_QP = 0x502,

@@ -111,7 +111,7 @@ static int qp_choose_type(struct tw_emu_qp *qp, uint8_t type, uint32_t flags,
         attr->type = SN_MLX5_DCT;
         qp->transitions = dct_transitions;
     } else {
-        return tw_emu_refuse(EOPNOTSUPP, "QP type %u is not modelled", type);
+        return tw_emu_refuse(EOPNOTSUPP, "%s", tw_emu_qp_objection(type));
     }
     /* The kernel makes a tag-matching SRQ for RC only: it sets neither DC's flag nor its keys. */
     if (qp->srq && qp->srq->cq && attr->type != SN_MLX5_RC && attr->type != SN_MLX5_DCI)
