@@ -281,8 +281,10 @@ static struct tw_mlx4_context *open_context(struct tw_mlx4_device *base, struct 
         return NULL;
     const struct sn_port_attr attr = tw_soft_port_attr(&base->base, &context->base.fault);
 
-    if (sn_mlx4_open(&context->nic, &attr,
-                     &(struct sn_mlx4_wire_attr){device->faults, device->capture}, error)) {
+    if (sn_mlx4_open(
+            &context->nic, &attr,
+            &(struct sn_mlx4_wire_attr){.faults = device->faults, .capture = device->capture},
+            error)) {
         free(context);
         return NULL;
     }

@@ -119,7 +119,7 @@ TW_NOINLINE static uint8_t send_frame(struct sn_mlx4_sq *sq, const struct mlx4_w
         length = ETH_ZLEN;
     }
     const bool is_summed = sn_mlx4_checksums_fill(nic->frame, length, be32toh(ctrl->srcrb_flags));
-    if (sn_mlx4_mac_node(nic->frame) != nic->port.node || asks_for_loopback(ctrl, nic->frame))
+    if (sn_mlx4_mac_node(nic->frame) != nic->wire.address || asks_for_loopback(ctrl, nic->frame))
         sn_mlx4_wire_send(&nic->wire, &(struct sn_mlx4_frame){nic->frame, length, is_summed});
     return 0;
 }

@@ -131,13 +131,19 @@ TW_NOINLINE struct sn_peer *sn_mlx4_wire_switch(struct sn_mlx4_wire *wire, uint3
     return wire->last_peer = node ? sn_peer_get(wire->port, node, &error) : NULL;
 }
 
-TW_INLINE void forward(struct sn_mlx4_wire *wire, const struct sn_mlx4_frame *frame)
+TW_INLINE void forward_to(struct sn_mlx4_wire *wire, uint32_t node,
+                          const struct sn_mlx4_frame *frame)
 {
-    struct sn_peer *peer = sn_mlx4_wire_peer(wire, sn_mlx4_mac_node(frame->bytes));
+    struct sn_peer *peer = sn_mlx4_wire_peer(wire, node);
 
     /* A link is stalled while it has a backlog. */
     if (peer && tw_unlikely(peer->link.stalled || !transmit(wire, &peer->link, frame)))
         forward_late(wire, peer, frame);
+}
+
+static void forward(struct sn_mlx4_wire *wire, const struct sn_mlx4_frame *frame)
+{
+    forward_to(wire, wire->locate ? wire->locate(frame) : sn_mlx4_mac_node(frame->bytes), frame);
 }
 
 static void release_delayed(struct sn_mlx4_wire *wire)
@@ -171,7 +177,7 @@ TW_NOINLINE static void send_with_faults(struct sn_mlx4_wire *wire,
 void sn_mlx4_wire_send(struct sn_mlx4_wire *wire, const struct sn_mlx4_frame *frame)
 {
     if (tw_likely(wire->is_plain))
-        forward(wire, frame);
+        forward_to(wire, sn_mlx4_mac_node(frame->bytes), frame);
     else
         send_with_faults(wire, frame);
 }
@@ -196,13 +202,17 @@ static void resume(struct sn_stall *stall)
 int sn_mlx4_wire_open(struct sn_mlx4_wire *wire, struct sn_port *port,
                       const struct sn_mlx4_wire_attr *attr, struct tw_error *error)
 {
-    *wire = (struct sn_mlx4_wire){.port = port, .capture_fd = -1, .stall.resume = resume};
+    *wire = (struct sn_mlx4_wire){.port = port,
+                                  .address = attr->shared_address ?: port->node,
+                                  .locate = attr->locate,
+                                  .capture_fd = -1,
+                                  .stall.resume = resume};
     if (sn_mlx4_faults_parse(&wire->faults, attr->faults ? attr->faults : "", error))
         return -1;
     if (attr->capture && *attr->capture &&
         (wire->capture_fd = sn_mlx4_capture_open(attr->capture, port->node, error)) < 0)
         return -1;
-    wire->is_plain = wire->capture_fd < 0 && !sn_mlx4_faults_any(&wire->faults);
+    wire->is_plain = wire->capture_fd < 0 && !sn_mlx4_faults_any(&wire->faults) && !wire->locate;
     return 0;
 }
 

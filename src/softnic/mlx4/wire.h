@@ -19,10 +19,13 @@ struct sn_mlx4_frame {
     bool is_summed;
 };
 
-/* Either may be NULL or empty. */
+/* Each may be zero or empty. */
 struct sn_mlx4_wire_attr {
     const char *faults;  /* as sn_mlx4_faults_parse reads it */
     const char *capture; /* a directory for a pcap file of all that the port sends */
+    /* For ports that share a MAC address: the node in it, and which port takes a frame, or 0. */
+    uint32_t shared_address;
+    uint32_t (*locate)(const struct sn_mlx4_frame *frame);
 };
 
 struct sn_mlx4_wire {
@@ -30,7 +33,9 @@ struct sn_mlx4_wire {
     struct sn_peer *last_peer;
     struct sn_mlx4_backlog *backlogs;
     struct sn_stall stall;
-    bool is_plain; /* no faults and no capture */
+    uint32_t address; /* the node in the port's MAC address */
+    uint32_t (*locate)(const struct sn_mlx4_frame *frame);
+    bool is_plain; /* no faults, no capture and no shared addresses */
     int capture_fd;
     struct sn_mlx4_faults faults;
     struct sn_mlx4_stored *delayed; /* a frame that is held back for the next to overtake */
