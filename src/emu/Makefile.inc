@@ -19,6 +19,7 @@ libtagwire_emu_la_SOURCES = \
 	src/emu/mlx4/mlx4.c \
 	src/emu/mlx4/mlx4.h \
 	src/emu/mlx4/flow.c \
+	src/emu/mlx4/host.c \
 	src/emu/mlx4/poll.c \
 	src/emu/mlx4/queues.c \
 	src/emu/mlx4/rss.c \

@@ -109,7 +109,7 @@ judge_hosts()
     bytes=$(counter_sum on-host: cable_bytes)
     ((bytes > 0 && bytes < 256 << 10)) || fail "the ranks saw $bytes bytes on the cable"
     addresses=$(awk '/^on-host: / { print $3 }' "$log" | sort -u | wc -l)
-    [[ $device == mlx4_* ]] || ((addresses == 2)) || fail "two hosts have $addresses port addresses"
+    ((addresses == 2)) || fail "two hosts have $addresses port addresses"
 }
 
 for device in mlx5_0:1 mlx4_0:1 hns_0:1; do

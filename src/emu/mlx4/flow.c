@@ -2,11 +2,14 @@
 /* The commands for flow steering rules. */
 #include "emu/mlx4/mlx4.h"
 
+#include <unistd.h>
+
 #define MAX_PRIORITY 0xfff
 
 struct tw_emu_mlx4_flow {
     struct tw_emu_object object;
     struct sn_mlx4_rule rule;
+    int notice; /* a descriptor, on an emulated host */
 };
 
 union tw_emu_mlx4_filter {
@@ -76,7 +79,11 @@ static int rule_read(struct sn_mlx4_rule *rule, const struct tw_emu_command *com
 
 static void flow_release(struct tw_emu_object *object)
 {
-    sn_mlx4_rule_remove(tw_emu_mlx4_nic(), &((struct tw_emu_mlx4_flow *)object)->rule);
+    struct tw_emu_mlx4_flow *flow = (struct tw_emu_mlx4_flow *)object;
+
+    sn_mlx4_rule_remove(tw_emu_mlx4_nic(), &flow->rule);
+    if (tw_emu.settings.host)
+        close(flow->notice);
 }
 
 static int flow_set_up(struct tw_emu_command *command, struct tw_emu_mlx4_flow *flow)
@@ -95,6 +102,8 @@ static int flow_set_up(struct tw_emu_command *command, struct tw_emu_mlx4_flow *
         return tw_emu_refuse(EOPNOTSUPP, "only normal rules without flags are modelled");
     if ((status = rule_read(&flow->rule, command)))
         return status;
+    if (tw_emu.settings.host && (flow->notice = tw_emu_mlx4_rule_advertise(&flow->rule)) < 0)
+        return tw_emu_refuse(EIO, "cannot lock the file of the IPC namespace: %m");
 
     flow->rule.priority = attr->priority;
     flow->rule.target = &qp->rss;

@@ -8,8 +8,10 @@
 static struct sn_port *open_port(const struct sn_port_attr *attr, struct tw_error *error)
 {
     static struct sn_mlx4 nic;
-    const struct sn_mlx4_wire_attr wire = {getenv(TW_EMU_FAULTS_VARIABLE),
-                                           getenv(TW_EMU_CAPTURE_VARIABLE)};
+    const struct sn_mlx4_wire_attr wire = {.faults = getenv(TW_EMU_FAULTS_VARIABLE),
+                                           .capture = getenv(TW_EMU_CAPTURE_VARIABLE),
+                                           .shared_address = attr->host,
+                                           .locate = tw_emu_mlx4_locate};
 
     if (sn_mlx4_open(&nic, attr, &wire, error))
         return NULL;
@@ -72,7 +74,7 @@ static void port_gid(uint8_t gid[16])
 {
     uint8_t mac[ETH_ALEN];
 
-    sn_mlx4_node_mac(tw_emu.port->node, mac);
+    sn_mlx4_node_mac(tw_emu_mlx4_nic()->wire.address, mac);
     memcpy(gid,
            (uint8_t[16]){0xfe, 0x80, [8] = mac[0] ^ 0x02, mac[1], mac[2], 0xff, 0xfe, mac[3],
                          mac[4], mac[5]},

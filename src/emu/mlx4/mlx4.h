@@ -99,3 +99,8 @@ int tw_emu_mlx4_bell_open(struct tw_emu_mlx4_bell *bell, const struct tw_emu_con
 void tw_emu_mlx4_bell_close(struct tw_emu_mlx4_bell *bell);
 void tw_emu_mlx4_notify(enum sn_event event, void *owner);
 bool tw_emu_mlx4_poll(void);
+
+/* host.c. Returns a descriptor, which advertises the rule until it is closed, or -1. */
+int tw_emu_mlx4_rule_advertise(const struct sn_mlx4_rule *rule);
+/* For sn_mlx4_wire_attr. */
+uint32_t tw_emu_mlx4_locate(const struct sn_mlx4_frame *frame);

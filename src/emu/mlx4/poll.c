@@ -115,7 +115,7 @@ static void audit_loopback(const struct sn_mlx4_sq *sq)
     uint8_t mac[ETH_ALEN];
 
     memcpy(mempcpy(mac, &ctrl->srcrb_flags, 2), &ctrl->imm, sizeof(ctrl->imm));
-    if (sn_mlx4_mac_node(mac) == tw_emu.port->node && !(be32toh(ctrl->srcrb_flags) & 1))
+    if (sn_mlx4_mac_node(mac) == sq->nic->wire.address && !(be32toh(ctrl->srcrb_flags) & 1))
         tw_emu_fault("a frame for the port's own MAC address lacks the force-loopback flag");
 }
 
