@@ -277,6 +277,7 @@ struct sn_header {
     uint64_t pid_namespace;
     uint64_t keys_address; /* of the key table, in the owner's private memory */
     uint32_t keys_stamp;
+    uint32_t fabric;              /* for the emulator: how the port differs from the usual one */
     _Atomic uint64_t untold_keys; /* by sn_untold_bit: their SN_OP_WRITTEN may be late or missing */
 
     /* While the owner sleeps, a number that differs each time; else 0. */

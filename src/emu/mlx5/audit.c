@@ -42,6 +42,43 @@ static void audit_send(const struct mlx5_wqe_av *av, struct sn_mlx5_wqe wqe)
         tw_emu_fault("a rendezvous request names another DC key than its receiver's");
 }
 
+/* In the order of the bits of tw_emu_mlx5_fabric. */
+static const char *const traits[] = {"link layer", "RoCE version", "subnet",
+                                     "partition",  "MTU",          "DC version"};
+
+uint32_t tw_emu_mlx5_fabric(void)
+{
+    const bool is_roce = tw_emu.settings.link == TW_EMU_LINK_ROCE;
+
+    return is_roce | (is_roce && tw_emu_has_quirk(TW_EMU_ROCE_V1)) << 1 |
+           (!is_roce && tw_emu_has_quirk(TW_EMU_OTHER_SUBNET)) << 2 |
+           (!is_roce && tw_emu_has_quirk(TW_EMU_LIMITED_PKEY)) << 3 |
+           tw_emu_has_quirk(TW_EMU_SMALL_MTU) << 4 |
+           (tw_emu.settings.model == TW_EMU_CONNECTX_4) << 5;
+}
+
+/* A real fabric would lose the packets. Only a GRH takes them to another subnet. */
+static void audit_destination(const struct mlx5_wqe_av *av)
+{
+    const bool has_grh = tw_mlx5_av_is_extended(av) && be32toh(av->grh_gid_fl) & 1u << 30;
+    const uint16_t lid = tw_emu_port_is_ethernet() && tw_mlx5_av_is_extended(av)
+                             ? sn_gid_lid(av->rgid)
+                             : be16toh(av->rlid);
+    struct sn_peer *peer =
+        sn_peer_get(tw_emu.port, sn_address_node(lid, be32toh(av->dqp_dct)), &(struct tw_error){0});
+
+    if (!peer)
+        return;
+
+    const uint32_t differences =
+        (peer->inbox.header->fabric ^ tw_emu_mlx5_fabric()) & ~(has_grh << 2);
+
+    if (differences)
+        tw_emu_fault("a DC initiator sends to a port with another %s",
+                     traits[__builtin_ctz(differences) % TW_COUNT(traits)]);
+    sn_peer_put(peer);
+}
+
 static void audit_initiator(const struct tw_emu_mlx5_qp *qp, struct sn_mlx5_wqe wqe)
 {
     const uint8_t opcode = sn_mlx5_wqe_opcode(&wqe);
@@ -62,6 +99,8 @@ static void audit_initiator(const struct tw_emu_mlx5_qp *qp, struct sn_mlx5_wqe 
     if (av && tw_emu_has_quirk(TW_EMU_LOSSLESS_CLASS) && tw_emu_port_is_ethernet() &&
         tw_mlx5_av_is_extended(av) && av->tclass >> 2 != TW_EMU_TRAFFIC_CLASS >> 2)
         tw_emu_fault("traffic class %u is lossy on this fabric", av->tclass);
+    if (av)
+        audit_destination(av);
     if (av && opcode == MLX5_OPCODE_SEND)
         audit_send(av, wqe);
 }

@@ -13,6 +13,7 @@ static struct sn_port *open_port(const struct sn_port_attr *attr, struct tw_erro
         return NULL;
     nic.port.notify = tw_emu_mlx5_notify;
     nic.is_roce = tw_emu.settings.link == TW_EMU_LINK_ROCE;
+    nic.port.inbox.header->fabric = tw_emu_mlx5_fabric();
     return &nic.port;
 }
 

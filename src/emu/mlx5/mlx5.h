@@ -109,6 +109,8 @@ int tw_emu_mlx5_qp_move(struct tw_emu_mlx5_qp *qp, enum ibv_qp_state state);
 
 /* audit.c: records and checks the whole WQE that starts at BLOCK, before the NIC executes it. */
 void tw_emu_mlx5_audit(const struct tw_emu_mlx5_qp *qp, uint16_t block);
+/* A bit for each trait in which this port differs from the default, and which DC cannot bridge. */
+uint32_t tw_emu_mlx5_fabric(void);
 
 /* cqes.c */
 /* From now on the NIC writes to a ring of ours, and its CQEs are edited as they are forwarded. */
