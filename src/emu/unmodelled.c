@@ -64,6 +64,8 @@ int tw_emu_refuse_method(uint16_t object, uint16_t method)
     const char *name =
         object == UVERBS_OBJECT_MR ? find(region_methods, method) : find(objects, object);
 
+    if (object == UVERBS_OBJECT_DEVICE && method == MLX5_IB_METHOD_QUERY_PORT)
+        name = "the embedded switch";
     if (name)
         tw_emu_explain("%s is not modelled", name);
     else if ((object | method) & UVERBS_ID_NS_MASK)

@@ -73,6 +73,7 @@ run_pyverbs()
     # Newer tests first ask the kernel for its RDMA links, and stop if it has no RDMA at all.
     printf '#!/bin/sh\necho []\n' >rdma
     chmod +x rdma
+    echo 'import random; random.seed(1)' >sitecustomize.py # some draw flags, and skip for those
     PATH=.:$PATH PYTHONPATH=. run_limited "${launch[@]}" /usr/bin/python3 tests/run_tests.py -v \
         "${modules[@]/#/tests.test_}"
     count=$(grep -cE '(^| \.\.\. )ok$' "$log")

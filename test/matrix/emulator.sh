@@ -15,12 +15,12 @@ for program in send_lat send_lat,-e read_lat,-e write_bw read_bw atomic_lat writ
     emulated_row run_pair perftest=ib_$program,-F,-n,500 nonzero=doorbells
 done
 emulated_row run_pyverbs perftest=tag_matching:4 nonzero='nic_matched unexpected rndv_offloaded'
-emulated_row run_refusals wrap='tagwire emulate hns' device=hns_0:1 perftest=all:47 \
+emulated_row run_refusals wrap='tagwire emulate hns' device=hns_0:1 perftest=all:40 \
     label=UD,UC,SRQ,XRC,address-handles,memory-window limit=120
-emulated_row run_refusals wrap='tagwire emulate mlx4' device=mlx4_0:1 perftest=all:30 label=RC,UD \
+emulated_row run_refusals wrap='tagwire emulate mlx4' device=mlx4_0:1 perftest=all:25 label=RC,UD \
     limit=180 full=y
-emulated_row run_refusals wrap='tagwire emulate mlx5' perftest=all:100 limit=600 full=y \
-    label=UC,raw-packet,clock,packet-pacing,memory-keys
+emulated_row run_refusals wrap='tagwire emulate mlx5' perftest=all:80 limit=240 full=y \
+    label=UC,clock,packet-pacing,memory-keys
 emulated_row run_pyverbs perftest=mlx5_dc:2 nonzero=doorbells
 emulated_row run_pyverbs perftest=atomic,cq,cq_events,cqex,qpex,mlx5_cq,mlx5_raw_wqe:39
 

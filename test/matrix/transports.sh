@@ -113,7 +113,7 @@ judge_hosts()
 }
 
 for device in mlx5_0:1 mlx4_0:1 hns_0:1; do
-    for route in ompi4/ucx mpich/ucx ompi5/ucx ompi4/mtl; do
+    for route in ompi4/ucx mpich/ucx ompi5/ucx ompi5/mtl; do
         full=y holds=0
         [[ $device != mlx5_* ]] || holds=127
         [[ $device/$route != mlx5_0:1/mpich/ucx ]] || full=

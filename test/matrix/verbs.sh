@@ -45,7 +45,7 @@ require_job_stops()
 run_refusal()
 {
     second_rank_gets "$env"
-    device=mlx5_0:1 require_job_stops --link "${perftest:-infiniband}"
+    device=mlx5_0:1 require_job_stops --strict --link "${perftest:-infiniband}"
     grep -aF 'the peer' "$log" | grep -aqF "${label//-/ }" || fail "the cause is not named"
 }
 
@@ -81,3 +81,5 @@ row run_cross_compile label=arm64 launcher=launch_plain limit=120
 # The MPI cases under the other reading of each inferred rule that Tagwire hedges.
 row run_semantics device=mlx5_0:1 label=other-rules thresh=0 limit=240 full=y \
     wrap="$EMULATE_MLX5 --with other-phase-rule,remove-first,adaptive-routing"
+row run_semantics device=mlx4_0:1 label=other-rules limit=240 full=y \
+    wrap='tagwire emulate mlx4 --strict --host one --with no-mac-loopback'
