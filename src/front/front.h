@@ -60,6 +60,7 @@ struct tw_front {
     atomic_uint gate;
     atomic_bool has_work;       /* for progress: a receive is held or due */
     atomic_bool yields;         /* idle threads yield here, since the iface cannot */
+    atomic_bool follows_polls;  /* the stub has work of its own after each poll */
     long receives_until_sample; /* the call that takes one of these below 0 is a sample */
     long probes_until_sample;
 
@@ -70,7 +71,7 @@ struct tw_front {
     _Atomic(ucp_worker_h) worker_if_open;    /* the gate is 0 */
     _Atomic(ucp_worker_h) worker_if_shared;  /* it is shared and not closed, and nothing defers */
     _Atomic(ucp_worker_h) worker_if_indexed; /* it is TW_GATE_INDEXED, and nothing defers */
-    _Atomic(ucp_worker_h) worker_if_idle;    /* there is no work, and it does not yield */
+    _Atomic(ucp_worker_h) worker_if_idle;    /* no work, no yields, and no polls to follow */
     struct tw_front_settings settings;
     ucp_tag_t unused_tag;
     struct tw_front *_Atomic next_in_bucket;
@@ -110,6 +111,9 @@ bool tw_front_open(ucp_worker_h worker, const struct tw_front_settings *settings
 /* Call the first before UCP destroys the worker, and the second after. */
 void tw_front_detach(struct tw_front *front);
 void tw_front_close(struct tw_front *front);
+
+/* From now on no call of progress goes straight to UCP. */
+void tw_front_follow_polls(struct tw_front *front);
 
 /* Calls VISIT for each open front. */
 void tw_front_visit(void (*visit)(const struct tw_front *front));

@@ -65,7 +65,7 @@ void tw_front_set_gate(struct tw_front *front, unsigned state, bool has_work)
     publish(front, &front->worker_if_open, !state && !is_shared);
     publish(front, &front->worker_if_shared, may_pass && is_shared);
     publish(front, &front->worker_if_indexed, may_pass && state && !is_shared);
-    publish(front, &front->worker_if_idle, !has_work && !front->yields);
+    publish(front, &front->worker_if_idle, !has_work && !front->yields && !front->follows_polls);
 }
 
 bool tw_front_close_gate(struct tw_front *front)

@@ -67,6 +67,20 @@ static void start_yielding(void *argument)
     front->worker_if_idle = NULL;
 }
 
+static void start_following(void *argument)
+{
+    struct tw_front *front = argument;
+
+    front->follows_polls = true;
+    front->worker_if_idle = NULL;
+}
+
+void tw_front_follow_polls(struct tw_front *front)
+{
+    if (!front->follows_polls)
+        tw_front_run_locked(front, start_following, front);
+}
+
 bool tw_front_open(ucp_worker_h worker, const struct tw_front_settings *settings)
 {
     ucp_worker_attr_t attr = {.field_mask = UCP_WORKER_ATTR_FIELD_THREAD_MODE};

@@ -43,6 +43,7 @@ libtagwire_la_SOURCES += \
 	src/stub/mpich/hosts.c \
 	src/stub/mpich/hosts.h \
 	src/stub/mpich/mpich.c \
+	src/stub/mpich/posts.c \
 	src/stub/mpich.h \
 	src/stub/mpich/windows.c
 libtagwire_la_CFLAGS = $(TW_WARN_CFLAGS) -fvisibility=hidden -fno-strict-aliasing $(LTO_CFLAGS)

@@ -9,6 +9,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <ucp/api/ucp_def.h>
 
 /* Call these around each start of MPI. */
 void tw_mpich_before_start(void);
@@ -16,6 +17,9 @@ void tw_mpich_after_start(void);
 
 /* False under another MPI, and under MPICH's library with the standard ABI. */
 bool tw_mpich_has_own_handles(void);
+
+/* After a poll: gives any MPICH the messages that MPI_Win_start has kept back, and counts them. */
+unsigned tw_mpich_deliver(ucp_worker_h worker);
 
 #define TW_MPICH_COMM_SELF 0x44000001
 

@@ -9,6 +9,7 @@
 #include "front/handles.h"
 #include "front/lock.h"
 #include "front/receive.h"
+#include "stub/mpich.h"
 #include "stub/next.h"
 
 /* Each of these two makes the call and returns true, if the call may pass FRONT. */
@@ -153,6 +154,8 @@ TW_NOINLINE static unsigned progress(ucp_worker_h worker)
 
     if (front && front->has_work)
         events += tw_front_progress(front);
+    if (front && front->follows_polls)
+        events += tw_mpich_deliver(worker);
     if (front && front->yields)
         front->settings.plugin->note_poll(events);
     return events;

@@ -97,6 +97,11 @@ run_defined()
     "$judge"
 }
 
+run_early_posts()
+{
+    mpi_program_run early_posts
+}
+
 run_partitions()
 {
     local starter=("${mpirun[@]}" valgrind --quiet --undef-value-errors=no)
@@ -176,6 +181,9 @@ for family in soft-mlx5 soft-mlx4 soft-hns; do
     # test/ucx-matrix runs this one on every UCX.
     row run_perftest stack=ompi5 perftest=tag_lat device=$family nonzero=$matched full=y
 done
+
+row run_early_posts stack=mpich5 ranks=4 nonzero=am
+row run_early_posts stack=mpich ranks=4 nonzero=am full=y
 
 judge_left_to_ucx()
 {
