@@ -4,6 +4,7 @@
 #include "dct/pool.h"
 
 #include "base/allocate.h"
+#include "port/log.h"
 
 /* The requests that the holder of an initiator may post while other peers wait. */
 #define TURN 16
@@ -78,6 +79,7 @@ TW_COLD static void fail(struct tw_dc_pool *pool, struct tw_dci *dci, const stru
 {
     struct tw_dc_peer *peer = dci->peer;
 
+    tw_log_syndrome("a send", tw_mlx5_cqe_syndrome(cqe), tw_mlx5_cqe_vendor_syndrome(cqe));
     dci->sq.completed = be16toh(cqe->wqe_counter);
     dci->failed = pool->has_failed = true;
     peer->dci = NULL;

@@ -3,6 +3,8 @@
 
 #include "rss/sender.h"
 
+#include "port/log.h"
+
 #include <stdlib.h>
 
 /* Two basic blocks hold the headers and 40 bytes inline, or all the gather entries. */
@@ -63,6 +65,9 @@ TW_NOINLINE void tw_rss_sender_reap(struct tw_rss_sender *sender)
 {
     for (const struct mlx4_cqe *cqe; (cqe = tw_mlx4_cq_peek(&sender->cq));) {
         if (tw_unlikely(tw_mlx4_cqe_failed(cqe))) {
+            const struct mlx4_err_cqe *error = (const void *)cqe;
+
+            tw_log_syndrome("a send", error->syndrome, error->vendor_err);
             recover(sender, be16toh(cqe->wqe_index));
             return;
         }

@@ -2,6 +2,7 @@
 /* Reads the CQEs of the SRQ and of its tag list. */
 
 #include "mlx5/port.h"
+#include "port/log.h"
 
 /* From so many entries on, prefetching their receives pays. */
 #define DEEP_LIST 512
@@ -177,6 +178,7 @@ TW_FLATTEN unsigned tw_mlx5_poll_receives(struct tw_mlx5_port *port)
 /* In an error CQE only the syndromes, the QP's number and the WQE's index are documented. */
 TW_COLD static void receive_error(struct tw_mlx5_port *port, const struct mlx5_cqe64 *cqe)
 {
+    tw_log_syndrome("a receive", tw_mlx5_cqe_syndrome(cqe), tw_mlx5_cqe_vendor_syndrome(cqe));
     if (tw_mlx5_cqe_is_aborted(cqe))
         tw_mlx5_srq_recycle(&port->srq, be16toh(cqe->wqe_counter) & (port->srq.depth - 1));
     else if (tw_mlx5_cqe_syndrome(cqe) == MLX5_CQE_SYNDROME_LOCAL_LENGTH_ERR)

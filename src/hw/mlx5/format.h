@@ -142,11 +142,16 @@ static inline uint8_t tw_mlx5_cqe_syndrome(const struct mlx5_cqe64 *cqe)
     return ((const struct mlx5_err_cqe *)cqe)->syndrome;
 }
 
+static inline uint8_t tw_mlx5_cqe_vendor_syndrome(const struct mlx5_cqe64 *cqe)
+{
+    return ((const struct mlx5_err_cqe *)cqe)->vendor_err_synd;
+}
+
 /* Whether an error CQE only says that a sender broke off a message, and so wasted a receive WQE. */
 static inline bool tw_mlx5_cqe_is_aborted(const struct mlx5_cqe64 *cqe)
 {
     const uint8_t by_paging = 0x93, by_sequence_error = 0x99;
-    const uint8_t cause = ((const struct mlx5_err_cqe *)cqe)->vendor_err_synd;
+    const uint8_t cause = tw_mlx5_cqe_vendor_syndrome(cqe);
 
     return tw_mlx5_cqe_syndrome(cqe) == MLX5_CQE_SYNDROME_REMOTE_ABORTED_ERR &&
            (cause == by_paging || cause == by_sequence_error);
