@@ -8,6 +8,7 @@
 #include "cli/cli.h"
 #include "front/front.h"
 #include "stub/notice.h"
+#include "uct/neighbours.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -59,6 +60,14 @@ void tw_summary_add_line(struct tw_summary *summary, const char *line)
     /* A launcher may put the rank's number in front of each line. */
     if (!(line = strstr(line, "tagwire: device=")))
         return;
+    summary->nic_matched += tw_cli_sum_counter("nic_matched", line);
+    summary->host_matched += tw_cli_sum_counter("host_matched", line);
+    summary->unexpected += tw_cli_sum_counter("unexpected", line);
+    summary->rndv_offloaded += tw_cli_sum_counter("rndv_offloaded", line);
+    summary->untagged += tw_cli_sum_counter("am", line) + tw_cli_sum_counter("put", line) +
+                         tw_cli_sum_counter("get", line) + tw_cli_sum_counter("atomic", line);
+    if (strstr(line, TW_NEIGHBOURS_COUNTERS))
+        return;
     summary->lines++;
     if (!tw_cli_starts_with(line, "tagwire: device=none ")) {
         summary->lines_with_device++;
@@ -72,12 +81,6 @@ void tw_summary_add_line(struct tw_summary *summary, const char *line)
     summary->is_open_mpi |= strstr(line, " mpi=openmpi") != NULL;
 
     add_route_counters(&summary->route_counters, line);
-    summary->nic_matched += tw_cli_sum_counter("nic_matched", line);
-    summary->host_matched += tw_cli_sum_counter("host_matched", line);
-    summary->unexpected += tw_cli_sum_counter("unexpected", line);
-    summary->rndv_offloaded += tw_cli_sum_counter("rndv_offloaded", line);
-    summary->untagged += tw_cli_sum_counter("am", line) + tw_cli_sum_counter("put", line) +
-                         tw_cli_sum_counter("get", line) + tw_cli_sum_counter("atomic", line);
 }
 
 /* Rounded, but 0 and 100 stand only for none and all. */
@@ -150,13 +153,18 @@ static struct cause find_other_transport(const struct tw_summary *summary)
     if (!is_via_mtl(summary) && tls[0] != '^' && strchr(tls, ','))
         return (struct cause){elsewhere, "UCX preferred another transport that UCX_TLS lists",
                               "Unset UCX_TLS to put them on Tagwire."};
+    if (!is_via_mtl(summary) && !tw_cli_starts_with(summary->device, "soft-") &&
+        (summary->has_several_hosts || !tw_device_is_named()))
+        return (struct cause){elsewhere, "the sender was on the same host, and used shared memory",
+                              NULL};
     return (struct cause){elsewhere, "the sender was the rank itself, or did not use Tagwire", NULL};
 }
 
 /* The MTL offloads wildcards and any size, and nothing holds a receive back but one with gaps. */
 static const char *advise_mtl(const struct tw_summary *summary)
 {
-    return HAS_MTL && summary->is_open_mpi && !has_hosts_out_of_reach(summary)
+    return HAS_MTL && summary->is_open_mpi && !is_via_mtl(summary) &&
+                   !has_hosts_out_of_reach(summary)
                ? "`tagwire run --via mtl` would offload them."
                : NULL;
 }
@@ -182,7 +190,10 @@ static void print_causes(FILE *out, const struct tw_summary *summary)
         {sums->small, "the buffer was smaller than UCX_TM_THRESH", lower_threshold},
         {sums->offload_off, "UCX_TM_THRESH is inf, as it always is beside a GPU before UCX 1.16",
          NULL},
-        {sums->any_source, "UCP offloads no receive from any source", advise_mtl(summary)},
+        {sums->any_source,
+         is_via_mtl(summary) ? "a receive from any source may be for either of two NICs"
+                             : "UCP offloads no receive from any source",
+         advise_mtl(summary)},
         {sums->not_contiguous, "the buffer was not contiguous", NULL},
         {sums->behind, "an earlier receive, which was not offloaded, had to match first",
          only_small_ones_block  ? lower_threshold

@@ -23,7 +23,7 @@ uct_component_h tw_cli_transport_load(void)
 
 void tw_cli_transport_open(struct tw_client *transport, const uct_iface_params_t *extra)
 {
-    ucs_status_t status = tw_client_open_device(transport, tw_cli_transport_load());
+    ucs_status_t status = tw_client_open_device(transport, tw_cli_transport_load(), NULL);
 
     if (status == UCS_OK)
         status = tw_client_open_iface(transport, extra ? *extra : (uct_iface_params_t){0});

@@ -16,16 +16,17 @@ struct tw_mtl_bounce {
     ucs_list_link_t link;
     ucs_list_link_t requests; /* the first is using the buffer; without any, it is free */
     uct_ep_h ep;
+    uct_md_h md;
     uct_mem_h memh;
     size_t piece;
     char bytes[];
 };
 
-static ucs_status_t bounce_create(size_t piece, struct tw_mtl_bounce **created)
+static ucs_status_t bounce_create(uct_md_h md, size_t piece, struct tw_mtl_bounce **created)
 {
     struct tw_mtl_bounce *bounce = malloc(sizeof(*bounce) + 2 * piece);
     const ucs_status_t status = bounce
-                                    ? uct_md_mem_reg(tw_mtl.uct.md, bounce->bytes, 2 * piece,
+                                    ? uct_md_mem_reg(md, bounce->bytes, 2 * piece,
                                                      UCT_MD_MEM_ACCESS_LOCAL_WRITE, &bounce->memh)
                                     : UCS_ERR_NO_MEMORY;
 
@@ -33,6 +34,7 @@ static ucs_status_t bounce_create(size_t piece, struct tw_mtl_bounce **created)
         free(bounce);
         return status;
     }
+    bounce->md = md;
     bounce->piece = piece;
     ucs_list_head_init(&bounce->requests);
     ucs_list_add_tail(&tw_mtl.bounces, &bounce->link);
@@ -43,17 +45,20 @@ static ucs_status_t bounce_create(size_t piece, struct tw_mtl_bounce **created)
 /* The buffer that serves the endpoint now, or else the first free one, or else a new one. */
 static ucs_status_t bounce_find(uct_ep_h ep, struct tw_mtl_bounce **found)
 {
+    uct_md_h md = tw_mtl_path_of(ep)->uct.md;
     struct tw_mtl_bounce *bounce;
     unsigned count = 0;
 
     *found = NULL;
     ucs_list_for_each (bounce, &tw_mtl.bounces, link) {
+        if (bounce->md != md)
+            continue;
         if (ucs_list_is_empty(&bounce->requests) ? !*found : bounce->ep == ep)
             *found = bounce;
         count++;
     }
     return *found ? UCS_OK
-                  : bounce_create(count < LARGE_BOUNCES ? LARGE_PIECE : SMALL_PIECE, found);
+                  : bounce_create(md, count < LARGE_BOUNCES ? LARGE_PIECE : SMALL_PIECE, found);
 }
 
 static void bounce_start_first(struct tw_mtl_bounce *bounce)
@@ -97,7 +102,7 @@ void tw_mtl_bounces_destroy(void)
     struct tw_mtl_bounce *bounce, *next;
 
     ucs_list_for_each_safe (bounce, next, &tw_mtl.bounces, link) {
-        uct_md_mem_dereg(tw_mtl.uct.md, bounce->memh);
+        uct_md_mem_dereg(bounce->md, bounce->memh);
         free(bounce);
     }
 }

@@ -28,26 +28,27 @@ static void fetch_on_piece(uct_completion_t *completion)
 static ucs_status_t fetch_piece(struct tw_mtl_request *request)
 {
     const struct tw_mtl_offer *offer = &request->receive.offer;
+    const struct tw_mtl_path *path = tw_mtl_path_of(request->ep);
     const size_t offset = request->receive.fetched;
     struct tw_mtl_bounce *bounce = request->receive.bounce;
     uct_rkey_bundle_t key;
     ucs_status_t status =
-        bounce ? UCS_OK : tw_mtl_request_register(request, UCT_MD_MEM_ACCESS_LOCAL_WRITE);
+        bounce ? UCS_OK : tw_mtl_request_register(request, path, UCT_MD_MEM_ACCESS_LOCAL_WRITE);
 
     if (status == UCS_OK)
-        status = uct_rkey_unpack(tw_mtl.uct.component, offer->packed_key, &key);
+        status = uct_rkey_unpack(path->uct.component, offer->packed_key, &key);
     if (status != UCS_OK)
         return status;
 
     uct_iov_t iov =
         bounce ? tw_mtl_bounce_piece(bounce, offset)
-               : (uct_iov_t){request->data + offset, tw_mtl.max_piece, request->memh, .count = 1};
+               : (uct_iov_t){request->data + offset, path->max_piece, request->memh, .count = 1};
 
     iov.length = tw_min(iov.length, offer->length - offset);
     request->completion = (uct_completion_t){.func = fetch_on_piece, .count = 1};
     status = uct_ep_get_zcopy(request->ep, &iov, 1, offer->address + offset, key.rkey,
                               &request->completion);
-    uct_rkey_release(tw_mtl.uct.component, &key); /* the WQE has the key */
+    uct_rkey_release(path->uct.component, &key); /* the WQE has the key */
     if (!UCS_STATUS_IS_ERR(status))
         request->receive.fetched += iov.length;
     return status;

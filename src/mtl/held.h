@@ -3,8 +3,9 @@
  * Held receives wait in the MTL and not in the iface, which hands their messages up as unexpected.
  *
  * The iface takes only a contiguous buffer that is as long as the message, which a receive with
- * gaps does not have. The iface's receives match first, so a later receive is held too if it could
- * take a held one's message.
+ * gaps does not have. With two paths, a receive from any source is held too, or both ifaces could
+ * match it at once. An iface's receives match first, so a later receive is held if it could take a
+ * held one's message.
  */
 #pragma once
 

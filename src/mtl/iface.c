@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Opens Tagwire's uct_iface, and publishes its address. */
+/* Opens Tagwire's ifaces, and publishes their addresses. */
 #include "mtl/iface.h"
 
 #include "mtl/arrival.h"
@@ -28,13 +28,13 @@ int tw_mtl_iface_open_device(void)
 
     if (!component)
         return tw_mtl_fail("cannot load the plugin");
-    if (check(tw_client_open_device(&tw_mtl.uct, component), "open the device"))
+    if (check(tw_client_open_device(&tw_mtl.main.uct, component, NULL), "open the device"))
         return OMPI_ERROR;
-    tw_mtl.capabilities = tw_mtl.plugin->capabilities_of(tw_mtl.uct.md);
+    tw_mtl.capabilities = tw_mtl.plugin->capabilities_of(tw_mtl.main.uct.md);
     return OMPI_SUCCESS;
 }
 
-static ucs_status_t open_iface(void)
+static ucs_status_t open_iface(struct tw_client *uct)
 {
     static const uct_am_callback_t handlers[] = {
         [TW_MTL_AM_RELEASE] = tw_mtl_send_on_release,
@@ -48,10 +48,10 @@ static ucs_status_t open_iface(void)
         .rndv_cb = tw_mtl_arrival_on_rndv,
         .err_handler = tw_mtl_peer_on_failure,
     };
-    ucs_status_t status = tw_client_open_iface(&tw_mtl.uct, params);
+    ucs_status_t status = tw_client_open_iface(uct, params);
 
     for (unsigned id = 0; status == UCS_OK && id < TW_COUNT(handlers); id++)
-        status = uct_iface_set_am_handler(tw_mtl.uct.iface, id, handlers[id], NULL, 0);
+        status = uct_iface_set_am_handler(uct->iface, id, handlers[id], NULL, 0);
     return status;
 }
 
@@ -59,48 +59,83 @@ static ucs_status_t open_iface(void)
  * One key without remote rights serves every buffer, so eager messages need no copy. They get one
  * all the same where the send would otherwise wait for the receiver.
  */
-static ucs_status_t register_all_memory(void)
+static ucs_status_t register_all_memory(struct tw_mtl_path *path, struct tw_capabilities device)
 {
-    if (!tw_mtl.capabilities.sends_wait_for_receiver)
-        tw_mtl.max_copied = TW_MTL_MAX_COPIED;
-    return uct_md_mem_reg(tw_mtl.uct.md, (void *)1, PTRDIFF_MAX,
+    if (!device.sends_wait_for_receiver)
+        path->max_copied = TW_MTL_MAX_COPIED;
+    return uct_md_mem_reg(path->uct.md, (void *)1, PTRDIFF_MAX,
                           UCT_MD_MEM_ACCESS_LOCAL_READ | UCT_MD_MEM_ACCESS_LOCAL_WRITE,
-                          &tw_mtl.all_memory);
+                          &path->all_memory);
 }
 
-static void set_limits(const uct_iface_attr_t *attr, size_t eager_limit)
+static int path_open(struct tw_mtl_path *path, size_t eager_limit)
 {
-    tw_mtl.max_eager = tw_min(attr->cap.tag.eager.max_bcopy, eager_limit);
-    tw_mtl.max_short = tw_min(attr->cap.tag.eager.max_short, tw_mtl.max_eager);
-    tw_mtl.max_piece = tw_min(attr->cap.tag.rndv.max_zcopy, attr->cap.get.max_zcopy);
-    tw_mtl.max_ready = tw_mtl.all_memory ? tw_mtl.max_piece : TW_MTL_MAX_KEYLESS;
-    tw_mtl.max_streamed = attr->cap.am.max_bcopy - sizeof(uint64_t);
+    const struct tw_capabilities device = tw_mtl.plugin->capabilities_of(path->uct.md);
+    uct_iface_attr_t attr;
+
+    path->max_copied = SIZE_MAX;
+    if (check(open_iface(&path->uct), "open the iface") ||
+        (device.has_cheap_keys && check(register_all_memory(path, device), "register memory")) ||
+        check(uct_iface_query(path->uct.iface, &attr), "query the iface"))
+        return OMPI_ERROR;
+    path->max_eager = tw_min(attr.cap.tag.eager.max_bcopy, eager_limit);
+    path->max_short = tw_min(attr.cap.tag.eager.max_short, path->max_eager);
+    path->max_piece = tw_min(attr.cap.tag.rndv.max_zcopy, attr.cap.get.max_zcopy);
+    path->max_streamed = attr.cap.am.max_bcopy - sizeof(uint64_t);
+    tw_mtl.max_short = tw_min(tw_mtl.max_short, path->max_short);
+    return OMPI_SUCCESS;
+}
+
+static void path_close_iface(struct tw_mtl_path *path)
+{
+    if (path->uct.iface)
+        uct_iface_close(path->uct.iface);
+    path->uct.iface = NULL;
+}
+
+static void path_close(struct tw_mtl_path *path)
+{
+    path_close_iface(path);
+    if (path->all_memory)
+        uct_md_mem_dereg(path->uct.md, path->all_memory);
+    tw_client_close(&path->uct);
+    *path = (struct tw_mtl_path){0};
+}
+
+/* If this fails, the NIC carries their messages. */
+static void open_neighbours(size_t eager_limit)
+{
+    const size_t on_host = (size_t)ompi_process_info.num_local_peers + 1;
+    struct tw_mtl_path *path = &tw_mtl.neighbours;
+
+    if (!tw_mtl.capabilities.is_host_local &&
+        tw_neighbours_need_shared_memory(on_host == 1, on_host == ompi_process_info.num_procs) &&
+        (check(tw_client_open_device(&path->uct, tw_mtl.main.uct.component, "soft-mlx5"),
+               "open a software NIC for the peers on this host") ||
+         path_open(path, eager_limit)))
+        path_close(path);
 }
 
 int tw_mtl_iface_open(size_t eager_limit)
 {
-    uct_iface_attr_t attr;
-
-    tw_mtl.max_copied = SIZE_MAX;
-    if (check(open_iface(), "open the iface") ||
-        (tw_mtl.capabilities.has_cheap_keys && check(register_all_memory(), "register memory")) ||
-        check(uct_iface_query(tw_mtl.uct.iface, &attr), "query the iface"))
+    tw_mtl.max_short = SIZE_MAX;
+    /* This comes first, since the stub asks the first iface whether a job on one host was idle. */
+    open_neighbours(eager_limit);
+    if (path_open(&tw_mtl.main, eager_limit))
         return OMPI_ERROR;
-    set_limits(&attr, eager_limit);
-    tw_mtl.prints_counters = tw_mtl.plugin->activity_of(tw_mtl.uct.iface).prints_counters;
-    return tw_mtl_peer_publish_self(&attr);
+    tw_mtl.max_ready = tw_mtl.main.all_memory ? tw_mtl.main.max_piece : TW_MTL_MAX_KEYLESS;
+    tw_mtl.prints_counters = tw_mtl.plugin->activity_of(tw_mtl.main.uct.iface).prints_counters;
+    return tw_mtl_peer_publish_self();
 }
 
 void tw_mtl_iface_close(void)
 {
-    /* The iface goes first, since it may still be using the keys. */
-    if (tw_mtl.uct.iface) {
+    if (tw_mtl.main.uct.iface)
         tw_mtl_counters_print();
-        uct_iface_close(tw_mtl.uct.iface);
-        tw_mtl.uct.iface = NULL;
-    }
+    /* The ifaces go first, since they may still be using the keys. */
+    path_close_iface(&tw_mtl.main);
+    path_close_iface(&tw_mtl.neighbours);
     tw_mtl_bounces_destroy();
-    if (tw_mtl.all_memory)
-        uct_md_mem_dereg(tw_mtl.uct.md, tw_mtl.all_memory);
-    tw_client_close(&tw_mtl.uct);
+    path_close(&tw_mtl.main);
+    path_close(&tw_mtl.neighbours);
 }

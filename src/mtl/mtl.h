@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * The MTL is Open MPI's way to Tagwire past UCP: a component for pml/cm that makes UCT calls on one
- * of Tagwire's ifaces. It may use Open MPI's internals, the public UCT API, uct/client.h,
- * uct/plugin.h, stub/loader.h, port/wire.h, tm/'s indexes, the front's counters and src/base.
- * docs/internals/mtl.md explains the design.
+ * The MTL is Open MPI's way to Tagwire past UCP: a component for pml/cm that makes UCT calls on
+ * Tagwire's ifaces. It may use Open MPI's internals, the public UCT API, uct/client.h,
+ * uct/plugin.h, uct/neighbours.h, stub/loader.h, port/wire.h, tm/'s indexes, the front's counters
+ * and src/base. docs/internals/mtl.md explains the design.
  *
  * This header has the component's state, and the lock around it. A process has one of each.
  */
@@ -32,14 +32,21 @@
 
 struct tw_mtl_request;
 
-struct tw_mtl {
+/* An iface, and its limits. */
+struct tw_mtl_path {
     struct tw_client uct;
     size_t max_short;
     size_t max_copied; /* an eager message past this is sent from the user's buffer */
     size_t max_eager;
     size_t max_piece;     /* the most that one rendezvous, get or posted receive can take */
-    size_t max_ready;     /* a contiguous receive up to this needs no key of its own */
+    size_t max_streamed;  /* bytes of data in one piece of a stream */
     uct_mem_h all_memory; /* one key for local access to any buffer, or NULL */
+};
+
+struct tw_mtl {
+    struct tw_mtl_path main; /* on the device that the settings name */
+    size_t max_short;        /* on every path */
+    size_t max_ready; /* a contiguous receive up to this needs no key of its own on the main path */
 
     /* Requests that Open MPI will hear of once the lock is free. */
     struct tw_mtl_request *first_finished;
@@ -53,10 +60,11 @@ struct tw_mtl {
 
     struct tw_matcher held;  /* see held.h */
     ucs_list_link_t bounces; /* see bounce.h */
-    size_t max_streamed;     /* bytes of data in one piece of a stream */
 
     const struct tw_plugin *plugin;
-    struct tw_capabilities capabilities;
+    struct tw_capabilities capabilities; /* of the main path */
+    /* Beside a real NIC, a software NIC for the peers on this host. Otherwise it has no iface. */
+    struct tw_mtl_path neighbours;
 };
 
 extern struct tw_mtl tw_mtl __attribute__((visibility("hidden")));
@@ -80,6 +88,16 @@ TW_INLINE uint32_t tw_mtl_context(const ompi_communicator_t *comm)
 #endif
 }
 
+TW_INLINE bool tw_mtl_has_two_paths(void)
+{
+    return tw_unlikely(tw_mtl.neighbours.uct.iface != NULL);
+}
+
+TW_INLINE const struct tw_mtl_path *tw_mtl_path_of(uct_ep_h ep)
+{
+    return ep->iface == tw_mtl.main.uct.iface ? &tw_mtl.main : &tw_mtl.neighbours;
+}
+
 /* Every use of the iface, the peers and the unexpected queue lies between these two. */
 TW_INLINE void tw_mtl_enter(void)
 {
@@ -97,7 +115,9 @@ TW_INLINE void tw_mtl_leave(void)
 static inline int tw_mtl_progress(void)
 {
     tw_mtl_enter();
-    unsigned events = uct_iface_progress(tw_mtl.uct.iface);
+    unsigned events = uct_iface_progress(tw_mtl.main.uct.iface);
+    if (tw_mtl_has_two_paths())
+        events += uct_iface_progress(tw_mtl.neighbours.uct.iface);
     tw_mtl_leave();
     return (int)events;
 }

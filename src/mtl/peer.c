@@ -9,45 +9,70 @@
 
 _Static_assert(!OMPI_GROUP_SPARSE, "tw_mtl_peer_find reads dense groups only");
 
-int tw_mtl_peer_publish_self(const uct_iface_attr_t *attr)
+static const struct tw_mtl_path *const paths[] = {&tw_mtl.main, &tw_mtl.neighbours};
+
+int tw_mtl_peer_publish_self(void)
 {
-    size_t size = sizeof(struct tw_mtl_address) + attr->device_addr_len + attr->iface_addr_len;
-    struct tw_mtl_address *address = calloc(1, size);
+    union {
+        struct tw_mtl_address address;
+        uint8_t room[sizeof(struct tw_mtl_address) + TW_COUNT(paths) * 2 * UINT8_MAX];
+    } own = {.address.version = TW_MTL_WIRE_VERSION};
+    size_t size = sizeof(own.address);
+    uct_iface_attr_t attr;
     int result;
 
-    if (!address)
-        return OMPI_ERR_OUT_OF_RESOURCE;
-    address->version = TW_MTL_WIRE_VERSION;
-    address->device_length = attr->device_addr_len;
-    uct_iface_get_device_address(tw_mtl.uct.iface, (void *)address->bytes);
-    uct_iface_get_address(tw_mtl.uct.iface, (void *)(address->bytes + address->device_length));
-    OPAL_MODEX_SEND(result, TW_MTL_PMIX_GLOBAL, &tw_mtl_component.mtl_version, address, size);
-    free(address);
+    for (size_t i = 0; i < TW_COUNT(paths) && paths[i]->uct.iface; i++) {
+        if (uct_iface_query(paths[i]->uct.iface, &attr) != UCS_OK)
+            return OMPI_ERROR;
+        own.address.lengths[i].device = attr.device_addr_len;
+        own.address.lengths[i].iface = attr.iface_addr_len;
+        uct_iface_get_device_address(paths[i]->uct.iface, (void *)&own.room[size]);
+        size += attr.device_addr_len;
+        uct_iface_get_address(paths[i]->uct.iface, (void *)&own.room[size]);
+        size += attr.iface_addr_len;
+    }
+    OPAL_MODEX_SEND(result, TW_MTL_PMIX_GLOBAL, &tw_mtl_component.mtl_version, &own, size);
     return result;
 }
 
-/* Returns NULL, or what went wrong. The plugin logs the details. */
+static size_t count_bytes(const struct tw_mtl_address *address, size_t path_count)
+{
+    size_t bytes = 0;
+
+    for (size_t i = 0; i < path_count; i++)
+        bytes += address->lengths[i].device + address->lengths[i].iface;
+    return bytes;
+}
+
+/*
+ * Returns NULL, or what went wrong. The plugin logs the details. The neighbours' path is tried
+ * first, and both ends come to the same choice.
+ */
 static const char *endpoint_create(const struct tw_mtl_address *address, size_t size, uct_ep_h *ep)
 {
     if (size < sizeof(*address) || address->version != TW_MTL_WIRE_VERSION ||
-        address->device_length >= size - sizeof(*address))
+        size != sizeof(*address) + count_bytes(address, TW_COUNT(paths)))
         return "it runs another version of the Tagwire MTL";
 
-    const uct_ep_params_t params = {
-        .field_mask =
-            UCT_EP_PARAM_FIELD_IFACE | UCT_EP_PARAM_FIELD_DEV_ADDR | UCT_EP_PARAM_FIELD_IFACE_ADDR,
-        .iface = tw_mtl.uct.iface,
-        .dev_addr = (const void *)address->bytes,
-        .iface_addr = (const void *)(address->bytes + address->device_length),
-    };
+    for (size_t i = TW_COUNT(paths); i-- > 0;) {
+        const uint8_t *bytes = address->bytes + count_bytes(address, i);
+        const uct_ep_params_t params = {
+            .field_mask = UCT_EP_PARAM_FIELD_IFACE | UCT_EP_PARAM_FIELD_DEV_ADDR |
+                          UCT_EP_PARAM_FIELD_IFACE_ADDR,
+            .iface = paths[i]->uct.iface,
+            .dev_addr = (const void *)bytes,
+            .iface_addr = (const void *)(bytes + address->lengths[i].device),
+        };
 
-    if (!uct_iface_is_reachable(tw_mtl.uct.iface, params.dev_addr, params.iface_addr))
-        return "a software device joins the processes of one host only; use a real NIC, or "
-               "`tagwire run --via ucx`, which leaves other hosts to UCX";
+        if (params.iface && address->lengths[i].device &&
+            uct_iface_is_reachable(params.iface, params.dev_addr, params.iface_addr)) {
+            const ucs_status_t status = uct_ep_create(&params, ep);
 
-    ucs_status_t status = uct_ep_create(&params, ep);
-
-    return status == UCS_OK ? NULL : ucs_status_string(status);
+            return status == UCS_OK ? NULL : ucs_status_string(status);
+        }
+    }
+    return "a software device joins the processes of one host only; use a real NIC, or "
+           "`tagwire run --via ucx`, which leaves other hosts to UCX";
 }
 
 static uct_ep_h proc_connect(ompi_proc_t *proc)

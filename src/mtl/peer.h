@@ -6,7 +6,7 @@
 
 #include <ompi/proc/proc.h>
 
-int tw_mtl_peer_publish_self(const uct_iface_attr_t *attr);
+int tw_mtl_peer_publish_self(void);
 
 /* NULL if the process cannot be reached, having said why. */
 uct_ep_h tw_mtl_peer_connect(ompi_communicator_t *comm, int rank);

@@ -5,6 +5,7 @@
 #include "mtl/counters.h"
 #include "mtl/fetch.h"
 #include "mtl/held.h"
+#include "mtl/peer.h"
 
 /* Fills in the status, and says whether the message fits. */
 TW_INLINE bool receive_accept(struct tw_mtl_request *request, uct_tag_t tag, size_t length)
@@ -93,11 +94,11 @@ void tw_mtl_receive_init(struct tw_mtl_request *request)
     request->context.rndv_cb = receive_on_offer;
 }
 
-TW_INLINE ucs_status_t receive_post(struct tw_mtl_request *request, struct tw_mtl_selector selector,
-                                    const uct_iov_t *iov)
+TW_INLINE ucs_status_t receive_post(struct tw_mtl_request *request, const struct tw_mtl_path *path,
+                                    struct tw_mtl_selector selector, const uct_iov_t *iov)
 {
-    request->place = TW_MTL_POSTED;
-    return uct_iface_tag_recv_zcopy(tw_mtl.uct.iface, selector.key,
+    request->place = path == &tw_mtl.main ? TW_MTL_POSTED : TW_MTL_POSTED_FOR_NEIGHBOUR;
+    return uct_iface_tag_recv_zcopy(path->uct.iface, selector.key,
                                     tw_mtl_pattern_mask(selector.pattern), iov, 1,
                                     &request->context);
 }
@@ -105,17 +106,27 @@ TW_INLINE ucs_status_t receive_post(struct tw_mtl_request *request, struct tw_mt
 static ucs_status_t receive_register_and_post(struct tw_mtl_request *request,
                                               struct tw_mtl_selector selector)
 {
+    const struct tw_mtl_path *path = &tw_mtl.main;
+
+    if (tw_mtl_has_two_paths()) {
+        uct_ep_h ep = tw_mtl_peer_get(request->comm, tw_mtl_tag_source(selector.key));
+
+        if (!ep)
+            return UCS_ERR_UNREACHABLE;
+        path = tw_mtl_path_of(ep);
+    }
+
     /* A message past max_piece comes as an offer. */
-    uct_iov_t iov = {request->data, tw_min(request->length, tw_mtl.max_piece), .count = 1};
+    uct_iov_t iov = {request->data, tw_min(request->length, path->max_piece), .count = 1};
 
     if (request->length > TW_MTL_MAX_KEYLESS) {
-        ucs_status_t status = tw_mtl_request_register(request, UCT_MD_MEM_ACCESS_LOCAL_WRITE);
+        ucs_status_t status = tw_mtl_request_register(request, path, UCT_MD_MEM_ACCESS_LOCAL_WRITE);
 
         if (status != UCS_OK)
             return status;
         iov.memh = request->memh;
     }
-    return receive_post(request, selector, &iov);
+    return receive_post(request, path, selector, &iov);
 }
 
 static void receive_message(struct tw_mtl_request *request, struct tw_mtl_message *message)
@@ -130,15 +141,18 @@ static void receive_message(struct tw_mtl_request *request, struct tw_mtl_messag
 
 static void receive_await(struct tw_mtl_request *request, struct tw_mtl_selector selector)
 {
-    const bool can_post =
+    const bool fits_iface =
         request->length <= TW_MTL_MAX_KEYLESS || !(request->flags & TW_MTL_HAS_GAPS);
+    const bool has_one_path = !tw_mtl_has_two_paths() || !(selector.pattern & TW_MTL_ANY_SOURCE);
     ucs_status_t status;
 
-    if (can_post && !tw_mtl_held_may_overlap(selector)) {
+    if (fits_iface && has_one_path && !tw_mtl_held_may_overlap(selector)) {
         status = receive_register_and_post(request, selector);
     } else {
         status = tw_mtl_held_add(request, selector) ? UCS_OK : UCS_ERR_NO_MEMORY;
-        ++*(can_post ? &tw_mtl.counters.behind : &tw_mtl.counters.not_contiguous);
+        ++*(!fits_iface     ? &tw_mtl.counters.not_contiguous
+            : !has_one_path ? &tw_mtl.counters.any_source
+                            : &tw_mtl.counters.behind);
     }
     tw_mtl_count_waiting(selector);
     if (status != UCS_OK)
@@ -174,12 +188,12 @@ static TW_COLD int receive_refuse(struct tw_mtl_request *request, ucs_status_t s
 int tw_mtl_receive_start_fast(struct tw_mtl_request *request, ompi_communicator_t *comm, int source,
                               int tag)
 {
-    const uct_iov_t iov = {request->data, request->length, tw_mtl.all_memory, .count = 1};
+    const uct_iov_t iov = {request->data, request->length, tw_mtl.main.all_memory, .count = 1};
 
     request->comm = comm;
 
     const struct tw_mtl_selector selector = tw_mtl_selector_make(comm, source, tag);
-    const ucs_status_t status = receive_post(request, selector, &iov);
+    const ucs_status_t status = receive_post(request, &tw_mtl.main, selector, &iov);
 
     tw_mtl_count_waiting(selector);
     return tw_likely(status == UCS_OK) ? OMPI_SUCCESS : receive_refuse(request, status);
@@ -245,9 +259,11 @@ int tw_mtl_cancel(mca_mtl_base_module_t *module TW_UNUSED, mca_mtl_request_t *mt
     if (place == TW_MTL_HELD) {
         tw_mtl_held_remove(request);
         receive_abandon(request, UCS_ERR_CANCELED);
-    } else if (place == TW_MTL_POSTED) {
+    } else if (place != TW_MTL_NOWHERE) {
+        const struct tw_mtl_path *path = place == TW_MTL_POSTED ? &tw_mtl.main : &tw_mtl.neighbours;
+
         request->place = TW_MTL_NOWHERE;
-        status = uct_iface_tag_recv_cancel(tw_mtl.uct.iface, &request->context, false);
+        status = uct_iface_tag_recv_cancel(path->uct.iface, &request->context, false);
     }
     tw_mtl_leave();
     return UCS_STATUS_IS_ERR(status) ? OMPI_ERROR : OMPI_SUCCESS;

@@ -33,7 +33,7 @@ int tw_mtl_receive_start_fast(struct tw_mtl_request *request, ompi_communicator_
 TW_INLINE bool tw_mtl_receive_can_start_fast(size_t length)
 {
     return length <= tw_mtl.max_ready && tw_unexpected_is_empty(&tw_mtl.unexpected.messages) &&
-           !tw_mtl.held.count;
+           !tw_mtl.held.count && !tw_mtl_has_two_paths();
 }
 
 /* The request has its buffer, and gets the probed message. The handle's reference to its

@@ -32,17 +32,19 @@ bool tw_mtl_request_set_gaps(struct tw_mtl_request *request, const void *buffer,
     return request->flags != 0;
 }
 
-ucs_status_t tw_mtl_request_register(struct tw_mtl_request *request, unsigned access)
+ucs_status_t tw_mtl_request_register(struct tw_mtl_request *request, const struct tw_mtl_path *path,
+                                     unsigned access)
 {
     if (request->flags & TW_MTL_IS_REGISTERED)
         return UCS_OK;
-    if (tw_mtl.all_memory && !(access & UCT_MD_MEM_ACCESS_REMOTE_GET)) {
-        request->memh = tw_mtl.all_memory;
+    if (path->all_memory && !(access & UCT_MD_MEM_ACCESS_REMOTE_GET)) {
+        request->memh = path->all_memory;
         return UCS_OK;
     }
+    request->md = path->uct.md;
 
     ucs_status_t status =
-        uct_md_mem_reg(tw_mtl.uct.md, request->data, request->length, access, &request->memh);
+        uct_md_mem_reg(request->md, request->data, request->length, access, &request->memh);
 
     if (status == UCS_OK)
         request->flags |= TW_MTL_IS_REGISTERED;
@@ -52,7 +54,7 @@ ucs_status_t tw_mtl_request_register(struct tw_mtl_request *request, unsigned ac
 static TW_NOINLINE void request_free_resources(struct tw_mtl_request *request)
 {
     if (request->flags & TW_MTL_IS_REGISTERED)
-        uct_md_mem_dereg(tw_mtl.uct.md, request->memh);
+        uct_md_mem_dereg(request->md, request->memh);
     if (request->flags & TW_MTL_OWNS_CONVERTOR)
         tw_mtl_gaps_destroy_convertor(&request->gaps);
     if (request->flags & TW_MTL_IS_ATTACHED)

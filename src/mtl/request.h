@@ -17,6 +17,7 @@ enum tw_mtl_request_flag {
 enum tw_mtl_place {
     TW_MTL_NOWHERE,
     TW_MTL_POSTED,
+    TW_MTL_POSTED_FOR_NEIGHBOUR,
     TW_MTL_HELD,
 };
 
@@ -35,6 +36,7 @@ struct tw_mtl_request {
      */
     struct tw_mtl_gaps gaps;
     uct_mem_h memh;
+    uct_md_h md; /* of memh, with TW_MTL_IS_REGISTERED */
     uct_ep_h ep;
     uct_pending_req_t pending;
     uct_completion_t completion;
@@ -66,7 +68,8 @@ bool tw_mtl_request_set_gaps(struct tw_mtl_request *request, const void *buffer,
                              ompi_datatype_t *type, bool is_send);
 
 /* Sets memh, for the buffer's lifetime. ACCESS is a set of UCT_MD_MEM_ACCESS_* flags. */
-ucs_status_t tw_mtl_request_register(struct tw_mtl_request *request, unsigned access);
+ucs_status_t tw_mtl_request_register(struct tw_mtl_request *request, const struct tw_mtl_path *path,
+                                     unsigned access);
 
 /*
  * Calls ATTEMPT now, and again from progress for as long as it returns UCS_ERR_NO_RESOURCE. Returns

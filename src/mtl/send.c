@@ -37,15 +37,15 @@ static uct_iov_t send_iov(const struct tw_mtl_request *request)
 }
 
 /* Each protocol returns UCS_INPROGRESS if a completion or the receiver's release is to follow. */
-static ucs_status_t send_eager(struct tw_mtl_request *request)
+static ucs_status_t send_eager(struct tw_mtl_request *request, const struct tw_mtl_path *path)
 {
     const uct_tag_t tag = request->send.tag;
     const bool needs_no_packing = !request->synchronous && !(request->flags & TW_MTL_HAS_GAPS);
 
-    if (needs_no_packing && request->length <= tw_mtl.max_short)
+    if (needs_no_packing && request->length <= path->max_short)
         return uct_ep_tag_eager_short(request->ep, tag, request->data, request->length);
-    if (needs_no_packing && request->length > tw_mtl.max_copied) {
-        request->memh = tw_mtl.all_memory;
+    if (needs_no_packing && request->length > path->max_copied) {
+        request->memh = path->all_memory;
 
         const uct_iov_t iov = send_iov(request);
 
@@ -80,7 +80,7 @@ static ucs_status_t send_offer(struct tw_mtl_request *request)
                                  .length = request->length,
                                  .is_stream = !!(request->flags & TW_MTL_HAS_GAPS)};
     ucs_status_t status =
-        offer.is_stream ? UCS_OK : uct_md_mkey_pack(tw_mtl.uct.md, request->memh, offer.packed_key);
+        offer.is_stream ? UCS_OK : uct_md_mkey_pack(request->md, request->memh, offer.packed_key);
 
     if (status == UCS_OK)
         status = uct_ep_tag_rndv_request(request->ep, request->send.tag, &offer, sizeof(offer), 0);
@@ -89,17 +89,19 @@ static ucs_status_t send_offer(struct tw_mtl_request *request)
 
 static ucs_status_t send_try(struct tw_mtl_request *request)
 {
-    if (request->length <= tw_mtl.max_eager)
-        return send_eager(request);
+    const struct tw_mtl_path *path = tw_mtl_path_of(request->ep);
+
+    if (request->length <= path->max_eager)
+        return send_eager(request, path);
     if (request->flags & TW_MTL_HAS_GAPS)
         return send_offer(request);
 
-    ucs_status_t status = tw_mtl_request_register(request, UCT_MD_MEM_ACCESS_LOCAL_READ |
-                                                               UCT_MD_MEM_ACCESS_REMOTE_GET);
+    ucs_status_t status = tw_mtl_request_register(
+        request, path, UCT_MD_MEM_ACCESS_LOCAL_READ | UCT_MD_MEM_ACCESS_REMOTE_GET);
 
     if (status != UCS_OK)
         return status;
-    return request->length <= tw_mtl.max_piece ? send_rendezvous(request) : send_offer(request);
+    return request->length <= path->max_piece ? send_rendezvous(request) : send_offer(request);
 }
 
 static ucs_status_t send_attempt(uct_pending_req_t *pending)

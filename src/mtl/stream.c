@@ -22,9 +22,9 @@ void tw_mtl_stream_accept(struct tw_mtl_request *request)
 static size_t piece_pack(void *to, void *argument)
 {
     struct tw_mtl_request *request = argument;
-    const size_t length =
-        tw_mtl_gaps_pack(&request->gaps, (char *)to + sizeof(uint64_t),
-                         tw_min(tw_mtl.max_streamed, request->length - request->send.streamed));
+    const size_t length = tw_mtl_gaps_pack(&request->gaps, (char *)to + sizeof(uint64_t),
+                                           tw_min(tw_mtl_path_of(request->ep)->max_streamed,
+                                                  request->length - request->send.streamed));
 
     memcpy(to, &request->send.receive_id, sizeof(uint64_t));
     request->send.streamed += length;

@@ -7,7 +7,7 @@
 #include <limits.h>
 #include <stdint.h>
 
-#define TW_MTL_WIRE_VERSION 2
+#define TW_MTL_WIRE_VERSION 3
 
 /* A 64-bit tag holds, from the top: the communicator, the sender's rank in it, and the MPI tag. */
 #define TW_MTL_CONTEXT_BITS 16
@@ -35,10 +35,13 @@ enum {
     TW_MTL_AM_PIECE,   /* the receive's id, and the stream's next bytes */
 };
 
-/* The device's address and the iface's follow. */
+/* For the main path and then the neighbours', the device's address and the iface's follow. */
 struct tw_mtl_address {
     uint32_t version;
-    uint32_t device_length;
+    struct {
+        uint8_t device;
+        uint8_t iface;
+    } lengths[2]; /* zero for a path that is not open */
     uint8_t bytes[];
 };
 

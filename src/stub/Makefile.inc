@@ -5,6 +5,8 @@ libtagwire_la_SOURCES = \
 	src/stub/copies.h \
 	src/stub/loader.c \
 	src/stub/loader.h \
+	src/stub/neighbours.c \
+	src/stub/neighbours.h \
 	src/stub/next.c \
 	src/stub/next.h \
 	src/stub/transports.c \

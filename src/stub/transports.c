@@ -7,6 +7,7 @@
 #include "stub/copies.h"
 #include "stub/launch.h"
 #include "stub/mpich.h"
+#include "stub/neighbours.h"
 #include "stub/next.h"
 #include "stub/notice.h"
 #include "stub/uct.h"
@@ -32,10 +33,12 @@
 static const char *const within_a_host[] = {"self", "sm", NULL};
 #if UCP_API_MINOR >= 15 && UCP_API_MINOR <= 18
 /* These would still open UD, to connect other transports, and fail on a device that has none. */
-static const char *const between_hosts_too[] = {"self", "sm", "ib", "ib:aux", NULL};
+#define BETWEEN_HOSTS "ib", "ib:aux"
 #else
-static const char *const between_hosts_too[] = {"self", "sm", "ib", NULL};
+#define BETWEEN_HOSTS "ib"
 #endif
+static const char *const between_hosts[] = {BETWEEN_HOSTS, NULL};
+static const char *const between_hosts_too[] = {"self", "sm", BETWEEN_HOSTS, NULL};
 static const char *const tagwire_itself[] = {TW_UCT_NAME, NULL};
 
 /* The arguments of ucp_init_version. */
@@ -45,6 +48,8 @@ struct init_call {
     const ucp_params_t *params;
     ucp_config_t *config;
     ucp_context_h *context;
+    bool is_from_mpi;
+    bool keeps_shared_memory;
     bool keeps_self; /* UCX's `self` transport carries what a worker sends to itself */
 };
 
@@ -97,12 +102,16 @@ static ucs_status_t init_for(const struct init_call *call, const char *tls, bool
 {
     const char *excluded = excluded_by(tls);
 
+    TW_NEXT(ucp_config_modify)(call->config, "TLS", tls); /* an earlier try has changed it */
     if (has_gpu && POSTING_FAILS_BESIDE_A_GPU)
         TW_NEXT(ucp_config_modify)(call->config, "TM_THRESH", "inf");
     if (!excluded)
         return init(call);
 
     /* Between hosts, only UCX's own RDMA transports reach a GPU's memory. */
+    if (call->keeps_shared_memory)
+        return has_gpu ? init(call) : init_without(call, excluded, between_hosts);
+
     const char *const *replaced = is_host_local || has_gpu ? within_a_host : between_hosts_too;
 
     return init_without(call, excluded, call->keeps_self ? replaced + 1 : replaced);
@@ -128,31 +137,17 @@ static bool is_one_sided(const ucp_params_t *params)
            !(params->features & UCP_FEATURE_TAG);
 }
 
-static ucs_status_t choose_and_init(const struct init_call *call)
+static ucs_status_t choose_and_init(const struct init_call *call, const char *tls,
+                                    struct tw_capabilities device)
 {
-    struct tw_capabilities device;
-    ucs_status_t status = tw_stub_plugin()->try_device(&device);
-
-    if (status != UCS_OK)
-        return status;
-
-    char *tls = tw_read_ucp_setting(call->config, "UCX_TLS");
-
-    if (!tls)
-        return UCS_ERR_NO_MEMORY;
     const char *excluded = excluded_by(tls);
 
     if (excluded && device.one_sided_needs_calls && is_one_sided(call->params)) {
         tw_verdict_set_cause_without_mpi(
             "the program is one-sided, and on this device both ends would have to make calls");
-        status = init_without(call, excluded, tagwire_itself);
-    } else {
-        status = init_with_tagwire(call, tls, device.is_host_local);
+        return init_without(call, excluded, tagwire_itself);
     }
-    /* The program may use its configuration again. */
-    TW_NEXT(ucp_config_modify)(call->config, "TLS", tls);
-    free(tls);
-    return status;
+    return init_with_tagwire(call, tls, device.is_host_local);
 }
 
 /*
@@ -169,25 +164,33 @@ static bool leaves_senders_unnamed(const ucp_params_t *params)
  * An MPICH with its own shared memory cancels an MPI_ANY_SOURCE receive in UCP when a rank sends to
  * itself, and needs the answer at once. UCP gives that only for a receive that it has not posted.
  */
-static ucp_params_t keep_any_source_in_ucp(const ucp_params_t *given)
+static void keep_any_source_in_ucp(ucp_params_t *params)
 {
-    ucp_params_t params = *given;
-
-    params.field_mask |= UCP_PARAM_FIELD_TAG_SENDER_MASK;
-    params.tag_sender_mask = TW_MPICH_SOURCE_BIT;
-    return params;
+    params->field_mask |= UCP_PARAM_FIELD_TAG_SENDER_MASK;
+    params->tag_sender_mask = TW_MPICH_SOURCE_BIT;
 }
 
 static ucs_status_t init_with_plugin(struct init_call call)
 {
-    ucp_params_t for_mpich;
+    ucp_params_t params = *call.params;
+    struct tw_capabilities device;
+    ucs_status_t status = tw_stub_plugin()->try_device(&device);
 
-    if (leaves_senders_unnamed(call.params)) {
+    if (status != UCS_OK)
+        return status;
+
+    char *tls = tw_read_ucp_setting(call.config, "UCX_TLS");
+
+    if (!tls)
+        return UCS_ERR_NO_MEMORY;
+    call.params = &params;
+    call.keeps_shared_memory = tw_neighbours_use_shared_memory(tls);
+    if (call.keeps_shared_memory)
+        tw_neighbours_before_init(&params, call.is_from_mpi);
+    if (leaves_senders_unnamed(&params)) {
         tw_stub_guard_lists();
-        if (tw_mpich_has_shared_memory) {
-            for_mpich = keep_any_source_in_ucp(call.params);
-            call.params = &for_mpich;
-        }
+        if (tw_mpich_has_shared_memory)
+            keep_any_source_in_ucp(&params);
     } else {
         /*
          * A receive that names this worker as its sender can take no message from the NIC, so
@@ -196,15 +199,24 @@ static ucs_status_t init_with_plugin(struct init_call call)
         call.keeps_self = (call.params->features & UCP_FEATURE_TAG) &&
                           !(call.params->features & (UCP_FEATURE_AMO32 | UCP_FEATURE_AMO64));
     }
-    return choose_and_init(&call);
+    status = choose_and_init(&call, tls, device);
+    tw_neighbours_after_init();
+    /* The program may use its configuration again. */
+    TW_NEXT(ucp_config_modify)(call.config, "TLS", tls);
+    free(tls);
+    return status;
 }
 
 TW_EXPORT ucs_status_t ucp_init_version(unsigned api_major_version, unsigned api_minor_version,
                                         const ucp_params_t *params, const ucp_config_t *config,
                                         ucp_context_h *context_p)
 {
-    struct init_call call = {api_major_version, api_minor_version, params, (ucp_config_t *)config,
-                             .context = context_p};
+    struct init_call call = {api_major_version,
+                             api_minor_version,
+                             params,
+                             (ucp_config_t *)config,
+                             context_p,
+                             .is_from_mpi = tw_lives_in_mpi(__builtin_return_address(0))};
     __typeof__(ucp_init_version) *other = TW_OTHER_COPY(ucp_init_version);
     ucs_status_t status;
 

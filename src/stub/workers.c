@@ -153,7 +153,7 @@ TW_EXPORT void ucp_cleanup(ucp_context_h context_p)
     TW_NEXT(ucp_cleanup)(context_p);
 }
 
-static bool lives_in_mpi(const void *code)
+bool tw_lives_in_mpi(const void *code)
 {
     Dl_info info;
 
@@ -190,7 +190,7 @@ TW_EXPORT ucs_status_t ucp_worker_create(ucp_context_h context, const ucp_worker
     settings.plugin = tw_stub_plugin();
     settings.iface = tw_verdict_take_newest_iface();
     /* Another program may have posted a receive that takes any tag at all. */
-    if (settings.iface && lives_in_mpi(__builtin_return_address(0)))
+    if (settings.iface && tw_lives_in_mpi(__builtin_return_address(0)))
         settings.plugin->set_discard(settings.iface, discard, *worker_p);
     if (tw_front_open(*worker_p, &settings))
         fronts_opened++;

@@ -13,5 +13,8 @@ void tw_workers_add_context(ucp_context_h handle, const ucp_params_t *params,
 bool tw_workers_have_front(void);
 bool tw_workers_had_front(void);
 
+/* Whether CODE belongs to an MPI library. */
+bool tw_lives_in_mpi(const void *code);
+
 /* The value of a setting such as "UCX_TLS", which the caller frees. NULL without memory. */
 char *tw_read_ucp_setting(const ucp_config_t *config, const char *name);

@@ -22,6 +22,7 @@ libplugin_la_SOURCES = \
 	src/uct/list_guard.h \
 	src/uct/md.c \
 	src/uct/md.h \
+	src/uct/neighbours.h \
 	src/uct/plugin.c \
 	src/uct/plugin.h \
 	src/uct/report.c \

@@ -25,7 +25,8 @@ static uint32_t namespaces(void)
     return namespace_number("/proc/self/ns/ipc") * 65599 + namespace_number("/proc/self/ns/net");
 }
 
-void tw_device_address_init(struct tw_device_address *address, const struct tw_device *device)
+void tw_device_address_init(struct tw_device_address *address, const struct tw_device *device,
+                            bool leaves_neighbours)
 {
     *address = (struct tw_device_address){
         .wire_version = TW_WIRE_VERSION,
@@ -35,14 +36,24 @@ void tw_device_address_init(struct tw_device_address *address, const struct tw_d
         .user = htobe32(geteuid()),
         .namespaces = htobe32(namespaces()),
     };
-    if (!address->is_host_local)
-        address->fabric = device->fabric;
+    if (address->is_host_local)
+        return;
+    if (leaves_neighbours) {
+        address->family |= TW_LEAVES_NEIGHBOURS;
+        address->host ^= (uint64_t)address->user << 32 | address->namespaces;
+    }
+    address->fabric = device->fabric;
 }
 
 static bool shares_network(const struct tw_device_address *own,
                            const struct tw_device_address *peer)
 {
     return own->host == peer->host || (!own->is_host_local && !peer->is_host_local);
+}
+
+static unsigned family_of(const struct tw_device_address *address)
+{
+    return address->family & ~TW_LEAVES_NEIGHBOURS;
 }
 
 static const char *kind_name(const struct tw_device_address *address)
@@ -71,7 +82,8 @@ bool tw_device_address_reaches(const struct tw_device_address *own,
     static atomic_flag has_said = ATOMIC_FLAG_INIT;
     struct tw_error error;
 
-    if (!shares_network(own, peer))
+    if (!shares_network(own, peer) ||
+        ((own->family & peer->family & TW_LEAVES_NEIGHBOURS) && own->host == peer->host))
         return false;
     if (!own->is_host_local || own->wire_version != peer->wire_version ||
         check_local_peer(own, peer, &error) == 0)
@@ -92,12 +104,12 @@ int tw_device_address_check(const struct tw_device_address *own,
                        "the peer speaks wire version %u and this process version %u; use one "
                        "release of Tagwire throughout the job",
                        peer->wire_version, own->wire_version);
-    if (own->family != peer->family || own->is_host_local != peer->is_host_local)
+    if (family_of(own) != family_of(peer) || own->is_host_local != peer->is_host_local)
         return tw_fail(error, EHOSTUNREACH,
                        "the peer uses a %s %s device and this process a %s %s device; set "
                        "UCX_TAGWIRE_DEVICE to one family throughout the job",
-                       kind_name(peer), tw_family_name(peer->family), kind_name(own),
-                       tw_family_name(own->family));
+                       kind_name(peer), tw_family_name(family_of(peer)), kind_name(own),
+                       tw_family_name(family_of(own)));
     return own->is_host_local ? check_local_peer(own, peer, error)
                               : tw_fabric_check(&own->fabric, &peer->fabric, error);
 }

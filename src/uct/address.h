@@ -6,13 +6,16 @@
 
 #include <linux/types.h>
 
+/* The process leaves its neighbours to shared memory, and `host` is a hash that only they share. */
+#define TW_LEAVES_NEIGHBOURS 0x40
+
 struct tw_device_address {
     /* These three stay where they are in every wire version. */
     uint8_t wire_version;
     uint8_t is_host_local;
     __be64 host; /* a hash of the boot id and the host name */
 
-    uint8_t family;
+    uint8_t family; /* and perhaps TW_LEAVES_NEIGHBOURS */
     union {
         struct { /* if it is host-local */
             __be32 user;
@@ -23,7 +26,8 @@ struct tw_device_address {
 } __attribute__((packed));
 _Static_assert(sizeof(struct tw_device_address) == 19, "device address size");
 
-void tw_device_address_init(struct tw_device_address *address, const struct tw_device *device);
+void tw_device_address_init(struct tw_device_address *address, const struct tw_device *device,
+                            bool leaves_neighbours);
 
 /*
  * Whether the peer is Tagwire's to serve. That includes one of another release or family, which

@@ -23,7 +23,16 @@ uct_component_h tw_client_find_component(void)
     return found;
 }
 
-ucs_status_t tw_client_open_device(struct tw_client *client, uct_component_h component)
+/* Later releases of UCX want the table's prefix in the name, and earlier ones refuse it. */
+ucs_status_t tw_client_choose_device(uct_md_config_t *config, const char *name)
+{
+    return uct_config_modify(config, "DEVICE", name) == UCS_OK
+               ? UCS_OK
+               : uct_config_modify(config, "TAGWIRE_DEVICE", name);
+}
+
+ucs_status_t tw_client_open_device(struct tw_client *client, uct_component_h component,
+                                   const char *name)
 {
     uct_md_config_t *config;
     ucs_status_t status = uct_md_config_read(component, NULL, NULL, &config);
@@ -31,7 +40,10 @@ ucs_status_t tw_client_open_device(struct tw_client *client, uct_component_h com
     *client = (struct tw_client){.component = component};
     if (status != UCS_OK)
         return status;
-    status = uct_md_open(component, TW_UCT_NAME, config, &client->md);
+    if (name)
+        status = tw_client_choose_device(config, name);
+    if (status == UCS_OK)
+        status = uct_md_open(component, TW_UCT_NAME, config, &client->md);
     uct_config_release(config);
     return status;
 }

@@ -18,8 +18,11 @@ struct tw_client {
 /* NULL if the plugin is not loaded. */
 uct_component_h tw_client_find_component(void);
 
-/* Opens the device that the settings name. tw_client_close follows in any case. */
-ucs_status_t tw_client_open_device(struct tw_client *client, uct_component_h component);
+ucs_status_t tw_client_choose_device(uct_md_config_t *config, const char *name);
+
+/* With no NAME, it opens the device that the settings name. tw_client_close follows in any case. */
+ucs_status_t tw_client_open_device(struct tw_client *client, uct_component_h component,
+                                   const char *name);
 
 /* PARAMS holds the caller's callbacks. */
 ucs_status_t tw_client_open_iface(struct tw_client *client, uct_iface_params_t params);

@@ -21,6 +21,15 @@ static ucs_status_t iface_post(uct_iface_h iface, uct_tag_t tag, uct_tag_t mask,
     return tw_receive_post(transport_of(iface), tag, mask, iov, count, context);
 }
 
+/* UCP keeps a receive that is refused, and matches it itself. */
+static ucs_status_t iface_post_unless_full_mask(uct_iface_h iface, uct_tag_t tag, uct_tag_t mask,
+                                                const uct_iov_t *iov, size_t count,
+                                                uct_tag_context_t *context)
+{
+    return mask == UINT64_MAX ? UCS_ERR_EXCEEDS_LIMIT
+                              : iface_post(iface, tag, mask, iov, count, context);
+}
+
 static ucs_status_t iface_cancel(uct_iface_h iface, uct_tag_context_t *context, int force)
 {
     return tw_receive_cancel(transport_of(iface), context, force);
@@ -88,7 +97,9 @@ static int iface_is_reachable_v2(uct_iface_h iface, const struct tw_abi_reachabl
     if (same_device_only ? own->host == peer->host : tw_device_address_reaches(own, peer))
         return true;
     if ((given & TW_ABI_HAS_REASON) == TW_ABI_HAS_REASON && params->reason)
-        snprintf(params->reason, params->reason_size, "the peer is beyond a software NIC's reach");
+        snprintf(params->reason, params->reason_size, "%s",
+                 own->is_host_local ? "the peer is beyond a software NIC's reach"
+                                    : "the peer is left to shared memory");
     return false;
 }
 
@@ -168,6 +179,8 @@ static ucs_status_t init_base(struct tw_iface *iface, uct_md_h md, uct_worker_h 
         return UCS_ERR_UNSUPPORTED;
     }
     tw_ep_fill_ops(&ops);
+    if (tw_md_of(md)->neighbour_rules.full_masks_are_left)
+        ops.iface_tag_recv_zcopy = iface_post_unless_full_mask;
     return UCS_CLASS_INIT(uct_base_iface_t, &iface->base, &ops, &internal_ops, md, worker, params,
                           config);
 }

@@ -15,6 +15,8 @@
 #include <string.h>
 #include <ucm/api/ucm.h>
 
+_Thread_local struct tw_neighbour_rules tw_neighbour_rules;
+
 static void md_close(uct_md_h handle)
 {
     struct tw_md *md = tw_md_of(handle);
@@ -170,7 +172,8 @@ static int md_init(struct tw_md *md, const struct tw_config *config, struct tw_e
     md->device = tw_device_open(&config->device, error);
     if (!md->device)
         return -1;
-    tw_device_address_init(&md->address, md->device);
+    md->neighbour_rules = tw_neighbour_rules;
+    tw_device_address_init(&md->address, md->device, md->neighbour_rules.are_left);
     return 0;
 }
 

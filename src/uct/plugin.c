@@ -24,6 +24,11 @@ static void stand_alone(void)
     stands_alone = true;
 }
 
+static void set_neighbour_rules(struct tw_neighbour_rules rules)
+{
+    tw_neighbour_rules = rules;
+}
+
 static struct tw_capabilities capabilities_of(uct_md_h md)
 {
     return tw_md_of(md)->device->capabilities;
@@ -175,6 +180,7 @@ const struct tw_plugin *tw_plugin_register(void)
                                             .offer_to_yield = offer_to_yield,
                                             .note_poll = tw_idle_note_thread_poll,
                                             .guard_list = tw_list_guard_add,
+                                            .set_neighbour_rules = set_neighbour_rules,
                                             .stand_alone = stand_alone};
     static pthread_once_t once = PTHREAD_ONCE_INIT;
 

@@ -9,6 +9,7 @@
 #pragma once
 
 #include "device/capabilities.h"
+#include "uct/neighbours.h"
 
 #include <uct/api/uct.h>
 
@@ -42,6 +43,8 @@ struct tw_plugin {
     void (*note_poll)(unsigned work);
     /* See uct/list_guard.h. */
     ucs_status_t (*guard_list)(uct_worker_h worker, uct_iface_h iface);
+    /* Sets tw_neighbour_rules. */
+    void (*set_neighbour_rules)(struct tw_neighbour_rules rules);
     /* Says that there is no stub. See uct/standalone.h. */
     void (*stand_alone)(void);
 };

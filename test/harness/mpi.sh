@@ -40,11 +40,12 @@ run_offload()
     local list_size=${holds:-${list:-$DEFAULT_LIST_SIZE}} options=()
 
     if [[ $via == mtl ]]; then
-        options+=(--threshold 0 --any-source)
+        options+=(--threshold 0)
     else
         options+=(--threshold "${thresh:-$DEFAULT_THRESH}")
-        [[ $stack != mpich ]] || options+=(--any-source)
     fi
+    # Where a rank's neighbours use shared memory, no route offloads a receive from any source.
+    [[ ($via != mtl && $stack != mpich) || ${has_neighbours:-} ]] || options+=(--any-source)
     # The front would keep the receives of this case from the transport, whose list it tests.
     [[ $omit == *overflow* || ${launch[*]} != *"tagwire run"* ]] || export UCX_TAGWIRE_FRONT_DEPTH=1M
     # The host's matcher runs only when the receiver calls MPI.

@@ -90,6 +90,8 @@ use_emulated_hosts()
 {
     wrap="tagwire emulate ${device%_*} $wrap"
     env+=" OMPI_MCA_btl=^uct,ofi,openib" # these cannot use every family
+    # shellcheck disable=SC2034 # run_offload reads it
+    has_neighbours=y
     use_two_hosts
     case $stack in
     ompi*) mpirun+=(--map-by node) ;;
@@ -101,7 +103,8 @@ use_emulated_hosts()
 # The cases send many MiB. Only the launcher and the making of connections may use the cable.
 judge_hosts()
 {
-    local bytes addresses
+    # One of the flood's three senders is the receiver's neighbour.
+    local bytes addresses unexpected=$((${unexpected:-0} * 2 / 3))
 
     judge_tagwire
     (($(grep -ac '^on-host: one ' "$log") == 2 && $(grep -ac '^on-host: two ' "$log") == 2)) ||
@@ -123,6 +126,51 @@ for device in mlx5_0:1 mlx4_0:1 hns_0:1; do
 done
 row run_semantics label=hosts device=mlx5_0:1 ranks=4 needs=use_emulated_hosts judge=judge_hosts \
     limit=180 full=y
+
+# neighbours_run MODE
+neighbours_run()
+{
+    local program=$build/matrix/$stack/neighbours
+
+    compile "$mpicc" "$program" "$test_dir"/{stub/neighbours.c,mpi/{buffer,job}.[ch]}
+    run_limited "${launch[@]}" "${mpirun[@]}" "$program" "$1"
+    grep -aq "^passed: $1" "$log" || fail "the program did not reach its end"
+}
+
+# The program sends 2,400 messages, a fifth of them large. MPI itself sends a few between the hosts.
+run_neighbours_local()
+{
+    local on_nic='tagwire: device=(mlx5|mlx4|hns)_0:1 ' count
+
+    neighbours_run local
+    (($(grep -acE "$on_nic" "$log") == ranks)) || fail "not all ranks have opened the NIC"
+    count=$(counter_sum _0:1 'nic_matched|host_matched|unexpected|am|put|get')
+    ((count < 60)) || fail "the NIC carried $count operations"
+    echo "the NIC carried $count operations" >&3
+    [[ $via != mtl ]] || counter_require 'tagwire: device=soft-mlx5 ' 'nic_matched|unexpected' 2400
+    grep -aq '^tagwire summary: 4 processes on [a-z45]*_0:1' "$log" || fail "the summary is wrong"
+}
+
+run_neighbours_order()
+{
+    neighbours_run order
+    judge_hosts
+}
+
+for route in ompi4/ucx mpich/ucx ompi5/ucx mpich5/ucx ompi4/mtl; do
+    keys=("stack=${route%/*}" "via=${route#*/}" ranks=4 needs=use_emulated_hosts limit=180)
+    [[ $route == ompi4/* ]] || keys+=(full=y)
+    row run_neighbours_order device=mlx5_0:1 "${keys[@]}" nonzero='nic_matched unexpected'
+    row run_neighbours_local device=mlx5_0:1 "${keys[@]}" full=y
+done
+row run_neighbours_order device=hns_0:1 "${keys[@]}" nonzero=host_matched full=y
+row run_neighbours_order device=mlx4_0:1 "${keys[@]}" nonzero=host_matched full=y
+
+# On one host, only a job that names the NIC runs on it.
+for via in ucx mtl; do
+    row run_neighbours_local device=auto via=$via ranks=4 wrap='tagwire emulate mlx5' \
+        env=OMPI_MCA_btl=^uct,ofi,openib full=y
+done
 
 # The front holds receives whichever transport brings their messages. Its judge is in front.sh.
 row run_semantics stack=ompi4 ranks=4 device=none label=two-hosts needs=use_two_hosts \

@@ -5,10 +5,10 @@
 #include "base/compiler.h"
 #include "cli/check/features.h"
 #include "cli/cli.h"
+#include "uct/neighbours.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 static const struct tw_trial trials[] = {
     {.name = "eager messages", .scenario = tw_check_eager_unexpected},
@@ -31,14 +31,6 @@ static const struct tw_trial *find_failure(struct tw_survey *device, struct tw_o
     return NULL;
 }
 
-static bool is_named(void)
-{
-    char word[8];
-
-    return sscanf(getenv("UCX_TAGWIRE_DEVICE") ?: "", "%7s", word) == 1 &&
-           strcasecmp(word, "auto") != 0;
-}
-
 int tw_contact_make(void)
 {
     struct tw_survey device;
@@ -47,7 +39,7 @@ int tw_contact_make(void)
 
     if (!failure)
         return EXIT_SUCCESS;
-    if (is_named())
+    if (tw_device_is_named())
         tw_cli_fail(EXIT_FAILURE, "%s fails a test of %s: %s\n%s", device.name, failure->name,
                     outcome.remark, outcome.output);
 

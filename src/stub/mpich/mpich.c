@@ -4,6 +4,7 @@
 
 #include "stub/launch.h"
 #include "stub/mpich/abi.h"
+#include "stub/neighbours.h"
 #include "stub/notice.h"
 #include "stub/uct.h"
 
@@ -71,7 +72,8 @@ void tw_mpich_before_start(void)
 {
     tw_mpich_has_shared_memory =
         uses_ucx_and_shared_memory() && (tw_launch_has_no_device(environ) || tw_stub_plugin());
-    if (!tw_mpich_has_shared_memory)
+    /* Beside a real NIC, Tagwire would only pass that traffic on to UCX's shared memory. */
+    if (!tw_mpich_has_shared_memory || tw_neighbours_use_shared_memory(getenv("UCX_TLS") ?: "all"))
         return;
 
     const char *users = get_setting("NOLOCAL") ?: get_setting("NO_LOCAL");

@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* On a real NIC, leaves the peers of the same host to UCX's shared memory. */
+#pragma once
+
+#include <stdbool.h>
+#include <ucp/api/ucp.h>
+
+/* Whether this process does so, under that value of UCX_TLS. */
+bool tw_neighbours_use_shared_memory(const char *tls);
+
+/* For such a process, these go around ucp_init. The first may give PARAMS a sender mask. */
+void tw_neighbours_before_init(ucp_params_t *params, bool is_for_mpi);
+void tw_neighbours_after_init(void);

@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * A process's neighbours are the processes of its user, host and namespaces: those that shared
+ * memory reaches. Through a real NIC their messages would cross PCIe twice.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <strings.h>
+
+/* Ends the second line of counters, which the MTL prints for their software NIC. A rank follows. */
+#define TW_NEIGHBOURS_COUNTERS " neighbours_of="
+
+/* How a memory domain on a real NIC takes its place beside UCX's shared memory. */
+struct tw_neighbour_rules {
+    /* Neighbours are unreachable, or UCP would still send them large messages through the NIC. */
+    bool are_left;
+    /* A receive with a full mask is left to UCP, since more than one sender could match it. */
+    bool full_masks_are_left;
+};
+
+/* The rules for the domains that this thread opens from now on. UCP has no way to pass them. */
+extern _Thread_local struct tw_neighbour_rules tw_neighbour_rules;
+
+/* Whether the user has chosen the device, and not left that to "auto". */
+static inline bool tw_device_is_named(void)
+{
+    char word[8];
+
+    return sscanf(getenv("UCX_TAGWIRE_DEVICE") ?: "", "%7s", word) == 1 &&
+           strcasecmp(word, "auto") != 0;
+}
+
+/*
+ * Whether a process on a real NIC should reach its neighbours through shared memory. One that is
+ * alone does not, so that the NIC matches its wildcards too. Nor does a job on one host that has
+ * named the NIC, which would leave that nothing to carry.
+ */
+static inline bool tw_neighbours_need_shared_memory(bool is_alone, bool has_one_host)
+{
+    return !is_alone && !(has_one_host && tw_device_is_named());
+}
