@@ -3,7 +3,6 @@
 
 #include "config.h"
 
-#include "base/compiler.h"
 #include "cli/cli.h"
 #include "cli/survey.h"
 #include "port/wire.h"
@@ -17,35 +16,6 @@ static const char help[] =
     "settings, and says why a device or a feature is unavailable. Fails if a job could not\n"
     "open the selected device.\n\n"
     "  -h, --help  print this text\n";
-
-static void print_limits(const struct tw_survey *survey)
-{
-    const struct tw_limits *limits = &survey->limits;
-
-    if (limits->nic_list_size)
-        printf("  matching: by the NIC for %zu posted receives, by the host beyond that\n",
-               limits->nic_list_size);
-    else
-        printf("  matching: by the host\n");
-    printf("  largest short message: %zu bytes\n", limits->max_short);
-    printf("  largest eager message: %zu bytes\n", limits->max_payload);
-    printf("  largest rendezvous, put or get: %zu bytes\n", limits->max_rma);
-    printf("  atomics: %s\n", limits->atomics32   ? "32 and 64 bits"
-                              : limits->atomics64 ? "64 bits"
-                                                  : "none; UCP sends active messages instead");
-}
-
-static void print_device(const char *name, void *unused TW_UNUSED)
-{
-    struct tw_survey survey;
-    struct tw_error error;
-
-    printf("\n%s\n", name);
-    if (tw_survey_take(&survey, name, stdout, &error))
-        printf("  unavailable: %s\n", error.text);
-    else
-        print_limits(&survey);
-}
 
 int tw_info_main(int argc, char **argv)
 {
@@ -71,6 +41,6 @@ int tw_info_main(int argc, char **argv)
         printf("selected device: %s\n", selected.name);
     else
         printf("selected device: none: %s\n", error.text);
-    tw_device_list(print_device, NULL);
+    tw_survey_print_all(stdout);
     return usable ? EXIT_SUCCESS : EXIT_FAILURE;
 }

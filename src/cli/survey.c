@@ -43,20 +43,13 @@ static int survey_device(struct tw_survey *survey, const struct tw_config *confi
     return result;
 }
 
-/* Later releases of UCX want the table's prefix in the name, and earlier ones refuse it. */
-static bool choose_device(uct_md_config_t *config, const char *name)
-{
-    return uct_config_modify(config, "DEVICE", name) == UCS_OK ||
-           uct_config_modify(config, "TAGWIRE_DEVICE", name) == UCS_OK;
-}
-
 int tw_survey_take(struct tw_survey *survey, const char *name, FILE *description,
                    struct tw_error *error)
 {
     uct_md_config_t *parsed;
 
     if (uct_md_config_read(tw_cli_transport_load(), NULL, NULL, &parsed) != UCS_OK ||
-        (name && !choose_device(parsed, name)))
+        (name && tw_client_choose_device(parsed, name) != UCS_OK))
         tw_cli_fail(EXIT_FAILURE, "cannot read the settings");
 
     const struct tw_config *config = (const struct tw_config *)parsed;
@@ -68,4 +61,39 @@ int tw_survey_take(struct tw_survey *survey, const char *name, FILE *description
 
     uct_config_release(parsed);
     return result;
+}
+
+static void print_limits(const struct tw_survey *survey, FILE *out)
+{
+    const struct tw_limits *limits = &survey->limits;
+
+    if (limits->nic_list_size)
+        fprintf(out, "  matching: by the NIC for %zu posted receives, by the host beyond that\n",
+                limits->nic_list_size);
+    else
+        fprintf(out, "  matching: by the host\n");
+    fprintf(out, "  largest short message: %zu bytes\n", limits->max_short);
+    fprintf(out, "  largest eager message: %zu bytes\n", limits->max_payload);
+    fprintf(out, "  largest rendezvous, put or get: %zu bytes\n", limits->max_rma);
+    fprintf(out, "  atomics: %s\n",
+            limits->atomics32   ? "32 and 64 bits"
+            : limits->atomics64 ? "64 bits"
+                                : "none; UCP sends active messages instead");
+}
+
+static void print_device(const char *name, void *out)
+{
+    struct tw_survey survey;
+    struct tw_error error;
+
+    fprintf(out, "\n%s\n", name);
+    if (tw_survey_take(&survey, name, out, &error))
+        fprintf(out, "  unavailable: %s\n", error.text);
+    else
+        print_limits(&survey, out);
+}
+
+void tw_survey_print_all(FILE *out)
+{
+    tw_device_list(print_device, out);
 }

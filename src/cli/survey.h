@@ -16,3 +16,6 @@ struct tw_survey {
  */
 int tw_survey_take(struct tw_survey *survey, const char *name, FILE *description,
                    struct tw_error *error);
+
+/* Every device with its limits, or why it cannot be used. */
+void tw_survey_print_all(FILE *out);

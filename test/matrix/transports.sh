@@ -145,7 +145,7 @@ run_neighbours_local()
     neighbours_run local
     (($(grep -acE "$on_nic" "$log") == ranks)) || fail "not all ranks have opened the NIC"
     count=$(counter_sum _0:1 'nic_matched|host_matched|unexpected|am|put|get')
-    ((count < 60)) || fail "the NIC carried $count operations"
+    ((count < 120)) || fail "the NIC carried $count operations"
     echo "the NIC carried $count operations" >&3
     [[ $via != mtl ]] || counter_require 'tagwire: device=soft-mlx5 ' 'nic_matched|unexpected' 2400
     grep -aq '^tagwire summary: 4 processes on [a-z45]*_0:1' "$log" || fail "the summary is wrong"

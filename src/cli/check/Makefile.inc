@@ -23,5 +23,15 @@ libcheck_la_SOURCES = \
 	src/cli/survey.c \
 	src/cli/survey.h
 
-tagwire_helper_SOURCES += src/cli/check/command.c src/cli/check/contact.c
+tagwire_helper_SOURCES += \
+	src/cli/check/command.c \
+	src/cli/check/contact.c \
+	src/cli/check/inside.c \
+	src/cli/check/inside.h \
+	src/cli/check/peer.c \
+	src/cli/check/peer.h \
+	src/cli/check/report.c \
+	src/cli/check/report.h \
+	src/cli/check/rules.c \
+	src/cli/check/rules.h
 tagwire_helper_LDADD += libcheck.la libcore.la

@@ -61,23 +61,38 @@ static _Noreturn void run_rank(const struct tw_trial *trial, struct tw_node *nod
     exit(EXIT_SUCCESS);
 }
 
-static pid_t start_rank(const struct tw_trial *trial, const struct tw_survey *device, int rank,
-                        const int sockets[2], int output)
+void tw_trial_open_files(struct tw_trial_files *files)
+{
+    files->output = memfd_create("tagwire-check", MFD_CLOEXEC);
+    if (files->output < 0 || fcntl(files->output, F_SETFL, O_APPEND) ||
+        socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, files->sockets))
+        tw_cli_fail(EXIT_FAILURE, "cannot connect two processes: %m");
+    tw_node_renew_patience();
+    fflush(NULL);
+}
+
+pid_t tw_trial_start_rank(const struct tw_trial *trial, const struct tw_survey *device, int rank,
+                          struct tw_trial_files *files)
 {
     pid_t pid = tw_cli_fork();
 
-    if (pid > 0)
+    if (pid > 0) {
+        close(files->sockets[rank]);
+        files->sockets[rank] = -1;
         return pid;
+    }
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     sn_tracer_admit(getppid());
-    close(sockets[!rank]);
-    dup2(output, STDOUT_FILENO);
-    dup2(output, STDERR_FILENO);
-    run_rank(trial, &(struct tw_node){.device = device, .rank = rank, .socket = sockets[rank]});
+    if (files->sockets[!rank] >= 0)
+        close(files->sockets[!rank]);
+    dup2(files->output, STDOUT_FILENO);
+    dup2(files->output, STDERR_FILENO);
+    run_rank(trial,
+             &(struct tw_node){.device = device, .rank = rank, .socket = files->sockets[rank]});
 }
 
-static void judge_exit(const struct tw_trial *trial, int rank, int status,
-                       struct tw_outcome *outcome)
+void tw_trial_judge_exit(const struct tw_trial *trial, int rank, int status,
+                         struct tw_outcome *outcome)
 {
     if (WIFEXITED(status)) {
         if (WEXITSTATUS(status) != EXIT_SUCCESS)
@@ -89,25 +104,31 @@ static void judge_exit(const struct tw_trial *trial, int rank, int status,
     }
 }
 
+void tw_trial_judge_time(uint64_t start, struct tw_outcome *outcome)
+{
+    const uint64_t now = tw_now();
+    const bool is_endless = now > start + TIME_LIMIT;
+
+    if (is_endless || now > tw_node_deadline() + GRACE) {
+        outcome->verdict = TW_FAILED;
+        snprintf(outcome->remark, sizeof(outcome->remark), "%s",
+                 is_endless ? "it went on without end" : "a call did not return");
+    }
+}
+
 /* The first rank that fails or skips decides the verdict, and the other is killed. */
 static void watch_ranks(const struct tw_trial *trial, pid_t pids[2], struct tw_outcome *outcome)
 {
-    const uint64_t limit = tw_now() + TIME_LIMIT;
+    const uint64_t start = tw_now();
     int status;
 
     while ((pids[0] || pids[1]) && outcome->verdict == TW_PASSED) {
-        const uint64_t now = tw_now();
-
-        if (now > limit || now > tw_node_deadline() + GRACE) {
-            outcome->verdict = TW_FAILED;
-            snprintf(outcome->remark, sizeof(outcome->remark), "%s",
-                     now > limit ? "it went on without end" : "a call did not return");
-        }
+        tw_trial_judge_time(start, outcome);
         usleep(1000);
         for (int rank = 0; rank < 2 && outcome->verdict == TW_PASSED; rank++) {
             if (pids[rank] && waitpid(pids[rank], &status, WNOHANG) > 0) {
                 pids[rank] = 0;
-                judge_exit(trial, rank, status, outcome);
+                tw_trial_judge_exit(trial, rank, status, outcome);
             }
         }
     }
@@ -117,9 +138,14 @@ static void watch_ranks(const struct tw_trial *trial, pid_t pids[2], struct tw_o
     }
 }
 
-static void judge_proof(const char *counter, const struct tw_survey *device,
-                        struct tw_outcome *outcome)
+void tw_trial_judge_proof(const struct tw_trial *trial, const struct tw_survey *device,
+                          struct tw_outcome *outcome)
 {
+    const char *counter = trial->proof;
+
+    if (outcome->verdict != TW_PASSED || !counter)
+        return;
+
     bool needs_list = !strcmp(counter, "nic_matched") || !strcmp(counter, "rndv_offloaded");
 
     if (needs_list && !device->limits.nic_list_size &&
@@ -133,28 +159,24 @@ static void judge_proof(const char *counter, const struct tw_survey *device,
         outcome->verdict = TW_FAILED;
 }
 
+void tw_trial_read_output(const struct tw_trial_files *files, struct tw_outcome *outcome)
+{
+    if (pread(files->output, outcome->output, sizeof(outcome->output) - 1, 0) < 0)
+        tw_cli_fail(EXIT_FAILURE, "cannot read the output of the ranks: %m");
+    close(files->output);
+}
+
 void tw_trial_run(const struct tw_trial *trial, const struct tw_survey *device,
                   struct tw_outcome *outcome)
 {
-    int output = memfd_create("tagwire-check", MFD_CLOEXEC);
-    int sockets[2];
+    struct tw_trial_files files;
     pid_t pids[2];
 
-    if (output < 0 || fcntl(output, F_SETFL, O_APPEND) ||
-        socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets))
-        tw_cli_fail(EXIT_FAILURE, "cannot connect two processes: %m");
     *outcome = (struct tw_outcome){.verdict = TW_PASSED};
-    tw_node_renew_patience();
-    fflush(NULL);
-    for (int rank = 0; rank < 2; rank++)
-        pids[rank] = start_rank(trial, device, rank, sockets, output);
-    close(sockets[0]);
-    close(sockets[1]);
+    tw_trial_open_files(&files);
+    pids[0] = tw_trial_start_rank(trial, device, 0, &files);
+    pids[1] = tw_trial_start_rank(trial, device, 1, &files);
     watch_ranks(trial, pids, outcome);
-
-    if (pread(output, outcome->output, sizeof(outcome->output) - 1, 0) < 0)
-        tw_cli_fail(EXIT_FAILURE, "cannot read the output of the ranks: %m");
-    close(output);
-    if (outcome->verdict == TW_PASSED && trial->proof)
-        judge_proof(trial->proof, device, outcome);
+    tw_trial_read_output(&files, outcome);
+    tw_trial_judge_proof(trial, device, outcome);
 }
