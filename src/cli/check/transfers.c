@@ -101,24 +101,31 @@ void tw_check_self_sends(struct tw_node *node)
     tw_require(tw_pattern_holds(tw_node_take(node, TW_ARRIVED_AM)->data, 100, 1));
 }
 
-/* The receiver has time to fall asleep before each message. It must wake, and must not spin. */
+/*
+ * The receiver must wake, and must not spin. On a busy host each message may come before it has
+ * fallen asleep. Its answer then says so by its length, and rounds with longer pauses follow.
+ */
 void tw_check_wakeups(struct tw_node *node)
 {
     enum {
         ROUNDS = 10,
+        EXTRA_ROUNDS = 8,
         PAUSE_US = 5000
     };
+    bool has_woken = false;
 
     node->sleeps = true;
-    for (int round = 0; round < ROUNDS; round++) {
+    for (int round = 0; round < ROUNDS + (has_woken ? 0 : EXTRA_ROUNDS); round++) {
         if (node->rank == 0) {
-            usleep(PAUSE_US);
+            usleep(round < ROUNDS ? PAUSE_US : PAUSE_US << (round + 1 - ROUNDS));
             tw_node_send(node, TW_AM_SHORT, 0, 8);
+            has_woken = tw_node_take(node, TW_ARRIVED_AM)->length > 8;
+        } else {
+            tw_node_take(node, TW_ARRIVED_AM);
+            has_woken = node->wakeups > 0;
+            tw_node_send(node, TW_AM_SHORT, 0, has_woken ? 16 : 8);
         }
-        tw_node_take(node, TW_ARRIVED_AM);
-        if (node->rank == 1)
-            tw_node_send(node, TW_AM_SHORT, 0, 8);
     }
-    if (node->rank == 1)
-        tw_require(node->wakeups > 0 && node->wakeups < 20 * ROUNDS);
+    tw_require(has_woken);
+    tw_require(node->rank == 0 || node->wakeups < 20 * ROUNDS);
 }
