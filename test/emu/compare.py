@@ -18,8 +18,8 @@ HEADER = 'opcode:16 @30 op_mod:16 @48 number*:24 '
 QP = HEADER + '''@80 opt_param_mask:32 @c8 st:8 @d3 pm_state:2 @d8 offload_type:4 @e8 pd*:24 mtu:3
     log_msg_max:5 @111 log_sq_size:4 @118 ts_format:2 @128 uar_page*:24 @148 user_index:24
     @168 remote_qpn?:24 @190 pkey_index:16 @1a8 grh:1 @1b0 rlid:16 ack_timeout:5 @1c8 gid_index:8
-    @1d8 hop_limit:8 @1e4 tclass:8 @200 rgid:128 @28a dscp:6 udp_sport:16 @2a1 eth_prio:3 sl:4 port:8
-    rmac:48 @440 log_ack_req_freq:4 @448 log_sra_max:3 @44d retry_count:3 rnr_retry:3
+    @1d8 hop_limit:8 @1e4 tclass:8 @200 rgid:128 @28a dscp:6 udp_sport:16 @2a1 eth_prio:3 sl:4
+    port:8 rmac:48 @440 log_ack_req_freq:4 @448 log_sra_max:3 @44d retry_count:3 rnr_retry:3
     @4a8 cqn_snd*:24 @548 log_rra_max:3 @54c atomic_mode:4 rre:1 rwe:1 rae:1 @563 min_rnr_nak:5
     @5a8 cqn_rcv*:24 dbr_addr*:64 @625 rq_type:3 xrqn*:24 @6f0 cs_req:8 cs_res:8
     @7e0 dbr_umem_id*:32 @840 wq_umem_id*:32'''
@@ -42,7 +42,8 @@ VERBS = {
     'GET_CONTEXT': ('', 'bfregs:32 fast_bfregs:32 flags:32'),
     'CREATE_CQ': ('user*:64 cqe:32 vector:32 channel*:32 comp_mask:32 flags:32',
                   'ring*:64 record*:64 cqe_size:32 @b0 driver_flags:16 uar*:16'),
-    'CREATE_SRQ': ('user*:64 pd*:32 max_wr:32 max_sge:32', 'ring*:64 record*:64 @c0 user_index*:32'),
+    'CREATE_SRQ': ('user*:64 pd*:32 max_wr:32 max_sge:32',
+                   'ring*:64 record*:64 @c0 user_index*:32'),
     'CREATE_QP': ('''user*:64 pd*:32 send_cq*:32 recv_cq*:32 srq*:32 max_send_wr:32 max_recv_wr:32
                      max_send_sge:32 max_recv_sge:32 max_inline:32 sig_all:8 type:8 is_srq:8''',
                   '''ring*:64 record*:64 sq_blocks:32 rq_wqes:32 rq_shift:32 driver_flags:32
@@ -68,7 +69,9 @@ OPCODES = {0: 'NOP', 8: 'WRITE', 10: 'SEND', 11: 'SEND_IMM', 16: 'READ', 17: 'CS
 CONTROL = 'opmod:8 index*:16 opcode:8 qpn*:24 size*:8 signature:24 fence:3 @5c signal:2 solicit:1 @60 imm:32'
 VECTOR = 'dc_key:64 long_av:1 @44 reverse_sl:4 dct*:24 rate:4 sl:4 @70 rlid:16'
 LONG_VECTOR = VECTOR + ' @a0 rmac:48 tclass:8 hop_limit:8 grh:12 flow_label?:20 rgid:128'
-POINTER = 'length*:32 lkey*:32 address*:64'
+LIST = '''operation:8 list_signal:1 count_valid:1 @10 slot*:16 @30 count*:16 @80 tag:64 mask:64
+    length*:32 lkey*:32 address*:64'''
+RECEIVE = 'marks?:16 next*:16 spare?:96 length:32 lkey*:32 address*:64'
 TAG_HEADERS = {0: ('untagged', 'tmh:8'),
                1: ('rndv', '''tmh:8 private?:24 app_ctx*:32 tag:64 va*:64 rkey*:32 len:32 ravh_sl:8
                               ravh_dct*:24 @140 ravh_key:64'''),
@@ -115,8 +118,7 @@ def decode_send(wqe, has_tags):
     fields = decode(wqe[:16], CONTROL)
     if name == 'LIST':
         name = ('SYNC', 'APPEND', 'REMOVE')[wqe[16] >> 4]
-        layout = 'operation:8 list_signal:1 count_valid:1 @10 slot*:16 @30 count*:16 @80 tag:64 mask:64'
-        return name, fields | decode(wqe[16:], f'{layout} {POINTER}', prefix='list_') | {'size': wqe[7]}
+        return name, fields | decode(wqe[16:], LIST, prefix='list_') | {'size': wqe[7]}
     fields |= decode(wqe[16:at], LONG_VECTOR, prefix='av_')
     if not name.startswith(('SEND', 'NOP')):
         fields |= decode(wqe[at:at + 16], 'address*:64 rkey*:32', prefix='remote_')
@@ -141,7 +143,7 @@ def decode_send(wqe, has_tags):
 def decode_line(kind, name, parts, has_tags):
     """What the line is about, and its fields."""
     if name == 'WQE' and kind == 'srq':
-        return 'RECEIVE', decode(parts[0], 'marks?:16 next*:16 spare?:96 length:32 lkey*:32 address*:64')
+        return 'RECEIVE', decode(parts[0], RECEIVE)
     if name == 'WQE':
         return decode_send(parts[0], has_tags)
     if kind == 'method':
@@ -185,9 +187,9 @@ def differences(ucx, tagwire):
     """Yields the subject, the field, UCX's values and Tagwire's."""
     for subject in sorted({*ucx, *tagwire}):
         if subject not in ucx or subject not in tagwire:
-            yield subject, 'issued', *('yes' if subject in side else 'no' for side in (ucx, tagwire))
+            yield subject, 'issued', *(('yes', 'no') if subject in ucx else ('no', 'yes'))
             continue
-        for field in sorted({field for fields in ucx[subject] + tagwire[subject] for field in fields}):
+        for field in sorted(set().union(*ucx[subject], *tagwire[subject])):
             both = values(ucx[subject], field), values(tagwire[subject], field)
             if both[0] != both[1]:
                 yield subject, field, *both

@@ -88,9 +88,11 @@ run_refusals()
 {
     local name
 
+    [[ $(pkg-config --modversion libibverbs) == *.44.* ]] || skip "this rdma-core is not release 44"
     TAGWIRE_EMU_VERBOSE=y run_pyverbs
     for name in ${label//,/ }; do
-        grep -qE "tagwire emulate: .*${name//-/ }.* not modelled" "$log" || fail "$name is not named"
+        grep -qE "tagwire emulate: .*${name//-/ }.* not modelled" "$log" ||
+            fail "$name is not named"
     done
     ! grep -E 'command 0x.* is not modelled' "$log" || fail "a refusal gives only a number"
 }

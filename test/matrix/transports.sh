@@ -115,8 +115,9 @@ judge_hosts()
     ((addresses == 2)) || fail "two hosts have $addresses port addresses"
 }
 
+# conda-forge's Open MPI 5 lacks the headers for an MTL. On Debian 13, ompi4/mtl is Open MPI 5's.
 for device in mlx5_0:1 mlx4_0:1 hns_0:1; do
-    for route in ompi4/ucx mpich/ucx ompi5/ucx ompi5/mtl; do
+    for route in ompi4/ucx mpich/ucx ompi5/ucx ompi4/mtl; do
         full=y holds=0
         [[ $device != mlx5_* ]] || holds=127
         [[ $device/$route != mlx5_0:1/mpich/ucx ]] || full=
