@@ -91,9 +91,12 @@ ucs_status_t tw_mlx5_send_short(struct tw_peer *base, union tw_header header, co
                                   : send_short_fast(base, header, payload, length, true);
 }
 
-static uint8_t *put_data(uint8_t *next, const struct tw_data *data)
+static uint8_t *put_data(const struct tw_mlx5_port *port, uint8_t *next, const struct tw_data *data)
 {
-    if (data->copied_length > 0)
+    if (data->copied_length > port->base.max_inline && port->all_memory)
+        next = tw_mlx5_put_pointer(next, (uintptr_t)data->copied, data->copied_length,
+                                   port->all_memory->lkey);
+    else if (data->copied_length > 0)
         next = tw_mlx5_put_inline(next, data->copied, data->copied_length);
     for (const struct ibv_sge *sge = data->sges; sge < data->sges + data->sge_count; sge++)
         next = tw_mlx5_put_pointer(next, sge->addr, sge->length, sge->lkey);
@@ -108,8 +111,8 @@ TW_FLATTEN void tw_mlx5_send(struct tw_peer *base, const struct tw_data *data,
     uint8_t *next;
     uint8_t *wqe = tw_dci_begin(&port->pool, peer->dci, &next);
 
-    post(peer->dci, wqe, put_data(next, data), immediate ? MLX5_OPCODE_SEND_IMM : MLX5_OPCODE_SEND,
-         immediate ? *immediate : 0, op);
+    post(peer->dci, wqe, put_data(port, next, data),
+         immediate ? MLX5_OPCODE_SEND_IMM : MLX5_OPCODE_SEND, immediate ? *immediate : 0, op);
     tw_dc_credits_spend(&port->credits, peer, data->length);
 }
 
@@ -162,11 +165,12 @@ TW_INLINE void post_request(struct tw_peer *base, uint8_t *wqe, const uint8_t *e
 TW_FLATTEN static void post_rdma(struct tw_peer *base, unsigned opcode, const struct tw_data *data,
                                  uint64_t address, uint32_t rkey, struct tw_op *op)
 {
-    struct tw_dci *dci = tw_dc_peer_of(base)->dci;
+    const struct tw_mlx5_port *port = tw_mlx5_port_of(base->port);
     uint8_t *next;
-    uint8_t *wqe = tw_dci_begin(&tw_mlx5_port_of(base->port)->pool, dci, &next);
+    uint8_t *wqe = tw_dci_begin(&port->pool, tw_dc_peer_of(base)->dci, &next);
 
-    post_request(base, wqe, put_data(tw_mlx5_put_remote(next, address, rkey), data), opcode, op);
+    post_request(base, wqe, put_data(port, tw_mlx5_put_remote(next, address, rkey), data), opcode,
+                 op);
 }
 
 void tw_mlx5_write(struct tw_peer *base, const struct tw_data *data, uint64_t address,

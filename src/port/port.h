@@ -35,7 +35,7 @@ struct tw_peer {
 /* Bytes to send: first those that are copied before the call returns, then the registered ones. */
 struct tw_data {
     const void *copied;
-    size_t copied_length; /* at most max_inline + TW_HEADER_SIZE */
+    size_t copied_length; /* at most max_inline + TW_HEADER_SIZE, unless it sends in place */
     /* None is empty. With any, copied_length is at most max_zcopy_header + TW_HEADER_SIZE. */
     const struct ibv_sge *sges;
     unsigned sge_count;
@@ -68,7 +68,7 @@ struct tw_port {
     struct tw_transport *transport;
     struct tw_taglist *taglist; /* NULL where the host does all the matching */
     size_t max_inline;          /* payload bytes that send_short and write take by copy */
-    bool sends_in_place;        /* send_short takes a payload of any eager size, with no key */
+    bool sends_in_place;        /* they and send take any eager size in that way */
     size_t max_zcopy_header;    /* bytes that may be copied ahead of registered ones */
     size_t max_rma;             /* bytes in one read or write */
     size_t max_rq_inline;       /* payload bytes that arrive inside a receive WQE, or 0 */

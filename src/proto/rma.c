@@ -11,8 +11,8 @@ ucs_status_t tw_put_short(struct tw_endpoint *endpoint, const void *payload, siz
 {
     const struct tw_port *port = endpoint->peer->port;
 
-    if (length > port->max_inline)
-        return tw_refuse("the length of a short put", length, port->max_inline);
+    if (length > port->transport->max_short)
+        return tw_refuse("the length of a short put", length, port->transport->max_short);
     const ucs_status_t status = tw_endpoint_reserve(endpoint, length);
     if (status != UCS_OK)
         return status;
@@ -37,7 +37,7 @@ ssize_t tw_put_bcopy(struct tw_endpoint *endpoint, uct_pack_callback_t pack, voi
     if (length <= transport->max_payload) {
         struct ibv_sge sge;
         const struct tw_data data =
-            tw_request_data(request, length, transport->port->max_inline, &sge, &op);
+            tw_request_data(request, length, transport->max_short, &sge, &op);
 
         transport->port->ops->write(endpoint->peer, &data, address, rkey, op);
         transport->counters.put++;
@@ -147,13 +147,22 @@ TW_FLATTEN ucs_status_t tw_atomic(struct tw_endpoint *endpoint, const struct tw_
         !((atomic->size == sizeof(uint64_t) ? port->atomics64 : port->atomics32) &
           UCS_BIT(atomic->op)))
         return UCS_ERR_UNSUPPORTED;
-    const ucs_status_t status =
-        tw_request_begin(endpoint, atomic->size, &transport->requests, completion, &request);
+    const ucs_status_t status = tw_endpoint_reserve(endpoint, atomic->size);
+
     if (status != UCS_OK)
         return status;
+    /* Results that nobody wants share one request, so they need no progress to free theirs. */
+    if (!result && !transport->unwanted_result)
+        transport->unwanted_result = tw_request_get(&transport->requests, NULL);
+    request =
+        result ? tw_request_get(&transport->requests, completion) : transport->unwanted_result;
+    if (!request)
+        return UCS_ERR_NO_MEMORY;
 
     const struct ibv_sge reply = tw_request_sge(request, atomic->size);
-    const bool is_big_endian = port->ops->atomic(endpoint->peer, atomic, &reply, &request->op);
+    const bool is_big_endian =
+        port->ops->atomic(endpoint->peer, atomic, &reply, result ? &request->op : NULL);
+
     transport->counters.atomic++;
     if (!result)
         return UCS_OK;

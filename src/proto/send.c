@@ -50,9 +50,8 @@ TW_FLATTEN static ssize_t send_packed(struct tw_endpoint *endpoint, const void *
 
     if (tw_likely(length <= transport->max_payload)) {
         struct ibv_sge sge;
-        const struct tw_data data =
-            tw_request_data(request, header_length + length,
-                            TW_HEADER_SIZE + transport->port->max_inline, &sge, &op);
+        const struct tw_data data = tw_request_data(
+            request, header_length + length, TW_HEADER_SIZE + transport->max_short, &sge, &op);
 
         transport->port->ops->send(endpoint->peer, &data, immediate, op);
     }
@@ -182,7 +181,7 @@ ucs_status_t tw_am_zcopy(struct tw_endpoint *endpoint, uint8_t id, const void *h
 ucs_status_t tw_eager_short(struct tw_endpoint *endpoint, uct_tag_t tag, const void *payload,
                             size_t length)
 {
-    const size_t limit = tw_endpoint_transport(endpoint)->max_eager_short;
+    const size_t limit = tw_endpoint_transport(endpoint)->max_short;
 
     if (tw_unlikely(length > limit))
         return tw_refuse("the length of a short message", length, limit);

@@ -21,7 +21,7 @@ struct tw_rndv_sends {
 struct tw_transport {
     struct tw_port *port;
     size_t max_payload;
-    size_t max_eager_short;
+    size_t max_short;    /* the payload of a short put or tagged message */
     size_t max_am_short; /* with its 8-byte header */
     struct tw_idle idle;
     bool has_deferred;       /* `failed`, `cancelled` or `postponed` has work for progress */
@@ -45,6 +45,7 @@ struct tw_transport {
     ucs_list_link_t fetches;
     ucs_list_link_t postponed; /* receives whose fetches have found no memory */
     struct tw_rndv_sends rndv_sends;
+    struct tw_request *unwanted_result; /* where the atomics that fetch nothing put theirs */
     struct tw_pool descriptors;
     uct_recv_desc_t descriptor_owner;
     struct tw_device *device;

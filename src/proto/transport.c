@@ -48,12 +48,12 @@ struct tw_transport *tw_transport_open(struct tw_device *device, const struct tw
         free(transport);
         return NULL;
     }
-    transport->max_eager_short =
+    transport->max_short =
         tw_min(transport->max_payload, transport->port->sends_in_place
                                            ? SIZE_MAX
                                            : tw_min(transport->port->max_inline, TW_MAX_COPIED));
     transport->max_am_short =
-        tw_min(transport->max_payload, sizeof(uint64_t) + transport->max_eager_short);
+        tw_min(transport->max_payload, sizeof(uint64_t) + transport->max_short);
     if (!tw_posted_init(&transport->posted, transport->port->taglist)) {
         tw_error_set_errno(error, "cannot allocate the host's matcher");
         tw_transport_close(transport);
@@ -83,8 +83,7 @@ void tw_transport_get_limits(const struct tw_transport *transport, struct tw_lim
     const struct tw_port *port = transport->port;
 
     *limits = (struct tw_limits){
-        .max_short = tw_min(port->max_inline, TW_MAX_COPIED),
-        .max_eager_short = transport->max_eager_short,
+        .max_short = transport->max_short,
         .max_am_short = transport->max_am_short,
         .max_payload = transport->max_payload,
         .max_am_header = tw_min(port->max_zcopy_header, TW_MAX_COPIED),

@@ -53,9 +53,8 @@ struct tw_callbacks {
 };
 
 struct tw_limits {
-    size_t max_short;    /* payload of a short put */
-    size_t max_am_short; /* with its 8-byte header */
-    size_t max_eager_short;
+    size_t max_short;     /* payload of a short put or tagged message */
+    size_t max_am_short;  /* with its 8-byte header */
     size_t max_payload;   /* payload of a bcopy call, or of a zcopy send with its header */
     size_t max_am_header; /* of tw_am_zcopy */
     size_t max_rma;       /* of a zcopy put or get, a rendezvous and a posted receive */

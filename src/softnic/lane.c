@@ -13,6 +13,9 @@
 #define PACKETS_PER_VISIT 32
 #define BYTES_PER_VISIT   4096
 
+/* Longer messages gain more by crossing while the one before is delivered than a batch saves. */
+#define LONGEST_BATCHED 256
+
 /* A poll that fetched more would take lines away while the sender is still filling them. */
 #define MOST_POLLED_BYTES 512
 
@@ -140,8 +143,11 @@ TW_INLINE bool receive_single(struct sn_port *port, struct sn_lane *lane,
 
     if (tw_unlikely(!packet || lane->first_filled != SN_NO_SLOT))
         return false;
+    lane->polled_bytes = 0;
+    if (port->is_streaming && packet->length <= LONGEST_BATCHED)
+        return false;
+    __builtin_prefetch(sn_lane_cell(lane, consumed + 1)); /* unlike a load, it holds up nothing */
     if (tw_likely(is_small_send(packet)) && fast_path->receive_small(port, packet)) {
-        lane->polled_bytes = 0;
         mark_consumed(port, lane, sn_positions_skip_cells(consumed, 1));
         return true;
     }
@@ -153,7 +159,8 @@ TW_INLINE bool receive_single(struct sn_port *port, struct sn_lane *lane,
     /* These lines cross all at once, and while the header is matched. */
     for (uint32_t at = 0; at < tw_min(bytes, SN_LONG_COPY); at += TW_CACHE_LINE)
         __builtin_prefetch(sn_lane_data(lane, packet->data_position) + at);
-    lane->polled_bytes = bytes <= MOST_POLLED_BYTES ? bytes : 0;
+    if (!port->is_streaming && bytes <= MOST_POLLED_BYTES)
+        lane->polled_bytes = bytes;
     if (!fast_path->receive_long(port, lane, packet, 1))
         return false;
     mark_consumed(port, lane, sn_packet_skip(packet, consumed));
@@ -181,7 +188,7 @@ TW_NOINLINE void sn_lane_receive(struct sn_port *port, struct sn_lane *lane)
                   SN_ASSISTANCE_NONE)) {
         const struct sn_fast_path *fast_path = port->model->fast_path;
 
-        if (!fast_path || port->is_streaming || !receive_single(port, lane, fast_path))
+        if (!fast_path || !receive_single(port, lane, fast_path))
             receive_packets(port, lane, fast_path);
     } else if (sn_lane_try_lock(lane, SN_LOCKED_BY_TARGET)) {
         receive_packets(port, lane, NULL);

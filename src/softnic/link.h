@@ -97,20 +97,32 @@ TW_INLINE struct sn_packet *sn_link_reserve(struct sn_link *link)
     return sn_lane_cell(link->lane, link->tail);
 }
 
+/* The bytes that sn_link_put_message leaves empty before a message of this LENGTH. */
+TW_INLINE uint32_t sn_link_gap(uint32_t length)
+{
+    return length >= SN_LONG_COPY ? 2 * TW_CACHE_LINE - sizeof(struct ibv_tmh) : 0;
+}
+
 /*
- * For a burst of messages of this LENGTH: takes the cache lines that a later one will fill. Nearer
- * lines would not come in time, and a target that has caught up would take farther ones back.
- * Outside a burst it would do so in any case.
+ * For a burst of messages of this LENGTH: takes the cache lines that later ones will fill. A target
+ * that has caught up takes lines back, so far ones are of no use, and near ones are taken again.
+ * Outside a burst it would take them all. The longest copies need not read their lines.
  */
 TW_INLINE void sn_link_prefetch(const struct sn_link *link, uint32_t length)
 {
-    const uint32_t ahead = 4, size = tw_align_up(length, TW_CACHE_LINE);
+    const uint32_t ahead = 4, size = tw_align_up(sn_link_gap(length) + length, TW_CACHE_LINE);
 
     tw_prefetch_exclusive(sn_lane_cell(link->lane, link->tail + ahead));
-    if (length <= SN_PACKET_INLINE || length >= SN_LONG_COPY)
+    if (length <= SN_PACKET_INLINE || length > 2 * SN_LONG_COPY)
         return;
-    for (uint32_t at = ahead * size; at < (ahead + 1) * size; at += TW_CACHE_LINE)
-        tw_prefetch_exclusive(sn_lane_data(link->lane, link->data_tail + at));
+
+    const uint8_t *next = sn_lane_data(link->lane, link->data_tail + size);
+    const uint8_t *later = sn_lane_data(link->lane, link->data_tail + ahead * size);
+
+    for (uint32_t at = 0; at < size; at += TW_CACHE_LINE)
+        tw_prefetch_exclusive(next + at);
+    for (uint32_t at = 0; at < size && length < SN_LONG_COPY; at += TW_CACHE_LINE)
+        tw_prefetch_exclusive(later + at);
 }
 
 /* Whether a message need not wait for a lane, nor for the rest of another message. */

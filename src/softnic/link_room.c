@@ -88,7 +88,7 @@ struct sn_packet *sn_link_put_message(struct sn_link *link, const void *header, 
                                       uint32_t payload_length)
 {
     const uint32_t length = sizeof(struct ibv_tmh) + payload_length;
-    const uint32_t gap = length >= SN_LONG_COPY ? 2 * TW_CACHE_LINE - sizeof(struct ibv_tmh) : 0;
+    const uint32_t gap = sn_link_gap(length);
     const struct sn_room room = sn_link_reserve_extended(link, gap + length);
 
     if (tw_unlikely(!room.packet))

@@ -76,21 +76,34 @@ static struct sn_mapping *find(struct sn_peer *peer, uint32_t key)
     return create(peer, key, bucket);
 }
 
+static void leave_gate(struct sn_peer *peer)
+{
+    if (peer->slot)
+        sn_gate_leave(peer->slot);
+    peer->slot = NULL;
+}
+
 /*
- * ATOMIC is NULL for a write. The slot in the gate tells a closing owner that a store is under way.
+ * ATOMIC is NULL for a write. The slot in the gate tells a closing owner that a store is under way,
+ * and that owner supplies the fence. The slot is kept until the next audit, so that a store takes
+ * no atomic instruction. Half of them are never kept, since a process may make no further call.
  */
 static bool modify(const struct sn_mapping *mapping, uint8_t *bytes,
                    const struct sn_request *request, const struct sn_atomic *atomic,
                    uint64_t *value)
 {
-    const struct sn_port *port = mapping->peer->port;
-    struct sn_gate_slot *slot =
-        sn_gate_enter(&mapping->peer->inbox.header->gate, port->identity, request->rkey,
-                      request->address, atomic ? atomic->size : request->length);
+    struct sn_peer *peer = mapping->peer;
+    struct sn_gate *gate = &peer->inbox.header->gate;
 
-    if (!slot)
+    if (tw_unlikely(!peer->slot) &&
+        !(peer->slot = sn_gate_enter(gate, peer->port->identity, request->rkey, 0, 0)))
         return false;
-    sn_permit_begin(&slot->permit, port->inbox.pid);
+
+    struct sn_gate_slot *slot = peer->slot;
+
+    slot->key = request->rkey;
+    sn_permit_grant(&slot->permit, request->address, atomic ? atomic->size : request->length);
+    sn_permit_mark(&slot->permit, peer->port->inbox.pid);
 
     const bool is_allowed = is_current(mapping);
 
@@ -98,7 +111,9 @@ static bool modify(const struct sn_mapping *mapping, uint8_t *bytes,
         *value = sn_atomic_apply(atomic, bytes);
     else if (is_allowed)
         sn_spans_write(request->local, bytes, request->length);
-    sn_gate_leave(slot);
+    sn_permit_end(&slot->permit);
+    if (tw_unlikely(slot >= gate->slots + SN_GATE_SLOTS / 2))
+        leave_gate(peer);
     return is_allowed;
 }
 
@@ -133,6 +148,7 @@ static void drop(struct sn_port *port, bool all)
         for (struct sn_mapping **at = &port->mappings[i]; *at;) {
             struct sn_mapping *mapping = *at;
 
+            leave_gate(mapping->peer);
             if (!all && is_current(mapping) && sn_peer_was_live_lately(mapping->peer)) {
                 at = &mapping->next;
                 continue;

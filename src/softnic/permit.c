@@ -17,13 +17,19 @@ void sn_permit_grant(struct sn_permit *permit, uint64_t address, size_t length)
     __atomic_store_n(&permit->range.iov_len, length, __ATOMIC_RELEASE);
 }
 
-void sn_permit_begin(struct sn_permit *permit, pid_t pid)
+void sn_permit_mark(struct sn_permit *permit, pid_t pid)
 {
     static _Thread_local uint64_t thread;
 
     if (thread >> 32 != (uint64_t)pid) /* the first time, or after a fork */
         thread = (uint64_t)pid << 32 | (uint32_t)gettid();
     atomic_store_explicit(&permit->thread, thread, memory_order_relaxed);
+    atomic_signal_fence(memory_order_seq_cst);
+}
+
+void sn_permit_begin(struct sn_permit *permit, pid_t pid)
+{
+    sn_permit_mark(permit, pid);
     atomic_thread_fence(memory_order_seq_cst);
 }
 

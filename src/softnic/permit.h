@@ -43,6 +43,8 @@ void sn_permit_revoke(struct sn_permit *permit);
 
 /* The writer, whose process is PID, writes only between sn_permit_begin and sn_permit_end. */
 void sn_permit_begin(struct sn_permit *permit, pid_t pid);
+/* The same with no fence, for a writer whose target runs that fence on its core. */
+void sn_permit_mark(struct sn_permit *permit, pid_t pid);
 void sn_permit_end(struct sn_permit *permit);
 /* Takes COUNT bytes off the start. False if the permit has no more than those, or is revoked. */
 bool sn_permit_skip(struct sn_permit *permit, size_t count);
@@ -53,7 +55,7 @@ static inline size_t sn_permit_length(const struct sn_permit *permit)
 }
 
 /*
- * NULL if all slots are held. A full fence, such as sn_permit_begin's, must follow. Then either the
+ * NULL if all slots are held. A full fence on this core must follow. Then either the
  * owner sees the slot, or the caller's checks see that the owner has withdrawn the key.
  */
 struct sn_gate_slot *sn_gate_enter(struct sn_gate *gate, uint64_t identity, uint32_t key,

@@ -101,6 +101,8 @@ void sn_port_close(struct sn_port *port)
     sn_mappings_destroy(port);
     sn_fins_finish(port);
     atomic_store(&header->closed, true);
+    if (atomic_load(&header->exports.used) > 0)
+        sn_fence_all_ports(); /* for peers that store into allocations: see mapping.c */
     sn_memory_remove_entrance(port->memory, &port->entrance);
     for (uint32_t i = 0, used = sn_inbox_lanes_used(&port->inbox); i < used; i++) {
         sn_lane_wake_sender(port, &header->lanes[i]);

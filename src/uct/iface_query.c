@@ -58,7 +58,7 @@ static void describe_tags(uct_iface_attr_t *attr, const struct tw_limits *limits
 {
     attr->cap.flags |= UCT_IFACE_FLAG_TAG_EAGER_SHORT | UCT_IFACE_FLAG_TAG_EAGER_BCOPY |
                        UCT_IFACE_FLAG_TAG_EAGER_ZCOPY | UCT_IFACE_FLAG_TAG_RNDV_ZCOPY;
-    attr->cap.tag.eager.max_short = limits->max_eager_short;
+    attr->cap.tag.eager.max_short = limits->max_short;
     attr->cap.tag.eager.max_bcopy = limits->max_payload;
     attr->cap.tag.eager.max_zcopy = limits->max_payload;
     attr->cap.tag.eager.max_iov = limits->max_iov;
@@ -107,7 +107,8 @@ ucs_status_t tw_iface_query(uct_iface_h handle, uct_iface_attr_t *attr)
 /*
  * From 1.16 UCP charges the offloaded rendezvous for a copy at the receiver, which it does not
  * make, and so prefers the software one. Puts and gets are therefore charged a copy too, slower
- * than any that UCP assumes, and untagged calls that do copy are charged two.
+ * than any that UCP assumes, and untagged calls that do copy are charged two. A short active
+ * message is charged one, since it is always quicker than a rendezvous.
  */
 #define COPY_BANDWIDTH 4e9
 
@@ -115,6 +116,8 @@ static unsigned copies_charged(enum tw_abi_operation operation)
 {
     if (operation >= TW_ABI_EAGER_SHORT)
         return 0;
+    if (operation == TW_ABI_AM_SHORT)
+        return 1;
     return operation == TW_ABI_PUT_ZCOPY || operation == TW_ABI_GET_ZCOPY ? 1 : 2;
 }
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * A NIC may fetch a WQE at any time after its doorbell, so the transport never changes one. A short
- * send is done with its buffer all the same, even when its WQE has to wait.
+ * send or put is done with its buffer all the same, even when its WQE has to wait.
  */
 
 #include "test/harness/node.h"
@@ -89,9 +89,82 @@ TEST(no_wqe_changes_after_its_doorbell)
     free(watch.blocks);
 }
 
+static void flush(struct node *sender, struct node *receiver)
+{
+    repeat_until(tw_transport_flush(sender->transport) == UCS_OK,
+                 (node_progress(receiver), node_progress(sender)));
+}
+
+TEST(a_short_put_that_waits_is_done_with_its_buffer)
+{
+    static uint8_t payload[LONGEST], expected[LONGEST], target[LONGEST];
+    struct node sender, receiver;
+    struct tw_endpoint endpoint;
+
+    open_pair(&sender, &receiver, &endpoint);
+    for (uint32_t id = 0; !node_nic(&sender)->port.stalled; id++) {
+        message_fill(payload, LONGEST, id);
+        assert_int_equal(tw_eager_short(&endpoint, 0, payload, LONGEST), UCS_OK);
+    }
+    memcpy(expected, payload, LONGEST);
+    assert_int_equal(
+        tw_put_short(&endpoint, payload, LONGEST, (uintptr_t)target, receiver.mr->rkey), UCS_OK);
+    memset(payload, 0, LONGEST);
+    flush(&sender, &receiver);
+    assert_memory_equal(target, expected, LONGEST);
+    node_close(&receiver);
+    node_close(&sender);
+}
+
+static size_t pack_page(void *to, TW_UNUSED void *argument)
+{
+    memset(to, 1, SN_PAGE);
+    return SN_PAGE;
+}
+
+TEST(puts_and_adds_with_no_progress_take_no_memory)
+{
+    struct node sender, receiver;
+    struct tw_endpoint endpoint;
+    struct tw_error error;
+    const struct tw_pool_chunk *buffers = NULL, *requests = NULL;
+    uint64_t *words;
+
+    open_pair(&sender, &receiver, &endpoint);
+    struct tw_mr *mr = receiver.device->ops->allocate_memory(
+        receiver.device, sizeof(*words) + SN_PAGE,
+        IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC,
+        (void **)&words, &error);
+
+    assert_works(!mr, error);
+    const struct tw_atomic add = {.op = UCT_ATOMIC_OP_ADD,
+                                  .size = sizeof(*words),
+                                  .operand = 1,
+                                  .address = (uintptr_t)words,
+                                  .rkey = mr->rkey};
+
+    for (unsigned i = 0; i < 10 * MESSAGES; i++) {
+        assert_int_equal(tw_put_bcopy(&endpoint, pack_page, NULL, (uintptr_t)&words[1], mr->rkey),
+                         SN_PAGE);
+        assert_int_equal(tw_atomic(&endpoint, &add, NULL, NULL), UCS_OK);
+        buffers = buffers ?: sender.transport->buffers.chunks;
+        requests = requests ?: sender.transport->requests.chunks;
+    }
+    assert_ptr_equal(sender.transport->buffers.chunks, buffers);
+    assert_ptr_equal(sender.transport->requests.chunks, requests);
+    flush(&sender, &receiver);
+    assert_int_equal(words[0], 10 * MESSAGES);
+    receiver.device->ops->free_memory(receiver.device, mr);
+    node_close(&receiver);
+    node_close(&sender);
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(no_wqe_changes_after_its_doorbell)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(no_wqe_changes_after_its_doorbell),
+        cmocka_unit_test(a_short_put_that_waits_is_done_with_its_buffer),
+        cmocka_unit_test(puts_and_adds_with_no_progress_take_no_memory)};
 
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -33,8 +33,9 @@ struct tw_mlx5_context {
     uint32_t path_messages;
     size_t buffer_budget; /* the bytes of receive buffers that a port may take unasked */
     /*
-     * The device has read a SEND's data when its doorbell returns, even if the WQE has to wait. It
-     * also gives out a key for all of memory, so a SEND can point at any buffer for that moment.
+     * The device has read a SEND's data when its doorbell returns, even if the WQE has to wait, and
+     * that of a write that is no longer than its longest send. It also gives out a key for all of
+     * memory, so these can point at any buffer for that moment.
      */
     bool reads_at_doorbell;
     /*

@@ -1,18 +1,21 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Keeps the data of the SENDs that have to wait, for a DC initiator that reads at the doorbell. */
+/* Keeps the data of the sends and short writes that wait, for a DC initiator that reads at the
+ * doorbell. */
 
 #include "softnic/mlx5/wqe.h"
 
 #include <stdlib.h>
 
 /* False without memory. A WQE that is malformed needs no copy: it fails when its turn comes. */
-static bool read_send(struct sn_mlx5_qp *qp, struct sn_mlx5_wqe wqe, uint16_t number)
+static bool read_data(struct sn_mlx5_qp *qp, struct sn_mlx5_wqe wqe, uint16_t number)
 {
     const uint8_t opcode = sn_mlx5_wqe_opcode(&wqe);
     struct sn_mlx5_work work;
 
-    if ((opcode != MLX5_OPCODE_SEND && opcode != MLX5_OPCODE_SEND_IMM) ||
-        !sn_mlx5_wqe_take_av(&wqe) || sn_mlx5_wqe_parse_data(qp, &wqe, 0, &work) != SN_OK)
+    if ((opcode != MLX5_OPCODE_SEND && opcode != MLX5_OPCODE_SEND_IMM &&
+         opcode != MLX5_OPCODE_RDMA_WRITE) ||
+        !sn_mlx5_wqe_take_av(&wqe) || sn_mlx5_wqe_parse(qp, &wqe, &work) != SN_OK ||
+        (opcode == MLX5_OPCODE_RDMA_WRITE && work.request.length > SN_LONGEST_SURE_SEND))
         return true;
 
     struct sn_mlx5_message *message = malloc(sizeof(*message) + work.request.length);
@@ -34,7 +37,7 @@ TW_COLD bool sn_mlx5_read_ahead(struct sn_mlx5_qp *qp, uint16_t posted)
     for (uint16_t number = qp->head + qp->ahead.blocks;
          sn_mlx5_qp_has_wqe(qp, number, posted - qp->ahead.blocks);
          number = qp->head + qp->ahead.blocks) {
-        if (!read_send(qp, sn_mlx5_qp_fetch(qp, number, &copy), number))
+        if (!read_data(qp, sn_mlx5_qp_fetch(qp, number, &copy), number))
             return false;
         qp->ahead.blocks += sn_mlx5_ctrl_blocks(sn_mlx5_qp_block(qp, number));
     }

@@ -3,8 +3,9 @@
 
 #include "softnic/mlx5/wqe.h"
 
-enum sn_status sn_mlx5_wqe_parse_data(const struct sn_mlx5_qp *qp, struct sn_mlx5_wqe *wqe,
-                                      unsigned access, struct sn_mlx5_work *work)
+/* Reads the data segments that end the WQE, whose keys must grant ACCESS. */
+static enum sn_status parse_data(const struct sn_mlx5_qp *qp, struct sn_mlx5_wqe *wqe,
+                                 unsigned access, struct sn_mlx5_work *work)
 {
     uint64_t length = 0;
     unsigned count = 0;
@@ -70,7 +71,7 @@ static enum sn_status parse_atomic(const struct sn_mlx5_qp *qp, struct sn_mlx5_w
     if (!parse_remote(qp, wqe, &work->request) || !parse_operands(wqe, work))
         return SN_LOCAL_OPERATION;
 
-    const enum sn_status status = sn_mlx5_wqe_parse_data(qp, wqe, IBV_ACCESS_LOCAL_WRITE, work);
+    const enum sn_status status = parse_data(qp, wqe, IBV_ACCESS_LOCAL_WRITE, work);
     if (status != SN_OK)
         return status;
     if (work->request.local.count != 1 || work->request.length < work->atomic.size)
@@ -96,18 +97,16 @@ enum sn_status sn_mlx5_wqe_parse(const struct sn_mlx5_qp *qp, struct sn_mlx5_wqe
         request->kind = SN_OP_SEND | solicited |
                         (opcode == MLX5_OPCODE_SEND_IMM ? SN_IMMEDIATE : 0) |
                         (qp->attr.awaits_delivery ? SN_ACKNOWLEDGE : 0);
-        return sn_mlx5_wqe_parse_data(qp, wqe, 0, work);
+        return parse_data(qp, wqe, 0, work);
     case MLX5_OPCODE_RDMA_WRITE:
     case MLX5_OPCODE_RDMA_WRITE_IMM:
         request->kind =
             SN_OP_WRITE | solicited | (opcode == MLX5_OPCODE_RDMA_WRITE_IMM ? SN_IMMEDIATE : 0);
-        return parse_remote(qp, wqe, request) ? sn_mlx5_wqe_parse_data(qp, wqe, 0, work)
-                                              : SN_LOCAL_OPERATION;
+        return parse_remote(qp, wqe, request) ? parse_data(qp, wqe, 0, work) : SN_LOCAL_OPERATION;
     case MLX5_OPCODE_RDMA_READ:
         request->kind = SN_OP_READ;
-        return parse_remote(qp, wqe, request)
-                   ? sn_mlx5_wqe_parse_data(qp, wqe, IBV_ACCESS_LOCAL_WRITE, work)
-                   : SN_LOCAL_OPERATION;
+        return parse_remote(qp, wqe, request) ? parse_data(qp, wqe, IBV_ACCESS_LOCAL_WRITE, work)
+                                              : SN_LOCAL_OPERATION;
     case MLX5_OPCODE_ATOMIC_CS:
     case MLX5_OPCODE_ATOMIC_FA:
     case MLX5_OPCODE_ATOMIC_MASKED_CS:

@@ -28,10 +28,6 @@ struct sn_mlx5_work {
 enum sn_status sn_mlx5_wqe_parse(const struct sn_mlx5_qp *qp, struct sn_mlx5_wqe *wqe,
                                  struct sn_mlx5_work *work);
 
-/* Reads the data segments that end the WQE, whose keys must grant ACCESS. */
-enum sn_status sn_mlx5_wqe_parse_data(const struct sn_mlx5_qp *qp, struct sn_mlx5_wqe *wqe,
-                                      unsigned access, struct sn_mlx5_work *work);
-
 TW_INLINE unsigned sn_mlx5_ctrl_segments(const struct mlx5_wqe_ctrl_seg *ctrl)
 {
     return be32toh(ctrl->qpn_ds) & TW_MLX5_MAX_SEGMENTS;
