@@ -13,9 +13,6 @@
 #define PACKETS_PER_VISIT 32
 #define BYTES_PER_VISIT   4096
 
-/* Longer messages gain more by crossing while the one before is delivered than a batch saves. */
-#define LONGEST_BATCHED 256
-
 /* A poll that fetched more would take lines away while the sender is still filling them. */
 #define MOST_POLLED_BYTES 512
 
@@ -144,7 +141,7 @@ TW_INLINE bool receive_single(struct sn_port *port, struct sn_lane *lane,
     if (tw_unlikely(!packet || lane->first_filled != SN_NO_SLOT))
         return false;
     lane->polled_bytes = 0;
-    if (port->is_streaming && packet->length <= LONGEST_BATCHED)
+    if (port->is_streaming)
         return false;
     __builtin_prefetch(sn_lane_cell(lane, consumed + 1)); /* unlike a load, it holds up nothing */
     if (tw_likely(is_small_send(packet)) && fast_path->receive_small(port, packet)) {
@@ -159,7 +156,7 @@ TW_INLINE bool receive_single(struct sn_port *port, struct sn_lane *lane,
     /* These lines cross all at once, and while the header is matched. */
     for (uint32_t at = 0; at < tw_min(bytes, SN_LONG_COPY); at += TW_CACHE_LINE)
         __builtin_prefetch(sn_lane_data(lane, packet->data_position) + at);
-    if (!port->is_streaming && bytes <= MOST_POLLED_BYTES)
+    if (bytes <= MOST_POLLED_BYTES)
         lane->polled_bytes = bytes;
     if (!fast_path->receive_long(port, lane, packet, 1))
         return false;
@@ -175,7 +172,7 @@ TW_NOINLINE static void answer_call(struct sn_port *port, struct sn_lane *lane)
     sn_push_begin(port, lane - port->inbox.header->lanes);
 }
 
-TW_NOINLINE void sn_lane_receive(struct sn_port *port, struct sn_lane *lane)
+void sn_lane_receive(struct sn_port *port, struct sn_lane *lane)
 {
     struct sn_header *header = port->inbox.header;
 

@@ -104,16 +104,16 @@ TW_INLINE uint32_t sn_link_gap(uint32_t length)
 }
 
 /*
- * For a burst of messages of this LENGTH: takes the cache lines that later ones will fill. A target
- * that has caught up takes lines back, so far ones are of no use, and near ones are taken again.
- * Outside a burst it would take them all. The longest copies need not read their lines.
+ * Takes the cache lines that later messages of this LENGTH will fill. A target that has caught up
+ * takes lines back, so far ones are of no use, and near ones are taken again. Outside a burst it
+ * polls the lines of the data. The longest copies need not read their lines.
  */
-TW_INLINE void sn_link_prefetch(const struct sn_link *link, uint32_t length)
+TW_INLINE void sn_link_prefetch(const struct sn_link *link, uint32_t length, bool is_burst)
 {
     const uint32_t ahead = 4, size = tw_align_up(sn_link_gap(length) + length, TW_CACHE_LINE);
 
     tw_prefetch_exclusive(sn_lane_cell(link->lane, link->tail + ahead));
-    if (length <= SN_PACKET_INLINE || length > 2 * SN_LONG_COPY)
+    if (length <= SN_PACKET_INLINE || length > 2 * SN_LONG_COPY || !is_burst)
         return;
 
     const uint8_t *next = sn_lane_data(link->lane, link->data_tail + size);

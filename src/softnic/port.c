@@ -204,7 +204,7 @@ TW_INLINE bool is_idle_tick(unsigned idle_steps)
     return idle_steps % IDLE_STEPS_PER_TICK == IDLE_STEPS_PER_TICK - 1;
 }
 
-TW_NOINLINE static bool step(struct sn_port *port)
+TW_NOINLINE TW_FLATTEN static bool step(struct sn_port *port)
 {
     port->is_streaming = port->has_received && port->idle_steps == 0 && !port->worked;
     port->has_received = false;

@@ -181,8 +181,7 @@ TW_INLINE bool transmit_fast(struct sn_mlx5_qp *qp, struct sn_mlx5_wqe wqe, uint
     *byte_count = length;
     if (length > SN_MAX_FRAGMENT || !sn_link_is_clear(qp->route.link))
         return false;
-    if (qp->nic->port.worked)
-        sn_link_prefetch(qp->route.link, length);
+    sn_link_prefetch(qp->route.link, length, qp->nic->port.worked);
     return send_spans(qp, qpn, spans,
                       sn_mlx5_wqe_opcode(&wqe) == MLX5_OPCODE_SEND_IMM ? &wqe.ctrl->imm : NULL);
 }
@@ -434,8 +433,7 @@ execute_gathering_send(struct sn_mlx5_qp *qp, const struct short_send *form)
 
     struct sn_link *link = qp->route.link;
 
-    if (qp->nic->port.worked)
-        sn_link_prefetch(link, header + payload.iov_len);
+    sn_link_prefetch(link, header + payload.iov_len, qp->nic->port.worked);
 
     struct sn_packet *packet =
         sn_link_put_message(link, form->data, payload.iov_base, payload.iov_len);
@@ -463,8 +461,7 @@ TW_FLATTEN enum sn_mlx5_path sn_mlx5_initiator_doorbell(struct sn_mlx5_qp *qp)
     struct sn_packet *packet = sn_link_reserve(link);
     const size_t half = SN_PACKET_INLINE / 2;
 
-    if (qp->nic->port.worked)
-        sn_link_prefetch(link, length);
+    sn_link_prefetch(link, length, qp->nic->port.worked);
     advance(qp, tw_mlx5_blocks_of_segments(segments));
     tw_copy_words(packet->bytes, form->data, half / sizeof(uint64_t));
     if (length > half)
