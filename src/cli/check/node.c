@@ -42,6 +42,7 @@ static struct tw_arrival *keep(struct tw_node *node, enum tw_arrival_kind kind, 
         memcpy(arrival->data, data, length);
     *node->arrivals_end = arrival;
     node->arrivals_end = &arrival->next;
+    tw_node_renew_patience();
     return arrival;
 }
 

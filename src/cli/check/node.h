@@ -6,7 +6,7 @@
 #include "cli/transport.h"
 
 #define TW_NODE_AM_ID        7
-#define TW_NODE_PATIENCE     10 /* seconds in which neither rank has had an event */
+#define TW_NODE_PATIENCE     10 /* seconds in which neither rank has had traffic */
 #define TW_NODE_EXIT_SKIPPED 77
 
 struct tw_node_address {
@@ -79,8 +79,9 @@ ucs_status_t tw_node_connect(struct tw_node *node, const struct tw_node_address 
                              uct_ep_h *ep);
 
 /*
- * Patience starts anew with each event. On a busy host every round trip may cost a time slice, so
- * the length of a scenario does not tell a hang. Processes forked later share the deadline.
+ * Patience starts anew with each message that is sent or received. On a busy host every round trip
+ * may cost a time slice, so the length of a scenario does not tell a hang. Processes forked later
+ * share the deadline.
  */
 void tw_node_renew_patience(void);
 uint64_t tw_node_deadline(void);

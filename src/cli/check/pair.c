@@ -21,7 +21,7 @@
 /* After the ranks' own deadline, so that they can say what they were waiting for. */
 #define GRACE (2 * TW_SECOND)
 
-/* For a scenario whose events never end. */
+/* For a scenario whose traffic never ends. */
 #define TIME_LIMIT (300 * TW_SECOND)
 
 static void apply_settings(const char *settings)

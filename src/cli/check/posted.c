@@ -24,6 +24,7 @@ static void end(struct tw_posted *posted, uct_tag_t tag, size_t length, ucs_stat
 {
     tw_require(!posted->done);
     tw_require(posted->consumed || status == UCS_ERR_CANCELED);
+    tw_node_renew_patience();
     posted->done = true;
     posted->tag = tag;
     posted->length = length;

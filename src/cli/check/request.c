@@ -158,6 +158,8 @@ ucs_status_t tw_request_try(struct tw_node *node, struct tw_request *request)
     /* UCP still uses a request after the call that starts it. */
     tw_require(!request->done);
     request->done = status == UCS_OK;
+    if (!UCS_STATUS_IS_ERR(status))
+        tw_node_renew_patience();
     return status == UCS_INPROGRESS ? UCS_OK : status;
 }
 

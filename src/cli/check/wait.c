@@ -56,8 +56,6 @@ static void poll_once(struct tw_node *node, int socket, const char *awaited)
         tw_node_fail(awaited);
     }
     node->idle = uct_worker_progress(node->uct.worker) == 0;
-    if (!node->idle)
-        tw_node_renew_patience();
 }
 
 void tw_node_poll(struct tw_node *node, const char *awaited)
