@@ -18,8 +18,8 @@ HEADER = 'opcode:16 @30 op_mod:16 @48 number*:24 '
 QP = HEADER + '''@80 opt_param_mask:32 @c8 st:8 @d3 pm_state:2 @d8 offload_type:4 @e8 pd*:24 mtu:3
     log_msg_max:5 @111 log_sq_size:4 @118 ts_format:2 @128 uar_page*:24 @148 user_index:24
     @168 remote_qpn?:24 @190 pkey_index:16 @1a8 grh:1 @1b0 rlid:16 ack_timeout:5 @1c8 gid_index:8
-    @1d8 hop_limit:8 @1e4 tclass:8 @200 rgid:128 @28a dscp:6 udp_sport:16 @2a1 eth_prio:3 sl:4
-    port:8 rmac:48 @440 log_ack_req_freq:4 @448 log_sra_max:3 @44d retry_count:3 rnr_retry:3
+    log_rtm:4 @1d8 hop_limit:8 @1e4 tclass:8 @200 rgid:128 @28a dscp:6 udp_sport:16 @2a1 eth_prio:3
+    sl:4 port:8 rmac:48 @440 log_ack_req_freq:4 @448 log_sra_max:3 @44d retry_count:3 rnr_retry:3
     @4a8 cqn_snd*:24 @548 log_rra_max:3 @54c atomic_mode:4 rre:1 rwe:1 rae:1 @563 min_rnr_nak:5
     @5a8 cqn_rcv*:24 dbr_addr*:64 @625 rq_type:3 xrqn*:24 @6f0 cs_req:8 cs_res:8
     @7e0 dbr_umem_id*:32 @840 wq_umem_id*:32'''
