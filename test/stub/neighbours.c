@@ -115,7 +115,7 @@ static void take_turns(uint64_t *random)
 
 static uint64_t id_of(int source, int tag, int number)
 {
-    return (uint64_t)((source * TAGS + tag) * RECEIVES + number);
+    return ((uint64_t)source * TAGS + tag) * RECEIVES + number;
 }
 
 static void check_next(struct buffer *buffer, MPI_Request *request, int numbers[][TAGS])
