@@ -23,12 +23,10 @@ int tw_mtl_iface_open_device(void)
 {
     /* The stub is absent under a plain mpirun, so the component loads the plugin itself. */
     tw_mtl.plugin = tw_loader_register_plugin(uct_md_open);
-
-    uct_component_h component = tw_mtl.plugin ? tw_client_find_component() : NULL;
-
-    if (!component)
+    if (!tw_mtl.plugin)
         return tw_mtl_fail("cannot load the plugin");
-    if (check(tw_client_open_device(&tw_mtl.main.uct, component, NULL), "open the device"))
+    if (check(tw_client_open_device(&tw_mtl.main.uct, tw_mtl.plugin->component, NULL),
+              "open the device"))
         return OMPI_ERROR;
     tw_mtl.capabilities = tw_mtl.plugin->capabilities_of(tw_mtl.main.uct.md);
     return OMPI_SUCCESS;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* One endpoint per process, opened on first use. */
+/* One endpoint per process: within the host from the start, and beyond it from its first use. */
 #include "mtl/peer.h"
 
 #include "mtl/pmix.h"
@@ -105,17 +105,21 @@ uct_ep_h tw_mtl_peer_connect(ompi_communicator_t *comm, int rank)
     return proc_connect(ompi_comm_peer_lookup(comm, rank));
 }
 
-/* Tries the first process and one on another host, so that a job which cannot work stops here. */
+/*
+ * Connects to this host's processes now, as the stock transports do. It also tries the first
+ * process on another host, so that a job which cannot work stops here.
+ */
 int tw_mtl_add_procs(mca_mtl_base_module_t *module TW_UNUSED, size_t count, ompi_proc_t **procs)
 {
-    size_t far = 0;
-
-    while (far < count && OPAL_PROC_ON_LOCAL_NODE(procs[far]->super.proc_flags))
-        far++;
+    bool reached = true, has_tried_far = false;
 
     tw_mtl_enter();
-    bool reached =
-        (far == count || proc_connect(procs[far])) && (count == 0 || proc_connect(procs[0]));
+    for (size_t i = 0; i < count && reached; i++) {
+        const bool is_far = !OPAL_PROC_ON_LOCAL_NODE(procs[i]->super.proc_flags);
+
+        reached = (is_far && has_tried_far) || proc_connect(procs[i]);
+        has_tried_far |= is_far;
+    }
     tw_mtl_leave();
     return reached ? OMPI_SUCCESS : OMPI_ERR_UNREACH;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* One endpoint per process, opened on first use. */
+/* One endpoint per process: within the host from the start, and beyond it from its first use. */
 #pragma once
 
 #include "mtl/mtl.h"

@@ -7,7 +7,10 @@
 #include "stub/ompi.h"
 #include "stub/verdict.h"
 
+#include <linux/membarrier.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 enum start {
     START_WORLD,
@@ -16,8 +19,19 @@ enum start {
 
 typedef int start_fn(void *, void *, void *, void *);
 
+/*
+ * The software NIC registers for this fence when it opens. By then MPI has started threads, and the
+ * kernel takes milliseconds over it.
+ */
+static void register_fence_early(void)
+{
+    if (!tw_launch_has_no_device(environ))
+        syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_GLOBAL_EXPEDITED, 0, 0);
+}
+
 static void prepare(enum start kind)
 {
+    register_fence_early();
     tw_launch_check_later_settings();
     if (!tw_ompi_is_loaded())
         return;

@@ -172,7 +172,8 @@ static void register_component(void)
 
 const struct tw_plugin *tw_plugin_register(void)
 {
-    static const struct tw_plugin plugin = {.try_device = try_device,
+    static const struct tw_plugin plugin = {.component = &tagwire_component,
+                                            .try_device = try_device,
                                             .capabilities_of = capabilities_of,
                                             .activity_of = activity_of,
                                             .print_counters = tw_iface_print_counters,

@@ -24,6 +24,8 @@ struct tw_activity {
 
 /* What the stub and the MTL call in the plugin. */
 struct tw_plugin {
+    /* uct_query_components lists it too, but first loads all of UCX's modules. */
+    uct_component_h component;
     /* Opens the device that the settings name, or logs why it cannot be opened. */
     ucs_status_t (*try_device)(struct tw_capabilities *capabilities);
     /* MD is an open memory domain of Tagwire's. */
