@@ -3,6 +3,8 @@
 
 #include "rig.h"
 
+#include "proto/request.h"
+
 #include <dirent.h>
 #include <sched.h>
 #include <ucs/debug/log_def.h>
@@ -157,7 +159,7 @@ ucs_status_t endpoint_try(struct tw_endpoint *endpoint, uint64_t number, size_t 
     memcpy(message, &number, sizeof(number));
     for (size_t i = 0; i < length; i++)
         payload[i] = pattern(number, i);
-    if (length <= endpoint->peer->port->max_inline)
+    if (length <= tw_min(endpoint->peer->port->max_inline, TW_MAX_COPIED))
         return tw_am_short(endpoint, 0, number, payload, length);
 
     const ssize_t packed =
