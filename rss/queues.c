@@ -4,6 +4,7 @@
 #include "rss/queues.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <stdlib.h>
 
 /* A VLAN tag, which the port lets through on top of its MTU. */
@@ -20,7 +21,7 @@ static int allocate(struct tw_rss_queues *queues, const struct tw_rss_options *o
     const size_t size = ((size_t)options->queues * options->rx_depth + 1) * queues->buffer_size;
     queues->wqs = calloc(options->queues, sizeof(*queues->wqs));
     queues->is_used = calloc(options->queues, sizeof(*queues->is_used));
-    queues->buffers = aligned_alloc(TW_CACHE_LINE, size);
+    queues->buffers = memalign(TW_CACHE_LINE, size);
     if (!queues->wqs || !queues->is_used || !queues->buffers)
         return tw_fail_errno(error, "cannot allocate %zu bytes of receive buffers", size);
     queues->spare = queues->buffers + size - queues->buffer_size;

@@ -5,6 +5,7 @@
 
 #include "port/log.h"
 
+#include <malloc.h>
 #include <stdlib.h>
 
 /* Two basic blocks hold the headers and 40 bytes inline, or all the gather entries. */
@@ -24,7 +25,7 @@ int tw_rss_sender_open(struct tw_rss_sender *sender, struct tw_mlx4_device *devi
     const size_t slots = (size_t)1 << tw_mlx4_sq_size_for(IBV_QPT_RAW_PACKET, &wanted).log_bb_count;
 
     *sender = (struct tw_rss_sender){.device = device, .context = context};
-    sender->heads = aligned_alloc(TW_CACHE_LINE, slots * TW_RSS_HEAD_SIZE);
+    sender->heads = memalign(TW_CACHE_LINE, slots * TW_RSS_HEAD_SIZE);
     sender->culprits = calloc(slots, sizeof(*sender->culprits));
     if (!sender->heads || !sender->culprits)
         return tw_fail_errno(error, "cannot allocate the send queue's buffers");

@@ -5,6 +5,7 @@
 #include "emu/device.h"
 
 #include <assert.h>
+#include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -33,7 +34,7 @@ void *tw_emu_object_create(struct tw_emu_context *context, enum tw_emu_type type
 {
     const uint32_t handle = handle_take();
     struct tw_emu_object *object =
-        handle ? aligned_alloc(TW_CACHE_LINE, tw_align_up(size, TW_CACHE_LINE)) : NULL;
+        handle ? memalign(TW_CACHE_LINE, tw_align_up(size, TW_CACHE_LINE)) : NULL;
 
     if (!object)
         return NULL;

@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <malloc.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -346,7 +347,7 @@ static struct tw_port *open_port(struct tw_transport *transport, struct tw_devic
                                  const struct tw_settings *settings, struct tw_error *error)
 {
     struct tw_mlx5_device *nic = tw_container_of(device, struct tw_mlx5_device, base);
-    struct tw_mlx5_port *port = aligned_alloc(_Alignof(struct tw_mlx5_port), sizeof(*port));
+    struct tw_mlx5_port *port = memalign(_Alignof(struct tw_mlx5_port), sizeof(*port));
 
     if (!port) {
         tw_error_set_errno(error, "cannot allocate a port");

@@ -6,6 +6,7 @@
 #include "port/log.h"
 
 #include <infiniband/verbs.h>
+#include <malloc.h>
 #include <stdlib.h>
 
 #define CHUNK_SIZE 131072
@@ -35,7 +36,7 @@ TW_COLD bool tw_pool_grow(struct tw_pool *pool)
 {
     const size_t count = tw_max(CHUNK_SIZE / pool->item_size, 1);
     const size_t size = count * pool->item_size;
-    struct tw_pool_chunk *chunk = aligned_alloc(TW_CACHE_LINE, sizeof(*chunk) + size);
+    struct tw_pool_chunk *chunk = memalign(TW_CACHE_LINE, sizeof(*chunk) + size);
     struct tw_error error;
 
     if (!chunk) {

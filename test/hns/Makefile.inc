@@ -14,7 +14,7 @@ test_hns_libhns_LDADD = $(HNS_RIG_LIBS)
 test_hns_setup_SOURCES = test/hns/setup.c $(HNS_RIG)
 test_hns_setup_LDADD = $(HNS_RIG_LIBS)
 test_hns_setup_LDFLAGS = $(AM_LDFLAGS) \
-	-Wl,--wrap=malloc,--wrap=calloc,--wrap=aligned_alloc,--wrap=free,--wrap=mmap,--wrap=munmap \
+	-Wl,--wrap=malloc,--wrap=calloc,--wrap=memalign,--wrap=free,--wrap=mmap,--wrap=munmap \
 	-Wl,--wrap=socket,--wrap=bind,--wrap=listen,--wrap=connect,--wrap=accept4,--wrap=send \
 	-Wl,--wrap=getrandom,--wrap=eventfd,--wrap=epoll_create1,--wrap=epoll_ctl,--wrap=close \
 	-Wl,--wrap=shmget,--wrap=shmat,--wrap=shmdt,--wrap=ucs_async_set_event_handler

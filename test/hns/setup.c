@@ -58,7 +58,7 @@ static void *hold(void *memory)
 /* clang-format off */
 WRAP(void *, malloc, (size_t size), NULL, hold(__real_malloc(size)))
 WRAP(void *, calloc, (size_t count, size_t size), NULL, hold(__real_calloc(count, size)))
-WRAP(void *, aligned_alloc, (size_t unit, size_t size), NULL, hold(__real_aligned_alloc(unit, size)))
+WRAP(void *, memalign, (size_t unit, size_t size), NULL, hold(__real_memalign(unit, size)))
 WRAP(void *, mmap, (void *at, size_t size, int access, int flags, int fd, off_t offset), MAP_FAILED,
      hold(__real_mmap(at, size, access, flags, fd, offset)))
 WRAP(int, shmget, (key_t key, size_t size, int flags), -1, __real_shmget(key, size, flags))

@@ -5,6 +5,7 @@
 #include "softnic/mlx5/wqe.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <netinet/ip.h>
 #include <stdlib.h>
 
@@ -31,7 +32,7 @@ static int create_list(struct sn_mlx5_rq *rq, struct tw_error *error)
         port->shared_list = rq->list;
         rq->nic->shared_list_user = rq;
     } else {
-        void *memory = aligned_alloc(TW_CACHE_LINE, sn_taglist_size(slots));
+        void *memory = memalign(TW_CACHE_LINE, sn_taglist_size(slots));
 
         if (!memory)
             return tw_fail_errno(error, "cannot allocate a tag list of %u slots", slots);
