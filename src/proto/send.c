@@ -51,7 +51,8 @@ TW_FLATTEN static ssize_t send_packed(struct tw_endpoint *endpoint, const void *
     if (tw_likely(length <= transport->max_payload)) {
         struct ibv_sge sge;
         const struct tw_data data = tw_request_data(
-            request, header_length + length, TW_HEADER_SIZE + transport->max_short, &sge, &op);
+            request, header_length + length,
+            TW_HEADER_SIZE + tw_max(transport->max_short, transport->port->max_inline), &sge, &op);
 
         transport->port->ops->send(endpoint->peer, &data, immediate, op);
     }
