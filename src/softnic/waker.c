@@ -106,7 +106,9 @@ void sn_waker_close(struct sn_waker *waker)
 
 void sn_waker_reset(struct sn_waker *waker, bool with_timer)
 {
-    struct mmsghdr wake_ups[MOST_TAKEN] = {0};
+    struct iovec nothing = {0}; /* QEMU takes no datagram without one */
+    struct mmsghdr wake_ups[MOST_TAKEN] = {
+        [0 ... MOST_TAKEN - 1] = {.msg_hdr = {.msg_iov = &nothing, .msg_iovlen = 1}}};
 
     recvmmsg(waker->socket, wake_ups, MOST_TAKEN, 0, NULL);
     if (with_timer || waker->timer_is_set)
