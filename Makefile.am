@@ -125,6 +125,7 @@ include test/fuzz/Makefile.inc
 include test/model/Makefile.inc
 include test/soak/Makefile.inc
 include test/stock/Makefile.inc
+include test/arm64/Makefile.inc
 include test/debian13/Makefile.inc
 include test/yama/Makefile.inc
 include contrib/Makefile.inc

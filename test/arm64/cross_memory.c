@@ -1,0 +1,77 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * Preloaded into the arm64 unit tests: process_vm_readv and process_vm_writev, which QEMU lacks. It
+ * maps a program at the program's own addresses, so /proc/PID/mem serves instead.
+ */
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+/* Tagwire names one remote range in a call. */
+static ssize_t transfer(bool writes, pid_t pid, const struct iovec *local, int local_count,
+                        const struct iovec *remote)
+{
+    struct iovec cut[local_count + 1];
+    size_t left = remote->iov_len;
+    char path[32];
+
+    snprintf(path, sizeof(path), "/proc/%d/mem", pid);
+
+    const int fd = open(path, O_RDWR | O_CLOEXEC);
+
+    if (fd < 0) {
+        errno = errno == EACCES ? EPERM : ESRCH;
+        return -1;
+    }
+    for (int i = 0; i < local_count; i++) {
+        cut[i] = local[i];
+        cut[i].iov_len = local[i].iov_len < left ? local[i].iov_len : left;
+        left -= cut[i].iov_len;
+    }
+
+    const ssize_t moved =
+        (writes ? pwritev : preadv)(fd, cut, local_count, (off_t)remote->iov_base);
+
+    close(fd);
+    if (moved > 0 || left == remote->iov_len)
+        return moved;
+    errno = moved == 0 ? ESRCH : EFAULT; /* a process that has ended reads as empty */
+    return -1;
+}
+
+ssize_t process_vm_readv(pid_t pid, const struct iovec *lvec, unsigned long liovcnt,
+                         const struct iovec *rvec, unsigned long riovcnt, unsigned long flags)
+{
+    return syscall(SYS_process_vm_readv, pid, lvec, liovcnt, rvec, riovcnt, flags);
+}
+
+ssize_t process_vm_writev(pid_t pid, const struct iovec *lvec, unsigned long liovcnt,
+                          const struct iovec *rvec, unsigned long riovcnt, unsigned long flags)
+{
+    return syscall(SYS_process_vm_writev, pid, lvec, liovcnt, rvec, riovcnt, flags);
+}
+
+/* Tests that count those two define them themselves, and come here. */
+long syscall(long sysno, ...)
+{
+    static long (*next)(long, ...);
+    long words[6];
+    va_list arguments;
+
+    va_start(arguments, sysno);
+    for (int i = 0; i < 6; i++)
+        words[i] = va_arg(arguments, long);
+    va_end(arguments);
+    if ((sysno == SYS_process_vm_readv || sysno == SYS_process_vm_writev) && words[4] == 1)
+        return transfer(sysno == SYS_process_vm_writev, (pid_t)words[0], (void *)words[1],
+                        (int)words[2], (void *)words[3]);
+    if (!next)
+        next = dlsym(RTLD_NEXT, "syscall");
+    return next(sysno, words[0], words[1], words[2], words[3], words[4], words[5]);
+}
