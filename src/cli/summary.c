@@ -157,8 +157,7 @@ static struct cause find_other_transport(const struct tw_summary *summary)
         (summary->has_several_hosts || !tw_device_is_named()))
         return (struct cause){elsewhere, "the sender was on the same host, and used shared memory",
                               NULL};
-    return (struct cause){elsewhere, "the sender was the rank itself, or did not use Tagwire",
-                          NULL};
+    return (struct cause){elsewhere, "no tagged message came for them through Tagwire", NULL};
 }
 
 /* The MTL offloads wildcards and any size, and nothing holds a receive back but one with gaps. */

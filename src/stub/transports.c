@@ -29,7 +29,10 @@
 /* UCP's cache and its thread take five, and no worker could open with only three more. */
 #define DESCRIPTORS_FOR_UCP 8
 
-/* Null-terminated lists of names, as UCX_TLS spells them. Those for Tagwire start with `self`. */
+/*
+ * Null-terminated lists of names, as UCX_TLS spells them. `self` is quicker than the rings, but
+ * with it open UCP offloads no receive until a long message has come from that receive's sender.
+ */
 static const char *const within_a_host[] = {"self", "sm", NULL};
 #if UCP_API_MINOR >= 15 && UCP_API_MINOR <= 18
 /* These would still open UD, to connect other transports, and fail on a device that has none. */
@@ -50,7 +53,6 @@ struct init_call {
     ucp_context_h *context;
     bool is_from_mpi;
     bool keeps_shared_memory;
-    bool keeps_self; /* UCX's `self` transport carries what a worker sends to itself */
 };
 
 static ucs_status_t init(const struct init_call *call)
@@ -111,10 +113,8 @@ static ucs_status_t init_for(const struct init_call *call, const char *tls, bool
     /* Between hosts, only UCX's own RDMA transports reach a GPU's memory. */
     if (call->keeps_shared_memory)
         return has_gpu ? init(call) : init_without(call, excluded, between_hosts);
-
-    const char *const *replaced = is_host_local || has_gpu ? within_a_host : between_hosts_too;
-
-    return init_without(call, excluded, call->keeps_self ? replaced + 1 : replaced);
+    return init_without(call, excluded,
+                        is_host_local || has_gpu ? within_a_host : between_hosts_too);
 }
 
 static ucs_status_t init_with_tagwire(const struct init_call *call, const char *tls,
@@ -191,13 +191,6 @@ static ucs_status_t init_with_plugin(struct init_call call)
         tw_stub_guard_lists();
         if (tw_mpich_has_shared_memory)
             keep_any_source_in_ucp(&params);
-    } else {
-        /*
-         * A receive that names this worker as its sender can take no message from the NIC, so
-         * order holds. Atomics must all go one way, or they would not exclude each other.
-         */
-        call.keeps_self = (call.params->features & UCP_FEATURE_TAG) &&
-                          !(call.params->features & (UCP_FEATURE_AMO32 | UCP_FEATURE_AMO64));
     }
     status = choose_and_init(&call, tls, device);
     tw_neighbours_after_init();
