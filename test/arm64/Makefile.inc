@@ -1,9 +1,10 @@
 EXTRA_DIST += test/arm64/check.tap test/arm64/cross_memory.c test/arm64/enter test/arm64/prepare \
 	test/arm64/run
 
-# QEMU ignores RLIMIT_AS, which the two that are left out need.
+# QEMU ignores RLIMIT_AS, which two that are left out need, and is too slow for rss/channel.
 ARM64_TESTS = $(filter-out test/softnic/descriptors test/softnic/lanes,$(SOFTNIC_TESTS)) \
-	$(HW_TESTS) $(TM_TESTS) $(DCT_TESTS) $(MLX5_TESTS) $(PROTO_TESTS) $(RSS_TESTS) test/mlx4/rings \
+	$(HW_TESTS) $(TM_TESTS) $(DCT_TESTS) $(MLX5_TESTS) $(PROTO_TESTS) test/mlx4/rings \
+	$(filter-out test/rss/channel,$(RSS_TESTS)) \
 	test/uct/uct-tests test/hns/rings test/hns/connections test/hns/setup test/hns/hns.tap \
 	test/arm64/check.tap
 

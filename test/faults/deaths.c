@@ -5,6 +5,7 @@
 
 #include <poll.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 enum {
@@ -61,6 +62,8 @@ static void a_surviving_child_does_not_hide_the_death(struct tw_node *node)
 {
     const int rank_0_lives = dup(node->socket);
 
+    if (getenv("QEMU_LD_PREFIX"))
+        tw_node_skip("QEMU ignores MADV_DONTFORK");
     tw_node_send(node, TW_EAGER_SHORT, 0, 8);
     tw_node_take(node, TW_ARRIVED_EAGER);
     tw_node_flush(node, node->ep);
