@@ -18,6 +18,9 @@
 /* Open MPI's own default, and Tagwire. */
 #define WORTHWHILE_TLS "rc_verbs,ud_verbs,rc_mlx5,dc_mlx5,ud_mlx5,cuda_ipc,rocm_ipc,tagwire"
 
+#define SOURCE_DEFAULT          0 /* MCA_BASE_VAR_SOURCE_DEFAULT: the user has not set the value */
+#define OVERSUBSCRIBED_INTERVAL 2
+
 static const struct {
     const char *name;
     const char *value;
@@ -151,4 +154,22 @@ void tw_ompi_protect_finalize(void)
         tw_ompi_stop_progress_at_finalize(*progress);
     if (self)
         tw_mpi_watch_comm(self, yield_from_now_on);
+}
+
+/*
+ * A blocking call of pml ucx polls the other components once in 100 polls of UCP. Where ranks
+ * outnumber cores those polls yield, so a window's target would answer once in 25 of its turns.
+ */
+void tw_ompi_keep_windows_served(void)
+{
+    const bool *is_oversubscribed = tw_ompi_find_variable("opal_progress_yield_when_idle");
+    int (*find)(const char *name, int *index) = tw_next_find("mca_base_var_find_by_name");
+    int (*get)(int index, int **value, int *source, const char **file) =
+        tw_next_find("mca_base_var_get_value");
+    int index, source, *interval;
+
+    if (is_oversubscribed && *is_oversubscribed && find && get &&
+        find("opal_common_ucx_progress_iterations", &index) == 0 &&
+        get(index, &interval, &source, NULL) == 0 && source == SOURCE_DEFAULT)
+        *interval = OVERSUBSCRIBED_INTERVAL;
 }
