@@ -73,7 +73,7 @@ static void print_limits(const struct tw_survey *survey, FILE *out)
     else
         fprintf(out, "  matching: by the host\n");
     fprintf(out, "  largest short message: %zu bytes\n", limits->max_short);
-    fprintf(out, "  largest eager message: %zu bytes\n", limits->max_payload);
+    fprintf(out, "  largest eager message: %zu bytes\n", limits->max_eager);
     fprintf(out, "  largest rendezvous, put or get: %zu bytes\n", limits->max_rma);
     fprintf(out, "  atomics: %s\n",
             limits->atomics32   ? "32 and 64 bits"

@@ -19,4 +19,7 @@ struct tw_capabilities {
     /* Up to this length a message is quicker sent whole than by rendezvous; 0 if it is not known.
      */
     unsigned best_send;
+    /* The host has so many ranks that long messages should not wait in memory kept for each pair.
+     */
+    bool has_many_peers;
 };

@@ -4,6 +4,7 @@
 #include "device/soft.h"
 
 #include "softnic/allocation.h"
+#include "softnic/lane_budget.h"
 #include "softnic/tracer.h"
 
 #include <errno.h>
@@ -12,6 +13,9 @@
 #include <sys/uio.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+/* With more, 32 KiB between each pair of ranks is more than a last-level cache holds. */
+#define FEW_RANKS 32
 
 struct soft {
     const struct tw_soft_family *family;
@@ -172,7 +176,8 @@ static struct tw_device *open_device(const char *name, const struct tw_device_se
                                             .has_cheap_keys = true,
                                             .one_sided_needs_calls = family->one_sided_needs_calls,
                                             .longest_send = family->longest_send,
-                                            .best_send = family->best_send}};
+                                            .best_send = family->best_send,
+                                            .has_many_peers = sn_lanes_of_job() > 2 * FEW_RANKS}};
     snprintf(soft->device.name, sizeof(soft->device.name), "%s", name);
     if (family->init(&soft->device, settings, error)) {
         close_device(&soft->device);

@@ -21,6 +21,7 @@ struct tw_rndv_sends {
 struct tw_transport {
     struct tw_port *port;
     size_t max_payload;
+    size_t max_eager;
     size_t max_short;    /* the payload of a short put or tagged message */
     size_t max_am_short; /* with its 8-byte header */
     struct tw_idle idle;

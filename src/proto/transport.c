@@ -20,6 +20,8 @@ struct tw_transport *tw_transport_open(struct tw_device *device, const struct tw
 {
     if (tw_settings_check(settings, error))
         return NULL;
+    const bool spares_memory =
+        settings->max_message == TW_AUTO && device->capabilities.has_many_peers;
     struct tw_settings fitted = *settings;
 
     fitted.max_message = tw_settings_max_message(settings, &device->capabilities);
@@ -31,6 +33,8 @@ struct tw_transport *tw_transport_open(struct tw_device *device, const struct tw
     *transport = (struct tw_transport){.max_payload = settings->max_message - TW_HEADER_SIZE,
                                        .callbacks = *callbacks,
                                        .device = device};
+    transport->max_eager =
+        spares_memory ? TW_DEFAULT_MAX_MESSAGE - TW_HEADER_SIZE : transport->max_payload;
     tw_idle_init(&transport->idle);
     ucs_list_head_init(&transport->waiting);
     ucs_list_head_init(&transport->endpoints);
@@ -86,6 +90,7 @@ void tw_transport_get_limits(const struct tw_transport *transport, struct tw_lim
         .max_short = transport->max_short,
         .max_am_short = transport->max_am_short,
         .max_payload = transport->max_payload,
+        .max_eager = transport->max_eager,
         .max_am_header = tw_min(port->max_zcopy_header, TW_MAX_COPIED),
         .max_rma = port->max_rma,
         .max_rndv_header = TW_RNDV_HEADER_MAX,

@@ -56,6 +56,7 @@ struct tw_limits {
     size_t max_short;     /* payload of a short put or tagged message */
     size_t max_am_short;  /* with its 8-byte header */
     size_t max_payload;   /* payload of a bcopy call, or of a zcopy send with its header */
+    size_t max_eager;     /* the most that a tagged message should have without a rendezvous */
     size_t max_am_header; /* of tw_am_zcopy */
     size_t max_rma;       /* of a zcopy put or get, a rendezvous and a posted receive */
     size_t max_rndv_header;

@@ -58,9 +58,9 @@ static void describe_tags(uct_iface_attr_t *attr, const struct tw_limits *limits
 {
     attr->cap.flags |= UCT_IFACE_FLAG_TAG_EAGER_SHORT | UCT_IFACE_FLAG_TAG_EAGER_BCOPY |
                        UCT_IFACE_FLAG_TAG_EAGER_ZCOPY | UCT_IFACE_FLAG_TAG_RNDV_ZCOPY;
-    attr->cap.tag.eager.max_short = limits->max_short;
-    attr->cap.tag.eager.max_bcopy = limits->max_payload;
-    attr->cap.tag.eager.max_zcopy = limits->max_payload;
+    attr->cap.tag.eager.max_short = tw_min(limits->max_short, limits->max_eager);
+    attr->cap.tag.eager.max_bcopy = limits->max_eager;
+    attr->cap.tag.eager.max_zcopy = limits->max_eager;
     attr->cap.tag.eager.max_iov = limits->max_iov;
     attr->cap.tag.rndv.max_zcopy = limits->max_rma;
     attr->cap.tag.rndv.max_hdr = limits->max_rndv_header;
