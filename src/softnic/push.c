@@ -58,8 +58,8 @@ void sn_push_anticipate(struct sn_link *link, const struct ibv_rvh *rvh, uint32_
     const struct sn_head_start next = {be64toh(rvh->va), be32toh(rvh->rkey), be32toh(rvh->len),
                                        port->head_start.made + 1};
 
-    /* The buffer may have been written since it was last sent. */
-    if (port->head_start.address == next.address)
+    /* The buffer may have changed since it was last sent, and an order may start anywhere in it. */
+    if (port->head_start.address - next.address < next.length)
         port->head_start.length = 0;
     if (port->head_start.made >= MOST_UNUSED_HEAD_STARTS)
         return;

@@ -140,15 +140,35 @@ static void start_without_source(void)
     freeze();
 }
 
-TEST(a_source_that_comes_late_stages_the_rest)
+/* Returns the offset from which the source has staged the message. */
+static size_t transfer_with_late_source(uint32_t id)
 {
+    message_fill(payload, LENGTH, id);
+    frozen_at.tv_sec = 0;
+    read_bytes = 0;
     during_read = poll_far_once;
     start_without_source();
     for (int i = 0; i < POLLS; i++, node_progress(&near))
         poll_far();
     assert_true(receive.done && receive.status == UCS_OK && outgoing.done);
-    assert_int_equal(message_id(landing, LENGTH), 1);
-    assert_in_range(read_bytes, 1, LENGTH / 2);
+    assert_memory_equal(landing, payload, LENGTH);
+    return read_bytes;
+}
+
+TEST(a_source_that_comes_late_stages_the_rest)
+{
+    assert_in_range(transfer_with_late_source(1), 1, LENGTH / 2);
+}
+
+TEST(the_rest_does_not_get_the_head_start_of_an_earlier_message_with_its_range)
+{
+    const size_t offset = transfer_with_late_source(1), rest = LENGTH - offset;
+
+    post(SN_COPY_DIRECT);
+    assert_true(node_send(&far, &to_near, &outgoing, 1, payload + offset, rest, true));
+    repeat_until(receive.done && outgoing.done, (node_progress(&near), poll_far()));
+    assert_int_equal(node_nic(&far)->port.head_start.length, rest);
+    assert_int_equal(transfer_with_late_source(2), offset);
 }
 
 static unsigned fences;
@@ -316,6 +336,7 @@ int main(void)
         CASE(the_shared_way_leaves_half_to_a_source_that_polls),
         CASE(the_shared_way_does_not_wait_for_one_that_is_busy),
         CASE(a_source_that_comes_late_stages_the_rest),
+        CASE(the_rest_does_not_get_the_head_start_of_an_earlier_message_with_its_range),
         CASE(a_source_does_not_interrupt_a_reader_that_is_copying),
         CASE(a_source_that_finishes_last_needs_nothing_from_its_reader),
         CASE(a_source_that_stays_stopped_loses_its_half_and_never_writes_it),
