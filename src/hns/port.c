@@ -106,8 +106,8 @@ static void close_port(struct tw_port *base)
 static const struct tw_port_ops ops = TW_PORT_OPS(tw_hns);
 
 /*
- * On the software NIC a whole window must fit in the lane to the peer. Room for two messages stays
- * free: the last one may overdraw the credits, and the lane's ring wastes space where it wraps.
+ * On the software NIC a whole window must fit in the lane to the peer. The last message may
+ * overdraw the credits by one buffer, and padding adds up to an eighth.
  */
 static void choose_window(struct tw_hns_port *port, uint32_t wanted)
 {
@@ -117,8 +117,7 @@ static void choose_window(struct tw_hns_port *port, uint32_t wanted)
     port->window_bytes = UINT32_MAX;
     if (context->path_bytes) {
         port->window = tw_rc_window(context->path_messages, port->window);
-        port->window_bytes =
-            context->path_bytes - tw_min(2 * port->buffer_size, context->path_bytes);
+        port->window_bytes = (context->path_bytes - port->buffer_size) * 8 / 9;
     }
 }
 

@@ -254,6 +254,25 @@ TEST(a_sender_that_runs_out_gets_the_whole_window)
     assert_true(b.is_in_order);
 }
 
+/* With these sizes each message costs one credit, and takes the most padding in the lane. */
+TEST(a_whole_window_arrives_with_no_call_from_its_sender)
+{
+    const size_t length = 2020;
+    uint64_t sent = 0;
+
+    if (!rig.device->capabilities.is_host_local)
+        return; /* a NIC goes on by itself */
+    rig.settings.max_message = 2048;
+    rig.settings.window = TW_HNS_MIN_DEPTH - TW_RC_CREDIT_BUFFERS;
+    open_pair();
+    assert_int_equal(endpoint_send(&a_to_b, sent++, length), UCS_OK);
+    while (sent < rig.settings.window && endpoint_try(&a_to_b, sent, length) == UCS_OK)
+        sent++;
+    for (int polls = 0; polls < 1000; polls++)
+        tw_transport_progress(b.transport);
+    assert_int_equal(b.received, sent);
+}
+
 static const struct tw_device_ops *real_ops;
 static atomic_int registrations;
 static atomic_bool refuses_registration;
@@ -537,6 +556,7 @@ int main(int argc, char **argv)
         CASE(a_send_to_a_closed_peer_loses_nothing_that_it_had_sent),
         CASE(a_quiet_connection_stays_narrow),
         CASE(a_sender_that_runs_out_gets_the_whole_window),
+        CASE(a_whole_window_arrives_with_no_call_from_its_sender),
         CASE(a_connection_that_cannot_widen_fails_alone),
         CASE(sizes_around_the_inline_limit_arrive_intact),
         CASE(nothing_is_inline_when_it_is_switched_off),
