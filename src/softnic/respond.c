@@ -120,7 +120,6 @@ enum sn_status sn_respond_modify(const struct sn_port *port, const struct sn_pac
     return status;
 }
 
-/* The key is checked again, because the memory may have been put to a new use since the write. */
 /* Nobody knows which bytes of such a region were written, so all count as written. */
 static void note_untold(const struct sn_port *port)
 {
@@ -134,6 +133,7 @@ static void note_untold(const struct sn_port *port)
     }
 }
 
+/* The key is checked again, because the memory may have been put to a new use since the write. */
 static enum sn_status note_written(const struct sn_port *port, const struct sn_packet *packet)
 {
     const void *start = resolve(port, packet, packet->message_length, IBV_ACCESS_REMOTE_WRITE);
