@@ -18,7 +18,8 @@
 /* Open MPI's own default, and Tagwire. */
 #define WORTHWHILE_TLS "rc_verbs,ud_verbs,rc_mlx5,dc_mlx5,ud_mlx5,cuda_ipc,rocm_ipc,tagwire"
 
-#define SOURCE_DEFAULT          0 /* MCA_BASE_VAR_SOURCE_DEFAULT: the user has not set the value */
+#define SOURCE_DEFAULT          0  /* MCA_BASE_VAR_SOURCE_DEFAULT: the user has not set the value */
+#define SETTINGS_SIZE           16 /* of opal_common_ucx, as far as that variable */
 #define OVERSUBSCRIBED_INTERVAL 2
 
 static const struct {
@@ -166,10 +167,13 @@ void tw_ompi_keep_windows_served(void)
     int (*find)(const char *name, int *index) = tw_next_find("mca_base_var_find_by_name");
     int (*get)(int index, int **value, int *source, const char **file) =
         tw_next_find("mca_base_var_get_value");
+    /* The variable stays registered after Open MPI has unloaded the library that holds it. */
+    const uintptr_t settings = (uintptr_t)tw_next_find("opal_common_ucx");
     int index, source, *interval;
 
-    if (is_oversubscribed && *is_oversubscribed && find && get &&
+    if (is_oversubscribed && *is_oversubscribed && settings && find && get &&
         find("opal_common_ucx_progress_iterations", &index) == 0 &&
-        get(index, &interval, &source, NULL) == 0 && source == SOURCE_DEFAULT)
+        get(index, &interval, &source, NULL) == 0 && source == SOURCE_DEFAULT &&
+        (uintptr_t)interval - settings < SETTINGS_SIZE)
         *interval = OVERSUBSCRIBED_INTERVAL;
 }
