@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Generic datatypes in receives that UCP gets late. */
+/* Generic datatypes that are started before UCP gets them. */
 #include "front/datatype.h"
 
 #include "tm/key_table.h"
@@ -15,8 +15,16 @@ struct datatype {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct tw_key_table datatypes;
-static ucp_datatype_t resumed;            /* its buffer is a struct tw_front_unpacking */
-static volatile uintptr_t resumed_memory; /* without the class in its low bits, for leak checkers */
+
+enum direction {
+    RECEIVING,
+    SENDING,
+    DIRECTIONS
+};
+
+static ucp_datatype_t resumed[DIRECTIONS]; /* their buffer is a struct tw_front_started */
+static volatile uintptr_t
+    resumed_memory[DIRECTIONS]; /* without the class in its low bits, for leak checkers */
 
 static void *resume(void *context TW_UNUSED, void *buffer, size_t count TW_UNUSED)
 {
@@ -25,38 +33,64 @@ static void *resume(void *context TW_UNUSED, void *buffer, size_t count TW_UNUSE
 
 static size_t packed_size(void *state)
 {
-    const struct tw_front_unpacking *unpacking = state;
+    const struct tw_front_started *unpacking = state;
 
     return unpacking->ops->packed_size(unpacking->state);
 }
 
 static ucs_status_t unpack(void *state, size_t offset, const void *source, size_t length)
 {
-    const struct tw_front_unpacking *unpacking = state;
+    const struct tw_front_started *unpacking = state;
 
     return unpacking->ops->unpack(unpacking->state, offset, source, length);
 }
 
 void tw_front_unpacking_finish(void *state)
 {
-    struct tw_front_unpacking *unpacking = state;
+    struct tw_front_started *unpacking = state;
     const ucp_generic_dt_ops_t *ops = unpacking->ops;
 
     unpacking->ops = NULL;
     ops->finish(unpacking->state);
 }
 
+static void *resume_packing(void *context TW_UNUSED, const void *buffer, size_t count TW_UNUSED)
+{
+    return (void *)buffer;
+}
+
+static size_t pack(void *state, size_t offset, void *to, size_t most)
+{
+    const struct tw_front_started *packing = state;
+
+    return packing->ops->pack(packing->state, offset, to, most);
+}
+
+static void finish_packing(void *state)
+{
+    tw_front_unpacking_finish(state);
+    free(state);
+}
+
 /* Under the lock. */
 static bool prepare(__typeof__(ucp_dt_create_generic) *create)
 {
-    static const ucp_generic_dt_ops_t ops = {.start_unpack = resume,
-                                             .packed_size = packed_size,
-                                             .unpack = unpack,
-                                             .finish = tw_front_unpacking_finish};
+    static const ucp_generic_dt_ops_t ops[] = {
+        [RECEIVING] = {.start_unpack = resume,
+                       .packed_size = packed_size,
+                       .unpack = unpack,
+                       .finish = tw_front_unpacking_finish},
+        [SENDING] = {.start_pack = resume_packing,
+                     .packed_size = packed_size,
+                     .pack = pack,
+                     .finish = finish_packing},
+    };
 
-    if (!resumed && create(&ops, NULL, &resumed) != UCS_OK)
-        return false;
-    resumed_memory = resumed & ~(uintptr_t)UCP_DATATYPE_CLASS_MASK;
+    for (enum direction way = RECEIVING; way < DIRECTIONS; way++) {
+        if (!resumed[way] && create(&ops[way], NULL, &resumed[way]) != UCS_OK)
+            return false;
+        resumed_memory[way] = resumed[way] & ~(uintptr_t)UCP_DATATYPE_CLASS_MASK;
+    }
     return datatypes.buckets || tw_key_table_init(&datatypes);
 }
 
@@ -94,12 +128,35 @@ void tw_front_datatype_remove(ucp_datatype_t datatype)
     free(found);
 }
 
-void tw_front_unpacking_start(struct tw_front_unpacking *unpacking, void **buffer, size_t count,
-                              ucp_datatype_t *datatype)
+static const struct datatype *look_up(ucp_datatype_t datatype)
 {
     pthread_mutex_lock(&lock);
-    const struct datatype *found = find(*datatype);
+    const struct datatype *found = find(datatype);
     pthread_mutex_unlock(&lock);
+    return found;
+}
+
+size_t tw_front_measure_send(const void **buffer, size_t count, ucp_request_param_t *param)
+{
+    if (tw_front_datatype_class(param) == UCP_DATATYPE_CONTIG)
+        return count * (tw_front_datatype_of(param) >> UCP_DATATYPE_SHIFT);
+
+    const struct datatype *found = look_up(param->datatype);
+    struct tw_front_started *packing = found ? malloc(sizeof(*packing)) : NULL;
+
+    if (!packing)
+        return 0;
+    *packing = (struct tw_front_started){&found->ops,
+                                         found->ops.start_pack(found->context, *buffer, count)};
+    *buffer = packing;
+    param->datatype = resumed[SENDING];
+    return packed_size(packing);
+}
+
+void tw_front_unpacking_start(struct tw_front_started *unpacking, void **buffer, size_t count,
+                              ucp_datatype_t *datatype)
+{
+    const struct datatype *found = look_up(*datatype);
 
     /* One that was made through dlsym on libucp is left to UCP. */
     if (!found)
@@ -107,5 +164,5 @@ void tw_front_unpacking_start(struct tw_front_unpacking *unpacking, void **buffe
     unpacking->ops = &found->ops;
     unpacking->state = found->ops.start_unpack(found->context, *buffer, count);
     *buffer = unpacking;
-    *datatype = resumed;
+    *datatype = resumed[RECEIVING];
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Generic datatypes in receives that UCP gets late.
+ * Generic datatypes that are started before UCP gets them, above all in receives that it gets late.
  *
  * UCP calls start_unpack when a receive is posted, and programs rely on that: Open MPI takes its
  * reference to the datatype there, and the user may free it next. So the front calls start_unpack
@@ -11,7 +11,7 @@
 #include "base/compiler.h"
 #include "front/ucp.h"
 
-struct tw_front_unpacking {
+struct tw_front_started {
     const ucp_generic_dt_ops_t *ops; /* the program's, or NULL */
     void *state;
 };
@@ -24,11 +24,17 @@ bool tw_front_datatype_add(ucp_datatype_t datatype, const ucp_generic_dt_ops_t *
                            __typeof__(ucp_dt_create_generic) *create);
 void tw_front_datatype_remove(ucp_datatype_t datatype);
 
+/*
+ * The bytes that a send has, or 0 if that is unknown. A generic datatype tells only once it has
+ * been started, and MPICH's may start only once. So BUFFER and PARAM become what UCP is to get.
+ */
+size_t tw_front_measure_send(const void **buffer, size_t count, ucp_request_param_t *param);
+
 /* Starts to unpack, and replaces BUFFER and DATATYPE with what UCP is to get. */
-void tw_front_unpacking_start(struct tw_front_unpacking *unpacking, void **buffer, size_t count,
+void tw_front_unpacking_start(struct tw_front_started *unpacking, void **buffer, size_t count,
                               ucp_datatype_t *datatype);
 
-/* STATE is a struct tw_front_unpacking. */
+/* STATE is a struct tw_front_started. */
 void tw_front_unpacking_finish(void *state);
 
 TW_INLINE ucp_datatype_t tw_front_datatype_of(const ucp_request_param_t *param)

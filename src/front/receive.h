@@ -40,7 +40,7 @@ struct tw_front_receive {
     bool is_complete;
     bool is_freed;             /* by the program, before it was complete */
     ucp_tag_message_h message; /* while it is due */
-    struct tw_front_unpacking unpacking;
+    struct tw_front_started unpacking;
     struct tw_key_node by_handle;
     struct tw_front_receive *next_made;
 };

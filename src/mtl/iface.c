@@ -80,7 +80,10 @@ static int path_open(struct tw_mtl_path *path, size_t eager_limit)
     path->max_short = tw_min(attr.cap.tag.eager.max_short, path->max_eager);
     path->max_piece = tw_min(attr.cap.tag.rndv.max_zcopy, attr.cap.get.max_zcopy);
     path->max_streamed = attr.cap.am.max_bcopy - sizeof(uint64_t);
-    tw_mtl.max_short = tw_min(tw_mtl.max_short, path->max_short);
+    tw_mtl.paced_up_to =
+        tw_max(tw_mtl.paced_up_to, tw_mtl.plugin->activity_of(path->uct.iface).paced_up_to);
+    tw_mtl.max_short = tw_min(tw_min(tw_mtl.max_short, path->max_short),
+                              tw_mtl.paced_up_to ? TW_PACED_ABOVE : SIZE_MAX);
     return OMPI_SUCCESS;
 }
 

@@ -45,7 +45,9 @@ struct tw_mtl_path {
 
 struct tw_mtl {
     struct tw_mtl_path main; /* on the device that the settings name */
-    size_t max_short;        /* on every path */
+    size_t max_short;        /* on every path, and without pacing */
+    size_t paced_up_to;      /* see TW_PACE */
+    unsigned paced_sends;
     size_t max_ready; /* a contiguous receive up to this needs no key of its own on the main path */
 
     /* Requests that Open MPI will hear of once the lock is free. */

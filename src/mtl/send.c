@@ -121,6 +121,8 @@ void tw_mtl_send_start(struct tw_mtl_request *request, ompi_communicator_t *comm
     request->send.rendezvous = NULL;
 
     tw_mtl_enter();
+    if (request->length > TW_PACED_ABOVE && request->length <= tw_mtl.paced_up_to)
+        request->synchronous |= ++tw_mtl.paced_sends % TW_PACE == 0;
     request->ep = tw_mtl_peer_get(comm, rank);
     if (request->ep)
         tw_mtl.queued_sends += tw_mtl_request_issue(request, send_attempt);

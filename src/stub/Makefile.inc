@@ -9,6 +9,8 @@ libtagwire_la_SOURCES = \
 	src/stub/neighbours.h \
 	src/stub/next.c \
 	src/stub/next.h \
+	src/stub/pacing.c \
+	src/stub/pacing.h \
 	src/stub/transports.c \
 	src/stub/ucp.c \
 	src/stub/uct.c \

@@ -9,6 +9,7 @@
 #include "stub/next.h"
 #include "stub/notice.h"
 #include "stub/ompi.h"
+#include "stub/pacing.h"
 #include "stub/uct.h"
 #include "stub/verdict.h"
 
@@ -190,8 +191,10 @@ TW_EXPORT ucs_status_t ucp_worker_create(ucp_context_h context, const ucp_worker
     settings.plugin = tw_stub_plugin();
     settings.iface = tw_verdict_take_newest_iface();
     /* Another program may have posted a receive that takes any tag at all. */
-    if (settings.iface && tw_lives_in_mpi(__builtin_return_address(0)))
+    if (settings.iface && tw_lives_in_mpi(__builtin_return_address(0))) {
         settings.plugin->set_discard(settings.iface, discard, *worker_p);
+        tw_pacing_start(settings.plugin->activity_of(settings.iface).paced_up_to);
+    }
     if (tw_front_open(*worker_p, &settings))
         fronts_opened++;
     return status;

@@ -20,7 +20,17 @@ struct tw_activity {
     uint64_t traffic; /* tagged messages received, and other operations started */
     size_t posted;    /* receives that wait in the iface now */
     bool prints_counters;
+    /* Eager messages longer than TW_PACED_ABOVE and up to this length need pacing; 0 for none. */
+    size_t paced_up_to;
 };
+
+/*
+ * Nothing bounds the unexpected eager messages that a receiver holds. Where plain mpirun would use
+ * a rendezvous, programs rely on that to pace a sender. So one such send in TW_PACE is made
+ * synchronous. A prime does not fall into step with a program's pattern.
+ */
+#define TW_PACED_ABOVE 8240
+#define TW_PACE        251
 
 /* What the stub and the MTL call in the plugin. */
 struct tw_plugin {

@@ -132,6 +132,11 @@ run_absent_senders()
     mpi_program_run absent_senders
 }
 
+run_funnel()
+{
+    mpi_program_run funnel
+}
+
 run_example()
 {
     local program=$build/matrix/$stack/ucp_tag
@@ -180,6 +185,12 @@ for family in soft-mlx5 soft-mlx4 soft-hns; do
     row run_mpi4py device=$family ranks=4 nonzero=$matched full="$others"
     # test/ucx-matrix runs this one on every UCX.
     row run_perftest stack=ompi5 perftest=tag_lat device=$family nonzero=$matched full=y
+done
+
+row run_funnel stack=ompi4 nonzero=unexpected
+row run_funnel via=mtl nonzero=unexpected
+for stack in ompi5 mpich mpich5; do
+    row run_funnel stack=$stack nonzero=unexpected full=y
 done
 
 row run_early_posts stack=mpich5 ranks=4 nonzero=am
