@@ -14,6 +14,10 @@
 
 #define OMPI_ANY (-1) /* MPI_ANY_SOURCE and MPI_ANY_TAG */
 
+/* The tags of the blocking collectives, which MPI_ANY_TAG leaves out. */
+#define FIRST_COLLECTIVE_TAG (-7)
+#define LAST_COLLECTIVE_TAG  (-26)
+
 /* Open MPI 5's mca_pml_base_module_t, as far as it is needed. */
 struct pml {
     void *before_revoke[6];
@@ -30,6 +34,7 @@ struct revoked {
 };
 
 int PMPIX_Comm_is_revoked(void *comm, int *is_revoked);
+int PMPI_Finalized(int *is_finalized);
 int PMPI_Request_free(char **request);
 int opal_progress_register(int (*progress)(void));
 
@@ -56,20 +61,34 @@ static void mark(char *comm)
     }
 }
 
-/* Without this, a peer's large or synchronous send would wait for ever. */
+static void drop_tag(void *comm, int tag)
+{
+    void *message;
+    char *request;
+    int found;
+
+    while (pml->improbe(OMPI_ANY, tag, comm, &found, &message, NULL) == 0 && found &&
+           pml->imrecv(NULL, 0, tw_ompi_find_variable("ompi_mpi_byte"), &message, &request) == 0)
+        PMPI_Request_free(&request);
+}
+
+/*
+ * A message that stayed would keep a large or synchronous send waiting for ever. It would also
+ * match in the next communicator that gets the same id.
+ */
+static void drop_messages_of(void *comm)
+{
+    drop_tag(comm, OMPI_ANY);
+    for (int tag = FIRST_COLLECTIVE_TAG; tag >= LAST_COLLECTIVE_TAG; tag--)
+        drop_tag(comm, tag);
+}
+
 static int drop_messages(void)
 {
     if (pthread_mutex_trylock(&lock) != 0) /* a probe makes progress too */
         return 0;
-    for (const struct revoked *at = all_revoked; at; at = at->next) {
-        void *message;
-        char *request;
-        int found;
-
-        if (pml->improbe(OMPI_ANY, OMPI_ANY, at->comm, &found, &message, NULL) == 0 && found &&
-            pml->imrecv(NULL, 0, tw_ompi_find_variable("ompi_mpi_byte"), &message, &request) == 0)
-            PMPI_Request_free(&request);
-    }
+    for (const struct revoked *at = all_revoked; at; at = at->next)
+        drop_messages_of(at->comm);
     pthread_mutex_unlock(&lock);
     return 0;
 }
@@ -77,8 +96,11 @@ static int drop_messages(void)
 static int forget(void *comm)
 {
     struct revoked **link = &all_revoked;
+    int is_finalized;
 
     pthread_mutex_lock(&lock);
+    if (TW_MPI(Finalized)(&is_finalized) == 0 && !is_finalized)
+        drop_messages_of(comm);
     while (*link && (*link)->comm != comm)
         link = &(*link)->next;
 
@@ -112,6 +134,7 @@ static int revoke_comm(void *comm, bool only_collectives)
     pthread_mutex_lock(&lock);
     *revoked = (struct revoked){all_revoked, comm};
     all_revoked = revoked;
+    drop_messages_of(comm);
     pthread_mutex_unlock(&lock);
     return 0;
 }

@@ -61,6 +61,38 @@ static void revoke_on_rank_0(MPI_Comm comm)
     MPI_Comm_free(&comm);
 }
 
+/* Each new communicator takes the place of the last, and must not get that one's messages. */
+static void leave_no_message_behind(void)
+{
+    for (int round = 0; round < 3; round++) {
+        int sent = round, broadcast = round;
+        MPI_Comm comm;
+
+        MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+        if (rank == 1)
+            MPI_Send(&sent, 1, MPI_INT, 0, 0, comm);
+        else
+            MPI_Recv(&sent, 1, MPI_INT, 1, 0, comm, MPI_STATUS_IGNORE);
+        MPI_Bcast(&broadcast, 1, MPI_INT, 1, comm);
+        REQUIRE(sent == round && broadcast == round);
+
+        /* These come before the revocation in the first round, and after it in the others. */
+        if (rank == 0 && round > 0)
+            MPIX_Comm_revoke(comm);
+        MPI_Barrier(MPI_COMM_WORLD);
+        for (int i = 0; rank == 1 && i < 3; i++) {
+            MPI_Send(&sent, 1, MPI_INT, 0, 0, comm);
+            MPI_Bcast(&broadcast, 1, MPI_INT, 1, comm);
+        }
+        if (rank == 1 && round == 2)
+            MPI_Bcast(large, sizeof(large), MPI_BYTE, 1, comm);
+        MPI_Barrier(MPI_COMM_WORLD);
+        if (rank == 0 && round == 0)
+            MPIX_Comm_revoke(comm);
+        MPI_Comm_free(&comm);
+    }
+}
+
 int main(void)
 {
     MPI_Comm comm;
@@ -74,6 +106,7 @@ int main(void)
         agree_and_shrink(comm);
         revoke_on_rank_0(comm);
     }
+    leave_no_message_behind();
     MPI_Intercomm_create(MPI_COMM_SELF, 0, MPI_COMM_WORLD, !rank, 0, &comm);
     revoke_on_rank_0(comm);
     revoke_here(MPI_COMM_WORLD);
