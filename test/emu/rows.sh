@@ -94,7 +94,7 @@ run_refusals()
         grep -qE "tagwire emulate: .*${name//-/ }.* not modelled" "$log" ||
             fail "$name is not named"
     done
-    ! grep -E 'command 0x.* is not modelled' "$log" || fail "a refusal gives only a number"
+    ! grep -aqE 'command 0x.* is not modelled' "$log" || fail "a refusal gives only a number"
 }
 
 # UCX turns tag matching off without a word, so correct data proves nothing about it.

@@ -92,7 +92,7 @@ run_defined()
         run_limited "${launch[@]}" "${mpirun[@]}" \
         valgrind --quiet --num-callers=3 --fullpath-after= "$program" "${windows[@]}"
     grep -aq '^passed:' "$log" || fail "the program did not reach its end"
-    ! grep -aE "^==.* 0x.*\((in )?($build|$(realpath "$test_dir/.."))/" "$log" ||
+    ! grep -aqE "^==.* 0x.*\((in )?($build|$(realpath "$test_dir/.."))/" "$log" ||
         fail "memcheck reports Tagwire's code"
     "$judge"
 }
