@@ -77,6 +77,7 @@ void tw_summary_add_line(struct tw_summary *summary, const char *line)
     read_word(line, " host=", host, sizeof(host));
     if (!summary->first_host[0])
         memcpy(summary->first_host, host, sizeof(host));
+    summary->lines_of_first_host += !strcmp(host, summary->first_host);
     summary->has_several_hosts |= host[0] && strcmp(host, summary->first_host) != 0;
     summary->is_open_mpi |= strstr(line, " mpi=openmpi") != NULL;
 
@@ -104,6 +105,14 @@ static bool is_via_mtl(const struct tw_summary *summary)
 static bool has_hosts_out_of_reach(const struct tw_summary *summary)
 {
     return summary->has_several_hosts && tw_cli_starts_with(summary->device, "soft-");
+}
+
+/* Whether ranks of one host went past a real NIC. The first host stands for all. */
+static bool has_neighbours(const struct tw_summary *summary)
+{
+    return !tw_cli_starts_with(summary->device, "soft-") &&
+           tw_neighbours_need_shared_memory(summary->lines_of_first_host == 1,
+                                            !summary->has_several_hosts);
 }
 
 static void print_bytes(FILE *out, uint64_t bytes)
@@ -153,16 +162,17 @@ static struct cause find_other_transport(const struct tw_summary *summary)
     if (!is_via_mtl(summary) && tls[0] != '^' && strchr(tls, ','))
         return (struct cause){elsewhere, "UCX preferred another transport that UCX_TLS lists",
                               "Unset UCX_TLS to put them on Tagwire."};
-    if (!is_via_mtl(summary) && !tw_cli_starts_with(summary->device, "soft-") &&
-        (summary->has_several_hosts || !tw_device_is_named()))
+    if (!is_via_mtl(summary) && has_neighbours(summary))
         return (struct cause){elsewhere, "the sender was on the same host, and used shared memory",
                               NULL};
     return (struct cause){elsewhere, "no tagged message came for them through Tagwire", NULL};
 }
 
-/* The MTL offloads wildcards and any size, and nothing holds a receive back but one with gaps. */
+/* The MTL offloads any size, and receives from any source unless the rank has neighbours. */
 static const char *advise_mtl(const struct tw_summary *summary)
 {
+    if (summary->route_counters.any_source && has_neighbours(summary))
+        return NULL;
     return HAS_MTL && summary->is_open_mpi && !is_via_mtl(summary) &&
                    !has_hosts_out_of_reach(summary)
                ? "`tagwire run --via mtl` would offload them."

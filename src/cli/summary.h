@@ -12,6 +12,7 @@ struct tw_summary {
     char device[64];
     char route[8];
     char first_host[256];
+    unsigned lines_of_first_host;
     bool has_several_hosts;
     bool is_open_mpi;
     bool is_explained; /* a rank has said already why the job had nothing from Tagwire */
