@@ -197,6 +197,8 @@ static ucs_status_t init_with_plugin(struct init_call call)
     /* The program may use its configuration again. */
     TW_NEXT(ucp_config_modify)(call.config, "TLS", tls);
     free(tls);
+    if (status == UCS_OK) /* the counters need the sender mask that UCP got */
+        tw_workers_add_context(*call.context, &params, call.config);
     return status;
 }
 
@@ -223,8 +225,9 @@ TW_EXPORT ucs_status_t ucp_init_version(unsigned api_major_version, unsigned api
         return init(&call);
     if (!config && (status = TW_NEXT(ucp_config_read)(NULL, NULL, &call.config)) != UCS_OK)
         return status;
-    status = tw_stub_plugin() ? init_with_plugin(call) : init(&call);
-    if (status == UCS_OK)
+    if (tw_stub_plugin())
+        status = init_with_plugin(call);
+    else if ((status = init(&call)) == UCS_OK)
         tw_workers_add_context(*context_p, params, call.config);
     if (!config)
         TW_NEXT(ucp_config_release)(call.config);

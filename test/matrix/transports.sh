@@ -149,6 +149,8 @@ run_neighbours_local()
     ((count < 120)) || fail "the NIC carried $count operations"
     echo "the NIC carried $count operations" >&3
     [[ $via != mtl ]] || counter_require 'tagwire: device=soft-mlx5 ' 'nic_matched|unexpected' 2400
+    # Of two ranks that exchange messages, at least one posts in time.
+    counter_require 'tagwire: device=' any_source 600
     grep -aq '^tagwire summary: 4 processes on [a-z45]*_0:1' "$log" || fail "the summary is wrong"
 }
 
