@@ -120,7 +120,6 @@ static void open_neighbours(size_t eager_limit)
 int tw_mtl_iface_open(size_t eager_limit)
 {
     tw_mtl.max_short = SIZE_MAX;
-    /* This comes first, since the stub asks the first iface whether a job on one host was idle. */
     open_neighbours(eager_limit);
     if (path_open(&tw_mtl.main, eager_limit))
         return OMPI_ERROR;

@@ -99,6 +99,17 @@ static bool witness_is_idle(long rank_on_host, long ranks_on_host, bool names_wi
            tw_launcher_claim(tw_launcher_name(environ, "witness", 1));
 }
 
+static bool has_had_traffic(const struct tw_plugin *plugin)
+{
+    for (size_t i = 0; i < TW_MPI_IFACES; i++) {
+        uct_iface_h iface = tw_verdict_open_iface(i);
+
+        if (iface && plugin->activity_of(iface).traffic > 0)
+            return true;
+    }
+    return false;
+}
+
 static int report(TW_UNUSED void *self)
 {
     const struct tw_place place = tw_launcher_find_place(environ);
@@ -106,12 +117,11 @@ static int report(TW_UNUSED void *self)
     const long rank = to_number(place.rank), ranks = to_number(place.ranks);
     const long rank_on_host = to_number(place.rank_on_host);
     const long ranks_on_host = to_number(place.ranks_on_host);
-    uct_iface_h iface = tw_verdict_open_iface();
     struct tw_capabilities device;
 
     /* A job of one rank has nobody to talk to, so nothing is amiss. */
-    if (ranks < 2 || rank_on_host >= ranks_on_host || !iface || !plugin ||
-        plugin->activity_of(iface).traffic > 0)
+    if (ranks < 2 || rank_on_host >= ranks_on_host || !tw_verdict_open_iface(0) || !plugin ||
+        has_had_traffic(plugin))
         return 0;
 
     const long witness = rank == 0 || rank_on_host == 1 ? find_witness(ranks) : -1;
@@ -125,9 +135,9 @@ static int report(TW_UNUSED void *self)
              plugin->try_device(&device) == UCS_OK && device.is_host_local)
         tw_notice_write_line(
             TW_NOTICE_IDLE "each rank is alone on its host, and a software device serves one host");
-    else
+    else /* tagged sends are not counted, and on a real NIC they may have left the host */
         tw_notice_write_line(
-            "a host of this job had no traffic on Tagwire; --stats shows them all");
+            "a host of this job got no message through Tagwire; --stats shows them all");
     return 0;
 }
 

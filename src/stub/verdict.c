@@ -24,8 +24,8 @@ static const char *own_cause;
 static const char *_Atomic cause_without_mpi;
 static atomic_int process_with_other_ifaces;
 
-/* The first of Tagwire's interfaces, while it is open. That is the one for MPI's messages. */
-static _Atomic uct_iface_h open_iface;
+/* The first of Tagwire's interfaces, while they are open. MPI's messages use these. */
+static _Atomic uct_iface_h open_ifaces[TW_MPI_IFACES];
 static atomic_bool was_opened;
 
 static _Thread_local uct_iface_h newest_iface;
@@ -93,11 +93,20 @@ static void give_at_exit(void)
         explain();
 }
 
+static void remember(uct_iface_h iface)
+{
+    for (size_t i = 0; i < TW_MPI_IFACES; i++) {
+        if (open_ifaces[i] == iface ||
+            atomic_compare_exchange_strong(&open_ifaces[i], &(uct_iface_h){0}, iface))
+            return;
+    }
+}
+
 /* Every user queries an interface after opening it, so this call sees each one. */
 TW_EXPORT ucs_status_t uct_iface_query(uct_iface_h iface, uct_iface_attr_t *iface_attr)
 {
     if (is_tagwire(iface)) {
-        atomic_compare_exchange_strong(&open_iface, &(uct_iface_h){0}, iface);
+        remember(iface);
         was_opened = true;
         newest_iface = iface;
     } else if (getenv(TW_VIA) && !atomic_exchange(&process_with_other_ifaces, getpid())) {
@@ -108,7 +117,8 @@ TW_EXPORT ucs_status_t uct_iface_query(uct_iface_h iface, uct_iface_attr_t *ifac
 
 TW_EXPORT void uct_iface_close(uct_iface_h iface)
 {
-    atomic_compare_exchange_strong(&open_iface, &(uct_iface_h){iface}, NULL);
+    for (size_t i = 0; i < TW_MPI_IFACES; i++)
+        atomic_compare_exchange_strong(&open_ifaces[i], &(uct_iface_h){iface}, NULL);
     if (newest_iface == iface)
         newest_iface = NULL;
     TW_NEXT(uct_iface_close)(iface);
@@ -129,7 +139,7 @@ bool tw_verdict_expect(void)
 
 bool tw_verdict_is_on_tagwire(void)
 {
-    return tw_launch_has_no_device(environ) ? tw_workers_have_front() : open_iface != NULL;
+    return tw_launch_has_no_device(environ) ? tw_workers_have_front() : open_ifaces[0] != NULL;
 }
 
 void tw_verdict_set_cause(const char *cause)
@@ -152,7 +162,7 @@ void tw_verdict_give(void)
         explain_route();
 }
 
-uct_iface_h tw_verdict_open_iface(void)
+uct_iface_h tw_verdict_open_iface(size_t index)
 {
-    return open_iface;
+    return open_ifaces[index];
 }

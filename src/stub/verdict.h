@@ -17,8 +17,11 @@ void tw_verdict_set_cause_without_mpi(const char *cause);
 /* MPI has opened its transports. Only the first call after tw_verdict_expect does anything. */
 void tw_verdict_give(void);
 
-/* The interface of Tagwire's that MPI's messages use, while it is open, or NULL. */
-uct_iface_h tw_verdict_open_iface(void);
+/* Beside a real NIC, the MTL opens a second interface for the peers on its host. */
+#define TW_MPI_IFACES 2
+
+/* One of those interfaces of Tagwire's that MPI's messages use, while it is open, or NULL. */
+uct_iface_h tw_verdict_open_iface(size_t index);
 
 bool tw_verdict_is_on_tagwire(void);
 

@@ -169,6 +169,18 @@ done
 row run_neighbours_order device=hns_0:1 "${keys[@]}" nonzero=host_matched full=y
 row run_neighbours_order device=mlx4_0:1 "${keys[@]}" nonzero=host_matched full=y
 
+# Only ranks 2 and 3 talk, so the MTL's software NICs stay idle.
+run_neighbours_apart()
+{
+    local program=$build/matrix/$stack/habits
+
+    compile "$mpicc" "$program" "$test_dir/cli/habits.c"
+    run_limited "${launch[@]}" "${mpirun[@]}" "$program" small
+    counter_require _0:1 'nic_matched|host_matched|unexpected' 200
+    ! grep -aq 'a host of this job' "$log" || fail "a false alarm"
+}
+row run_neighbours_apart device=mlx5_0:1 "${keys[@]}" full=y
+
 # On one host, only a job that names the NIC runs on it.
 for via in ucx mtl; do
     row run_neighbours_local device=auto via=$via ranks=4 wrap='tagwire emulate mlx5' \
