@@ -16,8 +16,7 @@ struct tw_capabilities {
     bool sends_wait_for_receiver;
     /* The longest message that it can hold for a receiver that makes no call; 0 for any. */
     unsigned longest_send;
-    /* Up to this length a message is quicker sent whole than by rendezvous; 0 if it is not known.
-     */
+    /* Up to this length a message is quicker sent whole than by rendezvous; 0 if unknown. */
     unsigned best_send;
     /* The host has so many ranks that long messages should not wait in memory kept for each pair.
      */

@@ -163,8 +163,7 @@ static void race(uint64_t *random)
     MPI_Barrier(MPI_COMM_WORLD);
 }
 
-/* Half of the receives are from any source, and a quarter of the messages are to the rank itself.
- */
+/* Half of the receives are from any source, and a quarter of the messages go to the sender. */
 static void talk_within_hosts(void)
 {
     for (uint64_t id = 0; id < LOCAL_MESSAGES; id++) {

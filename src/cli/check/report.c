@@ -73,8 +73,7 @@ const char *tw_report_syndromes(void)
     return syndromes ?: "";
 }
 
-/* A ConnectX's errors have a syndrome, and a hip08's a status. UCX's log puts a time before each
- * line. */
+/* A ConnectX's errors have a syndrome, and a hip08's a status. UCX's lines start with a time. */
 void tw_report_note_syndromes(const char *output)
 {
     static const char start[] = "tagwire: ";

@@ -62,8 +62,7 @@ static const struct mlx5_cqe64 *sync_list(struct tw_mlx5_port *port)
     return await_cqe(port, await_event(port, TW_MLX5_TM_NOOP, 0));
 }
 
-/* Both ranks call this. Rank 0 sends, and rank 1 makes no progress until its NIC has the message.
- */
+/* For both ranks: rank 0 sends, and rank 1 makes no progress until its NIC has the message. */
 static void send_unseen(struct tw_node *node, uct_tag_t tag, size_t length)
 {
     tw_node_barrier_without_progress(node);
