@@ -4,5 +4,5 @@
 
 #include <stddef.h>
 
-/* UP_TO is the iface's tw_activity.paced_up_to. */
-void tw_pacing_start(size_t up_to);
+/* Call this for each new worker. UP_TO is tw_activity.paced_up_to for an MPI's, and else 0. */
+void tw_pacing_note_worker(size_t up_to);

@@ -190,11 +190,14 @@ TW_EXPORT ucs_status_t ucp_worker_create(ucp_context_h context, const ucp_worker
 
     settings.plugin = tw_stub_plugin();
     settings.iface = tw_verdict_take_newest_iface();
+
+    const bool carries_mpi = settings.iface && tw_lives_in_mpi(__builtin_return_address(0));
+
     /* Another program may have posted a receive that takes any tag at all. */
-    if (settings.iface && tw_lives_in_mpi(__builtin_return_address(0))) {
+    if (carries_mpi)
         settings.plugin->set_discard(settings.iface, discard, *worker_p);
-        tw_pacing_start(settings.plugin->activity_of(settings.iface).paced_up_to);
-    }
+    tw_pacing_note_worker(carries_mpi ? settings.plugin->activity_of(settings.iface).paced_up_to
+                                      : 0);
     if (tw_front_open(*worker_p, &settings))
         fronts_opened++;
     return status;

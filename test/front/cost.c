@@ -10,6 +10,7 @@
 #include "base/compiler.h"
 #include "loop.h"
 
+#include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -17,6 +18,9 @@
 #define STRIDE    40503 /* odd, so that it visits every number below a power of two */
 #define STRAY_TAG UINT32_MAX
 #define UCP_LISTS 1021 /* the modulus of its hash */
+
+/* UCP's own. The stub's adds a jump for stub/pacing.c, which is no part of the front. */
+static __typeof__(ucp_tag_send_nbx) *ucp_send;
 
 enum kind {
     POSTED,
@@ -87,8 +91,8 @@ static void run_round(enum kind kind, unsigned depth)
         if (kind == CANCELLED)
             ucp_request_cancel(loop.worker, requests[number]);
         else
-            REQUIRE(!ucp_tag_send_nbx(loop.ep, &number, sizeof(number), tag_of(number),
-                                      &(ucp_request_param_t){0}),
+            REQUIRE(!ucp_send(loop.ep, &number, sizeof(number), tag_of(number),
+                              &(ucp_request_param_t){0}),
                     "a send did not complete at once; this test needs UCX_TLS=self");
         ucp_worker_progress(loop.worker);
     }
@@ -128,6 +132,7 @@ int main(int argc, char **argv)
 {
     ucp_context_h context = loop_context_open(0, false);
 
+    ucp_send = dlsym(dlopen("libucp.so.0", RTLD_LAZY | RTLD_NOLOAD), "ucp_tag_send_nbx");
     loop = loop_open(context, getenv("TW_SHARED") ? UCS_THREAD_MODE_MULTI : UCS_THREAD_MODE_SINGLE);
     if (getenv("TW_STRAY"))
         REQUIRE_OK(loop_wait(&loop, ucp_tag_send_nbx(loop.ep, NULL, 0, STRAY_TAG, &with_request)));
