@@ -11,6 +11,7 @@ struct tw_settings end_settings(void)
     struct tw_settings settings;
 
     tw_settings_init(&settings);
+    settings.max_message = TW_DEFAULT_MAX_MESSAGE; /* no transport is there to choose it */
     strcpy(settings.rss_queues, "4");
     return settings;
 }
