@@ -1,4 +1,5 @@
 EXTRA_DIST += contrib/build.sh contrib/install-deps contrib/quickstart contrib/run-tests \
+	contrib/packages-arm64.txt \
 	contrib/packages-build.txt contrib/packages-full.txt contrib/packages-lint.txt \
 	contrib/packages-debian13.txt contrib/packages-test.txt contrib/packages-yama.txt \
 	contrib/plot-bench contrib/debian contrib/modulefile.in

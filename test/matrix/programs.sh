@@ -92,7 +92,9 @@ run_defined()
         run_limited "${launch[@]}" "${mpirun[@]}" \
         valgrind --quiet --num-callers=3 --fullpath-after= "$program" "${windows[@]}"
     grep -aq '^passed:' "$log" || fail "the program did not reach its end"
-    ! grep -aqE "^==.* 0x.*\((in )?($build|$(realpath "$test_dir/.."))/" "$log" ||
+    # The conda environment may lie within the checkout.
+    ! grep -aqE "^==.* 0x.*\((in )?($build|$(realpath "$test_dir/.."))/" \
+        <(grep -avF "(in ${conda_prefix:-none}/" "$log") ||
         fail "memcheck reports Tagwire's code"
     "$judge"
 }
