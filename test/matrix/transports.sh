@@ -41,9 +41,11 @@ run_spawn()
 
 run_spawn_elsewhere()
 {
-    # With any other btl open, Open MPI 5's daemons can corrupt their heaps when two jobs connect.
-    # That happens under plain mpirun too, depending on the size of the environment.
-    [[ $mpi_release != ompi5 ]] || export OMPI_MCA_btl=self
+    if [[ $mpi_release == ompi5 ]]; then
+        cc -shared -fPIC -o safe.so "$test_dir/stub/safe_daemon.c" || fail "cannot compile"
+        launch=(env "LD_PRELOAD=$PWD/safe.so" "${launch[@]}")
+        mpirun+=(--prtemca prte_launch_agent "env LD_PRELOAD=$PWD/safe.so prted")
+    fi
     other_jobs_run two
 }
 
