@@ -40,9 +40,10 @@ figures_DATA = $(wildcard $(srcdir)/docs/figures/*.csv)
 
 TEST_EXTENSIONS = .tap
 TAP_LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/tap-driver.sh
+# Many tests fork; src/cli/helper.h says why they need UCX_VFS_ENABLE=n.
 AM_TESTS_ENVIRONMENT = export TW_BUILD='$(abs_builddir)' TW_SOURCE='$(abs_srcdir)' \
 	TW_CC='$(CC)' TW_SANITIZER_CFLAGS='$(SANITIZER_CFLAGS)' TW_UCX_CFLAGS='$(UCX_CFLAGS)' \
-	TW_UCX_PREFIX='$(UCX_PREFIX)' TW_UCX_VERSION='$(UCX_VERSION)';
+	TW_UCX_PREFIX='$(UCX_PREFIX)' TW_UCX_VERSION='$(UCX_VERSION)' UCX_VFS_ENABLE=n;
 
 # clang-tidy reads every file with one set of flags. A directory that needs more adds to it.
 TIDY_FLAGS = -std=gnu11 -D_GNU_SOURCE -I$(abs_builddir) -I$(abs_srcdir) -I$(abs_srcdir)/src \

@@ -90,26 +90,40 @@ static void run_receiver(void)
     printf("ucp_tag: received %zu bytes of x\n", strspn(data, "x"));
 }
 
-int main(void)
+/*
+ * Runs this program again, with the other end of a socket as its input. A fork alone could copy a
+ * lock that one of UCX's threads holds, and some builds of UCX start a thread before main.
+ */
+static int start_sender(char *name)
 {
+    int sockets[2];
+    pid_t sender;
+
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets) || (sender = fork()) < 0)
+        require(UCS_ERR_IO_ERROR);
+    if (sender == 0) {
+        dup2(sockets[1], STDIN_FILENO);
+        execlp(name, name, "sender", NULL);
+        _exit(EXIT_FAILURE);
+    }
+    close(sockets[1]);
+    return sockets[0];
+}
+
+int main(int argc, char **argv)
+{
+    const int is_sender = argc > 1 && strcmp(argv[1], "sender") == 0;
+    const int side_channel = is_sender ? STDIN_FILENO : start_sender(argv[0]);
     const ucp_params_t params = {.field_mask = UCP_PARAM_FIELD_FEATURES,
                                  .features = UCP_FEATURE_TAG};
     ucp_context_h context;
-    int sockets[2], sender_status = 0;
+    int sender_status = 0;
     char token;
-
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET, 0, sockets))
-        require(UCS_ERR_IO_ERROR);
-    const pid_t sender = fork();
-    if (sender < 0)
-        require(UCS_ERR_IO_ERROR);
-    const int side_channel = sockets[sender == 0];
-    close(sockets[sender != 0]);
 
     require(ucp_init(&params, NULL, &context));
     require(ucp_worker_create(context, &(ucp_worker_params_t){0}, &worker));
     connect_over(side_channel);
-    if (sender == 0)
+    if (is_sender)
         run_sender();
     else
         run_receiver();
@@ -122,7 +136,7 @@ int main(void)
     ucp_worker_destroy(worker); /* prints the counters */
     ucp_cleanup(context);
 
-    if (sender != 0)
-        waitpid(sender, &sender_status, 0);
+    if (!is_sender)
+        wait(&sender_status);
     return sender_status == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }

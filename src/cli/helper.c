@@ -17,6 +17,7 @@ int tw_helper_main(int argc, char **argv)
     words[0] = tw_paths_program("tagwire-helper");
     memcpy(words + 1, argv, (argc + 1) * sizeof(*argv));
     tw_environment_set(TW_COMMAND, tw_paths_command()); /* for `check --peer` */
+    tw_environment_set(TW_UCX_FUSE_THREAD, "n");
     tw_environment_preload_stub(); /* the helper gets the plugin as a rank does */
     tw_cli_execute(words);
 }

@@ -8,6 +8,7 @@ fake_hosts=$TW_SOURCE/test/harness/fake-hosts
 scratch=$(realpath "$(mktemp -d)")
 trap 'rm -rf "$scratch"' EXIT
 unset "${!UCX_@}" "${!OMPI_@}" "${!PRTE_@}" "${!TAGWIRE_@}" "${!SLURM_@}" LD_PRELOAD MAKEFLAGS
+export UCX_VFS_ENABLE=n # for the programs that fork: see src/cli/helper.h
 tap_count=0
 
 # From gcc 14 on, ASan's mmap and its kin are stubs so short that Open MPI's patches overrun them.

@@ -47,7 +47,7 @@ keys+=('env=OMPI_MCA_btl=^ofi,uct')
 mpi_rows stack=ompi5 "${keys[@]}" wrap="tagwire emulate mlx4 --faults $faults" label=faulty \
     nonzero="$harm" full=y
 
-# Nine flows hash to fewer than three of eight queues in one run of 9,000.
+# Fifteen flows hash to fewer than three of eight queues in one run of 38 million.
 run_spread()
 {
     local used
@@ -59,7 +59,7 @@ run_spread()
 }
 
 mlx4_keys 8 clean
-row run_spread stack=ompi4 ranks=10 "${keys[@]}"
+row run_spread stack=ompi4 ranks=16 "${keys[@]}"
 
 run_computes()
 {

@@ -13,12 +13,12 @@ program_run()
     "$judge"
 }
 
-# A UCP program makes its own two processes.
+# A UCP program forks into two processes; src/cli/helper.h says why that needs the setting.
 ucp_program_run()
 {
     local starter=()
 
-    program_run "$1" "$test_dir"/harness/pair.[ch] -lucp -lucs
+    UCX_VFS_ENABLE=n program_run "$1" "$test_dir"/harness/pair.[ch] -lucp -lucs
 }
 
 mpi_program_run()

@@ -3,6 +3,7 @@
 #include "cli/bench/launch.h"
 
 #include "cli/cli.h"
+#include "cli/helper.h"
 #include "cli/paths.h"
 
 #include <stdlib.h>
@@ -74,6 +75,8 @@ static void job_build(struct tw_bench_job *job, const struct launch *launch)
     /* On one host, Open MPI's other BTLs would only slow ob1's polling and every job's start. */
     if (!*plan->options.tail)
         tw_bench_job_add(job, "OMPI_MCA_btl=self,vader");
+    if (program == TW_BENCH_UCP)
+        tw_bench_job_add(job, TW_UCX_FUSE_THREAD "=n");
     tw_bench_column_enter(launch->column, job, launch->counted);
     if (program == TW_BENCH_MPI) {
         mpirun_add(job, launch);
