@@ -52,6 +52,8 @@ libtagwire_mtl_la_SOURCES = \
 	src/mtl/stream.h \
 	src/mtl/unexpected.c \
 	src/mtl/unexpected.h \
+	src/mtl/wait.c \
+	src/mtl/wait.h \
 	src/mtl/wire.h \
 	src/stub/loader.c \
 	src/uct/client.c \

@@ -61,6 +61,16 @@ static int module_del_comm(mca_mtl_base_module_t *module TW_UNUSED,
     return OMPI_SUCCESS;
 }
 
+/* A thread may not yield under the lock, so with threads the iface leaves that to this. */
+static int module_progress(void)
+{
+    const int events = tw_mtl_progress();
+
+    if (tw_unlikely(atomic_load_explicit(&tw_mtl.yields, memory_order_relaxed)))
+        tw_mtl.plugin->note_poll(events);
+    return events;
+}
+
 static void module_close(void)
 {
     tw_mtl_iface_close();
@@ -71,7 +81,7 @@ static void module_close(void)
 
 static int module_finalize(mca_mtl_base_module_t *module TW_UNUSED)
 {
-    opal_progress_unregister(tw_mtl_progress);
+    opal_progress_unregister(module_progress);
     tw_mtl_peer_close_all();
     module_close();
     tw_mtl_pml_remove();
@@ -106,7 +116,7 @@ static bool module_open(void)
     if (is_ready && !tw_mtl_choice_takes_job())
         return false;
     tw_mtl_choice_drop_rivals();
-    return is_ready && !tw_mtl_iface_open(eager_limit) && !opal_progress_register(tw_mtl_progress);
+    return is_ready && !tw_mtl_iface_open(eager_limit) && !opal_progress_register(module_progress);
 }
 
 #if OMPI_MAJOR_VERSION >= 5

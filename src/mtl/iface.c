@@ -66,6 +66,11 @@ static ucs_status_t register_all_memory(struct tw_mtl_path *path, struct tw_capa
                           &path->all_memory);
 }
 
+static void start_yielding(TW_UNUSED void *argument)
+{
+    tw_mtl.yields = true;
+}
+
 static int path_open(struct tw_mtl_path *path, size_t eager_limit)
 {
     const struct tw_capabilities device = tw_mtl.plugin->capabilities_of(path->uct.md);
@@ -76,6 +81,8 @@ static int path_open(struct tw_mtl_path *path, size_t eager_limit)
         (device.has_cheap_keys && check(register_all_memory(path, device), "register memory")) ||
         check(uct_iface_query(path->uct.iface, &attr), "query the iface"))
         return OMPI_ERROR;
+    if (opal_using_threads())
+        tw_mtl.plugin->offer_to_yield(path->uct.iface, start_yielding, NULL);
     path->max_eager = tw_min(attr.cap.tag.eager.max_bcopy, eager_limit);
     path->max_short = tw_min(attr.cap.tag.eager.max_short, path->max_eager);
     path->max_piece = tw_min(attr.cap.tag.rndv.max_zcopy, attr.cap.get.max_zcopy);

@@ -24,6 +24,7 @@
 #include <ompi/mca/mtl/mtl.h>
 #include <ompi/message/message.h>
 #include <opal/runtime/opal_progress.h>
+#include <stdatomic.h>
 #include <uct/api/uct.h>
 
 /* A call that waits or probes polls the iface, and lets Open MPI poll everything once in this many.
@@ -57,6 +58,7 @@ struct tw_mtl {
     unsigned queued_sends; /* sends that had to wait since poll_in_burst last polled */
     unsigned polls;
     bool prints_counters;
+    atomic_bool yields; /* in place of the ifaces */
     struct tw_front_counters counters;
     opal_mutex_t lock;
 
@@ -116,7 +118,10 @@ TW_INLINE void tw_mtl_leave(void)
 
 static inline int tw_mtl_progress(void)
 {
-    tw_mtl_enter();
+    /* The thread that has the lock polls, or soon will. */
+    if (OPAL_THREAD_TRYLOCK(&tw_mtl.lock) != 0)
+        return 0;
+
     unsigned events = uct_iface_progress(tw_mtl.main.uct.iface);
     if (tw_mtl_has_two_paths())
         events += uct_iface_progress(tw_mtl.neighbours.uct.iface);

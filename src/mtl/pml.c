@@ -166,6 +166,7 @@ int tw_mtl_pml_install(bool wanted)
         mca_pml.pml_isend = tw_mtl_pml_isend;
         mca_pml.pml_isend_init = tw_mtl_pml_isend_init;
         mca_pml.pml_start = pml_start;
+        tw_mtl_waits_install();
         return OMPI_SUCCESS;
     }
     mca_pml.pml_isend_init = isend_init_if_buffered;
@@ -180,6 +181,7 @@ void tw_mtl_pml_remove(void)
     if (!original.pml_recv)
         return;
     mca_pml = original;
+    tw_mtl_waits_remove();
     original.pml_recv = NULL;
     tw_mtl_pml_requests_cleanup();
 }

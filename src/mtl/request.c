@@ -114,16 +114,6 @@ void tw_mtl_request_fail(struct tw_mtl_request *request, ucs_status_t status)
     tw_mtl_request_finish(request);
 }
 
-void tw_mtl_request_wait(ompi_request_t *request)
-{
-    if (!tw_mtl_may_poll_alone()) {
-        ompi_request_wait_completion(request);
-        tw_mtl_fence_acquire();
-    }
-    while (!REQUEST_COMPLETE(request))
-        tw_mtl_poll();
-}
-
 void tw_mtl_blocking_complete(mca_mtl_request_t *request)
 {
     ompi_request_t *waited_for = request->ompi_req;

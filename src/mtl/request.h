@@ -3,6 +3,7 @@
 #pragma once
 
 #include "mtl/gaps.h"
+#include "mtl/wait.h"
 #include "mtl/wire.h"
 
 /* A request for an ordinary contiguous buffer has none of these. */
@@ -87,9 +88,6 @@ ucs_status_t tw_mtl_request_settle(struct tw_mtl_request *request, ucs_status_t 
 /* Finishes the request with an MPI error. */
 void tw_mtl_request_fail(struct tw_mtl_request *request, ucs_status_t status);
 
-/* Drives progress until the request is complete. */
-void tw_mtl_request_wait(ompi_request_t *request);
-
 TW_INLINE void tw_mtl_request_set_buffer(struct tw_mtl_request *request, const void *data,
                                          size_t length)
 {
@@ -150,6 +148,6 @@ TW_INLINE void tw_mtl_blocking_init(struct tw_mtl_blocking *call)
 
 TW_INLINE int tw_mtl_blocking_wait(struct tw_mtl_blocking *call)
 {
-    tw_mtl_request_wait(&call->ompi);
+    tw_mtl_wait(&call->ompi);
     return call->ompi.req_status.MPI_ERROR;
 }

@@ -20,18 +20,19 @@ void tw_idle_init(struct tw_idle *idle)
     *idle = (struct tw_idle){.budget = MOST_POLLS, .polls_left = MOST_POLLS};
 }
 
-/* Threads poll under UCP's or MPI's spin lock. If one yielded, the others would spin on it. */
+/*
+ * Threads poll under a lock. If one yielded there, another on its core would run only while the
+ * lock is taken. Where the caller has not said that it has such a lock, a second poller shows it.
+ */
 static bool may_yield(struct tw_idle *idle)
 {
     const pthread_t self = pthread_self();
 
-    if (idle->poller && !pthread_equal(idle->poller, self) && !idle->has_several_pollers) {
-        idle->has_several_pollers = true;
-        if (idle->hand_over)
-            idle->hand_over(idle->argument);
-    }
+    if (idle->hand_over && !idle->is_under_lock)
+        idle->hand_over(idle->argument);
+    idle->is_under_lock |= idle->hand_over || (idle->poller && !pthread_equal(idle->poller, self));
     idle->poller = self;
-    return !idle->has_several_pollers;
+    return !idle->is_under_lock;
 }
 
 /* On a busy host even a yield that finds nobody waiting is slow, so the time alone may not tell. */

@@ -13,8 +13,8 @@ struct tw_idle {
     unsigned polls_left; /* of those */
     struct tw_core_use core_use;
     pthread_t poller; /* the thread that last wanted to yield */
-    bool has_several_pollers;
-    /* If set, it is called once a second thread polls, and has the caller yield outside its lock.
+    bool is_under_lock;
+    /* If set, it replaces the first yield, and has the caller yield outside its lock from then on.
      */
     void (*hand_over)(void *argument);
     void *argument;

@@ -11,6 +11,7 @@ libtagwire_la_SOURCES = \
 	src/stub/next.h \
 	src/stub/pacing.c \
 	src/stub/pacing.h \
+	src/stub/spin_lock.c \
 	src/stub/transports.c \
 	src/stub/ucp.c \
 	src/stub/uct.c \

@@ -48,8 +48,8 @@ struct tw_plugin {
     void (*set_discard)(uct_iface_h iface, void (*discard)(void *worker, uct_tag_t tag),
                         void *worker);
     /*
-     * IFACE cannot yield under a lock that threads share. It calls HAND_OVER under that lock once
-     * several poll it. From then on each should call note_poll after its polls, outside the lock.
+     * IFACE cannot yield under a lock that threads share. It calls HAND_OVER under that lock when
+     * it first wants to. From then on, call note_poll after each poll, outside the lock.
      */
     void (*offer_to_yield)(uct_iface_h iface, void (*hand_over)(void *argument), void *argument);
     void (*note_poll)(unsigned work);

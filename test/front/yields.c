@@ -42,8 +42,6 @@ int main(void)
     ucp_context_h context = loop_context_open(0, false);
 
     loop = loop_open(context, UCS_THREAD_MODE_MULTI);
-    poll_idly(NULL);
-    poll_in_another_thread();
     is_watched = true;
     poll_idly(NULL);
     is_watched = false;
