@@ -22,6 +22,13 @@ static void *stand_in_of(struct tw_front_receive *receive)
     return (char *)receive + STAND_IN_OFFSET + tw_ucp.request_size;
 }
 
+/* Deep queues outgrow the caches. This fetches a receive's lines at once, and not one by one. */
+static void prefetch(struct tw_front_receive *receive)
+{
+    for (char *line = (char *)receive; line <= (char *)stand_in_of(receive); line += TW_CACHE_LINE)
+        tw_prefetch_exclusive(line);
+}
+
 bool tw_front_receives_can_wait(void)
 {
     char *zeros = memset(alloca(tw_ucp.request_size), 0, tw_ucp.request_size);
@@ -146,6 +153,8 @@ struct tw_front_receive *tw_front_receive_make_waiting(const struct tw_front_pos
 
     if (!receive)
         return NULL;
+    if (!ucs_list_is_empty(&post->front->spare_receives))
+        prefetch(ucs_list_head(&post->front->spare_receives, struct tw_front_receive, match.link));
     receive->match.node.tag = post->tag & post->mask;
     receive->match.node.mask = post->mask;
     receive->buffer = post->buffer;
@@ -179,6 +188,7 @@ static void check_accepted(struct tw_front_receive *receive, ucs_status_ptr_t re
 
 void tw_front_receive_deliver(struct tw_front_receive *receive, ucp_tag_message_h message)
 {
+    prefetch(receive);
     check_accepted(receive, tw_ucp.tag_msg_recv_nbx(receive->front->worker, receive->buffer,
                                                     receive->count, message, &receive->param));
 }
