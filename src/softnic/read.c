@@ -57,7 +57,7 @@ static enum sn_status read_directly(struct sn_link *link, const struct sn_reques
 static enum sn_status read_alone(struct sn_link *link, const struct sn_request *request,
                                  struct sn_cursor *cursor)
 {
-    if (request->local.count != 1 || cursor->sink.is_disowned || !sn_pull_is_free(link))
+    if (request->local.count != 1 || cursor->sink.is_disowned)
         return read_directly(link, request, cursor);
 
     enum sn_status status = check_source(link, request);
@@ -170,9 +170,10 @@ static enum sn_status read_as_chosen(struct sn_link *link, const struct sn_reque
     struct sn_port *port = link->peer->port;
     const struct sn_choice choice = sn_choose(&port->chooser, request->length);
 
-    if (choice.way != SN_COPY_DIRECT &&
-        ((!port->chooser.forced && sn_backoff_skips(&port->read_backoff)) ||
-         !sn_pull_is_free(link)))
+    if (choice.way != SN_COPY_DIRECT && !sn_pull_is_free(link))
+        return read_directly(link, request, cursor);
+    if (choice.way != SN_COPY_DIRECT && !port->chooser.forced &&
+        sn_backoff_skips(&port->read_backoff))
         return read_alone(link, request, cursor);
     if (choice.way == SN_COPY_SHARED && (request->local.count != 1 || request->length < 2))
         return read_directly(link, request, cursor);

@@ -12,24 +12,37 @@
 #include "stub/mpich.h"
 #include "stub/next.h"
 
+enum passage {
+    PASSAGE_CLOSED,
+    PASSAGE_OPEN,
+    PASSAGE_SHARED, /* open, and tw_front_passed must follow the call */
+};
+
+/* For a call that the gate's quickest test has not let pass. */
+TW_INLINE enum passage find_passage(struct tw_front *front, ucp_worker_h worker, long *countdown,
+                                    ucp_tag_t tag, ucp_tag_t mask)
+{
+    if (tw_front_start_passing(front, worker, countdown, tag, mask))
+        return PASSAGE_SHARED;
+    return tw_front_lets_pass_index(front, worker, countdown, tag, mask) ? PASSAGE_OPEN
+                                                                         : PASSAGE_CLOSED;
+}
+
 /* Each of these two makes the call and returns true, if the call may pass FRONT. */
 TW_INLINE bool pass_receive(struct tw_front *front, ucp_worker_h worker, void *buffer, size_t count,
                             ucp_tag_t tag, ucp_tag_t mask, const ucp_request_param_t *param,
                             ucs_status_ptr_t *result)
 {
-    long *countdown = &front->receives_until_sample;
+    const enum passage passage =
+        tw_front_lets_receive_pass(front, worker, mask)
+            ? PASSAGE_OPEN
+            : find_passage(front, worker, &front->receives_until_sample, tag, mask);
 
-    if (!tw_front_lets_receive_pass(front, worker, mask)) {
-        if (tw_front_start_passing(front, worker, countdown, tag, mask)) {
-            *result = tw_ucp.tag_recv_nbx(worker, buffer, count, tag, mask, param);
-            tw_front_passed(front);
-            return true;
-        }
-        if (!tw_front_lets_pass_index(front, worker, countdown, tag, mask))
-            return false;
-    }
-    *result = tw_ucp.tag_recv_nbx(worker, buffer, count, tag, mask, param);
-    return true;
+    if (passage != PASSAGE_CLOSED)
+        *result = tw_ucp.tag_recv_nbx(worker, buffer, count, tag, mask, param);
+    if (passage == PASSAGE_SHARED)
+        tw_front_passed(front);
+    return passage != PASSAGE_CLOSED;
 }
 
 TW_INLINE bool pass_probe(struct tw_front *front, ucp_worker_h worker, ucp_tag_t tag,
@@ -37,18 +50,15 @@ TW_INLINE bool pass_probe(struct tw_front *front, ucp_worker_h worker, ucp_tag_t
                           ucp_tag_message_h *result)
 {
     long *countdown = &front->probes_until_sample;
+    const enum passage passage = tw_front_lets_pass(front, worker, countdown)
+                                     ? PASSAGE_OPEN
+                                     : find_passage(front, worker, countdown, tag, mask);
 
-    if (!tw_front_lets_pass(front, worker, countdown)) {
-        if (tw_front_start_passing(front, worker, countdown, tag, mask)) {
-            *result = tw_ucp.tag_probe_nb(worker, tag, mask, remove, info);
-            tw_front_passed(front);
-            return true;
-        }
-        if (!tw_front_lets_pass_index(front, worker, countdown, tag, mask))
-            return false;
-    }
-    *result = tw_ucp.tag_probe_nb(worker, tag, mask, remove, info);
-    return true;
+    if (passage != PASSAGE_CLOSED)
+        *result = tw_ucp.tag_probe_nb(worker, tag, mask, remove, info);
+    if (passage == PASSAGE_SHARED)
+        tw_front_passed(front);
+    return passage != PASSAGE_CLOSED;
 }
 
 TW_NOINLINE static ucs_status_ptr_t receive_elsewhere(ucp_worker_h worker, void *buffer,

@@ -83,7 +83,10 @@ static ucs_status_t try_device(struct tw_capabilities *capabilities)
     static ucs_status_t last = UCS_ERR_NO_DEVICE;
 
     pthread_mutex_lock(&lock);
-    const ucs_status_t status = last = last == UCS_OK ? UCS_OK : open_and_close_device(&known);
+    if (last != UCS_OK)
+        last = open_and_close_device(&known);
+
+    const ucs_status_t status = last;
 
     *capabilities = known;
     pthread_mutex_unlock(&lock);
