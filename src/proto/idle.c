@@ -10,6 +10,9 @@
 #define FEWEST_POLLS 4
 #define MOST_POLLS   2048
 
+#define POLLS_FOR_A_SLICE (1 << 20)
+#define LOOK_INTERVAL     (100 * TW_MILLISECOND)
+
 /* A yield that takes longer than this may have let another process run. */
 #define LONE_YIELD TW_MICROSECOND
 /* One that takes longer than this surely has. */
@@ -42,19 +45,44 @@ static bool has_let_another_run(struct tw_idle *idle, uint64_t time)
            (time > LONE_YIELD && tw_is_oversubscribed(&idle->core_use, RUSAGE_THREAD, 1));
 }
 
-TW_NOINLINE void tw_idle_yield(struct tw_idle *idle)
+/* True if another thread or process has run meanwhile. */
+static bool yield(struct tw_idle *idle)
 {
-    idle->polls_left = idle->budget;
-    if (!may_yield(idle))
-        return;
-
     const uint64_t before = tw_now();
 
     sched_yield();
-    idle->budget = has_let_another_run(idle, tw_now() - before)
-                       ? FEWEST_POLLS
-                       : tw_min(2 * idle->budget, MOST_POLLS);
+
+    const bool shares_core = has_let_another_run(idle, tw_now() - before);
+
+    idle->budget = shares_core ? FEWEST_POLLS : tw_min(2 * idle->budget, MOST_POLLS);
     idle->polls_left = idle->budget;
+    return shares_core;
+}
+
+/* Whether the process's other threads have been busy, beside this one. It seldom looks. */
+static bool has_busy_siblings(struct tw_idle *idle)
+{
+    const struct tw_cpu_times last = idle->times;
+
+    if (tw_coarse_now() - last.taken_at < LOOK_INTERVAL)
+        return false;
+    idle->times = (struct tw_cpu_times){tw_coarse_now(), tw_read_clock(CLOCK_THREAD_CPUTIME_ID),
+                                        tw_read_clock(CLOCK_PROCESS_CPUTIME_ID)};
+
+    const uint64_t own = idle->times.thread - last.thread;
+
+    return last.taken_at != 0 && idle->times.process - last.process > own + own / 2;
+}
+
+/*
+ * A thread that never polls may be spinning on the caller's lock. Its only chance is that this one
+ * loses the core outside the lock, and for that this one must use up a time slice.
+ */
+TW_NOINLINE void tw_idle_yield(struct tw_idle *idle)
+{
+    idle->polls_left = idle->budget;
+    if (may_yield(idle) && yield(idle) && has_busy_siblings(idle))
+        idle->polls_left = POLLS_FOR_A_SLICE;
 }
 
 void tw_idle_note_thread_poll(unsigned work)
@@ -63,5 +91,5 @@ void tw_idle_note_thread_poll(unsigned work)
     static _Thread_local struct tw_idle idle = {.budget = FEWEST_POLLS, .polls_left = FEWEST_POLLS};
 
     if (tw_idle_should_yield(&idle, work))
-        tw_idle_yield(&idle);
+        yield(&idle);
 }

@@ -8,11 +8,18 @@
 #include <pthread.h>
 #include <stdbool.h>
 
+struct tw_cpu_times {
+    uint64_t taken_at;
+    uint64_t thread;
+    uint64_t process;
+};
+
 struct tw_idle {
     unsigned budget;     /* empty polls in a row before a yield */
     unsigned polls_left; /* of those */
     struct tw_core_use core_use;
-    pthread_t poller; /* the thread that last wanted to yield */
+    struct tw_cpu_times times;
+    pthread_t poller;       /* the thread that last wanted to yield */
     bool is_under_lock;
     /* If set, it replaces the first yield, and has the caller yield outside its lock from then on.
      */
