@@ -11,7 +11,10 @@ libtagwire_la_SOURCES = \
 	src/stub/next.h \
 	src/stub/pacing.c \
 	src/stub/pacing.h \
+	src/stub/slots.c \
+	src/stub/slots.h \
 	src/stub/spin_lock.c \
+	src/stub/spin_lock.h \
 	src/stub/transports.c \
 	src/stub/ucp.c \
 	src/stub/uct.c \

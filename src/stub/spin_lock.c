@@ -1,16 +1,18 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/*
- * Makes a thread that waits for a spin lock yield.
- *
- * UCP guards a shared worker with such a lock, and runs callbacks under it. A callback that wakes a
- * thread often loses its core to that thread, which then spins on the lock until its time slice
- * ends. UCX_USE_MT_MUTEX would cure that too, but makes the lock dearer where no core is shared.
- */
+/* Gives UCP a pthread_spin_lock that yields. */
+#include "stub/spin_lock.h"
+
 #include "base/compiler.h"
 #include "stub/next.h"
+#include "stub/slots.h"
 
+#include <dlfcn.h>
+#include <gnu/libc-version.h>
 #include <pthread.h>
 #include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <ucp/api/ucp.h>
 
 /* The C library's values, since its functions still set up and release the lock. */
 #if defined(__x86_64__) || defined(__i386__)
@@ -35,7 +37,27 @@ TW_NOINLINE static int wait_and_take(pthread_spinlock_t *lock)
     return 0;
 }
 
-TW_EXPORT int pthread_spin_lock(pthread_spinlock_t *lock)
+static int take(pthread_spinlock_t *lock)
 {
     return tw_likely(TAKE(lock)) ? 0 : wait_and_take(lock);
+}
+
+static void replace(struct tw_slot slot)
+{
+    if (!strcmp(slot.name, "pthread_spin_lock") && *slot.address != take)
+        tw_slot_write(slot, take);
+}
+
+/* A sanitizer or valgrind must go on seeing the calls, or it would report races. */
+static bool is_watched(void)
+{
+    return strstr(getenv("LD_PRELOAD") ?: "", "vgpreload_") ||
+           tw_library_at(dlsym(RTLD_DEFAULT, "pthread_spin_lock")) !=
+               tw_library_at(gnu_get_libc_version);
+}
+
+void tw_spin_locks_make_yield(void)
+{
+    if (!is_watched())
+        tw_slots_visit(tw_library_at(TW_NEXT(ucp_worker_create)), replace);
 }

@@ -10,6 +10,7 @@
 #include "stub/notice.h"
 #include "stub/ompi.h"
 #include "stub/pacing.h"
+#include "stub/spin_lock.h"
 #include "stub/uct.h"
 #include "stub/verdict.h"
 
@@ -185,6 +186,9 @@ TW_EXPORT ucs_status_t ucp_worker_create(ucp_context_h context, const ucp_worker
     pthread_mutex_unlock(&lock);
     if (status != UCS_OK || !found)
         return status;
+    if ((params->field_mask & UCP_WORKER_PARAM_FIELD_THREAD_MODE) &&
+        params->thread_mode == UCS_THREAD_MODE_MULTI)
+        tw_spin_locks_make_yield();
 
     struct tw_front_settings settings = found->settings;
 

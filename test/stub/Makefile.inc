@@ -6,9 +6,6 @@ EXTRA_DIST += test/stub/stub.tap test/stub/transports.tap test/stub/fake_ucx.c \
 check_PROGRAMS += test/stub/list_components
 test_stub_list_components_LDADD = -ldl
 
-check_PROGRAMS += test/stub/spin_lock
-test_stub_spin_lock_LDADD = -lpthread
-
 check_PROGRAMS += test/stub/gpu test/stub/two-transports
 test_stub_gpu_SOURCES = test/stub/gpu.c test/stub/stand_in_gpu.c \
 	test/stub/stand_in_gpu.h test/harness/pair.c
