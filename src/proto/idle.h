@@ -19,7 +19,7 @@ struct tw_idle {
     unsigned polls_left; /* of those */
     struct tw_core_use core_use;
     struct tw_cpu_times times;
-    pthread_t poller;       /* the thread that last wanted to yield */
+    pthread_t poller; /* the thread that last wanted to yield */
     bool is_under_lock;
     /* If set, it replaces the first yield, and has the caller yield outside its lock from then on.
      */
