@@ -5,6 +5,7 @@
 #include "test/harness/mlx4_ends.h"
 
 #include <poll.h>
+#include <sched.h>
 
 #define TIMEOUT 0.25
 #define HALF    (END_MEMORY / 2)
@@ -206,7 +207,12 @@ TEST(a_path_that_loses_only_long_frames_times_out)
 TEST(a_receiver_that_computes_is_not_taken_for_dead)
 {
     const uint64_t end = tw_now() + (uint64_t)(3 * TIMEOUT * TW_SECOND);
+    cpu_set_t usual, one = {0};
 
+    /* The timer's thread inherits this core, so a host that pauses a core pauses both ends. */
+    CPU_SET(sched_getcpu(), &one);
+    assert_int_equal(sched_getaffinity(0, sizeof(usual), &usual), 0);
+    assert_int_equal(sched_setaffinity(0, sizeof(one), &one), 0);
     open_pair(impatient(), "loss=1%", NULL);
     start_timer(b);
     end_access(a, TW_RSS_READ, HALF, b->memory, b->mr->rkey, HALF);
@@ -218,6 +224,7 @@ TEST(a_receiver_that_computes_is_not_taken_for_dead)
     ends_wait(a, b, b->received == a->sent);
     assert_int_equal(a->failed, 0);
     close_pair();
+    assert_int_equal(sched_setaffinity(0, sizeof(usual), &usual), 0);
 }
 
 TEST(a_sender_that_computes_repairs_its_loss)
