@@ -11,7 +11,8 @@
 #include <sys/mman.h>
 #include <sys/socket.h>
 
-#define SETTLING_TIME (20 * TW_MILLISECOND)
+#define SETTLING_TIME  (20 * TW_MILLISECOND)
+#define SETTLING_POLLS 200
 
 static _Atomic uint64_t *deadline;
 
@@ -63,11 +64,23 @@ void tw_node_poll(struct tw_node *node, const char *awaited)
     poll_once(node, -1, awaited);
 }
 
+/*
+ * On a busy host the whole time may pass in one yield. So the polls that count come after it, and
+ * the wait starts again if they find work.
+ */
 void tw_node_settle(struct tw_node *node)
 {
-    for (uint64_t end = tw_now() + SETTLING_TIME; tw_now() < end;) {
-        if (!uct_worker_progress(node->uct.worker))
+    uint64_t end = tw_now() + SETTLING_TIME;
+
+    for (unsigned late_polls = 0; late_polls < SETTLING_POLLS;) {
+        if (uct_worker_progress(node->uct.worker)) {
+            end = tw_now() + SETTLING_TIME;
+            late_polls = 0;
+        } else if (tw_now() < end) {
             sched_yield();
+        } else {
+            late_polls++;
+        }
     }
 }
 
