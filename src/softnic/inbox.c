@@ -182,17 +182,23 @@ static int check_header(const struct sn_inbox *inbox, uint32_t node, struct tw_e
     return sn_life_sign_exists(header->identity) ? 0 : report_absence(node, error);
 }
 
+/* Returns the id of the segment at PLACE, whoever owns it. QEMU knows only the first call. */
+static int find_segment(uint32_t place, struct shmid_ds *status)
+{
+    const int id = shmctl((int)place, SHM_STAT, status);
+
+    return id < 0 && errno == EACCES ? shmctl((int)place, SHM_STAT_ANY, status) : id;
+}
+
 int sn_inbox_attach(struct sn_inbox *inbox, uint32_t node, struct tw_error *error)
 {
     struct shmid_ds status;
-    int id = shmctl(sn_node_place(node), SHM_STAT, &status);
+    int id = find_segment(sn_node_place(node), &status);
     const bool is_hosted = sn_node_place(node) >= SN_FIRST_HOST && (id < 0 || sn_node(id) != node);
 
     if (is_hosted)
-        id = shmctl(node >> SN_PLACE_BITS, SHM_STAT, &status);
-    if (id < 0 && errno == EACCES)
-        return tw_fail(error, EACCES, "the software NIC %#x belongs to another user", node);
-    if (id < 0 || (!is_hosted && sn_node(id) != node) ||
+        id = find_segment(node >> SN_PLACE_BITS, &status);
+    if (node == 0 || id < 0 || (!is_hosted && sn_node(id) != node) ||
         status.shm_perm.mode % SHM_LOCKED != (SHM_DEST | OWNER_ONLY) ||
         status.shm_segsz < sizeof(struct sn_header))
         return report_absence(node, error);
@@ -203,6 +209,8 @@ int sn_inbox_attach(struct sn_inbox *inbox, uint32_t node, struct tw_error *erro
                                .pid = status.shm_cpid};
     if (!inbox->header && (errno == EINVAL || errno == EIDRM))
         return report_absence(node, error);
+    if (!inbox->header && errno == EACCES)
+        return tw_fail(error, EACCES, "the software NIC %#x belongs to another user", node);
     if (!inbox->header)
         return tw_fail_errno(error, "cannot map the software NIC of process %d (see ulimit -v)",
                              inbox->pid);

@@ -40,6 +40,9 @@ static _Noreturn void try_as_nobody(pid_t owner, int id, uint64_t address)
     if (setgroups(0, NULL) || setgid(NOBODY) || setuid(NOBODY))
         _exit(TW_NODE_EXIT_SKIPPED);
     tw_require(sn_inbox_attach(&inbox, sn_node(id), &error) != 0 && error.code == EACCES);
+    /* A port that has gone is absent, even if another user has its place now. */
+    tw_require(sn_inbox_attach(&inbox, sn_node(id) ^ 1U << SN_PLACE_BITS, &error) != 0 &&
+               error.code == ENOENT);
     tw_require(shmat(id, NULL, SHM_RDONLY) == MAP_FAILED && errno == EACCES);
     tw_require(process_vm_readv(owner, &(struct iovec){&byte, 1}, 1,
                                 &(struct iovec){(void *)(uintptr_t)address, 1}, 1, 0) < 0);
