@@ -60,11 +60,11 @@ skip()
     exit 77
 }
 
-# capture COMMAND...: sets $status, $out and $err.
+# capture COMMAND...: sets $status, $out and $err. COMMAND has 60 seconds, or else $seconds.
 capture()
 {
     status=0
-    timeout --kill-after=5 60 "$@" >out 2>err || status=$?
+    timeout --kill-after=5 "${seconds:-60}" "$@" >out 2>err || status=$?
     out=$(tr -d '\0' <out) err=$(tr -d '\0' <err)
     printf '+ %s\nstatus %d\n%s\n%s\n' "$*" "$status" "$out" "$err"
     ((status != 124 && status != 137)) || fail "timed out"
