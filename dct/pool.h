@@ -151,3 +151,21 @@ TW_INLINE void tw_dci_post(struct tw_dci *dci, uint8_t *wqe, const uint8_t *end,
     if (flags & MLX5_WQE_CTRL_CQ_UPDATE)
         dci->signalled_end = dci->sq.posted;
 }
+
+/*
+ * Takes the CQE of the WQE just posted at BLOCK, if it has succeeded at its doorbell and nothing
+ * else waits to be reported. The initiator is then idle.
+ */
+TW_INLINE bool tw_dci_reap_own(struct tw_dc_pool *pool, struct tw_dci *dci, uint16_t block)
+{
+    const struct mlx5_cqe64 *cqe = tw_mlx5_cq_peek(&pool->cq);
+
+    if (tw_unlikely(!cqe || dci->ops.first || pool->done.first ||
+                    tw_mlx5_cqe_opcode(cqe) != MLX5_CQE_REQ ||
+                    tw_mlx5_cqe_qpn(cqe) != dci->sq.qpn || be16toh(cqe->wqe_counter) != block))
+        return false;
+    dci->sq.completed = dci->sq.posted;
+    tw_mlx5_cq_pop(&pool->cq);
+    pool->has_reaped = true;
+    return true;
+}

@@ -175,8 +175,8 @@ void tw_hns_write(struct tw_peer *base, const struct tw_data *data, uint64_t add
                   struct tw_op *op);
 void tw_hns_read(struct tw_peer *base, const struct tw_data *data, uint64_t address, uint32_t rkey,
                  struct tw_op *op);
-bool tw_hns_atomic(struct tw_peer *base, const struct tw_atomic *atomic,
-                   const struct ibv_sge *reply, struct tw_op *op);
+unsigned tw_hns_atomic(struct tw_peer *base, const struct tw_atomic *atomic,
+                       const struct ibv_sge *reply, struct tw_op *op);
 /* These two do nothing while the queue is full. A later completion or send tries again. */
 void tw_hns_send_credits(struct tw_hns_peer *peer);
 void tw_hns_ask_for_window(struct tw_hns_peer *peer);

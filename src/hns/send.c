@@ -153,8 +153,8 @@ void tw_hns_read(struct tw_peer *base, const struct tw_data *data, uint64_t addr
     post_rdma(base, TW_HNS_READ, data, address, rkey, op);
 }
 
-bool tw_hns_atomic(struct tw_peer *base, const struct tw_atomic *atomic,
-                   const struct ibv_sge *reply, struct tw_op *op)
+unsigned tw_hns_atomic(struct tw_peer *base, const struct tw_atomic *atomic,
+                       const struct ibv_sge *reply, struct tw_op *op)
 {
     struct tw_hns_peer *peer = tw_hns_peer_of(base);
     struct tw_hns_wqe *wqe = tw_hns_sq_begin(&peer->qp.sq, reply->length);
@@ -164,7 +164,7 @@ bool tw_hns_atomic(struct tw_peer *base, const struct tw_atomic *atomic,
     tw_hns_sq_add(&peer->qp.sq, wqe, reply);
     tw_hns_wqe_set_operands(wqe, atomic->operand, is_swap ? atomic->compare : 0);
     post(peer, wqe, is_swap ? TW_HNS_COMPARE_SWAP : TW_HNS_FETCH_ADD, op);
-    return false;
+    return 0;
 }
 
 /* The port's own WQEs are all signaled. So when the last WQE is not, there is room for a marker. */

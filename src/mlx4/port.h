@@ -50,5 +50,5 @@ void tw_mlx4_write(struct tw_peer *peer, const struct tw_data *data, uint64_t ad
                    uint32_t rkey, struct tw_op *op);
 void tw_mlx4_read(struct tw_peer *peer, const struct tw_data *data, uint64_t address, uint32_t rkey,
                   struct tw_op *op);
-bool tw_mlx4_atomic(struct tw_peer *peer, const struct tw_atomic *atomic,
-                    const struct ibv_sge *reply, struct tw_op *op);
+unsigned tw_mlx4_atomic(struct tw_peer *peer, const struct tw_atomic *atomic,
+                        const struct ibv_sge *reply, struct tw_op *op);

@@ -114,8 +114,8 @@ void tw_mlx4_read(struct tw_peer *peer, const struct tw_data *data, uint64_t add
     post(peer, TW_RSS_READ, &range, sizeof(range), data, op);
 }
 
-bool tw_mlx4_atomic(struct tw_peer *peer, const struct tw_atomic *atomic,
-                    const struct ibv_sge *reply, struct tw_op *op)
+unsigned tw_mlx4_atomic(struct tw_peer *peer, const struct tw_atomic *atomic,
+                        const struct ibv_sge *reply, struct tw_op *op)
 {
     static const uint8_t operations[UCT_ATOMIC_OP_LAST] = {
         [UCT_ATOMIC_OP_ADD] = TW_RSS_ADD,   [UCT_ATOMIC_OP_AND] = TW_RSS_AND,
@@ -131,7 +131,7 @@ bool tw_mlx4_atomic(struct tw_peer *peer, const struct tw_atomic *atomic,
 
     post(peer, TW_RSS_ATOMIC, &request, sizeof(request),
          &(struct tw_data){.sges = reply, .sge_count = 1}, op);
-    return false;
+    return 0;
 }
 
 static ucs_status_t flush(struct tw_rss_flow *flow, struct tw_op *op)

@@ -66,8 +66,8 @@ void tw_mlx5_write(struct tw_peer *base, const struct tw_data *data, uint64_t ad
                    uint32_t rkey, struct tw_op *op);
 void tw_mlx5_read(struct tw_peer *base, const struct tw_data *data, uint64_t address, uint32_t rkey,
                   struct tw_op *op);
-bool tw_mlx5_atomic(struct tw_peer *base, const struct tw_atomic *atomic,
-                    const struct ibv_sge *reply, struct tw_op *op);
+unsigned tw_mlx5_atomic(struct tw_peer *base, const struct tw_atomic *atomic,
+                        const struct ibv_sge *reply, struct tw_op *op);
 
 /* receive.c */
 unsigned tw_mlx5_poll_receives(struct tw_mlx5_port *port);

@@ -149,38 +149,48 @@ void tw_mlx5_send_warily(struct tw_peer *base, const struct tw_data *data, const
     tw_mlx5_send(base, data, immediate, op);
 }
 
-/* Posts a read, a write or an atomic, which completes only when the peer's NIC has answered. */
-TW_INLINE void post_request(struct tw_peer *base, uint8_t *wqe, const uint8_t *end, unsigned opcode,
-                            struct tw_op *op)
+/*
+ * Posts a read, a write or an atomic, which completes only when the peer's NIC has answered. With
+ * MAY_FINISH, true says that this has happened within the call, and OP will not be called.
+ */
+TW_INLINE bool post_request(struct tw_mlx5_port *port, struct tw_dci *dci, uint8_t *wqe,
+                            const uint8_t *end, unsigned opcode, struct tw_op *op, bool may_finish)
 {
-    struct tw_dci *dci = tw_dc_peer_of(base)->dci;
+    const bool needs_polling = port->context->needs_polling;
+    const uint16_t block = dci->sq.posted;
 
-    dci->awaits_answer = tw_mlx5_port_of(base->port)->context->needs_polling;
-    if (dci->awaits_answer)
+    if (needs_polling || op)
         dci->next_flags |= MLX5_WQE_CTRL_CQ_UPDATE;
-    post(dci, wqe, end, opcode, 0, op);
+    post(dci, wqe, end, opcode, 0, NULL);
+    if (tw_likely(needs_polling && may_finish && tw_dci_reap_own(&port->pool, dci, block)))
+        return true;
+    if (op)
+        tw_dci_await(dci, block, op);
+    dci->awaits_answer = needs_polling;
     dci->answer_end = dci->sq.posted;
+    return false;
 }
 
-TW_FLATTEN static void post_rdma(struct tw_peer *base, unsigned opcode, const struct tw_data *data,
-                                 uint64_t address, uint32_t rkey, struct tw_op *op)
+TW_INLINE void post_rdma(struct tw_peer *base, unsigned opcode, const struct tw_data *data,
+                         uint64_t address, uint32_t rkey, struct tw_op *op)
 {
-    const struct tw_mlx5_port *port = tw_mlx5_port_of(base->port);
+    struct tw_mlx5_port *port = tw_mlx5_port_of(base->port);
+    struct tw_dci *dci = tw_dc_peer_of(base)->dci;
     uint8_t *next;
-    uint8_t *wqe = tw_dci_begin(&port->pool, tw_dc_peer_of(base)->dci, &next);
+    uint8_t *wqe = tw_dci_begin(&port->pool, dci, &next);
 
-    post_request(base, wqe, put_data(port, tw_mlx5_put_remote(next, address, rkey), data), opcode,
-                 op);
+    post_request(port, dci, wqe, put_data(port, tw_mlx5_put_remote(next, address, rkey), data),
+                 opcode, op, !op);
 }
 
-void tw_mlx5_write(struct tw_peer *base, const struct tw_data *data, uint64_t address,
-                   uint32_t rkey, struct tw_op *op)
+TW_FLATTEN void tw_mlx5_write(struct tw_peer *base, const struct tw_data *data, uint64_t address,
+                              uint32_t rkey, struct tw_op *op)
 {
     post_rdma(base, MLX5_OPCODE_RDMA_WRITE, data, address, rkey, op);
 }
 
-void tw_mlx5_read(struct tw_peer *base, const struct tw_data *data, uint64_t address, uint32_t rkey,
-                  struct tw_op *op)
+TW_FLATTEN void tw_mlx5_read(struct tw_peer *base, const struct tw_data *data, uint64_t address,
+                             uint32_t rkey, struct tw_op *op)
 {
     post_rdma(base, MLX5_OPCODE_RDMA_READ, data, address, rkey, op);
 }
@@ -189,7 +199,7 @@ void tw_mlx5_read(struct tw_peer *base, const struct tw_data *data, uint64_t add
  * AND, OR and SWAP are a masked swap of the bits that they change. XOR is a masked add in which
  * every bit is a field of its own, so that nothing carries.
  */
-static unsigned choose_atomic(const struct tw_atomic *atomic, uint64_t operands[4])
+TW_INLINE unsigned choose_atomic(const struct tw_atomic *atomic, uint64_t operands[4])
 {
     const uint64_t value = atomic->operand;
 
@@ -213,9 +223,10 @@ static unsigned choose_atomic(const struct tw_atomic *atomic, uint64_t operands[
     }
 }
 
-TW_FLATTEN bool tw_mlx5_atomic(struct tw_peer *base, const struct tw_atomic *atomic,
+TW_INLINE unsigned post_atomic(struct tw_peer *base, const struct tw_atomic *atomic,
                                const struct ibv_sge *reply, struct tw_op *op)
 {
+    struct tw_mlx5_port *port = tw_mlx5_port_of(base->port);
     struct tw_dci *dci = tw_dc_peer_of(base)->dci;
     uint64_t operands[4];
     unsigned opcode = choose_atomic(atomic, operands);
@@ -223,7 +234,7 @@ TW_FLATTEN bool tw_mlx5_atomic(struct tw_peer *base, const struct tw_atomic *ato
         opcode == MLX5_OPCODE_ATOMIC_MASKED_CS || opcode == MLX5_OPCODE_ATOMIC_MASKED_FA;
     const size_t size = opcode == MLX5_OPCODE_ATOMIC_MASKED_CS ? 4 * atomic->size : TW_MLX5_SEGMENT;
     uint8_t *next;
-    uint8_t *wqe = tw_dci_begin(&tw_mlx5_port_of(base->port)->pool, dci, &next);
+    uint8_t *wqe = tw_dci_begin(&port->pool, dci, &next);
 
     next = tw_mlx5_put_remote(next, atomic->address, atomic->rkey);
     /* The data segment overwrites the operands that are not used. */
@@ -236,8 +247,33 @@ TW_FLATTEN bool tw_mlx5_atomic(struct tw_peer *base, const struct tw_atomic *ato
     }
     if (masked)
         opcode |= (TW_MLX5_EXTENDED_ATOMIC | (atomic->size == 8)) << 24;
-    post_request(base, wqe,
-                 tw_mlx5_put_pointer(next + size, reply->addr, reply->length, reply->lkey), opcode,
-                 op);
-    return atomic->size == 4;
+    next = tw_mlx5_put_pointer(next + size, reply->addr, atomic->size, reply->lkey);
+    return (post_request(port, dci, wqe, next, opcode, op, true) ? TW_REPLY_HAS_COME : 0) |
+           (atomic->size == 4 ? TW_REPLY_BIG_ENDIAN : 0);
+}
+
+/* The commonest atomics are compiled each by itself. */
+TW_INLINE unsigned post_wide_atomic(struct tw_peer *base, uct_atomic_op_t kind,
+                                    const struct tw_atomic *atomic, const struct ibv_sge *reply,
+                                    struct tw_op *op)
+{
+    const struct tw_atomic known = {
+        kind, sizeof(uint64_t), atomic->operand, atomic->compare, atomic->address, atomic->rkey};
+
+    return post_atomic(base, &known, reply, op);
+}
+
+TW_FLATTEN unsigned tw_mlx5_atomic(struct tw_peer *base, const struct tw_atomic *atomic,
+                                   const struct ibv_sge *reply, struct tw_op *op)
+{
+    switch (atomic->size == sizeof(uint64_t) ? atomic->op : UCT_ATOMIC_OP_LAST) {
+    case UCT_ATOMIC_OP_ADD:
+        return post_wide_atomic(base, UCT_ATOMIC_OP_ADD, atomic, reply, op);
+    case UCT_ATOMIC_OP_SWAP:
+        return post_wide_atomic(base, UCT_ATOMIC_OP_SWAP, atomic, reply, op);
+    case UCT_ATOMIC_OP_CSWAP:
+        return post_wide_atomic(base, UCT_ATOMIC_OP_CSWAP, atomic, reply, op);
+    default:
+        return post_atomic(base, atomic, reply, op);
+    }
 }

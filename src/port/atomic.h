@@ -4,6 +4,12 @@
 
 #include <uct/api/uct.h>
 
+/* What a port says of an atomic's reply. */
+enum {
+    TW_REPLY_BIG_ENDIAN = 1,
+    TW_REPLY_HAS_COME = 2, /* within the call, so the op will not be called */
+};
+
 struct tw_atomic {
     uct_atomic_op_t op;
     unsigned size; /* 4 or 8 */

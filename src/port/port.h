@@ -122,9 +122,9 @@ struct tw_port_ops {
                   struct tw_op *op);
     void (*read)(struct tw_peer *peer, const struct tw_data *data, uint64_t address, uint32_t rkey,
                  struct tw_op *op);
-    /* The old value goes to REPLY. True if it will be big-endian there. */
-    bool (*atomic)(struct tw_peer *peer, const struct tw_atomic *atomic,
-                   const struct ibv_sge *reply, struct tw_op *op);
+    /* The old value goes to REPLY. Returns TW_REPLY_* flags. */
+    unsigned (*atomic)(struct tw_peer *peer, const struct tw_atomic *atomic,
+                       const struct ibv_sge *reply, struct tw_op *op);
 };
 
 /* A family's table: six static functions of its port.c, and the rest with its prefix. */

@@ -160,13 +160,21 @@ TW_FLATTEN ucs_status_t tw_atomic(struct tw_endpoint *endpoint, const struct tw_
         return UCS_ERR_NO_MEMORY;
 
     const struct ibv_sge reply = tw_request_sge(request, atomic->size);
-    const bool is_big_endian =
+    const unsigned flags =
         port->ops->atomic(endpoint->peer, atomic, &reply, result ? &request->op : NULL);
 
     transport->counters.atomic++;
     if (!result)
         return UCS_OK;
-    request->unpack = is_big_endian ? store_big_endian_reply : store_reply;
+    if (flags & TW_REPLY_HAS_COME) {
+        if (flags & TW_REPLY_BIG_ENDIAN)
+            store_big_endian_reply(result, request->data, atomic->size);
+        else
+            store_reply(result, request->data, atomic->size);
+        tw_pool_put(&transport->requests, &request->item);
+        return UCS_OK;
+    }
+    request->unpack = flags & TW_REPLY_BIG_ENDIAN ? store_big_endian_reply : store_reply;
     request->argument = result;
     request->length = atomic->size;
     return UCS_INPROGRESS;

@@ -65,7 +65,7 @@ TW_NOINLINE static struct sn_mapping *create(struct sn_peer *peer, uint32_t key,
     return *bucket = mapping;
 }
 
-static struct sn_mapping *find(struct sn_peer *peer, uint32_t key)
+TW_NOINLINE static struct sn_mapping *search(struct sn_peer *peer, uint32_t key)
 {
     const size_t hash = peer->node + sn_key_index(key);
     struct sn_mapping **bucket = &peer->port->mappings[hash % SN_MAPPING_BUCKETS];
@@ -74,6 +74,14 @@ static struct sn_mapping *find(struct sn_peer *peer, uint32_t key)
         if (mapping->peer == peer && mapping->region.key == key && is_current(mapping))
             return mapping;
     return create(peer, key, bucket);
+}
+
+static struct sn_mapping *find(struct sn_peer *peer, uint32_t key)
+{
+    if (tw_unlikely(!peer->mapping || peer->mapping->region.key != key ||
+                    !is_current(peer->mapping)))
+        peer->mapping = search(peer, key);
+    return peer->mapping;
 }
 
 static void leave_gate(struct sn_peer *peer)
@@ -154,6 +162,7 @@ static void drop(struct sn_port *port, bool all)
                 continue;
             }
             *at = mapping->next;
+            mapping->peer->mapping = NULL;
             if (mapping->bytes)
                 munmap(mapping->bytes, mapping->region.length);
             sn_peer_put(mapping->peer);

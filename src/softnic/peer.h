@@ -23,9 +23,10 @@ struct sn_peer {
     struct sn_inbox inbox;
     enum sn_reach reach;
     bool gone;
-    uint64_t seen_live;        /* when, by tw_coarse_now */
-    uint64_t reached;          /* when its process id last led to its memory, or 0 */
-    struct sn_gate_slot *slot; /* in its gate, kept between stores into its allocations; or NULL */
+    uint64_t seen_live;         /* when, by tw_coarse_now */
+    uint64_t reached;           /* when its process id last led to its memory, or 0 */
+    struct sn_gate_slot *slot;  /* in its gate, kept between stores into its allocations; or NULL */
+    struct sn_mapping *mapping; /* of the allocation that was used last, or NULL */
     struct sn_peer *next;
     struct sn_link fin_link; /* opened on first use */
 };

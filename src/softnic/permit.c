@@ -3,6 +3,8 @@
 
 #include "softnic/permit.h"
 
+#include "base/compiler.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
@@ -86,8 +88,8 @@ void sn_permit_revoke(struct sn_permit *permit)
         sched_yield();
 }
 
-struct sn_gate_slot *sn_gate_enter(struct sn_gate *gate, uint64_t identity, uint32_t key,
-                                   uint64_t address, size_t length)
+TW_NOINLINE struct sn_gate_slot *sn_gate_enter(struct sn_gate *gate, uint64_t identity,
+                                               uint32_t key, uint64_t address, size_t length)
 {
     for (uint32_t i = 0; i < SN_GATE_SLOTS; i++) {
         struct sn_gate_slot *slot = &gate->slots[i];

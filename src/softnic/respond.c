@@ -88,6 +88,20 @@ static uint64_t atomic_result(const void *operation, uint64_t old)
 
 uint64_t sn_atomic_apply(const struct sn_atomic *atomic, void *word)
 {
+    /* One instruction takes the cache line once. A load and a swap may lose it in between. */
+    if (atomic->size == sizeof(uint64_t) && !atomic->is_swap && atomic->operand_mask == 0)
+        return __atomic_fetch_add((uint64_t *)word, atomic->operand, __ATOMIC_SEQ_CST);
+    if (atomic->size == sizeof(uint64_t) && atomic->is_swap && atomic->operand_mask == UINT64_MAX) {
+        uint64_t old = atomic->compare;
+
+        if (atomic->compare_mask == 0)
+            return __atomic_exchange_n((uint64_t *)word, atomic->operand, __ATOMIC_SEQ_CST);
+        if (atomic->compare_mask == UINT64_MAX) {
+            __atomic_compare_exchange_n((uint64_t *)word, &old, atomic->operand, false,
+                                        __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
+            return old;
+        }
+    }
     return tw_atomic_update(word, atomic->size, atomic_result, atomic);
 }
 

@@ -7,6 +7,12 @@
 
 TW_INLINE void copy(struct sn_spans spans, size_t offset, char *flat, size_t length, bool scatter)
 {
+    if (spans.count == 1) {
+        char *bytes = (char *)spans.items->iov_base + offset;
+
+        tw_copy(scatter ? bytes : flat, scatter ? flat : bytes, length);
+        return;
+    }
     for (const struct iovec *span = spans.items; length > 0; span++) {
         if (offset >= span->iov_len) {
             offset -= span->iov_len;
@@ -34,6 +40,15 @@ void sn_spans_scatter(struct sn_spans spans, size_t offset, const void *from, si
 
 void sn_spans_write(struct sn_spans spans, uint8_t *to, size_t length)
 {
+    uint64_t word;
+
+    if (length >= sizeof(word) && (uintptr_t)(to + length) % sizeof(word) == 0) {
+        length -= sizeof(word);
+        sn_spans_gather(spans, length, &word, sizeof(word));
+        sn_spans_gather(spans, 0, to, length);
+        __atomic_store_n((uint64_t *)(to + length), word, __ATOMIC_RELEASE);
+        return;
+    }
     sn_spans_gather(spans, 0, to, length - 1);
     __atomic_thread_fence(__ATOMIC_RELEASE);
     sn_spans_gather(spans, length - 1, to + length - 1, 1);

@@ -17,7 +17,10 @@ struct sn_spans {
 /* The list must hold OFFSET + LENGTH bytes. */
 void sn_spans_gather(struct sn_spans spans, size_t offset, void *to, size_t length);
 void sn_spans_scatter(struct sn_spans spans, size_t offset, const void *from, size_t length);
-/* Gathers an RDMA write. Its last byte goes last: programs poll it to learn that all has landed. */
+/*
+ * Gathers an RDMA write. Its end goes last, since programs poll that to learn that all has landed:
+ * a whole word if it is aligned, or else a byte.
+ */
 void sn_spans_write(struct sn_spans spans, uint8_t *to, size_t length);
 
 /* Writes the list from OFFSET on into REST, and returns its count. */

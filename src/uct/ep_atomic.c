@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* UCT's six atomic calls, which are one in the transport. */
 
+#include "base/compiler.h"
 #include "uct/ep.h"
 
 static ucs_status_t start(uct_ep_h ep, uct_atomic_op_t op, unsigned size, uint64_t operand,
@@ -23,8 +24,8 @@ static ucs_status_t post32(uct_ep_h ep, unsigned op, uint32_t value, uint64_t ad
     return start(ep, op, sizeof(value), value, 0, address, rkey, NULL, NULL);
 }
 
-static ucs_status_t post64(uct_ep_h ep, unsigned op, uint64_t value, uint64_t address,
-                           uct_rkey_t rkey)
+TW_FLATTEN static ucs_status_t post64(uct_ep_h ep, unsigned op, uint64_t value, uint64_t address,
+                                      uct_rkey_t rkey)
 {
     return start(ep, op, sizeof(value), value, 0, address, rkey, NULL, NULL);
 }
@@ -35,8 +36,9 @@ static ucs_status_t fetch32(uct_ep_h ep, unsigned op, uint32_t value, uint32_t *
     return start(ep, op, sizeof(value), value, 0, address, rkey, result, completion);
 }
 
-static ucs_status_t fetch64(uct_ep_h ep, uct_atomic_op_t op, uint64_t value, uint64_t *result,
-                            uint64_t address, uct_rkey_t rkey, uct_completion_t *completion)
+TW_FLATTEN static ucs_status_t fetch64(uct_ep_h ep, uct_atomic_op_t op, uint64_t value,
+                                       uint64_t *result, uint64_t address, uct_rkey_t rkey,
+                                       uct_completion_t *completion)
 {
     return start(ep, op, sizeof(value), value, 0, address, rkey, result, completion);
 }
@@ -48,8 +50,9 @@ static ucs_status_t compare_swap32(uct_ep_h ep, uint32_t compare, uint32_t value
                  completion);
 }
 
-static ucs_status_t compare_swap64(uct_ep_h ep, uint64_t compare, uint64_t value, uint64_t address,
-                                   uct_rkey_t rkey, uint64_t *result, uct_completion_t *completion)
+TW_FLATTEN static ucs_status_t compare_swap64(uct_ep_h ep, uint64_t compare, uint64_t value,
+                                              uint64_t address, uct_rkey_t rkey, uint64_t *result,
+                                              uct_completion_t *completion)
 {
     return start(ep, UCT_ATOMIC_OP_CSWAP, sizeof(value), value, compare, address, rkey, result,
                  completion);

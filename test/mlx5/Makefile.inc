@@ -1,8 +1,10 @@
 MLX5_TESTS = \
+	test/mlx5/accesses \
 	test/mlx5/completed_sends \
 	test/mlx5/posted_wqes
 check_PROGRAMS += $(MLX5_TESTS)
 TESTS += $(MLX5_TESTS)
 
+test_mlx5_accesses_LDADD = $(RIG_LIBS)
 test_mlx5_completed_sends_LDADD = $(RIG_LIBS)
 test_mlx5_posted_wqes_LDADD = $(RIG_LIBS)

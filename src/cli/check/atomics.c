@@ -79,12 +79,12 @@ static void apply(struct word *word, uct_atomic_op_t op, uint64_t compare, bool 
 
     tw_node_wait(word->node, (status = call(word, op, operand, compare, fetch ? &reply : NULL)) !=
                                  UCS_ERR_NO_RESOURCE);
-    tw_require_status(status, fetch ? UCS_INPROGRESS : UCS_OK);
-    if (fetch) {
+    if (fetch && status == UCS_INPROGRESS) {
         tw_node_wait(word->node, reply.done);
-        tw_require_ok(reply.completion.status);
-        tw_require((reply.value32 | reply.value64) == word->value);
+        status = reply.completion.status;
     }
+    tw_require_ok(status);
+    tw_require(!fetch || (reply.value32 | reply.value64) == word->value);
     word->value = narrow(word, result_of(op, word->value, operand, compare));
 }
 

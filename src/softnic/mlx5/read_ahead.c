@@ -14,7 +14,8 @@ static bool read_data(struct sn_mlx5_qp *qp, struct sn_mlx5_wqe wqe, uint16_t nu
 
     if ((opcode != MLX5_OPCODE_SEND && opcode != MLX5_OPCODE_SEND_IMM &&
          opcode != MLX5_OPCODE_RDMA_WRITE) ||
-        !sn_mlx5_wqe_take_av(&wqe) || sn_mlx5_wqe_parse(qp, &wqe, &work) != SN_OK ||
+        !sn_mlx5_wqe_take_av(&wqe) ||
+        sn_mlx5_wqe_parse(qp, &wqe, &work, SN_MLX5_GENERAL) != SN_OK ||
         (opcode == MLX5_OPCODE_RDMA_WRITE && work.request.length > SN_LONGEST_SURE_SEND))
         return true;
 

@@ -47,6 +47,18 @@ TW_INLINE enum sn_status address(struct sn_mlx5_qp *qp, struct sn_mlx5_wqe *wqe,
                                                              qkey >> 31 ? qp->attr.key : qkey});
 }
 
+struct compact_av {
+    __be64 key;
+    __be64 address; /* from dqp_dct to rlid */
+};
+
+/* Whether AV is compact, and leads where the DC initiator's last WQE went. */
+TW_INLINE bool follows_route(const struct sn_mlx5_qp *qp, const struct compact_av *av)
+{
+    return sn_route_leads_to(&qp->route, be64toh(av->address), SN_SERVICE_DYNAMIC,
+                             be64toh(av->key));
+}
+
 TW_INLINE struct sn_request request_to(const struct sn_mlx5_qp *qp, uint32_t qpn)
 {
     return (struct sn_request){
@@ -130,7 +142,7 @@ TW_NOINLINE static enum sn_status transmit(struct sn_mlx5_qp *qp, struct sn_mlx5
     if (tw_unlikely(status != SN_OK))
         return status;
     work.request = request_to(qp, qpn);
-    status = sn_mlx5_wqe_parse(qp, wqe, &work);
+    status = sn_mlx5_wqe_parse(qp, wqe, &work, SN_MLX5_GENERAL);
     if (tw_unlikely(qp->ahead.first) && qp->ahead.first->number == qp->head)
         work.request.local = (struct sn_spans){&qp->ahead.first->span, 1};
     if (status == SN_OK)
@@ -186,19 +198,22 @@ TW_INLINE bool transmit_fast(struct sn_mlx5_qp *qp, struct sn_mlx5_wqe wqe, uint
                       sn_mlx5_wqe_opcode(&wqe) == MLX5_OPCODE_SEND_IMM ? &wqe.ctrl->imm : NULL);
 }
 
-/* The fast path for a read, a write or an atomic on mapped memory. False if it has done nothing. */
+/*
+ * The fast path for a read, a write or an atomic on mapped memory, at the peer that the last WQE
+ * went to. False if it has done nothing.
+ */
 TW_INLINE bool access_fast(struct sn_mlx5_qp *qp, struct sn_mlx5_wqe wqe, uint32_t *byte_count)
 {
+    const struct compact_av *av = sn_mlx5_wqe_take(&wqe, sizeof(*av));
     struct sn_mlx5_work work;
     uint64_t value = 0;
-    uint32_t qpn = 0;
 
-    if (qp->stall.is_listed || address(qp, &wqe, &qpn, SN_MLX5_FAST) != SN_OK ||
-        qp->route.link->header->is_under_memcheck)
+    if (tw_unlikely(!av || qp->stall.is_listed || !follows_route(qp, av) ||
+                    qp->route.link->header->is_under_memcheck))
         return false;
-    work.request = request_to(qp, qpn);
-    if (sn_mlx5_wqe_parse(qp, &wqe, &work) != SN_OK ||
-        !sn_mapping_execute(qp->route.peer, &work.request, &value))
+    work.request = request_to(qp, be64toh(av->address) >> 32);
+    if (tw_unlikely(sn_mlx5_wqe_parse(qp, &wqe, &work, SN_MLX5_FAST) != SN_OK ||
+                    !sn_mapping_execute(qp->route.peer, &work.request, &value)))
         return false;
     *byte_count = finish(&work, value);
     return true;
@@ -219,8 +234,8 @@ TW_INLINE enum sn_status execute(struct sn_mlx5_qp *qp, struct sn_mlx5_wqe wqe,
     return status == SN_UNREACHABLE && qp->attr.type == SN_MLX5_UD ? SN_OK : status;
 }
 
-TW_NOINLINE static void complete(struct sn_mlx5_qp *qp, const struct mlx5_wqe_ctrl_seg *ctrl,
-                                 enum sn_status status, uint32_t byte_count)
+TW_INLINE void complete(struct sn_mlx5_qp *qp, const struct mlx5_wqe_ctrl_seg *ctrl,
+                        enum sn_status status, uint32_t byte_count)
 {
     struct sn_mlx5_writer writer = sn_mlx5_writer(qp->attr.send_cq, qp);
 
@@ -328,19 +343,21 @@ TW_NOINLINE enum sn_mlx5_path sn_mlx5_qp_doorbell(struct sn_mlx5_qp *qp)
     return SN_MLX5_GENERAL;
 }
 
-/* For a WQE whose control segment has this OPCODE, with its modifier. */
-TW_INLINE enum sn_mlx5_path execute_lone(struct sn_mlx5_qp *qp, uint32_t opcode,
+/* For a WQE with this OPCODE, modifier included, and so many SEGMENTS. */
+TW_INLINE enum sn_mlx5_path execute_lone(struct sn_mlx5_qp *qp, uint32_t opcode, unsigned segments,
                                          bool (*execute_fast)(struct sn_mlx5_qp *,
                                                               struct sn_mlx5_wqe, uint32_t *))
 {
     const struct mlx5_wqe_ctrl_seg *ctrl = sn_mlx5_qp_block(qp, qp->head);
-    const unsigned segments = sn_mlx5_ctrl_segments(ctrl), blocks = sn_mlx5_ctrl_blocks(ctrl);
+    const unsigned blocks = tw_mlx5_blocks_of_segments(segments);
+    struct sn_mlx5_wqe wqe = sn_mlx5_wqe_at(ctrl, segments);
     uint32_t byte_count = 0;
 
-    if (!(qp->fast_paths & SN_MLX5_FAST_SENDS) || segments == 0 ||
-        sn_mlx5_qp_wraps(qp, qp->head, blocks) ||
-        !is_only_wqe(qp, ctrl, opcode, segments, MLX5_WQE_CTRL_CQ_UPDATE) ||
-        !execute_fast(qp, sn_mlx5_wqe_at(ctrl, segments), &byte_count))
+    wqe.opcode = opcode;
+    if (tw_unlikely(!(qp->fast_paths & SN_MLX5_FAST_SENDS) || segments == 0 ||
+                    sn_mlx5_qp_wraps(qp, qp->head, blocks) ||
+                    !is_only_wqe(qp, ctrl, opcode, segments, MLX5_WQE_CTRL_CQ_UPDATE) ||
+                    !execute_fast(qp, wqe, &byte_count)))
         return sn_mlx5_qp_doorbell(qp);
     if (ctrl->fm_ce_se)
         complete(qp, ctrl, SN_OK, byte_count);
@@ -348,34 +365,45 @@ TW_INLINE enum sn_mlx5_path execute_lone(struct sn_mlx5_qp *qp, uint32_t opcode,
     return SN_MLX5_FAST;
 }
 
-TW_NOINLINE TW_FLATTEN static enum sn_mlx5_path execute_lone_send(struct sn_mlx5_qp *qp,
-                                                                  uint32_t opcode)
-{
-    return execute_lone(qp, opcode, transmit_fast);
-}
+/* Compiles execute_lone for one kind of WQE. Its arguments may use CTRL. */
+#define LONE_PATH(name, ...)                                                                       \
+    TW_NOINLINE TW_FLATTEN static enum sn_mlx5_path name(                                          \
+        struct sn_mlx5_qp *qp, TW_UNUSED const struct mlx5_wqe_ctrl_seg *ctrl)                     \
+    {                                                                                              \
+        return execute_lone(qp, __VA_ARGS__);                                                      \
+    }
 
-TW_NOINLINE TW_FLATTEN static enum sn_mlx5_path execute_lone_access(struct sn_mlx5_qp *qp,
-                                                                    uint32_t opcode)
-{
-    return execute_lone(qp, opcode, access_fast);
-}
+/* The control segment, a compact address vector, the remote address and one data segment. */
+#define ACCESS_SEGMENTS  4
+#define WIDE_MASKED_SWAP ((TW_MLX5_EXTENDED_ATOMIC | 1) << 24 | MLX5_OPCODE_ATOMIC_MASKED_CS)
+
+LONE_PATH(execute_send, sn_mlx5_ctrl_opcode(ctrl), sn_mlx5_ctrl_segments(ctrl), transmit_fast)
+LONE_PATH(execute_access, sn_mlx5_ctrl_opcode(ctrl), sn_mlx5_ctrl_segments(ctrl), access_fast)
+LONE_PATH(execute_write, MLX5_OPCODE_RDMA_WRITE, sn_mlx5_ctrl_segments(ctrl), access_fast)
+LONE_PATH(execute_add, MLX5_OPCODE_ATOMIC_FA, ACCESS_SEGMENTS + 1, access_fast)
+LONE_PATH(execute_compare_swap, MLX5_OPCODE_ATOMIC_CS, ACCESS_SEGMENTS + 1, access_fast)
+LONE_PATH(execute_masked_swap, WIDE_MASKED_SWAP, ACCESS_SEGMENTS + 2, access_fast)
 
 TW_NOINLINE static enum sn_mlx5_path execute_by_opcode(struct sn_mlx5_qp *qp)
 {
     const struct mlx5_wqe_ctrl_seg *ctrl = sn_mlx5_qp_block(qp, qp->head);
-    const uint32_t opcode = be32toh(ctrl->opmod_idx_opcode) & ~(UINT16_MAX << 8);
 
-    switch ((uint8_t)opcode) {
+    switch ((uint8_t)sn_mlx5_ctrl_opcode(ctrl)) {
     case MLX5_OPCODE_SEND:
     case MLX5_OPCODE_SEND_IMM:
-        return execute_lone_send(qp, opcode);
+        return execute_send(qp, ctrl);
     case MLX5_OPCODE_RDMA_WRITE:
-    case MLX5_OPCODE_RDMA_READ:
-    case MLX5_OPCODE_ATOMIC_CS:
+        return execute_write(qp, ctrl);
     case MLX5_OPCODE_ATOMIC_FA:
+        return execute_add(qp, ctrl);
+    case MLX5_OPCODE_ATOMIC_CS:
+        return execute_compare_swap(qp, ctrl);
     case MLX5_OPCODE_ATOMIC_MASKED_CS:
+        return sn_mlx5_ctrl_opcode(ctrl) == WIDE_MASKED_SWAP ? execute_masked_swap(qp, ctrl)
+                                                             : execute_access(qp, ctrl);
+    case MLX5_OPCODE_RDMA_READ:
     case MLX5_OPCODE_ATOMIC_MASKED_FA:
-        return execute_lone_access(qp, opcode);
+        return execute_access(qp, ctrl);
     default:
         return sn_mlx5_qp_doorbell(qp);
     }
@@ -384,8 +412,7 @@ TW_NOINLINE static enum sn_mlx5_path execute_by_opcode(struct sn_mlx5_qp *qp)
 /* Most sends have one of two fixed forms, and so need no parsing. */
 struct short_send {
     struct mlx5_wqe_ctrl_seg ctrl;
-    __be64 key;
-    __be64 address; /* the rest of a compact address vector, from dqp_dct to rlid */
+    struct compact_av av;
     __be32 count;
     uint8_t data[SN_PACKET_INLINE]; /* the message, or its header and then a data segment */
 };
@@ -400,9 +427,7 @@ TW_INLINE bool is_routine(const struct sn_mlx5_qp *qp, const struct short_send *
                           unsigned segments)
 {
     return (qp->fast_paths & SN_MLX5_FAST_SENDS) && form->data[0] != IBV_TMH_RNDV &&
-           is_only_wqe(qp, form, MLX5_OPCODE_SEND, segments, 0) &&
-           sn_route_leads_to(&qp->route, be64toh(form->address), SN_SERVICE_DYNAMIC,
-                             be64toh(form->key)) &&
+           is_only_wqe(qp, form, MLX5_OPCODE_SEND, segments, 0) && follows_route(qp, &form->av) &&
            !qp->route.link->writer && qp->route.link->tail != qp->route.link->limit;
 }
 
@@ -410,7 +435,7 @@ TW_INLINE void publish(const struct sn_mlx5_qp *qp, const struct short_send *for
                        struct sn_packet *packet, uint8_t kind, uint16_t length)
 {
     sn_link_publish(qp->route.link, packet, kind, length,
-                    sn_qpn_index(be64toh(form->address) >> 32), sn_qpn_index(qp->qpn),
+                    sn_qpn_index(be64toh(form->av.address) >> 32), sn_qpn_index(qp->qpn),
                     qp->nic->port.node);
 }
 

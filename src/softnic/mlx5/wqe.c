@@ -5,18 +5,20 @@
 
 /* Reads the data segments that end the WQE, whose keys must grant ACCESS. */
 static enum sn_status parse_data(const struct sn_mlx5_qp *qp, struct sn_mlx5_wqe *wqe,
-                                 unsigned access, struct sn_mlx5_work *work)
+                                 unsigned access, struct sn_mlx5_work *work, enum sn_mlx5_path path)
 {
     uint64_t length = 0;
     unsigned count = 0;
 
-    for (; wqe->next < wqe->end; count++) {
+    for (; wqe->next < wqe->end && (path == SN_MLX5_GENERAL || count == 0); count++) {
         const enum sn_status status = sn_mlx5_wqe_take_span(qp, wqe, access, &work->spans[count]);
 
         if (status != SN_OK)
             return status;
         length += work->spans[count].iov_len;
     }
+    if (path != SN_MLX5_GENERAL && (count == 0 || wqe->next < wqe->end))
+        return SN_LOCAL_OPERATION;
     work->request.local = (struct sn_spans){work->spans, count};
     work->request.length = length;
     return length <= (qp->attr.type == SN_MLX5_UD ? SN_MLX5_MTU : SN_MAX_MESSAGE) ? SN_OK
@@ -44,7 +46,7 @@ static uint64_t operand(const void *operands, unsigned index, unsigned size)
 static bool parse_operands(struct sn_mlx5_wqe *wqe, struct sn_mlx5_work *work)
 {
     const uint8_t opcode = sn_mlx5_wqe_opcode(wqe);
-    const unsigned modifier = be32toh(wqe->ctrl->opmod_idx_opcode) >> 24;
+    const unsigned modifier = wqe->opcode >> 24;
     const bool masked =
         opcode == MLX5_OPCODE_ATOMIC_MASKED_CS || opcode == MLX5_OPCODE_ATOMIC_MASKED_FA;
     const bool swap = opcode == MLX5_OPCODE_ATOMIC_CS || opcode == MLX5_OPCODE_ATOMIC_MASKED_CS;
@@ -66,12 +68,12 @@ static bool parse_operands(struct sn_mlx5_wqe *wqe, struct sn_mlx5_work *work)
 }
 
 static enum sn_status parse_atomic(const struct sn_mlx5_qp *qp, struct sn_mlx5_wqe *wqe,
-                                   struct sn_mlx5_work *work)
+                                   struct sn_mlx5_work *work, enum sn_mlx5_path path)
 {
     if (!parse_remote(qp, wqe, &work->request) || !parse_operands(wqe, work))
         return SN_LOCAL_OPERATION;
 
-    const enum sn_status status = parse_data(qp, wqe, IBV_ACCESS_LOCAL_WRITE, work);
+    const enum sn_status status = parse_data(qp, wqe, IBV_ACCESS_LOCAL_WRITE, work, path);
     if (status != SN_OK)
         return status;
     if (work->request.local.count != 1 || work->request.length < work->atomic.size)
@@ -83,11 +85,13 @@ static enum sn_status parse_atomic(const struct sn_mlx5_qp *qp, struct sn_mlx5_w
 }
 
 enum sn_status sn_mlx5_wqe_parse(const struct sn_mlx5_qp *qp, struct sn_mlx5_wqe *wqe,
-                                 struct sn_mlx5_work *work)
+                                 struct sn_mlx5_work *work, enum sn_mlx5_path path)
 {
     struct sn_request *request = &work->request;
     const uint8_t opcode = sn_mlx5_wqe_opcode(wqe);
-    const uint8_t solicited = wqe->ctrl->fm_ce_se & MLX5_WQE_CTRL_SOLICITED ? SN_SOLICITED : 0;
+    const uint8_t solicited =
+        path == SN_MLX5_GENERAL && (wqe->ctrl->fm_ce_se & MLX5_WQE_CTRL_SOLICITED) ? SN_SOLICITED
+                                                                                   : 0;
 
     work->atomic_reply = NULL;
     request->immediate = wqe->ctrl->imm;
@@ -97,22 +101,24 @@ enum sn_status sn_mlx5_wqe_parse(const struct sn_mlx5_qp *qp, struct sn_mlx5_wqe
         request->kind = SN_OP_SEND | solicited |
                         (opcode == MLX5_OPCODE_SEND_IMM ? SN_IMMEDIATE : 0) |
                         (qp->attr.awaits_delivery ? SN_ACKNOWLEDGE : 0);
-        return parse_data(qp, wqe, 0, work);
+        return parse_data(qp, wqe, 0, work, path);
     case MLX5_OPCODE_RDMA_WRITE:
     case MLX5_OPCODE_RDMA_WRITE_IMM:
         request->kind =
             SN_OP_WRITE | solicited | (opcode == MLX5_OPCODE_RDMA_WRITE_IMM ? SN_IMMEDIATE : 0);
-        return parse_remote(qp, wqe, request) ? parse_data(qp, wqe, 0, work) : SN_LOCAL_OPERATION;
+        return parse_remote(qp, wqe, request) ? parse_data(qp, wqe, 0, work, path)
+                                              : SN_LOCAL_OPERATION;
     case MLX5_OPCODE_RDMA_READ:
         request->kind = SN_OP_READ;
-        return parse_remote(qp, wqe, request) ? parse_data(qp, wqe, IBV_ACCESS_LOCAL_WRITE, work)
-                                              : SN_LOCAL_OPERATION;
+        return parse_remote(qp, wqe, request)
+                   ? parse_data(qp, wqe, IBV_ACCESS_LOCAL_WRITE, work, path)
+                   : SN_LOCAL_OPERATION;
     case MLX5_OPCODE_ATOMIC_CS:
     case MLX5_OPCODE_ATOMIC_FA:
     case MLX5_OPCODE_ATOMIC_MASKED_CS:
     case MLX5_OPCODE_ATOMIC_MASKED_FA:
         request->kind = SN_OP_ATOMIC;
-        return parse_atomic(qp, wqe, work);
+        return parse_atomic(qp, wqe, work, path);
     default:
         return SN_LOCAL_OPERATION;
     }

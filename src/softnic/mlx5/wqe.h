@@ -9,6 +9,7 @@ struct sn_mlx5_wqe {
     const struct mlx5_wqe_ctrl_seg *ctrl;
     const uint8_t *next;
     const uint8_t *end;
+    uint32_t opcode; /* with its modifier; a fast path knows it as a constant */
 };
 
 /* Room for the largest WQE. */
@@ -24,9 +25,14 @@ struct sn_mlx5_work {
     void *atomic_reply;
 };
 
-/* Reads what follows the address vector. */
+/* Reads what follows the address vector. A fast PATH takes one data segment, and no flags. */
 enum sn_status sn_mlx5_wqe_parse(const struct sn_mlx5_qp *qp, struct sn_mlx5_wqe *wqe,
-                                 struct sn_mlx5_work *work);
+                                 struct sn_mlx5_work *work, enum sn_mlx5_path path);
+
+TW_INLINE uint32_t sn_mlx5_ctrl_opcode(const struct mlx5_wqe_ctrl_seg *ctrl)
+{
+    return be32toh(ctrl->opmod_idx_opcode) & ~(UINT16_MAX << 8);
+}
 
 TW_INLINE unsigned sn_mlx5_ctrl_segments(const struct mlx5_wqe_ctrl_seg *ctrl)
 {
@@ -42,7 +48,8 @@ TW_INLINE unsigned sn_mlx5_ctrl_blocks(const struct mlx5_wqe_ctrl_seg *ctrl)
 TW_INLINE struct sn_mlx5_wqe sn_mlx5_wqe_at(const void *start, size_t segments)
 {
     return (struct sn_mlx5_wqe){start, (const uint8_t *)start + TW_MLX5_SEGMENT,
-                                (const uint8_t *)start + segments * TW_MLX5_SEGMENT};
+                                (const uint8_t *)start + segments * TW_MLX5_SEGMENT,
+                                sn_mlx5_ctrl_opcode(start)};
 }
 
 /* The next SIZE bytes, or NULL if the WQE ends before them. */
@@ -69,7 +76,7 @@ TW_INLINE const struct mlx5_wqe_av *sn_mlx5_wqe_take_av(struct sn_mlx5_wqe *wqe)
 
 TW_INLINE uint8_t sn_mlx5_wqe_opcode(const struct sn_mlx5_wqe *wqe)
 {
-    return be32toh(wqe->ctrl->opmod_idx_opcode);
+    return wqe->opcode;
 }
 
 /* The size of a data segment, whose count of 0 stands for 2 GiB. */
