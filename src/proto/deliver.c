@@ -65,7 +65,7 @@ TW_INLINE void hand_up(struct tw_transport *transport, const struct tw_message *
 
     transport->counters.unexpected++;
     if (tw_likely(tmh->opcode == IBV_TMH_EAGER && !message->has_immediate &&
-                  callbacks->unexpected_eager))
+                  message->length <= transport->max_lent && callbacks->unexpected_eager))
         callbacks->unexpected_eager(callbacks->unexpected_eager_argument, tmh + 1,
                                     message->length - sizeof(*tmh), UCT_CB_PARAM_FLAG_FIRST,
                                     be64toh(tmh->tag), 0, &context);

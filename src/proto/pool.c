@@ -11,9 +11,13 @@
 
 #define CHUNK_SIZE 131072
 
+/* Items join the list about a page at a time, so those never needed take no memory. */
+#define BATCH_SIZE 4096
+
 struct tw_pool_chunk {
     struct tw_pool_chunk *next;
     struct tw_mr *mr;
+    size_t listed; /* items that have joined the list */
     _Alignas(TW_CACHE_LINE) uint8_t items[];
 };
 
@@ -32,10 +36,14 @@ void tw_pool_destroy(struct tw_pool *pool)
     }
 }
 
-TW_COLD bool tw_pool_grow(struct tw_pool *pool)
+static size_t items_in(const struct tw_pool *pool, size_t size)
 {
-    const size_t count = tw_max(CHUNK_SIZE / pool->item_size, 1);
-    const size_t size = count * pool->item_size;
+    return tw_max(size / pool->item_size, 1);
+}
+
+static bool add_chunk(struct tw_pool *pool)
+{
+    const size_t size = items_in(pool, CHUNK_SIZE) * pool->item_size;
     struct tw_pool_chunk *chunk = memalign(TW_CACHE_LINE, sizeof(*chunk) + size);
     struct tw_error error;
 
@@ -43,16 +51,29 @@ TW_COLD bool tw_pool_grow(struct tw_pool *pool)
         tw_log_error("cannot allocate %zu bytes of buffers", size);
         return false;
     }
-    chunk->mr = NULL;
+    *chunk = (struct tw_pool_chunk){.next = pool->chunks};
     if (pool->device && !(chunk->mr = pool->device->ops->register_memory(
                               pool->device, chunk->items, size, IBV_ACCESS_LOCAL_WRITE, &error))) {
         tw_log_error("%s", error.text);
         free(chunk);
         return false;
     }
-    chunk->next = pool->chunks;
     pool->chunks = chunk;
-    for (size_t i = count; i-- > 0;) {
+    return true;
+}
+
+TW_COLD bool tw_pool_grow(struct tw_pool *pool)
+{
+    const size_t count = items_in(pool, CHUNK_SIZE);
+
+    if ((!pool->chunks || pool->chunks->listed == count) && !add_chunk(pool))
+        return false;
+
+    struct tw_pool_chunk *chunk = pool->chunks;
+    const size_t first = chunk->listed;
+
+    chunk->listed = tw_min(first + items_in(pool, BATCH_SIZE), count);
+    for (size_t i = chunk->listed; i-- > first;) {
         struct tw_pool_item *item = (struct tw_pool_item *)(chunk->items + i * pool->item_size);
 
         item->lkey = chunk->mr ? chunk->mr->lkey : 0;

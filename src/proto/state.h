@@ -18,12 +18,18 @@ struct tw_rndv_sends {
     uint32_t count;
 };
 
+struct tw_descriptors {
+    struct tw_pool pool;
+    uct_recv_desc_t owner;
+};
+
 struct tw_transport {
     struct tw_port *port;
     size_t max_payload;
     size_t max_eager;
     size_t max_short;    /* the payload of a short put or tagged message */
     size_t max_am_short; /* with its 8-byte header */
+    size_t max_lent;     /* a longer unexpected message, header included, goes up in a descriptor */
     struct tw_idle idle;
     bool has_deferred;       /* `failed`, `cancelled` or `postponed` has work for progress */
     bool dispatch_due;       /* a pending request has not been tried since it was added */
@@ -47,8 +53,8 @@ struct tw_transport {
     ucs_list_link_t postponed; /* receives whose fetches have found no memory */
     struct tw_rndv_sends rndv_sends;
     struct tw_request *unwanted_result; /* where the atomics that fetch nothing put theirs */
-    struct tw_pool descriptors;
-    uct_recv_desc_t descriptor_owner;
+    struct tw_descriptors short_descriptors;
+    struct tw_descriptors long_descriptors;
     struct tw_device *device;
     bool has_fault;
 };
@@ -74,6 +80,7 @@ unsigned tw_endpoints_report_failures(struct tw_transport *transport);
 
 /* descriptor.c */
 void tw_descriptors_init(struct tw_transport *transport);
+void tw_descriptors_destroy(struct tw_transport *transport);
 /* Hands up an unexpected eager message in a buffer that the user may keep. DATA is NULL for one
  * that will not be read. */
 void tw_descriptor_hand_up(struct tw_transport *transport, const void *data, size_t length,

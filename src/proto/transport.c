@@ -74,7 +74,7 @@ void tw_transport_close(struct tw_transport *transport)
         tw_endpoint_close(ucs_list_head(&transport->endpoints, struct tw_endpoint, link));
     transport->port->ops->close(transport->port);
     tw_posted_destroy(&transport->posted);
-    tw_pool_destroy(&transport->descriptors);
+    tw_descriptors_destroy(transport);
     tw_pool_destroy(&transport->buffers);
     tw_pool_destroy(&transport->requests);
     tw_pool_destroy(&transport->receives);

@@ -9,16 +9,17 @@
 #include <sys/shm.h>
 #include <sys/stat.h>
 
-static void copy_entry(struct sn_exports *to, const struct sn_exports *from, uint32_t index)
+static void copy_entry(const struct sn_entrance *to, const struct sn_exports *from, uint32_t index)
 {
-    sn_region_copy(&to->regions[index], &from->regions[index]);
-    atomic_store(&to->used, atomic_load(&from->used));
+    sn_region_copy(&to->exports->regions[index], &from->regions[index]);
+    atomic_store(&to->exports->used, atomic_load(&from->used));
+    atomic_store(to->has_exports, true);
 }
 
-void sn_allocations_list(const struct sn_memory *memory, struct sn_exports *exports)
+void sn_allocations_list(const struct sn_memory *memory, const struct sn_entrance *entrance)
 {
     for (uint32_t i = 0; i < memory->exposure->exports.used; i++)
-        copy_entry(exports, &memory->exposure->exports, i);
+        copy_entry(entrance, &memory->exposure->exports, i);
 }
 
 /* Puts REGION in place of the entry that has KEY, if any has. */
@@ -35,7 +36,7 @@ static void replace(struct sn_memory *memory, uint32_t key, const struct sn_regi
     exports->used = tw_max(atomic_load(&exports->used), index + 1);
     for (const struct sn_entrance *at = LIST_FIRST(&memory->exposure->entrances); at;
          at = LIST_NEXT(at, listing))
-        copy_entry(at->exports, exports, index);
+        copy_entry(at, exports, index);
 }
 
 static void *map_private(void *address, size_t length, int flags)

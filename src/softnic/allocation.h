@@ -17,7 +17,7 @@ uint32_t sn_allocation_create(struct sn_memory *memory, uint32_t pd, size_t leng
 void sn_allocation_destroy(struct sn_memory *memory, uint32_t key);
 
 /* These two need the memory's lock. The first lists all allocations for a new port. */
-void sn_allocations_list(const struct sn_memory *memory, struct sn_exports *exports);
+void sn_allocations_list(const struct sn_memory *memory, const struct sn_entrance *entrance);
 /*
  * Makes private each allocation that a stopped writer in GATE, which has been revoked, may yet
  * store into.

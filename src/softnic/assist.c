@@ -70,7 +70,7 @@ static bool find_payload(const struct attempt *attempt, const struct sn_packet *
             (struct iovec){data + sizeof(struct ibv_tmh), packet->length - sizeof(struct ibv_tmh)};
         return true;
     }
-    if (!sn_rndv_parse(rndv, &attempt->link->header->targets[packet->target], packet, data,
+    if (!sn_rndv_parse(rndv, sn_header_target(attempt->link->header, packet->target), packet, data,
                        packet->length) ||
         rndv->node != port->node)
         return false;
@@ -166,7 +166,7 @@ static enum verdict consider(const struct attempt *attempt, struct sn_packet *pa
     if ((kind & SN_OP_MASK) == SN_OP_WRITTEN)
         return PASSED_OVER;
     if (kind != SN_OP_SEND || !data || packet->source_node != link->peer->port->node ||
-        !link->header->targets[packet->target % SN_MAX_QPS].has_shared_list)
+        !sn_header_target(link->header, packet->target)->has_shared_list)
         return STOP;
     return sn_is_tagged(data, packet->length) ? fill(attempt, packet, data, position) : PASSED_OVER;
 }

@@ -20,12 +20,13 @@
 
 /* Goes up with every change to this file, to sn_region or sn_gate, or to taglist.h's shared
  * structures. */
-#define SN_LAYOUT_VERSION 7
+#define SN_LAYOUT_VERSION 8
 
 #define SN_APART _Alignas(2 * TW_CACHE_LINE)
 #define SN_PAGE  4096 /* the smallest that a host may have */
 
 #define SN_MAX_QPS            (1 << SN_QP_BITS)
+#define SN_FIRST_QPS          32
 #define SN_MAX_LANES          2048
 #define SN_CELLS              512
 #define SN_HOME_CELLS         8
@@ -273,6 +274,7 @@ struct sn_header {
     uint32_t list_slots;
     bool cross_memory;
     bool is_under_memcheck;
+    _Atomic bool has_exports; /* or has had; it spares peers the page that lists them */
     uint64_t wake_name;
     uint64_t pid_namespace;
     uint64_t keys_address; /* of the key table, in the owner's private memory */
@@ -289,17 +291,27 @@ struct sn_header {
 
     SN_APART _Atomic bool receiving;
 
+    /* Each page that a peer touches costs it a fault, so most find all they need in the first. */
+    SN_APART struct sn_target first_targets[SN_FIRST_QPS];
+
     /* If the owner wants bells, a sender sets its lane's bell after each packet or call. */
     SN_APART _Atomic bool bells[SN_MAX_LANES];
 
-    /* The first of these share the first page, which a new sender has mapped already. */
     SN_APART _Atomic uint64_t owners[SN_MAX_LANES]; /* a sender's identity, SN_LANE_LEFT or 0 */
-    struct sn_target targets[SN_MAX_QPS];
-    struct sn_region key_copies[SN_KEY_COPIES];
+    struct sn_target later_targets[SN_MAX_QPS - SN_FIRST_QPS];
+    _Alignas(SN_PAGE) struct sn_region key_copies[SN_KEY_COPIES];
     SN_APART struct sn_exports exports;
     SN_APART struct sn_gate gate;
     struct sn_lane lanes[];
 };
+
+static inline struct sn_target *sn_header_target(struct sn_header *header, uint16_t qp_index)
+{
+    const unsigned index = qp_index % SN_MAX_QPS;
+
+    return index < SN_FIRST_QPS ? &header->first_targets[index]
+                                : &header->later_targets[index - SN_FIRST_QPS];
+}
 
 static inline uint64_t sn_untold_bit(uint32_t key_index)
 {

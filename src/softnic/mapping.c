@@ -51,7 +51,8 @@ TW_NOINLINE static struct sn_mapping *create(struct sn_peer *peer, uint32_t key,
 {
     struct sn_mapping *mapping;
     const struct sn_header *header = peer->inbox.header;
-    const struct sn_region *export = sn_exports_find(&header->exports, key);
+    const struct sn_region *export =
+        atomic_load(&header->has_exports) ? sn_exports_find(&header->exports, key) : NULL;
 
     if (!export || !header->cross_memory || !peer->port->inbox.header->cross_memory ||
         !sn_peer_was_live_lately(peer) || !(mapping = calloc(1, sizeof(*mapping))))
@@ -127,7 +128,7 @@ static bool modify(const struct sn_mapping *mapping, uint8_t *bytes,
 
 bool sn_mapping_execute(struct sn_peer *peer, const struct sn_request *request, uint64_t *value)
 {
-    const struct sn_target *target = &peer->inbox.header->targets[request->target];
+    const struct sn_target *target = sn_header_target(peer->inbox.header, request->target);
     const unsigned op = request->kind & SN_OP_MASK;
     const struct sn_atomic *atomic = op == SN_OP_ATOMIC ? request->local.items[0].iov_base : NULL;
     const uint32_t length = atomic ? atomic->size : request->length;

@@ -197,7 +197,7 @@ void sn_memory_add_entrance(struct sn_memory *memory, struct sn_entrance *entran
 {
     pthread_mutex_lock(&memory->lock);
     LIST_INSERT_HEAD(&memory->exposure->entrances, entrance, listing);
-    sn_allocations_list(memory, entrance->exports);
+    sn_allocations_list(memory, entrance);
     pthread_mutex_unlock(&memory->lock);
 }
 

@@ -41,6 +41,7 @@ struct sn_entrance {
     LIST_ENTRY(sn_entrance) listing;
     struct sn_gate *gate;
     struct sn_exports *exports;
+    _Atomic bool *has_exports;
 };
 
 /* The buffer of a rendezvous that a port is reading, and into which its source may write. */

@@ -53,7 +53,8 @@ static void publish(struct sn_port *port, const struct sn_port_attr *attr)
     header->family = port->model->family;
     header->cross_memory = attr->cross_memory;
     header->is_under_memcheck = tw_memcheck_runs;
-    port->entrance = (struct sn_entrance){.gate = &header->gate, .exports = &header->exports};
+    port->entrance = (struct sn_entrance){
+        .gate = &header->gate, .exports = &header->exports, .has_exports = &header->has_exports};
     sn_memory_add_entrance(port->memory, &port->entrance);
     header->keys_address = (uintptr_t)port->memory->regions;
     header->keys_stamp = port->memory->stamp;
@@ -101,7 +102,7 @@ void sn_port_close(struct sn_port *port)
     sn_mappings_destroy(port);
     sn_fins_finish(port);
     atomic_store(&header->closed, true);
-    if (atomic_load(&header->exports.used) > 0)
+    if (atomic_load(&header->has_exports))
         sn_fence_all_ports(); /* for peers that store into allocations: see mapping.c */
     sn_memory_remove_entrance(port->memory, &port->entrance);
     for (uint32_t i = 0, used = sn_inbox_lanes_used(&port->inbox); i < used; i++) {

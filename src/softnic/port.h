@@ -181,5 +181,5 @@ static inline int sn_port_wake_fd(const struct sn_port *port)
 
 static inline struct sn_target *sn_port_target(const struct sn_port *port, uint16_t qp_index)
 {
-    return &port->inbox.header->targets[qp_index % SN_MAX_QPS];
+    return sn_header_target(port->inbox.header, qp_index);
 }

@@ -20,7 +20,7 @@
 
 static enum sn_status check_source(struct sn_link *link, const struct sn_request *request)
 {
-    const struct sn_target *target = &link->header->targets[request->target];
+    const struct sn_target *target = sn_header_target(link->header, request->target);
     const struct sn_remote range = {request->address, request->length, request->rkey, target->pd};
 
     return sn_dma_check(link->peer, &range, IBV_ACCESS_REMOTE_READ);
@@ -33,6 +33,14 @@ static enum sn_status copy_across(struct sn_link *link, const struct sn_request 
     const enum sn_status status = check_source(link, request);
 
     return status == SN_OK ? sn_dma_read(link->peer, request->address, local, offset) : status;
+}
+
+/* With many peers a short read's own costs count: each page that it touches is out of the caches.
+ */
+static bool is_one_of_many(const struct sn_link *link, const struct sn_request *request)
+{
+    return request->length <= LONE_PIECE &&
+           atomic_load_explicit(&link->header->wants_bells, memory_order_relaxed);
 }
 
 /* Reads the rest without the source's help, and sends the FIN. */
@@ -57,7 +65,7 @@ static enum sn_status read_directly(struct sn_link *link, const struct sn_reques
 static enum sn_status read_alone(struct sn_link *link, const struct sn_request *request,
                                  struct sn_cursor *cursor)
 {
-    if (request->local.count != 1 || cursor->sink.is_disowned)
+    if (request->local.count != 1 || cursor->sink.is_disowned || is_one_of_many(link, request))
         return read_directly(link, request, cursor);
 
     enum sn_status status = check_source(link, request);
@@ -146,7 +154,10 @@ static enum sn_status follow_staged(struct sn_link *link, const struct sn_reques
     if (phase == SN_PULL_SERVED) {
         if (cursor->done < request->length)
             cursor->cost = NULL; /* the reader was away, and the source wrote the rest */
-        sn_backoff_note(&port->read_backoff, true);
+        /* An answer may have had to wait for a core, and then it was of no use. */
+        sn_backoff_note(&port->read_backoff,
+                        !is_one_of_many(link, request) ||
+                            tw_now() - cursor->began < HALF_PATIENCE(request->length));
         return SN_OK;
     }
     if (phase == SN_PULL_REFUSED)
@@ -178,7 +189,7 @@ static enum sn_status read_as_chosen(struct sn_link *link, const struct sn_reque
     if (choice.way == SN_COPY_SHARED && (request->local.count != 1 || request->length < 2))
         return read_directly(link, request, cursor);
     cursor->cost = choice.cost;
-    if (choice.cost)
+    if (choice.cost || is_one_of_many(link, request))
         cursor->began = tw_now();
     return choice.way == SN_COPY_DIRECT   ? read_directly(link, request, cursor)
            : choice.way == SN_COPY_SHARED ? share(link, request, cursor)
@@ -188,7 +199,7 @@ static enum sn_status read_as_chosen(struct sn_link *link, const struct sn_reque
 static enum sn_status start(struct sn_link *link, const struct sn_request *request,
                             struct sn_cursor *cursor)
 {
-    if (!(link->header->targets[request->target].access & IBV_ACCESS_REMOTE_READ))
+    if (!(sn_header_target(link->header, request->target)->access & IBV_ACCESS_REMOTE_READ))
         return SN_REMOTE_ACCESS;
     if (!request->fin && sn_mapping_execute(link->peer, request, NULL))
         return SN_OK;

@@ -53,7 +53,7 @@ static enum sn_status write_directly(struct sn_link *link, const struct sn_reque
                                      struct sn_cursor *cursor)
 {
     struct sn_peer *peer = link->peer;
-    const struct sn_target *target = &peer->inbox.header->targets[request->target];
+    const struct sn_target *target = sn_header_target(peer->inbox.header, request->target);
     const struct sn_remote range = {request->address, request->length, request->rkey, target->pd};
 
     if (cursor->asked)

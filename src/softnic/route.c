@@ -34,7 +34,7 @@ static bool attach(struct sn_route *route, struct sn_destination to)
         sn_link_open(route->link, route->peer);
     }
     route->destination = sn_destination_pack(to);
-    route->target = &route->link->header->targets[sn_qpn_index(to.qpn)];
+    route->target = sn_header_target(route->link->header, sn_qpn_index(to.qpn));
     return true;
 }
 

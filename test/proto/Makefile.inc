@@ -1,9 +1,11 @@
 PROTO_TESTS = \
+	test/proto/descriptors \
 	test/proto/hand_back \
 	test/proto/no_memory
 check_PROGRAMS += $(PROTO_TESTS)
 TESTS += $(PROTO_TESTS)
 
+test_proto_descriptors_LDADD = $(RIG_LIBS)
 test_proto_hand_back_LDADD = $(RIG_LIBS)
 test_proto_no_memory_LDADD = $(RIG_LIBS)
 test_proto_no_memory_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=malloc

@@ -212,6 +212,26 @@ TEST(no_packet_appears_at_a_head_that_was_skipped)
     }
 }
 
+TEST(a_short_read_that_is_answered_late_counts_as_unanswered)
+{
+    static uint8_t source[16384], landing[sizeof(source)];
+    const struct sn_port *reader = &node_nic(&senders[LAST])->port;
+    const uct_iov_t iov = {landing, sizeof(landing), senders[LAST].mr, 0, 1};
+
+    start_all_senders();
+    for (uint32_t id = 0; id < SN_TOLERATED_SILENCES + 2; id++) {
+        message_fill(source, sizeof(source), id);
+        assert_int_equal(
+            tw_get_zcopy(&endpoints[LAST], &iov, 1, (uintptr_t)source, receiver.mr->rkey, NULL),
+            UCS_INPROGRESS);
+        usleep(2000);
+        repeat_until(tw_transport_flush(senders[LAST].transport) == UCS_OK,
+                     (node_progress(&receiver), node_progress(&senders[LAST])));
+        assert_int_equal(message_id(landing, sizeof(landing)), id);
+    }
+    assert_true(reader->read_backoff.silences >= SN_TOLERATED_SILENCES);
+}
+
 #define CASE(test) cmocka_unit_test_setup_teardown(test, open_all, close_all)
 
 int main(void)
@@ -224,6 +244,7 @@ int main(void)
         CASE(so_is_an_entry_that_it_filled_before_it_could_call),
         CASE(light_traffic_stays_in_one_page),
         CASE(first_contact_takes_one_page),
+        CASE(a_short_read_that_is_answered_late_counts_as_unanswered),
         CASE(a_stamp_that_comes_round_again_repeats_no_message),
         CASE(no_packet_appears_at_a_head_that_was_skipped),
     };

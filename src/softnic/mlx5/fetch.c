@@ -20,7 +20,7 @@ struct sn_mlx5_fetch {
 
 static enum sn_status check_sender(const struct sn_peer *peer, const struct sn_rndv *rndv)
 {
-    const struct sn_target *sender = &peer->inbox.header->targets[rndv->fin.target];
+    const struct sn_target *sender = sn_header_target(peer->inbox.header, rndv->fin.target);
 
     if (peer->link.reader)
         return SN_AGAIN;
