@@ -4,6 +4,7 @@
 
 #include "base/compiler.h"
 
+#include <endian.h>
 #include <string.h>
 
 /* For words that have just been stored one by one: a wider load would stall until they are written.
@@ -18,6 +19,22 @@ TW_INLINE void tw_copy_words(void *to, const void *from, size_t count)
         __asm__("" : "+r"(word)); /* or the compiler joins them again */
         memcpy((char *)to + 8 * i, &word, sizeof(word));
     }
+}
+
+/* Loads a word that has just been stored in fields of two bytes or more, with no such stall. */
+TW_INLINE uint64_t tw_load_fields(const void *from)
+{
+    uint64_t word = 0;
+
+#pragma GCC unroll 4
+    for (size_t at = 0; at < sizeof(word); at += sizeof(uint16_t)) {
+        uint16_t part;
+
+        memcpy(&part, (const char *)from + at, sizeof(part));
+        __asm__("" : "+r"(part));
+        word |= (uint64_t)le16toh(part) << 8 * at;
+    }
+    return htole64(word);
 }
 
 #define TW_FEW_BYTES 32

@@ -164,7 +164,7 @@ void tw_hns_peer_drain(struct tw_hns_peer *peer);
 void tw_hns_peer_close(struct tw_hns_peer *peer);
 
 /* send.c */
-ucs_status_t tw_hns_send_short(struct tw_peer *base, union tw_header header, const void *payload,
+ucs_status_t tw_hns_send_short(struct tw_peer *base, struct tw_header header, const void *payload,
                                size_t length);
 ucs_status_t tw_hns_reserve(struct tw_peer *base, size_t length);
 ucs_status_t tw_hns_flush(struct tw_peer *base, struct tw_op *op);

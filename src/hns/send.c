@@ -75,7 +75,7 @@ TW_INLINE uint8_t *add_copy_entry(struct tw_hns_peer *peer, struct tw_hns_wqe *w
     return copy;
 }
 
-ucs_status_t tw_hns_send_short(struct tw_peer *base, union tw_header header, const void *payload,
+ucs_status_t tw_hns_send_short(struct tw_peer *base, struct tw_header header, const void *payload,
                                size_t length)
 {
     struct tw_hns_peer *peer = tw_hns_peer_of(base);
@@ -89,7 +89,7 @@ ucs_status_t tw_hns_send_short(struct tw_peer *base, union tw_header header, con
     struct tw_hns_wqe *wqe = tw_hns_sq_begin(&peer->qp.sq, total);
     uint8_t *bytes = is_inline ? tw_hns_wqe_inline(wqe) : add_copy_entry(peer, wqe, total);
 
-    tw_copy_words(bytes, header.words, TW_COUNT(header.words));
+    tw_header_store(bytes, header);
     tw_copy(bytes + sizeof(header), payload, length);
     tw_rc_credits_spend(&peer->credits, total);
     post(peer, wqe, TW_HNS_SEND | (is_inline ? TW_HNS_WQE_INLINE : 0), NULL);

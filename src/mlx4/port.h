@@ -39,7 +39,7 @@ bool tw_mlx4_peer_has_address(struct tw_peer *peer, const void *address);
 void tw_mlx4_fail_peer(struct tw_port *port, struct tw_rss_flow *flow, ucs_status_t status);
 
 /* send.c: these are the port's ops of the same names. */
-ucs_status_t tw_mlx4_send_short(struct tw_peer *peer, union tw_header header, const void *payload,
+ucs_status_t tw_mlx4_send_short(struct tw_peer *peer, struct tw_header header, const void *payload,
                                 size_t length);
 ucs_status_t tw_mlx4_reserve(struct tw_peer *peer, size_t length);
 ucs_status_t tw_mlx4_flush(struct tw_peer *peer, struct tw_op *op);

@@ -56,7 +56,7 @@ TW_INLINE void post(struct tw_peer *peer, uint8_t kind, const void *prefix, size
     tw_guard_leave(guard);
 }
 
-TW_FLATTEN ucs_status_t tw_mlx4_send_short(struct tw_peer *peer, union tw_header header,
+TW_FLATTEN ucs_status_t tw_mlx4_send_short(struct tw_peer *peer, struct tw_header header,
                                            const void *payload, size_t length)
 {
     struct tw_guard *guard = enter(peer);
@@ -66,8 +66,8 @@ TW_FLATTEN ucs_status_t tw_mlx4_send_short(struct tw_peer *peer, union tw_header
         struct tw_rss_transfer *transfer =
             tw_rss_transfer_take(tw_mlx4_flow_of(peer), TW_RSS_MESSAGE, NULL);
 
-        append(transfer, &header.words[0], sizeof(header.words[0]));
-        append(transfer, &header.words[1], sizeof(header.words[1]));
+        append(transfer, &header.first, sizeof(header.first));
+        append(transfer, &header.second, sizeof(header.second));
         append(transfer, payload, length);
         tw_rss_transfer_submit(transfer);
     }

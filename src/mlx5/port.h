@@ -54,7 +54,7 @@ void tw_mlx5_put_peer(struct tw_peer *base);
 bool tw_mlx5_peer_has_address(struct tw_peer *base, const void *address);
 
 /* send.c */
-ucs_status_t tw_mlx5_send_short(struct tw_peer *base, union tw_header header, const void *payload,
+ucs_status_t tw_mlx5_send_short(struct tw_peer *base, struct tw_header header, const void *payload,
                                 size_t length);
 ucs_status_t tw_mlx5_reserve(struct tw_peer *base, size_t length);
 void tw_mlx5_send(struct tw_peer *base, const struct tw_data *data, const __be32 *immediate,

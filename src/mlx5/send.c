@@ -19,12 +19,13 @@ ucs_status_t tw_mlx5_reserve(struct tw_peer *base, TW_UNUSED size_t length)
 
 /* Writes a short message's segments, and returns their end. Its payload is inline unless IN_PLACE.
  */
-TW_INLINE uint8_t *put_short(const struct tw_mlx5_port *port, uint8_t *next, union tw_header header,
-                             const void *payload, size_t length, bool in_place)
+TW_INLINE uint8_t *put_short(const struct tw_mlx5_port *port, uint8_t *next,
+                             struct tw_header header, const void *payload, size_t length,
+                             bool in_place)
 {
     uint8_t *bytes = tw_mlx5_put_inline_count(next, sizeof(header) + (in_place ? 0 : length));
 
-    tw_copy_words(bytes, header.words, TW_COUNT(header.words));
+    tw_header_store(bytes, header);
     if (in_place) /* the device reads it at the doorbell */
         return tw_mlx5_put_pointer(next + tw_mlx5_inline_size(sizeof(header)), (uintptr_t)payload,
                                    length, port->all_memory->lkey);
@@ -34,7 +35,7 @@ TW_INLINE uint8_t *put_short(const struct tw_mlx5_port *port, uint8_t *next, uni
 
 /* The general path of tw_mlx5_send_short. */
 TW_NOINLINE TW_FLATTEN static ucs_status_t check_and_send_short(struct tw_peer *base,
-                                                                union tw_header header,
+                                                                struct tw_header header,
                                                                 const void *payload, size_t length)
 {
     struct tw_mlx5_port *port = tw_mlx5_port_of(base->port);
@@ -55,7 +56,7 @@ TW_NOINLINE TW_FLATTEN static ucs_status_t check_and_send_short(struct tw_peer *
 }
 
 /* The fast path. The general path made its checks ahead, when it set dci->clear_blocks. */
-TW_INLINE ucs_status_t send_short_fast(struct tw_peer *base, union tw_header header,
+TW_INLINE ucs_status_t send_short_fast(struct tw_peer *base, struct tw_header header,
                                        const void *payload, size_t length, bool in_place)
 {
     const struct tw_mlx5_port *port = tw_mlx5_port_of(base->port);
@@ -84,7 +85,7 @@ TW_INLINE ucs_status_t send_short_fast(struct tw_peer *base, union tw_header hea
     return UCS_OK;
 }
 
-ucs_status_t tw_mlx5_send_short(struct tw_peer *base, union tw_header header, const void *payload,
+ucs_status_t tw_mlx5_send_short(struct tw_peer *base, struct tw_header header, const void *payload,
                                 size_t length)
 {
     return length <= TW_FEW_BYTES ? send_short_fast(base, header, payload, length, false)

@@ -106,7 +106,7 @@ struct tw_port_ops {
     bool (*has_address)(struct tw_peer *peer, const void *address);
 
     /* These four return UCS_OK, UCS_ERR_NO_RESOURCE or the status of a failed peer. */
-    ucs_status_t (*send_short)(struct tw_peer *peer, union tw_header header, const void *payload,
+    ucs_status_t (*send_short)(struct tw_peer *peer, struct tw_header header, const void *payload,
                                size_t length);
     /* After UCS_OK, one send, write, read or atomic of up to LENGTH bytes may follow, at once. */
     ucs_status_t (*reserve)(struct tw_peer *peer, size_t length);

@@ -2,8 +2,11 @@
 /* The message formats, the same on every family. docs/internals/wire.md describes them. */
 #pragma once
 
+#include "base/compiler.h"
+
 #include <infiniband/tm_types.h>
 #include <stdint.h>
+#include <string.h>
 
 /* Goes up with every change to a message, an address or a key. */
 #define TW_WIRE_VERSION 4
@@ -24,16 +27,22 @@ struct tw_untagged {
 };
 _Static_assert(sizeof(struct tw_untagged) == 8, "untagged header size");
 
-/* The first 16 bytes of a short message. It is passed by value, in two registers. */
-union tw_header {
-    struct ibv_tmh tmh;
-    struct {
-        struct tw_untagged untagged;
-        uint64_t first_word; /* of the active message */
-    };
-    uint64_t words[2];
+/*
+ * The first 16 bytes of a short message, passed by value in two registers. A union or an array
+ * would go through the stack, by a load wider than its stores. Such a load waits for all earlier
+ * stores, and the last message's are to another core's cache lines.
+ */
+struct tw_header {
+    __be64 first;
+    __be64 second;
 };
-_Static_assert(sizeof(union tw_header) == TW_HEADER_SIZE, "header size");
+_Static_assert(sizeof(struct tw_header) == TW_HEADER_SIZE, "header size");
+
+TW_INLINE void tw_header_store(uint8_t *to, struct tw_header header)
+{
+    memcpy(to, &header.first, sizeof(header.first));
+    memcpy(to + sizeof(header.first), &header.second, sizeof(header.second));
+}
 
 /*
  * A rendezvous request is a TMH, an RVH, the port's return address and the user's header, in at

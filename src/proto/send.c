@@ -5,24 +5,21 @@
 
 #include <string.h>
 
-static union tw_header am_header(uint8_t id, uint64_t first_word)
+/* A struct tw_untagged, and the first word of the active message. */
+TW_INLINE struct tw_header am_header(uint8_t id, uint64_t first_word)
 {
-    return (union tw_header){
-        .untagged = {.opcode = IBV_TMH_NO_TAG, .kind = TW_UNTAGGED_AM, .am_id = id},
-        .first_word = first_word};
+    return (struct tw_header){
+        htobe64((uint64_t)(IBV_TMH_NO_TAG << 16 | TW_UNTAGGED_AM << 8 | id) << 40), first_word};
 }
 
-/*
- * The first word is tmh.opcode and tmh.app_ctx, which takes the upper half of IMMEDIATE. Whole
- * words let the compiler build the header in registers.
- */
-TW_INLINE union tw_header eager_header(uct_tag_t tag, uint64_t immediate)
+/* The first word is tmh.opcode and tmh.app_ctx, which takes the upper half of IMMEDIATE. */
+TW_INLINE struct tw_header eager_header(uct_tag_t tag, uint64_t immediate)
 {
-    return (union tw_header){
-        .words = {htobe64((uint64_t)IBV_TMH_EAGER << 56 | immediate >> 32), htobe64(tag)}};
+    return (struct tw_header){htobe64((uint64_t)IBV_TMH_EAGER << 56 | immediate >> 32),
+                              htobe64(tag)};
 }
 
-TW_INLINE ucs_status_t send_short(struct tw_endpoint *endpoint, union tw_header header,
+TW_INLINE ucs_status_t send_short(struct tw_endpoint *endpoint, struct tw_header header,
                                   const void *payload, size_t length)
 {
     struct tw_peer *peer = endpoint->peer;
@@ -33,9 +30,9 @@ TW_INLINE ucs_status_t send_short(struct tw_endpoint *endpoint, union tw_header 
     return tw_likely(status == UCS_OK) ? UCS_OK : tw_endpoint_refused(endpoint, status);
 }
 
-TW_FLATTEN static ssize_t send_packed(struct tw_endpoint *endpoint, const void *header,
-                                      size_t header_length, const __be32 *immediate,
-                                      uct_pack_callback_t pack, void *argument)
+TW_INLINE ssize_t send_packed(struct tw_endpoint *endpoint, const void *header,
+                              size_t header_length, const __be32 *immediate,
+                              uct_pack_callback_t pack, void *argument)
 {
     struct tw_transport *transport = tw_endpoint_transport(endpoint);
     struct tw_request *request;
@@ -44,7 +41,7 @@ TW_FLATTEN static ssize_t send_packed(struct tw_endpoint *endpoint, const void *
 
     if (status != UCS_OK)
         return status;
-    memcpy(request->data, header, header_length);
+    tw_copy_words(request->data, header, header_length / sizeof(uint64_t));
     const size_t length = pack(request->data + header_length, argument);
     struct tw_op *op = NULL;
 
@@ -101,12 +98,12 @@ ucs_status_t tw_am_short(struct tw_endpoint *endpoint, uint8_t id, uint64_t head
     return status;
 }
 
-ssize_t tw_am_bcopy(struct tw_endpoint *endpoint, uint8_t id, uct_pack_callback_t pack,
-                    void *argument)
+TW_FLATTEN ssize_t tw_am_bcopy(struct tw_endpoint *endpoint, uint8_t id, uct_pack_callback_t pack,
+                               void *argument)
 {
-    const union tw_header header = am_header(id, 0);
+    const struct tw_header header = am_header(id, 0);
     const ssize_t result =
-        send_packed(endpoint, &header, sizeof(header.untagged), NULL, pack, argument);
+        send_packed(endpoint, &header, sizeof(header.first), NULL, pack, argument);
 
     count_am(endpoint, result >= 0);
     return result;
@@ -148,13 +145,11 @@ TW_NOINLINE static ucs_status_t am_gather(struct tw_endpoint *endpoint, uint8_t 
 ucs_status_t tw_am_short_iov(struct tw_endpoint *endpoint, uint8_t id, const uct_iov_t *iov,
                              size_t count)
 {
-    uint64_t header;
-
     /* UCP's messages are mostly one word of its own and a payload. */
-    if (count != 2 || tw_iov_length(iov) != sizeof(header))
+    if (count != 2 || tw_iov_length(iov) != sizeof(uint64_t))
         return am_gather(endpoint, id, iov, count);
-    memcpy(&header, iov->buffer, sizeof(header));
-    return tw_am_short(endpoint, id, header, iov[1].buffer, tw_iov_length(&iov[1]));
+    return tw_am_short(endpoint, id, tw_load_fields(iov->buffer), iov[1].buffer,
+                       tw_iov_length(&iov[1]));
 }
 
 ucs_status_t tw_am_zcopy(struct tw_endpoint *endpoint, uint8_t id, const void *header,
@@ -163,13 +158,13 @@ ucs_status_t tw_am_zcopy(struct tw_endpoint *endpoint, uint8_t id, const void *h
 {
     const size_t limit = tw_min(endpoint->peer->port->max_zcopy_header, TW_MAX_COPIED);
     struct {
-        struct tw_untagged header;
+        __be64 header;
         uint8_t bytes[TW_MAX_COPIED];
     } start;
 
     if (header_length > limit)
         return tw_refuse("the length of an active message's header", header_length, limit);
-    start.header = am_header(id, 0).untagged;
+    start.header = am_header(id, 0).first;
     tw_copy(start.bytes, header, header_length);
 
     const size_t length = sizeof(start.header) + header_length;
@@ -189,10 +184,10 @@ ucs_status_t tw_eager_short(struct tw_endpoint *endpoint, uct_tag_t tag, const v
     return send_short(endpoint, eager_header(tag, 0), payload, length);
 }
 
-ssize_t tw_eager_bcopy(struct tw_endpoint *endpoint, uct_tag_t tag, uint64_t immediate,
-                       uct_pack_callback_t pack, void *argument)
+TW_FLATTEN ssize_t tw_eager_bcopy(struct tw_endpoint *endpoint, uct_tag_t tag, uint64_t immediate,
+                                  uct_pack_callback_t pack, void *argument)
 {
-    const union tw_header header = eager_header(tag, immediate);
+    const struct tw_header header = eager_header(tag, immediate);
     const __be32 low_half = htobe32(immediate);
 
     return send_packed(endpoint, &header, sizeof(header), immediate ? &low_half : NULL, pack,
@@ -202,7 +197,7 @@ ssize_t tw_eager_bcopy(struct tw_endpoint *endpoint, uct_tag_t tag, uint64_t imm
 ucs_status_t tw_eager_zcopy(struct tw_endpoint *endpoint, uct_tag_t tag, uint64_t immediate,
                             const uct_iov_t *iov, size_t count, uct_completion_t *completion)
 {
-    const union tw_header header = eager_header(tag, immediate);
+    const struct tw_header header = eager_header(tag, immediate);
     const __be32 low_half = htobe32(immediate);
 
     return send_registered(endpoint, tw_data_copied(&header, sizeof(header)), 0,
@@ -221,7 +216,7 @@ static size_t pack_span(void *to, void *argument)
 ucs_status_t tw_rndv_request(struct tw_endpoint *endpoint, uct_tag_t tag, const void *header,
                              size_t header_length)
 {
-    const union tw_header tmh = eager_header(tag, 0);
+    const struct tw_header tmh = eager_header(tag, 0);
     const __be32 mark = 0;
 
     if (header_length > TW_SOFTWARE_RNDV_MAX)

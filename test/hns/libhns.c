@@ -222,7 +222,7 @@ static void post_ours(const struct ibv_send_wr *wr, const struct tw_data *data)
                                      wr->wr.atomic.rkey};
 
     if (wr->opcode == IBV_WR_SEND && data->sge_count == 0 && data->length >= TW_HEADER_SIZE) {
-        union tw_header header;
+        struct tw_header header;
 
         memcpy(&header, bytes, sizeof(header));
         assert_int_equal(ops->send_short(&peer->base, header, bytes + sizeof(header),
