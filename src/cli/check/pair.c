@@ -133,8 +133,11 @@ static void watch_ranks(const struct tw_trial *trial, pid_t pids[2], struct tw_o
         }
     }
     for (int rank = 0; rank < 2; rank++) {
-        if (pids[rank] && kill(pids[rank], SIGKILL) == 0)
-            waitpid(pids[rank], &status, 0);
+        if (!pids[rank] || kill(pids[rank], SIGKILL) || waitpid(pids[rank], &status, 0) < 0)
+            continue;
+        /* A rank that skips closes its socket before it can be waited for, and the other fails. */
+        if (WIFEXITED(status) && WEXITSTATUS(status) == TW_NODE_EXIT_SKIPPED)
+            outcome->verdict = TW_SKIPPED;
     }
 }
 
