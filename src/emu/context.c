@@ -16,6 +16,8 @@
 #define SPEED_EDR  32
 #define LINK_IS_UP 5
 
+#define FIRST_ROCE_PORT 0xc000 /* of UDP's source ports */
+
 void *tw_emu_context_map(const struct tw_emu_context *context, uint64_t offset, size_t size)
 {
     void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, context->object.fd, offset);
@@ -94,6 +96,7 @@ static struct ib_uverbs_query_port_resp port_describe(void)
     if (port.link_layer == IBV_LINK_LAYER_ETHERNET) {
         port.flags |= IBV_QPF_GRH_REQUIRED;
         port.port_cap_flags |= IBV_PORT_IP_BASED_GIDS;
+        port.lid = tw_emu_has_quirk(TW_EMU_ROCE_LID) ? FIRST_ROCE_PORT : 0;
     } else {
         port.lid = tw_emu.lid;
         port.sm_lid = tw_emu.lid;

@@ -55,6 +55,9 @@ static const char *const quirks[] = {
     [TW_EMU_LOSSLESS_CLASS] = "lossless-class",
     [TW_EMU_NO_COPY_ON_FORK] = "no-copy-on-fork",
     [TW_EMU_REMOVE_FIRST] = "remove-first",
+    [TW_EMU_XRQ_KEY] = "xrq-key",
+    [TW_EMU_NAMED_TRUNCATION] = "named-truncation",
+    [TW_EMU_ROCE_LID] = "roce-lid",
     [TW_EMU_BROKEN_LIST] = "broken-list",
     [TW_EMU_QUIRKS] = NULL,
 };
@@ -186,7 +189,7 @@ const struct tw_emu_setting tw_emu_setting_table[] = {
 
 const char *tw_emu_words_join(const char *const *words)
 {
-    static char text[256];
+    static char text[512];
     size_t used = 0;
 
     for (unsigned i = 0; words[i] && used < sizeof(text); i++)

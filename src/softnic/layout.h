@@ -256,7 +256,8 @@ struct sn_target {
     bool has_shared_list;
     uint16_t access; /* IBV_ACCESS_REMOTE_* */
     uint32_t pd;
-    uint64_t key; /* the DC access key or the Q_Key */
+    uint64_t key;      /* the DC access key or the Q_Key */
+    uint64_t rndv_key; /* the DC key with which it answers a rendezvous; 0 for the request's */
 };
 
 /* While no sender assists, the owner receives without locks or atomic instructions. */

@@ -32,7 +32,7 @@ bool sn_rndv_parse(struct sn_rndv *rndv, const struct sn_target *target,
 
         rndv->node = sn_address_node(sn_node_lid(packet->source_node), number);
         rndv->fin.target = sn_qpn_index(number);
-        rndv->access_key = be64toh(headers.ravh.dc_access_key);
+        rndv->access_key = target->rndv_key ?: be64toh(headers.ravh.dc_access_key);
     }
     return rndv->length <= SN_MAX_MESSAGE;
 }

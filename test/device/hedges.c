@@ -68,6 +68,32 @@ TEST(a_rendezvous_is_answered_by_the_nic_or_the_host)
     flush_sender();
 }
 
+/* The transport never does this. It shows that the emulator can take each reading of the key rule.
+ */
+TEST(a_second_target_gives_the_receive_queue_another_key)
+{
+    struct tw_dc_target *first = &node_port(&receiver)->target;
+    struct tw_mlx5_context *context = first->context;
+    struct tw_mlx5_target_attr attr = first->attr;
+    struct tw_error error;
+    struct receive receive;
+    struct send send;
+
+    attr.access_key++;
+
+    void *second = context->ops->create_target(context, &attr, &error);
+
+    assert_works(!second, error);
+    for (enum ibv_qp_state to = IBV_QPS_INIT; to <= IBV_QPS_RTR; to++)
+        assert_works(context->ops->modify_target(context, second, to, &(uint32_t){0}, &error),
+                     error);
+    node_post(&receiver, &receive, 0, ANY_TAG, memory.in[0], LARGE);
+    assert_true(node_send(&sender, &endpoint, &send, 1, memory.out[0], LARGE, false));
+    repeat_until((receive.done && send.done) || receiver.transport->has_fault, progress());
+    print_message("the rendezvous has %s\n", receive.done && !receive.status ? "landed" : "failed");
+    context->ops->destroy_target(context, second);
+}
+
 TEST(targets_with_one_number_on_two_hosts_are_two_peers)
 {
     struct tw_endpoint other;
@@ -226,6 +252,7 @@ int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         CASE(a_rendezvous_is_answered_by_the_nic_or_the_host),
+        CASE(a_second_target_gives_the_receive_queue_another_key),
         CASE(targets_with_one_number_on_two_hosts_are_two_peers),
         cmocka_unit_test(a_request_leads_to_the_host_that_announced_it),
         CASE(a_truncated_message_fails_only_its_receive),

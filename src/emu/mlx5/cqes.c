@@ -31,7 +31,8 @@ static void edit(const struct tw_emu_mlx5_cq *cq, struct mlx5_cqe64 *cqe)
 {
     struct mlx5_err_cqe *error = (struct mlx5_err_cqe *)cqe;
 
-    if (tw_mlx5_cqe_opcode(cqe) == MLX5_CQE_RESP_ERR) {
+    if (tw_mlx5_cqe_opcode(cqe) == MLX5_CQE_RESP_ERR &&
+        !tw_emu_has_quirk(TW_EMU_NAMED_TRUNCATION)) {
         memset(error->rsvd0, 0, sizeof(error->rsvd0));
         memset(error->rsvd1, 0, sizeof(error->rsvd1));
     } else if (tw_emu_has_quirk(TW_EMU_BROKEN_LIST) && cqe->app_op == TW_MLX5_TM_CONSUMED_MSG) {

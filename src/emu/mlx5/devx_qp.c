@@ -39,6 +39,7 @@ static int set_receiver(struct tw_emu_mailbox *mailbox, struct sn_mlx5_qp_attr *
         return tw_emu_reject(mailbox, MB_STATUS_BAD_PARAMETER,
                              "rendezvous offload needs an XRQ made for it, on this transport");
     qp->wants_offload = offload;
+    attr->rndv_key = srq ? srq->rndv_key : 0;
     attr->offloads_rndv = offload && (!is_target || srq->has_dc_parameters);
     return 0;
 }

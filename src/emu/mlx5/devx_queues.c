@@ -92,10 +92,15 @@ int tw_emu_devx_set_dc_parameters(struct tw_emu_mailbox *mailbox)
     if (tw_emu_devx_check_pkey(mailbox, MB_DC_PARAMS_PKEY_INDEX))
         return EREMOTEIO;
     srq->has_dc_parameters = true;
+    if (tw_emu_has_quirk(TW_EMU_XRQ_KEY)) /* an unset key must not pass for the request's */
+        srq->rndv_key = tw_emu_get(mailbox, MB_DC_PARAMS_KEY) ?: UINT64_MAX;
     for (struct tw_emu_mlx5_qp *qp = tw_emu_object_first(TW_EMU_QP); qp;
          qp = tw_emu_object_next(qp)) {
-        if (qp->base.srq == &srq->base)
-            qp->model.attr.offloads_rndv |= qp->wants_offload;
+        if (qp->base.srq != &srq->base || qp->model.attr.type != SN_MLX5_DCT)
+            continue;
+        qp->model.attr.offloads_rndv |= qp->wants_offload;
+        sn_port_target(tw_emu.port, sn_qpn_index(qp->model.qpn))->rndv_key =
+            qp->model.attr.rndv_key = srq->rndv_key;
     }
     return 0;
 }

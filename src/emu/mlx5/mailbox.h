@@ -196,6 +196,7 @@ enum {
 
 #define MB_DC_PARAMS_SIZE       0x30
 #define MB_DC_PARAMS_PKEY_INDEX MB_FIELD(0x90, 16)
+#define MB_DC_PARAMS_KEY        MB_FIELD(0xc0, 64)
 #define MB_DC_PARAMS_MTU        MB_FIELD(0x8d, 3)
 
 #define MB_CREATE_RMP_SIZE 0x110

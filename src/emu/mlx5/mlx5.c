@@ -32,7 +32,7 @@ static int get_context(struct tw_emu_command *command)
     const struct mlx5_ib_alloc_ucontext_resp response = {
         .qp_tab_size = 1 << 24,
         .bf_reg_size = tw_emu_has(TW_EMU_BLUEFLAME) << TW_EMU_MLX5_LOG_REGISTER_SIZE,
-        .cache_line_size = TW_CACHE_LINE,
+        .cache_line_size = tw_max(sysconf(_SC_LEVEL1_DCACHE_LINESIZE), TW_CACHE_LINE),
         .max_sq_desc_sz = 1024,
         .max_rq_desc_sz = 512,
         .max_send_wqebb = TW_EMU_MLX5_MAX_WQES,

@@ -59,6 +59,7 @@ struct tw_emu_mlx5_srq {
     bool offloads_rndv;
     bool is_for_dc;
     bool has_dc_parameters;
+    uint64_t rndv_key; /* for the attributes of its DC targets */
     bool has_failed;   /* by --event */
     uint16_t recorded; /* the count of posted WQEs when --record last looked */
 };

@@ -105,6 +105,7 @@ struct sn_mlx5_qp_attr {
 
     unsigned access;     /* IBV_ACCESS_REMOTE_* */
     uint64_t key;        /* the DC access key or the Q_Key */
+    uint64_t rndv_key;   /* see struct sn_target */
     uint16_t remote_lid; /* RC */
     uint32_t remote_qpn;
     uint32_t inline_scatter; /* received messages up to this long go into the CQE: 0, 32 or 64 */

@@ -50,6 +50,7 @@ static void publish(struct sn_mlx5_qp *qp)
     target->access = qp->attr.access;
     target->pd = qp->attr.pd;
     target->key = qp->attr.key;
+    target->rndv_key = qp->attr.rndv_key;
     atomic_store(&target->service, service);
 }
 
