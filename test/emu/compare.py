@@ -25,6 +25,8 @@ QP = HEADER + '''@80 opt_param_mask:32 @c8 st:8 @d3 pm_state:2 @d8 offload_type:
     @7e0 dbr_umem_id*:32 @840 wq_umem_id*:32'''
 MAILBOXES = {
     '*_QP': QP,
+    'CREATE_CQ': HEADER + '''@88 cqe_sz:3 @8e oi:1 @a0 dbr_umem_id*:32 @e3 log_cq_size:5 uar_page*:24
+        @120 eqn*:32 @240 dbr_addr*:64 @2c0 cq_umem_id*:32''',
     'CREATE_DCT': HEADER + '''@98 offload_type:4 @c8 cqn*:24 @e8 atomic_mode:4 rre:1 rwe:1 rae:1
         @108 cs_res:8 @113 min_rnr_nak:5 @128 xrqn*:24 @148 pd*:24 tclass:8 @180 dc_key:64
         @1c5 mtu:3 port:8 pkey_index:16 @1e8 gid_index:8 @1f8 hop_limit:8 @23a dscp:6''',
