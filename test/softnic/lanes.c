@@ -6,6 +6,7 @@
 #include "test/harness/node.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -66,48 +67,48 @@ static enum sn_status send_id(struct sn_link *link, uint32_t id)
     return sn_request_execute(link, &request, &(struct sn_cursor){0});
 }
 
-enum measure {
-    ADDRESS_SPACE,
-    RESIDENT,
-};
-
-static size_t process_size(enum measure measure)
+/* From the list of mappings, which under QEMU leaves out QEMU's own. */
+static size_t address_space(void)
 {
-    char text[64] = "";
-    char *end;
-    FILE *file = fopen("/proc/self/statm", "re");
+    FILE *file = fopen("/proc/self/maps", "re");
+    char line[PATH_MAX + 256], *end;
+    size_t size = 0;
 
     assert_non_null(file);
-    assert_non_null(fgets(text, sizeof(text), file));
+    while (fgets(line, sizeof(line), file)) {
+        size -= strtoul(line, &end, 16);
+        size += strtoul(end + 1, NULL, 16);
+    }
     fclose(file);
-    const size_t pages = strtoul(text, &end, 10);
-
-    return (measure == RESIDENT ? strtoul(end, NULL, 10) : pages) * getpagesize();
+    return size;
 }
 
 /* Without the pages of libraries, whose size depends on the UCX. */
 static size_t resident_memory(void)
 {
     FILE *file = fopen("/proc/self/status", "re");
-    size_t in_files = 0;
+    size_t size = 0;
     char line[256];
 
     assert_non_null(file);
     while (fgets(line, sizeof(line), file))
-        if (!strncmp(line, "RssFile:", strlen("RssFile:")))
-            in_files = strtoul(line + strlen("RssFile:"), NULL, 10) * 1024;
+        if (strstr(line, "RssAnon:") || strstr(line, "RssShmem:"))
+            size += strtoul(strchr(line, ':') + 1, NULL, 10) * 1024;
     fclose(file);
-    return process_size(RESIDENT) - in_files;
+    return size;
 }
 
+/* Through a mapping of its own, since QEMU refuses mincore on protected pages. */
 static size_t resident_lanes(void)
 {
     const struct sn_inbox *inbox = &node_nic(&receiver)->port.inbox;
     static unsigned char pages[sizeof(struct sn_lane) / SN_PAGE * 2 * SN_MAX_LANES];
     const size_t count = sn_lane_offset(inbox->lane_count) / getpagesize();
+    void *whole = shmat(inbox->id, NULL, 0);
     size_t resident = 0;
 
-    assert_int_equal(mincore(inbox->header, count * getpagesize(), pages), 0);
+    assert_int_equal(mincore(whole, count * getpagesize(), pages), 0);
+    shmdt(whole);
     for (size_t i = 0; i < count; i++)
         resident += pages[i] & 1;
     return resident * getpagesize();
@@ -176,7 +177,7 @@ TEST(locking_all_memory_commits_no_unused_lanes_or_keys)
 
 TEST(a_peer_maps_few_lanes_and_gives_them_back)
 {
-    const size_t before = process_size(ADDRESS_SPACE);
+    const size_t before = address_space();
     struct sn_inbox inbox;
     struct tw_error error;
 
@@ -185,7 +186,7 @@ TEST(a_peer_maps_few_lanes_and_gives_them_back)
     struct sn_lane *lane = sn_inbox_map_lane(&inbox, last);
 
     assert_non_null(lane);
-    assert_in_range(process_size(ADDRESS_SPACE) - before, MIB, 10 * MIB);
+    assert_in_range(address_space() - before, MIB, 10 * MIB);
     lane->spare_staging[SN_SPARE_STAGING_SIZE - 1] = 7;
     sn_inbox_open_lanes(&node_nic(&receiver)->port.inbox, last + 1);
     assert_int_equal(
@@ -194,7 +195,7 @@ TEST(a_peer_maps_few_lanes_and_gives_them_back)
         7);
     sn_inbox_unmap_lane(&inbox, last, lane);
     sn_inbox_detach(&inbox);
-    assert_in_range(process_size(ADDRESS_SPACE), 0, before + sizeof(*lane) - 1);
+    assert_in_range(address_space(), 0, before + sizeof(*lane) - 1);
 }
 
 TEST(a_reader_finds_the_spare_staging_of_a_far_lane_and_no_other)

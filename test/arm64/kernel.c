@@ -1,19 +1,25 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/*
- * Preloaded into the arm64 unit tests: process_vm_readv and process_vm_writev, which QEMU lacks. It
- * maps a program at the program's own addresses, so /proc/PID/mem serves instead.
- */
+/* Preloaded into the arm64 unit tests: the system calls that QEMU lacks or gets wrong. */
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/shm.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
-/* Tagwire names one remote range in a call. */
+#define HOST_PAGE 4096
+
+/*
+ * QEMU maps a program at the program's own addresses, so /proc/PID/mem can stand in for
+ * process_vm_readv and process_vm_writev. Tagwire names one remote range in a call.
+ */
 static ssize_t transfer(bool writes, pid_t pid, const struct iovec *local, int local_count,
                         const struct iovec *remote)
 {
@@ -74,4 +80,60 @@ long syscall(long sysno, ...)
     if (!next)
         next = dlsym(RTLD_NEXT, "syscall");
     return next(sysno, words[0], words[1], words[2], words[3], words[4], words[5]);
+}
+
+/*
+ * QEMU ignores RLIMIT_AS. Here it bounds System V segments alone. It starts finite, so that an
+ * inbox has some 500 lanes: QEMU keeps a record of every page ever mapped, 6 GB for 2,048 senders.
+ */
+static struct rlimit address_space = {4ul << 30, RLIM_INFINITY};
+
+int getrlimit(__rlimit_resource_t resource, struct rlimit *rlimits)
+{
+    if (resource != RLIMIT_AS)
+        return prlimit(0, resource, NULL, rlimits);
+    *rlimits = address_space;
+    return 0;
+}
+
+int setrlimit(__rlimit_resource_t resource, const struct rlimit *rlimits)
+{
+    if (resource != RLIMIT_AS)
+        return prlimit(0, resource, rlimits, NULL);
+    address_space = *rlimits;
+    return 0;
+}
+
+void *shmat(int shmid, const void *shmaddr, int shmflg)
+{
+    struct shmid_ds status;
+
+    if (shmctl(shmid, IPC_STAT, &status) == 0 && status.shm_segsz > address_space.rlim_cur) {
+        errno = ENOMEM;
+        return MAP_FAILED;
+    }
+    return (void *)syscall(SYS_shmat, shmid, shmaddr, shmflg);
+}
+
+/* The host's kernel gives a byte for each of its own pages. */
+int mincore(void *start, size_t len, unsigned char *vec)
+{
+    const size_t page = getpagesize(), count = (len + HOST_PAGE - 1) / HOST_PAGE;
+    unsigned char *small = calloc(count + 1, 1);
+    const int result = (int)syscall(SYS_mincore, start, len, small);
+
+    for (size_t i = 0; i < count; i++) {
+        const size_t at = i * HOST_PAGE;
+
+        vec[at / page] = (at % page ? vec[at / page] : 0) | small[i];
+    }
+    free(small);
+    return result;
+}
+
+/* It would lock QEMU's own memory too. */
+int mlockall(int flags __attribute__((unused)))
+{
+    errno = EPERM;
+    return -1;
 }
