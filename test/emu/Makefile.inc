@@ -1,5 +1,6 @@
 TESTS += test/emu/emulate.tap
-EXTRA_DIST += test/emu/emulate.tap test/emu/rows.sh test/emu/on-host test/emu/late_cancel.c
+EXTRA_DIST += test/emu/emulate.tap test/emu/rows.sh test/emu/on-host test/emu/late_cancel.c \
+	test/emu/neighbour_times.c test/emu/time-neighbours
 
 TESTS += test/emu/judge.tap
 EXTRA_DIST += test/emu/judge.tap test/emu/compare.py test/emu/differences.txt
