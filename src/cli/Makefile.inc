@@ -43,6 +43,9 @@ tagwire_helper_SOURCES = \
 	src/cli/probe.c \
 	src/cli/transport.c \
 	src/cli/transport.h \
+	src/stub/launch.c \
+	src/stub/launcher.c \
+	src/stub/probe.c \
 	src/uct/client.c \
 	src/uct/client.h
 tagwire_helper_CPPFLAGS = $(AM_CPPFLAGS)

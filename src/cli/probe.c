@@ -7,6 +7,7 @@
 #include "cli/contact.h"
 #include "cli/transport.h"
 #include "stub/launch.h"
+#include "stub/probe.h"
 #include "uct/md.h"
 
 #include <dlfcn.h>
@@ -129,5 +130,7 @@ int tw_probe_main(int argc, char **argv TW_UNUSED)
     const bool is_real = !tw_md_of(transport.md)->device->capabilities.is_host_local;
 
     tw_client_close(&transport);
-    return is_real && argc > 1 ? tw_contact_make() : EXIT_SUCCESS; /* the option is --traffic */
+    if (!is_real)
+        return EXIT_SUCCESS;
+    return argc > 1 ? tw_contact_make() : TW_PROBE_NIC; /* the option is --traffic */
 }

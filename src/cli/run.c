@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* `tagwire run` and `tagwire env`: one environment, either handed to a command or printed. */
 #include "base/compiler.h"
+#include "base/host.h"
 #include "cli/cli.h"
-#include "cli/contact.h"
 #include "cli/environment.h"
 #include "cli/paths.h"
 #include "cli/settings.h"
@@ -10,9 +10,11 @@
 #include "stub/launch.h"
 #include "stub/launcher.h"
 #include "stub/probe.h"
+#include "uct/neighbours.h"
 
 #include <fcntl.h>
 #include <getopt.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -77,17 +79,24 @@ static void run_prepare(const char *via)
     tw_environment_set(TW_VIA, tw_cli_has_no_device() ? TW_VIA_FRONT : "ucx"); /* for the probe */
     tw_environment_preload_stub();
 
-    /* One rank of a job, as in `srun tagwire run`, must not step down without the others. */
-    const int status = tw_probe_run(tw_paths_command(), !tw_launcher_started(environ));
+    /* For one rank of a job, as in `srun tagwire run`, the stub makes the first contact. */
+    const bool has_traffic = !tw_launcher_started(environ);
+    const int status = tw_probe_run(tw_paths_command(), has_traffic);
+    char *nic = tw_cli_format("%" PRIx64 "/%s", tw_host_identity(),
+                              has_traffic ? getenv("UCX_TAGWIRE_DEVICE") ?: "" : "");
 
-    if (status == TW_CONTACT_WITHOUT_LIST) {
+    if (status == TW_PROBE_NIC_WITHOUT_LIST) {
         tw_environment_set("UCX_TAGWIRE_TM_LIST_SIZE", "0");
-    } else if (status == TW_CONTACT_WITHOUT_DEVICE) {
+    } else if (status == TW_PROBE_NIC_FAILS) {
         tw_environment_set("UCX_TAGWIRE_DEVICE", "none");
         via = "ucx";
-    } else if (status != EXIT_SUCCESS) {
+    } else if (status != EXIT_SUCCESS && status != TW_PROBE_NIC) {
         exit(status);
     }
+    /* What `auto` has found for one rank says nothing of the job. */
+    tw_environment_set(TW_LAUNCHERS_NIC,
+                       status != EXIT_SUCCESS && (has_traffic || tw_device_is_named()) ? nic : "");
+    free(nic);
     tw_cli_settings_apply(via);
     if (tw_cli_has_no_device())
         tw_environment_hide_settings();

@@ -14,6 +14,8 @@ struct tw_capabilities {
     bool one_sided_needs_calls;
     /* A send completes only once the receiver's host has acknowledged it. */
     bool sends_wait_for_receiver;
+    /* UCX has RC, DC and UD transports for its port. */
+    bool has_ucx_datagrams;
     /* The longest message that it can hold for a receiver that makes no call; 0 for any. */
     unsigned longest_send;
     /* Up to this length a message is quicker sent whole than by rendezvous; 0 if unknown. */

@@ -56,8 +56,11 @@ bool tw_mtl_choice_takes_job(void)
         drop_pml("ucx");
     } else if (may_get_gpu_buffers()) {
         tw_mtl_announce(STANDS_ASIDE "Open MPI may pass it GPU buffers");
-    } else if (tw_mtl.capabilities.is_host_local && tw_mtl_job_has_other_hosts()) {
-        tw_mtl_announce(STANDS_ASIDE "it has several hosts, and a software device serves one");
+    } else if (!tw_mtl_job_agrees(!tw_mtl.capabilities.is_host_local ||
+                                  !tw_mtl_job_has_other_hosts())) {
+        tw_mtl_announce(tw_mtl.capabilities.is_host_local
+                            ? STANDS_ASIDE "it has several hosts, and a software device serves one"
+                            : STANDS_ASIDE "one of its hosts has no NIC that works");
     } else {
         return true;
     }

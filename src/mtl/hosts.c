@@ -34,6 +34,20 @@ static size_t count_daemons(void)
     free(name);
     return daemons;
 }
+
+static bool has_objection(const char *key, bool objects)
+{
+    pmix_info_t objection;
+    pmix_pdata_t found;
+
+    PMIx_Info_load(&objection, key, &objects, PMIX_BOOL);
+    if (objects)
+        PMIx_Publish(&objection, 1);
+    PMIx_Fence(NULL, 0, NULL, 0);
+    PMIX_PDATA_CONSTRUCT(&found);
+    PMIX_LOAD_KEY(found.key, key);
+    return objects || PMIx_Lookup(&found, 1, NULL, 0) == PMIX_SUCCESS;
+}
 #else
 struct answer {
     sem_t given;
@@ -80,11 +94,47 @@ static size_t count_daemons(void)
     OPAL_LIST_RELEASE(queries);
     return answer.daemons;
 }
+
+static bool has_objection(const char *key, bool objects)
+{
+    opal_list_t *list = OBJ_NEW(opal_list_t);
+
+    if (objects) {
+        opal_value_t *objection = OBJ_NEW(opal_value_t);
+
+        objection->key = strdup(key);
+        objection->type = OPAL_BOOL;
+        objection->data.flag = true;
+        opal_list_append(list, &objection->super);
+        opal_pmix.publish(list);
+    } else {
+        opal_pmix_pdata_t *wanted = OBJ_NEW(opal_pmix_pdata_t);
+
+        wanted->value.key = strdup(key);
+        opal_list_append(list, &wanted->super);
+    }
+    opal_pmix.fence(NULL, false);
+    objects = objects || opal_pmix.lookup(list, NULL) == OPAL_SUCCESS;
+    OPAL_LIST_RELEASE(list);
+    return objects;
+}
 #endif
+
+static bool has_ranks_elsewhere(void)
+{
+    return (size_t)ompi_process_info.num_local_peers + 1 < ompi_process_info.num_procs;
+}
+
+bool tw_mtl_job_agrees(bool is_willing)
+{
+    char key[48];
+
+    snprintf(key, sizeof(key), "tagwire.objection.%u", OMPI_PROC_MY_NAME->jobid);
+    return has_ranks_elsewhere() ? !has_objection(key, !is_willing) : is_willing;
+}
 
 /* Another launcher, such as srun, lists no daemons. */
 bool tw_mtl_job_has_other_hosts(void)
 {
-    return (size_t)ompi_process_info.num_local_peers + 1 < ompi_process_info.num_procs ||
-           count_daemons() > 1;
+    return has_ranks_elsewhere() || count_daemons() > 1;
 }

@@ -23,6 +23,8 @@ libtagwire_la_SOURCES = \
 	src/stub/workers.h
 # What keeps a job running, and tells the user, when it cannot be on Tagwire.
 libtagwire_la_SOURCES += \
+	src/stub/contact.c \
+	src/stub/contact.h \
 	src/stub/exec.c \
 	src/stub/idle.c \
 	src/stub/idle.h \

@@ -72,15 +72,6 @@ static long find_witness(long ranks)
     return 0;
 }
 
-static bool is_held(struct sockaddr_un name)
-{
-    const int probe = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-    const bool held = connect(probe, (struct sockaddr *)&name, sizeof(name)) == 0;
-
-    close(probe);
-    return held;
-}
-
 /*
  * Each idle rank takes a name and then looks for the others' names. MPI_Finalize keeps the ranks
  * alive until the last has entered it, so the last one finds them all. If several do, one more name
@@ -92,10 +83,10 @@ static bool witness_is_idle(long rank_on_host, long ranks_on_host, bool names_wi
         tw_launcher_claim(tw_launcher_name(environ, "witness", 0));
     tw_launcher_claim(tw_launcher_name(environ, "idle", rank_on_host));
     for (long other = 0; other < ranks_on_host; other++) {
-        if (!is_held(tw_launcher_name(environ, "idle", other)))
+        if (!tw_launcher_is_held(tw_launcher_name(environ, "idle", other)))
             return false;
     }
-    return is_held(tw_launcher_name(environ, "witness", 0)) &&
+    return tw_launcher_is_held(tw_launcher_name(environ, "witness", 0)) &&
            tw_launcher_claim(tw_launcher_name(environ, "witness", 1));
 }
 

@@ -99,6 +99,6 @@ void tw_launch_check_later_settings(void)
         entry++;
 
     const int status = *entry && command ? tw_probe_run(command, false) : EXIT_SUCCESS;
-    if (status != EXIT_SUCCESS)
+    if (status != EXIT_SUCCESS && status != TW_PROBE_NIC)
         exit(status);
 }

@@ -22,6 +22,13 @@
 #define TW_COMMAND "TAGWIRE_COMMAND"
 
 /*
+ * Empty, unless `tagwire run` has opened a real NIC for the job. Then it is HOST/DEVICE, with the
+ * host's identity in hexadecimal, and the name that the user gave if that device has passed
+ * traffic.
+ */
+#define TW_LAUNCHERS_NIC "TAGWIRE_LAUNCHERS_NIC"
+
+/*
  * Goes before the name of a copy of each setting. Hydra and srun forward the whole environment,
  * Open MPI only OMPI_*. Its own list of further names, mca_base_env_list, would forbid -x.
  */

@@ -15,24 +15,30 @@ static const struct tw_place launchers[] = {
     /* Open MPI's mpirun */
     {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_RANK",
      "OMPI_COMM_WORLD_LOCAL_SIZE"},
-    /* Hydra, and srun --mpi=pmi2 */
+    /* Hydra */
     {"PMI_RANK", "PMI_SIZE", "MPI_LOCALRANKID", "MPI_LOCALNRANKS"},
     /* Hydra with -pmi-port */
     {"PMI_ID", "PMI_SIZE", "MPI_LOCALRANKID", "MPI_LOCALNRANKS"},
-    /* srun --mpi=pmix. The last is a number only where the job has one host. */
+    /* srun --mpi=pmi2, and pmix. The last is a number only where the job has one host. */
+    {"PMI_RANK", "PMI_SIZE", "SLURM_LOCALID", "SLURM_STEP_TASKS_PER_NODE"},
     {"PMIX_RANK", "SLURM_STEP_NUM_TASKS", "SLURM_LOCALID", "SLURM_STEP_TASKS_PER_NODE"},
 };
 
 struct tw_place tw_launcher_find_place(char *const *env)
 {
-    for (const struct tw_place *names = launchers; names < launchers + TW_COUNT(launchers);
-         names++) {
-        if (tw_launch_get(env, names->rank))
-            return (struct tw_place){
-                tw_launch_get(env, names->rank), tw_launch_get(env, names->ranks),
-                tw_launch_get(env, names->rank_on_host), tw_launch_get(env, names->ranks_on_host)};
+    struct tw_place place = {0};
+
+    /* Launchers may share the name for the rank. A later one counts if it tells more. */
+    for (const struct tw_place *names = launchers;
+         names < launchers + TW_COUNT(launchers) && !place.rank_on_host; names++) {
+        const char *rank = tw_launch_get(env, names->rank);
+
+        if (rank && (!place.rank || rank == place.rank))
+            place = (struct tw_place){rank, tw_launch_get(env, names->ranks),
+                                      tw_launch_get(env, names->rank_on_host),
+                                      tw_launch_get(env, names->ranks_on_host)};
     }
-    return (struct tw_place){0};
+    return place;
 }
 
 /* Hydra gives a job no name, but one proxy has made the sockets of all its ranks on a host. */
@@ -65,4 +71,13 @@ bool tw_launcher_claim(struct sockaddr_un name)
         return true;
     close(claim);
     return false;
+}
+
+bool tw_launcher_is_held(struct sockaddr_un name)
+{
+    const int probe = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    const bool is_held = connect(probe, (struct sockaddr *)&name, sizeof(name)) == 0;
+
+    close(probe);
+    return is_held;
 }

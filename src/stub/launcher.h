@@ -29,3 +29,4 @@ struct sockaddr_un tw_launcher_name(char *const *env, const char *topic, long nu
 
 /* Takes the name. False if another rank holds it. */
 bool tw_launcher_claim(struct sockaddr_un name);
+bool tw_launcher_is_held(struct sockaddr_un name);

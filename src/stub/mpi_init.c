@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The calls that start MPI. */
+#include "stub/contact.h"
 #include "stub/idle.h"
 #include "stub/launch.h"
 #include "stub/mpi_calls.h"
@@ -33,6 +34,7 @@ static void prepare(enum start kind)
 {
     register_fence_early();
     tw_launch_check_later_settings();
+    tw_contact_require();
     if (!tw_ompi_is_loaded())
         return;
     if (kind == START_SESSION) {

@@ -32,17 +32,28 @@ static bool leaves_choice(const char *tls)
     return tls[0] == '^' || !strcmp(tls, "all");
 }
 
+static bool has_one_host(struct tw_place place)
+{
+    return !place.rank || !strcmp(place.ranks ?: "?", place.ranks_on_host ?: "");
+}
+
 bool tw_neighbours_use_shared_memory(const char *tls)
 {
     const struct tw_plugin *plugin = tw_stub_plugin();
     const struct tw_place place = tw_launcher_find_place(environ);
-    const char *on_host = place.ranks_on_host ?: "";
     struct tw_capabilities device;
 
     return plugin && leaves_choice(tls) && plugin->try_device(&device) == UCS_OK &&
            !device.is_host_local &&
-           tw_neighbours_need_shared_memory(!strcmp(on_host, "1"),
-                                            !place.rank || !strcmp(place.ranks ?: "?", on_host));
+           tw_neighbours_need_shared_memory(!strcmp(place.ranks_on_host ?: "", "1"),
+                                            has_one_host(place));
+}
+
+bool tw_neighbours_job_uses_shared_memory(void)
+{
+    return (getenv(TW_LAUNCHERS_NIC) ?: "")[0] && !tw_launch_has_no_device(environ) &&
+           leaves_choice(getenv("UCX_TLS") ?: "all") &&
+           tw_neighbours_need_shared_memory(false, has_one_host(tw_launcher_find_place(environ)));
 }
 
 void tw_neighbours_before_init(ucp_params_t *params, bool is_for_mpi)

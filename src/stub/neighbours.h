@@ -8,6 +8,9 @@
 /* Whether this process does so, under that value of UCX_TLS. */
 bool tw_neighbours_use_shared_memory(const char *tls);
 
-/* For such a process, these go around ucp_init. The first may give PARAMS a sender mask. */
+/* Whether the job is meant to. All its ranks get one answer, whatever their own hosts have. */
+bool tw_neighbours_job_uses_shared_memory(void);
+
+/* For a process that does, these go around ucp_init. The first may give PARAMS a sender mask. */
 void tw_neighbours_before_init(ucp_params_t *params, bool is_for_mpi);
 void tw_neighbours_after_init(void);

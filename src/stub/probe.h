@@ -4,5 +4,12 @@
 
 #include <stdbool.h>
 
-/* Runs `COMMAND probe`, and returns its exit status. If that is not 0, the cause was printed. */
+/* The exit statuses of a probe that has opened a real NIC. The last two come only with traffic. */
+enum tw_probe_result {
+    TW_PROBE_NIC = 10,
+    TW_PROBE_NIC_WITHOUT_LIST, /* only its tag list fails */
+    TW_PROBE_NIC_FAILS,
+};
+
+/* Runs `COMMAND probe`, and returns its exit status. The cause of a failure has been printed. */
 int tw_probe_run(const char *command, bool with_traffic);

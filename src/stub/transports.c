@@ -42,6 +42,7 @@ static const char *const within_a_host[] = {"self", "sm", NULL};
 #endif
 static const char *const between_hosts[] = {BETWEEN_HOSTS, NULL};
 static const char *const between_hosts_too[] = {"self", "sm", BETWEEN_HOSTS, NULL};
+static const char *const all_but_ud[] = {"self", "sm", "rc_verbs", "rc_mlx5", "dc_mlx5", NULL};
 static const char *const tagwire_itself[] = {TW_UCT_NAME, NULL};
 
 /* The arguments of ucp_init_version. */
@@ -53,6 +54,7 @@ struct init_call {
     ucp_context_h *context;
     bool is_from_mpi;
     bool keeps_shared_memory;
+    bool keeps_ud;
 };
 
 static ucs_status_t init(const struct init_call *call)
@@ -70,7 +72,7 @@ static ucs_status_t init(const struct init_call *call)
 static ucs_status_t init_without(const struct init_call *call, const char *excluded,
                                  const char *const *replaced)
 {
-    char tls[strlen(excluded) + sizeof("^,sm,self,ib,ib:aux")];
+    char tls[strlen(excluded) + sizeof("^,self,sm,rc_verbs,rc_mlx5,dc_mlx5")];
     char *end = stpcpy(stpcpy(tls, "^"), excluded);
 
     /* UCX warns of a name that comes twice. */
@@ -110,6 +112,8 @@ static ucs_status_t init_for(const struct init_call *call, const char *tls, bool
     if (!excluded)
         return init(call);
 
+    if (call->keeps_ud && !has_gpu)
+        return init_without(call, excluded, &all_but_ud[call->keeps_shared_memory ? 2 : 0]);
     /* Between hosts, only UCX's own RDMA transports reach a GPU's memory. */
     if (call->keeps_shared_memory)
         return has_gpu ? init(call) : init_without(call, excluded, between_hosts);
@@ -170,6 +174,23 @@ static void keep_any_source_in_ucp(ucp_params_t *params)
     params->tag_sender_mask = TW_MPICH_SOURCE_BIT;
 }
 
+/*
+ * Under `auto`, another host may step down from its NIC. tcp then reaches it, unless
+ * UCX_NET_DEVICES names only RDMA ports. UCP rates UD below Tagwire, and so takes it for no other
+ * host.
+ */
+static bool needs_ud(const struct init_call *call, struct tw_capabilities device)
+{
+    if (!device.has_ucx_datagrams || !call->is_from_mpi || tw_device_is_named())
+        return false;
+
+    char *devices = tw_read_ucp_setting(call->config, "UCX_NET_DEVICES");
+    const bool names_ports = devices && strchr(devices, ':');
+
+    free(devices);
+    return names_ports;
+}
+
 static ucs_status_t init_with_plugin(struct init_call call)
 {
     ucp_params_t params = *call.params;
@@ -185,6 +206,7 @@ static ucs_status_t init_with_plugin(struct init_call call)
         return UCS_ERR_NO_MEMORY;
     call.params = &params;
     call.keeps_shared_memory = tw_neighbours_use_shared_memory(tls);
+    call.keeps_ud = needs_ud(&call, device);
     if (call.keeps_shared_memory)
         tw_neighbours_before_init(&params, call.is_from_mpi);
     if (leaves_senders_unnamed(&params)) {

@@ -8,6 +8,7 @@ libplugin_la_SOURCES = \
 	src/uct/config.h \
 	src/uct/config_types.c \
 	src/uct/config_types.h \
+	src/uct/contact.h \
 	src/uct/costs.c \
 	src/uct/costs.h \
 	src/uct/ep.c \

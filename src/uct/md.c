@@ -5,6 +5,7 @@
 
 #include "base/compiler.h"
 #include "uct/config.h"
+#include "uct/contact.h"
 #include "uct/costs.h"
 #include "uct/report.h"
 
@@ -164,12 +165,31 @@ static const struct uct_md_ops md_ops = {
     .others = {TW_ABI_UNSUPPORTED, TW_ABI_UNSUPPORTED, TW_ABI_UNSUPPORTED},
 };
 
+/* Steps down from what the first contact has found not to work. */
+static void open_device(struct tw_md *md, struct tw_device_settings settings,
+                        struct tw_error *error)
+{
+    md->device = tw_device_open(&settings, error);
+    if (!md->device || md->device->capabilities.is_host_local || !tw_contact_find_trust)
+        return;
+
+    const enum tw_trust trust = tw_contact_find_trust(md->device->name);
+
+    if (trust == TW_TRUST_ALL_BUT_LIST) {
+        md->settings.list_size = 0;
+    } else if (trust == TW_TRUST_NOTHING) {
+        md->device->ops->close(md->device);
+        settings.name = "soft-mlx5";
+        md->device = tw_device_open(&settings, error);
+    }
+}
+
 static int md_init(struct tw_md *md, const struct tw_config *config, struct tw_error *error)
 {
     if (tw_settings_check(&config->iface, error))
         return -1;
     md->settings = config->iface;
-    md->device = tw_device_open(&config->device, error);
+    open_device(md, config->device, error);
     if (!md->device)
         return -1;
     md->neighbour_rules = tw_neighbour_rules;

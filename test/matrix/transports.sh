@@ -189,6 +189,80 @@ for via in ucx mtl; do
         env=OMPI_MCA_btl=^uct,ofi,openib full=y
 done
 
+# For needs=: each rank is told what `srun --mpi=pmi2` would tell it, and not what Hydra does.
+pass_for_srun()
+{
+    # shellcheck disable=SC2016 # the rank's shell expands them
+    mpirun+=(sh -c 'export SLURM_LOCALID=$MPI_LOCALRANKID SLURM_STEP_TASKS_PER_NODE=$MPI_LOCALNRANKS
+        unset MPI_LOCALRANKID MPI_LOCALNRANKS; exec "$@"' sh)
+}
+
+row run_offload stack=mpich device=mlx5_0:1 label=pmi2 holds=127 needs=pass_for_srun limit=120 \
+    wrap='tagwire emulate mlx5 --strict' full=y
+
 # The front holds receives whichever transport brings their messages. Its judge is in front.sh.
 row run_semantics stack=ompi4 ranks=4 device=none label=two-hosts needs=use_two_hosts \
     env=UCX_TAGWIRE_FRONT_DEPTH=4 judge=judge_front nonzero=held limit=180 full=y
+
+# For needs=: two emulated hosts on RoCE, of which the second has the fault $label, or both do.
+# `tagwire run` sees no NIC, as on a login host.
+use_faulty_host()
+{
+    local outer=$wrap fault host=two
+
+    case $label in
+    list) fault=TAGWIRE_EMU_WITH=broken-list ;;
+    absent) fault=TAGWIRE_EMU_WITHOUT=dc ;;
+    *) fault='TAGWIRE_EMU_WITH=lossless-class UCX_TAGWIRE_TRAFFIC_CLASS=0' ;;
+    esac
+    [[ $label != everywhere ]] || host='*'
+    device=mlx5_0:1 use_emulated_hosts
+    wrap="$test_dir/harness/fake-hosts $outer"
+    env+=" TAGWIRE_EMU_LINK=roce"
+    # MPICH 4.0 often hangs at its end if tcp has carried traffic.
+    [[ $label != ports && $stack != mpich ]] || env+=" UCX_NET_DEVICES=mlx5_0:1"
+    mpirun+=(sh -c "case \$(hostname) in $host) export $fault; esac; exec \"\$@\"" sh)
+}
+
+# Each host that fails says so once, and the others stay on their NICs.
+run_first_contact()
+{
+    local on_nic=2 lines=1 result="UCX's own transports will reach that host"
+
+    case $label in
+    list) on_nic=4 result='the host will do all matching' ;;
+    absent) lines=0 ;;
+    everywhere) on_nic=0 lines=2 ;;
+    esac
+    neighbours_run order
+    (($(grep -ac 'fails a test' "$log") == lines && $(grep -acF "so $result;" "$log") == lines)) ||
+        fail "not $lines lines say that $result"
+    (($(grep -acE '^tagwire: device=mlx5_0:1 ' "$log") == on_nic)) ||
+        fail "not $on_nic ranks are on the NIC"
+    [[ $label != list ]] || counter_require 'tagwire: device=mlx5_0:1 ' nic_matched 1
+}
+
+for route in ompi4/ucx/{list,traffic,ports,everywhere} ompi4/mtl/{list,traffic} mpich/ucx/traffic \
+    ompi5/ucx/{absent,ports} mpich5/ucx/traffic; do
+    IFS=/ read -r stack via label <<<"$route"
+    row run_first_contact label="$label" device=auto stack="$stack" via="$via" ranks=4 \
+        needs=use_faulty_host limit=180 full=y
+done
+
+# As in `srun tagwire run`, no command speaks for the job. The NIC that it names fails on host two.
+run_named_contact()
+{
+    local program=$build/matrix/$stack/ring
+
+    compile "$mpicc" "$program" "$test_dir/../contrib/examples/ring.c"
+    start_limited "${launch[@]}" "${mpirun[@]}" tagwire run --device mlx5_0:1 "$program"
+    wait $!
+    case $? in 0 | 124) fail "the job did not stop by itself" ;; esac
+    grep -aq 'on two, mlx5_0:1 fails a test of matched' "$log" || fail "the cause is not named"
+}
+
+row run_named_contact label=list ranks=4 launcher=launch_plain needs=use_faulty_host limit=120 full=y
+
+# Rank 1 is alone on its host, and must take the same view of the hosts as the others.
+row run_locality stack=mpich5 ranks=3 device=mlx5_0:1 label=uneven needs=use_emulated_hosts \
+    limit=120 full=y

@@ -118,6 +118,7 @@ static int init(struct tw_device *base, const struct tw_device_settings *setting
     struct tw_verbs_nic *nic = tw_verbs_nic_of(base);
     __be32 caps[TW_MLX5_CAPS_WORDS];
 
+    base->capabilities.has_ucx_datagrams = true;
     device->base.open_context = tw_mlx5_verbs_open_context;
     base->fabric = tw_verbs_port_fabric(&nic->port, nic->context);
     base->fabric.dc_version = dc_version(nic->attr.vendor_part_id);

@@ -72,8 +72,11 @@ void tw_mpich_before_start(void)
 {
     tw_mpich_has_shared_memory =
         uses_ucx_and_shared_memory() && (tw_launch_has_no_device(environ) || tw_stub_plugin());
-    /* Beside a real NIC, Tagwire would only pass that traffic on to UCX's shared memory. */
-    if (!tw_mpich_has_shared_memory || tw_neighbours_use_shared_memory(getenv("UCX_TLS") ?: "all"))
+    /*
+     * Beside a real NIC, Tagwire would only pass that traffic on to UCX's shared memory. MPI_Init
+     * fails unless all ranks decide alike.
+     */
+    if (!tw_mpich_has_shared_memory || tw_neighbours_job_uses_shared_memory())
         return;
 
     const char *users = get_setting("NOLOCAL") ?: get_setting("NO_LOCAL");
