@@ -63,25 +63,6 @@ ssize_t process_vm_writev(pid_t pid, const struct iovec *lvec, unsigned long lio
     return syscall(SYS_process_vm_writev, pid, lvec, liovcnt, rvec, riovcnt, flags);
 }
 
-/* Tests that count those two define them themselves, and come here. */
-long syscall(long sysno, ...)
-{
-    static long (*next)(long, ...);
-    long words[6];
-    va_list arguments;
-
-    va_start(arguments, sysno);
-    for (int i = 0; i < 6; i++)
-        words[i] = va_arg(arguments, long);
-    va_end(arguments);
-    if ((sysno == SYS_process_vm_readv || sysno == SYS_process_vm_writev) && words[4] == 1)
-        return transfer(sysno == SYS_process_vm_writev, (pid_t)words[0], (void *)words[1],
-                        (int)words[2], (void *)words[3]);
-    if (!next)
-        next = dlsym(RTLD_NEXT, "syscall");
-    return next(sysno, words[0], words[1], words[2], words[3], words[4], words[5]);
-}
-
 /*
  * QEMU ignores RLIMIT_AS. Here it bounds System V segments alone. It starts finite, so that an
  * inbox has some 500 lanes: QEMU keeps a record of every page ever mapped, 6 GB for 2,048 senders.
@@ -104,15 +85,34 @@ int setrlimit(__rlimit_resource_t resource, const struct rlimit *rlimits)
     return 0;
 }
 
-void *shmat(int shmid, const void *shmaddr, int shmflg)
+static bool exceeds_address_space(int segment)
 {
     struct shmid_ds status;
 
-    if (shmctl(shmid, IPC_STAT, &status) == 0 && status.shm_segsz > address_space.rlim_cur) {
+    return shmctl(segment, IPC_STAT, &status) == 0 && status.shm_segsz > address_space.rlim_cur;
+}
+
+/* UCX's hook for shmat comes here, as do the tests that count cross-process copies. */
+long syscall(long sysno, ...)
+{
+    static long (*next)(long, ...);
+    long words[6];
+    va_list arguments;
+
+    va_start(arguments, sysno);
+    for (int i = 0; i < 6; i++)
+        words[i] = va_arg(arguments, long);
+    va_end(arguments);
+    if ((sysno == SYS_process_vm_readv || sysno == SYS_process_vm_writev) && words[4] == 1)
+        return transfer(sysno == SYS_process_vm_writev, (pid_t)words[0], (void *)words[1],
+                        (int)words[2], (void *)words[3]);
+    if (sysno == SYS_shmat && exceeds_address_space((int)words[0])) {
         errno = ENOMEM;
-        return MAP_FAILED;
+        return -1;
     }
-    return (void *)syscall(SYS_shmat, shmid, shmaddr, shmflg);
+    if (!next)
+        next = dlsym(RTLD_NEXT, "syscall");
+    return next(sysno, words[0], words[1], words[2], words[3], words[4], words[5]);
 }
 
 /* The host's kernel gives a byte for each of its own pages. */
