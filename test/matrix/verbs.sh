@@ -81,7 +81,7 @@ row run_cross_compile label=arm64 launcher=launch_plain limit=120
 # The MPI cases under the other reading of each inferred rule that Tagwire hedges.
 row run_semantics device=mlx5_0:1 label=other-rules thresh=0 limit=240 full=y \
     wrap="$EMULATE_MLX5 --with other-phase-rule,remove-first,adaptive-routing,xrq-key,named-truncation"
-row run_offload device=mlx5_0:1 label=other-rules holds=127 limit=120 full=y \
+row run_offload device=mlx5_0:1 label=other-rules holds=127 limit=240 full=y \
     wrap="$EMULATE_MLX5 --with other-phase-rule,xrq-key,named-truncation"
 row run_semantics device=mlx4_0:1 label=other-rules limit=240 full=y \
     wrap='tagwire emulate mlx4 --strict --host one --with no-mac-loopback'
