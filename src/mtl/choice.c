@@ -60,7 +60,7 @@ bool tw_mtl_choice_takes_job(void)
                                   !tw_mtl_job_has_other_hosts())) {
         tw_mtl_announce(tw_mtl.capabilities.is_host_local
                             ? STANDS_ASIDE "it has several hosts, and a software device serves one"
-                            : STANDS_ASIDE "one of its hosts has no NIC that works");
+                            : STANDS_ASIDE "not every host is known to have a NIC that works");
     } else {
         return true;
     }

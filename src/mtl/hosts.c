@@ -7,6 +7,7 @@
 
 #include "mtl/mtl.h"
 #include "mtl/pmix.h"
+#include "stub/launch.h"
 
 #include <opal/util/argv.h>
 #include <semaphore.h>
@@ -46,7 +47,12 @@ static bool has_objection(const char *key, bool objects)
     PMIx_Fence(NULL, 0, NULL, 0);
     PMIX_PDATA_CONSTRUCT(&found);
     PMIX_LOAD_KEY(found.key, key);
-    return objects || PMIx_Lookup(&found, 1, NULL, 0) == PMIX_SUCCESS;
+
+    const pmix_status_t status = objects ? PMIX_SUCCESS : PMIx_Lookup(&found, 1, NULL, 0);
+
+    /* PRRTE calls it partial when several ranks have published the name. */
+    return status == PMIX_SUCCESS || status == PMIX_QUERY_PARTIAL_SUCCESS ||
+           status == PMIX_ERR_PARTIAL_SUCCESS;
 }
 #else
 struct answer {
@@ -125,12 +131,29 @@ static bool has_ranks_elsewhere(void)
     return (size_t)ompi_process_info.num_local_peers + 1 < ompi_process_info.num_procs;
 }
 
+/* Only mpirun keeps published names. Under srun, all ranks go by what `tagwire run` has found. */
+static bool follow_launcher(bool is_willing)
+{
+    const char *nic = getenv(TW_LAUNCHERS_NIC);
+
+    if (nic && nic[0] && !is_willing) {
+        tw_mtl_fail(
+            "this host has no NIC that works, and the MTL needs one on each; use --via ucx");
+        ompi_rte_abort(EXIT_FAILURE, NULL);
+    }
+    return nic ? nic[0] : is_willing;
+}
+
 bool tw_mtl_job_agrees(bool is_willing)
 {
     char key[48];
 
+    if (!has_ranks_elsewhere())
+        return is_willing;
+    if (!getenv("OMPI_COMM_WORLD_RANK"))
+        return follow_launcher(is_willing);
     snprintf(key, sizeof(key), "tagwire.objection.%u", OMPI_PROC_MY_NAME->jobid);
-    return has_ranks_elsewhere() ? !has_objection(key, !is_willing) : is_willing;
+    return !has_objection(key, !is_willing);
 }
 
 /* Another launcher, such as srun, lists no daemons. */

@@ -7,8 +7,5 @@
 /* Whether the job has another host, or could spawn onto one. Its children get the same answer. */
 bool tw_mtl_job_has_other_hosts(void);
 
-/*
- * For all ranks of a job: whether each of them is willing. Where the launcher keeps no published
- * names, as srun does not, each gets its own answer.
- */
+/* For all ranks of a job, which get one answer: whether each of them is known to be willing. */
 bool tw_mtl_job_agrees(bool is_willing);

@@ -218,6 +218,8 @@ use_faulty_host()
     [[ $label != everywhere ]] || host='*'
     device=mlx5_0:1 use_emulated_hosts
     wrap="$test_dir/harness/fake-hosts $outer"
+    [[ $label != srun-from-nic ]] || wrap="tagwire emulate mlx5 $wrap"
+    [[ $label != srun* ]] || mpirun+=(env -u OMPI_COMM_WORLD_RANK) # which only mpirun sets
     env+=" TAGWIRE_EMU_LINK=roce"
     # MPICH 4.0 often hangs at its end if tcp has carried traffic.
     [[ $label != ports && $stack != mpich ]] || env+=" UCX_NET_DEVICES=mlx5_0:1"
@@ -242,26 +244,39 @@ run_first_contact()
     [[ $label != list ]] || counter_require 'tagwire: device=mlx5_0:1 ' nic_matched 1
 }
 
-for route in ompi4/ucx/{list,traffic,ports,everywhere} ompi4/mtl/{list,traffic} mpich/ucx/traffic \
-    ompi5/ucx/{absent,ports} mpich5/ucx/traffic; do
+for route in ompi4/ucx/{list,traffic,ports,everywhere} ompi4/mtl/{list,traffic,srun} \
+    mpich/ucx/traffic ompi5/ucx/{absent,ports} mpich5/ucx/traffic; do
     IFS=/ read -r stack via label <<<"$route"
     row run_first_contact label="$label" device=auto stack="$stack" via="$via" ranks=4 \
         needs=use_faulty_host limit=180 full=y
 done
 
-# As in `srun tagwire run`, no command speaks for the job. The NIC that it names fails on host two.
-run_named_contact()
+# require_cause TEXT [WORD]...: with those words before the program, the job stops and says TEXT.
+require_cause()
 {
     local program=$build/matrix/$stack/ring
 
     compile "$mpicc" "$program" "$test_dir/../contrib/examples/ring.c"
-    start_limited "${launch[@]}" "${mpirun[@]}" tagwire run --device mlx5_0:1 "$program"
+    start_limited "${launch[@]}" "${mpirun[@]}" "${@:2}" "$program"
     wait $!
     case $? in 0 | 124) fail "the job did not stop by itself" ;; esac
-    grep -aq 'on two, mlx5_0:1 fails a test of matched' "$log" || fail "the cause is not named"
+    grep -aqF "$1" "$log" || fail "the cause is not named"
 }
 
-row run_named_contact label=list ranks=4 launcher=launch_plain needs=use_faulty_host limit=120 full=y
+# As in `srun tagwire run`, no command speaks for the job.
+run_named_contact()
+{
+    require_cause 'on two, mlx5_0:1 fails a test of matched' tagwire run --device mlx5_0:1
+}
+
+run_no_agreement()
+{
+    require_cause 'on two: this host has no NIC that works'
+}
+
+keys=(ranks=4 needs=use_faulty_host limit=120 full=y)
+row run_named_contact label=list launcher=launch_plain "${keys[@]}"
+row run_no_agreement label=srun-from-nic device=auto via=mtl "${keys[@]}"
 
 # Rank 1 is alone on its host, and must take the same view of the hosts as the others.
 row run_locality stack=mpich5 ranks=3 device=mlx5_0:1 label=uneven needs=use_emulated_hosts \
