@@ -9,18 +9,24 @@
 
 #define PROBE_INTERVAL (100 * TW_MILLISECOND)
 
-/* The read is the last resort, since later sends wait until it has completed. */
+/*
+ * The read is the last resort, since later sends wait until the peer has taken every message. So it
+ * comes after so many refused sends, and then the time in which a peer that polls takes a window.
+ */
 #define REFUSALS_BEFORE_READ 200
+#define WAIT_BEFORE_READ     (30 * TW_MICROSECOND)
 
+/* It is written in place, since copying what has just been stored in parts would stall. */
 static void post_message(struct tw_dc_credits *credits, struct tw_dci *dci, uint8_t kind)
 {
-    const struct tw_credit_message message = {.header = {.opcode = IBV_TMH_NO_TAG, .kind = kind},
-                                              .sender = credits->own_address};
     uint8_t *next;
     uint8_t *wqe = tw_dci_begin(credits->pool, dci, &next);
+    struct tw_credit_message *message = (void *)tw_mlx5_put_inline_count(next, sizeof(*message));
+    const __be64 header = tw_untagged_word(kind, 0);
 
-    tw_dci_post(dci, wqe, tw_mlx5_put_inline(next, &message, sizeof(message)), MLX5_OPCODE_SEND, 0,
-                NULL);
+    memcpy(&message->header, &header, sizeof(header));
+    message->sender = credits->own_address;
+    tw_dci_post(dci, wqe, next + tw_mlx5_inline_size(sizeof(*message)), MLX5_OPCODE_SEND, 0, NULL);
 }
 
 static void post_empty(struct tw_dc_pool *pool, struct tw_dci *dci, unsigned opcode,
@@ -97,7 +103,10 @@ static void await_credits(struct tw_dc_credits *credits, struct tw_dc_peer *peer
         if (peer->probed_at != now && tw_dc_probe(pool, peer) == UCS_OK)
             peer->probed_at = now;
     } else if (peer->refusals < REFUSALS_BEFORE_READ) {
-        peer->refusals++;
+        if (++peer->refusals == REFUSALS_BEFORE_READ)
+            peer->reads_at = tw_now() + WAIT_BEFORE_READ;
+        credits->must_not_sleep = true;
+    } else if (tw_now() < peer->reads_at) {
         credits->must_not_sleep = true;
     } else if (tw_dc_pool_reserve(pool, peer) == UCS_OK) {
         start_read(credits, peer);

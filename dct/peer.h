@@ -20,6 +20,7 @@ struct tw_dc_peer {
     struct mlx5_wqe_av av;
     struct tw_dc_address address;
     uint16_t probed_at; /* the time of the last probe, in units of PROBE_INTERVAL */
+    uint64_t reads_at;  /* when it may post that read, once enough sends have been refused */
     struct tw_dc_peer *next_owed;
 };
 

@@ -4,6 +4,7 @@
 
 #include "base/compiler.h"
 
+#include <endian.h>
 #include <infiniband/tm_types.h>
 #include <stdint.h>
 #include <string.h>
@@ -26,6 +27,12 @@ struct tw_untagged {
     uint8_t reserved[5];
 };
 _Static_assert(sizeof(struct tw_untagged) == 8, "untagged header size");
+
+/* A struct tw_untagged as one word. */
+TW_INLINE __be64 tw_untagged_word(uint8_t kind, uint8_t am_id)
+{
+    return htobe64((uint64_t)(IBV_TMH_NO_TAG << 16 | kind << 8 | am_id) << 40);
+}
 
 /*
  * The first 16 bytes of a short message, passed by value in two registers. A union or an array

@@ -5,11 +5,9 @@
 
 #include <string.h>
 
-/* A struct tw_untagged, and the first word of the active message. */
 TW_INLINE struct tw_header am_header(uint8_t id, uint64_t first_word)
 {
-    return (struct tw_header){
-        htobe64((uint64_t)(IBV_TMH_NO_TAG << 16 | TW_UNTAGGED_AM << 8 | id) << 40), first_word};
+    return (struct tw_header){tw_untagged_word(TW_UNTAGGED_AM, id), first_word};
 }
 
 /* The first word is tmh.opcode and tmh.app_ctx, which takes the upper half of IMMEDIATE. */
