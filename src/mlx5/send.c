@@ -180,8 +180,9 @@ TW_INLINE void post_rdma(struct tw_peer *base, unsigned opcode, const struct tw_
     uint8_t *next;
     uint8_t *wqe = tw_dci_begin(&port->pool, dci, &next);
 
-    post_request(port, dci, wqe, put_data(port, tw_mlx5_put_remote(next, address, rkey), data),
-                 opcode, op, !op);
+    next = put_data(port, tw_mlx5_put_remote(next, address, rkey), data);
+    if (post_request(port, dci, wqe, next, opcode, op, !op || data->has_ended) && op)
+        *data->has_ended = true;
 }
 
 TW_FLATTEN void tw_mlx5_write(struct tw_peer *base, const struct tw_data *data, uint64_t address,

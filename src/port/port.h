@@ -41,6 +41,8 @@ struct tw_data {
     unsigned sge_count;
     bool is_pooled; /* its op only frees a buffer, so the completion may be put off */
     size_t length;  /* in all */
+    /* If not NULL, a read may end within its call. The port then sets this, and drops the op. */
+    bool *has_ended;
 };
 
 /* An lvalue, for bytes that all go by copy. */

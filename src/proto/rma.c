@@ -98,9 +98,26 @@ ucs_status_t tw_get_zcopy(struct tw_endpoint *endpoint, const uct_iov_t *iov, si
     return transfer(endpoint, false, iov, count, address, rkey, completion);
 }
 
-ucs_status_t tw_get_bcopy(struct tw_endpoint *endpoint, uct_unpack_callback_t unpack,
-                          void *argument, size_t length, uint64_t address, uct_rkey_t rkey,
-                          uct_completion_t *completion)
+/* Has UNPACK take the LENGTH bytes of a reply: now if it HAS_COME, or else before the completion.
+ */
+TW_INLINE ucs_status_t await_reply(struct tw_request *request, uct_unpack_callback_t unpack,
+                                   void *argument, size_t length, bool has_come)
+{
+    if (has_come) {
+        tw_note_written(request->data, length);
+        unpack(argument, request->data, length);
+        tw_pool_put(request->pool, &request->item);
+        return UCS_OK;
+    }
+    request->unpack = unpack;
+    request->argument = argument;
+    request->length = length;
+    return UCS_INPROGRESS;
+}
+
+TW_FLATTEN ucs_status_t tw_get_bcopy(struct tw_endpoint *endpoint, uct_unpack_callback_t unpack,
+                                     void *argument, size_t length, uint64_t address,
+                                     uct_rkey_t rkey, uct_completion_t *completion)
 {
     struct tw_transport *transport = tw_endpoint_transport(endpoint);
     struct tw_request *request;
@@ -111,16 +128,17 @@ ucs_status_t tw_get_bcopy(struct tw_endpoint *endpoint, uct_unpack_callback_t un
         tw_request_begin(endpoint, length, &transport->buffers, completion, &request);
     if (status != UCS_OK)
         return status;
-    request->unpack = unpack;
-    request->argument = argument;
-    request->length = length;
 
     const struct ibv_sge sge = tw_request_sge(request, length);
+    bool has_ended = false;
+
     transport->port->ops->read(
-        endpoint->peer, &(struct tw_data){.sges = &sge, .sge_count = length > 0, .length = length},
+        endpoint->peer,
+        &(struct tw_data){
+            .sges = &sge, .sge_count = length > 0, .length = length, .has_ended = &has_ended},
         address, rkey, &request->op);
     transport->counters.get++;
-    return UCS_INPROGRESS;
+    return await_reply(request, unpack, argument, length, has_ended);
 }
 
 static void store_reply(void *result, const void *reply, size_t size)
@@ -166,16 +184,8 @@ TW_FLATTEN ucs_status_t tw_atomic(struct tw_endpoint *endpoint, const struct tw_
     transport->counters.atomic++;
     if (!result)
         return UCS_OK;
-    if (flags & TW_REPLY_HAS_COME) {
-        if (flags & TW_REPLY_BIG_ENDIAN)
-            store_big_endian_reply(result, request->data, atomic->size);
-        else
-            store_reply(result, request->data, atomic->size);
-        tw_pool_put(&transport->requests, &request->item);
-        return UCS_OK;
-    }
-    request->unpack = flags & TW_REPLY_BIG_ENDIAN ? store_big_endian_reply : store_reply;
-    request->argument = result;
-    request->length = atomic->size;
-    return UCS_INPROGRESS;
+    if (flags & TW_REPLY_BIG_ENDIAN)
+        return await_reply(request, store_big_endian_reply, result, atomic->size,
+                           flags & TW_REPLY_HAS_COME);
+    return await_reply(request, store_reply, result, atomic->size, flags & TW_REPLY_HAS_COME);
 }

@@ -65,6 +65,17 @@ static struct fetch *begin_fetch(const uint8_t *expected, size_t length)
     return fetch;
 }
 
+static void note_status(struct fetch *fetch, ucs_status_t status)
+{
+    if (status == UCS_INPROGRESS) {
+        ended_later++;
+        return;
+    }
+    assert_int_equal(awaited, 1); /* it has overtaken no result */
+    ended_in_call++;
+    tw_completion_invoke(&fetch->completion, status);
+}
+
 static void put(struct area *area, size_t at, size_t length)
 {
     uint8_t payload[AREA_SIZE];
@@ -90,7 +101,7 @@ static void get(const struct area *area, size_t at, size_t length)
     when_accepted(status,
                   tw_get_bcopy(&endpoint, unpack, fetch->result, length,
                                (uintptr_t)area->bytes + at, area->mr->rkey, &fetch->completion));
-    assert_int_equal(status, UCS_INPROGRESS);
+    note_status(fetch, status);
 }
 
 static uint64_t result_of(const struct tw_atomic *atomic, uint64_t old)
@@ -125,16 +136,10 @@ static void modify(struct area *area, size_t at, unsigned size)
     memcpy(area->expected + at, &word, size);
     when_accepted(status, tw_atomic(&endpoint, &atomic, fetch ? fetch->result : NULL,
                                     fetch ? &fetch->completion : NULL));
-    if (fetch && status == UCS_INPROGRESS) {
-        ended_later++;
-        return;
-    }
-    assert_int_equal(status, UCS_OK);
-    if (fetch) {
-        assert_int_equal(awaited, 1); /* it has overtaken no result */
-        ended_in_call++;
-        tw_completion_invoke(&fetch->completion, status);
-    }
+    if (fetch)
+        note_status(fetch, status);
+    else
+        assert_int_equal(status, UCS_OK);
 }
 
 static void flush_and_compare(void)
@@ -175,6 +180,10 @@ static void take_step(void)
         assert_int_equal(status, UCS_OK);
     } else if (choice < 180) {
         tw_transport_fence(origin.transport);
+    } else if (choice < 190) { /* the NICs go on, and their completions wait */
+        node_progress(&target);
+        sn_port_step(&node_nic(&origin)->port);
+        node_port(&origin)->must_poll = true;
     } else if (choice < 199) {
         progress();
     } else {
@@ -216,7 +225,7 @@ static void run(bool cross_memory)
 TEST(on_memory_that_is_mapped)
 {
     run(true);
-    assert_true(ended_in_call > STEPS / 20 && ended_later > STEPS / 20);
+    assert_true(ended_in_call > STEPS / 20 && ended_later > STEPS / 50);
 }
 
 TEST(where_nothing_is_mapped)

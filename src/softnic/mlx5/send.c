@@ -380,6 +380,7 @@ TW_INLINE enum sn_mlx5_path execute_lone(struct sn_mlx5_qp *qp, uint32_t opcode,
 LONE_PATH(execute_send, sn_mlx5_ctrl_opcode(ctrl), sn_mlx5_ctrl_segments(ctrl), transmit_fast)
 LONE_PATH(execute_access, sn_mlx5_ctrl_opcode(ctrl), sn_mlx5_ctrl_segments(ctrl), access_fast)
 LONE_PATH(execute_write, MLX5_OPCODE_RDMA_WRITE, sn_mlx5_ctrl_segments(ctrl), access_fast)
+LONE_PATH(execute_read, MLX5_OPCODE_RDMA_READ, ACCESS_SEGMENTS, access_fast)
 LONE_PATH(execute_add, MLX5_OPCODE_ATOMIC_FA, ACCESS_SEGMENTS + 1, access_fast)
 LONE_PATH(execute_compare_swap, MLX5_OPCODE_ATOMIC_CS, ACCESS_SEGMENTS + 1, access_fast)
 LONE_PATH(execute_masked_swap, WIDE_MASKED_SWAP, ACCESS_SEGMENTS + 2, access_fast)
@@ -402,6 +403,7 @@ TW_NOINLINE static enum sn_mlx5_path execute_by_opcode(struct sn_mlx5_qp *qp)
         return sn_mlx5_ctrl_opcode(ctrl) == WIDE_MASKED_SWAP ? execute_masked_swap(qp, ctrl)
                                                              : execute_access(qp, ctrl);
     case MLX5_OPCODE_RDMA_READ:
+        return execute_read(qp, ctrl);
     case MLX5_OPCODE_ATOMIC_MASKED_FA:
         return execute_access(qp, ctrl);
     default:
