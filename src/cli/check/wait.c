@@ -64,23 +64,18 @@ void tw_node_poll(struct tw_node *node, const char *awaited)
     poll_once(node, -1, awaited);
 }
 
-/*
- * On a busy host the whole time may pass in one yield. So the polls that count come after it, and
- * the wait starts again if they find work.
- */
+/* On a busy host the whole time may pass in one yield, so a run of idle polls must follow it. */
 void tw_node_settle(struct tw_node *node)
 {
-    uint64_t end = tw_now() + SETTLING_TIME;
+    const uint64_t end = tw_now() + SETTLING_TIME;
 
-    for (unsigned late_polls = 0; late_polls < SETTLING_POLLS;) {
-        if (uct_worker_progress(node->uct.worker)) {
-            end = tw_now() + SETTLING_TIME;
-            late_polls = 0;
-        } else if (tw_now() < end) {
+    for (unsigned idle_polls = 0; idle_polls < SETTLING_POLLS;) {
+        if (uct_worker_progress(node->uct.worker))
+            idle_polls = 0;
+        else if (tw_now() < end)
             sched_yield();
-        } else {
-            late_polls++;
-        }
+        else
+            idle_polls++;
     }
 }
 
