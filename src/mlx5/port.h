@@ -21,6 +21,7 @@ struct tw_mlx5_port {
     struct tw_port base;
     struct tw_mlx5_context *context;
     bool must_poll;       /* the next progress may find work, even if the device's step does none */
+    uint8_t fetches;      /* that ended within their calls; the device steps when this wraps */
     struct tw_mlx5_cq cq; /* of the SRQ and its list */
     struct tw_mlx5_srq srq;
     uint8_t *buffers;

@@ -151,6 +151,16 @@ void tw_mlx5_send_warily(struct tw_peer *base, const struct tw_data *data, const
 }
 
 /*
+ * A program that polls a flag with fetches that end in their calls never calls progress. The peer
+ * that is to set the flag may be waiting for this device to answer it.
+ */
+TW_COLD static void step_device(struct tw_mlx5_port *port)
+{
+    port->context->ops->step(port->context);
+    port->must_poll = true;
+}
+
+/*
  * Posts a read, a write or an atomic, which completes only when the peer's NIC has answered. With
  * MAY_FINISH, true says that this has happened within the call, and OP will not be called.
  */
@@ -163,8 +173,11 @@ TW_INLINE bool post_request(struct tw_mlx5_port *port, struct tw_dci *dci, uint8
     if (needs_polling || op)
         dci->next_flags |= MLX5_WQE_CTRL_CQ_UPDATE;
     post(dci, wqe, end, opcode, 0, NULL);
-    if (tw_likely(needs_polling && may_finish && tw_dci_reap_own(&port->pool, dci, block)))
+    if (tw_likely(needs_polling && may_finish && tw_dci_reap_own(&port->pool, dci, block))) {
+        if (op && tw_unlikely(++port->fetches == 0))
+            step_device(port);
         return true;
+    }
     if (op)
         tw_dci_await(dci, block, op);
     dci->awaits_answer = needs_polling;

@@ -234,10 +234,44 @@ TEST(where_nothing_is_mapped)
     assert_int_equal(ended_in_call, 0);
 }
 
+/* A program may poll a flag with gets alone, while the peer needs an answer before it sets it. */
+TEST(a_node_that_only_fetches_still_answers)
+{
+    uint64_t counter = 0, flag;
+    struct tw_endpoint back;
+    struct tw_error error;
+    ucs_status_t status;
+
+    node_open(&origin, NULL, true);
+    node_open(&target, NULL, true);
+    node_connect(&origin, &endpoint, target.address);
+    node_connect(&target, &back, origin.address);
+    allocate(&areas[0]);
+
+    struct tw_mr *mr =
+        origin.device->ops->register_memory(origin.device, &counter, 8, ALL_ACCESS, &error);
+
+    assert_works(!mr, error);
+
+    const struct tw_atomic add = {UCT_ATOMIC_OP_ADD, 8, 1, 0, (uintptr_t)&counter, mr->rkey};
+
+    when_accepted(status, tw_atomic(&back, &add, NULL, NULL));
+    for (unsigned i = 0; i < STEPS && counter == 0; i++)
+        assert_int_equal(tw_get_bcopy(&endpoint, unpack, &flag, sizeof(flag),
+                                      (uintptr_t)areas[0].bytes, areas[0].mr->rkey, NULL),
+                         UCS_OK);
+    assert_int_equal(counter, 1);
+    target.device->ops->free_memory(target.device, areas[0].mr);
+    origin.device->ops->deregister_memory(origin.device, mr);
+    node_close(&origin);
+    node_close(&target);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(on_memory_that_is_mapped),
-                                       cmocka_unit_test(where_nothing_is_mapped)};
+                                       cmocka_unit_test(where_nothing_is_mapped),
+                                       cmocka_unit_test(a_node_that_only_fetches_still_answers)};
 
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
