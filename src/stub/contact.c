@@ -59,8 +59,8 @@ static int find_status(const char *device)
     /* A probe that loads another UCX than the job can test nothing, and gives 0. */
     int status = tw_probe_run(getenv(TW_COMMAND), true) ?: TW_PROBE_NIC;
 
-    /* The probe has crashed, or could not open the NIC. */
-    if (status < TW_PROBE_NIC)
+    /* The probe could not start, has crashed, or could not open the NIC. */
+    if (status < TW_PROBE_NIC || status > TW_PROBE_NIC_FAILS)
         status = tw_device_is_named() ? EXIT_FAILURE : TW_PROBE_NIC_FAILS;
     tw_launcher_claim(name_of(device, status));
     return status;

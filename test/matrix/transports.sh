@@ -213,6 +213,11 @@ use_faulty_host()
     case $label in
     list) fault=TAGWIRE_EMU_WITH=broken-list ;;
     absent) fault=TAGWIRE_EMU_WITHOUT=dc ;;
+    no-helper) # 127 is the dynamic linker's status for a missing library
+        # shellcheck disable=SC2016 # the script expands it
+        printf '%s\n' '#!/bin/sh' '[ "$2" != --traffic ] || exit 127' >broken && chmod +x broken
+        fault=TAGWIRE_COMMAND=$PWD/broken
+        ;;
     *) fault='TAGWIRE_EMU_WITH=lossless-class UCX_TAGWIRE_TRAFFIC_CLASS=0' ;;
     esac
     [[ $label != everywhere ]] || host='*'
@@ -233,7 +238,7 @@ run_first_contact()
 
     case $label in
     list) on_nic=4 result='the host will do all matching' ;;
-    absent) lines=0 ;;
+    absent | no-helper) lines=0 ;;
     everywhere) on_nic=0 lines=2 ;;
     esac
     neighbours_run order
@@ -244,8 +249,8 @@ run_first_contact()
     [[ $label != list ]] || counter_require 'tagwire: device=mlx5_0:1 ' nic_matched 1
 }
 
-for route in ompi4/ucx/{list,traffic,ports,everywhere} ompi4/mtl/{list,traffic,srun} \
-    mpich/ucx/traffic ompi5/ucx/{absent,ports} mpich5/ucx/traffic; do
+for route in ompi4/ucx/{list,traffic,ports,everywhere,no-helper} \
+    ompi4/mtl/{list,traffic,srun} mpich/ucx/traffic ompi5/ucx/{absent,ports} mpich5/ucx/traffic; do
     IFS=/ read -r stack via label <<<"$route"
     row run_first_contact label="$label" device=auto stack="$stack" via="$via" ranks=4 \
         needs=use_faulty_host limit=180 full=y
