@@ -56,11 +56,12 @@ bool tw_mtl_choice_takes_job(void)
         drop_pml("ucx");
     } else if (may_get_gpu_buffers()) {
         tw_mtl_announce(STANDS_ASIDE "Open MPI may pass it GPU buffers");
+        tw_mtl_job_refuse();
     } else if (!tw_mtl_job_agrees(!tw_mtl.capabilities.is_host_local ||
                                   !tw_mtl_job_has_other_hosts())) {
         tw_mtl_announce(tw_mtl.capabilities.is_host_local
                             ? STANDS_ASIDE "it has several hosts, and a software device serves one"
-                            : STANDS_ASIDE "not every host is known to have a NIC that works");
+                            : STANDS_ASIDE "a host has a GPU, or no NIC that is known to work");
     } else {
         return true;
     }

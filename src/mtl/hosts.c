@@ -131,7 +131,13 @@ static bool has_ranks_elsewhere(void)
     return (size_t)ompi_process_info.num_local_peers + 1 < ompi_process_info.num_procs;
 }
 
-/* Only mpirun keeps published names. Under srun, all ranks go by what `tagwire run` has found. */
+/* Only mpirun keeps published names. */
+static bool can_publish(void)
+{
+    return getenv("OMPI_COMM_WORLD_RANK");
+}
+
+/* Under srun, all ranks go by what `tagwire run` has found. */
 static bool follow_launcher(bool is_willing)
 {
     const char *nic = getenv(TW_LAUNCHERS_NIC);
@@ -150,10 +156,16 @@ bool tw_mtl_job_agrees(bool is_willing)
 
     if (!has_ranks_elsewhere())
         return is_willing;
-    if (!getenv("OMPI_COMM_WORLD_RANK"))
+    if (!can_publish())
         return follow_launcher(is_willing);
     snprintf(key, sizeof(key), "tagwire.objection.%u", OMPI_PROC_MY_NAME->jobid);
     return !has_objection(key, !is_willing);
+}
+
+void tw_mtl_job_refuse(void)
+{
+    if (can_publish())
+        tw_mtl_job_agrees(false);
 }
 
 /* Another launcher, such as srun, lists no daemons. */

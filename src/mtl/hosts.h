@@ -9,3 +9,5 @@ bool tw_mtl_job_has_other_hosts(void);
 
 /* For all ranks of a job, which get one answer: whether each of them is known to be willing. */
 bool tw_mtl_job_agrees(bool is_willing);
+/* Takes the place of that call in a rank that stands aside whatever the others say. */
+void tw_mtl_job_refuse(void);
