@@ -58,7 +58,7 @@ struct tw_mtl {
     unsigned queued_sends; /* sends that had to wait since poll_in_burst last polled */
     unsigned polls;
     bool prints_counters;
-    atomic_bool yields; /* in place of the ifaces */
+    atomic_bool yields; /* after idle polls, since the ifaces may not under the lock */
     struct tw_front_counters counters;
     opal_mutex_t lock;
 

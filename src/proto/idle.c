@@ -10,6 +10,7 @@
 #define FEWEST_POLLS 4
 #define MOST_POLLS   2048
 
+/* While other threads are busy, once in each interval it polls so often without a yield. */
 #define POLLS_FOR_A_SLICE (1 << 20)
 #define LOOK_INTERVAL     (100 * TW_MILLISECOND)
 

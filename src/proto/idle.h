@@ -21,8 +21,7 @@ struct tw_idle {
     struct tw_cpu_times times;
     pthread_t poller; /* the thread that last wanted to yield */
     bool is_under_lock;
-    /* If set, it replaces the first yield, and has the caller yield outside its lock from then on.
-     */
+    /* If set, it is called in place of the first yield. The caller then yields outside its lock. */
     void (*hand_over)(void *argument);
     void *argument;
 };

@@ -98,8 +98,7 @@ ucs_status_t tw_get_zcopy(struct tw_endpoint *endpoint, const uct_iov_t *iov, si
     return transfer(endpoint, false, iov, count, address, rkey, completion);
 }
 
-/* Has UNPACK take the LENGTH bytes of a reply: now if it HAS_COME, or else before the completion.
- */
+/* Gives a reply to UNPACK: now if it HAS_COME, or else just before the completion is called. */
 TW_INLINE ucs_status_t await_reply(struct tw_request *request, uct_unpack_callback_t unpack,
                                    void *argument, size_t length, bool has_come)
 {

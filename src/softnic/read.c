@@ -35,7 +35,9 @@ static enum sn_status copy_across(struct sn_link *link, const struct sn_request 
     return status == SN_OK ? sn_dma_read(link->peer, request->address, local, offset) : status;
 }
 
-/* With many peers a short read's own costs count: each page that it touches is out of the caches.
+/*
+ * Whether this is a short read from a source with many peers. Each shared page that it touches is
+ * then out of the caches, and the source may have to wait for a core before it can answer.
  */
 static bool is_one_of_many(const struct sn_link *link, const struct sn_request *request)
 {

@@ -22,9 +22,9 @@
 #define TW_COMMAND "TAGWIRE_COMMAND"
 
 /*
- * Empty, unless `tagwire run` has opened a real NIC for the job. Then it is HOST/DEVICE, with the
- * host's identity in hexadecimal, and the name that the user gave if that device has passed
- * traffic.
+ * Empty, unless `tagwire run` has opened a real NIC for the job. Then it is HOST/DEVICE. HOST is
+ * the host's identity in hexadecimal. DEVICE is the name that the user gave, if the first contact
+ * was made with that device, and otherwise empty.
  */
 #define TW_LAUNCHERS_NIC "TAGWIRE_LAUNCHERS_NIC"
 

@@ -176,8 +176,8 @@ static void keep_any_source_in_ucp(ucp_params_t *params)
 
 /*
  * Under `auto`, another host may step down from its NIC. tcp then reaches it, unless
- * UCX_NET_DEVICES names only RDMA ports. UCP rates UD below Tagwire, and so takes it for no other
- * host.
+ * UCX_NET_DEVICES names only RDMA ports. In that case UD stays open to reach it. UCP rates UD below
+ * Tagwire, and so takes it for no other host.
  */
 static bool needs_ud(const struct init_call *call, struct tw_capabilities device)
 {
