@@ -62,6 +62,25 @@ TW_INLINE void tw_copy_few(void *to, const void *from, size_t length)
     }
 }
 
+/* Writes a whole word for under 8 bytes: a load of that word would stall behind smaller stores. */
+TW_INLINE void tw_copy_into_word(void *to, const void *from, size_t length)
+{
+    const uint8_t *in = from;
+    uint64_t word = 0;
+
+    if (length >= 4) {
+        uint32_t first, last;
+
+        memcpy(&first, in, 4);
+        memcpy(&last, in + length - 4, 4);
+        word = le32toh(first) | (uint64_t)le32toh(last) << 8 * (length - 4);
+    } else if (length > 0) {
+        word = in[0] | in[length / 2] << 8 * (length / 2) | in[length - 1] << 8 * (length - 1);
+    }
+    word = htole64(word);
+    memcpy(to, &word, sizeof(word));
+}
+
 TW_INLINE void tw_copy(void *to, const void *from, size_t length)
 {
     /* A request to oneself may name overlapping ranges. */

@@ -29,7 +29,10 @@ TW_INLINE uint8_t *put_short(const struct tw_mlx5_port *port, uint8_t *next,
     if (in_place) /* the device reads it at the doorbell */
         return tw_mlx5_put_pointer(next + tw_mlx5_inline_size(sizeof(header)), (uintptr_t)payload,
                                    length, port->all_memory->lkey);
-    tw_copy(bytes + sizeof(header), payload, length);
+    if (length < sizeof(uint64_t)) /* the header's last segment has room for a word */
+        tw_copy_into_word(bytes + sizeof(header), payload, length);
+    else
+        tw_copy(bytes + sizeof(header), payload, length);
     return bytes + sizeof(header) + length;
 }
 

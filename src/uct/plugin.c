@@ -34,6 +34,9 @@ static struct tw_capabilities capabilities_of(uct_md_h md)
     return tw_md_of(md)->device->capabilities;
 }
 
+_Static_assert(TW_PACED_ABOVE == TW_DEFAULT_MAX_MESSAGE - TW_HEADER_SIZE,
+               "only messages past the usual eager limit are paced");
+
 static struct tw_activity activity_of(uct_iface_h iface)
 {
     const struct tw_transport *transport = tw_iface_of(iface)->transport;
