@@ -52,15 +52,26 @@ bool tw_posted_cancel(struct tw_posted *posted, struct tw_receive *receive)
     return false;
 }
 
+bool tw_posted_pass(struct tw_posted *posted)
+{
+    struct tw_taglist *list = posted->list;
+
+    if (tw_unlikely(!list) ||
+        (tw_unlikely(posted->matcher.count > 0) &&
+         (list->may_be_inactive || posted->overflow != &posted->matcher.entries)))
+        return false;
+    list->handled++;
+    return true;
+}
+
 struct tw_receive *tw_posted_match(struct tw_posted *posted, uint64_t tag)
 {
     struct tw_taglist *list = posted->list;
 
+    if (list ? tw_posted_pass(posted) : posted->matcher.count == 0)
+        return NULL;
     if (list)
         list->handled++;
-    if (posted->matcher.count == 0 ||
-        (list && !list->may_be_inactive && posted->overflow == &posted->matcher.entries))
-        return NULL;
 
     struct tw_match_entry *entry = tw_matcher_find(&posted->matcher, tag);
     if (!entry)

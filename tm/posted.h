@@ -41,9 +41,19 @@ bool tw_posted_cancel(struct tw_posted *posted, struct tw_receive *receive);
 
 /* For each tagged message that the NIC did not match, in order: takes out its receive, if any. */
 struct tw_receive *tw_posted_match(struct tw_posted *posted, uint64_t tag);
+/* May take its place: true if the NIC has tried every receive, and the message is then counted. */
+bool tw_posted_pass(struct tw_posted *posted);
 
 /* After a batch of CQEs: moves overflowed receives into free slots, and reports the count. */
 void tw_posted_catch_up(struct tw_posted *posted);
+
+/* Whether that would do nothing. */
+TW_INLINE bool tw_posted_is_caught_up(const struct tw_posted *posted)
+{
+    return !posted->list || (tw_likely(posted->overflow == &posted->matcher.entries) &&
+                             !tw_taglist_needs_sorting(posted->list) &&
+                             !tw_taglist_needs_sync(posted->list));
+}
 
 /* Moves all receives, later ones too, to the host. False until the NIC's CQEs have confirmed it. */
 bool tw_posted_leave_list(struct tw_posted *posted);

@@ -10,9 +10,6 @@
 /* Only a CQE frees room in the command queue, so WQEs are signalled at least at some interval. */
 #define SHORTEST_INTERVAL 64
 
-/* A count that is stale by 65536 would look right to the NIC. */
-#define MOST_UNREPORTED 16384
-
 unsigned tw_taglist_command_depth(unsigned size)
 {
     /* An ADD and a DEL for each entry, so that a full list can be posted with no poll between. */
@@ -221,17 +218,12 @@ TW_NOINLINE bool tw_taglist_sync(struct tw_taglist *list, bool signalled)
 
 void tw_taglist_catch_up(struct tw_taglist *list)
 {
-    const uint16_t unreported = list->handled - list->reported;
-
-    if (tw_unlikely(list->most_used > list->size / 4) && list->used == 0)
+    if (tw_taglist_needs_sorting(list))
         sort_free_slots(list);
-    if (tw_likely(unreported == 0))
-        return;
     /* A signalled SYNC can show that all entries are active, which saves the next ones. */
-    if (list->may_be_inactive && list->used > 0)
-        tw_taglist_sync(list, !list->is_wary && list->first_op == list->next_op);
-    else if (unreported >= MOST_UNREPORTED)
-        tw_taglist_sync(list, false);
+    if (tw_taglist_needs_sync(list))
+        tw_taglist_sync(list, tw_taglist_may_have_inactive(list) && !list->is_wary &&
+                                  list->first_op == list->next_op);
 }
 
 struct tw_receive *tw_taglist_complete_op(struct tw_taglist *list, const struct mlx5_cqe64 *cqe)

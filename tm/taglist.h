@@ -6,6 +6,9 @@
 #include "hw/mlx5/sq.h"
 #include "tm/receive.h"
 
+/* A count that is stale by 65536 would look right to the NIC. */
+#define TW_MOST_UNREPORTED 16384
+
 struct tw_tag_slot {
     struct tw_receive *receive; /* NULL once nothing more is to be reported for it */
     uint16_t next_free;
@@ -93,6 +96,23 @@ struct tw_receive *tw_taglist_complete_op(struct tw_taglist *list, const struct 
 
 /* Takes the last CQE of the receive in SLOT. */
 void tw_taglist_complete_receive(struct tw_taglist *list, uint16_t slot);
+
+TW_INLINE bool tw_taglist_may_have_inactive(const struct tw_taglist *list)
+{
+    return list->used > 0 && list->may_be_inactive;
+}
+
+TW_INLINE bool tw_taglist_needs_sync(const struct tw_taglist *list)
+{
+    const uint16_t unreported = list->handled - list->reported;
+
+    return tw_unlikely(unreported >= (tw_taglist_may_have_inactive(list) ? 1 : TW_MOST_UNREPORTED));
+}
+
+TW_INLINE bool tw_taglist_needs_sorting(const struct tw_taglist *list)
+{
+    return tw_unlikely(list->most_used > list->size / 4) && list->used == 0;
+}
 
 /* The receive that a CQE names, or NULL if it names none. */
 TW_INLINE struct tw_receive *tw_taglist_receive(const struct tw_taglist *list, uint16_t slot)

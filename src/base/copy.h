@@ -11,7 +11,7 @@
  */
 TW_INLINE void tw_copy_words(void *to, const void *from, size_t count)
 {
-#pragma GCC unroll 4
+#pragma GCC unroll 6
     for (size_t i = 0; i < count; i++) {
         uint64_t word;
 

@@ -334,7 +334,7 @@ static int start(struct tw_mlx5_port *port, const struct tw_settings *settings,
         if (open_part(port, settings, error))
             return -1;
 
-    tw_mlx5_srq_fill(&port->srq, port->buffers, port->buffer_size, port->buffers_mr->lkey);
+    tw_mlx5_post_buffers(port);
     if (tw_dc_target_modify(&port->target, IBV_QPS_INIT, error) ||
         tw_dc_target_modify(&port->target, IBV_QPS_RTR, error) ||
         tw_dc_target_get_address(&port->target, &port->credits.own_address, error))

@@ -58,9 +58,13 @@ TW_NOINLINE TW_FLATTEN static ucs_status_t check_and_send_short(struct tw_peer *
     return UCS_OK;
 }
 
-/* The fast path. The general path made its checks ahead, when it set dci->clear_blocks. */
+/*
+ * The fast path. The general path made its checks ahead, when it set dci->clear_blocks. The WQE
+ * would have as many segments with a payload of SIZED_FOR bytes.
+ */
 TW_INLINE ucs_status_t send_short_fast(struct tw_peer *base, struct tw_header header,
-                                       const void *payload, size_t length, bool in_place)
+                                       const void *payload, size_t length, size_t sized_for,
+                                       bool in_place)
 {
     const struct tw_mlx5_port *port = tw_mlx5_port_of(base->port);
     struct tw_dc_peer *peer = tw_dc_peer_of(base);
@@ -69,7 +73,7 @@ TW_INLINE ucs_status_t send_short_fast(struct tw_peer *base, struct tw_header he
     const size_t size =
         sizeof(struct mlx5_wqe_ctrl_seg) + TW_MLX5_AV_COMPACT +
         (in_place ? tw_mlx5_inline_size(sizeof(header)) + sizeof(struct mlx5_wqe_data_seg)
-                  : sizeof(__be32) + sizeof(header) + length);
+                  : sizeof(__be32) + sizeof(header) + sized_for);
     const unsigned blocks = tw_mlx5_blocks(size);
 
     if (tw_unlikely(!dci || dci->clear_blocks < blocks || port->pool.contended ||
@@ -88,11 +92,19 @@ TW_INLINE ucs_status_t send_short_fast(struct tw_peer *base, struct tw_header he
     return UCS_OK;
 }
 
+TW_NOINLINE static ucs_status_t send_more_than_a_word(struct tw_peer *base, struct tw_header header,
+                                                      const void *payload, size_t length)
+{
+    return length <= TW_FEW_BYTES ? send_short_fast(base, header, payload, length, length, false)
+                                  : send_short_fast(base, header, payload, length, 0, true);
+}
+
 ucs_status_t tw_mlx5_send_short(struct tw_peer *base, struct tw_header header, const void *payload,
                                 size_t length)
 {
-    return length <= TW_FEW_BYTES ? send_short_fast(base, header, payload, length, false)
-                                  : send_short_fast(base, header, payload, length, true);
+    return length <= sizeof(uint64_t)
+               ? send_short_fast(base, header, payload, length, sizeof(uint64_t), false)
+               : send_more_than_a_word(base, header, payload, length);
 }
 
 static uint8_t *put_data(const struct tw_mlx5_port *port, uint8_t *next, const struct tw_data *data)

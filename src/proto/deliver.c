@@ -55,22 +55,42 @@ TW_NOINLINE static void hand_up_special(struct tw_transport *transport,
         tw_descriptor_hand_up(transport, tmh + 1, length, be64toh(tmh->tag), immediate);
 }
 
-/* Gives the user a tagged message that no receive matches. Most are eager, with no immediate value.
- */
-TW_INLINE void hand_up(struct tw_transport *transport, const struct tw_message *message,
-                       struct ibv_tmh *tmh)
+/* Whether a message with no immediate value can go up in the buffer that it came in. */
+TW_INLINE bool can_lend(const struct tw_transport *transport, const struct ibv_tmh *tmh,
+                        size_t length)
+{
+    return tw_likely(length - sizeof(*tmh) < transport->lends_below) &&
+           tw_likely(tmh->opcode == IBV_TMH_EAGER);
+}
+
+TW_INLINE void lend(const struct tw_transport *transport, struct ibv_tmh *tmh, size_t length)
 {
     const struct tw_callbacks *callbacks = &transport->callbacks;
     void *context = NULL;
 
+    callbacks->unexpected_eager(callbacks->unexpected_eager_argument, tmh + 1, length - sizeof(*tmh),
+                                UCT_CB_PARAM_FLAG_FIRST, be64toh(tmh->tag), 0, &context);
+}
+
+/* Gives the user a tagged message that no receive matches. */
+TW_INLINE void hand_up(struct tw_transport *transport, const struct tw_message *message,
+                       struct ibv_tmh *tmh)
+{
     transport->counters.unexpected++;
-    if (tw_likely(tmh->opcode == IBV_TMH_EAGER && !message->has_immediate &&
-                  message->length <= transport->max_lent && callbacks->unexpected_eager))
-        callbacks->unexpected_eager(callbacks->unexpected_eager_argument, tmh + 1,
-                                    message->length - sizeof(*tmh), UCT_CB_PARAM_FLAG_FIRST,
-                                    be64toh(tmh->tag), 0, &context);
+    if (tw_likely(!message->has_immediate) && can_lend(transport, tmh, message->length))
+        lend(transport, tmh, message->length);
     else
         hand_up_special(transport, COPY_OF(message), tmh);
+}
+
+bool tw_transport_pass_up(struct tw_transport *transport, struct ibv_tmh *tmh, uint32_t length)
+{
+    if (tw_unlikely(tw_memcheck_runs) || tw_unlikely(transport->unannounced) ||
+        !can_lend(transport, tmh, length) || tw_unlikely(!tw_posted_pass(&transport->posted)))
+        return false;
+    transport->counters.unexpected++;
+    lend(transport, tmh, length);
+    return true;
 }
 
 TW_NOINLINE TW_FLATTEN static void land(struct tw_transport *transport,

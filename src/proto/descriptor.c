@@ -27,11 +27,11 @@ static void release(uct_recv_desc_t *owner, void *descriptor)
 void tw_descriptors_init(struct tw_transport *transport)
 {
     const size_t lead = DESCRIPTOR_OFFSET + transport->callbacks.rx_headroom;
+    const bool spares_pages =
+        transport->callbacks.consumer_is_ucp && transport->device->capabilities.has_many_peers;
 
-    transport->max_lent =
-        transport->callbacks.consumer_is_ucp && transport->device->capabilities.has_many_peers
-            ? TW_HEADER_SIZE + UCP_LONGEST_SMALL
-            : SIZE_MAX;
+    if (transport->callbacks.unexpected_eager)
+        transport->lends_below = spares_pages ? UCP_LONGEST_SMALL + 1 : UINT32_MAX;
     transport->short_descriptors.owner.cb = transport->long_descriptors.owner.cb = release;
     tw_pool_init(&transport->short_descriptors.pool, lead + SHORT_PAYLOAD, NULL);
     tw_pool_init(&transport->long_descriptors.pool, lead + transport->max_payload, NULL);

@@ -29,7 +29,7 @@ struct tw_transport {
     size_t max_eager;
     size_t max_short;    /* the payload of a short put or tagged message */
     size_t max_am_short; /* with its 8-byte header */
-    size_t max_lent;     /* a longer unexpected message, header included, goes up in a descriptor */
+    size_t lends_below;  /* an unexpected payload of this length or more goes up in a descriptor */
     struct tw_idle idle;
     bool has_deferred;       /* `failed`, `cancelled` or `postponed` has work for progress */
     bool dispatch_due;       /* a pending request has not been tried since it was added */

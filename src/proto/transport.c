@@ -173,10 +173,15 @@ TW_COLD static unsigned report_deferred(struct tw_transport *transport)
     return count + tw_endpoints_report_failures(transport);
 }
 
-TW_INLINE unsigned poll_once(struct tw_transport *transport)
+TW_INLINE bool has_own_work(struct tw_transport *transport)
 {
-    unsigned count = transport->port->ops->progress(transport->port);
+    return tw_unlikely(transport->has_deferred) ||
+           tw_unlikely(!ucs_list_is_empty(&transport->waiting));
+}
 
+/* After the port's progress, which has done COUNT things. */
+TW_INLINE unsigned do_own_work(struct tw_transport *transport, unsigned count)
+{
     if (count > 0)
         tw_posted_catch_up(&transport->posted);
     if (tw_unlikely(transport->has_deferred))
@@ -190,14 +195,26 @@ TW_INLINE unsigned poll_once(struct tw_transport *transport)
 TW_NOINLINE static unsigned yield_and_poll(struct tw_transport *transport)
 {
     tw_idle_yield(&transport->idle);
-    return poll_once(transport);
+    return do_own_work(transport, transport->port->ops->progress(transport->port));
+}
+
+TW_INLINE unsigned note_poll(struct tw_transport *transport, unsigned count)
+{
+    return tw_idle_should_yield(&transport->idle, count) ? yield_and_poll(transport) : count;
+}
+
+TW_NOINLINE static unsigned finish_poll(struct tw_transport *transport, unsigned count)
+{
+    return note_poll(transport, do_own_work(transport, count));
 }
 
 unsigned tw_transport_progress(struct tw_transport *transport)
 {
-    const unsigned count = poll_once(transport);
+    const unsigned count = transport->port->ops->progress(transport->port);
 
-    return tw_idle_should_yield(&transport->idle, count) ? yield_and_poll(transport) : count;
+    if (has_own_work(transport) || (count > 0 && !tw_posted_is_caught_up(&transport->posted)))
+        return finish_poll(transport, count);
+    return note_poll(transport, count);
 }
 
 ucs_status_t tw_transport_flush(struct tw_transport *transport)

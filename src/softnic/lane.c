@@ -103,6 +103,7 @@ TW_NOINLINE static void receive_packets(struct sn_port *port, struct sn_lane *la
     const uint64_t start = atomic_load_explicit(&lane->consumed, memory_order_relaxed);
     uint64_t consumed = start;
 
+    lane->polled_bytes = 0;
     for (;;) {
         if (tw_unlikely(lane->first_filled != SN_NO_SLOT))
             report_filled(port, lane, consumed);
@@ -141,9 +142,6 @@ TW_INLINE bool receive_single(struct sn_port *port, struct sn_lane *lane,
     if (tw_unlikely(!packet || lane->first_filled != SN_NO_SLOT))
         return false;
     lane->polled_bytes = 0;
-    if (port->is_streaming)
-        return false;
-    __builtin_prefetch(sn_lane_cell(lane, consumed + 1)); /* unlike a load, it holds up nothing */
     if (tw_likely(is_small_send(packet)) && fast_path->receive_small(port, packet)) {
         mark_consumed(port, lane, sn_positions_skip_cells(consumed, 1));
         return true;
@@ -154,8 +152,7 @@ TW_INLINE bool receive_single(struct sn_port *port, struct sn_lane *lane,
     const uint32_t bytes = packet->kind & SN_EXTENDED ? packet->length : 0;
 
     /* These lines cross all at once, and while the header is matched. */
-    for (uint32_t at = 0; at < tw_min(bytes, SN_LONG_COPY); at += TW_CACHE_LINE)
-        __builtin_prefetch(sn_lane_data(lane, packet->data_position) + at);
+    sn_lane_prefetch_data(lane, packet->data_position, tw_min(bytes, SN_LONG_COPY));
     if (bytes <= MOST_POLLED_BYTES)
         lane->polled_bytes = bytes;
     if (!fast_path->receive_long(port, lane, packet, 1))
@@ -172,20 +169,44 @@ TW_NOINLINE static void answer_call(struct sn_port *port, struct sn_lane *lane)
     sn_push_begin(port, lane - port->inbox.header->lanes);
 }
 
+/* Tells senders that the port is receiving. True if none of them may be assisting. */
+TW_INLINE bool begin_receiving(struct sn_header *header)
+{
+    atomic_store_explicit(&header->receiving, true, memory_order_relaxed);
+    atomic_signal_fence(memory_order_seq_cst); /* a sender that asks to assist supplies the fence */
+    return tw_likely(atomic_load_explicit(&header->assistance, memory_order_relaxed) ==
+                     SN_ASSISTANCE_NONE);
+}
+
+TW_INLINE void end_receiving(struct sn_header *header)
+{
+    atomic_store_explicit(&header->receiving, false, memory_order_release);
+}
+
+bool sn_lane_receive_single(struct sn_port *port, struct sn_lane *lane)
+{
+    const struct sn_fast_path *fast_path = port->model->fast_path;
+
+    if (tw_unlikely(!fast_path || sn_lane_is_called(lane)))
+        return false;
+
+    const bool has_received =
+        begin_receiving(port->inbox.header) && receive_single(port, lane, fast_path);
+
+    end_receiving(port->inbox.header);
+    return has_received;
+}
+
 void sn_lane_receive(struct sn_port *port, struct sn_lane *lane)
 {
     struct sn_header *header = port->inbox.header;
 
     if (tw_unlikely(sn_lane_is_called(lane)))
         answer_call(port, lane);
-
-    atomic_store_explicit(&header->receiving, true, memory_order_relaxed);
-    atomic_signal_fence(memory_order_seq_cst); /* a sender that asks to assist supplies the fence */
-    if (tw_likely(atomic_load_explicit(&header->assistance, memory_order_relaxed) ==
-                  SN_ASSISTANCE_NONE)) {
+    if (begin_receiving(header)) {
         const struct sn_fast_path *fast_path = port->model->fast_path;
 
-        if (!fast_path || !receive_single(port, lane, fast_path))
+        if (!fast_path || port->is_streaming || !receive_single(port, lane, fast_path))
             receive_packets(port, lane, fast_path);
     } else if (sn_lane_try_lock(lane, SN_LOCKED_BY_TARGET)) {
         receive_packets(port, lane, NULL);
@@ -196,5 +217,5 @@ void sn_lane_receive(struct sn_port *port, struct sn_lane *lane)
         /* The sender that holds the lock raises lane->calls when it lets go. */
         atomic_store_explicit(&lane->target_is_back, true, memory_order_relaxed);
     }
-    atomic_store_explicit(&header->receiving, false, memory_order_release);
+    end_receiving(header);
 }

@@ -5,6 +5,8 @@
 #include "softnic/port.h"
 
 void sn_lane_receive(struct sn_port *port, struct sn_lane *lane);
+/* Its fast path, for one message. False if it has taken none. */
+bool sn_lane_receive_single(struct sn_port *port, struct sn_lane *lane);
 
 /* Receives from each lane whose bell is set. */
 void sn_lanes_answer_bells(struct sn_port *port);
@@ -51,28 +53,22 @@ TW_INLINE bool sn_lane_has_news(struct sn_lane *lane)
            sn_lane_packet(lane, atomic_load_explicit(&lane->consumed, memory_order_relaxed));
 }
 
+TW_INLINE void sn_lane_prefetch_data(struct sn_lane *lane, uint32_t position, size_t bytes)
+{
+    const uint8_t *line = sn_lane_data(lane, position);
+
+    for (const uint8_t *end = line + bytes; line < end; line += TW_CACHE_LINE)
+        __builtin_prefetch(line);
+}
+
 /* For a lane that is polled: the data of a message then crosses with its cell, and not after it. */
 TW_INLINE bool sn_lane_poll(struct sn_lane *lane)
 {
     const uint64_t consumed = atomic_load_explicit(&lane->consumed, memory_order_relaxed);
 
-    for (uint32_t at = 0; at < lane->polled_bytes; at += TW_CACHE_LINE)
-        __builtin_prefetch(sn_lane_data(lane, consumed >> 32) + at);
+    if (lane->polled_bytes > 0)
+        sn_lane_prefetch_data(lane, consumed >> 32, lane->polled_bytes);
     return sn_lane_packet(lane, consumed) || sn_lane_is_called(lane);
-}
-
-/* False if it is sure that sn_lanes_poll would find nothing. */
-TW_INLINE bool sn_lanes_may_have_news(const struct sn_port *port)
-{
-    struct sn_header *header = port->inbox.header;
-    uint32_t left = atomic_load_explicit(&header->lanes_used, memory_order_relaxed);
-
-    if (tw_unlikely(left > SN_MOST_POLLED_LANES))
-        return true;
-    for (struct sn_lane *lane = header->lanes; left > 0; left--, lane++)
-        if (tw_unlikely(sn_lane_poll(lane)))
-            return true;
-    return false;
 }
 
 TW_INLINE void sn_lanes_poll(struct sn_port *port)

@@ -24,6 +24,9 @@
 #define IDLE_STEPS_PER_TICK 64
 #define STEPS_PER_TICK      4096
 
+/* A short step ends at the first lane with a message, so by themselves they could starve the rest. */
+#define STEPS_PER_FULL_STEP 16
+
 /* Long enough for a peer to wake and answer. Shorter, and two that had once slept always would. */
 #define LINGER_TIME (30 * TW_MICROSECOND)
 
@@ -205,9 +208,14 @@ TW_INLINE bool is_idle_tick(unsigned idle_steps)
     return idle_steps % IDLE_STEPS_PER_TICK == IDLE_STEPS_PER_TICK - 1;
 }
 
+TW_INLINE bool is_streaming(const struct sn_port *port)
+{
+    return port->idle_steps == 0 && port->has_received && !port->worked;
+}
+
 TW_NOINLINE TW_FLATTEN static bool step(struct sn_port *port)
 {
-    port->is_streaming = port->has_received && port->idle_steps == 0 && !port->worked;
+    port->is_streaming = is_streaming(port);
     port->has_received = false;
     sn_lanes_poll(port);
     if (tw_unlikely(has_waiting_work(port)))
@@ -222,11 +230,42 @@ TW_NOINLINE TW_FLATTEN static bool step(struct sn_port *port)
     return worked;
 }
 
-/* Most steps find nothing, and those need no stack frame. */
+TW_INLINE bool is_full_step_due(const struct sn_port *port)
+{
+    return (port->steps + 1) % STEPS_PER_FULL_STEP == 0;
+}
+
+TW_INLINE bool end_short_step(struct sn_port *port, bool has_received)
+{
+    port->steps++;
+    port->idle_steps = 0;
+    port->worked = false;
+    port->has_received = has_received;
+    return true;
+}
+
+TW_NOINLINE TW_FLATTEN static bool step_for_lane(struct sn_port *port, struct sn_lane *lane)
+{
+    if (is_streaming(port) || tw_unlikely(is_full_step_due(port)) ||
+        tw_unlikely(!sn_lane_receive_single(port, lane)))
+        return step(port);
+    return end_short_step(port, true);
+}
+
+/* Most steps find one message or none. Those are short: they need no stack frame to find that out. */
 bool sn_port_step(struct sn_port *port)
 {
-    if (tw_unlikely(port->worked || has_waiting_work(port) || is_idle_tick(port->idle_steps + 1) ||
-                    sn_lanes_may_have_news(port)))
+    struct sn_header *header = port->inbox.header;
+    uint32_t left = atomic_load_explicit(&header->lanes_used, memory_order_relaxed);
+
+    if (tw_unlikely(left > SN_MOST_POLLED_LANES) || tw_unlikely(has_waiting_work(port)))
+        return step(port);
+    for (struct sn_lane *lane = header->lanes; left > 0; left--, lane++)
+        if (tw_unlikely(sn_lane_poll(lane)))
+            return step_for_lane(port, lane);
+    if (tw_unlikely(port->worked))
+        return is_full_step_due(port) ? step(port) : end_short_step(port, false);
+    if (tw_unlikely(is_idle_tick(port->idle_steps + 1)))
         return step(port);
     port->idle_steps++;
     return false;

@@ -31,7 +31,7 @@ struct sn_port;
  * returns how many packets it took, and leaves the others to the general receive.
  */
 struct sn_fast_path {
-    bool (*receive_small)(struct sn_port *port, struct sn_packet *packet);
+    unsigned (*receive_small)(struct sn_port *port, struct sn_packet *packet);
     /* These take up to MOST messages from adjacent cells: small ones with no flags, or any. */
     unsigned (*receive_batch)(struct sn_port *port, struct sn_packet *first, unsigned most);
     unsigned (*receive_long)(struct sn_port *port, struct sn_lane *lane, struct sn_packet *first,

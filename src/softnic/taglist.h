@@ -138,6 +138,11 @@ TW_INLINE void sn_tags_unlink(struct sn_tag *tags, struct sn_tag *entry)
     entry->place = SN_TAG_UNLISTED;
 }
 
+TW_INLINE bool sn_taglist_is_empty(const struct sn_taglist *list)
+{
+    return list->tags[list->slots].younger == list->slots && list->header->mask_count == 0;
+}
+
 TW_INLINE bool sn_tag_matches(const struct sn_tag *entry, uint64_t tag)
 {
     return (tag & entry->mask) == entry->tag;

@@ -49,7 +49,8 @@ static int open_queues(void **state TW_UNUSED)
     mr = device->ops->register_memory(device, buffers, sizeof(buffers), IBV_ACCESS_LOCAL_WRITE,
                                       &error);
     succeed(mr);
-    tw_mlx5_srq_fill(&srq, buffers, BUFFER_SIZE, mr->lkey);
+    tw_mlx5_srq_format(&srq, buffers, BUFFER_SIZE, mr->lkey);
+    tw_mlx5_srq_top_up(&srq, srq.depth);
     succeed(!context->ops->create_initiator(context, DEPTH, &send_cq, &sq, &error));
     target = context->ops->create_target(context, &attr, &error);
     succeed(target);

@@ -26,7 +26,8 @@ struct rings *rings_create(unsigned tags, unsigned recv_cq_depth)
     assert_works(context->ops->create_srq(context, RINGS_SRQ_DEPTH, tags, &rings->recv_cq,
                                           &rings->srq, &error),
                  error);
-    tw_mlx5_srq_fill(&rings->srq, rings->buffers, RINGS_BUFFER_SIZE, rings->mr->lkey);
+    tw_mlx5_srq_format(&rings->srq, rings->buffers, RINGS_BUFFER_SIZE, rings->mr->lkey);
+    tw_mlx5_srq_top_up(&rings->srq, rings->srq.depth);
     assert_works(context->ops->create_command_queue(context, tw_taglist_command_depth(tags),
                                                     &rings->srq, &rings->recv_cq, &rings->commands,
                                                     &error),

@@ -139,10 +139,10 @@ static void srq_record(struct tw_emu_mlx5_srq *srq)
 {
     const uint16_t posted = be32toh(__atomic_load_n(srq->model.attr.record, __ATOMIC_ACQUIRE));
     struct sn_mlx5_rq walker = srq->model;
-    const uint8_t *data;
 
-    while (srq->recorded != posted &&
-           (data = (const void *)sn_mlx5_rq_take(&walker, &(uint16_t){0}))) {
+    while (srq->recorded != posted && sn_mlx5_rq_count_posted(&walker) > 0) {
+        const uint8_t *data = (const void *)sn_mlx5_rq_take(&walker, &(uint16_t){0}, SN_MLX5_GENERAL);
+
         if ((int16_t)(walker.taken - srq->recorded) <= 0)
             continue;
         srq->recorded = walker.taken;

@@ -30,8 +30,8 @@ TW_INLINE struct mlx5_cqe64 *tw_mlx5_cq_at(const struct tw_mlx5_cq *cq, uint32_t
     struct mlx5_cqe64 *cqe = &cq->ring[number & (cq->depth - 1)];
     uint8_t op_own = *(volatile uint8_t *)&cqe->op_own;
 
-    /* The owner bit is the parity of the lap on which the NIC wrote the entry. */
-    if ((op_own & MLX5_CQE_OWNER_MASK) != !!(number & cq->depth) || op_own >> 4 == MLX5_CQE_INVALID)
+    /* The owner bit is the parity of the lap on which the NIC wrote the entry. It starts odd. */
+    if ((op_own * cq->depth ^ number) & cq->depth)
         return NULL;
     tw_barrier_from_device(); /* or the rest of the entry could be read from the lap before */
     return cqe;

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The first filling of an mlx5 shared receive queue. */
+/* Gives the WQEs of an mlx5 shared receive queue their buffers, and posts them. */
 
 #include "hw/mlx5/srq.h"
 
 #include "hw/mlx5/sq.h"
 
-void tw_mlx5_srq_fill(struct tw_mlx5_srq *srq, void *buffers, uint32_t size, uint32_t lkey)
+void tw_mlx5_srq_format(struct tw_mlx5_srq *srq, void *buffers, uint32_t size, uint32_t lkey)
 {
     for (uint32_t i = 0; i < srq->depth; i++) {
         struct tw_mlx5_srq_wqe *wqe = tw_mlx5_srq_wqe(srq, i);
@@ -15,7 +15,17 @@ void tw_mlx5_srq_fill(struct tw_mlx5_srq *srq, void *buffers, uint32_t size, uin
         if (srq->stride > sizeof(*wqe))
             (&wqe->data)[1] = tw_mlx5_data_segment(0, 0, 0);
     }
-    srq->tail = srq->posted = srq->depth - 1;
-    tw_barrier_to_device(); /* the WQEs come before the count that exposes them */
-    *srq->record = htobe32(srq->posted);
+    srq->tail = srq->posted = srq->in_use = 0;
+    srq->last_aside = 1;
+}
+
+void tw_mlx5_srq_top_up(struct tw_mlx5_srq *srq, unsigned count)
+{
+    for (; srq->in_use < tw_min(count, srq->depth - 1); srq->in_use++) {
+        const uint16_t index = srq->last_aside;
+
+        srq->last_aside = be16toh(tw_mlx5_srq_wqe(srq, index)->next.next_wqe_index);
+        tw_mlx5_srq_append(srq, index);
+    }
+    tw_mlx5_srq_publish(srq);
 }

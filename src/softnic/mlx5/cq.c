@@ -18,6 +18,15 @@ int sn_mlx5_cq_init(struct sn_mlx5_cq *cq, struct sn_mlx5 *nic, const struct sn_
     return 0;
 }
 
+TW_NOINLINE bool sn_mlx5_cq_find_room(struct sn_mlx5_cq *cq)
+{
+    const uint32_t depth = cq->attr.depth;
+
+    cq->room_until = cq->produced + tw_min(sn_mlx5_cq_room(cq), depth - cq->produced % depth);
+    cq->owner_bit = htobe64(!!(cq->produced & depth));
+    return cq->room_until != cq->produced;
+}
+
 /* Returns a place for the CQE where nobody will read it. */
 TW_COLD struct mlx5_cqe64 *sn_mlx5_cq_overrun(struct sn_mlx5_cq *cq)
 {

@@ -37,6 +37,8 @@ struct sn_mlx5_writer {
     __be64 last_word; /* QPN with the owner bit of NEXT */
 };
 
+/* Reads the record again, and moves room_until on, at most to the ring's end. False if it is full. */
+bool sn_mlx5_cq_find_room(struct sn_mlx5_cq *cq);
 struct mlx5_cqe64 *sn_mlx5_cq_overrun(struct sn_mlx5_cq *cq);
 void sn_mlx5_cq_signal(struct sn_mlx5_cq *cq, bool solicited);
 uint8_t sn_mlx5_syndrome(enum sn_status status);
@@ -52,11 +54,15 @@ TW_INLINE uint32_t sn_mlx5_cq_room(const struct sn_mlx5_cq *cq)
     return waiting < cq->attr.depth ? cq->attr.depth - waiting : cq->attr.ignores_overrun;
 }
 
+/* It may be 0 or less though there is room: see sn_mlx5_cq_find_room. */
+TW_INLINE int32_t sn_mlx5_cq_known_room(const struct sn_mlx5_cq *cq)
+{
+    return (int32_t)(cq->room_until - cq->produced);
+}
+
 TW_INLINE struct sn_mlx5_writer sn_mlx5_writer(struct sn_mlx5_cq *cq, const struct sn_mlx5_qp *qp)
 {
-    return (struct sn_mlx5_writer){.cq = cq,
-                                   .user_index = htobe64((uint64_t)qp->attr.user_index << 32),
-                                   .qpn = htobe64((uint64_t)qp->qpn << 32)};
+    return (struct sn_mlx5_writer){.cq = cq, .user_index = qp->cqe_user_index, .qpn = qp->cqe_qpn};
 }
 
 TW_INLINE void sn_mlx5_writer_locate(struct sn_mlx5_writer *writer, size_t entry_size)
@@ -66,7 +72,7 @@ TW_INLINE void sn_mlx5_writer_locate(struct sn_mlx5_writer *writer, size_t entry
 
     /* A 128-byte entry has its CQE in the second half. */
     writer->next = (struct mlx5_cqe64 *)(cq->attr.ring + (index + 1) * entry_size) - 1;
-    writer->last_word = writer->qpn | htobe64(!!(cq->produced & cq->attr.depth));
+    writer->last_word = writer->qpn | cq->owner_bit;
 }
 
 /*
@@ -76,15 +82,11 @@ TW_INLINE void sn_mlx5_writer_locate(struct sn_mlx5_writer *writer, size_t entry
 TW_INLINE int32_t sn_mlx5_writer_reserve(struct sn_mlx5_writer *writer)
 {
     const struct sn_mlx5_cq *cq = writer->cq;
-    const int32_t room = (int32_t)(cq->room_until - cq->produced);
-    const int32_t before_end = (int32_t)(cq->attr.depth - (cq->produced & (cq->attr.depth - 1)));
 
     sn_mlx5_writer_locate(writer, sizeof(struct mlx5_cqe64));
     writer->first = writer->next;
     writer->has_reserved = true;
-    if (tw_unlikely(cq->arming != SN_MLX5_UNARMED))
-        return 0;
-    return room < before_end ? room : before_end;
+    return tw_likely(cq->arming == SN_MLX5_UNARMED) ? sn_mlx5_cq_known_room(cq) : 0;
 }
 
 TW_INLINE void sn_mlx5_writer_finish(const struct sn_mlx5_writer *writer)
@@ -128,12 +130,12 @@ TW_INLINE void sn_mlx5_cqe_write(struct sn_mlx5_writer *writer, struct sn_mlx5_c
     struct sn_mlx5_cq *cq = writer->cq;
 
     if (!writer->has_reserved) {
-        const uint32_t room = sn_mlx5_cq_room(cq);
+        const bool has_room = tw_likely(sn_mlx5_cq_known_room(cq) > 0) || sn_mlx5_cq_find_room(cq);
 
         sn_mlx5_writer_locate(writer, cq->attr.entry_size);
-        if (tw_unlikely(room == 0))
+        if (tw_unlikely(!has_room))
             writer->next = sn_mlx5_cq_overrun(cq);
-        cq->room_until = cq->produced++ + room;
+        cq->produced++;
         cq->nic->port.worked = true;
     }
     sn_mlx5_cqe_encode(writer, &says);

@@ -53,6 +53,7 @@ struct sn_mlx5_cq {
     struct sn_mlx5_cq_attr attr;
     uint32_t produced;
     uint32_t room_until;        /* PRODUCED may reach this before the record is read again */
+    __be64 owner_bit;           /* of the CQEs up to there, in their last word */
     enum sn_mlx5_arming arming; /* the caller sets it; an event clears it */
     bool overrun;
     struct sn_mlx5 *nic;
@@ -152,6 +153,8 @@ struct sn_mlx5_qp {
     uint32_t qpn;  /* 0 for a DCT until RTR */
     uint16_t head; /* the next WQE's first block */
     uint8_t fast_paths;
+    __be64 cqe_user_index; /* see struct sn_mlx5_writer */
+    __be64 cqe_qpn;
     struct sn_mlx5 *nic;
     struct sn_route route;
     struct sn_stall stall;

@@ -32,7 +32,7 @@ void sn_mlx5_qp_choose_paths(struct sn_mlx5_qp *qp)
     if (sends && attr->type == SN_MLX5_RC && has_list)
         qp->fast_paths |= SN_MLX5_FAST_APPENDS;
     if (has_list && sn_mlx5_qp_can_receive(qp) && attr->type == SN_MLX5_DCT &&
-        attr->inline_scatter >= SN_MLX5_CQE_DATA &&
+        attr->inline_scatter >= SN_MLX5_CQE_DATA && !attr->rq->attr.ignores_links &&
         attr->rq->attr.cq->attr.entry_size == sizeof(struct mlx5_cqe64))
         qp->fast_paths |= SN_MLX5_FAST_RECEIVES;
 }
@@ -40,6 +40,8 @@ void sn_mlx5_qp_choose_paths(struct sn_mlx5_qp *qp)
 static void publish(struct sn_mlx5_qp *qp)
 {
     sn_mlx5_qp_choose_paths(qp);
+    qp->cqe_user_index = htobe64((uint64_t)qp->attr.user_index << 32);
+    qp->cqe_qpn = htobe64((uint64_t)qp->qpn << 32);
     if (qp->qpn == 0)
         return;
     struct sn_target *target = sn_port_target(&qp->nic->port, sn_qpn_index(qp->qpn));

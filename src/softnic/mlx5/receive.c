@@ -87,48 +87,56 @@ TW_INLINE bool put_in_cqe(const struct arrival *arrival, struct sn_mlx5_cqe *cqe
     if (!is_fast(arrival) && (length == 0 || length > arrival->qp->attr.inline_scatter))
         return false;
     if (length > sizeof(front)) {
-        cqe->wide_message =
-            length <= arrival->writer.cq->attr.entry_size / 2 ? arrival->data : NULL;
+        if (!is_fast(arrival) && length <= arrival->writer.cq->attr.entry_size / 2)
+            cqe->wide_message = arrival->data;
         return cqe->wide_message;
     }
-    /* A whole cell can be read, however short its message. */
-    memcpy(front, arrival->data, is_for_cells(arrival->path) ? sizeof(front) : length);
+    /* In a lane so much can be read, however short the message. */
+    memcpy(front, arrival->data, is_fast(arrival) ? sizeof(front) : length);
     cqe->header = front[0];
     cqe->source = front[1];
     cqe->holds_message = true;
     return true;
 }
 
-/* Puts the message into the next receive WQE. EVENT is the CQE's app_op, or 0. */
-TW_INLINE enum sn_status deliver(struct arrival *arrival, uint8_t event)
+TW_INLINE bool is_datagram(const struct arrival *arrival)
 {
-    const bool is_datagram = !is_fast(arrival) && arrival->qp->attr.type == SN_MLX5_UD;
-    const uint32_t offset = is_datagram ? sizeof(struct ibv_grh) : 0;
+    return !is_fast(arrival) && arrival->qp->attr.type == SN_MLX5_UD;
+}
+
+/* Puts the message into the next receive WQE, which is posted. EVENT is the CQE's app_op, or 0. */
+TW_INLINE enum sn_status fill_wqe(struct arrival *arrival, uint8_t event)
+{
+    const uint32_t offset = is_datagram(arrival) ? sizeof(struct ibv_grh) : 0;
     struct sn_mlx5_cqe cqe = arrival->cqe;
+    const struct mlx5_wqe_data_seg *segments =
+        sn_mlx5_rq_take(arrival->rq, &cqe.wqe_counter, arrival->path);
 
-    /* The paths for small messages take only those that go into their CQE. */
-    if (is_for_cells(arrival->path) && arrival->length > SN_MLX5_CQE_DATA)
-        return SN_AGAIN;
-
-    const struct mlx5_wqe_data_seg *segments = sn_mlx5_rq_take(arrival->rq, &cqe.wqe_counter);
-
-    if (tw_unlikely(!segments))
-        return is_datagram ? SN_OK : SN_AGAIN;
     cqe.event = event;
     cqe.byte_count = offset + arrival->length;
     if (!is_fast(arrival) && tw_unlikely(!arrival->data)) {
         cqe.opcode = MLX5_CQE_RESP_WR_IMM;
-    } else if ((is_datagram || !put_in_cqe(arrival, &cqe)) &&
-               tw_likely(!arrival->writer.cq->overrun)) {
+    } else if ((is_datagram(arrival) || !put_in_cqe(arrival, &cqe)) &&
+               (is_fast(arrival) || tw_likely(!arrival->writer.cq->overrun))) {
         cqe.status =
             sn_mlx5_rq_scatter(arrival->rq, segments, offset, arrival->data, arrival->length);
-        if (tw_unlikely(is_datagram) && arrival->nic->is_roce && cqe.status == SN_OK) {
+        if (tw_unlikely(is_datagram(arrival)) && arrival->nic->is_roce && cqe.status == SN_OK) {
             sn_mlx5_rq_add_ip_header(arrival->rq, segments, arrival->packet->source_node);
             cqe.source[1] |= htobe64((uint64_t)(CQE_HEADER_IN_DATA | CQE_ROCE_IPV4) << 32);
         }
     }
     sn_mlx5_cqe_write(&arrival->writer, cqe);
     return tw_likely(cqe.status == SN_OK) ? SN_OK : refuse(arrival->qp, cqe.status);
+}
+
+TW_INLINE enum sn_status deliver(struct arrival *arrival, uint8_t event)
+{
+    /* The paths for small messages take only those that go into their CQE. */
+    if (is_for_cells(arrival->path) && arrival->length > SN_MLX5_CQE_DATA)
+        return SN_AGAIN;
+    if (tw_unlikely(sn_mlx5_rq_count_posted(arrival->rq) == 0))
+        return is_datagram(arrival) ? SN_OK : SN_AGAIN;
+    return fill_wqe(arrival, event);
 }
 
 /* SN_OK if LENGTH bytes may be written to the entry's buffer. */
@@ -366,7 +374,7 @@ TW_INLINE bool batch_continues(struct batch *batch, struct arrival *arrival)
 {
     struct sn_packet *packet = ++batch->next;
 
-    if (arrival->path == SN_MLX5_FAST_SMALL || packet == batch->end ||
+    if (packet == batch->end ||
         __atomic_load_n((const uint64_t *)packet, __ATOMIC_ACQUIRE) != batch->first_word ||
         packet->source_node != batch->source_node)
         return false;
@@ -379,70 +387,115 @@ TW_INLINE bool batch_continues(struct batch *batch, struct arrival *arrival)
     return tw_likely(arrival->data && arrival->data[0] == batch->opcode);
 }
 
-TW_INLINE unsigned receive_fast(struct sn_port *port, struct sn_lane *lane, struct sn_packet *first,
-                                unsigned most, enum sn_mlx5_path path)
+/* The messages from FIRST on all take receive WQEs. */
+TW_INLINE void deliver_batch(struct batch *batch, struct arrival *arrival, struct sn_packet *first)
 {
-    const uint8_t *data = is_for_cells(path) ? first->bytes : sn_packet_data(lane, first);
-    struct sn_mlx5_qp *qp = sn_qp_find(&sn_mlx5_of(port)->qps, first->target);
-    const uint32_t length = first->length;
+    const uint8_t event = batch->opcode == IBV_TMH_NO_TAG ? TW_MLX5_TM_NO_TAG : TW_MLX5_TM_UNEXPECTED;
 
-    if (tw_unlikely(length < sizeof(struct ibv_tmh) || !data ||
-                    (is_for_cells(path) && length > SN_PACKET_INLINE) ||
-                    (data[0] != IBV_TMH_EAGER && data[0] != IBV_TMH_NO_TAG) || !qp ||
-                    !(qp->fast_paths & SN_MLX5_FAST_RECEIVES)))
-        return 0;
+    do
+        fill_wqe(arrival, event);
+    while (batch_continues(batch, arrival));
+    if (event == TW_MLX5_TM_UNEXPECTED)
+        count_unexpected(arrival, batch->next - first);
+}
 
-    struct arrival arrival = arrive(sn_mlx5_of(port), qp, first, data, length, path);
-    const bool has_index = arrival.list.header->mask_count > 0; /* of entries older than the rest */
-    /* A long message has two CQEs. */
-    const int32_t room = sn_mlx5_writer_reserve(&arrival.writer) >> !is_for_cells(path);
+TW_INLINE void match_batch(struct batch *batch, struct arrival *arrival, struct sn_packet *first)
+{
+    /* Messages that come in posting order need no search, unless older entries are in the index. */
+    arrival->is_in_order = true;
+    if (arrival->list.header->mask_count == 0)
+        while (match_oldest(arrival) && batch_continues(batch, arrival))
+            continue;
+    arrival->is_in_order = false;
+    /* A single small message that needs the search is left to the path for any message. */
+    if (arrival->path != SN_MLX5_FAST_SMALL && batch->next == first)
+        while (match(arrival) != SN_AGAIN && batch_continues(batch, arrival))
+            continue;
+}
+
+/* DATA is that of the FIRST packet. Unless it MATCHES, the tag list has nothing for these. */
+TW_INLINE unsigned receive_fast(struct sn_mlx5_qp *qp, struct sn_lane *lane, struct sn_packet *first,
+                                unsigned most, const uint8_t *data, enum sn_mlx5_path path,
+                                bool matches)
+{
+    struct arrival arrival = arrive(qp->nic, qp, first, data, first->length, path);
+    /* A long match has two CQEs. */
+    const int32_t room = sn_mlx5_writer_reserve(&arrival.writer) >> (matches && !is_for_cells(path));
 
     if (tw_unlikely(room <= 0))
         return 0;
+    if (!matches) {
+        const unsigned posted = sn_mlx5_rq_count_posted(arrival.rq);
+
+        if (tw_unlikely(posted == 0) || (is_for_cells(path) && arrival.length > SN_MLX5_CQE_DATA))
+            return 0;
+        most = most == 1 ? 1 : tw_min(most, posted);
+    }
 
     struct batch batch = {
-        lane,   first, first + tw_min(most, room), *(const uint64_t *)first, first->source_node,
+        lane,   first, first + (most == 1 ? 1 : tw_min(most, room)), *(const uint64_t *)first, first->source_node,
         data[0]};
 
-    if (batch.opcode == IBV_TMH_NO_TAG) {
-        while (deliver(&arrival, TW_MLX5_TM_NO_TAG) != SN_AGAIN &&
-               batch_continues(&batch, &arrival))
-            continue;
-    } else if (!has_index && arrival.list.tags[arrival.list.slots].younger == arrival.list.slots) {
-        /* An empty list needs no search, and nor do messages that come in posting order. */
-        while (deliver(&arrival, TW_MLX5_TM_UNEXPECTED) != SN_AGAIN &&
-               batch_continues(&batch, &arrival))
-            continue;
-        count_unexpected(&arrival, batch.next - first);
-    } else {
-        arrival.is_in_order = true;
-        while (!has_index && match_oldest(&arrival) && batch_continues(&batch, &arrival))
-            continue;
-        arrival.is_in_order = false;
-        /* A single small message that needs the search is left to the path for any message. */
-        if (path != SN_MLX5_FAST_SMALL && batch.next == first)
-            while (match(&arrival) != SN_AGAIN && batch_continues(&batch, &arrival))
-                continue;
-    }
+    (matches ? match_batch : deliver_batch)(&batch, &arrival, first);
     sn_mlx5_writer_finish(&arrival.writer);
     return batch.next - first;
 }
 
-TW_FLATTEN static bool receive_small(struct sn_port *port, struct sn_packet *packet)
+typedef unsigned fast_receive_fn(struct sn_mlx5_qp *qp, struct sn_lane *lane,
+                                 struct sn_packet *first, unsigned most, const uint8_t *data);
+
+/* Compiles receive_fast for one path and outcome. Apart, each loads only what it needs. */
+#define FAST_RECEIVE(name, ...)                                                                    \
+    TW_NOINLINE TW_FLATTEN static unsigned name(struct sn_mlx5_qp *qp, struct sn_lane *lane,       \
+                                                struct sn_packet *first, TW_UNUSED unsigned most,  \
+                                                TW_UNUSED const uint8_t *data)                     \
+    {                                                                                              \
+        return receive_fast(qp, lane, first, __VA_ARGS__);                                         \
+    }
+
+FAST_RECEIVE(deliver_small, 1, first->bytes, SN_MLX5_FAST_SMALL, false)
+FAST_RECEIVE(match_small, 1, first->bytes, SN_MLX5_FAST_SMALL, true)
+FAST_RECEIVE(deliver_cells, most, first->bytes, SN_MLX5_FAST_BATCH, false)
+FAST_RECEIVE(match_cells, most, first->bytes, SN_MLX5_FAST_BATCH, true)
+FAST_RECEIVE(deliver_one, 1, data, SN_MLX5_FAST, false)
+FAST_RECEIVE(match_one, 1, data, SN_MLX5_FAST, true)
+FAST_RECEIVE(deliver_any, most, data, SN_MLX5_FAST, false)
+FAST_RECEIVE(match_any, most, data, SN_MLX5_FAST, true)
+
+TW_INLINE unsigned choose_outcome(struct sn_port *port, struct sn_lane *lane,
+                                  struct sn_packet *first, unsigned most, const uint8_t *data,
+                                  fast_receive_fn *deliver_all, fast_receive_fn *match_all)
 {
-    return receive_fast(port, NULL, packet, 1, SN_MLX5_FAST_SMALL);
+    struct sn_mlx5_qp *qp = sn_qp_find(&sn_mlx5_of(port)->qps, first->target);
+
+    if (tw_unlikely(first->length < sizeof(struct ibv_tmh)) || tw_unlikely(!qp) ||
+        tw_unlikely(!(qp->fast_paths & SN_MLX5_FAST_RECEIVES)))
+        return 0;
+    if (data[0] == IBV_TMH_EAGER ? sn_taglist_is_empty(&qp->attr.rq->list)
+                                 : data[0] == IBV_TMH_NO_TAG)
+        return deliver_all(qp, lane, first, most, data);
+    return data[0] == IBV_TMH_EAGER ? match_all(qp, lane, first, most, data) : 0;
 }
 
-TW_FLATTEN static unsigned receive_batch(struct sn_port *port, struct sn_packet *first,
-                                         unsigned most)
+static unsigned receive_small(struct sn_port *port, struct sn_packet *packet)
 {
-    return receive_fast(port, NULL, first, most, SN_MLX5_FAST_BATCH);
+    return choose_outcome(port, NULL, packet, 1, packet->bytes, deliver_small, match_small);
 }
 
-TW_FLATTEN static unsigned receive_long(struct sn_port *port, struct sn_lane *lane,
-                                        struct sn_packet *first, unsigned most)
+static unsigned receive_batch(struct sn_port *port, struct sn_packet *first, unsigned most)
 {
-    return receive_fast(port, lane, first, most, SN_MLX5_FAST);
+    return choose_outcome(port, NULL, first, most, first->bytes, deliver_cells, match_cells);
+}
+
+static unsigned receive_long(struct sn_port *port, struct sn_lane *lane, struct sn_packet *first,
+                             unsigned most)
+{
+    const uint8_t *data = sn_packet_data(lane, first);
+
+    if (tw_unlikely(!data))
+        return 0;
+    return most == 1 ? choose_outcome(port, lane, first, 1, data, deliver_one, match_one)
+                     : choose_outcome(port, lane, first, most, data, deliver_any, match_any);
 }
 
 const struct sn_fast_path sn_mlx5_fast_path = {receive_small, receive_batch, receive_long};

@@ -141,7 +141,8 @@ void sn_mlx5_rq_flush(struct sn_mlx5_qp *qp)
     struct sn_mlx5_cqe cqe = {.status = SN_FLUSHED, .opcode = MLX5_CQE_RESP_SEND};
 
     /* An SRQ's WQEs stay for its other users. */
-    while (qp->attr.rq && !qp->attr.rq->attr.is_linked &&
-           sn_mlx5_rq_take(qp->attr.rq, &cqe.wqe_counter))
+    while (qp->attr.rq && !qp->attr.rq->attr.is_linked && sn_mlx5_rq_count_posted(qp->attr.rq)) {
+        sn_mlx5_rq_take(qp->attr.rq, &cqe.wqe_counter, SN_MLX5_GENERAL);
         sn_mlx5_cqe_write(&writer, cqe);
+    }
 }

@@ -452,6 +452,7 @@ execute_gathering_send(struct sn_mlx5_qp *qp, const struct short_send *form)
 
     wqe.next = wqe.end - TW_MLX5_SEGMENT;
     if (tw_unlikely(form->count != htobe32(MLX5_INLINE_SEG | header) ||
+                    sn_mlx5_qp_wraps(qp, qp->head, tw_mlx5_blocks_of_segments(segments)) ||
                     !is_routine(qp, form, segments) ||
                     sn_mlx5_wqe_take_span(qp, &wqe, 0, &payload) != SN_OK ||
                     header + payload.iov_len <= SN_PACKET_INLINE ||
@@ -472,29 +473,52 @@ execute_gathering_send(struct sn_mlx5_qp *qp, const struct short_send *form)
     return SN_MLX5_FAST;
 }
 
-TW_FLATTEN enum sn_mlx5_path sn_mlx5_initiator_doorbell(struct sn_mlx5_qp *qp)
+/* A message of LENGTH bytes that is all inline, and so makes so many SEGMENTS. It copies WORDS. */
+TW_INLINE enum sn_mlx5_path execute_inline_send(struct sn_mlx5_qp *qp, const struct short_send *form,
+                                                uint32_t length, unsigned segments, size_t words)
 {
-    const struct short_send *form = sn_mlx5_qp_block(qp, qp->head);
-    const uint32_t length = be32toh(form->count) ^ MLX5_INLINE_SEG;
-    const unsigned segments = segments_with_inline(length);
-
-    if (tw_unlikely(length > SN_PACKET_INLINE ||
-                    sn_mlx5_qp_wraps(qp, qp->head, tw_mlx5_blocks(sizeof(*form)))))
+    if (tw_unlikely(!is_routine(qp, form, segments)))
         return execute_by_opcode(qp);
-    if (!is_routine(qp, form, segments))
-        return execute_gathering_send(qp, form);
 
     struct sn_link *link = qp->route.link;
-    struct sn_packet *packet = sn_link_reserve(link);
-    const size_t half = SN_PACKET_INLINE / 2;
+    struct sn_packet *packet = sn_lane_cell(link->lane, link->tail);
 
-    sn_link_prefetch(link, length, qp->nic->port.worked);
+    sn_link_prefetch(link, 0, false);
     advance(qp, tw_mlx5_blocks_of_segments(segments));
-    tw_copy_words(packet->bytes, form->data, half / sizeof(uint64_t));
-    if (length > half)
-        tw_copy_words(packet->bytes + half, form->data + half, half / sizeof(uint64_t));
+    tw_copy_words(packet->bytes, form->data, words);
     publish(qp, form, packet, SN_OP_SEND, length);
     return SN_MLX5_FAST_SMALL;
+}
+
+TW_INLINE uint32_t inline_length(const struct short_send *form)
+{
+    return be32toh(form->count) ^ MLX5_INLINE_SEG;
+}
+
+TW_NOINLINE TW_FLATTEN static enum sn_mlx5_path execute_longer_send(struct sn_mlx5_qp *qp,
+                                                                    const struct short_send *form)
+{
+    const uint32_t length = inline_length(form);
+
+    if (length > SN_PACKET_INLINE || sn_mlx5_qp_wraps(qp, qp->head, tw_mlx5_blocks(sizeof(*form))))
+        return execute_by_opcode(qp);
+    return execute_inline_send(qp, form, length, segments_with_inline(length),
+                               SN_PACKET_INLINE / sizeof(uint64_t));
+}
+
+/* A header and up to one word of payload take one block, as does the header of a gathering send. */
+TW_FLATTEN enum sn_mlx5_path sn_mlx5_initiator_doorbell(struct sn_mlx5_qp *qp)
+{
+    const size_t header = sizeof(struct ibv_tmh), longest = header + sizeof(uint64_t);
+    const unsigned segments = segments_with_inline(longest);
+    const struct short_send *form = sn_mlx5_qp_block(qp, qp->head);
+    const uint32_t length = inline_length(form);
+
+    if (length - header > longest - header)
+        return execute_longer_send(qp, form);
+    if (sn_mlx5_ctrl_segments(&form->ctrl) != segments)
+        return execute_gathering_send(qp, form);
+    return execute_inline_send(qp, form, length, segments, longest / sizeof(uint64_t));
 }
 
 TW_FLATTEN enum sn_mlx5_path sn_mlx5_command_doorbell(struct sn_mlx5_qp *qp)

@@ -147,23 +147,28 @@ TW_INLINE struct sn_mlx5_wqe sn_mlx5_qp_fetch(const struct sn_mlx5_qp *qp, uint1
     return sn_mlx5_wqe_at(copy, sn_mlx5_ctrl_segments(ctrl));
 }
 
-/* The scatter list of the next receive WQE, or NULL if none is posted. */
-TW_INLINE const struct mlx5_wqe_data_seg *sn_mlx5_rq_take(struct sn_mlx5_rq *rq, uint16_t *counter)
+TW_INLINE uint16_t sn_mlx5_rq_count_posted(const struct sn_mlx5_rq *rq)
+{
+    return be32toh(__atomic_load_n(rq->attr.record, __ATOMIC_ACQUIRE)) - rq->taken;
+}
+
+/* The scatter list of the next receive WQE, which must be posted. A fast PATH follows links. */
+TW_INLINE const struct mlx5_wqe_data_seg *sn_mlx5_rq_take(struct sn_mlx5_rq *rq, uint16_t *counter,
+                                                          enum sn_mlx5_path path)
 {
     const struct sn_mlx5_rq_attr *attr = &rq->attr;
+    const bool is_general = path == SN_MLX5_GENERAL;
+    const size_t index = is_general ? rq->head & (attr->depth - 1) : rq->head;
+    const void *wqe = attr->ring + index * attr->stride;
 
-    if (rq->taken == (uint16_t)be32toh(__atomic_load_n(attr->record, __ATOMIC_ACQUIRE)))
-        return NULL;
     rq->taken++;
     *counter = rq->head;
-
-    const void *wqe = attr->ring + (size_t)(rq->head & (attr->depth - 1)) * attr->stride;
-    if (!attr->is_linked) {
+    if (is_general && !attr->is_linked) {
         rq->head++;
         return wqe;
     }
     const struct tw_mlx5_srq_wqe *linked = wqe;
-    rq->head = (attr->ignores_links ? rq->head + 1 : be16toh(linked->next.next_wqe_index)) &
+    rq->head = (is_general && attr->ignores_links ? rq->head + 1 : be16toh(linked->next.next_wqe_index)) &
                (attr->depth - 1);
     return &linked->data;
 }

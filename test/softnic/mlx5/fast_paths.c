@@ -54,7 +54,7 @@ static struct script {
 static const struct sn_fast_path *fast_path;
 static unsigned seeds = 4;
 
-static bool count_small(struct sn_port *port, struct sn_packet *packet)
+static unsigned count_small(struct sn_port *port, struct sn_packet *packet)
 {
     return fast_path->receive_small(port, packet) && ++seen.small;
 }
