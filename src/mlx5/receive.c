@@ -176,7 +176,7 @@ TW_INLINE bool receive_fast(struct tw_mlx5_port *port, struct mlx5_cqe64 *cqe)
     if (tw_unlikely(tw_mlx5_cqe_opcode(cqe) != MLX5_CQE_RESP_SEND) ||
         tw_unlikely(cqe->app != TW_MLX5_APP_TAG_MATCHING))
         return false;
-    if (cqe->app_op != TW_MLX5_TM_UNEXPECTED)
+    if (cqe->app_op != TW_MLX5_TM_UNEXPECTED && cqe->app_op != TW_MLX5_TM_NO_TAG)
         return cqe->app_op == TW_MLX5_TM_CONSUMED_MSG && receive_matched(port, cqe);
     if (tw_unlikely(!tw_transport_pass_up(port->base.transport, data_of(port, cqe),
                                           be32toh(cqe->byte_cnt))))

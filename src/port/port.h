@@ -161,8 +161,8 @@ static inline void tw_peer_release(struct tw_peer *peer)
 
 /* A message that no NIC list took. */
 void tw_transport_deliver(struct tw_transport *transport, const struct tw_message *message);
-/* Its fast path, for a tagged one with no immediate value. False if it has done nothing. */
-bool tw_transport_pass_up(struct tw_transport *transport, struct ibv_tmh *tmh, uint32_t length);
+/* Its fast path, for an eager or active message with no immediate value. False: it did nothing. */
+bool tw_transport_pass_up(struct tw_transport *transport, void *data, uint32_t length);
 
 /* Whether a rendezvous send still waits for this peer. It calls nothing back. */
 bool tw_transport_awaits_peer(const struct tw_transport *transport, const struct tw_peer *peer);

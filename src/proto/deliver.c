@@ -83,13 +83,28 @@ TW_INLINE void hand_up(struct tw_transport *transport, const struct tw_message *
         hand_up_special(transport, COPY_OF(message), tmh);
 }
 
-bool tw_transport_pass_up(struct tw_transport *transport, struct ibv_tmh *tmh, uint32_t length)
+/* False if it is no active message. */
+TW_INLINE bool hand_up_active(const struct tw_transport *transport, struct tw_untagged *untagged,
+                              size_t length)
 {
-    if (tw_unlikely(tw_memcheck_runs) || tw_unlikely(transport->unannounced) ||
-        !can_lend(transport, tmh, length) || tw_unlikely(!tw_posted_pass(&transport->posted)))
+    if (length < sizeof(*untagged) || untagged->opcode != IBV_TMH_NO_TAG ||
+        untagged->kind != TW_UNTAGGED_AM)
+        return false;
+    transport->callbacks.active_message(transport->callbacks.argument, untagged->am_id,
+                                        untagged + 1, length - sizeof(*untagged));
+    return true;
+}
+
+bool tw_transport_pass_up(struct tw_transport *transport, void *data, uint32_t length)
+{
+    if (tw_unlikely(tw_memcheck_runs) || tw_unlikely(transport->unannounced))
+        return false;
+    if (!can_lend(transport, data, length))
+        return hand_up_active(transport, data, length);
+    if (tw_unlikely(!tw_posted_pass(&transport->posted)))
         return false;
     transport->counters.unexpected++;
-    lend(transport, tmh, length);
+    lend(transport, data, length);
     return true;
 }
 
@@ -127,19 +142,14 @@ TW_INLINE void deliver_tagged(struct tw_transport *transport, const struct tw_me
 void tw_transport_deliver(struct tw_transport *transport, const struct tw_message *message)
 {
     struct ibv_tmh *tmh = message->data;
-    struct tw_untagged *untagged = message->data;
     const bool has_tmh = message->length >= sizeof(*tmh);
 
     tw_note_written(message->data, message->length);
     tw_receive_announce_latest(transport);
     if (tw_likely(has_tmh && (tmh->opcode == IBV_TMH_EAGER || tmh->opcode == IBV_TMH_RNDV)))
         deliver_tagged(transport, message, tmh);
-    else if (message->length >= sizeof(*untagged) && untagged->opcode == IBV_TMH_NO_TAG &&
-             untagged->kind == TW_UNTAGGED_AM)
-        transport->callbacks.active_message(transport->callbacks.argument, untagged->am_id,
-                                            untagged + 1, message->length - sizeof(*untagged));
     else if (has_tmh && tmh->opcode == IBV_TMH_FIN)
         tw_rndv_sends_finish(transport, be32toh(tmh->app_ctx));
-    else
+    else if (!hand_up_active(transport, message->data, message->length))
         drop(COPY_OF(message), "its header is unknown");
 }

@@ -5,6 +5,9 @@
 
 #define REQUESTS_PER_TURN 16
 
+/* For the only endpoint that waits. Until its queue is empty, each new send has to join it. */
+#define REQUESTS_PER_LONE_TURN 1024
+
 static uct_pending_req_t **next_of(uct_pending_req_t *request)
 {
     return (uct_pending_req_t **)request->priv;
@@ -74,12 +77,12 @@ static void put_back(struct tw_endpoint *endpoint, uct_pending_req_t *request)
 }
 
 /* Calls the endpoint's first requests. One may close it, which clears transport->dispatching. */
-static unsigned take_turn(struct tw_transport *transport, struct tw_endpoint *endpoint)
+static unsigned take_turn(struct tw_transport *transport, struct tw_endpoint *endpoint, unsigned most)
 {
     unsigned count = 0;
 
     transport->dispatching = endpoint;
-    while (count < REQUESTS_PER_TURN && endpoint->first_pending && !endpoint->failure_reported) {
+    while (count < most && endpoint->first_pending && !endpoint->failure_reported) {
         uct_pending_req_t *request = endpoint->first_pending;
 
         endpoint->first_pending = *next_of(request);
@@ -113,9 +116,11 @@ TW_NOINLINE unsigned tw_pending_dispatch(struct tw_transport *transport)
     ucs_list_splice_tail(&turns, &transport->waiting);
     ucs_list_head_init(&transport->waiting);
 
+    const unsigned turn = turns.next == turns.prev ? REQUESTS_PER_LONE_TURN : REQUESTS_PER_TURN;
+
     while (!ucs_list_is_empty(&turns)) {
         struct tw_endpoint *endpoint = ucs_list_head(&turns, struct tw_endpoint, waiting_link);
-        const unsigned sent = take_turn(transport, endpoint);
+        const unsigned sent = take_turn(transport, endpoint, turn);
 
         count += sent;
         if (!transport->dispatching)

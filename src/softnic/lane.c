@@ -8,7 +8,7 @@
 
 /*
  * The most that one step takes from a lane. Small shares let credits return while the sender still
- * has work.
+ * has work. So a longer message goes alone, and a request for credits does not wait for its copy.
  */
 #define PACKETS_PER_VISIT 32
 #define BYTES_PER_VISIT   4096
@@ -112,7 +112,9 @@ TW_NOINLINE static void receive_packets(struct sn_port *port, struct sn_lane *la
         const uint32_t left = PACKETS_PER_VISIT - ((uint32_t)consumed - (uint32_t)start);
         unsigned taken = 0;
 
-        if (!packet || left == 0 || (uint32_t)((consumed >> 32) - (start >> 32)) >= BYTES_PER_VISIT)
+        if (!packet || left == 0 ||
+            (consumed != start &&
+             (uint32_t)((consumed >> 32) - (start >> 32)) + packet->length > BYTES_PER_VISIT))
             break;
         if (fast_path && lane->first_filled == SN_NO_SLOT)
             taken = receive_run(port, lane, packet, tw_min(left, lane->cells + SN_CELLS - packet),

@@ -171,12 +171,23 @@ TW_NOINLINE static unsigned progress(ucp_worker_h worker)
     return events;
 }
 
+/* Until a context has tags, no worker has a front and no request is a stand-in. */
+TW_INLINE bool has_tags(void)
+{
+    return tw_ucp.mark_offset != 0;
+}
+
+TW_NOINLINE static unsigned progress_without_tags(ucp_worker_h worker)
+{
+    return TW_NEXT(ucp_worker_progress)(worker);
+}
+
 /* If a callback starts the front's work, the events that this returns bring the caller back. */
 TW_EXPORT unsigned ucp_worker_progress(ucp_worker_h worker)
 {
     if (tw_likely(tw_front_names(&tw_first_front.worker_if_idle, worker)))
         return tw_ucp.worker_progress(worker);
-    return progress(worker);
+    return has_tags() ? progress(worker) : progress_without_tags(worker);
 }
 
 /* A message that UCP has queued for the front would wake nobody. */
@@ -211,7 +222,7 @@ TW_EXPORT void ucp_request_cancel(ucp_worker_h worker, void *request)
 
 TW_NOINLINE static void free_slowly(void *request, bool keeps_callback)
 {
-    if (tw_ucp.mark_offset && tw_front_is_stand_in(request))
+    if (has_tags() && tw_front_is_stand_in(request))
         tw_front_stand_in_free(request, keeps_callback);
     else if (keeps_callback)
         TW_NEXT(ucp_request_release)(request);
@@ -221,7 +232,7 @@ TW_NOINLINE static void free_slowly(void *request, bool keeps_callback)
 
 TW_EXPORT void ucp_request_free(void *request)
 {
-    if (tw_likely(tw_ucp.mark_offset && !tw_front_is_stand_in(request)))
+    if (tw_likely(has_tags() && !tw_front_is_stand_in(request)))
         tw_ucp.request_free(request);
     else
         free_slowly(request, false);
@@ -229,7 +240,7 @@ TW_EXPORT void ucp_request_free(void *request)
 
 TW_EXPORT void ucp_request_release(void *request)
 {
-    if (tw_likely(tw_ucp.mark_offset && !tw_front_is_stand_in(request)))
+    if (tw_likely(has_tags() && !tw_front_is_stand_in(request)))
         tw_ucp.request_release(request);
     else
         free_slowly(request, true);
