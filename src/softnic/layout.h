@@ -20,7 +20,7 @@
 
 /* Goes up with every change to this file, to sn_region or sn_gate, or to taglist.h's shared
  * structures. */
-#define SN_LAYOUT_VERSION 8
+#define SN_LAYOUT_VERSION 9
 
 #define SN_APART _Alignas(2 * TW_CACHE_LINE)
 #define SN_PAGE  4096 /* the smallest that a host may have */
@@ -37,7 +37,7 @@
 #define SN_STAGING_AREAS      4
 #define SN_STAGING_SIZE       262144
 #define SN_SPARE_STAGING_SIZE 3456 /* the rest of a lane's last page */
-#define SN_MAX_OFFER          32768
+#define SN_OFFER_SIZE         32768
 #define SN_NO_SLOT            UINT16_MAX
 
 /*
@@ -147,7 +147,7 @@ enum sn_pull_phase {
 enum sn_order_kind {
     SN_ORDER_STAGE, /* copy the range to a staging area */
     SN_ORDER_HALF,  /* write it to the sink, while the reader reads the other half */
-    SN_ORDER_OFFER, /* fill it from the lane's offer: a small RDMA write */
+    SN_ORDER_OFFER, /* fill its start from the lane's offers: an RDMA write */
 };
 
 /* What a lane's sender, the reader, asks the inbox's owner, the source, to do with a range. */
@@ -236,7 +236,7 @@ struct sn_lane {
     SN_APART uint8_t data[SN_DATA_SIZE + SN_DATA_OVERHANG];
     /* Used when stopped readers hold all the staging areas. */
     uint8_t spare_staging[SN_SPARE_STAGING_SIZE];
-    uint8_t offer[SN_MAX_OFFER];
+    uint8_t offers[2][SN_OFFER_SIZE];
 };
 #define SN_FIRST_HOME_CELL (SN_CELLS - SN_HOME_CELLS)
 _Static_assert(offsetof(struct sn_lane, cells[SN_FIRST_HOME_CELL]) % SN_PAGE == 0,

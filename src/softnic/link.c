@@ -59,7 +59,7 @@ static void find_tail(struct sn_link *link)
  */
 static void touch_pages(const struct sn_lane *lane)
 {
-    for (size_t at = offsetof(struct sn_lane, cells); at < offsetof(struct sn_lane, offer);
+    for (size_t at = offsetof(struct sn_lane, cells); at < offsetof(struct sn_lane, offers);
          at += SN_PAGE)
         (void)((const volatile uint8_t *)lane)[at];
 }

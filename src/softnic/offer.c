@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Offers a small write to its target, and accepts such offers. */
+/* Offers a write to its target, and accepts such offers. */
 
 #include "softnic/offer.h"
 
@@ -14,31 +14,63 @@ static enum sn_status outcome(const struct sn_link *link)
     return phase == SN_PULL_SERVED ? SN_OK : phase == SN_PULL_REFUSED ? SN_REMOTE_ACCESS : SN_AGAIN;
 }
 
-static void offer(struct sn_link *link, const struct sn_request *request, struct sn_cursor *cursor)
+/* Where the next piece of a write lies, while so many bytes are LEFT. Two places take turns. */
+static uint8_t *place_of_piece(struct sn_lane *lane, uint32_t left)
 {
-    sn_spans_gather(request->local, 0, link->lane->offer, request->length);
-    sn_pull_ask(link, request, cursor, SN_ORDER_OFFER);
+    return lane->offers[(left - 1) / SN_OFFER_SIZE % TW_COUNT(lane->offers)];
+}
 
-    const uint64_t deadline = tw_now() + sn_pull_patience(request->length);
+static void lay_out_piece(const struct sn_link *link, const struct sn_request *request,
+                          uint32_t offset)
+{
+    const uint32_t left = request->length - offset;
+
+    sn_spans_gather(request->local, offset, place_of_piece(link->lane, left),
+                    tw_min(left, SN_OFFER_SIZE));
+}
+
+/* Offers the piece that has been laid out, and lays out the next while the target copies it. */
+static void offer_piece(struct sn_link *link, const struct sn_request *request,
+                        struct sn_cursor *cursor)
+{
+    const uint32_t length = tw_min(request->length - cursor->done, SN_OFFER_SIZE);
+
+    sn_pull_ask(link, request, cursor, SN_ORDER_OFFER);
+    cursor->done += length;
+    if (cursor->done < request->length)
+        lay_out_piece(link, request, cursor->done);
+
+    const uint64_t deadline = tw_now() + sn_pull_patience(length);
 
     while (outcome(link) == SN_AGAIN && tw_now() < deadline)
         continue;
-    sn_backoff_note(&link->offer_backoff,
-                    outcome(link) != SN_AGAIN || !sn_pull_withdraw(link, cursor));
+
+    const bool has_answered = outcome(link) != SN_AGAIN || !sn_pull_withdraw(link, cursor);
+
+    sn_backoff_note(&link->offer_backoff, has_answered);
+    if (!has_answered)
+        cursor->done = cursor->start;
+}
+
+void sn_offer_begin(struct sn_link *link, const struct sn_request *request,
+                    struct sn_cursor *cursor)
+{
+    if (link->peer->reach == SN_REACH_OWN || link->reader ||
+        sn_backoff_skips(&link->offer_backoff) || !sn_pull_is_free(link))
+        return;
+    lay_out_piece(link, request, 0);
+    offer_piece(link, request, cursor);
 }
 
 enum sn_status sn_offer_advance(struct sn_link *link, const struct sn_request *request,
                                 struct sn_cursor *cursor)
 {
-    if (!cursor->asked) {
-        if (request->length > SN_MAX_OFFER || link->peer->reach == SN_REACH_OWN || link->reader ||
-            sn_backoff_skips(&link->offer_backoff) || !sn_pull_is_free(link))
-            return SN_AGAIN;
-        offer(link, request, cursor);
-    }
-    const enum sn_status status = cursor->asked ? outcome(link) : SN_AGAIN;
+    enum sn_status status;
 
-    if (status != SN_AGAIN || !cursor->asked)
+    while ((status = cursor->asked ? outcome(link) : SN_AGAIN) == SN_OK &&
+           cursor->done < request->length)
+        offer_piece(link, request, cursor);
+    if (link->reader == cursor && (status != SN_AGAIN || !cursor->asked))
         sn_pull_end(link, cursor);
     return status;
 }
@@ -47,13 +79,13 @@ void sn_offer_accept(struct sn_port *port, struct sn_lane *lane, const struct sn
                      uint32_t asked)
 {
     const struct sn_packet write = {.kind = SN_OP_WRITE,
-                                    .length = order->length,
+                                    .length = tw_min(order->length, SN_OFFER_SIZE),
                                     .target = order->target,
                                     .message_length = order->length,
                                     .rkey = order->rkey,
                                     .address = order->address};
-    const bool is_done = order->length <= SN_MAX_OFFER &&
-                         sn_respond_modify(port, &write, lane->offer, NULL) == SN_OK;
+    const bool is_done =
+        sn_respond_modify(port, &write, place_of_piece(lane, order->length), NULL) == SN_OK;
 
     atomic_store_explicit(&lane->pull.state,
                           sn_pull_state(asked, is_done ? SN_PULL_SERVED : SN_PULL_REFUSED),

@@ -1,18 +1,23 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * A small RDMA write with no system call.
+ * An RDMA write with no system call.
  *
- * The writer offers the data in its lane, and a target that is polling copies it into place. The
- * writer waits for that a few microseconds within the doorbell, because a program may make no call
- * after its write. If the target has not begun by then, the writer withdraws the offer.
+ * The writer offers the data in its lane, piece by piece, and a target that is polling copies it
+ * into place. The writer waits a few microseconds for each piece, within the doorbell, because a
+ * program may make no call after its write. If the target has not begun by then, the writer
+ * withdraws the offer.
  */
 #pragma once
 
 #include "softnic/request.h"
 
+/* Offers the first piece, unless the target has been silent. sn_offer_advance must follow. */
+void sn_offer_begin(struct sn_link *link, const struct sn_request *request,
+                    struct sn_cursor *cursor);
+
 /*
- * After SN_AGAIN with cursor->asked set, the target is in mid-copy: call again. Without that, the
- * write has not happened, and must go another way.
+ * After SN_AGAIN, the bytes from cursor->done on may go another way. If cursor->asked is set, the
+ * target is in mid-copy before those: call again.
  */
 enum sn_status sn_offer_advance(struct sn_link *link, const struct sn_request *request,
                                 struct sn_cursor *cursor);

@@ -72,7 +72,8 @@ int sn_port_open(struct sn_port *port, const struct sn_model *model,
     *port = (struct sn_port){.memory = attr->memory,
                              .model = model,
                              .fault = attr->fault,
-                             .chooser.forced = attr->copy_way};
+                             .read_chooser.forced = attr->copy_way,
+                             .write_chooser.forced = attr->copy_way};
     if (attr->lanes > SN_MAX_LANES)
         return tw_fail(error, EINVAL, "a port has at most %d lanes, not %u", SN_MAX_LANES,
                        attr->lanes);

@@ -143,7 +143,8 @@ struct sn_port {
     struct sn_entrance entrance;
     struct sn_mapping *mappings[SN_MAPPING_BUCKETS];
     struct sn_waker waker;
-    struct sn_chooser chooser;
+    struct sn_chooser read_chooser;
+    struct sn_chooser write_chooser;
     struct sn_peers peers;
 };
 

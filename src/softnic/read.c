@@ -181,11 +181,11 @@ static enum sn_status read_as_chosen(struct sn_link *link, const struct sn_reque
                                      struct sn_cursor *cursor)
 {
     struct sn_port *port = link->peer->port;
-    const struct sn_choice choice = sn_choose(&port->chooser, request->length);
+    const struct sn_choice choice = sn_choose(&port->read_chooser, request->length);
 
     if (choice.way != SN_COPY_DIRECT && !sn_pull_is_free(link))
         return read_directly(link, request, cursor);
-    if (choice.way != SN_COPY_DIRECT && !port->chooser.forced &&
+    if (choice.way != SN_COPY_DIRECT && !port->read_chooser.forced &&
         sn_backoff_skips(&port->read_backoff))
         return read_alone(link, request, cursor);
     if (choice.way == SN_COPY_SHARED && (request->local.count != 1 || request->length < 2))

@@ -48,39 +48,76 @@ static enum sn_status await_answer(const struct sn_link *link, struct sn_cursor 
     return (uint8_t)answer;
 }
 
+/* Writes the bytes from cursor->done on, without the target's help. */
+static enum sn_status write_across(struct sn_peer *peer, const struct sn_request *request,
+                                   struct sn_cursor *cursor)
+{
+    const struct sn_remote range = {request->address + cursor->done, request->length - cursor->done,
+                                    request->rkey,
+                                    sn_header_target(peer->inbox.header, request->target)->pd};
+    struct sn_gate_slot *slot;
+    enum sn_status status;
+
+    /* If the target revokes the permit, the next round's check of the key gives the error. */
+    while ((status = sn_dma_admit(peer, &range, IBV_ACCESS_REMOTE_WRITE, &slot)) == SN_OK) {
+        status = sn_dma_write(peer, &slot->permit, request->local, cursor->done);
+        sn_gate_leave(slot);
+        if (status != SN_FLUSHED)
+            break;
+    }
+    if (status == SN_OK)
+        cursor->done = request->length;
+    return status;
+}
+
+/* Lets the target take what it will of the offer, and writes the rest across. */
+static enum sn_status finish_write(struct sn_link *link, const struct sn_request *request,
+                                   struct sn_cursor *cursor)
+{
+    enum sn_status status = sn_offer_advance(link, request, cursor);
+
+    if (status == SN_AGAIN && cursor->done < request->length && sn_dma_is_direct(link->peer))
+        status = write_across(link->peer, request, cursor);
+    return status == SN_OK && cursor->asked ? SN_AGAIN : status;
+}
+
+/* For a write of several pieces, the port chooses between an offer and a copy, as for a read. */
+static enum sn_status write_as_chosen(struct sn_link *link, const struct sn_request *request,
+                                      struct sn_cursor *cursor)
+{
+    const struct sn_choice choice =
+        request->length > SN_OFFER_SIZE
+            ? sn_choose(&link->peer->port->write_chooser, request->length)
+            : (struct sn_choice){.way = SN_COPY_STAGED};
+    const uint64_t began = choice.cost ? tw_now() : 0;
+
+    if (choice.way == SN_COPY_STAGED)
+        sn_offer_begin(link, request, cursor);
+
+    const bool is_as_chosen = choice.way == SN_COPY_DIRECT || cursor->asked;
+    const enum sn_status status = finish_write(link, request, cursor);
+
+    if (status == SN_OK && choice.cost && is_as_chosen)
+        sn_choice_record(choice.cost, request->length, began, tw_now());
+    return status;
+}
+
 /* Writes without packets. SN_AGAIN means that they are needed, unless an offer is under way. */
 static enum sn_status write_directly(struct sn_link *link, const struct sn_request *request,
                                      struct sn_cursor *cursor)
 {
     struct sn_peer *peer = link->peer;
-    const struct sn_target *target = sn_header_target(peer->inbox.header, request->target);
-    const struct sn_remote range = {request->address, request->length, request->rkey, target->pd};
 
     if (cursor->asked)
-        return sn_offer_advance(link, request, cursor);
+        return finish_write(link, request, cursor);
     /* Programs use an empty write to learn whether the peer lives. It has no key to check. */
     if (request->length == 0)
         return sn_peer_is_live(peer) ? SN_OK : SN_UNREACHABLE;
-    if (!(target->access & IBV_ACCESS_REMOTE_WRITE))
+    if (!(sn_header_target(peer->inbox.header, request->target)->access & IBV_ACCESS_REMOTE_WRITE))
         return SN_REMOTE_ACCESS;
     if (sn_mapping_execute(peer, request, NULL))
         return SN_OK;
-    if (!sn_dma_is_direct(peer))
-        return SN_AGAIN;
-
-    struct sn_gate_slot *slot;
-    enum sn_status status = sn_offer_advance(link, request, cursor);
-
-    if (status != SN_AGAIN || cursor->asked)
-        return status;
-    /* If the target revokes the permit, the next round's check of the key gives the error. */
-    while ((status = sn_dma_admit(peer, &range, IBV_ACCESS_REMOTE_WRITE, &slot)) == SN_OK) {
-        status = sn_dma_write(peer, &slot->permit, request->local, 0);
-        sn_gate_leave(slot);
-        if (status != SN_FLUSHED)
-            break;
-    }
-    return status;
+    return sn_dma_is_direct(peer) ? write_as_chosen(link, request, cursor) : SN_AGAIN;
 }
 
 /*

@@ -27,6 +27,8 @@ static size_t read_bytes, read_calls; /* every cross-process copy starts by read
 static void (*during_read)(void);
 static struct timespec frozen_at;
 static bool far_polls_on_each_tick;
+static const uint8_t *far_leaves_at; /* once this byte is set, FAR polls no more and time goes on */
+static bool thaws_with_victim;       /* time goes on once the victim is down */
 
 ssize_t process_vm_readv(pid_t pid, const struct iovec *lvec, unsigned long liovcnt,
                          const struct iovec *rvec, unsigned long riovcnt, unsigned long flags)
@@ -46,8 +48,12 @@ int clock_gettime(clockid_t clock_id, struct timespec *tp)
     if (far_polls_on_each_tick) {
         far_polls_on_each_tick = false;
         node_progress(&far);
-        far_polls_on_each_tick = true;
+        far_polls_on_each_tick = !far_leaves_at || *far_leaves_at == 0;
+        if (!far_polls_on_each_tick)
+            frozen_at.tv_sec = 0;
     }
+    if (thaws_with_victim && victim_is_down(&victim))
+        frozen_at.tv_sec = 0;
     *tp = frozen_at;
     return frozen_at.tv_sec ? 0 : (int)syscall(SYS_clock_gettime, clock_id, tp);
 }
@@ -73,7 +79,8 @@ static int close_both(TW_UNUSED void **state)
 {
     frozen_at.tv_sec = 0;
     during_read = NULL;
-    far_polls_on_each_tick = false;
+    far_polls_on_each_tick = thaws_with_victim = false;
+    far_leaves_at = NULL;
     node_close(&near);
     node_close(&far);
     return 0;
@@ -81,7 +88,7 @@ static int close_both(TW_UNUSED void **state)
 
 static void post(enum sn_copy_way way)
 {
-    node_nic(&near)->port.chooser.forced = way;
+    node_nic(&near)->port.read_chooser.forced = way;
     node_post(&near, &receive, 1, UINT64_MAX, landing, LENGTH);
 }
 
@@ -204,13 +211,18 @@ static void await_victim(void)
     during_read = NULL;
 }
 
-/* The source stops just before it writes its half, and the reader finishes its own. */
-static void share_with_victim(void)
+static const void *start_victim(victim_script *script)
 {
     victim_is_done =
         victim_is_done ?: mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     atomic_store(victim_is_done, false);
-    victim_start(&victim, (struct fate){SIGSTOP, true}, &near, send_and_trip);
+    return victim_start(&victim, (struct fate){SIGSTOP, true}, &near, script);
+}
+
+/* The source stops just before it writes its half, and the reader finishes its own. */
+static void share_with_victim(void)
+{
+    start_victim(send_and_trip);
     post(SN_COPY_SHARED);
     during_read = await_victim;
     repeat_until(receive.consumed, node_progress(&near));
@@ -276,7 +288,7 @@ static void start_offers(void)
 TEST(a_small_put_to_a_target_that_polls_makes_no_system_call)
 {
     start_offers();
-    for (size_t length = MESSAGE_LEAST; length <= SN_MAX_OFFER; length *= 2) {
+    for (size_t length = MESSAGE_LEAST; length <= SN_OFFER_SIZE; length *= 2) {
         message_fill(payload, length, length);
         put(length, far.mr->rkey);
         assert_int_equal(message_id(landing, length), length);
@@ -285,7 +297,79 @@ TEST(a_small_put_to_a_target_that_polls_makes_no_system_call)
     assert_int_equal(read_calls, 0);
 }
 
-TEST(its_target_checks_its_key)
+TEST(nor_does_a_long_one)
+{
+    const size_t lengths[] = {SN_OFFER_SIZE + 1, 2 * SN_OFFER_SIZE, 3 * SN_OFFER_SIZE, LENGTH - 1};
+
+    start_offers();
+    for (size_t i = 0; i < TW_COUNT(lengths); i++) {
+        message_fill(payload, LENGTH, i);
+        put(lengths[i], far.mr->rkey);
+        assert_memory_equal(landing, payload, lengths[i]);
+        assert_int_equal(landing[lengths[i]], 0);
+    }
+    assert_int_equal(read_calls, 0);
+}
+
+TEST(a_long_put_past_the_end_of_its_key_writes_nothing)
+{
+    static const uint8_t zeros[LENGTH];
+    struct tw_mr *mr = must_register(far.device, landing, LENGTH - 1, IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE);
+
+    start_offers();
+    put(LENGTH, mr->rkey);
+    assert_memory_equal(landing, zeros, LENGTH);
+    assert_int_equal(read_calls, 0);
+    far.device->ops->deregister_memory(far.device, mr);
+    tw_endpoint_close(&to_far);
+}
+
+TEST(a_target_that_stops_polling_gets_the_rest_of_a_put_across)
+{
+    start_offers();
+    far_leaves_at = &landing[SN_OFFER_SIZE - 1];
+    put(LENGTH, far.mr->rkey);
+    assert_int_equal(message_id(landing, LENGTH), 1);
+    assert_int_equal(read_calls, 1);
+    assert_false(far_polls_on_each_tick);
+}
+
+static uint8_t *shared_landing;
+
+static void trip_on_landing(TW_UNUSED struct node *node, TW_UNUSED struct tw_endpoint *parent)
+{
+    victim_trip_on_page(shared_landing);
+    atomic_store(victim_is_done, true);
+}
+
+TEST(a_target_that_is_stopped_in_mid_copy_holds_up_only_that_piece)
+{
+    const uct_iov_t iov = {.buffer = payload, .length = LENGTH, .memh = near.mr, .count = 1};
+    uct_completion_t completion = {.count = 2};
+    struct tw_endpoint to_victim;
+
+    shared_landing = mmap(NULL, LENGTH, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    node_connect(&near, &to_victim, start_victim(trip_on_landing));
+    repeat_until(atomic_load(victim_is_done), usleep(100));
+    freeze();
+    thaws_with_victim = true;
+    assert_int_equal(
+        tw_put_zcopy(&to_victim, &iov, 1, (uintptr_t)shared_landing, near.mr->rkey, &completion),
+        UCS_INPROGRESS);
+    assert_memory_equal(shared_landing + SN_OFFER_SIZE, payload + SN_OFFER_SIZE,
+                        LENGTH - SN_OFFER_SIZE);
+    node_progress(&near);
+    assert_int_equal(completion.count, 2);
+    victim_continue(&victim);
+    repeat_until(completion.count == 1, node_progress(&near));
+    assert_int_equal(completion.status, UCS_OK);
+    assert_int_equal(message_id(shared_landing, LENGTH), 1);
+    tw_endpoint_close(&to_victim);
+    victim_end(&victim);
+    munmap(shared_landing, LENGTH);
+}
+
+TEST(a_target_checks_the_key_of_a_small_put)
 {
     start_offers();
     put(64, far.mr->rkey + 1);
@@ -342,7 +426,11 @@ int main(void)
         CASE(a_source_that_stays_stopped_loses_its_half_and_never_writes_it),
         CASE(a_source_that_dies_fails_the_receive),
         CASE(a_small_put_to_a_target_that_polls_makes_no_system_call),
-        CASE(its_target_checks_its_key),
+        CASE(nor_does_a_long_one),
+        CASE(a_long_put_past_the_end_of_its_key_writes_nothing),
+        CASE(a_target_that_stops_polling_gets_the_rest_of_a_put_across),
+        CASE(a_target_that_is_stopped_in_mid_copy_holds_up_only_that_piece),
+        CASE(a_target_checks_the_key_of_a_small_put),
         CASE(a_put_to_a_target_that_computes_lands_at_once_and_only_once),
         CASE(a_small_get_from_a_target_that_polls_makes_no_system_call),
     };
