@@ -126,7 +126,7 @@ static bool has_objection(const char *key, bool objects)
 }
 #endif
 
-static bool has_ranks_elsewhere(void)
+bool tw_mtl_job_has_ranks_elsewhere(void)
 {
     return (size_t)ompi_process_info.num_local_peers + 1 < ompi_process_info.num_procs;
 }
@@ -154,7 +154,7 @@ bool tw_mtl_job_agrees(bool is_willing)
 {
     char key[48];
 
-    if (!has_ranks_elsewhere())
+    if (!tw_mtl_job_has_ranks_elsewhere())
         return is_willing;
     if (!can_publish())
         return follow_launcher(is_willing);
@@ -171,5 +171,5 @@ void tw_mtl_job_refuse(void)
 /* Another launcher, such as srun, lists no daemons. */
 bool tw_mtl_job_has_other_hosts(void)
 {
-    return has_ranks_elsewhere() || count_daemons() > 1;
+    return tw_mtl_job_has_ranks_elsewhere() || count_daemons() > 1;
 }

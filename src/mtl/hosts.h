@@ -4,6 +4,8 @@
 
 #include <stdbool.h>
 
+bool tw_mtl_job_has_ranks_elsewhere(void);
+
 /* Whether the job has another host, or could spawn onto one. Its children get the same answer. */
 bool tw_mtl_job_has_other_hosts(void);
 

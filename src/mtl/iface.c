@@ -5,6 +5,7 @@
 #include "mtl/arrival.h"
 #include "mtl/bounce.h"
 #include "mtl/counters.h"
+#include "mtl/hosts.h"
 #include "mtl/peer.h"
 #include "mtl/receive.h"
 #include "mtl/send.h"
@@ -113,11 +114,10 @@ static void path_close(struct tw_mtl_path *path)
 /* If this fails, the NIC carries their messages. */
 static void open_neighbours(size_t eager_limit)
 {
-    const size_t on_host = (size_t)ompi_process_info.num_local_peers + 1;
     struct tw_mtl_path *path = &tw_mtl.neighbours;
 
     if (!tw_mtl.capabilities.is_host_local &&
-        tw_neighbours_need_shared_memory(on_host == 1, on_host == ompi_process_info.num_procs) &&
+        tw_neighbours_need_shared_memory(ompi_process_info.num_local_peers == 0, !tw_mtl_job_has_ranks_elsewhere()) &&
         (check(tw_client_open_device(&path->uct, tw_mtl.main.uct.component, "soft-mlx5"),
                "open a software NIC for the peers on this host") ||
          path_open(path, eager_limit)))

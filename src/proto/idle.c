@@ -32,9 +32,10 @@ static bool may_yield(struct tw_idle *idle)
 {
     const pthread_t self = pthread_self();
 
-    if (idle->hand_over && !idle->is_under_lock)
-        idle->hand_over(idle->argument);
     idle->is_under_lock |= idle->hand_over || (idle->poller && !pthread_equal(idle->poller, self));
+    if (idle->hand_over)
+        idle->hand_over(idle->argument);
+    idle->hand_over = NULL;
     idle->poller = self;
     return !idle->is_under_lock;
 }

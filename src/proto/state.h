@@ -27,6 +27,7 @@ struct tw_transport {
     struct tw_port *port;
     size_t max_payload;
     size_t max_eager;
+    size_t paced_up_to;  /* max_eager, if it is above the usual one unasked; else 0 */
     size_t max_short;    /* the payload of a short put or tagged message */
     size_t max_am_short; /* with its 8-byte header */
     size_t lends_below;  /* an unexpected payload of this length or more goes up in a descriptor */

@@ -15,13 +15,23 @@ static tw_port_opener *const openers[] = {
     [TW_FAMILY_MLX4] = tw_mlx4_port_open,
 };
 
+/* A user who has chosen the size of a message may count on sends below it not to wait. */
+static void choose_eager_limit(struct tw_transport *transport, bool is_size_chosen)
+{
+    const size_t usual = TW_DEFAULT_MAX_MESSAGE - TW_HEADER_SIZE;
+    const bool spares_memory = !is_size_chosen && transport->device->capabilities.has_many_peers;
+
+    transport->max_eager = spares_memory ? usual : transport->max_payload;
+    if (!is_size_chosen && transport->max_eager > usual)
+        transport->paced_up_to = transport->max_eager;
+}
+
 struct tw_transport *tw_transport_open(struct tw_device *device, const struct tw_settings *settings,
                                        const struct tw_callbacks *callbacks, struct tw_error *error)
 {
     if (tw_settings_check(settings, error))
         return NULL;
-    const bool spares_memory =
-        settings->max_message == TW_AUTO && device->capabilities.has_many_peers;
+    const bool is_size_chosen = settings->max_message != TW_AUTO;
     struct tw_settings fitted = *settings;
 
     fitted.max_message = tw_settings_max_message(settings, &device->capabilities);
@@ -33,8 +43,7 @@ struct tw_transport *tw_transport_open(struct tw_device *device, const struct tw
     *transport = (struct tw_transport){.max_payload = settings->max_message - TW_HEADER_SIZE,
                                        .callbacks = *callbacks,
                                        .device = device};
-    transport->max_eager =
-        spares_memory ? TW_DEFAULT_MAX_MESSAGE - TW_HEADER_SIZE : transport->max_payload;
+    choose_eager_limit(transport, is_size_chosen);
     tw_idle_init(&transport->idle);
     ucs_list_head_init(&transport->waiting);
     ucs_list_head_init(&transport->endpoints);

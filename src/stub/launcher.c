@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 /* The names of the variables. srun comes last, since it may have started another's daemon. */
@@ -39,6 +40,16 @@ struct tw_place tw_launcher_find_place(char *const *env)
                                       tw_launch_get(env, names->ranks_on_host)};
     }
     return place;
+}
+
+bool tw_place_is_alone_on_host(struct tw_place place)
+{
+    return !strcmp(place.ranks_on_host ?: "", "1");
+}
+
+bool tw_place_has_one_host(struct tw_place place)
+{
+    return !place.rank || !strcmp(place.ranks ?: "?", place.ranks_on_host ?: "");
 }
 
 /* Hydra gives a job no name, but one proxy has made the sockets of all its ranks on a host. */

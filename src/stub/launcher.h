@@ -16,6 +16,10 @@ struct tw_place {
 
 struct tw_place tw_launcher_find_place(char *const *env);
 
+/* Each is false where the launcher does not tell, though a process with no rank has one host. */
+bool tw_place_is_alone_on_host(struct tw_place place);
+bool tw_place_has_one_host(struct tw_place place);
+
 static inline bool tw_launcher_started(char *const *env)
 {
     return tw_launcher_find_place(env).rank != NULL;

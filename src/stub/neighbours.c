@@ -32,11 +32,6 @@ static bool leaves_choice(const char *tls)
     return tls[0] == '^' || !strcmp(tls, "all");
 }
 
-static bool has_one_host(struct tw_place place)
-{
-    return !place.rank || !strcmp(place.ranks ?: "?", place.ranks_on_host ?: "");
-}
-
 bool tw_neighbours_use_shared_memory(const char *tls)
 {
     const struct tw_plugin *plugin = tw_stub_plugin();
@@ -45,15 +40,15 @@ bool tw_neighbours_use_shared_memory(const char *tls)
 
     return plugin && leaves_choice(tls) && plugin->try_device(&device) == UCS_OK &&
            !device.is_host_local &&
-           tw_neighbours_need_shared_memory(!strcmp(place.ranks_on_host ?: "", "1"),
-                                            has_one_host(place));
+           tw_neighbours_need_shared_memory(tw_place_is_alone_on_host(place),
+                                            tw_place_has_one_host(place));
 }
 
 bool tw_neighbours_job_uses_shared_memory(void)
 {
     return (getenv(TW_LAUNCHERS_NIC) ?: "")[0] && !tw_launch_has_no_device(environ) &&
            leaves_choice(getenv("UCX_TLS") ?: "all") &&
-           tw_neighbours_need_shared_memory(false, has_one_host(tw_launcher_find_place(environ)));
+           tw_neighbours_need_shared_memory(false, tw_place_has_one_host(tw_launcher_find_place(environ)));
 }
 
 void tw_neighbours_before_init(ucp_params_t *params, bool is_for_mpi)

@@ -56,7 +56,7 @@ void tw_pacing_note_worker(size_t up_to)
 {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     /* The peers of a rank that is alone on its host are reached by UCX, with limits of its own. */
-    const bool is_alone = !strcmp(tw_launcher_find_place(environ).ranks_on_host ?: "", "1");
+    const bool is_alone = tw_place_is_alone_on_host(tw_launcher_find_place(environ));
 
     pthread_mutex_lock(&lock);
     if (!ucp_send)

@@ -30,20 +30,17 @@
 #define DESCRIPTORS_FOR_UCP 8
 
 /*
- * Null-terminated lists of names, as UCX_TLS spells them. `self` is quicker than the rings, but
- * with it open UCP offloads no receive until a long message has come from that receive's sender.
+ * Lists of names, as UCX_TLS spells them. `self` is quicker than the rings, but with it open UCP
+ * offloads no receive until a long message has come from that receive's sender.
  */
-static const char *const within_a_host[] = {"self", "sm", NULL};
+#define WITHIN_A_HOST "self,sm"
 #if UCP_API_MINOR >= 15 && UCP_API_MINOR <= 18
 /* These would still open UD, to connect other transports, and fail on a device that has none. */
-#define BETWEEN_HOSTS "ib", "ib:aux"
+#define BETWEEN_HOSTS "ib,ib:aux"
 #else
 #define BETWEEN_HOSTS "ib"
 #endif
-static const char *const between_hosts[] = {BETWEEN_HOSTS, NULL};
-static const char *const between_hosts_too[] = {"self", "sm", BETWEEN_HOSTS, NULL};
-static const char *const all_but_ud[] = {"self", "sm", "rc_verbs", "rc_mlx5", "dc_mlx5", NULL};
-static const char *const tagwire_itself[] = {TW_UCT_NAME, NULL};
+#define BETWEEN_HOSTS_BUT_UD "rc_verbs,rc_mlx5,dc_mlx5"
 
 /* The arguments of ucp_init_version. */
 struct init_call {
@@ -68,17 +65,17 @@ static ucs_status_t init(const struct init_call *call)
                                      call->context);
 }
 
-/* Opens the context without the transports in EXCLUDED, a list, and without those in REPLACED. */
+/* Opens the context without the transports of two lists. */
 static ucs_status_t init_without(const struct init_call *call, const char *excluded,
-                                 const char *const *replaced)
+                                 const char *replaced)
 {
-    char tls[strlen(excluded) + sizeof("^,self,sm,rc_verbs,rc_mlx5,dc_mlx5")];
+    char tls[strlen(excluded) + strlen(replaced) + sizeof("^,")];
     char *end = stpcpy(stpcpy(tls, "^"), excluded);
 
     /* UCX warns of a name that comes twice. */
-    for (; *replaced; replaced++) {
-        if (!tw_launch_list_names(excluded, *replaced))
-            end = stpcpy(end == tls + 1 ? end : stpcpy(end, ","), *replaced);
+    for (char *rest = strdupa(replaced), *name; (name = strsep(&rest, ","));) {
+        if (!tw_launch_list_names(excluded, name))
+            end = stpcpy(end == tls + 1 ? end : stpcpy(end, ","), name);
     }
     const ucs_status_t status = TW_NEXT(ucp_config_modify)(call->config, "TLS", tls);
 
@@ -113,12 +110,12 @@ static ucs_status_t init_for(const struct init_call *call, const char *tls, bool
         return init(call);
 
     if (call->keeps_ud && !has_gpu)
-        return init_without(call, excluded, &all_but_ud[call->keeps_shared_memory ? 2 : 0]);
+        return init_without(call, excluded, call->keeps_shared_memory ? BETWEEN_HOSTS_BUT_UD : WITHIN_A_HOST "," BETWEEN_HOSTS_BUT_UD);
     /* Between hosts, only UCX's own RDMA transports reach a GPU's memory. */
     if (call->keeps_shared_memory)
-        return has_gpu ? init(call) : init_without(call, excluded, between_hosts);
+        return has_gpu ? init(call) : init_without(call, excluded, BETWEEN_HOSTS);
     return init_without(call, excluded,
-                        is_host_local || has_gpu ? within_a_host : between_hosts_too);
+                        is_host_local || has_gpu ? WITHIN_A_HOST : WITHIN_A_HOST "," BETWEEN_HOSTS);
 }
 
 static ucs_status_t init_with_tagwire(const struct init_call *call, const char *tls,
@@ -149,7 +146,7 @@ static ucs_status_t choose_and_init(const struct init_call *call, const char *tl
     if (excluded && device.one_sided_needs_calls && is_one_sided(call->params)) {
         tw_verdict_set_cause_without_mpi(
             "the program is one-sided, and on this device both ends would have to make calls");
-        return init_without(call, excluded, tagwire_itself);
+        return init_without(call, excluded, TW_UCT_NAME);
     }
     return init_with_tagwire(call, tls, device.is_host_local);
 }

@@ -186,9 +186,6 @@ TW_EXPORT ucs_status_t ucp_worker_create(ucp_context_h context, const ucp_worker
     pthread_mutex_unlock(&lock);
     if (status != UCS_OK || !found)
         return status;
-    if ((params->field_mask & UCP_WORKER_PARAM_FIELD_THREAD_MODE) &&
-        params->thread_mode == UCS_THREAD_MODE_MULTI)
-        tw_spin_locks_make_yield();
 
     struct tw_front_settings settings = found->settings;
 
@@ -202,8 +199,11 @@ TW_EXPORT ucs_status_t ucp_worker_create(ucp_context_h context, const ucp_worker
         settings.plugin->set_discard(settings.iface, discard, *worker_p);
     tw_pacing_note_worker(carries_mpi ? settings.plugin->activity_of(settings.iface).paced_up_to
                                       : 0);
-    if (tw_front_open(*worker_p, &settings))
-        fronts_opened++;
+    if (!tw_front_open(*worker_p, &settings))
+        return status;
+    fronts_opened++;
+    if (tw_front_find(*worker_p)->gate & TW_GATE_SHARED)
+        tw_spin_locks_make_yield();
     return status;
 }
 

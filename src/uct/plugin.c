@@ -40,13 +40,10 @@ _Static_assert(TW_PACED_ABOVE == TW_DEFAULT_MAX_MESSAGE - TW_HEADER_SIZE,
 static struct tw_activity activity_of(uct_iface_h iface)
 {
     const struct tw_transport *transport = tw_iface_of(iface)->transport;
-    const struct tw_settings *settings = &tw_iface_md(iface)->settings;
-    /* A user who sets the limit may count on sends below it not to wait. */
-    const bool is_paced = settings->max_message == TW_AUTO && transport->max_eager > TW_PACED_ABOVE;
 
     return (struct tw_activity){tw_transport_count_traffic(transport),
-                                tw_transport_count_posted(transport), settings->stats,
-                                is_paced ? transport->max_eager : 0};
+                                tw_transport_count_posted(transport),
+                                tw_iface_md(iface)->settings.stats, transport->paced_up_to};
 }
 
 static void set_discard(uct_iface_h iface, void (*discard)(void *, uct_tag_t), void *worker)

@@ -317,6 +317,7 @@ TEST(a_long_put_past_the_end_of_its_key_writes_nothing)
     struct tw_mr *mr = must_register(far.device, landing, LENGTH - 1, IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE);
 
     start_offers();
+    landing[0] = 0;
     put(LENGTH, mr->rkey);
     assert_memory_equal(landing, zeros, LENGTH);
     assert_int_equal(read_calls, 0);
