@@ -53,16 +53,19 @@ TW_NOINLINE TW_FLATTEN static ucs_status_t check_and_post(struct tw_transport *t
                    : post(transport, tag, mask, iov->buffer, length, iov->memh, context);
 }
 
-/* The fast path takes a small receive: one that fits its bounce buffer, and so needs no key. */
+/* The fast path takes a receive that fits its bounce buffer, or is one piece with a key. */
 TW_FLATTEN ucs_status_t tw_receive_post(struct tw_transport *transport, uct_tag_t tag,
                                         uct_tag_t mask, const uct_iov_t *iov, size_t count,
                                         uct_tag_context_t *context)
 {
     /* The matcher's room never grows past TW_MAX_POSTED, so having room covers that limit too. */
-    if (tw_unlikely(count != 1 || tw_iov_length(iov) > TW_SOFTWARE_RNDV_MAX ||
-                    !transport->receives.free || !tw_posted_has_room(&transport->posted)))
-        return check_and_post(transport, tag, mask, iov, count, context);
-    return post(transport, tag, mask, NULL, tw_iov_length(iov), NULL, context);
+    if (tw_likely(count == 1 && transport->receives.free && tw_posted_has_room(&transport->posted))) {
+        if (tw_iov_length(iov) <= TW_SOFTWARE_RNDV_MAX)
+            return post(transport, tag, mask, NULL, tw_iov_length(iov), NULL, context);
+        if (tw_likely(iov->count == 1 && iov->memh && iov->length <= transport->port->max_rma))
+            return post(transport, tag, mask, iov->buffer, iov->length, iov->memh, context);
+    }
+    return check_and_post(transport, tag, mask, iov, count, context);
 }
 
 /* After a forced cancel the buffer must not be written, even for a message that has matched it. */

@@ -32,7 +32,7 @@ static unsigned slots_for(unsigned tags)
     return tags ? tw_power_of_two_at_least(tw_min(tags, MAX_TAGS) + 1) : 0;
 }
 
-static bool step(struct tw_mlx5_context *context)
+TW_FLATTEN static bool step(struct tw_mlx5_context *context)
 {
     return sn_port_step(&tw_mlx5_soft_nic(context)->port);
 }
