@@ -13,7 +13,7 @@ TW_INLINE struct tw_mlx5_list_wqe *tw_list_wqe_begin(struct tw_mlx5_sq *sq, uint
     /* One block never wraps, so it is written in place. */
     struct tw_mlx5_list_wqe *wqe = tw_mlx5_sq_block(sq, sq->posted);
 
-    __builtin_prefetch(wqe + 4, 1);
+    tw_prefetch_ring(wqe);
     /* The opcode, the flags, the index and sw_cnt, in one store. */
     *(__be64 *)&wqe->tm =
         htobe64((uint64_t)opcode << 56 | (uint64_t)flags << 48 | (uint64_t)index << 32 |

@@ -55,13 +55,21 @@ void tw_taglist_destroy(struct tw_taglist *list)
     list->ops = NULL;
 }
 
+/*
+ * A freed slot is the next to be named, so that a shallow list keeps to a few, which stay in the
+ * caches. A wary list uses them in turn, as UCX does.
+ */
 TW_INLINE void release(struct tw_taglist *list, uint16_t slot)
 {
     struct tw_tag_slot *slots = list->slots;
 
     if (tw_unlikely(--slots[slot].awaited > 0))
         return;
-    slots[list->last_free].next_free = slot;
+
+    struct tw_tag_slot *before = &slots[list->is_wary ? list->last_free : list->first_free];
+
+    slots[slot].next_free = before->next_free;
+    before->next_free = slot;
     list->last_free = slot;
     list->used--;
 }

@@ -32,6 +32,12 @@ TW_INLINE void tw_prefetch_exclusive(const void *address)
 #endif
 }
 
+/* For the writer of a ring that outgrows the caches: fetches a line well ahead of ENTRY. */
+TW_INLINE void tw_prefetch_ring(const void *entry)
+{
+    __builtin_prefetch((const char *)entry + 16 * TW_CACHE_LINE, 1);
+}
+
 static inline size_t tw_min(size_t a, size_t b)
 {
     return a < b ? a : b;

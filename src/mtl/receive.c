@@ -193,6 +193,10 @@ int tw_mtl_receive_start_fast(struct tw_mtl_request *request, ompi_communicator_
     request->comm = comm;
 
     const struct tw_mtl_selector selector = tw_mtl_selector_make(comm, source, tag);
+
+    if (tw_unlikely(!tw_unexpected_is_empty(&tw_mtl.unexpected.messages)))
+        return receive_take_or_post(request, selector);
+
     const ucs_status_t status = receive_post(request, &tw_mtl.main, selector, &iov);
 
     tw_mtl_count_waiting(selector);

@@ -29,11 +29,10 @@ int tw_mtl_receive_start(struct tw_mtl_request *request, ompi_communicator_t *co
 int tw_mtl_receive_start_fast(struct tw_mtl_request *request, ompi_communicator_t *comm, int source,
                               int tag);
 
-/* Whether a contiguous receive can be posted at once, with no registration and no search. */
+/* Whether a contiguous receive that finds no message can be posted, with no registration. */
 TW_INLINE bool tw_mtl_receive_can_start_fast(size_t length)
 {
-    return length <= tw_mtl.max_ready && tw_unexpected_is_empty(&tw_mtl.unexpected.messages) &&
-           !tw_mtl.held.count && !tw_mtl_has_two_paths();
+    return length <= tw_mtl.max_ready && !tw_mtl.held.count && !tw_mtl_has_two_paths();
 }
 
 /* The request has its buffer, and gets the probed message. The handle's reference to its

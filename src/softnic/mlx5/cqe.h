@@ -101,7 +101,7 @@ TW_INLINE void sn_mlx5_cqe_encode(struct sn_mlx5_writer *writer, const struct sn
     const uint64_t app = says->event ? TW_MLX5_APP_TAG_MATCHING << 8 | says->event : 0;
     uint32_t op_own = says->opcode << 4 | (says->is_solicited ? SN_MLX5_CQE_SOLICITED : 0);
 
-    __builtin_prefetch(cqe + 4, 1);
+    tw_prefetch_ring(cqe);
     pairs[0] = says->header;
     pairs[1] = says->source;
     /* srqn_uidx, imm_inval_pkey, app, app_op and byte_cnt */
