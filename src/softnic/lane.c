@@ -163,6 +163,15 @@ TW_INLINE bool receive_single(struct sn_port *port, struct sn_lane *lane,
     return true;
 }
 
+void sn_lanes_expect_no_data(struct sn_port *port)
+{
+    const uint32_t used = tw_min(sn_inbox_lanes_used(&port->inbox), SN_MOST_POLLED_LANES);
+
+    for (uint32_t i = 0; i < used; i++)
+        if (port->inbox.header->lanes[i].polled_bytes > 0) /* the sender reads this line too */
+            port->inbox.header->lanes[i].polled_bytes = 0;
+}
+
 TW_NOINLINE static void answer_call(struct sn_port *port, struct sn_lane *lane)
 {
     atomic_store_explicit(&lane->calls_answered,

@@ -8,6 +8,9 @@ void sn_lane_receive(struct sn_port *port, struct sn_lane *lane);
 /* Its fast path, for one message. False if it has taken none. */
 bool sn_lane_receive_single(struct sn_port *port, struct sn_lane *lane);
 
+/* Spares the polls of a port that has gone quiet the prefetches of sn_lane_poll. */
+void sn_lanes_expect_no_data(struct sn_port *port);
+
 /* Receives from each lane whose bell is set. */
 void sn_lanes_answer_bells(struct sn_port *port);
 

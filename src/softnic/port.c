@@ -148,6 +148,8 @@ TW_NOINLINE static void tick(struct sn_port *port)
         port->idle_since = now;
     if (now >= port->next_scan) {
         sn_assist_scan(port, now);
+        if (now - port->idle_since >= SCAN_INTERVAL)
+            sn_lanes_expect_no_data(port);
         port->next_scan = now + SCAN_INTERVAL;
     }
     if (now >= port->next_audit) {
