@@ -6,6 +6,8 @@ libnic_la_SOURCES += \
 	src/softnic/backoff.h \
 	src/softnic/chooser.c \
 	src/softnic/chooser.h \
+	src/softnic/copy.c \
+	src/softnic/copy.h \
 	src/softnic/dma.c \
 	src/softnic/dma.h \
 	src/softnic/fin.c \

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Finds room in a lane, and keeps light traffic to a crowded port in the lane's home page. */
 
-#include "base/copy.h"
+#include "softnic/copy.h"
 #include "softnic/peer.h"
 
 static bool prefers_home(const struct sn_link *link)
@@ -96,7 +96,7 @@ struct sn_packet *sn_link_put_message(struct sn_link *link, const void *header, 
     uint8_t *to = sn_lane_data(link->lane, room.data_position + gap);
 
     tw_prefetch_exclusive(to);
-    memcpy(to + sizeof(struct ibv_tmh), payload, payload_length);
+    sn_copy(to + sizeof(struct ibv_tmh), payload, payload_length);
     tw_copy_words(to, header, sizeof(struct ibv_tmh) / sizeof(uint64_t));
     room.packet->data_position = room.data_position + gap;
     return room.packet;

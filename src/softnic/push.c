@@ -4,6 +4,7 @@
 #include "softnic/push.h"
 
 #include "softnic/assist.h"
+#include "softnic/copy.h"
 #include "softnic/dma.h"
 #include "softnic/fin.h"
 #include "softnic/lane.h"
@@ -73,7 +74,7 @@ void sn_push_anticipate(struct sn_link *link, const struct ibv_rvh *rvh, uint32_
 
     if (!source)
         return;
-    memcpy((uint8_t *)header + sn_staging_offset(header->lane_count, 0), source,
+    sn_copy((uint8_t *)header + sn_staging_offset(header->lane_count, 0), source,
            first_chunk(next.length));
     port->head_start = next;
 }
@@ -213,7 +214,7 @@ static bool fill_staging(struct sn_port *port, struct sn_lane *lane, struct sn_i
         const uint32_t part = tw_min(chunk, length - inbound->pushed);
 
         if (inbound->pushed >= inbound->ready)
-            memcpy(staging + inbound->pushed % size, source + inbound->pushed, part);
+            sn_copy(staging + inbound->pushed % size, source + inbound->pushed, part);
         inbound->pushed += part;
         atomic_store_explicit(&pull->pushed, (uint64_t)inbound->asked << 32 | inbound->pushed,
                               memory_order_release);

@@ -2,7 +2,7 @@
 /* The requester: carries out a send, write, read or atomic for any family. */
 #pragma once
 
-#include "base/copy.h"
+#include "softnic/copy.h"
 #include "softnic/port.h"
 #include "softnic/spans.h"
 

@@ -3,14 +3,14 @@
 
 #include "softnic/spans.h"
 
-#include "base/copy.h"
+#include "softnic/copy.h"
 
 TW_INLINE void copy(struct sn_spans spans, size_t offset, char *flat, size_t length, bool scatter)
 {
     if (spans.count == 1) {
         char *bytes = (char *)spans.items->iov_base + offset;
 
-        tw_copy(scatter ? bytes : flat, scatter ? flat : bytes, length);
+        sn_copy(scatter ? bytes : flat, scatter ? flat : bytes, length);
         return;
     }
     for (const struct iovec *span = spans.items; length > 0; span++) {
@@ -21,7 +21,7 @@ TW_INLINE void copy(struct sn_spans spans, size_t offset, char *flat, size_t len
         char *bytes = (char *)span->iov_base + offset;
         const size_t part = tw_min(span->iov_len - offset, length);
 
-        tw_copy(scatter ? bytes : flat, scatter ? flat : bytes, part);
+        sn_copy(scatter ? bytes : flat, scatter ? flat : bytes, part);
         flat += part;
         length -= part;
         offset = 0;

@@ -1,5 +1,6 @@
 SOFTNIC_TESTS = \
 	test/softnic/chooser \
+	test/softnic/copy \
 	test/softnic/copy_ways \
 	test/softnic/crowded \
 	test/softnic/dead_peers \
@@ -16,6 +17,7 @@ check_PROGRAMS += $(SOFTNIC_TESTS)
 TESTS += $(SOFTNIC_TESTS)
 
 test_softnic_chooser_LDADD = $(RIG_LIBS)
+test_softnic_copy_LDADD = $(RIG_LIBS)
 test_softnic_copy_ways_LDADD = $(RIG_LIBS)
 test_softnic_crowded_LDADD = $(RIG_LIBS)
 test_softnic_dead_peers_LDADD = $(RIG_LIBS)

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The Ethernet between mlx4 ports: a switch that forwards by MAC address, with faults on demand. */
 
+#include "softnic/copy.h"
 #include "softnic/mlx4/model.h"
 
 #include "softnic/mlx4/capture.h"
@@ -48,7 +49,7 @@ TW_INLINE bool transmit(struct sn_mlx4_wire *wire, struct sn_link *link,
 
     if (tw_unlikely(!room.packet))
         return false;
-    memcpy(sn_lane_data(link->lane, room.data_position), frame->bytes, frame->length);
+    sn_copy(sn_lane_data(link->lane, room.data_position), frame->bytes, frame->length);
     room.packet->immediate = frame->is_summed ? SN_MLX4_IS_SUMMED : 0;
     if (frame->length <= SN_MLX4_SHORT_FRAME && frame->is_summed && wire->is_plain)
         room.packet->immediate |= sn_mlx4_memo_offer(wire, link, frame, &lane);

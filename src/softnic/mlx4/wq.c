@@ -3,7 +3,7 @@
 
 #include "softnic/mlx4/model.h"
 
-#include "base/copy.h"
+#include "softnic/copy.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -154,7 +154,7 @@ TW_INLINE uint8_t scatter(const struct sn_mlx4_wq *wq, const uint8_t *frame, uin
         void *buffer = resolve(wq, entry, part);
         if (tw_unlikely(!buffer))
             return MLX4_CQE_SYNDROME_LOCAL_PROT_ERR;
-        memcpy(buffer, frame, part);
+        sn_copy(buffer, frame, part);
         if (tw_likely(part == length))
             return 0;
         frame += part;

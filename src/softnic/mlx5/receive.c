@@ -199,7 +199,7 @@ TW_INLINE bool land(struct arrival *arrival, struct sn_tag *entry, size_t slot, 
     if ((is_fast(arrival) && tw_unlikely(status != SN_OK)) || !take(arrival, entry, slot))
         return false;
     if (tw_likely(status == SN_OK))
-        tw_copy(buffer, arrival->data + offset, length);
+        sn_copy(buffer, arrival->data + offset, length);
     atomic_store_explicit(&entry->state, SN_TAG_FREE, memory_order_relaxed);
 
     cqe.slot = slot;

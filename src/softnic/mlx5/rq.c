@@ -112,7 +112,7 @@ enum sn_status sn_mlx5_rq_scatter(const struct sn_mlx5_rq *rq,
 
     if (tw_unlikely(!first))
         return scatter_list(rq, segments, offset, data, length);
-    tw_copy(first + offset, data, length);
+    sn_copy(first + offset, data, length);
     return SN_OK;
 }
 
