@@ -13,9 +13,13 @@
  */
 #define WARM_UP        16 /* reads before the first trials, in which buffers are still faulted in */
 #define TRIES          4
-#define TRIALS         (TRIES * (SN_COPY_WAYS - SN_COPY_STAGED))
+#define TRIALS         (TRIES * TW_COUNT(tried_ways))
 #define CHECK_INTERVAL 128
 #define TRIAL_INTERVAL 1024
+
+/* Staging comes twice, so that one disturbance cannot make another way seem better. */
+static const enum sn_copy_way tried_ways[] = {SN_COPY_STAGED, SN_COPY_DIRECT, SN_COPY_SHARED,
+                                              SN_COPY_STAGED};
 
 /*
  * A system call cannot be interrupted, so a later way must win by an eighth. It must also shorten
@@ -84,7 +88,7 @@ struct sn_choice sn_choose(struct sn_chooser *chooser, uint32_t length)
         class->recent_cost = (struct sn_cost){0};
     }
     if (number < TRIALS) {
-        const enum sn_copy_way way = SN_COPY_STAGED + number / TRIES;
+        const enum sn_copy_way way = tried_ways[number / TRIES];
 
         if (is_hopeless(class->costs, way, number % TRIES))
             return (struct sn_choice){.way = SN_COPY_STAGED};

@@ -380,9 +380,13 @@ static inline bool sn_is_before(uint32_t position, uint32_t other)
     return (int32_t)(position - other) < 0;
 }
 
+/*
+ * Large buffers mostly start just inside a page, and a copy is slower between places that are close
+ * within their pages. So the staging areas start in mid-page.
+ */
 static inline size_t sn_staging_offset(uint32_t lane_count, unsigned staging)
 {
-    return sn_lane_offset(lane_count) + (size_t)staging * SN_STAGING_SIZE;
+    return sn_lane_offset(lane_count) + SN_PAGE / 2 + (size_t)staging * SN_STAGING_SIZE;
 }
 
 static inline size_t sn_list_offset(uint32_t lane_count)

@@ -66,6 +66,15 @@ TEST(a_way_that_is_far_behind_gets_few_tries)
                      98);
 }
 
+TEST(a_slow_start_of_the_trials_does_not_mislead_it)
+{
+    static const machine cold_caches = {0, 150, 400, 400};
+    struct sn_chooser chooser = {0};
+
+    count_way(&chooser, cold_caches, MIB, 20, 0, SN_COPY_STAGED);
+    assert_in_range(count_way(&chooser, quick_caches, MIB, 100, 0, SN_COPY_STAGED), 90, 100);
+}
+
 TEST(it_follows_a_program_into_another_phase)
 {
     struct sn_chooser chooser = {0};
@@ -89,6 +98,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(it_finds_each_machines_way),
         cmocka_unit_test(a_way_that_is_far_behind_gets_few_tries),
+        cmocka_unit_test(a_slow_start_of_the_trials_does_not_mislead_it),
         cmocka_unit_test(it_follows_a_program_into_another_phase),
         cmocka_unit_test(lengths_are_judged_apart_and_the_first_reads_try_nothing),
     };
