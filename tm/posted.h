@@ -50,9 +50,9 @@ void tw_posted_catch_up(struct tw_posted *posted);
 /* Whether that would do nothing. */
 TW_INLINE bool tw_posted_is_caught_up(const struct tw_posted *posted)
 {
-    return !posted->list || (tw_likely(posted->overflow == &posted->matcher.entries) &&
-                             !tw_taglist_needs_sorting(posted->list) &&
-                             !tw_taglist_needs_sync(posted->list));
+    return !posted->list ||
+           (tw_likely(posted->overflow == &posted->matcher.entries) &&
+            !tw_taglist_needs_sorting(posted->list) && !tw_taglist_needs_sync(posted->list));
 }
 
 /* Moves all receives, later ones too, to the host. False until the NIC's CQEs have confirmed it. */

@@ -3,6 +3,8 @@
 
 #include "mlx5/port.h"
 
+#include "mlx5/buffers.h"
+
 #include <errno.h>
 #include <inttypes.h>
 #include <malloc.h>
@@ -68,8 +70,9 @@ enum part {
 
 static int map_buffers(struct tw_mlx5_port *port, struct tw_error *error)
 {
-    port->buffers = mmap(NULL, buffers_size(port), PROT_READ | PROT_WRITE,
-                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+    const int flags = MAP_PRIVATE | MAP_ANONYMOUS | (port->keeps_few_buffers ? 0 : MAP_POPULATE);
+
+    port->buffers = mmap(NULL, buffers_size(port), PROT_READ | PROT_WRITE, flags, -1, 0);
     return port->buffers != MAP_FAILED
                ? 0
                : tw_fail_errno(error, "cannot map %zu bytes of receive buffers",
@@ -326,6 +329,9 @@ static int start(struct tw_mlx5_port *port, const struct tw_settings *settings,
 {
     port->list.size = tw_min(settings->list_size, port->context->max_tags);
     port->buffer_size = tw_align_up(settings->max_message, TW_CACHE_LINE);
+    port->keeps_few_buffers =
+        port->context->path_bytes && !port->device->capabilities.has_many_peers;
+
     const int32_t window = choose_window(port, settings);
 
     port->credits =
@@ -334,7 +340,7 @@ static int start(struct tw_mlx5_port *port, const struct tw_settings *settings,
         if (open_part(port, settings, error))
             return -1;
 
-    tw_mlx5_post_buffers(port);
+    tw_mlx5_buffers_post(port);
     if (tw_dc_target_modify(&port->target, IBV_QPS_INIT, error) ||
         tw_dc_target_modify(&port->target, IBV_QPS_RTR, error) ||
         tw_dc_target_get_address(&port->target, &port->credits.own_address, error))

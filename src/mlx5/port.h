@@ -26,7 +26,8 @@ struct tw_mlx5_port {
     struct tw_mlx5_srq srq;
     uint8_t *buffers;
     size_t buffer_size;
-    unsigned enough_buffers; /* see receive.c */
+    bool keeps_few_buffers; /* see buffers.h */
+    unsigned enough_buffers;
     struct tw_taglist list;
     struct tw_dc_pool pool;
     struct tw_dc_credits credits;
@@ -72,6 +73,5 @@ unsigned tw_mlx5_atomic(struct tw_peer *base, const struct tw_atomic *atomic,
                         const struct ibv_sge *reply, struct tw_op *op);
 
 /* receive.c */
-void tw_mlx5_post_buffers(struct tw_mlx5_port *port);
 unsigned tw_mlx5_poll_receives(struct tw_mlx5_port *port);
 unsigned tw_mlx5_poll_receives_warily(struct tw_mlx5_port *port);

@@ -1,58 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Reads the CQEs of the SRQ and of its tag list. */
 
-#include "mlx5/port.h"
+#include "mlx5/buffers.h"
 #include "port/log.h"
-
-#include <limits.h>
 
 /* From so many entries on, prefetching their receives pays. */
 #define DEEP_LIST 512
-
-/*
- * A device with path_bytes keeps a message until there is a buffer for it. So the SRQ need only have
- * one more than a poll takes, and those few stay in the core's caches. Their number doubles when a
- * poll has used them all. It falls with each message from this length on, whose buffer matters.
- */
-#define LONG_MESSAGE 512
-
-void tw_mlx5_post_buffers(struct tw_mlx5_port *port)
-{
-    port->enough_buffers = 2;
-    tw_mlx5_srq_format(&port->srq, port->buffers, port->buffer_size, port->buffers_mr->lkey);
-    tw_mlx5_srq_top_up(&port->srq, port->context->path_bytes ? port->enough_buffers : UINT_MAX);
-}
-
-TW_INLINE uint16_t wqe_of(const struct tw_mlx5_port *port, const struct mlx5_cqe64 *cqe)
-{
-    return be16toh(cqe->wqe_counter) & (port->srq.depth - 1);
-}
-
-TW_INLINE void *data_of(const struct tw_mlx5_port *port, struct mlx5_cqe64 *cqe)
-{
-    return cqe->op_own & MLX5_INLINE_SCATTER_32
-               ? (uint8_t *)cqe
-               : port->buffers + wqe_of(port, cqe) * port->buffer_size;
-}
-
-TW_INLINE void free_buffer(struct tw_mlx5_port *port, const struct mlx5_cqe64 *cqe)
-{
-    if (be32toh(cqe->byte_cnt) >= LONG_MESSAGE && port->srq.in_use > port->enough_buffers &&
-        port->context->path_bytes)
-        tw_mlx5_srq_set_aside(&port->srq, wqe_of(port, cqe));
-    else
-        tw_mlx5_srq_append(&port->srq, wqe_of(port, cqe));
-}
-
-/* After a poll that took COUNT CQEs. */
-TW_INLINE void end_poll(struct tw_mlx5_port *port, unsigned count)
-{
-    port->enough_buffers = count + 1;
-    if (tw_unlikely(count >= port->srq.in_use))
-        tw_mlx5_srq_top_up(&port->srq, 2 * port->srq.in_use);
-    tw_mlx5_srq_publish(&port->srq);
-    tw_mlx5_cq_release(&port->cq);
-}
 
 TW_INLINE struct tw_message message_of(struct mlx5_cqe64 *cqe, unsigned opcode)
 {
@@ -83,7 +36,7 @@ static void receive_buffer(struct tw_mlx5_port *port, struct mlx5_cqe64 *cqe)
 {
     const unsigned opcode = tw_mlx5_cqe_opcode(cqe);
     struct tw_message message = message_of(cqe, opcode);
-    const struct tw_untagged *header = message.data = data_of(port, cqe);
+    const struct tw_untagged *header = message.data = tw_mlx5_buffer_data(port, cqe);
 
     if (tw_unlikely(opcode == MLX5_CQE_RESP_ERR))
         port->context->fault = "a receive buffer has completed with an error";
@@ -91,7 +44,7 @@ static void receive_buffer(struct tw_mlx5_port *port, struct mlx5_cqe64 *cqe)
         receive_own(port, header, message.length);
     else
         tw_transport_deliver(port->base.transport, &message);
-    free_buffer(port, cqe);
+    tw_mlx5_buffer_free(port, cqe);
 }
 
 TW_INLINE enum tw_landing landing_of(const struct mlx5_cqe64 *cqe)
@@ -178,10 +131,10 @@ TW_INLINE bool receive_fast(struct tw_mlx5_port *port, struct mlx5_cqe64 *cqe)
         return false;
     if (cqe->app_op != TW_MLX5_TM_UNEXPECTED && cqe->app_op != TW_MLX5_TM_NO_TAG)
         return cqe->app_op == TW_MLX5_TM_CONSUMED_MSG && receive_matched(port, cqe);
-    if (tw_unlikely(!tw_transport_pass_up(port->base.transport, data_of(port, cqe),
+    if (tw_unlikely(!tw_transport_pass_up(port->base.transport, tw_mlx5_buffer_data(port, cqe),
                                           be32toh(cqe->byte_cnt))))
         return false;
-    free_buffer(port, cqe);
+    tw_mlx5_buffer_free(port, cqe);
     return true;
 }
 
@@ -220,7 +173,8 @@ TW_FLATTEN unsigned tw_mlx5_poll_receives(struct tw_mlx5_port *port)
             receive_any(port, cqe);
         port->cq.consumed++;
     } while (++count < TW_MLX5_CQES_PER_POLL && (cqe = tw_mlx5_cq_peek(&port->cq)));
-    end_poll(port, count);
+    tw_mlx5_buffers_refill(port, count);
+    tw_mlx5_cq_release(&port->cq);
     return count;
 }
 
@@ -229,7 +183,7 @@ TW_COLD static void receive_error(struct tw_mlx5_port *port, const struct mlx5_c
 {
     tw_log_syndrome("a receive", tw_mlx5_cqe_syndrome(cqe), tw_mlx5_cqe_vendor_syndrome(cqe));
     if (tw_mlx5_cqe_is_aborted(cqe))
-        tw_mlx5_srq_append(&port->srq, wqe_of(port, cqe));
+        tw_mlx5_srq_append(&port->srq, tw_mlx5_buffer_index(port, cqe));
     else if (tw_mlx5_cqe_syndrome(cqe) == MLX5_CQE_SYNDROME_LOCAL_LENGTH_ERR)
         port->context->fault = "a message was truncated, and the NIC does not say which";
     else
@@ -263,6 +217,7 @@ unsigned tw_mlx5_poll_receives_warily(struct tw_mlx5_port *port)
             receive_any(port, cqe);
         }
     }
-    end_poll(port, count);
+    tw_mlx5_buffers_refill(port, count);
+    tw_mlx5_cq_release(&port->cq);
     return count;
 }

@@ -59,8 +59,8 @@ TW_NOINLINE TW_FLATTEN static ucs_status_t check_and_send_short(struct tw_peer *
 }
 
 /*
- * The fast path. The general path made its checks ahead, when it set dci->clear_blocks. The WQE
- * would have as many segments with a payload of SIZED_FOR bytes.
+ * The fast path. The general path made its checks ahead, when it set dci->clear_blocks. SIZED_FOR
+ * is LENGTH, or a constant that gives an inline WQE the same number of segments.
  */
 TW_INLINE ucs_status_t send_short_fast(struct tw_peer *base, struct tw_header header,
                                        const void *payload, size_t length, size_t sized_for,

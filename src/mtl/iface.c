@@ -117,7 +117,8 @@ static void open_neighbours(size_t eager_limit)
     struct tw_mtl_path *path = &tw_mtl.neighbours;
 
     if (!tw_mtl.capabilities.is_host_local &&
-        tw_neighbours_need_shared_memory(ompi_process_info.num_local_peers == 0, !tw_mtl_job_has_ranks_elsewhere()) &&
+        tw_neighbours_need_shared_memory(ompi_process_info.num_local_peers == 0,
+                                         !tw_mtl_job_has_ranks_elsewhere()) &&
         (check(tw_client_open_device(&path->uct, tw_mtl.main.uct.component, "soft-mlx5"),
                "open a software NIC for the peers on this host") ||
          path_open(path, eager_limit)))

@@ -68,8 +68,9 @@ TW_INLINE void lend(const struct tw_transport *transport, struct ibv_tmh *tmh, s
     const struct tw_callbacks *callbacks = &transport->callbacks;
     void *context = NULL;
 
-    callbacks->unexpected_eager(callbacks->unexpected_eager_argument, tmh + 1, length - sizeof(*tmh),
-                                UCT_CB_PARAM_FLAG_FIRST, be64toh(tmh->tag), 0, &context);
+    callbacks->unexpected_eager(callbacks->unexpected_eager_argument, tmh + 1,
+                                length - sizeof(*tmh), UCT_CB_PARAM_FLAG_FIRST, be64toh(tmh->tag),
+                                0, &context);
 }
 
 /* Gives the user a tagged message that no receive matches. */

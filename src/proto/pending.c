@@ -77,7 +77,8 @@ static void put_back(struct tw_endpoint *endpoint, uct_pending_req_t *request)
 }
 
 /* Calls the endpoint's first requests. One may close it, which clears transport->dispatching. */
-static unsigned take_turn(struct tw_transport *transport, struct tw_endpoint *endpoint, unsigned most)
+static unsigned take_turn(struct tw_transport *transport, struct tw_endpoint *endpoint,
+                          unsigned most)
 {
     unsigned count = 0;
 

@@ -59,7 +59,8 @@ TW_FLATTEN ucs_status_t tw_receive_post(struct tw_transport *transport, uct_tag_
                                         uct_tag_context_t *context)
 {
     /* The matcher's room never grows past TW_MAX_POSTED, so having room covers that limit too. */
-    if (tw_likely(count == 1 && transport->receives.free && tw_posted_has_room(&transport->posted))) {
+    if (tw_likely(count == 1 && transport->receives.free &&
+                  tw_posted_has_room(&transport->posted))) {
         if (tw_iov_length(iov) <= TW_SOFTWARE_RNDV_MAX)
             return post(transport, tag, mask, NULL, tw_iov_length(iov), NULL, context);
         if (tw_likely(iov->count == 1 && iov->memh && iov->length <= transport->port->max_rma))

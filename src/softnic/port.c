@@ -24,7 +24,7 @@
 #define IDLE_STEPS_PER_TICK 64
 #define STEPS_PER_TICK      4096
 
-/* A short step ends at the first lane with a message, so by themselves they could starve the rest. */
+/* A short step ends at the first lane with a message. Full steps see to the lanes behind it. */
 #define STEPS_PER_FULL_STEP 16
 
 /* Long enough for a peer to wake and answer. Shorter, and two that had once slept always would. */
@@ -255,7 +255,7 @@ TW_NOINLINE TW_FLATTEN static bool step_for_lane(struct sn_port *port, struct sn
     return end_short_step(port, true);
 }
 
-/* Most steps find one message or none. Those are short: they need no stack frame to find that out. */
+/* Most steps find one message or none, and are cut short. An idle one needs no stack frame. */
 bool sn_port_step(struct sn_port *port)
 {
     struct sn_header *header = port->inbox.header;

@@ -75,7 +75,7 @@ void sn_push_anticipate(struct sn_link *link, const struct ibv_rvh *rvh, uint32_
     if (!source)
         return;
     sn_copy((uint8_t *)header + sn_staging_offset(header->lane_count, 0), source,
-           first_chunk(next.length));
+            first_chunk(next.length));
     port->head_start = next;
 }
 

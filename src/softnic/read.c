@@ -102,7 +102,8 @@ static enum sn_status follow_shared(struct sn_link *link, const struct sn_reques
     uint32_t finished = atomic_load(&pull->finished_half);
 
     if (finished == SN_HALF_READER && sn_pull_phase(pull) == SN_PULL_WRITING &&
-        !sn_pull_is_overdue(port, &cursor->since, LONGEST_ON_A_CORE(request->length - cursor->done)))
+        !sn_pull_is_overdue(port, &cursor->since,
+                            LONGEST_ON_A_CORE(request->length - cursor->done)))
         return SN_AGAIN;
 
     /* Once this is taken back the source sends no FIN, so its buffer stays as it is. */

@@ -28,11 +28,6 @@ void sn_taglist_view(struct sn_taglist *list, void *memory, uint32_t slots)
 
 void sn_taglist_init(struct sn_taglist *list, uint32_t pd)
 {
-    /*
-     * Touch the pages now. Slots are used in turn, so each page would otherwise fault during a
-     * receive.
-     */
-    memset(list->tags, 0, list->slots * sizeof(*list->tags));
     list->header->pd = pd;
     list->tags[list->slots].younger = list->tags[list->slots].older = list->slots;
     memset(list->buckets, 0xff, (size_t)list->slots * BUCKETS_PER_SLOT * sizeof(uint16_t));

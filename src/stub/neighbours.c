@@ -48,7 +48,8 @@ bool tw_neighbours_job_uses_shared_memory(void)
 {
     return (getenv(TW_LAUNCHERS_NIC) ?: "")[0] && !tw_launch_has_no_device(environ) &&
            leaves_choice(getenv("UCX_TLS") ?: "all") &&
-           tw_neighbours_need_shared_memory(false, tw_place_has_one_host(tw_launcher_find_place(environ)));
+           tw_neighbours_need_shared_memory(false,
+                                            tw_place_has_one_host(tw_launcher_find_place(environ)));
 }
 
 void tw_neighbours_before_init(ucp_params_t *params, bool is_for_mpi)

@@ -110,7 +110,9 @@ static ucs_status_t init_for(const struct init_call *call, const char *tls, bool
         return init(call);
 
     if (call->keeps_ud && !has_gpu)
-        return init_without(call, excluded, call->keeps_shared_memory ? BETWEEN_HOSTS_BUT_UD : WITHIN_A_HOST "," BETWEEN_HOSTS_BUT_UD);
+        return init_without(call, excluded,
+                            call->keeps_shared_memory ? BETWEEN_HOSTS_BUT_UD
+                                                      : WITHIN_A_HOST "," BETWEEN_HOSTS_BUT_UD);
     /* Between hosts, only UCX's own RDMA transports reach a GPU's memory. */
     if (call->keeps_shared_memory)
         return has_gpu ? init(call) : init_without(call, excluded, BETWEEN_HOSTS);

@@ -23,12 +23,16 @@ static void check(size_t length, ptrdiff_t distance)
 
 TEST(any_length_goes_any_distance)
 {
-    const ptrdiff_t lengths[] = {1,       SN_SHORTEST_STRING_MOVE - 1, SN_SHORTEST_STRING_MOVE,
-                                 SN_PAGE + 3, SN_STAGING_SIZE,             SN_STAGING_SIZE + 1};
+    const ptrdiff_t lengths[] = {1,
+                                 SN_SHORTEST_STRING_MOVE - 1,
+                                 SN_SHORTEST_STRING_MOVE,
+                                 SN_PAGE + 3,
+                                 SN_STAGING_SIZE,
+                                 SN_STAGING_SIZE + 1};
 
     for (size_t i = 0; i < TW_COUNT(lengths); i++) {
-        const ptrdiff_t distances[] = {0, 1, 100, lengths[i] - 1, lengths[i], SOURCE - SN_PAGE + 16,
-                                       SOURCE - 100};
+        const ptrdiff_t distances[] = {
+            0, 1, 100, lengths[i] - 1, lengths[i], SOURCE - SN_PAGE + 16, SOURCE - 100};
 
         for (size_t n = 0; n < TW_COUNT(distances); n++) {
             check(lengths[i], distances[n]);

@@ -314,7 +314,8 @@ TEST(nor_does_a_long_one)
 TEST(a_long_put_past_the_end_of_its_key_writes_nothing)
 {
     static const uint8_t zeros[LENGTH];
-    struct tw_mr *mr = must_register(far.device, landing, LENGTH - 1, IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE);
+    struct tw_mr *mr = must_register(far.device, landing, LENGTH - 1,
+                                     IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE);
 
     start_offers();
     landing[0] = 0;

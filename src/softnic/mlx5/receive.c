@@ -390,7 +390,8 @@ TW_INLINE bool batch_continues(struct batch *batch, struct arrival *arrival)
 /* The messages from FIRST on all take receive WQEs. */
 TW_INLINE void deliver_batch(struct batch *batch, struct arrival *arrival, struct sn_packet *first)
 {
-    const uint8_t event = batch->opcode == IBV_TMH_NO_TAG ? TW_MLX5_TM_NO_TAG : TW_MLX5_TM_UNEXPECTED;
+    const uint8_t event =
+        batch->opcode == IBV_TMH_NO_TAG ? TW_MLX5_TM_NO_TAG : TW_MLX5_TM_UNEXPECTED;
 
     do
         fill_wqe(arrival, event);
@@ -414,13 +415,14 @@ TW_INLINE void match_batch(struct batch *batch, struct arrival *arrival, struct 
 }
 
 /* DATA is that of the FIRST packet. Unless it MATCHES, the tag list has nothing for these. */
-TW_INLINE unsigned receive_fast(struct sn_mlx5_qp *qp, struct sn_lane *lane, struct sn_packet *first,
-                                unsigned most, const uint8_t *data, enum sn_mlx5_path path,
-                                bool matches)
+TW_INLINE unsigned receive_fast(struct sn_mlx5_qp *qp, struct sn_lane *lane,
+                                struct sn_packet *first, unsigned most, const uint8_t *data,
+                                enum sn_mlx5_path path, bool matches)
 {
     struct arrival arrival = arrive(qp->nic, qp, first, data, first->length, path);
     /* A long match has two CQEs. */
-    const int32_t room = sn_mlx5_writer_reserve(&arrival.writer) >> (matches && !is_for_cells(path));
+    const int32_t room =
+        sn_mlx5_writer_reserve(&arrival.writer) >> (matches && !is_for_cells(path));
 
     if (tw_unlikely(room <= 0))
         return 0;
@@ -432,9 +434,12 @@ TW_INLINE unsigned receive_fast(struct sn_mlx5_qp *qp, struct sn_lane *lane, str
         most = most == 1 ? 1 : tw_min(most, posted);
     }
 
-    struct batch batch = {
-        lane,   first, first + (most == 1 ? 1 : tw_min(most, room)), *(const uint64_t *)first, first->source_node,
-        data[0]};
+    struct batch batch = {lane,
+                          first,
+                          first + (most == 1 ? 1 : tw_min(most, room)),
+                          *(const uint64_t *)first,
+                          first->source_node,
+                          data[0]};
 
     (matches ? match_batch : deliver_batch)(&batch, &arrival, first);
     sn_mlx5_writer_finish(&arrival.writer);

@@ -474,8 +474,9 @@ execute_gathering_send(struct sn_mlx5_qp *qp, const struct short_send *form)
 }
 
 /* A message of LENGTH bytes that is all inline, and so makes so many SEGMENTS. It copies WORDS. */
-TW_INLINE enum sn_mlx5_path execute_inline_send(struct sn_mlx5_qp *qp, const struct short_send *form,
-                                                uint32_t length, unsigned segments, size_t words)
+TW_INLINE enum sn_mlx5_path execute_inline_send(struct sn_mlx5_qp *qp,
+                                                const struct short_send *form, uint32_t length,
+                                                unsigned segments, size_t words)
 {
     if (tw_unlikely(!is_routine(qp, form, segments)))
         return execute_by_opcode(qp);

@@ -168,7 +168,8 @@ TW_INLINE const struct mlx5_wqe_data_seg *sn_mlx5_rq_take(struct sn_mlx5_rq *rq,
         return wqe;
     }
     const struct tw_mlx5_srq_wqe *linked = wqe;
-    rq->head = (is_general && attr->ignores_links ? rq->head + 1 : be16toh(linked->next.next_wqe_index)) &
-               (attr->depth - 1);
+    rq->head =
+        (is_general && attr->ignores_links ? rq->head + 1 : be16toh(linked->next.next_wqe_index)) &
+        (attr->depth - 1);
     return &linked->data;
 }
