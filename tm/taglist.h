@@ -29,7 +29,7 @@ struct tw_taglist {
     uint16_t size;
     uint16_t used;
     uint16_t most_used; /* roughly, since the free slots were last in order */
-    /* A queue of free slots. It is never empty: the NIC knows the first as the next ADD's slot. */
+    /* The list of free slots. It is never empty: the NIC knows the first as the next ADD's slot. */
     uint16_t first_free;
     uint16_t last_free; /* kept for a wary list */
 

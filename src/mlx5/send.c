@@ -167,10 +167,12 @@ void tw_mlx5_send_warily(struct tw_peer *base, const struct tw_data *data, const
 
 /*
  * A program that polls a flag with fetches that end in their calls never calls progress. The peer
- * that is to set the flag may be waiting for this device to answer it.
+ * that is to set the flag may be waiting for this device to answer it, behind messages that need
+ * buffers.
  */
 TW_COLD static void step_device(struct tw_mlx5_port *port)
 {
+    tw_mlx5_srq_top_up(&port->srq, port->srq.depth);
     port->context->ops->step(port->context);
     port->must_poll = true;
 }

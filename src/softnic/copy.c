@@ -27,8 +27,8 @@ __attribute__((constructor)) static void detect(void)
 }
 
 /*
- * Some CPUs crawl when the destination lies just behind the source within a page. A copy that is
- * longer than any piece of shared memory may do better to go past the caches.
+ * Some CPUs crawl when the destination's place in its page is 1 to 63 bytes above the source's. A
+ * copy that is longer than any piece of shared memory may do better to go past the caches.
  */
 static bool suits_string_move(uintptr_t distance, size_t length)
 {

@@ -36,8 +36,8 @@
 #define SN_MAX_MESSAGE        (UINT32_C(1) << 31)
 #define SN_STAGING_AREAS      4
 #define SN_STAGING_SIZE       262144
-#define SN_SPARE_STAGING_SIZE 3456 /* the rest of a lane's last page */
-#define SN_OFFER_SIZE         32768
+#define SN_SPARE_STAGING_SIZE 3456            /* the rest of a lane's last page */
+#define SN_OFFER_SIZE         SN_MAX_FRAGMENT /* so a put that is reported done is one piece */
 #define SN_NO_SLOT            UINT16_MAX
 
 /*

@@ -14,6 +14,19 @@ static enum sn_status outcome(const struct sn_link *link)
     return phase == SN_PULL_SERVED ? SN_OK : phase == SN_PULL_REFUSED ? SN_REMOTE_ACCESS : SN_AGAIN;
 }
 
+/* False if there is none after PATIENCE. */
+static bool await_outcome(const struct sn_link *link, uint64_t patience)
+{
+    if (outcome(link) != SN_AGAIN)
+        return true;
+
+    const uint64_t deadline = tw_now() + patience;
+
+    while (outcome(link) == SN_AGAIN && tw_now() < deadline)
+        continue;
+    return outcome(link) != SN_AGAIN;
+}
+
 /* Where the next piece of a write lies, while so many bytes are LEFT. Two places take turns. */
 static uint8_t *place_of_piece(struct sn_lane *lane, uint32_t left)
 {
@@ -40,16 +53,14 @@ static void offer_piece(struct sn_link *link, const struct sn_request *request,
     if (cursor->done < request->length)
         lay_out_piece(link, request, cursor->done);
 
-    const uint64_t deadline = tw_now() + sn_pull_patience(length);
-
-    while (outcome(link) == SN_AGAIN && tw_now() < deadline)
-        continue;
-
-    const bool has_answered = outcome(link) != SN_AGAIN || !sn_pull_withdraw(link, cursor);
+    const bool has_answered =
+        await_outcome(link, sn_pull_patience(length)) || !sn_pull_withdraw(link, cursor);
 
     sn_backoff_note(&link->offer_backoff, has_answered);
     if (!has_answered)
         cursor->done = cursor->start;
+    else if (cursor->done < request->length) /* the rest must not land before this piece */
+        await_outcome(link, sn_pull_longest_copy(length));
 }
 
 void sn_offer_begin(struct sn_link *link, const struct sn_request *request,

@@ -16,8 +16,8 @@ void sn_offer_begin(struct sn_link *link, const struct sn_request *request,
                     struct sn_cursor *cursor);
 
 /*
- * After SN_AGAIN, the bytes from cursor->done on may go another way. If cursor->asked is set, the
- * target is in mid-copy before those: call again.
+ * After SN_AGAIN with cursor->asked set, the target is held up in mid-copy: call again. Without
+ * that, the bytes from cursor->done on must go another way.
  */
 enum sn_status sn_offer_advance(struct sn_link *link, const struct sn_request *request,
                                 struct sn_cursor *cursor);

@@ -52,6 +52,12 @@ static inline uint64_t sn_pull_patience(uint32_t bytes_left)
     return tw_min(3 * TW_MICROSECOND + bytes_left / 32, 50 * TW_MICROSECOND);
 }
 
+/* A side that takes longer to move so many bytes has been stopped, or has waited for a core. */
+static inline uint64_t sn_pull_longest_copy(uint32_t bytes)
+{
+    return TW_MILLISECOND + 2 * (uint64_t)bytes;
+}
+
 /* True once PATIENCE has passed since *SINCE, which the first call sets. */
 static inline bool sn_pull_is_overdue(struct sn_port *port, uint64_t *since, uint64_t patience)
 {

@@ -12,9 +12,6 @@
 
 #include <infiniband/verbs.h>
 
-/* A source that takes longer to move so many bytes has been stopped, or has waited for a core. */
-#define LONGEST_ON_A_CORE(bytes) (TW_MILLISECOND + 2 * (uint64_t)(bytes))
-
 /* Long enough to make up for its system call. */
 #define LONE_PIECE 262144
 
@@ -103,7 +100,7 @@ static enum sn_status follow_shared(struct sn_link *link, const struct sn_reques
 
     if (finished == SN_HALF_READER && sn_pull_phase(pull) == SN_PULL_WRITING &&
         !sn_pull_is_overdue(port, &cursor->since,
-                            LONGEST_ON_A_CORE(request->length - cursor->done)))
+                            sn_pull_longest_copy(request->length - cursor->done)))
         return SN_AGAIN;
 
     /* Once this is taken back the source sends no FIN, so its buffer stays as it is. */
@@ -160,7 +157,7 @@ static enum sn_status follow_staged(struct sn_link *link, const struct sn_reques
         /* An answer may have had to wait for a core, and then it was of no use. */
         sn_backoff_note(&port->read_backoff,
                         !is_one_of_many(link, request) ||
-                            tw_now() - cursor->began < LONGEST_ON_A_CORE(request->length));
+                            tw_now() - cursor->began < sn_pull_longest_copy(request->length));
         return SN_OK;
     }
     if (phase == SN_PULL_REFUSED)

@@ -50,7 +50,7 @@ static enum sn_status await_answer(const struct sn_link *link, struct sn_cursor 
 
 /* Writes the bytes from cursor->done on, without the target's help. */
 static enum sn_status write_across(struct sn_peer *peer, const struct sn_request *request,
-                                   struct sn_cursor *cursor)
+                                   const struct sn_cursor *cursor)
 {
     const struct sn_remote range = {request->address + cursor->done, request->length - cursor->done,
                                     request->rkey,
@@ -65,8 +65,6 @@ static enum sn_status write_across(struct sn_peer *peer, const struct sn_request
         if (status != SN_FLUSHED)
             break;
     }
-    if (status == SN_OK)
-        cursor->done = request->length;
     return status;
 }
 
@@ -74,11 +72,11 @@ static enum sn_status write_across(struct sn_peer *peer, const struct sn_request
 static enum sn_status finish_write(struct sn_link *link, const struct sn_request *request,
                                    struct sn_cursor *cursor)
 {
-    enum sn_status status = sn_offer_advance(link, request, cursor);
+    const enum sn_status status = sn_offer_advance(link, request, cursor);
 
-    if (status == SN_AGAIN && cursor->done < request->length && sn_dma_is_direct(link->peer))
-        status = write_across(link->peer, request, cursor);
-    return status == SN_OK && cursor->asked ? SN_AGAIN : status;
+    return status == SN_AGAIN && !cursor->asked && sn_dma_is_direct(link->peer)
+               ? write_across(link->peer, request, cursor)
+               : status;
 }
 
 /* For a write of several pieces, the port chooses between an offer and a copy, as for a read. */

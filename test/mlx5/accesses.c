@@ -255,6 +255,8 @@ TEST(a_node_that_only_fetches_still_answers)
 
     const struct tw_atomic add = {UCT_ATOMIC_OP_ADD, 8, 1, 0, (uintptr_t)&counter, mr->rkey};
 
+    for (uint32_t id = 0; id < 100; id++) /* each needs a buffer before the atomic is seen */
+        assert_int_equal(node_send_id(&back, 0, id), UCS_OK);
     when_accepted(status, tw_atomic(&back, &add, NULL, NULL));
     for (unsigned i = 0; i < STEPS && counter == 0; i++)
         assert_int_equal(tw_get_bcopy(&endpoint, unpack, &flag, sizeof(flag),

@@ -311,6 +311,25 @@ TEST(nor_does_a_long_one)
     assert_int_equal(read_calls, 0);
 }
 
+TEST(long_puts_try_the_direct_way_and_can_be_kept_from_either)
+{
+    struct sn_chooser *chooser = &node_nic(&near)->port.write_chooser;
+    const enum sn_copy_way ways[] = {SN_COPY_STAGED, SN_COPY_DIRECT, SN_COPY_AUTO};
+    const size_t puts = 32, least[] = {0, puts, 1}, most[] = {0, puts, puts / 4};
+
+    start_offers();
+    for (size_t i = 0; i < TW_COUNT(ways); i++) {
+        chooser->forced = ways[i];
+        read_calls = 0;
+        for (size_t n = 0; n < puts; n++) {
+            message_fill(payload, LENGTH, n);
+            put(LENGTH, far.mr->rkey);
+            assert_int_equal(message_id(landing, LENGTH), n);
+        }
+        assert_in_range(read_calls, least[i], most[i]);
+    }
+}
+
 TEST(a_long_put_past_the_end_of_its_key_writes_nothing)
 {
     static const uint8_t zeros[LENGTH];
@@ -344,7 +363,7 @@ static void trip_on_landing(TW_UNUSED struct node *node, TW_UNUSED struct tw_end
     atomic_store(victim_is_done, true);
 }
 
-TEST(a_target_that_is_stopped_in_mid_copy_holds_up_only_that_piece)
+TEST(the_end_of_a_put_does_not_pass_a_target_that_is_stopped_in_mid_copy)
 {
     const uct_iov_t iov = {.buffer = payload, .length = LENGTH, .memh = near.mr, .count = 1};
     uct_completion_t completion = {.count = 2};
@@ -358,10 +377,9 @@ TEST(a_target_that_is_stopped_in_mid_copy_holds_up_only_that_piece)
     assert_int_equal(
         tw_put_zcopy(&to_victim, &iov, 1, (uintptr_t)shared_landing, near.mr->rkey, &completion),
         UCS_INPROGRESS);
-    assert_memory_equal(shared_landing + SN_OFFER_SIZE, payload + SN_OFFER_SIZE,
-                        LENGTH - SN_OFFER_SIZE);
     node_progress(&near);
     assert_int_equal(completion.count, 2);
+    assert_int_equal(*(const uint64_t *)(shared_landing + LENGTH / 8 * 8 - 8), 0);
     victim_continue(&victim);
     repeat_until(completion.count == 1, node_progress(&near));
     assert_int_equal(completion.status, UCS_OK);
@@ -429,9 +447,10 @@ int main(void)
         CASE(a_source_that_dies_fails_the_receive),
         CASE(a_small_put_to_a_target_that_polls_makes_no_system_call),
         CASE(nor_does_a_long_one),
+        CASE(long_puts_try_the_direct_way_and_can_be_kept_from_either),
         CASE(a_long_put_past_the_end_of_its_key_writes_nothing),
         CASE(a_target_that_stops_polling_gets_the_rest_of_a_put_across),
-        CASE(a_target_that_is_stopped_in_mid_copy_holds_up_only_that_piece),
+        CASE(the_end_of_a_put_does_not_pass_a_target_that_is_stopped_in_mid_copy),
         CASE(a_target_checks_the_key_of_a_small_put),
         CASE(a_put_to_a_target_that_computes_lands_at_once_and_only_once),
         CASE(a_small_get_from_a_target_that_polls_makes_no_system_call),
