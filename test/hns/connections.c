@@ -178,6 +178,8 @@ static const struct tw_hns_rq *open_narrow_pair(void)
         rig_wait(b.received == i + 1);
     }
     exchange();
+    /* A's message may overtake the greeting that lets B send. */
+    rig_wait(tw_hns_peer_of(b_to_a.peer)->state == TW_HNS_OPEN);
     return &tw_hns_peer_of(b_to_a.peer)->qp.rq;
 }
 
