@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * An x86 string move overwrites whole cache lines without first fetching them from the core that
- * read them last. memcpy does not know that another core has them, and glibc 2.41's never
- * takes that instruction on AMD's CPUs. Between distant cores it then takes twice as long.
+ * read them last. memcpy does not know that another core has them, and in glibc 2.41 it never
+ * uses that instruction on AMD's CPUs. Between distant cores it then takes twice as long.
  */
 
 #include "softnic/copy.h"

@@ -37,8 +37,7 @@ struct sn_mlx5_writer {
     __be64 last_word; /* QPN with the owner bit of NEXT */
 };
 
-/* Reads the record again, and moves room_until on, at most to the ring's end. False if it is full.
- */
+/* Reads the record again, and moves room_until on, at most to the ring's end. False if full. */
 bool sn_mlx5_cq_find_room(struct sn_mlx5_cq *cq);
 struct mlx5_cqe64 *sn_mlx5_cq_overrun(struct sn_mlx5_cq *cq);
 void sn_mlx5_cq_signal(struct sn_mlx5_cq *cq, bool solicited);
