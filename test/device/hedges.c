@@ -15,7 +15,7 @@ static struct {
     uint8_t in[2][LARGE];
 } memory;
 
-static int open_nodes(void **state TW_UNUSED)
+static int set_up(void **state TW_UNUSED)
 {
     memset(&memory, 0, sizeof(memory));
     node_open_on(&sender, "mlx5_0:1", &memory, sizeof(memory));
@@ -24,7 +24,7 @@ static int open_nodes(void **state TW_UNUSED)
     return 0;
 }
 
-static int close_nodes(void **state TW_UNUSED)
+static int tear_down(void **state TW_UNUSED)
 {
     node_close(&sender);
     node_close(&receiver);
@@ -245,8 +245,6 @@ TEST(a_cancel_that_comes_too_late_loses_no_message)
     repeat_until(node_port(&receiver)->list.used == 0, progress());
     assert_int_equal(receiver.transport->counters.nic_matched + receiver.unexpected, 50);
 }
-
-#define CASE(name) cmocka_unit_test_setup_teardown(name, open_nodes, close_nodes)
 
 int main(int argc, char **argv)
 {

@@ -32,7 +32,7 @@ static void succeed(bool condition)
     exit(EXIT_FAILURE);
 }
 
-static int open_queues(void **state TW_UNUSED)
+static int set_up(void **state TW_UNUSED)
 {
     device = tw_verbs_driver.open("mlx5_0:1", &(struct tw_device_settings){0}, &error);
     succeed(device);
@@ -62,7 +62,7 @@ static int open_queues(void **state TW_UNUSED)
     return 0;
 }
 
-static int close_queues(void **state TW_UNUSED)
+static int tear_down(void **state TW_UNUSED)
 {
     context->ops->destroy_target(context, target);
     context->ops->destroy_sq(context, &sq);
@@ -189,8 +189,6 @@ static void a_fatal_event_wakes_the_sleeper_with_its_cause(void **state TW_UNUSE
     assert_string_equal(context->fault, expected_fault);
     assert_true(arm(&receive_cq));
 }
-
-#define CASE(name) cmocka_unit_test_setup_teardown(name, open_queues, close_queues)
 
 int main(int argc, char **argv)
 {

@@ -15,6 +15,9 @@
 
 #define TEST(name) static void name(TW_UNUSED void **state)
 
+/* For cmocka's table: a test between its file's set_up and tear_down. */
+#define CASE(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
+
 /* For set-up calls, whose cause is in ERROR. */
 #define assert_works(call, error)                                                                  \
     do {                                                                                           \

@@ -544,8 +544,6 @@ TEST(the_socket_stays_on_this_host)
         assert_int_equal(ntohl(name.sin_addr.s_addr) >> IN_CLASSA_NSHIFT, IN_LOOPBACKNET);
 }
 
-#define CASE(function) cmocka_unit_test_setup_teardown(function, set_up, tear_down)
-
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {

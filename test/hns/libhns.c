@@ -312,8 +312,6 @@ TEST(arming_doorbells_agree)
     assert_int_equal(le64toh(*our_doorbell()) >> 24, le64toh(*stock.doorbell) >> 24);
 }
 
-#define CASE(function) cmocka_unit_test_setup_teardown(function, set_up, tear_down)
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {

@@ -339,7 +339,7 @@ TEST(the_model_refuses_ud)
     assert_int_equal(rig.error.code, EOPNOTSUPP);
 }
 
-#define CASE(function, mode)                                                                       \
+#define MODE_CASE(function, mode)                                                                  \
     {                                                                                              \
 #function ", " #mode, function, mode, close_rings, NULL                                    \
     }
@@ -347,21 +347,21 @@ TEST(the_model_refuses_ud)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        CASE(sizes_around_the_limit_arrive_intact, granted),
-        CASE(sizes_around_the_limit_arrive_intact, refused),
-        CASE(sizes_around_the_limit_arrive_intact, not_asked),
-        CASE(a_payload_is_delivered_across_entries, granted),
-        CASE(a_payload_is_delivered_across_entries, refused),
-        CASE(an_inline_payload_that_is_too_long_still_advances_the_queue, granted),
-        CASE(a_message_that_is_too_long_fails_the_qp, granted),
-        CASE(an_inline_length_beyond_the_slot_is_an_error, granted),
-        CASE(a_reused_slot_keeps_nothing, granted),
-        CASE(only_a_move_to_err_flushes, granted),
-        CASE(a_wqe_of_another_lap_is_refused, granted),
-        CASE(a_long_inline_send_is_refused, granted),
-        CASE(a_full_cq_overruns, granted),
-        CASE(cleaning_keeps_the_other_cqes_in_order, granted),
-        CASE(the_model_refuses_ud, granted),
+        MODE_CASE(sizes_around_the_limit_arrive_intact, granted),
+        MODE_CASE(sizes_around_the_limit_arrive_intact, refused),
+        MODE_CASE(sizes_around_the_limit_arrive_intact, not_asked),
+        MODE_CASE(a_payload_is_delivered_across_entries, granted),
+        MODE_CASE(a_payload_is_delivered_across_entries, refused),
+        MODE_CASE(an_inline_payload_that_is_too_long_still_advances_the_queue, granted),
+        MODE_CASE(a_message_that_is_too_long_fails_the_qp, granted),
+        MODE_CASE(an_inline_length_beyond_the_slot_is_an_error, granted),
+        MODE_CASE(a_reused_slot_keeps_nothing, granted),
+        MODE_CASE(only_a_move_to_err_flushes, granted),
+        MODE_CASE(a_wqe_of_another_lap_is_refused, granted),
+        MODE_CASE(a_long_inline_send_is_refused, granted),
+        MODE_CASE(a_full_cq_overruns, granted),
+        MODE_CASE(cleaning_keeps_the_other_cqes_in_order, granted),
+        MODE_CASE(the_model_refuses_ud, granted),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -39,7 +39,7 @@ static void deliver_all(unsigned sender)
 }
 
 /* The senders take their lanes in the order of their numbers. */
-static int open_all(TW_UNUSED void **state)
+static int set_up(TW_UNUSED void **state)
 {
     node_open(&receiver, NULL, false);
     receiver.on_unexpected = on_unexpected;
@@ -54,7 +54,7 @@ static int open_all(TW_UNUSED void **state)
     return 0;
 }
 
-static int close_all(TW_UNUSED void **state)
+static int tear_down(TW_UNUSED void **state)
 {
     for (unsigned i = 0; i < SENDERS; i++)
         node_close(&senders[i]);
@@ -121,8 +121,6 @@ TEST(the_only_endpoint_that_waits_empties_its_queue_in_one_poll)
     assert_int_equal(sent[0], 1 + BURST);
     deliver_all(0);
 }
-
-#define CASE(test) cmocka_unit_test_setup_teardown(test, open_all, close_all)
 
 int main(void)
 {

@@ -153,8 +153,6 @@ TEST(oversubscription_does_not_speed_up_a_dozing_timer)
     assert_int_equal(period_after(oversubscribed), DOZING);
 }
 
-#define CASE(function) cmocka_unit_test_setup_teardown(function, set_up, tear_down)
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {

@@ -63,7 +63,7 @@ static void freeze(void)
     clock_gettime(CLOCK_MONOTONIC, &frozen_at);
 }
 
-static int open_both(TW_UNUSED void **state)
+static int set_up(TW_UNUSED void **state)
 {
     node_open(&near, NULL, true);
     node_open(&far, NULL, true);
@@ -75,7 +75,7 @@ static int open_both(TW_UNUSED void **state)
     return 0;
 }
 
-static int close_both(TW_UNUSED void **state)
+static int tear_down(TW_UNUSED void **state)
 {
     frozen_at.tv_sec = 0;
     during_read = NULL;
@@ -429,8 +429,6 @@ TEST(a_small_get_from_a_target_that_polls_makes_no_system_call)
     assert_int_equal(message_id(landing, 64), 1);
     assert_int_equal(read_calls, 0);
 }
-
-#define CASE(test) cmocka_unit_test_setup_teardown(test, open_both, close_both)
 
 int main(void)
 {

@@ -23,7 +23,7 @@ static void check_order(TW_UNUSED struct node *node, uint64_t sender, uint32_t i
     assert_int_equal(id, received[sender]++);
 }
 
-static int open_all(TW_UNUSED void **state)
+static int set_up(TW_UNUSED void **state)
 {
     node_open(&receiver, NULL, true);
     receiver.on_unexpected = check_order;
@@ -35,7 +35,7 @@ static int open_all(TW_UNUSED void **state)
     return 0;
 }
 
-static int close_all(TW_UNUSED void **state)
+static int tear_down(TW_UNUSED void **state)
 {
     for (unsigned i = 0; i < SENDERS; i++)
         node_close(&senders[i]);
@@ -231,8 +231,6 @@ TEST(a_short_read_that_is_answered_late_counts_as_unanswered)
     }
     assert_true(reader->read_backoff.silences >= SN_TOLERATED_SILENCES);
 }
-
-#define CASE(test) cmocka_unit_test_setup_teardown(test, open_all, close_all)
 
 int main(void)
 {

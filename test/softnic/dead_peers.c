@@ -314,12 +314,13 @@ static void sender_at_any_moment(void **state)
 
 static struct fate fates[] = {{SIGSTOP, true}, {SIGKILL, true}, {SIGSTOP, false}, {SIGKILL, false}};
 
-#define CASE(test, fate, words)                                                                    \
+#define FATE_CASE(test, fate, words)                                                               \
     {                                                                                              \
 #test ": " words, test, NULL, NULL, &fates[fate]                                           \
     }
-#define SHARED(test) CASE(test, 0, "stopped, shared"), CASE(test, 1, "killed, shared")
-#define BOTH(test)   SHARED(test), CASE(test, 2, "stopped, private"), CASE(test, 3, "killed, private")
+#define SHARED(test) FATE_CASE(test, 0, "stopped, shared"), FATE_CASE(test, 1, "killed, shared")
+#define BOTH(test)                                                                                 \
+    SHARED(test), FATE_CASE(test, 2, "stopped, private"), FATE_CASE(test, 3, "killed, private")
 
 int main(void)
 {

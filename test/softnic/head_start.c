@@ -14,7 +14,7 @@ static uint8_t payloads[2][LENGTH], landing[LENGTH];
 static struct receive receive;
 static struct send outgoing;
 
-static int open_both(TW_UNUSED void **state)
+static int set_up(TW_UNUSED void **state)
 {
     node_open(&sender, NULL, true);
     node_open(&receiver, NULL, true);
@@ -22,7 +22,7 @@ static int open_both(TW_UNUSED void **state)
     return 0;
 }
 
-static int close_both(TW_UNUSED void **state)
+static int tear_down(TW_UNUSED void **state)
 {
     node_close(&sender);
     node_close(&receiver);
@@ -73,8 +73,6 @@ TEST(another_buffer_does_not_get_it)
     finish(2);
     assert_int_equal(source()->head_start.length, 0);
 }
-
-#define CASE(test) cmocka_unit_test_setup_teardown(test, open_both, close_both)
 
 int main(void)
 {

@@ -23,7 +23,7 @@ ssize_t process_vm_readv(pid_t pid, const struct iovec *lvec, unsigned long liov
     return syscall(SYS_process_vm_readv, pid, lvec, liovcnt, rvec, riovcnt, flags);
 }
 
-static int open_both(TW_UNUSED void **state)
+static int set_up(TW_UNUSED void **state)
 {
     node_open(&source, NULL, true);
     node_open(&reader, NULL, true);
@@ -35,7 +35,7 @@ static int open_both(TW_UNUSED void **state)
     return 0;
 }
 
-static int close_both(TW_UNUSED void **state)
+static int tear_down(TW_UNUSED void **state)
 {
     node_close(&reader);
     node_close(&source);
@@ -109,8 +109,6 @@ TEST(a_forked_child_leaves_the_copies_alone)
     waitpid(child, &status, 0);
     assert_int_equal(status, 0);
 }
-
-#define CASE(test) cmocka_unit_test_setup_teardown(test, open_both, close_both)
 
 int main(void)
 {

@@ -21,7 +21,7 @@ static struct sn_peer *peer;
 static struct sn_link links[SN_MAX_LANES + 1];
 static unsigned link_count;
 
-static int open_both(TW_UNUSED void **state)
+static int set_up(TW_UNUSED void **state)
 {
     struct tw_error error;
 
@@ -32,7 +32,7 @@ static int open_both(TW_UNUSED void **state)
     return 0;
 }
 
-static int close_both(TW_UNUSED void **state)
+static int tear_down(TW_UNUSED void **state)
 {
     while (link_count > 0)
         sn_link_close(&links[--link_count]);
@@ -237,8 +237,6 @@ TEST(an_address_that_leads_to_another_programs_memory_is_no_port)
     assert_int_equal(error.code, ENOENT);
     shmdt(memory);
 }
-
-#define CASE(test) cmocka_unit_test_setup_teardown(test, open_both, close_both)
 
 int main(void)
 {

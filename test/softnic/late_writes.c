@@ -218,7 +218,7 @@ TEST(a_forced_cancel_stops_a_read_that_the_host_has_posted)
     node_close(&target);
 }
 
-#define CASE(writer, event)                                                                        \
+#define EVENT_CASE(writer, event)                                                                  \
     {                                                                                              \
 #writer ", " #event, late_write, NULL, NULL, &(struct plan)                                \
         {                                                                                          \
@@ -226,8 +226,9 @@ TEST(a_forced_cancel_stops_a_read_that_the_host_has_posted)
         }                                                                                          \
     }
 #define CASES(writer)                                                                              \
-    CASE(writer, NOTHING), CASE(writer, CLOSE), CASE(writer, DEREGISTRATION), CASE(writer, REFUSAL)
-#define RECEIVE_CASES(writer) CASES(writer), CASE(writer, FORCED_CANCEL)
+    EVENT_CASE(writer, NOTHING), EVENT_CASE(writer, CLOSE), EVENT_CASE(writer, DEREGISTRATION),    \
+        EVENT_CASE(writer, REFUSAL)
+#define RECEIVE_CASES(writer) CASES(writer), EVENT_CASE(writer, FORCED_CANCEL)
 
 int main(void)
 {
