@@ -27,8 +27,10 @@ void tw_posted_add(struct tw_posted *posted, struct tw_receive *receive)
 
     /* It enters the NIC's list only if all older ones have, or it could take their messages. */
     if (tw_likely(posted->overflow == &posted->matcher.entries) &&
-        !tw_likely(posted->list && tw_taglist_add(posted->list, receive, false)))
+        !tw_likely(posted->list && tw_taglist_add(posted->list, receive, false))) {
         posted->overflow = &receive->match.link;
+        posted->is_behind = posted->list != NULL;
+    }
 }
 
 void tw_posted_remove(struct tw_posted *posted, struct tw_receive *receive)
@@ -52,26 +54,15 @@ bool tw_posted_cancel(struct tw_posted *posted, struct tw_receive *receive)
     return false;
 }
 
-bool tw_posted_pass(struct tw_posted *posted)
-{
-    struct tw_taglist *list = posted->list;
-
-    if (tw_unlikely(!list) ||
-        (tw_unlikely(posted->matcher.count > 0) &&
-         (list->may_be_inactive || posted->overflow != &posted->matcher.entries)))
-        return false;
-    list->handled++;
-    return true;
-}
-
 struct tw_receive *tw_posted_match(struct tw_posted *posted, uint64_t tag)
 {
     struct tw_taglist *list = posted->list;
 
-    if (list ? tw_posted_pass(posted) : posted->matcher.count == 0)
-        return NULL;
     if (list)
-        list->handled++;
+        tw_posted_count_unexpected(posted);
+    if (tw_posted_were_all_tried(posted))
+        return NULL;
+    posted->is_behind = list != NULL;
 
     struct tw_match_entry *entry = tw_matcher_find(&posted->matcher, tag);
     if (!entry)
@@ -85,20 +76,13 @@ struct tw_receive *tw_posted_match(struct tw_posted *posted, uint64_t tag)
     return receive;
 }
 
-TW_NOINLINE static void promote(struct tw_posted *posted)
+void tw_posted_catch_up(struct tw_posted *posted)
 {
     while (posted->overflow != &posted->matcher.entries &&
            tw_taglist_add(posted->list, receive_at(posted->overflow), false))
         posted->overflow = posted->overflow->next;
-}
-
-void tw_posted_catch_up(struct tw_posted *posted)
-{
-    if (!posted->list)
-        return;
-    if (posted->overflow != &posted->matcher.entries)
-        promote(posted);
-    tw_taglist_catch_up(posted->list);
+    posted->is_behind =
+        !tw_taglist_catch_up(posted->list) || posted->overflow != &posted->matcher.entries;
 }
 
 bool tw_posted_leave_list(struct tw_posted *posted)

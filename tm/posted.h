@@ -13,6 +13,7 @@ struct tw_posted {
     struct tw_matcher matcher;
     ucs_list_link_t *overflow; /* the first entry that the NIC lacks, or &matcher.entries */
     struct tw_taglist *list;   /* NULL where the host does all the matching */
+    bool is_behind;            /* tw_posted_catch_up may have work */
 };
 
 /* False without memory. */
@@ -41,19 +42,25 @@ bool tw_posted_cancel(struct tw_posted *posted, struct tw_receive *receive);
 
 /* For each tagged message that the NIC did not match, in order: takes out its receive, if any. */
 struct tw_receive *tw_posted_match(struct tw_posted *posted, uint64_t tag);
-/* May take its place: true if the NIC has tried every receive, and the message is then counted. */
-bool tw_posted_pass(struct tw_posted *posted);
 
-/* After a batch of CQEs: moves overflowed receives into free slots, and reports the count. */
-void tw_posted_catch_up(struct tw_posted *posted);
-
-/* Whether that would do nothing. */
-TW_INLINE bool tw_posted_is_caught_up(const struct tw_posted *posted)
+/* Whether the NIC has tried every receive on such a message. Then the next call may serve instead.
+ */
+TW_INLINE bool tw_posted_were_all_tried(const struct tw_posted *posted)
 {
-    return !posted->list ||
-           (tw_likely(posted->overflow == &posted->matcher.entries) &&
-            !tw_taglist_needs_sorting(posted->list) && !tw_taglist_needs_sync(posted->list));
+    return tw_likely(posted->matcher.count == 0) ||
+           (posted->list && !posted->list->may_be_inactive &&
+            posted->overflow == &posted->matcher.entries);
 }
+
+/* The queue must have a list. Now and then the count is due to be reported for its age alone. */
+TW_INLINE void tw_posted_count_unexpected(struct tw_posted *posted)
+{
+    if (tw_unlikely(++posted->list->handled % (TW_MOST_UNREPORTED / 4) == 0))
+        posted->is_behind = true;
+}
+
+/* After CQEs, if it is behind: moves overflowed receives into free slots, and reports the count. */
+void tw_posted_catch_up(struct tw_posted *posted);
 
 /* Moves all receives, later ones too, to the host. False until the NIC's CQEs have confirmed it. */
 bool tw_posted_leave_list(struct tw_posted *posted);

@@ -71,7 +71,8 @@ TW_INLINE void release(struct tw_taglist *list, uint16_t slot)
     slots[slot].next_free = before->next_free;
     before->next_free = slot;
     list->last_free = slot;
-    list->used--;
+    if (--list->used == 0 && tw_unlikely(list->most_used > list->size / 4))
+        sort_free_slots(list);
 }
 
 static unsigned signal_interval(const struct tw_taglist *list)
@@ -224,14 +225,16 @@ TW_NOINLINE bool tw_taglist_sync(struct tw_taglist *list, bool signalled)
     return true;
 }
 
-void tw_taglist_catch_up(struct tw_taglist *list)
+bool tw_taglist_catch_up(struct tw_taglist *list)
 {
-    if (tw_taglist_needs_sorting(list))
-        sort_free_slots(list);
+    const bool may_have_inactive = list->used > 0 && list->may_be_inactive;
+    const uint16_t unreported = list->handled - list->reported;
+
+    if (unreported < (may_have_inactive ? 1 : TW_MOST_UNREPORTED))
+        return true;
     /* A signalled SYNC can show that all entries are active, which saves the next ones. */
-    if (tw_taglist_needs_sync(list))
-        tw_taglist_sync(list, tw_taglist_may_have_inactive(list) && !list->is_wary &&
-                                  list->first_op == list->next_op);
+    return tw_taglist_sync(list,
+                           may_have_inactive && !list->is_wary && list->first_op == list->next_op);
 }
 
 struct tw_receive *tw_taglist_complete_op(struct tw_taglist *list, const struct mlx5_cqe64 *cqe)

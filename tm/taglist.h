@@ -88,31 +88,17 @@ void tw_taglist_close(struct tw_taglist *list);
 /* False if the command queue is full. */
 bool tw_taglist_sync(struct tw_taglist *list, bool signalled);
 
-/* Sends a SYNC if an entry may be waiting for one, or the NIC's copy of the count is very old. */
-void tw_taglist_catch_up(struct tw_taglist *list);
+/*
+ * Sends a SYNC if an entry may be waiting for one, or the NIC's copy of the count is very old.
+ * False if it has to be called again, since the command queue is full.
+ */
+bool tw_taglist_catch_up(struct tw_taglist *list);
 
 /* Takes the CQE of a list WQE. Gives the receive that it removed, if any. */
 struct tw_receive *tw_taglist_complete_op(struct tw_taglist *list, const struct mlx5_cqe64 *cqe);
 
 /* Takes the last CQE of the receive in SLOT. */
 void tw_taglist_complete_receive(struct tw_taglist *list, uint16_t slot);
-
-TW_INLINE bool tw_taglist_may_have_inactive(const struct tw_taglist *list)
-{
-    return list->used > 0 && list->may_be_inactive;
-}
-
-TW_INLINE bool tw_taglist_needs_sync(const struct tw_taglist *list)
-{
-    const uint16_t unreported = list->handled - list->reported;
-
-    return tw_unlikely(unreported >= (tw_taglist_may_have_inactive(list) ? 1 : TW_MOST_UNREPORTED));
-}
-
-TW_INLINE bool tw_taglist_needs_sorting(const struct tw_taglist *list)
-{
-    return tw_unlikely(list->most_used > list->size / 4) && list->used == 0;
-}
 
 /* The receive that a CQE names, or NULL if it names none. */
 TW_INLINE struct tw_receive *tw_taglist_receive(const struct tw_taglist *list, uint16_t slot)

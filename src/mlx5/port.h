@@ -59,6 +59,8 @@ bool tw_mlx5_peer_has_address(struct tw_peer *base, const void *address);
 /* send.c */
 ucs_status_t tw_mlx5_send_short(struct tw_peer *base, struct tw_header header, const void *payload,
                                 size_t length);
+ucs_status_t tw_mlx5_send_to_self(struct tw_peer *base, struct tw_header header,
+                                  const void *payload, size_t length);
 ucs_status_t tw_mlx5_reserve(struct tw_peer *base, size_t length);
 void tw_mlx5_send(struct tw_peer *base, const struct tw_data *data, const __be32 *immediate,
                   struct tw_op *op);
@@ -74,4 +76,7 @@ unsigned tw_mlx5_atomic(struct tw_peer *base, const struct tw_atomic *atomic,
 
 /* receive.c */
 unsigned tw_mlx5_poll_receives(struct tw_mlx5_port *port);
+/* Takes the CQE if there is only one, and it is routine. The next poll gives the NIC its room back.
+ */
+bool tw_mlx5_receive_lone(struct tw_mlx5_port *port);
 unsigned tw_mlx5_poll_receives_warily(struct tw_mlx5_port *port);

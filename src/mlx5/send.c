@@ -64,7 +64,7 @@ TW_NOINLINE TW_FLATTEN static ucs_status_t check_and_send_short(struct tw_peer *
  */
 TW_INLINE ucs_status_t send_short_fast(struct tw_peer *base, struct tw_header header,
                                        const void *payload, size_t length, size_t sized_for,
-                                       bool in_place)
+                                       bool in_place, bool loops_back)
 {
     const struct tw_mlx5_port *port = tw_mlx5_port_of(base->port);
     struct tw_dc_peer *peer = tw_dc_peer_of(base);
@@ -84,6 +84,8 @@ TW_INLINE ucs_status_t send_short_fast(struct tw_peer *base, struct tw_header he
     uint8_t *wqe = tw_mlx5_sq_block(&dci->sq, dci->sq.posted);
     uint8_t *next = mempcpy(wqe + sizeof(struct mlx5_wqe_ctrl_seg), &peer->av, TW_MLX5_AV_COMPACT);
 
+    if (loops_back)
+        ((__be64 *)next)[-1] |= htobe64(TW_MLX5_AV_FORCE_LOOPBACK << 16); /* up to rlid */
     put_short(port, next, header, payload, length, in_place);
     peer->credits -= cost;
     dci->clear_blocks -= blocks;
@@ -95,16 +97,35 @@ TW_INLINE ucs_status_t send_short_fast(struct tw_peer *base, struct tw_header he
 TW_NOINLINE static ucs_status_t send_more_than_a_word(struct tw_peer *base, struct tw_header header,
                                                       const void *payload, size_t length)
 {
-    return length <= TW_FEW_BYTES ? send_short_fast(base, header, payload, length, length, false)
-                                  : send_short_fast(base, header, payload, length, 0, true);
+    return length <= TW_FEW_BYTES
+               ? send_short_fast(base, header, payload, length, length, false, false)
+               : send_short_fast(base, header, payload, length, 0, true, false);
 }
 
 ucs_status_t tw_mlx5_send_short(struct tw_peer *base, struct tw_header header, const void *payload,
                                 size_t length)
 {
     return length <= sizeof(uint64_t)
-               ? send_short_fast(base, header, payload, length, sizeof(uint64_t), false)
+               ? send_short_fast(base, header, payload, length, sizeof(uint64_t), false, false)
                : send_more_than_a_word(base, header, payload, length);
+}
+
+/*
+ * With no CQE waiting, any that the doorbell brings is for this message. During an upcall for a
+ * received message, its CQE is still waiting.
+ */
+ucs_status_t tw_mlx5_send_to_self(struct tw_peer *base, struct tw_header header,
+                                  const void *payload, size_t length)
+{
+    struct tw_mlx5_port *port = tw_mlx5_port_of(base->port);
+
+    if (tw_unlikely(tw_mlx5_cq_peek(&port->cq)))
+        return tw_mlx5_send_short(base, header, payload, length);
+
+    const ucs_status_t status = send_short_fast(base, header, payload, length, 0, true, true);
+
+    tw_mlx5_poll_receives(port);
+    return status;
 }
 
 static uint8_t *put_data(const struct tw_mlx5_port *port, uint8_t *next, const struct tw_data *data)

@@ -84,6 +84,8 @@ static int path_open(struct tw_mtl_path *path, size_t eager_limit)
         return OMPI_ERROR;
     if (opal_using_threads())
         tw_mtl.plugin->offer_to_yield(path->uct.iface, start_yielding, NULL);
+    else
+        tw_mtl.plugin->receive_within_sends(path->uct.iface);
     path->max_eager = tw_min(attr.cap.tag.eager.max_bcopy, eager_limit);
     path->max_short = tw_min(attr.cap.tag.eager.max_short, path->max_eager);
     path->max_piece = tw_min(attr.cap.tag.rndv.max_zcopy, attr.cap.get.max_zcopy);

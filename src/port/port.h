@@ -4,8 +4,8 @@
  * and what it tells them. It may use src/device and src/base, and UCS's and UCT's public types.
  *
  * A port carries messages to each peer reliably and in order, and reads and writes the peers'
- * registered memory. It knows nothing of eager, rendezvous or pending requests. Calls into a port
- * never call back: tw_op.done and the upcalls below come only from its progress and close.
+ * registered memory. It knows nothing of eager, rendezvous or pending requests. tw_op.done and the
+ * upcalls below come only from its progress and close, and from send_to_self.
  */
 #pragma once
 
@@ -107,9 +107,13 @@ struct tw_port_ops {
     void (*put_peer)(struct tw_peer *peer);
     bool (*has_address)(struct tw_peer *peer, const void *address);
 
-    /* These four return UCS_OK, UCS_ERR_NO_RESOURCE or the status of a failed peer. */
+    /* These five return UCS_OK, UCS_ERR_NO_RESOURCE or the status of a failed peer. */
     ucs_status_t (*send_short)(struct tw_peer *peer, struct tw_header header, const void *payload,
                                size_t length);
+    /* Optional: send_short to this port's own address. It may make that message's upcalls at once.
+     */
+    ucs_status_t (*send_to_self)(struct tw_peer *peer, struct tw_header header, const void *payload,
+                                 size_t length);
     /* After UCS_OK, one send, write, read or atomic of up to LENGTH bytes may follow, at once. */
     ucs_status_t (*reserve)(struct tw_peer *peer, size_t length);
     /* UCS_OK: nothing is outstanding. Also UCS_INPROGRESS: OP, if any, is done when that is so. */
@@ -161,7 +165,10 @@ static inline void tw_peer_release(struct tw_peer *peer)
 
 /* A message that no NIC list took. */
 void tw_transport_deliver(struct tw_transport *transport, const struct tw_message *message);
-/* Its fast path, for an eager or active message with no immediate value. False: it did nothing. */
+/*
+ * Its fast path, on a port with a list, for an eager or active message with no immediate value.
+ * False: it did nothing.
+ */
 bool tw_transport_pass_up(struct tw_transport *transport, void *data, uint32_t length);
 
 /* Whether a rendezvous send still waits for this peer. It calls nothing back. */

@@ -102,8 +102,9 @@ bool tw_transport_pass_up(struct tw_transport *transport, void *data, uint32_t l
         return false;
     if (!can_lend(transport, data, length))
         return hand_up_active(transport, data, length);
-    if (tw_unlikely(!tw_posted_pass(&transport->posted)))
+    if (tw_unlikely(!tw_posted_were_all_tried(&transport->posted)))
         return false;
+    tw_posted_count_unexpected(&transport->posted);
     transport->counters.unexpected++;
     lend(transport, data, length);
     return true;

@@ -9,6 +9,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#define USUAL_EAGER (TW_DEFAULT_MAX_MESSAGE - TW_HEADER_SIZE)
+
 static tw_port_opener *const openers[] = {
     [TW_FAMILY_MLX5] = tw_mlx5_port_open,
     [TW_FAMILY_HNS] = tw_hns_port_open,
@@ -18,11 +20,10 @@ static tw_port_opener *const openers[] = {
 /* A user who has chosen the size of a message may count on sends below it not to wait. */
 static void choose_eager_limit(struct tw_transport *transport, bool is_size_chosen)
 {
-    const size_t usual = TW_DEFAULT_MAX_MESSAGE - TW_HEADER_SIZE;
     const bool spares_memory = !is_size_chosen && transport->device->capabilities.has_many_peers;
 
-    transport->max_eager = spares_memory ? usual : transport->max_payload;
-    if (!is_size_chosen && transport->max_eager > usual)
+    transport->max_eager = spares_memory ? USUAL_EAGER : transport->max_payload;
+    if (!is_size_chosen && transport->max_eager > USUAL_EAGER)
         transport->paced_up_to = transport->max_eager;
 }
 
@@ -100,6 +101,7 @@ void tw_transport_get_limits(const struct tw_transport *transport, struct tw_lim
         .max_am_short = transport->max_am_short,
         .max_payload = transport->max_payload,
         .max_eager = transport->max_eager,
+        .usual_piece = transport->paced_up_to ? USUAL_EAGER : transport->max_payload,
         .max_am_header = tw_min(port->max_zcopy_header, TW_MAX_COPIED),
         .max_rma = port->max_rma,
         .max_rndv_header = TW_RNDV_HEADER_MAX,
@@ -191,7 +193,7 @@ TW_INLINE bool has_own_work(struct tw_transport *transport)
 /* After the port's progress, which has done COUNT things. */
 TW_INLINE unsigned do_own_work(struct tw_transport *transport, unsigned count)
 {
-    if (count > 0)
+    if (count > 0 && transport->posted.is_behind)
         tw_posted_catch_up(&transport->posted);
     if (tw_unlikely(transport->has_deferred))
         count += report_deferred(transport);
@@ -221,7 +223,7 @@ unsigned tw_transport_progress(struct tw_transport *transport)
 {
     const unsigned count = transport->port->ops->progress(transport->port);
 
-    if (has_own_work(transport) || (count > 0 && !tw_posted_is_caught_up(&transport->posted)))
+    if (has_own_work(transport) || (count > 0 && tw_unlikely(transport->posted.is_behind)))
         return finish_poll(transport, count);
     return note_poll(transport, count);
 }

@@ -26,6 +26,7 @@ struct tw_endpoint {
     struct tw_peer *peer;
     uint8_t gate; /* enum tw_send_gate: whether sends must queue behind pending requests */
     bool failure_reported;
+    bool loops_back; /* a short eager message may be received within its send */
     uct_pending_req_t *first_pending;
     uct_pending_req_t *last_pending;
     ucs_list_link_t waiting_link;
@@ -47,6 +48,8 @@ struct tw_callbacks {
 
     /* UCP has a matcher of its own, which gets some matched messages (hand_back.c). */
     bool consumer_is_ucp;
+    /* A message to oneself may be received within its send, as with UCX's `self` transport. */
+    bool receives_within_sends;
     /* Receives UCP's empty unexpected message with TAG (acknowledge.c). NULL except under MPI. */
     void (*discard)(void *argument, uct_tag_t tag);
     void *discard_argument;
@@ -57,6 +60,7 @@ struct tw_limits {
     size_t max_am_short;  /* with its 8-byte header */
     size_t max_payload;   /* payload of a bcopy call, or of a zcopy send with its header */
     size_t max_eager;     /* the most that a tagged message should have without a rendezvous */
+    size_t usual_piece;   /* max_payload, or less unless the user has chosen that */
     size_t max_am_header; /* of tw_am_zcopy */
     size_t max_rma;       /* of a zcopy put or get, a rendezvous and a posted receive */
     size_t max_rndv_header;

@@ -99,6 +99,8 @@ libnic_la_SOURCES += \
 	src/softnic/inbox.h \
 	src/softnic/spans.c \
 	src/softnic/spans.h \
+	src/softnic/step.c \
+	src/softnic/step.h \
 	src/softnic/taglist.c \
 	src/softnic/taglist.h \
 	src/softnic/tracer.c \

@@ -13,9 +13,6 @@
 #define PACKETS_PER_VISIT 32
 #define BYTES_PER_VISIT   4096
 
-/* A poll that fetched more would take lines away while the sender is still filling them. */
-#define MOST_POLLED_BYTES 512
-
 /*
  * After so many visits under the lock the port is evidently polling again. It then ends assistance
  * to get its fast path back, though the next sender to assist must pay for a fence.
@@ -56,22 +53,10 @@ TW_COLD static void report_filled(struct sn_port *port, struct sn_lane *lane, ui
     lane->first_filled = SN_NO_SLOT;
 }
 
-TW_INLINE bool is_small_send(const struct sn_packet *packet)
-{
-    return packet->kind == SN_OP_SEND && packet->length <= SN_PACKET_INLINE;
-}
-
-/* It takes one packet, and needs no answer. */
-TW_INLINE bool is_whole_send(const struct sn_packet *packet)
-{
-    return (packet->kind & (SN_OP_MASK | SN_FRAGMENT | SN_ACKNOWLEDGE)) == SN_OP_SEND;
-}
-
 TW_INLINE void mark_consumed(struct sn_port *port, struct sn_lane *lane, uint64_t consumed)
 {
     port->worked = port->has_received = true;
-    atomic_store_explicit(&lane->consumed, consumed, memory_order_release);
-    sn_lane_wake_sender(port, lane);
+    sn_lane_consume(port, lane, consumed);
 }
 
 TW_INLINE enum sn_status receive_one(struct sn_port *port, struct sn_lane *lane,
@@ -79,7 +64,7 @@ TW_INLINE enum sn_status receive_one(struct sn_port *port, struct sn_lane *lane,
 {
     const void *data = sn_packet_data(lane, packet);
 
-    if (tw_likely(data && is_whole_send(packet)))
+    if (tw_likely(data && sn_packet_is_whole_send(packet)))
         return port->model->receive(port, packet, data, packet->length);
     return sn_respond(port, lane - port->inbox.header->lanes, packet, position);
 }
@@ -88,9 +73,10 @@ TW_INLINE enum sn_status receive_one(struct sn_port *port, struct sn_lane *lane,
 TW_INLINE unsigned receive_run(struct sn_port *port, struct sn_lane *lane, struct sn_packet *first,
                                unsigned most, const struct sn_fast_path *fast_path)
 {
-    const unsigned taken = is_small_send(first) ? fast_path->receive_batch(port, first, most) : 0;
+    const unsigned taken =
+        sn_packet_is_small_send(first) ? fast_path->receive_batch(port, first, most) : 0;
 
-    if (taken > 0 || !is_whole_send(first))
+    if (taken > 0 || !sn_packet_is_whole_send(first))
         return taken;
     return fast_path->receive_long(port, lane, first,
                                    tw_min(most, 1 + BYTES_PER_VISIT / (first->length + 1)));
@@ -100,7 +86,7 @@ TW_INLINE unsigned receive_run(struct sn_port *port, struct sn_lane *lane, struc
 TW_NOINLINE static void receive_packets(struct sn_port *port, struct sn_lane *lane,
                                         const struct sn_fast_path *fast_path)
 {
-    const uint64_t start = atomic_load_explicit(&lane->consumed, memory_order_relaxed);
+    const uint64_t start = sn_lane_head(lane);
     uint64_t consumed = start;
 
     lane->polled_bytes = 0;
@@ -138,26 +124,13 @@ TW_NOINLINE static void receive_packets(struct sn_port *port, struct sn_lane *la
 TW_INLINE bool receive_single(struct sn_port *port, struct sn_lane *lane,
                               const struct sn_fast_path *fast_path)
 {
-    const uint64_t consumed = atomic_load_explicit(&lane->consumed, memory_order_relaxed);
+    const uint64_t consumed = sn_lane_head(lane);
     struct sn_packet *packet = sn_lane_packet(lane, consumed);
 
     if (tw_unlikely(!packet || lane->first_filled != SN_NO_SLOT))
         return false;
-    lane->polled_bytes = 0;
-    if (tw_likely(is_small_send(packet)) && fast_path->receive_small(port, packet)) {
-        mark_consumed(port, lane, sn_positions_skip_cells(consumed, 1));
-        return true;
-    }
-    if (!is_whole_send(packet))
-        return false;
-
-    const uint32_t bytes = packet->kind & SN_EXTENDED ? packet->length : 0;
-
-    /* These lines cross all at once, and while the header is matched. */
-    sn_lane_prefetch_data(lane, packet->data_position, tw_min(bytes, SN_LONG_COPY));
-    if (bytes <= MOST_POLLED_BYTES)
-        lane->polled_bytes = bytes;
-    if (!fast_path->receive_long(port, lane, packet, 1))
+    sn_lane_fetch_data(lane, packet);
+    if (!receive_run(port, lane, packet, 1, fast_path))
         return false;
     mark_consumed(port, lane, sn_packet_skip(packet, consumed));
     return true;
@@ -180,41 +153,13 @@ TW_NOINLINE static void answer_call(struct sn_port *port, struct sn_lane *lane)
     sn_push_begin(port, lane - port->inbox.header->lanes);
 }
 
-/* Tells senders that the port is receiving. True if none of them may be assisting. */
-TW_INLINE bool begin_receiving(struct sn_header *header)
-{
-    atomic_store_explicit(&header->receiving, true, memory_order_relaxed);
-    atomic_signal_fence(memory_order_seq_cst); /* a sender that asks to assist supplies the fence */
-    return tw_likely(atomic_load_explicit(&header->assistance, memory_order_relaxed) ==
-                     SN_ASSISTANCE_NONE);
-}
-
-TW_INLINE void end_receiving(struct sn_header *header)
-{
-    atomic_store_explicit(&header->receiving, false, memory_order_release);
-}
-
-bool sn_lane_receive_single(struct sn_port *port, struct sn_lane *lane)
-{
-    const struct sn_fast_path *fast_path = port->model->fast_path;
-
-    if (tw_unlikely(!fast_path || sn_lane_is_called(lane)))
-        return false;
-
-    const bool has_received =
-        begin_receiving(port->inbox.header) && receive_single(port, lane, fast_path);
-
-    end_receiving(port->inbox.header);
-    return has_received;
-}
-
 void sn_lane_receive(struct sn_port *port, struct sn_lane *lane)
 {
     struct sn_header *header = port->inbox.header;
 
     if (tw_unlikely(sn_lane_is_called(lane)))
         answer_call(port, lane);
-    if (begin_receiving(header)) {
+    if (sn_lanes_begin_receiving(header)) {
         const struct sn_fast_path *fast_path = port->model->fast_path;
 
         if (!fast_path || port->is_streaming || !receive_single(port, lane, fast_path))
@@ -228,5 +173,5 @@ void sn_lane_receive(struct sn_port *port, struct sn_lane *lane)
         /* The sender that holds the lock raises lane->calls when it lets go. */
         atomic_store_explicit(&lane->target_is_back, true, memory_order_relaxed);
     }
-    end_receiving(header);
+    sn_lanes_end_receiving(header);
 }

@@ -4,9 +4,10 @@
 
 #include "softnic/port.h"
 
+/* A poll that fetched more would take lines away while the sender is still filling them. */
+#define SN_MOST_POLLED_BYTES 512
+
 void sn_lane_receive(struct sn_port *port, struct sn_lane *lane);
-/* Its fast path, for one message. False if it has taken none. */
-bool sn_lane_receive_single(struct sn_port *port, struct sn_lane *lane);
 
 /* Spares the polls of a port that has gone quiet the prefetches of sn_lane_poll. */
 void sn_lanes_expect_no_data(struct sn_port *port);
@@ -27,6 +28,31 @@ TW_INLINE void sn_lane_wake_sender(struct sn_port *port, struct sn_lane *lane)
     atomic_signal_fence(memory_order_seq_cst);
     if (tw_unlikely(atomic_load_explicit(&lane->sender_sleeps, memory_order_relaxed)))
         sn_lane_wake_sleeper(port, lane);
+}
+
+TW_INLINE uint64_t sn_lane_head(const struct sn_lane *lane)
+{
+    return atomic_load_explicit(&lane->consumed, memory_order_relaxed);
+}
+
+TW_INLINE void sn_lane_consume(struct sn_port *port, struct sn_lane *lane, uint64_t head)
+{
+    atomic_store_explicit(&lane->consumed, head, memory_order_release);
+    sn_lane_wake_sender(port, lane);
+}
+
+/* Tells senders that the port is receiving. True if none of them may be assisting. */
+TW_INLINE bool sn_lanes_begin_receiving(struct sn_header *header)
+{
+    atomic_store_explicit(&header->receiving, true, memory_order_relaxed);
+    atomic_signal_fence(memory_order_seq_cst); /* a sender that asks to assist supplies the fence */
+    return tw_likely(atomic_load_explicit(&header->assistance, memory_order_relaxed) ==
+                     SN_ASSISTANCE_NONE);
+}
+
+TW_INLINE void sn_lanes_end_receiving(struct sn_header *header)
+{
+    atomic_store_explicit(&header->receiving, false, memory_order_release);
 }
 
 TW_INLINE bool sn_lane_try_lock(struct sn_lane *lane, uint64_t holder)
@@ -52,8 +78,7 @@ TW_INLINE bool sn_lane_is_called(const struct sn_lane *lane)
 
 TW_INLINE bool sn_lane_has_news(struct sn_lane *lane)
 {
-    return sn_lane_is_called(lane) ||
-           sn_lane_packet(lane, atomic_load_explicit(&lane->consumed, memory_order_relaxed));
+    return sn_lane_is_called(lane) || sn_lane_packet(lane, sn_lane_head(lane));
 }
 
 TW_INLINE void sn_lane_prefetch_data(struct sn_lane *lane, uint32_t position, size_t bytes)
@@ -64,14 +89,28 @@ TW_INLINE void sn_lane_prefetch_data(struct sn_lane *lane, uint32_t position, si
         __builtin_prefetch(line);
 }
 
-/* For a lane that is polled: the data of a message then crosses with its cell, and not after it. */
-TW_INLINE bool sn_lane_poll(struct sn_lane *lane)
+/*
+ * For a packet that is taken alone. Its lines cross all at once, and while its header is matched.
+ * Later polls expect as much data again.
+ */
+TW_INLINE void sn_lane_fetch_data(struct sn_lane *lane, const struct sn_packet *packet)
 {
-    const uint64_t consumed = atomic_load_explicit(&lane->consumed, memory_order_relaxed);
+    const uint32_t bytes = packet->kind & SN_EXTENDED ? packet->length : 0;
 
-    if (lane->polled_bytes > 0)
-        sn_lane_prefetch_data(lane, consumed >> 32, lane->polled_bytes);
-    return sn_lane_packet(lane, consumed) || sn_lane_is_called(lane);
+    if (bytes > lane->polled_bytes)
+        sn_lane_prefetch_data(lane, packet->data_position, tw_min(bytes, SN_LONG_COPY));
+    lane->polled_bytes = bytes <= SN_MOST_POLLED_BYTES ? bytes : 0;
+}
+
+/* The packet at the head, or NULL. The data of a message crosses with its cell, and not after it.
+ */
+TW_INLINE struct sn_packet *sn_lane_poll(struct sn_lane *lane)
+{
+    const uint64_t head = sn_lane_head(lane);
+
+    if (tw_unlikely(lane->polled_bytes > 0))
+        sn_lane_prefetch_data(lane, head >> 32, lane->polled_bytes);
+    return sn_lane_packet(lane, head);
 }
 
 TW_INLINE void sn_lanes_poll(struct sn_port *port)

@@ -126,7 +126,7 @@ static bool give_up(struct sn_link *link, const char *cause)
 
     link->next_search = tw_now() + 10 * SN_AUDIT_INTERVAL;
     if (port->fault && sn_peer_is_live(link->peer))
-        *port->fault = cause;
+        sn_port_fail(port, cause);
     return false;
 }
 

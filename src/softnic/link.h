@@ -104,19 +104,20 @@ TW_INLINE uint32_t sn_link_gap(uint32_t length)
 }
 
 /*
- * Takes the cache lines that later messages of this LENGTH will fill. A target that has caught up
- * takes lines back, so far ones are of no use, and near ones are taken again. Outside a burst it
- * polls the lines of the data. The longest copies need not read their lines.
+ * After a send: takes the cache lines that later messages of this LENGTH will fill. A target that
+ * has caught up takes lines back, so far ones are of no use, and near ones are taken again. Outside
+ * a burst it polls the lines of the data. The longest copies need not read their lines.
  */
 TW_INLINE void sn_link_prefetch(const struct sn_link *link, uint32_t length, bool is_burst)
 {
-    const uint32_t ahead = 4, size = tw_align_up(sn_link_gap(length) + length, TW_CACHE_LINE);
+    const uint32_t ahead = 3;
 
     tw_prefetch_exclusive(sn_lane_cell(link->lane, link->tail + ahead));
-    if (length <= SN_PACKET_INLINE || length > 2 * SN_LONG_COPY || !is_burst)
+    if (!is_burst || length <= SN_PACKET_INLINE || length > 2 * SN_LONG_COPY)
         return;
 
-    const uint8_t *next = sn_lane_data(link->lane, link->data_tail + size);
+    const uint32_t size = tw_align_up(sn_link_gap(length) + length, TW_CACHE_LINE);
+    const uint8_t *next = sn_lane_data(link->lane, link->data_tail);
     const uint8_t *later = sn_lane_data(link->lane, link->data_tail + ahead * size);
 
     for (uint32_t at = 0; at < size; at += TW_CACHE_LINE)

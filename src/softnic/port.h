@@ -26,13 +26,14 @@
 
 struct sn_port;
 
-/*
- * The fast paths of a model's receive, for whole sends while no sender is assisting. Each
- * returns how many packets it took, and leaves the others to the general receive.
- */
+/* The fast paths of a model's receive, for whole sends while no sender is assisting. */
 struct sn_fast_path {
-    unsigned (*receive_small)(struct sn_port *port, struct sn_packet *packet);
-    /* These take up to MOST messages from adjacent cells: small ones with no flags, or any. */
+    /* Goes on with a short step, which has found PACKET at the lane's head: see step.h. */
+    bool (*step_for_packet)(struct sn_port *port, struct sn_lane *lane, struct sn_packet *packet);
+    /*
+     * These take up to MOST messages from adjacent cells: small ones with no flags, or any. They
+     * return how many, and leave the others to the general receive.
+     */
     unsigned (*receive_batch)(struct sn_port *port, struct sn_packet *first, unsigned most);
     unsigned (*receive_long)(struct sn_port *port, struct sn_lane *lane, struct sn_packet *first,
                              unsigned most);
@@ -168,6 +169,8 @@ bool sn_port_arm(struct sn_port *port);
 void sn_port_stall(struct sn_port *port, struct sn_stall *stall);
 void sn_port_unstall(struct sn_port *port, struct sn_stall *stall);
 
+/* The port can carry no more. Its next step counts as work, so that the caller looks. */
+void sn_port_fail(struct sn_port *port, const char *cause);
 void sn_port_report(struct sn_port *port, enum sn_event event, void *owner);
 /* As on hardware, a CQ that has overrun takes no more entries, and keeps those that it has. */
 void sn_port_report_overrun(struct sn_port *port, bool *has_overrun, void *owner);

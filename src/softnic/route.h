@@ -16,7 +16,7 @@ struct sn_route {
     struct sn_link own_link; /* for RC, so that a QP that must wait holds up no other */
 };
 
-#define SN_DESTINATION_SET (1 << 16)
+#define SN_DESTINATION_SET (1 << 23)
 
 struct sn_destination {
     enum sn_service service; /* that the addressed QP must offer */

@@ -26,6 +26,9 @@
  */
 #define POSTING_FAILS_BESIDE_A_GPU (UCP_API_MINOR < 16)
 
+/* From 1.16 UCP chooses its protocols in another way, in which MPICH gains nothing by pieces. */
+#define PIECES_SUIT_MPICH (UCP_API_MINOR < 16)
+
 /* UCP's cache and its thread take five, and no worker could open with only three more. */
 #define DESCRIPTORS_FOR_UCP 8
 
@@ -213,6 +216,9 @@ static ucs_status_t init_with_plugin(struct init_call call)
         if (tw_mpich_has_shared_memory)
             keep_any_source_in_ucp(&params);
     }
+    /* MPICH packs so slowly that overlapping the two ends is worth a rendezvous. */
+    if (PIECES_SUIT_MPICH && call.is_from_mpi && tw_mpich_has_own_handles())
+        tw_stub_plugin()->pack_in_pieces();
     status = choose_and_init(&call, tls, device);
     tw_neighbours_after_init();
     /* The program may use its configuration again. */

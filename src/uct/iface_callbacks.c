@@ -80,5 +80,6 @@ struct tw_callbacks tw_iface_callbacks(struct tw_iface *iface, const uct_iface_p
         .unexpected_rndv_argument = PARAM(params, rndv_arg, HW_TM_RNDV_ARG),
         .rx_headroom = PARAM(params, rx_headroom, RX_HEADROOM),
         .consumer_is_ucp = tw_iface_is_for_ucp(params),
+        .receives_within_sends = tw_iface_is_for_ucp(params),
     };
 }

@@ -4,11 +4,25 @@
 #include "uct/costs.h"
 #include "uct/iface.h"
 
+#include <stdatomic.h>
+
+static atomic_bool packs_in_pieces;
+
+/*
+ * UCP packs an eager message whole before any of it is sent, but sends a rendezvous piece by piece
+ * while the receiver unpacks. Before 1.16, data with gaps goes by rendezvous from the size of a
+ * packed active message on, and short messages are not affected.
+ */
+void tw_iface_pack_in_pieces(void)
+{
+    packs_in_pieces = true;
+}
+
 static void describe_active_messages(uct_iface_attr_t *attr, const struct tw_limits *limits)
 {
     attr->cap.flags |= UCT_IFACE_FLAG_AM_SHORT | UCT_IFACE_FLAG_AM_BCOPY | UCT_IFACE_FLAG_AM_ZCOPY;
     attr->cap.am.max_short = limits->max_am_short;
-    attr->cap.am.max_bcopy = limits->max_payload;
+    attr->cap.am.max_bcopy = packs_in_pieces ? limits->usual_piece : limits->max_payload;
     attr->cap.am.max_zcopy = limits->max_payload;
     attr->cap.am.max_hdr = limits->max_am_header;
     attr->cap.am.max_iov = limits->max_iov;

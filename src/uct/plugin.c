@@ -24,6 +24,11 @@ static void stand_alone(void)
     stands_alone = true;
 }
 
+static void receive_within_sends(uct_iface_h iface)
+{
+    tw_iface_of(iface)->transport->callbacks.receives_within_sends = true;
+}
+
 static void set_neighbour_rules(struct tw_neighbour_rules rules)
 {
     tw_neighbour_rules = rules;
@@ -186,6 +191,8 @@ const struct tw_plugin *tw_plugin_register(void)
                                             .set_discard = set_discard,
                                             .offer_to_yield = offer_to_yield,
                                             .note_poll = tw_idle_note_thread_poll,
+                                            .receive_within_sends = receive_within_sends,
+                                            .pack_in_pieces = tw_iface_pack_in_pieces,
                                             .guard_list = tw_list_guard_add,
                                             .set_neighbour_rules = set_neighbour_rules,
                                             .stand_alone = stand_alone};

@@ -53,6 +53,11 @@ struct tw_plugin {
      */
     void (*offer_to_yield)(uct_iface_h iface, void (*hand_over)(void *argument), void *argument);
     void (*note_poll)(unsigned work);
+    /* Lets IFACE receive a message to itself within the send, on endpoints that open from now on.
+     */
+    void (*receive_within_sends)(uct_iface_h iface);
+    /* Has UCP pack long data in pieces, on the ifaces that open from now on: see iface_query.c. */
+    void (*pack_in_pieces)(void);
     /* See uct/list_guard.h. */
     ucs_status_t (*guard_list)(uct_worker_h worker, uct_iface_h iface);
     /* Sets tw_neighbour_rules. */

@@ -64,7 +64,7 @@ struct tw_mlx5_context_ops {
 
     /*
      * Comes before each poll of the CQs. True if the device did work on this core. One that needs
-     * polling has written no CQE since the last step or arm, unless this is true.
+     * polling has written no CQE and set no fault since the last step or arm, unless this is true.
      */
     bool (*step)(struct tw_mlx5_context *context);
     /* Asks for an event at the next CQE in any of the CQs. False: do not sleep yet. */

@@ -27,6 +27,9 @@
 /* Without MLX5_EXTENDED_UD_AV an address vector ends after the LID. */
 #define TW_MLX5_AV_COMPACT 16
 
+/* In fl_mlid: the message is for this port, and is not to leave the NIC. */
+#define TW_MLX5_AV_FORCE_LOOPBACK 0x80
+
 /* Above the target's number in dqp_dct: the service level on which the target answers. */
 #define TW_MLX5_AV_REVERSE_SL_SHIFT 24
 

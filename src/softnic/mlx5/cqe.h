@@ -29,12 +29,10 @@ struct sn_mlx5_cqe {
 /* Writes one QP's CQEs to one CQ. */
 struct sn_mlx5_writer {
     struct sn_mlx5_cq *cq;
-    __be64 user_index; /* the CQE's 8 bytes from srqn_uidx on */
-    __be64 qpn;        /* its 8 bytes from sop_drop_qpn on */
+    const struct sn_mlx5_qp *qp;
     bool has_reserved; /* see sn_mlx5_writer_reserve */
-    struct mlx5_cqe64 *first;
+    unsigned written;  /* since then */
     struct mlx5_cqe64 *next;
-    __be64 last_word; /* QPN with the owner bit of NEXT */
 };
 
 /* Reads the record again, and moves room_until on, at most to the ring's end. False if full. */
@@ -62,7 +60,7 @@ TW_INLINE int32_t sn_mlx5_cq_known_room(const struct sn_mlx5_cq *cq)
 
 TW_INLINE struct sn_mlx5_writer sn_mlx5_writer(struct sn_mlx5_cq *cq, const struct sn_mlx5_qp *qp)
 {
-    return (struct sn_mlx5_writer){.cq = cq, .user_index = qp->cqe_user_index, .qpn = qp->cqe_qpn};
+    return (struct sn_mlx5_writer){.cq = cq, .qp = qp};
 }
 
 TW_INLINE void sn_mlx5_writer_locate(struct sn_mlx5_writer *writer, size_t entry_size)
@@ -72,7 +70,6 @@ TW_INLINE void sn_mlx5_writer_locate(struct sn_mlx5_writer *writer, size_t entry
 
     /* A 128-byte entry has its CQE in the second half. */
     writer->next = (struct mlx5_cqe64 *)(cq->attr.ring + (index + 1) * entry_size) - 1;
-    writer->last_word = writer->qpn | cq->owner_bit;
 }
 
 /*
@@ -83,15 +80,13 @@ TW_INLINE int32_t sn_mlx5_writer_reserve(struct sn_mlx5_writer *writer)
 {
     const struct sn_mlx5_cq *cq = writer->cq;
 
-    sn_mlx5_writer_locate(writer, sizeof(struct mlx5_cqe64));
-    writer->first = writer->next;
     writer->has_reserved = true;
     return tw_likely(cq->arming == SN_MLX5_UNARMED) ? sn_mlx5_cq_known_room(cq) : 0;
 }
 
 TW_INLINE void sn_mlx5_writer_finish(const struct sn_mlx5_writer *writer)
 {
-    writer->cq->produced += writer->next - writer->first;
+    writer->cq->produced += writer->written;
 }
 
 TW_INLINE void sn_mlx5_cqe_encode(struct sn_mlx5_writer *writer, const struct sn_mlx5_cqe *says)
@@ -105,7 +100,7 @@ TW_INLINE void sn_mlx5_cqe_encode(struct sn_mlx5_writer *writer, const struct sn
     pairs[0] = says->header;
     pairs[1] = says->source;
     /* srqn_uidx, imm_inval_pkey, app, app_op and byte_cnt */
-    pairs[2] = (sn_word_pair){writer->user_index | htobe64(be32toh(says->immediate)),
+    pairs[2] = (sn_word_pair){writer->qp->cqe_user_index | htobe64(be32toh(says->immediate)),
                               htobe64(app << 48 | says->byte_count)};
     cqe->app_info = htobe16(says->slot);
     cqe->timestamp = 0;
@@ -119,10 +114,11 @@ TW_INLINE void sn_mlx5_cqe_encode(struct sn_mlx5_writer *writer, const struct sn
         op_own |= MLX5_INLINE_SCATTER_64;
     }
     /* sop_drop_qpn, wqe_counter and op_own, whose owner bit hands the entry to software */
-    __atomic_store_n((__be64 *)&cqe->sop_drop_qpn,
-                     writer->last_word | htobe64((uint64_t)says->wqe_opcode << 56 |
-                                                 (uint32_t)says->wqe_counter << 16 | op_own),
-                     __ATOMIC_RELEASE);
+    __atomic_store_n(
+        (__be64 *)&cqe->sop_drop_qpn,
+        writer->qp->cqe_qpn | writer->cq->owner_bit |
+            htobe64((uint64_t)says->wqe_opcode << 56 | (uint32_t)says->wqe_counter << 16 | op_own),
+        __ATOMIC_RELEASE);
 }
 
 TW_INLINE void sn_mlx5_cqe_write(struct sn_mlx5_writer *writer, struct sn_mlx5_cqe says)
@@ -137,6 +133,8 @@ TW_INLINE void sn_mlx5_cqe_write(struct sn_mlx5_writer *writer, struct sn_mlx5_c
             writer->next = sn_mlx5_cq_overrun(cq);
         cq->produced++;
         cq->nic->port.worked = true;
+    } else if (writer->written++ == 0) {
+        sn_mlx5_writer_locate(writer, sizeof(struct mlx5_cqe64));
     }
     sn_mlx5_cqe_encode(writer, &says);
     if (!writer->has_reserved && tw_unlikely(cq->arming != SN_MLX5_UNARMED))

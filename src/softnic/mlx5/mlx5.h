@@ -124,6 +124,9 @@ enum sn_mlx5_path {
     SN_MLX5_FAST,       /* one WQE, or received messages like a batch, of one packet each */
     SN_MLX5_FAST_SMALL, /* one message that fits a cell */
     SN_MLX5_FAST_BATCH, /* received small messages of one length and sender, in adjacent cells */
+    SN_MLX5_FAST_PLAIN, /* one received message that has no flags, and does not fit a CQE */
+    SN_MLX5_FAST_OWN,   /* one with no flags from this NIC, whose payload lies apart from its header
+                         */
 };
 
 /* What may take a fast path, given a QP's type, state and attributes. */
@@ -153,8 +156,8 @@ struct sn_mlx5_qp {
     uint32_t qpn;  /* 0 for a DCT until RTR */
     uint16_t head; /* the next WQE's first block */
     uint8_t fast_paths;
-    __be64 cqe_user_index; /* see struct sn_mlx5_writer */
-    __be64 cqe_qpn;
+    __be64 cqe_user_index; /* its CQEs' 8 bytes from srqn_uidx on */
+    __be64 cqe_qpn;        /* those from sop_drop_qpn on */
     struct sn_mlx5 *nic;
     struct sn_route route;
     struct sn_stall stall;

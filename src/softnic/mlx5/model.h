@@ -37,13 +37,22 @@ void sn_mlx5_read_ahead_release(struct sn_mlx5_qp *qp, uint16_t blocks);
 /* receive.c */
 enum sn_status sn_mlx5_receive(struct sn_port *port, const struct sn_packet *packet,
                                const void *data, uint32_t length);
+/*
+ * Receives a message of this NIC's that is in no lane. PACKET has its payload's address. False if
+ * it has done nothing.
+ */
+bool sn_mlx5_receive_own(struct sn_port *port, struct sn_packet *packet, const uint8_t *header);
 extern const struct sn_fast_path sn_mlx5_fast_path;
 
 /* rq.c */
-/* Checks the whole scatter list before it writes, so a bad one leaves every byte alone. */
+/*
+ * Writes a HEADER of whole words, which may be empty, and the REST behind it. It checks the whole
+ * scatter list first, so a bad one leaves every byte alone.
+ */
 enum sn_status sn_mlx5_rq_scatter(const struct sn_mlx5_rq *rq,
                                   const struct mlx5_wqe_data_seg *segments, uint32_t offset,
-                                  const void *data, uint32_t length);
+                                  const void *header, uint32_t header_length, const void *rest,
+                                  uint32_t rest_length);
 /* For a datagram that has been scattered to SEGMENTS. */
 void sn_mlx5_rq_add_ip_header(const struct sn_mlx5_rq *rq, const struct mlx5_wqe_data_seg *segments,
                               uint32_t source_node);

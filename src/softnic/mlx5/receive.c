@@ -9,12 +9,13 @@
 
 #include "softnic/mlx5/cqe.h"
 #include "softnic/mlx5/wqe.h"
+#include "softnic/step.h"
 
 /* mlx5_cqe64.flags_rqpn */
 #define CQE_HEADER_IN_DATA (1u << 28)
 #define CQE_ROCE_IPV4      (1u << 25)
 
-/* The message that is being received. The messages of a batch differ only in DATA and immediate. */
+/* The message that is being received. The messages of a batch have one kind, length and sender. */
 struct arrival {
     enum sn_mlx5_path path;
     const struct sn_packet *packet;
@@ -22,9 +23,7 @@ struct arrival {
     uint32_t length;
     struct sn_mlx5_qp *qp;
     struct sn_mlx5_rq *rq;
-    struct sn_mlx5 *nic;
     struct sn_mlx5_writer writer;
-    struct sn_mlx5_cqe cqe; /* what all its CQEs say */
     bool is_in_order;       /* it is being matched by match_oldest */
     struct sn_taglist list; /* a copy of the queue's, which can stay in registers */
 
@@ -48,9 +47,8 @@ TW_INLINE bool is_for_cells(enum sn_mlx5_path path)
     return path == SN_MLX5_FAST_SMALL || path == SN_MLX5_FAST_BATCH;
 }
 
-TW_INLINE struct arrival arrive(struct sn_mlx5 *nic, struct sn_mlx5_qp *qp,
-                                const struct sn_packet *packet, const void *data, uint32_t length,
-                                enum sn_mlx5_path path)
+TW_INLINE struct arrival arrive(struct sn_mlx5_qp *qp, const struct sn_packet *packet,
+                                const void *data, uint32_t length, enum sn_mlx5_path path)
 {
     struct sn_mlx5_rq *rq = qp->attr.rq;
 
@@ -61,11 +59,8 @@ TW_INLINE struct arrival arrive(struct sn_mlx5 *nic, struct sn_mlx5_qp *qp,
         .length = length,
         .qp = qp,
         .rq = rq,
-        .nic = nic,
         .writer =
             sn_mlx5_writer(path == SN_MLX5_GENERAL ? sn_mlx5_qp_recv_cq(qp) : rq->attr.cq, qp),
-        .cqe = sn_mlx5_cqe_of_message(is_for_cells(path) ? SN_OP_SEND : packet->kind,
-                                      packet->immediate, packet->source_node, packet->source_qp),
         .list = rq->list,
         .lkey = UINT64_MAX,
     };
@@ -78,25 +73,23 @@ TW_COLD static enum sn_status refuse(struct sn_mlx5_qp *qp, enum sn_status statu
     return status == SN_LOCAL_LENGTH ? SN_REMOTE_INVALID : SN_REMOTE_OPERATION;
 }
 
-/* Makes the message part of its CQE, if the QP asks for that and it fits. */
-TW_INLINE bool put_in_cqe(const struct arrival *arrival, struct sn_mlx5_cqe *cqe)
+/* What all the message's CQEs say. It is asked for after the copy, which would push it out of
+ * registers. */
+TW_INLINE struct sn_mlx5_cqe describe(const struct arrival *arrival)
 {
-    const uint32_t length = arrival->length;
-    sn_word_pair front[] = {cqe->header, cqe->source};
+    const struct sn_packet *packet = arrival->packet;
+    const bool is_plain = is_fast(arrival) && arrival->path != SN_MLX5_FAST;
 
-    if (!is_fast(arrival) && (length == 0 || length > arrival->qp->attr.inline_scatter))
-        return false;
-    if (length > sizeof(front)) {
-        if (!is_fast(arrival) && length <= arrival->writer.cq->attr.entry_size / 2)
-            cqe->wide_message = arrival->data;
-        return cqe->wide_message;
-    }
-    /* In a lane so much can be read, however short the message. */
-    memcpy(front, arrival->data, is_fast(arrival) ? sizeof(front) : length);
-    cqe->header = front[0];
-    cqe->source = front[1];
-    cqe->holds_message = true;
-    return true;
+    return sn_mlx5_cqe_of_message(is_plain ? SN_OP_SEND : packet->kind, packet->immediate,
+                                  packet->source_node, packet->source_qp);
+}
+
+/* The message from OFFSET on. The bytes of its header and of its payload need not be adjacent. */
+TW_INLINE const uint8_t *bytes_at(const struct arrival *arrival, uint32_t offset)
+{
+    return arrival->path == SN_MLX5_FAST_OWN && offset == sizeof(struct ibv_tmh)
+               ? (const uint8_t *)(uintptr_t)arrival->packet->address
+               : arrival->data + offset;
 }
 
 TW_INLINE bool is_datagram(const struct arrival *arrival)
@@ -104,26 +97,72 @@ TW_INLINE bool is_datagram(const struct arrival *arrival)
     return !is_fast(arrival) && arrival->qp->attr.type == SN_MLX5_UD;
 }
 
+/* Whether the QP asks for messages inside their CQEs, and this one fits. */
+TW_INLINE bool fits_cqe(const struct arrival *arrival)
+{
+    const uint32_t length = arrival->length;
+
+    if (is_fast(arrival))
+        return is_for_cells(arrival->path) ||
+               (arrival->path != SN_MLX5_FAST_PLAIN && length <= SN_MLX5_CQE_DATA);
+    return arrival->data && !is_datagram(arrival) && length > 0 &&
+           length <=
+               tw_min(arrival->qp->attr.inline_scatter, arrival->writer.cq->attr.entry_size / 2);
+}
+
+TW_INLINE void put_in_cqe(const struct arrival *arrival, struct sn_mlx5_cqe *cqe)
+{
+    sn_word_pair front[] = {cqe->header, cqe->source};
+
+    if (!is_fast(arrival) && arrival->length > sizeof(front)) {
+        cqe->wide_message = arrival->data;
+        return;
+    }
+    if (arrival->path == SN_MLX5_FAST_OWN) {
+        tw_copy_words(front, arrival->data, sizeof(*front) / sizeof(uint64_t));
+        tw_copy_few(front + 1, bytes_at(arrival, sizeof(*front)), arrival->length - sizeof(*front));
+    } else { /* in a lane so much can be read, however short the message */
+        memcpy(front, arrival->data, is_fast(arrival) ? sizeof(front) : arrival->length);
+    }
+    cqe->header = front[0];
+    cqe->source = front[1];
+    cqe->holds_message = true;
+}
+
+TW_INLINE enum sn_status scatter(const struct arrival *arrival,
+                                 const struct mlx5_wqe_data_seg *segments, uint32_t offset)
+{
+    const uint32_t header = arrival->path == SN_MLX5_FAST_OWN ? sizeof(struct ibv_tmh) : 0;
+
+    return sn_mlx5_rq_scatter(arrival->rq, segments, offset, arrival->data, header,
+                              bytes_at(arrival, header), arrival->length - header);
+}
+
 /* Puts the message into the next receive WQE, which is posted. EVENT is the CQE's app_op, or 0. */
 TW_INLINE enum sn_status fill_wqe(struct arrival *arrival, uint8_t event)
 {
     const uint32_t offset = is_datagram(arrival) ? sizeof(struct ibv_grh) : 0;
-    struct sn_mlx5_cqe cqe = arrival->cqe;
+    const bool is_in_cqe = fits_cqe(arrival);
+    const bool scatters =
+        !is_in_cqe && (is_fast(arrival) || (arrival->data && !arrival->writer.cq->overrun));
+    uint16_t counter;
     const struct mlx5_wqe_data_seg *segments =
-        sn_mlx5_rq_take(arrival->rq, &cqe.wqe_counter, arrival->path);
+        sn_mlx5_rq_take(arrival->rq, &counter, arrival->path);
+    const enum sn_status status = scatters ? scatter(arrival, segments, offset) : SN_OK;
+    struct sn_mlx5_cqe cqe = describe(arrival);
 
+    cqe.status = status;
     cqe.event = event;
+    cqe.wqe_counter = counter;
     cqe.byte_count = offset + arrival->length;
-    if (!is_fast(arrival) && tw_unlikely(!arrival->data)) {
+    if (is_in_cqe) {
+        put_in_cqe(arrival, &cqe);
+    } else if (!is_fast(arrival) && tw_unlikely(!arrival->data)) {
         cqe.opcode = MLX5_CQE_RESP_WR_IMM;
-    } else if ((is_datagram(arrival) || !put_in_cqe(arrival, &cqe)) &&
-               (is_fast(arrival) || tw_likely(!arrival->writer.cq->overrun))) {
-        cqe.status =
-            sn_mlx5_rq_scatter(arrival->rq, segments, offset, arrival->data, arrival->length);
-        if (tw_unlikely(is_datagram(arrival)) && arrival->nic->is_roce && cqe.status == SN_OK) {
-            sn_mlx5_rq_add_ip_header(arrival->rq, segments, arrival->packet->source_node);
-            cqe.source[1] |= htobe64((uint64_t)(CQE_HEADER_IN_DATA | CQE_ROCE_IPV4) << 32);
-        }
+    } else if (tw_unlikely(is_datagram(arrival)) && arrival->qp->nic->is_roce && scatters &&
+               status == SN_OK) {
+        sn_mlx5_rq_add_ip_header(arrival->rq, segments, arrival->packet->source_node);
+        cqe.source[1] |= htobe64((uint64_t)(CQE_HEADER_IN_DATA | CQE_ROCE_IPV4) << 32);
     }
     sn_mlx5_cqe_write(&arrival->writer, cqe);
     return tw_likely(cqe.status == SN_OK) ? SN_OK : refuse(arrival->qp, cqe.status);
@@ -149,7 +188,8 @@ TW_INLINE enum sn_status check_buffer(struct arrival *arrival, const struct sn_t
         tw_likely(entry->address - arrival->lowest <= arrival->span))
         return SN_OK;
 
-    const struct sn_region *region = &arrival->nic->port.memory->regions[sn_key_index(entry->lkey)];
+    const struct sn_region *region =
+        &arrival->qp->nic->port.memory->regions[sn_key_index(entry->lkey)];
 
     if (tw_unlikely(!sn_region_allows(region, entry->lkey, arrival->rq->attr.pd, entry->address,
                                       length, IBV_ACCESS_LOCAL_WRITE) ||
@@ -183,7 +223,7 @@ TW_INLINE bool take(struct arrival *arrival, struct sn_tag *entry, size_t slot)
     } else {
         return false;
     }
-    arrival->nic->counters.matches++;
+    arrival->qp->nic->counters.matches++;
     return true;
 }
 
@@ -194,13 +234,14 @@ TW_INLINE bool land(struct arrival *arrival, struct sn_tag *entry, size_t slot, 
     const uint32_t length = arrival->length - offset;
     void *buffer = (void *)(uintptr_t)entry->address;
     const enum sn_status status = check_buffer(arrival, entry, length);
-    struct sn_mlx5_cqe cqe = arrival->cqe;
 
     if ((is_fast(arrival) && tw_unlikely(status != SN_OK)) || !take(arrival, entry, slot))
         return false;
     if (tw_likely(status == SN_OK))
-        sn_copy(buffer, arrival->data + offset, length);
+        sn_copy(buffer, bytes_at(arrival, offset), length);
     atomic_store_explicit(&entry->state, SN_TAG_FREE, memory_order_relaxed);
+
+    struct sn_mlx5_cqe cqe = describe(arrival);
 
     cqe.slot = slot;
     cqe.byte_count = length;
@@ -229,13 +270,13 @@ TW_INLINE enum outcome match_rendezvous(struct arrival *arrival, struct sn_tag *
     enum sn_status status = SN_OK;
 
     if (!arrival->qp->attr.offloads_rndv ||
-        !sn_rndv_parse(&rndv, sn_port_target(&arrival->nic->port, packet->target), packet,
+        !sn_rndv_parse(&rndv, sn_port_target(&arrival->qp->nic->port, packet->target), packet,
                        arrival->data, arrival->length) ||
         rndv.length > entry->length)
         return land(arrival, entry, slot, 0, TW_MLX5_TM_CONSUMED_MSG_SW_RNDV) ? OUTCOME_MATCHED
                                                                               : OUTCOME_LOOK_AGAIN;
 
-    struct sn_mlx5_fetch *fetch = sn_mlx5_fetch_prepare(arrival->nic, &rndv, &status);
+    struct sn_mlx5_fetch *fetch = sn_mlx5_fetch_prepare(arrival->qp->nic, &rndv, &status);
 
     /*
      * The request stays unmatched meanwhile, so that its sender can assist if this port stops
@@ -288,7 +329,7 @@ TW_INLINE bool match_oldest(struct arrival *arrival)
 TW_INLINE void count_unexpected(const struct arrival *arrival, size_t count)
 {
     arrival->rq->unexpected += count;
-    arrival->nic->counters.unexpected += count;
+    arrival->qp->nic->counters.unexpected += count;
 }
 
 TW_INLINE enum sn_status match(struct arrival *arrival)
@@ -347,7 +388,7 @@ enum sn_status sn_mlx5_receive(struct sn_port *port, const struct sn_packet *pac
     if (tw_unlikely(!sn_mlx5_qp_can_receive(qp)))
         return SN_UNREACHABLE;
 
-    struct arrival arrival = arrive(sn_mlx5_of(port), qp, packet, data, length, SN_MLX5_GENERAL);
+    struct arrival arrival = arrive(qp, packet, data, length, SN_MLX5_GENERAL);
     const bool has_list = arrival.rq->attr.list_slots;
 
     if (tw_unlikely(sn_mlx5_cq_room(arrival.writer.cq) == 0))
@@ -358,6 +399,8 @@ enum sn_status sn_mlx5_receive(struct sn_port *port, const struct sn_packet *pac
         return SN_AGAIN;
     return deliver(&arrival, has_list ? TW_MLX5_TM_NO_TAG : 0);
 }
+
+_Static_assert(TW_MLX5_TM_UNEXPECTED == TW_MLX5_TM_NO_TAG - 1, "deliver_batch needs no branch");
 
 /* Adjacent packets that are received together. */
 struct batch {
@@ -382,7 +425,7 @@ TW_INLINE bool batch_continues(struct batch *batch, struct arrival *arrival)
         arrival->data = packet->bytes;
     } else {
         arrival->data = sn_packet_data(batch->lane, packet);
-        arrival->cqe.immediate = packet->kind & SN_IMMEDIATE ? packet->immediate : 0;
+        arrival->packet = packet;
     }
     return tw_likely(arrival->data && arrival->data[0] == batch->opcode);
 }
@@ -390,14 +433,12 @@ TW_INLINE bool batch_continues(struct batch *batch, struct arrival *arrival)
 /* The messages from FIRST on all take receive WQEs. */
 TW_INLINE void deliver_batch(struct batch *batch, struct arrival *arrival, struct sn_packet *first)
 {
-    const uint8_t event =
-        batch->opcode == IBV_TMH_NO_TAG ? TW_MLX5_TM_NO_TAG : TW_MLX5_TM_UNEXPECTED;
+    const bool is_tagged = batch->opcode != IBV_TMH_NO_TAG;
 
     do
-        fill_wqe(arrival, event);
+        fill_wqe(arrival, TW_MLX5_TM_NO_TAG - is_tagged);
     while (batch_continues(batch, arrival));
-    if (event == TW_MLX5_TM_UNEXPECTED)
-        count_unexpected(arrival, batch->next - first);
+    count_unexpected(arrival, is_tagged * (batch->next - first));
 }
 
 TW_INLINE void match_batch(struct batch *batch, struct arrival *arrival, struct sn_packet *first)
@@ -419,7 +460,7 @@ TW_INLINE unsigned receive_fast(struct sn_mlx5_qp *qp, struct sn_lane *lane,
                                 struct sn_packet *first, unsigned most, const uint8_t *data,
                                 enum sn_mlx5_path path, bool matches)
 {
-    struct arrival arrival = arrive(qp->nic, qp, first, data, first->length, path);
+    struct arrival arrival = arrive(qp, first, data, first->length, path);
     /* A long match has two CQEs. */
     const int32_t room =
         sn_mlx5_writer_reserve(&arrival.writer) >> (matches && !is_for_cells(path));
@@ -446,61 +487,121 @@ TW_INLINE unsigned receive_fast(struct sn_mlx5_qp *qp, struct sn_lane *lane,
     return batch.next - first;
 }
 
-typedef unsigned fast_receive_fn(struct sn_mlx5_qp *qp, struct sn_lane *lane,
-                                 struct sn_packet *first, unsigned most, const uint8_t *data);
+/* The DC target that may take PACKET on a fast path, or NULL. */
+TW_INLINE struct sn_mlx5_qp *find_fast_target(struct sn_port *port, const struct sn_packet *packet,
+                                              const uint8_t *data)
+{
+    struct sn_mlx5_qp *qp = sn_qp_find(&sn_mlx5_of(port)->qps, packet->target);
 
-/* Compiles receive_fast for one path and outcome. Apart, each loads only what it needs. */
-#define FAST_RECEIVE(name, ...)                                                                    \
+    return tw_likely(data && packet->length >= sizeof(struct ibv_tmh)) && tw_likely(qp) &&
+                   tw_likely(qp->fast_paths & SN_MLX5_FAST_RECEIVES) &&
+                   (tw_likely(data[0] == IBV_TMH_EAGER) || data[0] == IBV_TMH_NO_TAG)
+               ? qp
+               : NULL;
+}
+
+TW_INLINE bool may_match(const struct sn_mlx5_qp *qp, const uint8_t *data)
+{
+    return data[0] == IBV_TMH_EAGER && !sn_taglist_is_empty(&qp->attr.rq->list);
+}
+
+/* Compiles receive_fast for a batch of one path and outcome. Apart, each loads only what it needs.
+ */
+#define FAST_BATCH(name, ...)                                                                      \
     TW_NOINLINE TW_FLATTEN static unsigned name(struct sn_mlx5_qp *qp, struct sn_lane *lane,       \
-                                                struct sn_packet *first, TW_UNUSED unsigned most,  \
+                                                struct sn_packet *first, unsigned most,            \
                                                 TW_UNUSED const uint8_t *data)                     \
     {                                                                                              \
-        return receive_fast(qp, lane, first, __VA_ARGS__);                                         \
+        return receive_fast(qp, lane, first, most, __VA_ARGS__);                                   \
     }
 
-FAST_RECEIVE(deliver_small, 1, first->bytes, SN_MLX5_FAST_SMALL, false)
-FAST_RECEIVE(match_small, 1, first->bytes, SN_MLX5_FAST_SMALL, true)
-FAST_RECEIVE(deliver_cells, most, first->bytes, SN_MLX5_FAST_BATCH, false)
-FAST_RECEIVE(match_cells, most, first->bytes, SN_MLX5_FAST_BATCH, true)
-FAST_RECEIVE(deliver_one, 1, data, SN_MLX5_FAST, false)
-FAST_RECEIVE(match_one, 1, data, SN_MLX5_FAST, true)
-FAST_RECEIVE(deliver_any, most, data, SN_MLX5_FAST, false)
-FAST_RECEIVE(match_any, most, data, SN_MLX5_FAST, true)
-
-TW_INLINE unsigned choose_outcome(struct sn_port *port, struct sn_lane *lane,
-                                  struct sn_packet *first, unsigned most, const uint8_t *data,
-                                  fast_receive_fn *deliver_all, fast_receive_fn *match_all)
-{
-    struct sn_mlx5_qp *qp = sn_qp_find(&sn_mlx5_of(port)->qps, first->target);
-
-    if (tw_unlikely(first->length < sizeof(struct ibv_tmh)) || tw_unlikely(!qp) ||
-        tw_unlikely(!(qp->fast_paths & SN_MLX5_FAST_RECEIVES)))
-        return 0;
-    if (data[0] == IBV_TMH_EAGER ? sn_taglist_is_empty(&qp->attr.rq->list)
-                                 : data[0] == IBV_TMH_NO_TAG)
-        return deliver_all(qp, lane, first, most, data);
-    return data[0] == IBV_TMH_EAGER ? match_all(qp, lane, first, most, data) : 0;
-}
-
-static unsigned receive_small(struct sn_port *port, struct sn_packet *packet)
-{
-    return choose_outcome(port, NULL, packet, 1, packet->bytes, deliver_small, match_small);
-}
+FAST_BATCH(deliver_cells, first->bytes, SN_MLX5_FAST_BATCH, false)
+FAST_BATCH(match_cells, first->bytes, SN_MLX5_FAST_BATCH, true)
+FAST_BATCH(deliver_any, data, SN_MLX5_FAST, false)
+FAST_BATCH(match_any, data, SN_MLX5_FAST, true)
 
 static unsigned receive_batch(struct sn_port *port, struct sn_packet *first, unsigned most)
 {
-    return choose_outcome(port, NULL, first, most, first->bytes, deliver_cells, match_cells);
+    struct sn_mlx5_qp *qp = find_fast_target(port, first, first->bytes);
+
+    if (tw_unlikely(!qp))
+        return 0;
+    return (may_match(qp, first->bytes) ? match_cells : deliver_cells)(qp, NULL, first, most, NULL);
 }
 
 static unsigned receive_long(struct sn_port *port, struct sn_lane *lane, struct sn_packet *first,
                              unsigned most)
 {
     const uint8_t *data = sn_packet_data(lane, first);
+    struct sn_mlx5_qp *qp = find_fast_target(port, first, data);
 
-    if (tw_unlikely(!data))
+    if (tw_unlikely(!qp))
         return 0;
-    return most == 1 ? choose_outcome(port, lane, first, 1, data, deliver_one, match_one)
-                     : choose_outcome(port, lane, first, most, data, deliver_any, match_any);
+    return (may_match(qp, data) ? match_any : deliver_any)(qp, lane, first, most, data);
 }
 
-const struct sn_fast_path sn_mlx5_fast_path = {receive_small, receive_batch, receive_long};
+/* The same for the one packet of a short step. If that is not taken, the step goes on by OTHERWISE.
+ */
+#define FAST_STEP(name, path, matches, otherwise)                                                  \
+    TW_NOINLINE TW_FLATTEN static bool name(struct sn_port *port, struct sn_lane *lane,            \
+                                            struct sn_packet *packet, struct sn_mlx5_qp *qp,       \
+                                            const uint8_t *data)                                   \
+    {                                                                                              \
+        const bool is_small = (path) == SN_MLX5_FAST_SMALL;                                        \
+                                                                                                   \
+        data = is_small ? packet->bytes : data;                                                    \
+        if (tw_unlikely(!receive_fast(qp, lane, packet, 1, data, path, matches)))                  \
+            return otherwise;                                                                      \
+        return sn_step_take_packet(port, lane,                                                     \
+                                   is_small ? sn_positions_skip_cells(sn_lane_head(lane), 1)       \
+                                            : sn_packet_skip(packet, sn_lane_head(lane)));         \
+    }
+
+FAST_STEP(deliver_one, SN_MLX5_FAST, false, sn_step_leave_packet(port))
+FAST_STEP(match_one, SN_MLX5_FAST, true, sn_step_leave_packet(port))
+FAST_STEP(deliver_plain, SN_MLX5_FAST_PLAIN, false, sn_step_leave_packet(port))
+FAST_STEP(deliver_small, SN_MLX5_FAST_SMALL, false, sn_step_leave_packet(port))
+FAST_STEP(match_small, SN_MLX5_FAST_SMALL, true, match_one(port, lane, packet, qp, data))
+
+TW_INLINE bool step_for_send(struct sn_port *port, struct sn_lane *lane, struct sn_packet *packet,
+                             const uint8_t *data, bool is_small)
+{
+    struct sn_mlx5_qp *qp = find_fast_target(port, packet, data);
+
+    if (tw_unlikely(!qp))
+        return sn_step_leave_packet(port);
+    if (may_match(qp, data))
+        return (is_small ? match_small : match_one)(port, lane, packet, qp, data);
+    if (packet->length <= SN_MLX5_CQE_DATA)
+        return (is_small ? deliver_small : deliver_one)(port, lane, packet, qp, data);
+    if (is_small || tw_likely(packet->kind == (SN_OP_SEND | SN_EXTENDED)))
+        return deliver_plain(port, lane, packet, qp, data);
+    return deliver_one(port, lane, packet, qp, data);
+}
+
+static bool step_for_packet(struct sn_port *port, struct sn_lane *lane, struct sn_packet *packet)
+{
+    if (tw_likely(sn_packet_is_small_send(packet))) {
+        lane->polled_bytes = 0;
+        return step_for_send(port, lane, packet, packet->bytes, true);
+    }
+    if (tw_unlikely(!sn_packet_is_whole_send(packet)))
+        return sn_step_leave_packet(port);
+    sn_lane_fetch_data(lane, packet);
+    return step_for_send(port, lane, packet, sn_packet_data(lane, packet), false);
+}
+
+bool sn_mlx5_receive_own(struct sn_port *port, struct sn_packet *packet, const uint8_t *header)
+{
+    struct sn_mlx5_qp *qp = find_fast_target(port, packet, header);
+    const bool has_received =
+        sn_lanes_begin_receiving(port->inbox.header) && qp &&
+        (may_match(qp, header)
+             ? receive_fast(qp, NULL, packet, 1, header, SN_MLX5_FAST_OWN, true)
+             : receive_fast(qp, NULL, packet, 1, header, SN_MLX5_FAST_OWN, false));
+
+    sn_lanes_end_receiving(port->inbox.header);
+    return has_received;
+}
+
+const struct sn_fast_path sn_mlx5_fast_path = {step_for_packet, receive_batch, receive_long};

@@ -193,9 +193,11 @@ TW_INLINE bool transmit_fast(struct sn_mlx5_qp *qp, struct sn_mlx5_wqe wqe, uint
     *byte_count = length;
     if (length > SN_MAX_FRAGMENT || !sn_link_is_clear(qp->route.link))
         return false;
+    if (!send_spans(qp, qpn, spans,
+                    sn_mlx5_wqe_opcode(&wqe) == MLX5_OPCODE_SEND_IMM ? &wqe.ctrl->imm : NULL))
+        return false;
     sn_link_prefetch(qp->route.link, length, qp->nic->port.worked);
-    return send_spans(qp, qpn, spans,
-                      sn_mlx5_wqe_opcode(&wqe) == MLX5_OPCODE_SEND_IMM ? &wqe.ctrl->imm : NULL);
+    return true;
 }
 
 /*
@@ -433,44 +435,85 @@ TW_INLINE bool is_routine(const struct sn_mlx5_qp *qp, const struct short_send *
            !qp->route.link->writer && qp->route.link->tail != qp->route.link->limit;
 }
 
-TW_INLINE void publish(const struct sn_mlx5_qp *qp, const struct short_send *form,
-                       struct sn_packet *packet, uint8_t kind, uint16_t length)
+/* What follows only prepares for later sends, and so comes after the store that the target awaits.
+ */
+TW_INLINE void publish(struct sn_mlx5_qp *qp, struct sn_link *link, struct sn_packet *packet,
+                       uint8_t kind, uint16_t length, unsigned segments)
 {
-    sn_link_publish(qp->route.link, packet, kind, length,
-                    sn_qpn_index(be64toh(form->av.address) >> 32), sn_qpn_index(qp->qpn),
-                    qp->nic->port.node);
+    struct sn_port *port = &qp->nic->port;
+    const bool is_burst = port->worked;
+
+    sn_link_publish(link, packet, kind, length, sn_qpn_index(qp->route.destination >> 32),
+                    sn_qpn_index(qp->qpn), port->node);
+    advance(qp, tw_mlx5_blocks_of_segments(segments));
+    sn_link_prefetch(link, kind & SN_EXTENDED ? length : 0, is_burst);
 }
 
-/* An inline header, and one data segment for the payload. */
+/* A gathering send has an inline header, and one data segment for the payload. */
+#define GATHERING_SEGMENTS (segments_with_inline(sizeof(struct ibv_tmh)) + 1)
+
+TW_INLINE bool take_routine_payload(const struct sn_mlx5_qp *qp, const struct short_send *form,
+                                    struct iovec *payload)
+{
+    const size_t header = sizeof(struct ibv_tmh);
+    struct sn_mlx5_wqe wqe = sn_mlx5_wqe_at(form, GATHERING_SEGMENTS);
+
+    wqe.next = wqe.end - TW_MLX5_SEGMENT;
+    return tw_likely(
+        form->count == htobe32(MLX5_INLINE_SEG | header) &&
+        !sn_mlx5_qp_wraps(qp, qp->head, tw_mlx5_blocks_of_segments(GATHERING_SEGMENTS)) &&
+        is_routine(qp, form, GATHERING_SEGMENTS) &&
+        sn_mlx5_wqe_take_span(qp, &wqe, 0, payload) == SN_OK &&
+        header + payload->iov_len <= SN_MAX_FRAGMENT);
+}
+
 TW_NOINLINE TW_FLATTEN static enum sn_mlx5_path
 execute_gathering_send(struct sn_mlx5_qp *qp, const struct short_send *form)
 {
     const size_t header = sizeof(struct ibv_tmh);
-    const unsigned segments = segments_with_inline(header) + 1;
-    struct sn_mlx5_wqe wqe = sn_mlx5_wqe_at(form, segments);
     struct iovec payload;
 
-    wqe.next = wqe.end - TW_MLX5_SEGMENT;
-    if (tw_unlikely(form->count != htobe32(MLX5_INLINE_SEG | header) ||
-                    sn_mlx5_qp_wraps(qp, qp->head, tw_mlx5_blocks_of_segments(segments)) ||
-                    !is_routine(qp, form, segments) ||
-                    sn_mlx5_wqe_take_span(qp, &wqe, 0, &payload) != SN_OK ||
-                    header + payload.iov_len <= SN_PACKET_INLINE ||
-                    header + payload.iov_len > SN_MAX_FRAGMENT))
+    if (tw_unlikely(!take_routine_payload(qp, form, &payload) ||
+                    header + payload.iov_len <= SN_PACKET_INLINE))
         return execute_by_opcode(qp);
 
     struct sn_link *link = qp->route.link;
-
-    sn_link_prefetch(link, header + payload.iov_len, qp->nic->port.worked);
-
     struct sn_packet *packet =
         sn_link_put_message(link, form->data, payload.iov_base, payload.iov_len);
 
     if (tw_unlikely(!packet))
         return sn_mlx5_qp_doorbell(qp);
-    publish(qp, form, packet, SN_OP_SEND | SN_EXTENDED, header + payload.iov_len);
-    advance(qp, tw_mlx5_blocks_of_segments(segments));
+    publish(qp, link, packet, SN_OP_SEND | SN_EXTENDED, header + payload.iov_len,
+            GATHERING_SEGMENTS);
     return SN_MLX5_FAST;
+}
+
+#define FORCE_LOOPBACK (TW_MLX5_AV_FORCE_LOOPBACK << 16) /* in compact_av.address */
+_Static_assert(FORCE_LOOPBACK == SN_DESTINATION_SET, "follows_route passes over that bit");
+
+/* A gathering send that forces loopback is received at once, unless older ones are in the lane. */
+TW_NOINLINE TW_FLATTEN static enum sn_mlx5_path execute_loopback(struct sn_mlx5_qp *qp,
+                                                                 const struct short_send *form)
+{
+    struct sn_port *port = &qp->nic->port;
+    struct iovec payload;
+
+    if (tw_unlikely(!take_routine_payload(qp, form, &payload) ||
+                    qp->route.peer->node != port->node ||
+                    sn_link_has_unconsumed(qp->route.link, qp->route.link->tail)))
+        return execute_by_opcode(qp);
+
+    struct sn_packet packet = {.kind = SN_OP_SEND,
+                               .length = sizeof(struct ibv_tmh) + payload.iov_len,
+                               .target = sn_qpn_index(qp->route.destination >> 32),
+                               .source_qp = sn_qpn_index(qp->qpn),
+                               .source_node = port->node,
+                               .address = (uintptr_t)payload.iov_base};
+
+    if (tw_unlikely(!sn_mlx5_receive_own(port, &packet, form->data)))
+        return execute_by_opcode(qp);
+    advance(qp, tw_mlx5_blocks_of_segments(GATHERING_SEGMENTS));
+    return SN_MLX5_FAST_OWN;
 }
 
 /* A message of LENGTH bytes that is all inline, and so makes so many SEGMENTS. It copies WORDS. */
@@ -484,10 +527,8 @@ TW_INLINE enum sn_mlx5_path execute_inline_send(struct sn_mlx5_qp *qp,
     struct sn_link *link = qp->route.link;
     struct sn_packet *packet = sn_lane_cell(link->lane, link->tail);
 
-    sn_link_prefetch(link, 0, false);
-    advance(qp, tw_mlx5_blocks_of_segments(segments));
     tw_copy_words(packet->bytes, form->data, words);
-    publish(qp, form, packet, SN_OP_SEND, length);
+    publish(qp, link, packet, SN_OP_SEND, length, segments);
     return SN_MLX5_FAST_SMALL;
 }
 
@@ -517,9 +558,11 @@ TW_FLATTEN enum sn_mlx5_path sn_mlx5_initiator_doorbell(struct sn_mlx5_qp *qp)
 
     if (length - header > longest - header)
         return execute_longer_send(qp, form);
-    if (sn_mlx5_ctrl_segments(&form->ctrl) != segments)
-        return execute_gathering_send(qp, form);
-    return execute_inline_send(qp, form, length, segments, longest / sizeof(uint64_t));
+    if (sn_mlx5_ctrl_segments(&form->ctrl) == segments)
+        return execute_inline_send(qp, form, length, segments, longest / sizeof(uint64_t));
+    if (tw_unlikely(form->av.address & htobe64(FORCE_LOOPBACK)))
+        return execute_loopback(qp, form);
+    return execute_gathering_send(qp, form);
 }
 
 TW_FLATTEN enum sn_mlx5_path sn_mlx5_command_doorbell(struct sn_mlx5_qp *qp)

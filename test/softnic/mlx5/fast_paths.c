@@ -28,8 +28,9 @@ struct transcript {
 
 /* How often each case came up while the fast paths were on. */
 static struct {
-    unsigned sends[SN_MLX5_FAST_BATCH], appends[SN_MLX5_FAST_BATCH]; /* by path */
-    unsigned small, batched, longer, longer_batched;                 /* received on a fast path */
+    unsigned sends[SN_MLX5_FAST_OWN + 1], appends[SN_MLX5_FAST_OWN + 1]; /* by path */
+    unsigned small, batched, longer, longer_batched; /* received on a fast path */
+    unsigned batch_calls;
     unsigned send_errors, list_errors, receive_errors, full_lanes, removes, unexpected;
 } seen;
 
@@ -46,6 +47,7 @@ static struct script {
     unsigned oddness;   /* one choice in so many is unusual */
     uint8_t usual_kind; /* of this round's messages */
     bool has_immediates;
+    bool forces_loopback;
     uint32_t key, narrow_key, stale_key;
     uint16_t handled; /* unexpected messages */
     uint64_t state;
@@ -54,15 +56,23 @@ static struct script {
 static const struct sn_fast_path *fast_path;
 static unsigned seeds = 4;
 
-static unsigned count_small(struct sn_port *port, struct sn_packet *packet)
+/* A step that leaves its packet goes on to one of the two below. */
+static bool count_step(struct sn_port *port, struct sn_lane *lane, struct sn_packet *packet)
 {
-    return fast_path->receive_small(port, packet) && ++seen.small;
+    const unsigned before = seen.batch_calls;
+    unsigned *count = sn_packet_is_small_send(packet) ? &seen.small : &seen.longer;
+    const bool is_send = sn_packet_is_whole_send(packet);
+    const bool has_worked = fast_path->step_for_packet(port, lane, packet);
+
+    *count += is_send && seen.batch_calls == before;
+    return has_worked;
 }
 
 static unsigned count_batch(struct sn_port *port, struct sn_packet *first, unsigned most)
 {
     const unsigned count = fast_path->receive_batch(port, first, most);
 
+    seen.batch_calls++;
     seen.batched += count > 1 ? count : 0;
     return count;
 }
@@ -72,7 +82,7 @@ static unsigned count_long(struct sn_port *port, struct sn_lane *lane, struct sn
 {
     const unsigned count = fast_path->receive_long(port, lane, first, most);
 
-    seen.longer += count == 1;
+    seen.batch_calls++;
     seen.longer_batched += count > 1 ? count : 0;
     return count;
 }
@@ -267,12 +277,14 @@ static void post_send(uint64_t tag, uint32_t payload_length, bool is_inline)
     memset(tw_mlx5_sq_begin(&rings->initiator), 0, sizeof(rings->initiator.scratch));
     uint8_t *wqe = rings_begin(rings, &next);
 
+    if (script.forces_loopback)
+        ((struct mlx5_wqe_av *)(next - TW_MLX5_AV_COMPACT))->fl_mlid = TW_MLX5_AV_FORCE_LOOPBACK;
     if (is_odd() && choose(2)) {
         ((struct mlx5_wqe_av *)(next - TW_MLX5_AV_COMPACT))->dqp_dct |=
             htobe32(MLX5_EXTENDED_UD_AV);
         next += sizeof(struct mlx5_wqe_av) - TW_MLX5_AV_COMPACT;
     }
-    if (length <= 160 && is_inline != is_odd()) {
+    if (length <= 160 && (is_inline && !script.forces_loopback) != is_odd()) {
         next = tw_mlx5_put_inline(next, message, length);
     } else {
         const uint32_t head = tw_min(length, is_odd() ? choose(40) : choose(2) * sizeof(tmh));
@@ -287,6 +299,8 @@ static void post_send(uint64_t tag, uint32_t payload_length, bool is_inline)
     const uint8_t flags = is_odd() ? MLX5_WQE_CTRL_CQ_UPDATE : 0;
 
     tw_mlx5_sq_post(&rings->initiator, wqe, next - wqe, opcode, flags, htobe32(tag + 1));
+    if (script.forces_loopback) /* the fast path has received it by now */
+        settle();
 }
 
 /* A lane may still hold the packets of an earlier owner. */
@@ -311,6 +325,7 @@ static void play_round(void)
     script.oddness = oddnesses[choose(TW_COUNT(oddnesses))];
     script.usual_kind = choose(8) ? IBV_TMH_EAGER : IBV_TMH_NO_TAG;
     script.has_immediates = choose(8) == 0;
+    script.forces_loopback = choose(8) == 0;
     if (choose(4) == 0) { /* an unexpected message that software has not seen */
         post_send(UINT32_MAX, 0, true);
         step();
@@ -341,7 +356,7 @@ static void play_round(void)
 
 static void play(struct transcript *transcript, uint64_t seed, bool is_fast)
 {
-    static const struct sn_fast_path counted = {count_small, count_batch, count_long};
+    static const struct sn_fast_path counted = {count_step, count_batch, count_long};
     struct rings *rings = rings_create(SLOTS - 1, 512);
     struct tw_device *device = rings->device;
     struct sn_mlx5 *nic = tw_mlx5_soft_nic(rings->context);
@@ -408,6 +423,7 @@ TEST(the_fast_paths_leave_what_the_general_path_does)
     }
     assert_seen(sends[SN_MLX5_FAST_SMALL], 1000);
     assert_seen(sends[SN_MLX5_FAST], 1000);
+    assert_seen(sends[SN_MLX5_FAST_OWN], 200);
     assert_seen(appends[SN_MLX5_FAST], 1000);
     assert_seen(small, 100);
     assert_seen(batched, 1000);
