@@ -8,7 +8,8 @@
 #include <sched.h>
 
 #define FEWEST_POLLS 4
-#define MOST_POLLS   2048
+#define FIRST_POLLS  2048
+#define MOST_POLLS   16384 /* a yield then adds under 1% to a loop that only polls */
 
 /* While other threads are busy, once in each interval it polls so often without a yield. */
 #define POLLS_FOR_A_SLICE (1 << 20)
@@ -21,7 +22,7 @@
 
 void tw_idle_init(struct tw_idle *idle)
 {
-    *idle = (struct tw_idle){.budget = MOST_POLLS, .polls_left = MOST_POLLS};
+    *idle = (struct tw_idle){.budget = FIRST_POLLS, .polls_left = FIRST_POLLS};
 }
 
 /*

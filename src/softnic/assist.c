@@ -101,8 +101,10 @@ static enum verdict conclude(const struct attempt *attempt, struct sn_packet *pa
     }
     append_filled(link->lane, &attempt->list, slot);
     make_void(packet);
-    if (fin && (status == SN_OK || status == SN_FLUSHED))
+    if (fin && (status == SN_OK || status == SN_FLUSHED)) {
         sn_fin_send_to_self(link->peer->port, fin, link->peer->node);
+        link->target_was_away = !atomic_load(&link->lane->target_is_back);
+    }
     return FILLED;
 }
 
@@ -280,6 +282,23 @@ void sn_assist(struct sn_link *link)
     assist_in_lane(link);
 }
 
+static void suspect(struct sn_link *link)
+{
+    link->suspect_scan = link->peer->port->scans;
+    link->suspect_position = link->consumed;
+}
+
+void sn_assist_note_rendezvous(struct sn_link *link)
+{
+    link->urgent_until = link->tail;
+    if (!link->target_was_away)
+        return;
+    link->target_was_away = false;
+    sn_link_refresh(link);
+    suspect(link);
+    link->peer->port->next_scan = 0;
+}
+
 void sn_assist_scan(struct sn_port *port, uint64_t now)
 {
     const bool eager_too = port->idle_steps >= IDLE_STEPS_BEFORE_EAGER ||
@@ -294,8 +313,7 @@ void sn_assist_scan(struct sn_port *port, uint64_t now)
         if (link->suspect_scan + 1 == port->scans &&
             link->suspect_position == (uint32_t)link->consumed)
             sn_assist(link);
-        link->suspect_scan = port->scans;
-        link->suspect_position = link->consumed;
+        suspect(link);
     }
 }
 

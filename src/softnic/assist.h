@@ -10,6 +10,12 @@
 
 #include "softnic/port.h"
 
+/*
+ * After a rendezvous request. If the target stayed away throughout the last assisted one, the next
+ * scan comes early, and need not be the second to find this request untaken.
+ */
+void sn_assist_note_rendezvous(struct sn_link *link);
+
 /* Assists each target that has left urgent packets untaken since the last scan. */
 void sn_assist_scan(struct sn_port *port, uint64_t now);
 void sn_assist_before_sleep(struct sn_port *port);

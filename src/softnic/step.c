@@ -137,11 +137,11 @@ TW_INLINE bool step_for_packet(struct sn_port *port, struct sn_lane *lane, struc
 bool sn_port_step(struct sn_port *port)
 {
     struct sn_header *header = port->inbox.header;
-    uint32_t left = atomic_load_explicit(&header->lanes_used, memory_order_relaxed);
+    const uint32_t used = atomic_load_explicit(&header->lanes_used, memory_order_relaxed);
 
-    if (tw_unlikely(left > SN_MOST_POLLED_LANES) || tw_unlikely(has_waiting_work(port)))
+    if (tw_unlikely(used > SN_MOST_POLLED_LANES) || tw_unlikely(has_waiting_work(port)))
         return sn_port_step_fully(port);
-    for (struct sn_lane *lane = header->lanes; left > 0; left--, lane++) {
+    for (struct sn_lane *lane = header->lanes; lane < header->lanes + used; lane++) {
         struct sn_packet *packet = sn_lane_poll(lane);
 
         if (tw_unlikely(sn_lane_is_called(lane)))

@@ -8,6 +8,7 @@
  * starts afresh.
  */
 
+#include "softnic/assist.h"
 #include "softnic/mapping.h"
 #include "softnic/mlx5/cqe.h"
 #include "softnic/mlx5/list.h"
@@ -118,7 +119,7 @@ TW_NOINLINE static void prepare_for_reader(const struct sn_mlx5_qp *qp, const st
 {
     struct sn_link *link = qp->route.link;
 
-    link->urgent_until = link->tail;
+    sn_assist_note_rendezvous(link);
     /* If the QP awaits delivery, the target has begun to read by now, and may have finished. */
     if (!qp->attr.awaits_delivery)
         sn_push_anticipate(link, rvh, qp->attr.pd);
