@@ -36,6 +36,13 @@ TW_INLINE uint8_t *put_short(const struct tw_mlx5_port *port, uint8_t *next,
     return bytes + sizeof(header) + length;
 }
 
+/* Pays for a send of LENGTH bytes, and makes the checks for the short ones that may follow. */
+TW_INLINE void finish_send(struct tw_mlx5_port *port, struct tw_dc_peer *peer, size_t length)
+{
+    tw_dc_credits_spend(&port->credits, peer, length);
+    peer->dci->clear_blocks = tw_dci_count_clear_blocks(&port->pool, peer->dci);
+}
+
 /* The general path of tw_mlx5_send_short. */
 TW_NOINLINE TW_FLATTEN static ucs_status_t check_and_send_short(struct tw_peer *base,
                                                                 struct tw_header header,
@@ -53,8 +60,7 @@ TW_NOINLINE TW_FLATTEN static ucs_status_t check_and_send_short(struct tw_peer *
     next =
         put_short(port, next, header, payload, length, port->all_memory && length > TW_FEW_BYTES);
     post(peer->dci, wqe, next, MLX5_OPCODE_SEND, 0, NULL);
-    tw_dc_credits_spend(&port->credits, peer, sizeof(header) + length);
-    peer->dci->clear_blocks = tw_dci_count_clear_blocks(&port->pool, peer->dci);
+    finish_send(port, peer, sizeof(header) + length);
     return UCS_OK;
 }
 
@@ -150,7 +156,7 @@ TW_FLATTEN void tw_mlx5_send(struct tw_peer *base, const struct tw_data *data,
 
     post(peer->dci, wqe, put_data(port, next, data),
          immediate ? MLX5_OPCODE_SEND_IMM : MLX5_OPCODE_SEND, immediate ? *immediate : 0, op);
-    tw_dc_credits_spend(&port->credits, peer, data->length);
+    finish_send(port, peer, data->length);
 }
 
 /*

@@ -260,7 +260,8 @@ static void assist_in_lane(struct sn_link *link)
     sn_taglist_view(&attempt.list, (uint8_t *)header + sn_list_offset(header->lane_count),
                     header->list_slots);
     attempt.version = atomic_load(&attempt.list.header->version);
-    if (attempt.version % 2 != 0 ||
+    /* With nothing to match, asking would only interrupt the target and take its fast path away. */
+    if (attempt.version % 2 != 0 || sn_taglist_is_empty(&attempt.list) ||
         (attempt.version == link->assisted_version && packets == link->assisted_packets) ||
         !sn_lane_try_lock(link->lane, link->peer->port->identity))
         return;

@@ -124,7 +124,7 @@ enum sn_mlx5_path {
     SN_MLX5_FAST,       /* one WQE, or received messages like a batch, of one packet each */
     SN_MLX5_FAST_SMALL, /* one message that fits a cell */
     SN_MLX5_FAST_BATCH, /* received small messages of one length and sender, in adjacent cells */
-    SN_MLX5_FAST_PLAIN, /* one received message that has no flags, and does not fit a CQE */
+    SN_MLX5_FAST_PLAIN, /* received messages that have no flags, and do not fit a CQE */
     SN_MLX5_FAST_OWN,   /* one with no flags from this NIC, whose payload lies apart from its header
                          */
 };

@@ -78,9 +78,9 @@ TW_COLD static enum sn_status refuse(struct sn_mlx5_qp *qp, enum sn_status statu
 TW_INLINE struct sn_mlx5_cqe describe(const struct arrival *arrival)
 {
     const struct sn_packet *packet = arrival->packet;
-    const bool is_plain = is_fast(arrival) && arrival->path != SN_MLX5_FAST;
+    const bool has_no_flags = is_fast(arrival) && arrival->path != SN_MLX5_FAST;
 
-    return sn_mlx5_cqe_of_message(is_plain ? SN_OP_SEND : packet->kind, packet->immediate,
+    return sn_mlx5_cqe_of_message(has_no_flags ? SN_OP_SEND : packet->kind, packet->immediate,
                                   packet->source_node, packet->source_qp);
 }
 
@@ -121,8 +121,10 @@ TW_INLINE void put_in_cqe(const struct arrival *arrival, struct sn_mlx5_cqe *cqe
     if (arrival->path == SN_MLX5_FAST_OWN) {
         tw_copy_words(front, arrival->data, sizeof(*front) / sizeof(uint64_t));
         tw_copy_few(front + 1, bytes_at(arrival, sizeof(*front)), arrival->length - sizeof(*front));
-    } else { /* in a lane so much can be read, however short the message */
-        memcpy(front, arrival->data, is_fast(arrival) ? sizeof(front) : arrival->length);
+    } else if (is_fast(arrival)) { /* in a lane so much can be read, however short the message */
+        memcpy(front, arrival->data, sizeof(front));
+    } else {
+        tw_copy_few(front, arrival->data, arrival->length);
     }
     cqe->header = front[0];
     cqe->source = front[1];
@@ -505,6 +507,12 @@ TW_INLINE bool may_match(const struct sn_mlx5_qp *qp, const uint8_t *data)
     return data[0] == IBV_TMH_EAGER && !sn_taglist_is_empty(&qp->attr.rq->list);
 }
 
+/* For a whole send: whether it suits SN_MLX5_FAST_PLAIN. */
+TW_INLINE bool is_plain(const struct sn_packet *packet)
+{
+    return !(packet->kind & (SN_IMMEDIATE | SN_SOLICITED)) && packet->length > SN_MLX5_CQE_DATA;
+}
+
 /* Compiles receive_fast for a batch of one path and outcome. Apart, each loads only what it needs.
  */
 #define FAST_BATCH(name, ...)                                                                      \
@@ -518,6 +526,7 @@ TW_INLINE bool may_match(const struct sn_mlx5_qp *qp, const uint8_t *data)
 FAST_BATCH(deliver_cells, first->bytes, SN_MLX5_FAST_BATCH, false)
 FAST_BATCH(match_cells, first->bytes, SN_MLX5_FAST_BATCH, true)
 FAST_BATCH(deliver_any, data, SN_MLX5_FAST, false)
+FAST_BATCH(deliver_plain_batch, data, SN_MLX5_FAST_PLAIN, false)
 FAST_BATCH(match_any, data, SN_MLX5_FAST, true)
 
 static unsigned receive_batch(struct sn_port *port, struct sn_packet *first, unsigned most)
@@ -537,7 +546,9 @@ static unsigned receive_long(struct sn_port *port, struct sn_lane *lane, struct 
 
     if (tw_unlikely(!qp))
         return 0;
-    return (may_match(qp, data) ? match_any : deliver_any)(qp, lane, first, most, data);
+    if (may_match(qp, data))
+        return match_any(qp, lane, first, most, data);
+    return (is_plain(first) ? deliver_plain_batch : deliver_any)(qp, lane, first, most, data);
 }
 
 /* The same for the one packet of a short step. If that is not taken, the step goes on by OTHERWISE.
@@ -572,9 +583,9 @@ TW_INLINE bool step_for_send(struct sn_port *port, struct sn_lane *lane, struct 
         return sn_step_leave_packet(port);
     if (may_match(qp, data))
         return (is_small ? match_small : match_one)(port, lane, packet, qp, data);
-    if (packet->length <= SN_MLX5_CQE_DATA)
-        return (is_small ? deliver_small : deliver_one)(port, lane, packet, qp, data);
-    if (is_small || tw_likely(packet->kind == (SN_OP_SEND | SN_EXTENDED)))
+    if (is_small && tw_likely(packet->length <= SN_MLX5_CQE_DATA))
+        return deliver_small(port, lane, packet, qp, data);
+    if (is_small || tw_likely(is_plain(packet)))
         return deliver_plain(port, lane, packet, qp, data);
     return deliver_one(port, lane, packet, qp, data);
 }

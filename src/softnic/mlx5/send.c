@@ -429,10 +429,10 @@ TW_INLINE unsigned segments_with_inline(size_t length)
 
 /* Whether FORM is the only WQE, unsignalled, and goes where the last one went with no waiting. */
 TW_INLINE bool is_routine(const struct sn_mlx5_qp *qp, const struct short_send *form,
-                          unsigned segments)
+                          unsigned opcode, unsigned segments)
 {
     return (qp->fast_paths & SN_MLX5_FAST_SENDS) && form->data[0] != IBV_TMH_RNDV &&
-           is_only_wqe(qp, form, MLX5_OPCODE_SEND, segments, 0) && follows_route(qp, &form->av) &&
+           is_only_wqe(qp, form, opcode, segments, 0) && follows_route(qp, &form->av) &&
            !qp->route.link->writer && qp->route.link->tail != qp->route.link->limit;
 }
 
@@ -463,7 +463,7 @@ TW_INLINE bool take_routine_payload(const struct sn_mlx5_qp *qp, const struct sh
     return tw_likely(
         form->count == htobe32(MLX5_INLINE_SEG | header) &&
         !sn_mlx5_qp_wraps(qp, qp->head, tw_mlx5_blocks_of_segments(GATHERING_SEGMENTS)) &&
-        is_routine(qp, form, GATHERING_SEGMENTS) &&
+        is_routine(qp, form, MLX5_OPCODE_SEND, GATHERING_SEGMENTS) &&
         sn_mlx5_wqe_take_span(qp, &wqe, 0, payload) == SN_OK &&
         header + payload->iov_len <= SN_MAX_FRAGMENT);
 }
@@ -520,16 +520,21 @@ TW_NOINLINE TW_FLATTEN static enum sn_mlx5_path execute_loopback(struct sn_mlx5_
 /* A message of LENGTH bytes that is all inline, and so makes so many SEGMENTS. It copies WORDS. */
 TW_INLINE enum sn_mlx5_path execute_inline_send(struct sn_mlx5_qp *qp,
                                                 const struct short_send *form, uint32_t length,
-                                                unsigned segments, size_t words)
+                                                unsigned segments, size_t words,
+                                                bool with_immediate)
 {
-    if (tw_unlikely(!is_routine(qp, form, segments)))
+    const unsigned opcode = with_immediate ? MLX5_OPCODE_SEND_IMM : MLX5_OPCODE_SEND;
+
+    if (tw_unlikely(!is_routine(qp, form, opcode, segments)))
         return execute_by_opcode(qp);
 
     struct sn_link *link = qp->route.link;
     struct sn_packet *packet = sn_lane_cell(link->lane, link->tail);
 
     tw_copy_words(packet->bytes, form->data, words);
-    publish(qp, link, packet, SN_OP_SEND, length, segments);
+    if (with_immediate)
+        packet->immediate = form->ctrl.imm;
+    publish(qp, link, packet, SN_OP_SEND | (with_immediate ? SN_IMMEDIATE : 0), length, segments);
     return SN_MLX5_FAST_SMALL;
 }
 
@@ -538,15 +543,20 @@ TW_INLINE uint32_t inline_length(const struct short_send *form)
     return be32toh(form->count) ^ MLX5_INLINE_SEG;
 }
 
-TW_NOINLINE TW_FLATTEN static enum sn_mlx5_path execute_longer_send(struct sn_mlx5_qp *qp,
-                                                                    const struct short_send *form)
+TW_INLINE bool has_immediate(const struct short_send *form)
+{
+    return (uint8_t)sn_mlx5_ctrl_opcode(&form->ctrl) == MLX5_OPCODE_SEND_IMM;
+}
+
+TW_NOINLINE TW_FLATTEN static enum sn_mlx5_path execute_any_inline(struct sn_mlx5_qp *qp,
+                                                                   const struct short_send *form)
 {
     const uint32_t length = inline_length(form);
 
     if (length > SN_PACKET_INLINE || sn_mlx5_qp_wraps(qp, qp->head, tw_mlx5_blocks(sizeof(*form))))
         return execute_by_opcode(qp);
     return execute_inline_send(qp, form, length, segments_with_inline(length),
-                               SN_PACKET_INLINE / sizeof(uint64_t));
+                               SN_PACKET_INLINE / sizeof(uint64_t), has_immediate(form));
 }
 
 /* A header and up to one word of payload take one block, as does the header of a gathering send. */
@@ -557,10 +567,10 @@ TW_FLATTEN enum sn_mlx5_path sn_mlx5_initiator_doorbell(struct sn_mlx5_qp *qp)
     const struct short_send *form = sn_mlx5_qp_block(qp, qp->head);
     const uint32_t length = inline_length(form);
 
-    if (length - header > longest - header)
-        return execute_longer_send(qp, form);
+    if (length - header > longest - header || tw_unlikely(has_immediate(form)))
+        return execute_any_inline(qp, form);
     if (sn_mlx5_ctrl_segments(&form->ctrl) == segments)
-        return execute_inline_send(qp, form, length, segments, longest / sizeof(uint64_t));
+        return execute_inline_send(qp, form, length, segments, longest / sizeof(uint64_t), false);
     if (tw_unlikely(form->av.address & htobe64(FORCE_LOOPBACK)))
         return execute_loopback(qp, form);
     return execute_gathering_send(qp, form);
