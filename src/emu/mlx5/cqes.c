@@ -134,11 +134,13 @@ bool tw_emu_mlx5_abort_receive(struct tw_emu_mlx5_qp *qp)
 {
     struct sn_mlx5_cq *cq = sn_mlx5_qp_recv_cq(&qp->model);
     struct sn_mlx5_writer writer = sn_mlx5_writer(cq, &qp->model);
-    uint16_t index;
 
     if (!sn_mlx5_cq_find_room(cq) || sn_mlx5_rq_count_posted(qp->model.attr.rq) == 0)
         return false;
-    sn_mlx5_rq_take(qp->model.attr.rq, &index, SN_MLX5_GENERAL);
+
+    const uint16_t index = qp->model.attr.rq->head;
+
+    sn_mlx5_rq_take(qp->model.attr.rq, &(size_t){index}, SN_MLX5_GENERAL);
     sn_mlx5_writer_locate(&writer, cq->attr.entry_size);
 
     const struct mlx5_err_cqe error = {

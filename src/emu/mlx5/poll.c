@@ -142,7 +142,7 @@ static void srq_record(struct tw_emu_mlx5_srq *srq)
 
     while (srq->recorded != posted && sn_mlx5_rq_count_posted(&walker) > 0) {
         const uint8_t *data =
-            (const void *)sn_mlx5_rq_take(&walker, &(uint16_t){0}, SN_MLX5_GENERAL);
+            (const void *)sn_mlx5_rq_take(&walker, &(size_t){walker.head}, SN_MLX5_GENERAL);
 
         if ((int16_t)(walker.taken - srq->recorded) <= 0)
             continue;

@@ -77,6 +77,7 @@ struct sn_mlx5_rq {
     struct sn_mlx5_rq_attr attr;
     uint16_t head;
     uint16_t taken;
+    uint8_t log_stride;
     struct sn_taglist list;
     uint16_t next_slot;  /* where the next APPEND goes */
     uint16_t unexpected; /* the NIC's count of unexpected messages */

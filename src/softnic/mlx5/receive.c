@@ -23,6 +23,7 @@ struct arrival {
     uint32_t length;
     struct sn_mlx5_qp *qp;
     struct sn_mlx5_rq *rq;
+    size_t head; /* of RQ */
     struct sn_mlx5_writer writer;
     bool is_in_order;       /* it is being matched by match_oldest */
     struct sn_taglist list; /* a copy of the queue's, which can stay in registers */
@@ -59,6 +60,7 @@ TW_INLINE struct arrival arrive(struct sn_mlx5_qp *qp, const struct sn_packet *p
         .length = length,
         .qp = qp,
         .rq = rq,
+        .head = rq->head,
         .writer =
             sn_mlx5_writer(path == SN_MLX5_GENERAL ? sn_mlx5_qp_recv_cq(qp) : rq->attr.cq, qp),
         .list = rq->list,
@@ -147,9 +149,9 @@ TW_INLINE enum sn_status fill_wqe(struct arrival *arrival, uint8_t event)
     const bool is_in_cqe = fits_cqe(arrival);
     const bool scatters =
         !is_in_cqe && (is_fast(arrival) || (arrival->data && !arrival->writer.cq->overrun));
-    uint16_t counter;
+    const uint16_t counter = arrival->head;
     const struct mlx5_wqe_data_seg *segments =
-        sn_mlx5_rq_take(arrival->rq, &counter, arrival->path);
+        sn_mlx5_rq_take(arrival->rq, &arrival->head, arrival->path);
     const enum sn_status status = scatters ? scatter(arrival, segments, offset) : SN_OK;
     struct sn_mlx5_cqe cqe = describe(arrival);
 

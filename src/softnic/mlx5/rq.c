@@ -50,7 +50,7 @@ int sn_mlx5_rq_init(struct sn_mlx5_rq *rq, struct sn_mlx5 *nic, const struct sn_
         attr->stride > SN_MAX_SPANS * TW_MLX5_SEGMENT)
         return tw_fail(error, EINVAL, "a receive queue cannot have %u WQEs of %u bytes",
                        attr->depth, attr->stride);
-    *rq = (struct sn_mlx5_rq){.attr = *attr, .nic = nic};
+    *rq = (struct sn_mlx5_rq){.attr = *attr, .log_stride = __builtin_ctz(attr->stride), .nic = nic};
     return attr->list_slots ? create_list(rq, error) : 0;
 }
 
@@ -150,7 +150,8 @@ void sn_mlx5_rq_flush(struct sn_mlx5_qp *qp)
 
     /* An SRQ's WQEs stay for its other users. */
     while (qp->attr.rq && !qp->attr.rq->attr.is_linked && sn_mlx5_rq_count_posted(qp->attr.rq)) {
-        sn_mlx5_rq_take(qp->attr.rq, &cqe.wqe_counter, SN_MLX5_GENERAL);
+        cqe.wqe_counter = qp->attr.rq->head;
+        sn_mlx5_rq_take(qp->attr.rq, &(size_t){cqe.wqe_counter}, SN_MLX5_GENERAL);
         sn_mlx5_cqe_write(&writer, cqe);
     }
 }

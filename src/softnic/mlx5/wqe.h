@@ -152,24 +152,26 @@ TW_INLINE uint16_t sn_mlx5_rq_count_posted(const struct sn_mlx5_rq *rq)
     return be32toh(__atomic_load_n(rq->attr.record, __ATOMIC_ACQUIRE)) - rq->taken;
 }
 
-/* The scatter list of the next receive WQE, which must be posted. A fast PATH follows links. */
-TW_INLINE const struct mlx5_wqe_data_seg *sn_mlx5_rq_take(struct sn_mlx5_rq *rq, uint16_t *counter,
+/*
+ * The scatter list of the next receive WQE, which must be posted. A fast PATH follows links. *HEAD
+ * is the caller's copy of rq->head: each link depends on the last, so a batch keeps it in a
+ * register.
+ */
+TW_INLINE const struct mlx5_wqe_data_seg *sn_mlx5_rq_take(struct sn_mlx5_rq *rq, size_t *head,
                                                           enum sn_mlx5_path path)
 {
     const struct sn_mlx5_rq_attr *attr = &rq->attr;
     const bool is_general = path == SN_MLX5_GENERAL;
-    const size_t index = is_general ? rq->head & (attr->depth - 1) : rq->head;
-    const void *wqe = attr->ring + index * attr->stride;
+    const size_t mask = attr->depth - 1, index = is_general ? *head & mask : *head;
+    const struct tw_mlx5_srq_wqe *wqe = (const void *)(attr->ring + (index << rq->log_stride));
 
     rq->taken++;
-    *counter = rq->head;
     if (is_general && !attr->is_linked) {
-        rq->head++;
-        return wqe;
+        *head = ++rq->head;
+        return (const void *)wqe;
     }
-    const struct tw_mlx5_srq_wqe *linked = wqe;
-    rq->head =
-        (is_general && attr->ignores_links ? rq->head + 1 : be16toh(linked->next.next_wqe_index)) &
-        (attr->depth - 1);
-    return &linked->data;
+    *head =
+        (is_general && attr->ignores_links ? *head + 1 : be16toh(wqe->next.next_wqe_index)) & mask;
+    rq->head = *head;
+    return &wqe->data;
 }
