@@ -223,24 +223,15 @@ TW_NOINLINE TW_FLATTEN static unsigned poll_after_step(struct tw_mlx5_port *port
     return poll_queues(port, has_worked, false);
 }
 
-/* The program is often waiting to answer a lone message, so all else is left to the next call. */
-TW_NOINLINE TW_FLATTEN static unsigned poll_for_lone_message(struct tw_mlx5_port *port)
-{
-    if (!tw_mlx5_receive_lone(port))
-        return poll_after_step(port, true);
-    port->must_poll = true;
-    return 1;
-}
-
 static unsigned progress(struct tw_port *base)
 {
     struct tw_mlx5_port *port = tw_mlx5_port_of(base);
     const bool has_worked = port->context->ops->step(port->context);
 
     /* With no new CQE, only a refused send can have brought new work. */
-    if (tw_unlikely(port->must_poll || port->pool.contended))
-        return poll_after_step(port, has_worked);
-    return tw_unlikely(has_worked) ? poll_for_lone_message(port) : 0;
+    if (tw_likely(!has_worked && !port->must_poll && !port->pool.contended))
+        return 0;
+    return poll_after_step(port, has_worked);
 }
 
 static unsigned progress_warily(struct tw_port *base)

@@ -76,7 +76,4 @@ unsigned tw_mlx5_atomic(struct tw_peer *base, const struct tw_atomic *atomic,
 
 /* receive.c */
 unsigned tw_mlx5_poll_receives(struct tw_mlx5_port *port);
-/* Takes the CQE if there is only one, and it is routine. The next poll gives the NIC its room back.
- */
-bool tw_mlx5_receive_lone(struct tw_mlx5_port *port);
 unsigned tw_mlx5_poll_receives_warily(struct tw_mlx5_port *port);

@@ -123,25 +123,19 @@ TW_INLINE bool receive_matched(struct tw_mlx5_port *port, const struct mlx5_cqe6
     return true;
 }
 
-/* For a message in a buffer of the SRQ. False if the transport has no fast path for it. */
-TW_INLINE bool receive_unmatched(struct tw_mlx5_port *port, struct mlx5_cqe64 *cqe)
-{
-    if (tw_unlikely(!tw_transport_pass_up(port->base.transport, tw_mlx5_buffer_data(port, cqe),
-                                          be32toh(cqe->byte_cnt))))
-        return false;
-    tw_mlx5_buffer_free(port, cqe);
-    return true;
-}
-
 /* The fast paths, for a CQE that reports no error and no immediate data. */
 TW_INLINE bool receive_fast(struct tw_mlx5_port *port, struct mlx5_cqe64 *cqe)
 {
     if (tw_unlikely(tw_mlx5_cqe_opcode(cqe) != MLX5_CQE_RESP_SEND) ||
         tw_unlikely(cqe->app != TW_MLX5_APP_TAG_MATCHING))
         return false;
-    if (cqe->app_op == TW_MLX5_TM_UNEXPECTED || cqe->app_op == TW_MLX5_TM_NO_TAG)
-        return receive_unmatched(port, cqe);
-    return cqe->app_op == TW_MLX5_TM_CONSUMED_MSG && receive_matched(port, cqe);
+    if (cqe->app_op != TW_MLX5_TM_UNEXPECTED && cqe->app_op != TW_MLX5_TM_NO_TAG)
+        return cqe->app_op == TW_MLX5_TM_CONSUMED_MSG && receive_matched(port, cqe);
+    if (tw_unlikely(!tw_transport_pass_up(port->base.transport, tw_mlx5_buffer_data(port, cqe),
+                                          be32toh(cqe->byte_cnt))))
+        return false;
+    tw_mlx5_buffer_free(port, cqe);
+    return true;
 }
 
 TW_NOINLINE TW_FLATTEN static void receive_any(struct tw_mlx5_port *port, struct mlx5_cqe64 *cqe)
@@ -170,28 +164,18 @@ TW_FLATTEN unsigned tw_mlx5_poll_receives(struct tw_mlx5_port *port)
     struct mlx5_cqe64 *cqe = tw_mlx5_cq_peek(&port->cq);
     unsigned count = 0;
 
-    if (cqe) {
-        if (tw_unlikely(port->list.used > DEEP_LIST))
-            prefetch_receives(port);
-        do {
-            if (tw_unlikely(!receive_fast(port, cqe)))
-                receive_any(port, cqe);
-            port->cq.consumed++;
-        } while (++count < TW_MLX5_CQES_PER_POLL && (cqe = tw_mlx5_cq_peek(&port->cq)));
-    }
-    tw_mlx5_buffers_refill(port, tw_max(count, 1)); /* a lone message may have come before */
+    if (!cqe)
+        return 0;
+    if (tw_unlikely(port->list.used > DEEP_LIST))
+        prefetch_receives(port);
+    do {
+        if (tw_unlikely(!receive_fast(port, cqe)))
+            receive_any(port, cqe);
+        port->cq.consumed++;
+    } while (++count < TW_MLX5_CQES_PER_POLL && (cqe = tw_mlx5_cq_peek(&port->cq)));
+    tw_mlx5_buffers_refill(port, count);
     tw_mlx5_cq_release(&port->cq);
     return count;
-}
-
-TW_FLATTEN bool tw_mlx5_receive_lone(struct tw_mlx5_port *port)
-{
-    struct mlx5_cqe64 *cqe = tw_mlx5_cq_peek(&port->cq);
-
-    if (!cqe || tw_mlx5_cq_at(&port->cq, port->cq.consumed + 1) || !receive_fast(port, cqe))
-        return false;
-    port->cq.consumed++;
-    return true;
 }
 
 /* In an error CQE only the syndromes, the QP's number and the WQE's index are documented. */
