@@ -130,7 +130,8 @@ ucs_status_t tw_mlx5_send_to_self(struct tw_peer *base, struct tw_header header,
 
     const ucs_status_t status = send_short_fast(base, header, payload, length, 0, true, true);
 
-    tw_mlx5_poll_receives(port);
+    if (tw_likely(status == UCS_OK))
+        tw_mlx5_poll_receives(port);
     return status;
 }
 

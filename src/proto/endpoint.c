@@ -29,9 +29,9 @@ int tw_endpoint_open(struct tw_endpoint *endpoint, struct tw_transport *transpor
     if (!peer)
         return -1;
     tw_endpoint_init(endpoint, peer);
-    endpoint->loops_back = transport->callbacks.receives_within_sends &&
-                           transport->port->ops->send_to_self &&
-                           tw_endpoint_leads_to(endpoint, transport->port->address);
+    if (!transport->callbacks.receives_within_sends || !transport->port->ops->send_to_self ||
+        !tw_endpoint_leads_to(endpoint, transport->port->address))
+        endpoint->routine_below = transport->max_short + 1;
     ucs_list_add_tail(&transport->endpoints, &endpoint->link);
     return 0;
 }

@@ -172,31 +172,31 @@ ucs_status_t tw_am_zcopy(struct tw_endpoint *endpoint, uint8_t id, const void *h
     return status;
 }
 
-TW_NOINLINE static ucs_status_t send_to_self(struct tw_endpoint *endpoint, struct tw_header header,
-                                             const void *payload, size_t length)
+/* For a message that is too long, or that goes to oneself. */
+TW_NOINLINE static ucs_status_t check_and_loop_back(struct tw_endpoint *endpoint, uct_tag_t tag,
+                                                    const void *payload, size_t length)
 {
-    if (tw_unlikely(endpoint->gate != TW_SEND_GATE_OPEN))
-        return send_short(endpoint, header, payload, length);
-
     struct tw_transport *transport = tw_endpoint_transport(endpoint);
-    const ucs_status_t status =
-        transport->port->ops->send_to_self(endpoint->peer, header, payload, length);
 
-    /* After UCS_OK a callback may have closed the endpoint. */
+    if (tw_unlikely(length > transport->max_short))
+        return tw_refuse("the length of a short message", length, transport->max_short);
+    if (tw_unlikely(endpoint->gate != TW_SEND_GATE_OPEN))
+        return send_short(endpoint, eager_header(tag, 0), payload, length);
+
+    const ucs_status_t status =
+        transport->port->ops->send_to_self(endpoint->peer, eager_header(tag, 0), payload, length);
+
     if (tw_unlikely(transport->posted.is_behind))
         tw_posted_catch_up(&transport->posted);
+    /* After UCS_OK, a callback may have closed the endpoint. */
     return tw_likely(status == UCS_OK) ? UCS_OK : tw_endpoint_refused(endpoint, status);
 }
 
 ucs_status_t tw_eager_short(struct tw_endpoint *endpoint, uct_tag_t tag, const void *payload,
                             size_t length)
 {
-    const size_t limit = tw_endpoint_transport(endpoint)->max_short;
-
-    if (tw_unlikely(length > limit))
-        return tw_refuse("the length of a short message", length, limit);
-    if (tw_unlikely(endpoint->loops_back))
-        return send_to_self(endpoint, eager_header(tag, 0), payload, length);
+    if (tw_unlikely(length >= endpoint->routine_below))
+        return check_and_loop_back(endpoint, tag, payload, length);
     return send_short(endpoint, eager_header(tag, 0), payload, length);
 }
 

@@ -26,7 +26,8 @@ struct tw_endpoint {
     struct tw_peer *peer;
     uint8_t gate; /* enum tw_send_gate: whether sends must queue behind pending requests */
     bool failure_reported;
-    bool loops_back; /* a short eager message may be received within its send */
+    /* A short eager message below this needs no check. It is 0 where send_to_self takes them. */
+    uint32_t routine_below;
     uct_pending_req_t *first_pending;
     uct_pending_req_t *last_pending;
     ucs_list_link_t waiting_link;

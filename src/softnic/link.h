@@ -105,7 +105,7 @@ TW_INLINE uint32_t sn_link_gap(uint32_t length)
 }
 
 /*
- * After a send: takes the cache lines that later messages of this LENGTH will fill. A target that
+ * Around a send: takes the cache lines that later messages of this LENGTH will fill. A target that
  * has caught up takes lines back, so far ones are of no use, and near ones are taken again. Outside
  * a burst it polls the lines of the data. The longest copies need not read their lines.
  */

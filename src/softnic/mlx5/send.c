@@ -436,18 +436,14 @@ TW_INLINE bool is_routine(const struct sn_mlx5_qp *qp, const struct short_send *
            !qp->route.link->writer && qp->route.link->tail != qp->route.link->limit;
 }
 
-/* What follows only prepares for later sends, and so comes after the store that the target awaits.
- */
 TW_INLINE void publish(struct sn_mlx5_qp *qp, struct sn_link *link, struct sn_packet *packet,
                        uint8_t kind, uint16_t length, unsigned segments)
 {
-    struct sn_port *port = &qp->nic->port;
-    const bool is_burst = port->worked;
+    const uint32_t node = qp->nic->port.node;
+    const uint16_t target = sn_qpn_index(qp->route.destination >> 32), own = sn_qpn_index(qp->qpn);
 
-    sn_link_publish(link, packet, kind, length, sn_qpn_index(qp->route.destination >> 32),
-                    sn_qpn_index(qp->qpn), port->node);
     advance(qp, tw_mlx5_blocks_of_segments(segments));
-    sn_link_prefetch(link, kind & SN_EXTENDED ? length : 0, is_burst);
+    sn_link_publish(link, packet, kind, length, target, own, node);
 }
 
 /* A gathering send has an inline header, and one data segment for the payload. */
@@ -479,6 +475,7 @@ execute_gathering_send(struct sn_mlx5_qp *qp, const struct short_send *form)
         return execute_by_opcode(qp);
 
     struct sn_link *link = qp->route.link;
+    const bool is_burst = qp->nic->port.worked;
     struct sn_packet *packet =
         sn_link_put_message(link, form->data, payload.iov_base, payload.iov_len);
 
@@ -486,6 +483,7 @@ execute_gathering_send(struct sn_mlx5_qp *qp, const struct short_send *form)
         return sn_mlx5_qp_doorbell(qp);
     publish(qp, link, packet, SN_OP_SEND | SN_EXTENDED, header + payload.iov_len,
             GATHERING_SEGMENTS);
+    sn_link_prefetch(link, header + payload.iov_len, is_burst);
     return SN_MLX5_FAST;
 }
 
@@ -517,25 +515,27 @@ TW_NOINLINE TW_FLATTEN static enum sn_mlx5_path execute_loopback(struct sn_mlx5_
     return SN_MLX5_FAST_OWN;
 }
 
-/* A message of LENGTH bytes that is all inline, and so makes so many SEGMENTS. It copies WORDS. */
-TW_INLINE enum sn_mlx5_path execute_inline_send(struct sn_mlx5_qp *qp,
-                                                const struct short_send *form, uint32_t length,
-                                                unsigned segments, size_t words,
-                                                bool with_immediate)
+/*
+ * A message of LENGTH bytes that is all inline, and so makes so many SEGMENTS. It copies WORDS.
+ * False if it is not routine.
+ */
+TW_INLINE bool send_inline(struct sn_mlx5_qp *qp, const struct short_send *form, uint32_t length,
+                           unsigned segments, size_t words, bool has_immediate)
 {
-    const unsigned opcode = with_immediate ? MLX5_OPCODE_SEND_IMM : MLX5_OPCODE_SEND;
+    const unsigned opcode = has_immediate ? MLX5_OPCODE_SEND_IMM : MLX5_OPCODE_SEND;
 
     if (tw_unlikely(!is_routine(qp, form, opcode, segments)))
-        return execute_by_opcode(qp);
+        return false;
 
     struct sn_link *link = qp->route.link;
     struct sn_packet *packet = sn_lane_cell(link->lane, link->tail);
 
+    sn_link_prefetch(link, 0, false);
     tw_copy_words(packet->bytes, form->data, words);
-    if (with_immediate)
+    if (has_immediate)
         packet->immediate = form->ctrl.imm;
-    publish(qp, link, packet, SN_OP_SEND | (with_immediate ? SN_IMMEDIATE : 0), length, segments);
-    return SN_MLX5_FAST_SMALL;
+    publish(qp, link, packet, SN_OP_SEND | (has_immediate ? SN_IMMEDIATE : 0), length, segments);
+    return true;
 }
 
 TW_INLINE uint32_t inline_length(const struct short_send *form)
@@ -543,20 +543,18 @@ TW_INLINE uint32_t inline_length(const struct short_send *form)
     return be32toh(form->count) ^ MLX5_INLINE_SEG;
 }
 
-TW_INLINE bool has_immediate(const struct short_send *form)
-{
-    return (uint8_t)sn_mlx5_ctrl_opcode(&form->ctrl) == MLX5_OPCODE_SEND_IMM;
-}
-
-TW_NOINLINE TW_FLATTEN static enum sn_mlx5_path execute_any_inline(struct sn_mlx5_qp *qp,
-                                                                   const struct short_send *form)
+TW_NOINLINE TW_FLATTEN static enum sn_mlx5_path execute_inline_send(struct sn_mlx5_qp *qp,
+                                                                    const struct short_send *form)
 {
     const uint32_t length = inline_length(form);
+    const bool has_immediate = (uint8_t)sn_mlx5_ctrl_opcode(&form->ctrl) == MLX5_OPCODE_SEND_IMM;
 
-    if (length > SN_PACKET_INLINE || sn_mlx5_qp_wraps(qp, qp->head, tw_mlx5_blocks(sizeof(*form))))
+    if (length > SN_PACKET_INLINE ||
+        sn_mlx5_qp_wraps(qp, qp->head, tw_mlx5_blocks(sizeof(*form))) ||
+        !send_inline(qp, form, length, segments_with_inline(length),
+                     SN_PACKET_INLINE / sizeof(uint64_t), has_immediate))
         return execute_by_opcode(qp);
-    return execute_inline_send(qp, form, length, segments_with_inline(length),
-                               SN_PACKET_INLINE / sizeof(uint64_t), has_immediate(form));
+    return SN_MLX5_FAST_SMALL;
 }
 
 /* A header and up to one word of payload take one block, as does the header of a gathering send. */
@@ -567,13 +565,15 @@ TW_FLATTEN enum sn_mlx5_path sn_mlx5_initiator_doorbell(struct sn_mlx5_qp *qp)
     const struct short_send *form = sn_mlx5_qp_block(qp, qp->head);
     const uint32_t length = inline_length(form);
 
-    if (length - header > longest - header || tw_unlikely(has_immediate(form)))
-        return execute_any_inline(qp, form);
-    if (sn_mlx5_ctrl_segments(&form->ctrl) == segments)
-        return execute_inline_send(qp, form, length, segments, longest / sizeof(uint64_t), false);
-    if (tw_unlikely(form->av.address & htobe64(FORCE_LOOPBACK)))
-        return execute_loopback(qp, form);
-    return execute_gathering_send(qp, form);
+    if (length - header > longest - header)
+        return execute_inline_send(qp, form);
+    if (sn_mlx5_ctrl_segments(&form->ctrl) != segments)
+        return tw_unlikely(form->av.address & htobe64(FORCE_LOOPBACK))
+                   ? execute_loopback(qp, form)
+                   : execute_gathering_send(qp, form);
+    if (tw_unlikely(!send_inline(qp, form, length, segments, longest / sizeof(uint64_t), false)))
+        return execute_inline_send(qp, form);
+    return SN_MLX5_FAST_SMALL;
 }
 
 TW_FLATTEN enum sn_mlx5_path sn_mlx5_command_doorbell(struct sn_mlx5_qp *qp)
