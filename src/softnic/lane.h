@@ -30,6 +30,18 @@ TW_INLINE void sn_lane_wake_sender(struct sn_port *port, struct sn_lane *lane)
         sn_lane_wake_sleeper(port, lane);
 }
 
+/* It fits its cell, and has no flags. */
+TW_INLINE bool sn_packet_is_small_send(const struct sn_packet *packet)
+{
+    return packet->kind == SN_OP_SEND && packet->length <= SN_PACKET_INLINE;
+}
+
+/* It takes one packet, and needs no answer. */
+TW_INLINE bool sn_packet_is_whole_send(const struct sn_packet *packet)
+{
+    return (packet->kind & (SN_OP_MASK | SN_FRAGMENT | SN_ACKNOWLEDGE)) == SN_OP_SEND;
+}
+
 TW_INLINE uint64_t sn_lane_head(const struct sn_lane *lane)
 {
     return atomic_load_explicit(&lane->consumed, memory_order_relaxed);

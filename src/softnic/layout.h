@@ -349,18 +349,6 @@ static inline struct sn_packet *sn_lane_packet(struct sn_lane *lane, uint32_t po
                                                                                             : NULL;
 }
 
-/* It fits its cell, and has no flags. */
-static inline bool sn_packet_is_small_send(const struct sn_packet *packet)
-{
-    return packet->kind == SN_OP_SEND && packet->length <= SN_PACKET_INLINE;
-}
-
-/* It takes one packet, and needs no answer. */
-static inline bool sn_packet_is_whole_send(const struct sn_packet *packet)
-{
-    return (packet->kind & (SN_OP_MASK | SN_FRAGMENT | SN_ACKNOWLEDGE)) == SN_OP_SEND;
-}
-
 /* NULL if the packet claims more than its place can hold. */
 static inline uint8_t *sn_packet_data(struct sn_lane *lane, struct sn_packet *packet)
 {
