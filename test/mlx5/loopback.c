@@ -122,6 +122,7 @@ TEST(none_overtakes_a_message_in_the_lane)
     }
     settle();
     assert_in_range(prompt, MESSAGES / 10, MESSAGES * 9 / 10);
+    assert_int_equal(node_port(&node)->list.syncs, MESSAGES / TW_MOST_UNREPORTED);
 }
 
 static void send_again(struct node *receiver, uint64_t tag, uint32_t id)

@@ -1,4 +1,5 @@
 SOFTNIC_TESTS = \
+	test/softnic/assist \
 	test/softnic/chooser \
 	test/softnic/copy \
 	test/softnic/copy_ways \
@@ -16,6 +17,7 @@ SOFTNIC_TESTS = \
 check_PROGRAMS += $(SOFTNIC_TESTS)
 TESTS += $(SOFTNIC_TESTS)
 
+test_softnic_assist_LDADD = $(RIG_LIBS)
 test_softnic_chooser_LDADD = $(RIG_LIBS)
 test_softnic_copy_LDADD = $(RIG_LIBS)
 test_softnic_copy_ways_LDADD = $(RIG_LIBS)

@@ -2,6 +2,7 @@
 /* Settings work as people type them, and a bad one is named. */
 
 #include "cases.h"
+#include "uct/plugin.h"
 
 #include <stdlib.h>
 
@@ -12,6 +13,26 @@ static void longest_message_is_16k(struct tw_node *node)
     tw_require(largest > 16384 - 256 && largest <= 16384);
     tw_node_send(node, TW_AM_BCOPY, 1, largest);
     tw_require(tw_pattern_holds(tw_node_take(node, TW_ARRIVED_AM)->data, largest, 1));
+}
+
+static size_t piece_once_asked_for(struct tw_node *node)
+{
+    uct_iface_attr_t attr;
+
+    tw_plugin_register()->pack_in_pieces();
+    tw_require(uct_iface_query(node->uct.iface, &attr) == UCS_OK);
+    tw_require(attr.cap.tag.eager.max_short == node->attr.cap.tag.eager.max_short);
+    return attr.cap.am.max_bcopy;
+}
+
+static void pieces_are_of_the_usual_size(struct tw_node *node)
+{
+    tw_require(piece_once_asked_for(node) == TW_PACED_ABOVE);
+}
+
+static void pieces_keep_a_chosen_size(struct tw_node *node)
+{
+    tw_require(piece_once_asked_for(node) == node->attr.cap.am.max_bcopy);
 }
 
 /* UCP stops for a component that cannot list its domains. */
@@ -38,6 +59,8 @@ const struct tw_case tw_setting_cases[] = {
     TW_CASE(longest_message_is_16k, .settings = "SEG_SIZE=16k;WINDOW= 1K"),
     TW_CASE(longest_message_is_16k, .settings = "SEG_SIZE= 16 KiB ;STATS= True ", .proof = "am"),
     TW_CASE(longest_message_is_16k, .settings = "SEG_SIZE=16KB;DEVICE= Soft-MLX5 "),
+    TW_CASE(pieces_are_of_the_usual_size),
+    TW_CASE(pieces_keep_a_chosen_size, .settings = "SEG_SIZE=16k"),
     TW_CASE_PRINTING(bad_device_fails_the_listing, "soft-mlx5"),
     REFUSED("DEVICE=soft-nothing", "soft-mlx5"),
     REFUSED("STATS=maybe", "UCX_TAGWIRE_STATS=\"maybe\" is not valid: use y or n"),
