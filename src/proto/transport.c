@@ -9,8 +9,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#define USUAL_EAGER (TW_DEFAULT_MAX_MESSAGE - TW_HEADER_SIZE)
-
 static tw_port_opener *const openers[] = {
     [TW_FAMILY_MLX5] = tw_mlx5_port_open,
     [TW_FAMILY_HNS] = tw_hns_port_open,
@@ -20,10 +18,11 @@ static tw_port_opener *const openers[] = {
 /* A user who has chosen the size of a message may count on sends below it not to wait. */
 static void choose_eager_limit(struct tw_transport *transport, bool is_size_chosen)
 {
+    const size_t usual = TW_DEFAULT_MAX_MESSAGE - TW_HEADER_SIZE;
     const bool spares_memory = !is_size_chosen && transport->device->capabilities.has_many_peers;
 
-    transport->max_eager = spares_memory ? USUAL_EAGER : transport->max_payload;
-    if (!is_size_chosen && transport->max_eager > USUAL_EAGER)
+    transport->max_eager = spares_memory ? usual : transport->max_payload;
+    if (!is_size_chosen && transport->max_eager > usual)
         transport->paced_up_to = transport->max_eager;
 }
 
@@ -101,7 +100,7 @@ void tw_transport_get_limits(const struct tw_transport *transport, struct tw_lim
         .max_am_short = transport->max_am_short,
         .max_payload = transport->max_payload,
         .max_eager = transport->max_eager,
-        .usual_piece = transport->paced_up_to ? USUAL_EAGER : transport->max_payload,
+        .usual_piece = transport->paced_up_to ? TW_DEFAULT_MAX_MESSAGE : transport->max_payload,
         .max_am_header = tw_min(port->max_zcopy_header, TW_MAX_COPIED),
         .max_rma = port->max_rma,
         .max_rndv_header = TW_RNDV_HEADER_MAX,

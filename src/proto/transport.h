@@ -61,7 +61,7 @@ struct tw_limits {
     size_t max_am_short;  /* with its 8-byte header */
     size_t max_payload;   /* payload of a bcopy call, or of a zcopy send with its header */
     size_t max_eager;     /* the most that a tagged message should have without a rendezvous */
-    size_t usual_piece;   /* max_payload, or less unless the user has chosen that */
+    size_t usual_piece;   /* max_payload, cut to that of UCX's sm unless the user has chosen it */
     size_t max_am_header; /* of tw_am_zcopy */
     size_t max_rma;       /* of a zcopy put or get, a rendezvous and a posted receive */
     size_t max_rndv_header;

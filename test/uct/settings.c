@@ -25,9 +25,10 @@ static size_t piece_once_asked_for(struct tw_node *node)
     return attr.cap.am.max_bcopy;
 }
 
-static void pieces_are_of_the_usual_size(struct tw_node *node)
+/* With shorter ones, a send would wait for its receive where it does not under plain mpirun. */
+static void pieces_are_as_long_as_on_sm(struct tw_node *node)
 {
-    tw_require(piece_once_asked_for(node) == TW_PACED_ABOVE);
+    tw_require(piece_once_asked_for(node) == tw_min(8256, node->attr.cap.am.max_bcopy));
 }
 
 static void pieces_keep_a_chosen_size(struct tw_node *node)
@@ -59,7 +60,7 @@ const struct tw_case tw_setting_cases[] = {
     TW_CASE(longest_message_is_16k, .settings = "SEG_SIZE=16k;WINDOW= 1K"),
     TW_CASE(longest_message_is_16k, .settings = "SEG_SIZE= 16 KiB ;STATS= True ", .proof = "am"),
     TW_CASE(longest_message_is_16k, .settings = "SEG_SIZE=16KB;DEVICE= Soft-MLX5 "),
-    TW_CASE(pieces_are_of_the_usual_size),
+    TW_CASE(pieces_are_as_long_as_on_sm),
     TW_CASE(pieces_keep_a_chosen_size, .settings = "SEG_SIZE=16k"),
     TW_CASE_PRINTING(bad_device_fails_the_listing, "soft-mlx5"),
     REFUSED("DEVICE=soft-nothing", "soft-mlx5"),

@@ -5,6 +5,7 @@
  * fills the lane and wraps every ring many times. An argument sets the number of seeds.
  */
 
+#include "softnic/lane.h"
 #include "test/harness/rings.h"
 #include "test/harness/unit.h"
 #include "tm/list_wqe.h"
