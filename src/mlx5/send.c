@@ -88,10 +88,11 @@ TW_INLINE ucs_status_t send_short_fast(struct tw_peer *base, struct tw_header he
         return check_and_send_short(base, header, payload, length);
 
     uint8_t *wqe = tw_mlx5_sq_block(&dci->sq, dci->sq.posted);
-    uint8_t *next = mempcpy(wqe + sizeof(struct mlx5_wqe_ctrl_seg), &peer->av, TW_MLX5_AV_COMPACT);
+    struct mlx5_wqe_av *av = (void *)(wqe + sizeof(struct mlx5_wqe_ctrl_seg));
+    uint8_t *next = mempcpy(av, &peer->av, TW_MLX5_AV_COMPACT);
 
     if (loops_back)
-        ((__be64 *)next)[-1] |= htobe64(TW_MLX5_AV_FORCE_LOOPBACK << 16); /* up to rlid */
+        *(__be64 *)&av->dqp_dct |= htobe64(TW_MLX5_AV_FORCE_LOOPBACK);
     put_short(port, next, header, payload, length, in_place);
     peer->credits -= cost;
     dci->clear_blocks -= blocks;
@@ -117,8 +118,8 @@ ucs_status_t tw_mlx5_send_short(struct tw_peer *base, struct tw_header header, c
 }
 
 /*
- * With no CQE waiting, any that the doorbell brings is for this message. During an upcall for a
- * received message, its CQE is still waiting.
+ * With no CQE waiting, any that the poll finds is for this message or was caused by its callback.
+ * During an upcall for a received message, its CQE is still waiting.
  */
 ucs_status_t tw_mlx5_send_to_self(struct tw_peer *base, struct tw_header header,
                                   const void *payload, size_t length)

@@ -7,7 +7,8 @@
 
 void tw_endpoint_init(struct tw_endpoint *endpoint, struct tw_peer *peer)
 {
-    *endpoint = (struct tw_endpoint){.peer = peer};
+    *endpoint =
+        (struct tw_endpoint){.peer = peer, .routine_below = peer->port->transport->max_short + 1};
     ucs_list_head_init(&endpoint->waiting_link);
     ucs_list_head_init(&endpoint->link);
 }
@@ -29,9 +30,9 @@ int tw_endpoint_open(struct tw_endpoint *endpoint, struct tw_transport *transpor
     if (!peer)
         return -1;
     tw_endpoint_init(endpoint, peer);
-    if (!transport->callbacks.receives_within_sends || !transport->port->ops->send_to_self ||
-        !tw_endpoint_leads_to(endpoint, transport->port->address))
-        endpoint->routine_below = transport->max_short + 1;
+    if (transport->callbacks.receives_within_sends && transport->port->ops->send_to_self &&
+        tw_endpoint_leads_to(endpoint, transport->port->address))
+        endpoint->routine_below = 0;
     ucs_list_add_tail(&transport->endpoints, &endpoint->link);
     return 0;
 }

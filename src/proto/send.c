@@ -173,7 +173,7 @@ ucs_status_t tw_am_zcopy(struct tw_endpoint *endpoint, uint8_t id, const void *h
 }
 
 /* For a message that is too long, or that goes to oneself. */
-TW_NOINLINE static ucs_status_t check_and_loop_back(struct tw_endpoint *endpoint, uct_tag_t tag,
+TW_NOINLINE static ucs_status_t refuse_or_loop_back(struct tw_endpoint *endpoint, uct_tag_t tag,
                                                     const void *payload, size_t length)
 {
     struct tw_transport *transport = tw_endpoint_transport(endpoint);
@@ -196,7 +196,7 @@ ucs_status_t tw_eager_short(struct tw_endpoint *endpoint, uct_tag_t tag, const v
                             size_t length)
 {
     if (tw_unlikely(length >= endpoint->routine_below))
-        return check_and_loop_back(endpoint, tag, payload, length);
+        return refuse_or_loop_back(endpoint, tag, payload, length);
     return send_short(endpoint, eager_header(tag, 0), payload, length);
 }
 

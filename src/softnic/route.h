@@ -16,6 +16,7 @@ struct sn_route {
     struct sn_link own_link; /* for RC, so that a QP that must wait holds up no other */
 };
 
+/* Keeps a destination from being 0. It lies between the LID and the QP number. */
 #define SN_DESTINATION_SET (1 << 23)
 
 struct sn_destination {

@@ -121,7 +121,11 @@ TW_INLINE bool is_full_step_due(const struct sn_port *port)
     return (port->steps + 1) % STEPS_PER_FULL_STEP == 0;
 }
 
-TW_INLINE bool step_for_packet(struct sn_port *port, struct sn_lane *lane, struct sn_packet *packet)
+/*
+ * PACKET was found before receiving began. No sender can have taken it meanwhile without this
+ * seeing its assistance, since only this port ends that.
+ */
+TW_INLINE bool hand_to_model(struct sn_port *port, struct sn_lane *lane, struct sn_packet *packet)
 {
     const struct sn_fast_path *fast_path = port->model->fast_path;
 
@@ -147,7 +151,7 @@ bool sn_port_step(struct sn_port *port)
         if (tw_unlikely(sn_lane_is_called(lane)))
             return sn_port_step_fully(port);
         if (packet)
-            return step_for_packet(port, lane, packet);
+            return hand_to_model(port, lane, packet);
     }
     if (tw_unlikely(port->worked))
         return is_full_step_due(port) ? sn_port_step_fully(port) : sn_step_end(port, false);

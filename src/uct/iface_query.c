@@ -10,8 +10,9 @@ static atomic_bool packs_in_pieces;
 
 /*
  * UCP packs an eager message whole before any of it is sent, but sends a rendezvous piece by piece
- * while the receiver unpacks. Before 1.16, data with gaps goes by rendezvous from the size of a
- * packed active message on, and short messages are not affected.
+ * while the receiver unpacks. Before 1.16, all that UCP cannot send as a short message goes by
+ * rendezvous from the size of a packed active message on. That is data with gaps, and synchronous
+ * sends too.
  */
 void tw_iface_pack_in_pieces(void)
 {

@@ -56,7 +56,8 @@ struct tw_plugin {
     /* Lets IFACE receive a message to itself within the send, on endpoints that open from now on.
      */
     void (*receive_within_sends)(uct_iface_h iface);
-    /* Has UCP pack long data in pieces, on the ifaces that open from now on: see iface_query.c. */
+    /* Has UCP pack long data in pieces, on every iface that it queries from now on: see
+     * iface_query.c. */
     void (*pack_in_pieces)(void);
     /* See uct/list_guard.h. */
     ucs_status_t (*guard_list)(uct_worker_h worker, uct_iface_h iface);

@@ -140,7 +140,7 @@ bool tw_emu_mlx5_abort_receive(struct tw_emu_mlx5_qp *qp)
 
     const uint16_t index = qp->model.attr.rq->head;
 
-    sn_mlx5_rq_take(qp->model.attr.rq, &(size_t){index}, SN_MLX5_GENERAL);
+    sn_mlx5_rq_take(qp->model.attr.rq);
     sn_mlx5_writer_locate(&writer, cq->attr.entry_size);
 
     const struct mlx5_err_cqe error = {

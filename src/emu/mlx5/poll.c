@@ -141,8 +141,7 @@ static void srq_record(struct tw_emu_mlx5_srq *srq)
     struct sn_mlx5_rq walker = srq->model;
 
     while (srq->recorded != posted && sn_mlx5_rq_count_posted(&walker) > 0) {
-        const uint8_t *data =
-            (const void *)sn_mlx5_rq_take(&walker, &(size_t){walker.head}, SN_MLX5_GENERAL);
+        const uint8_t *data = (const void *)sn_mlx5_rq_take(&walker);
 
         if ((int16_t)(walker.taken - srq->recorded) <= 0)
             continue;

@@ -27,8 +27,11 @@
 /* Without MLX5_EXTENDED_UD_AV an address vector ends after the LID. */
 #define TW_MLX5_AV_COMPACT 16
 
-/* In fl_mlid: the message is for this port, and is not to leave the NIC. */
-#define TW_MLX5_AV_FORCE_LOOPBACK 0x80
+/*
+ * The top bit of fl_mlid, in the word from dqp_dct to rlid: the message is for this port, and is
+ * not to leave the NIC.
+ */
+#define TW_MLX5_AV_FORCE_LOOPBACK (1 << 23)
 
 /* Above the target's number in dqp_dct: the service level on which the target answers. */
 #define TW_MLX5_AV_REVERSE_SL_SHIFT 24

@@ -41,7 +41,8 @@ enum sn_status sn_mlx5_receive(struct sn_port *port, const struct sn_packet *pac
  * Receives a message of this NIC's that is in no lane. PACKET has its payload's address. False if
  * it has done nothing.
  */
-bool sn_mlx5_receive_own(struct sn_port *port, struct sn_packet *packet, const uint8_t *header);
+bool sn_mlx5_receive_loopback(struct sn_port *port, struct sn_packet *packet,
+                              const uint8_t *header);
 extern const struct sn_fast_path sn_mlx5_fast_path;
 
 /* rq.c */

@@ -75,8 +75,8 @@ TW_COLD static enum sn_status refuse(struct sn_mlx5_qp *qp, enum sn_status statu
     return status == SN_LOCAL_LENGTH ? SN_REMOTE_INVALID : SN_REMOTE_OPERATION;
 }
 
-/* What all the message's CQEs say. It is asked for after the copy, which would push it out of
- * registers. */
+/* What all the message's CQEs say. Callers ask after copying the data, or these fields would have
+ * to be saved across that call. */
 TW_INLINE struct sn_mlx5_cqe describe(const struct arrival *arrival)
 {
     const struct sn_packet *packet = arrival->packet;
@@ -89,7 +89,7 @@ TW_INLINE struct sn_mlx5_cqe describe(const struct arrival *arrival)
 /* The message from OFFSET on. The bytes of its header and of its payload need not be adjacent. */
 TW_INLINE const uint8_t *bytes_at(const struct arrival *arrival, uint32_t offset)
 {
-    return arrival->path == SN_MLX5_FAST_OWN && offset == sizeof(struct ibv_tmh)
+    return arrival->path == SN_MLX5_FAST_LOOPBACK && offset == sizeof(struct ibv_tmh)
                ? (const uint8_t *)(uintptr_t)arrival->packet->address
                : arrival->data + offset;
 }
@@ -120,7 +120,7 @@ TW_INLINE void put_in_cqe(const struct arrival *arrival, struct sn_mlx5_cqe *cqe
         cqe->wide_message = arrival->data;
         return;
     }
-    if (arrival->path == SN_MLX5_FAST_OWN) {
+    if (arrival->path == SN_MLX5_FAST_LOOPBACK) {
         tw_copy_words(front, arrival->data, sizeof(*front) / sizeof(uint64_t));
         tw_copy_few(front + 1, bytes_at(arrival, sizeof(*front)), arrival->length - sizeof(*front));
     } else if (is_fast(arrival)) { /* in a lane so much can be read, however short the message */
@@ -136,7 +136,7 @@ TW_INLINE void put_in_cqe(const struct arrival *arrival, struct sn_mlx5_cqe *cqe
 TW_INLINE enum sn_status scatter(const struct arrival *arrival,
                                  const struct mlx5_wqe_data_seg *segments, uint32_t offset)
 {
-    const uint32_t header = arrival->path == SN_MLX5_FAST_OWN ? sizeof(struct ibv_tmh) : 0;
+    const uint32_t header = arrival->path == SN_MLX5_FAST_LOOPBACK ? sizeof(struct ibv_tmh) : 0;
 
     return sn_mlx5_rq_scatter(arrival->rq, segments, offset, arrival->data, header,
                               bytes_at(arrival, header), arrival->length - header);
@@ -151,7 +151,7 @@ TW_INLINE enum sn_status fill_wqe(struct arrival *arrival, uint8_t event)
         !is_in_cqe && (is_fast(arrival) || (arrival->data && !arrival->writer.cq->overrun));
     const uint16_t counter = arrival->head;
     const struct mlx5_wqe_data_seg *segments =
-        sn_mlx5_rq_take(arrival->rq, &arrival->head, arrival->path);
+        sn_mlx5_rq_take_at(arrival->rq, &arrival->head, arrival->path);
     const enum sn_status status = scatters ? scatter(arrival, segments, offset) : SN_OK;
     struct sn_mlx5_cqe cqe = describe(arrival);
 
@@ -604,14 +604,14 @@ static bool step_for_packet(struct sn_port *port, struct sn_lane *lane, struct s
     return step_for_send(port, lane, packet, sn_packet_data(lane, packet), false);
 }
 
-bool sn_mlx5_receive_own(struct sn_port *port, struct sn_packet *packet, const uint8_t *header)
+bool sn_mlx5_receive_loopback(struct sn_port *port, struct sn_packet *packet, const uint8_t *header)
 {
     struct sn_mlx5_qp *qp = find_fast_target(port, packet, header);
     const bool has_received =
         sn_lanes_begin_receiving(port->inbox.header) && qp &&
         (may_match(qp, header)
-             ? receive_fast(qp, NULL, packet, 1, header, SN_MLX5_FAST_OWN, true)
-             : receive_fast(qp, NULL, packet, 1, header, SN_MLX5_FAST_OWN, false));
+             ? receive_fast(qp, NULL, packet, 1, header, SN_MLX5_FAST_LOOPBACK, true)
+             : receive_fast(qp, NULL, packet, 1, header, SN_MLX5_FAST_LOOPBACK, false));
 
     sn_lanes_end_receiving(port->inbox.header);
     return has_received;

@@ -151,7 +151,7 @@ void sn_mlx5_rq_flush(struct sn_mlx5_qp *qp)
     /* An SRQ's WQEs stay for its other users. */
     while (qp->attr.rq && !qp->attr.rq->attr.is_linked && sn_mlx5_rq_count_posted(qp->attr.rq)) {
         cqe.wqe_counter = qp->attr.rq->head;
-        sn_mlx5_rq_take(qp->attr.rq, &(size_t){cqe.wqe_counter}, SN_MLX5_GENERAL);
+        sn_mlx5_rq_take(qp->attr.rq);
         sn_mlx5_cqe_write(&writer, cqe);
     }
 }

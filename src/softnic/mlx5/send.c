@@ -487,8 +487,8 @@ execute_gathering_send(struct sn_mlx5_qp *qp, const struct short_send *form)
     return SN_MLX5_FAST;
 }
 
-#define FORCE_LOOPBACK (TW_MLX5_AV_FORCE_LOOPBACK << 16) /* in compact_av.address */
-_Static_assert(FORCE_LOOPBACK == SN_DESTINATION_SET, "follows_route passes over that bit");
+_Static_assert(TW_MLX5_AV_FORCE_LOOPBACK == SN_DESTINATION_SET,
+               "follows_route passes over that bit");
 
 /* A gathering send that forces loopback is received at once, unless older ones are in the lane. */
 TW_NOINLINE TW_FLATTEN static enum sn_mlx5_path execute_loopback(struct sn_mlx5_qp *qp,
@@ -509,10 +509,10 @@ TW_NOINLINE TW_FLATTEN static enum sn_mlx5_path execute_loopback(struct sn_mlx5_
                                .source_node = port->node,
                                .address = (uintptr_t)payload.iov_base};
 
-    if (tw_unlikely(!sn_mlx5_receive_own(port, &packet, form->data)))
+    if (tw_unlikely(!sn_mlx5_receive_loopback(port, &packet, form->data)))
         return execute_by_opcode(qp);
     advance(qp, tw_mlx5_blocks_of_segments(GATHERING_SEGMENTS));
-    return SN_MLX5_FAST_OWN;
+    return SN_MLX5_FAST_LOOPBACK;
 }
 
 /*
@@ -568,7 +568,7 @@ TW_FLATTEN enum sn_mlx5_path sn_mlx5_initiator_doorbell(struct sn_mlx5_qp *qp)
     if (length - header > longest - header)
         return execute_inline_send(qp, form);
     if (sn_mlx5_ctrl_segments(&form->ctrl) != segments)
-        return tw_unlikely(form->av.address & htobe64(FORCE_LOOPBACK))
+        return tw_unlikely(form->av.address & htobe64(TW_MLX5_AV_FORCE_LOOPBACK))
                    ? execute_loopback(qp, form)
                    : execute_gathering_send(qp, form);
     if (tw_unlikely(!send_inline(qp, form, length, segments, longest / sizeof(uint64_t), false)))

@@ -157,8 +157,8 @@ TW_INLINE uint16_t sn_mlx5_rq_count_posted(const struct sn_mlx5_rq *rq)
  * is the caller's copy of rq->head: each link depends on the last, so a batch keeps it in a
  * register.
  */
-TW_INLINE const struct mlx5_wqe_data_seg *sn_mlx5_rq_take(struct sn_mlx5_rq *rq, size_t *head,
-                                                          enum sn_mlx5_path path)
+TW_INLINE const struct mlx5_wqe_data_seg *sn_mlx5_rq_take_at(struct sn_mlx5_rq *rq, size_t *head,
+                                                             enum sn_mlx5_path path)
 {
     const struct sn_mlx5_rq_attr *attr = &rq->attr;
     const bool is_general = path == SN_MLX5_GENERAL;
@@ -174,4 +174,9 @@ TW_INLINE const struct mlx5_wqe_data_seg *sn_mlx5_rq_take(struct sn_mlx5_rq *rq,
         (is_general && attr->ignores_links ? *head + 1 : be16toh(wqe->next.next_wqe_index)) & mask;
     rq->head = *head;
     return &wqe->data;
+}
+
+TW_INLINE const struct mlx5_wqe_data_seg *sn_mlx5_rq_take(struct sn_mlx5_rq *rq)
+{
+    return sn_mlx5_rq_take_at(rq, &(size_t){rq->head}, SN_MLX5_GENERAL);
 }

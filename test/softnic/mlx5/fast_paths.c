@@ -29,7 +29,7 @@ struct transcript {
 
 /* How often each case came up while the fast paths were on. */
 static struct {
-    unsigned sends[SN_MLX5_FAST_OWN + 1], appends[SN_MLX5_FAST_OWN + 1]; /* by path */
+    unsigned sends[SN_MLX5_FAST_LOOPBACK + 1], appends[SN_MLX5_FAST_LOOPBACK + 1]; /* by path */
     unsigned small, batched, longer, longer_batched; /* received on a fast path */
     unsigned batch_calls;
     unsigned send_errors, list_errors, receive_errors, full_lanes, removes, unexpected;
@@ -279,7 +279,7 @@ static void post_send(uint64_t tag, uint32_t payload_length, bool is_inline)
     uint8_t *wqe = rings_begin(rings, &next);
 
     if (script.forces_loopback)
-        ((struct mlx5_wqe_av *)(next - TW_MLX5_AV_COMPACT))->fl_mlid = TW_MLX5_AV_FORCE_LOOPBACK;
+        ((struct mlx5_wqe_av *)(next - TW_MLX5_AV_COMPACT))->fl_mlid = 0x80;
     if (is_odd() && choose(2)) {
         ((struct mlx5_wqe_av *)(next - TW_MLX5_AV_COMPACT))->dqp_dct |=
             htobe32(MLX5_EXTENDED_UD_AV);
@@ -424,7 +424,7 @@ TEST(the_fast_paths_leave_what_the_general_path_does)
     }
     assert_seen(sends[SN_MLX5_FAST_SMALL], 1000);
     assert_seen(sends[SN_MLX5_FAST], 1000);
-    assert_seen(sends[SN_MLX5_FAST_OWN], 200);
+    assert_seen(sends[SN_MLX5_FAST_LOOPBACK], 200);
     assert_seen(appends[SN_MLX5_FAST], 1000);
     assert_seen(small, 100);
     assert_seen(batched, 1000);
