@@ -55,6 +55,7 @@ libnic_la_SOURCES += \
 	src/softnic/mlx4/wire.h \
 	src/softnic/mlx4/wq.c \
 	src/softnic/mlx5/mlx5.h \
+	src/softnic/mlx5/arrival.h \
 	src/softnic/mlx5/cq.c \
 	src/softnic/mlx5/cqe.h \
 	src/softnic/mlx5/fetch.c \
@@ -66,8 +67,11 @@ libnic_la_SOURCES += \
 	src/softnic/mlx5/qp.c \
 	src/softnic/mlx5/read_ahead.c \
 	src/softnic/mlx5/receive.c \
+	src/softnic/mlx5/receive_fast.c \
 	src/softnic/mlx5/rq.c \
 	src/softnic/mlx5/send.c \
+	src/softnic/mlx5/send.h \
+	src/softnic/mlx5/short_send.c \
 	src/softnic/mlx5/wqe.c \
 	src/softnic/mlx5/wqe.h \
 	src/softnic/node.h \

@@ -37,6 +37,10 @@ void sn_mlx5_read_ahead_release(struct sn_mlx5_qp *qp, uint16_t blocks);
 /* receive.c */
 enum sn_status sn_mlx5_receive(struct sn_port *port, const struct sn_packet *packet,
                                const void *data, uint32_t length);
+/* For a message that its receive WQE could not take: gives what its sender learns. */
+enum sn_status sn_mlx5_refuse(struct sn_mlx5_qp *qp, enum sn_status status);
+
+/* receive_fast.c */
 /*
  * Receives a message of this NIC's that is in no lane. PACKET has its payload's address. False if
  * it has done nothing.

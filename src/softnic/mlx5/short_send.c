@@ -1,0 +1,168 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * A DC initiator's doorbell. Most sends have one of two fixed forms, and so need no parsing: all
+ * inline, or gathered from a header and a pointer. Any other WQE goes on to send.c.
+ */
+
+#include "softnic/mlx5/send.h"
+
+struct short_send {
+    struct mlx5_wqe_ctrl_seg ctrl;
+    struct compact_av av;
+    __be32 count;
+    uint8_t data[SN_PACKET_INLINE]; /* the message, or its header and then a data segment */
+};
+
+TW_INLINE unsigned segments_with_inline(size_t length)
+{
+    return (offsetof(struct short_send, data) + length + TW_MLX5_SEGMENT - 1) / TW_MLX5_SEGMENT;
+}
+
+/* Whether FORM is the only WQE, unsignalled, and goes where the last one went with no waiting. */
+TW_INLINE bool is_routine(const struct sn_mlx5_qp *qp, const struct short_send *form,
+                          unsigned opcode, unsigned segments)
+{
+    return (qp->fast_paths & SN_MLX5_FAST_SENDS) && form->data[0] != IBV_TMH_RNDV &&
+           is_only_wqe(qp, form, opcode, segments, 0) && follows_route(qp, &form->av) &&
+           !qp->route.link->writer && qp->route.link->tail != qp->route.link->limit;
+}
+
+TW_INLINE void publish(struct sn_mlx5_qp *qp, struct sn_link *link, struct sn_packet *packet,
+                       uint8_t kind, uint16_t length, unsigned segments)
+{
+    const uint32_t node = qp->nic->port.node;
+    const uint16_t target = sn_qpn_index(qp->route.destination >> 32), own = sn_qpn_index(qp->qpn);
+
+    advance(qp, tw_mlx5_blocks_of_segments(segments));
+    sn_link_publish(link, packet, kind, length, target, own, node);
+}
+
+/* A gathering send has an inline header, and one data segment for the payload. */
+#define GATHERING_SEGMENTS (segments_with_inline(sizeof(struct ibv_tmh)) + 1)
+
+TW_INLINE bool take_routine_payload(const struct sn_mlx5_qp *qp, const struct short_send *form,
+                                    struct iovec *payload)
+{
+    const size_t header = sizeof(struct ibv_tmh);
+    struct sn_mlx5_wqe wqe = sn_mlx5_wqe_at(form, GATHERING_SEGMENTS);
+
+    wqe.next = wqe.end - TW_MLX5_SEGMENT;
+    return tw_likely(
+        form->count == htobe32(MLX5_INLINE_SEG | header) &&
+        !sn_mlx5_qp_wraps(qp, qp->head, tw_mlx5_blocks_of_segments(GATHERING_SEGMENTS)) &&
+        is_routine(qp, form, MLX5_OPCODE_SEND, GATHERING_SEGMENTS) &&
+        sn_mlx5_wqe_take_span(qp, &wqe, 0, payload) == SN_OK &&
+        header + payload->iov_len <= SN_MAX_FRAGMENT);
+}
+
+TW_NOINLINE TW_FLATTEN static enum sn_mlx5_path
+execute_gathering_send(struct sn_mlx5_qp *qp, const struct short_send *form)
+{
+    const size_t header = sizeof(struct ibv_tmh);
+    struct iovec payload;
+
+    if (tw_unlikely(!take_routine_payload(qp, form, &payload) ||
+                    header + payload.iov_len <= SN_PACKET_INLINE))
+        return sn_mlx5_execute_by_opcode(qp);
+
+    struct sn_link *link = qp->route.link;
+    const bool is_burst = qp->nic->port.worked;
+    struct sn_packet *packet =
+        sn_link_put_message(link, form->data, payload.iov_base, payload.iov_len);
+
+    if (tw_unlikely(!packet))
+        return sn_mlx5_qp_doorbell(qp);
+    publish(qp, link, packet, SN_OP_SEND | SN_EXTENDED, header + payload.iov_len,
+            GATHERING_SEGMENTS);
+    sn_link_prefetch(link, header + payload.iov_len, is_burst);
+    return SN_MLX5_FAST;
+}
+
+_Static_assert(TW_MLX5_AV_FORCE_LOOPBACK == SN_DESTINATION_SET,
+               "follows_route passes over that bit");
+
+/* A gathering send that forces loopback is received at once, unless older ones are in the lane. */
+TW_NOINLINE TW_FLATTEN static enum sn_mlx5_path execute_loopback(struct sn_mlx5_qp *qp,
+                                                                 const struct short_send *form)
+{
+    struct sn_port *port = &qp->nic->port;
+    struct iovec payload;
+
+    if (tw_unlikely(!take_routine_payload(qp, form, &payload) ||
+                    qp->route.peer->node != port->node ||
+                    sn_link_has_unconsumed(qp->route.link, qp->route.link->tail)))
+        return sn_mlx5_execute_by_opcode(qp);
+
+    struct sn_packet packet = {.kind = SN_OP_SEND,
+                               .length = sizeof(struct ibv_tmh) + payload.iov_len,
+                               .target = sn_qpn_index(qp->route.destination >> 32),
+                               .source_qp = sn_qpn_index(qp->qpn),
+                               .source_node = port->node,
+                               .address = (uintptr_t)payload.iov_base};
+
+    if (tw_unlikely(!sn_mlx5_receive_loopback(port, &packet, form->data)))
+        return sn_mlx5_execute_by_opcode(qp);
+    advance(qp, tw_mlx5_blocks_of_segments(GATHERING_SEGMENTS));
+    return SN_MLX5_FAST_LOOPBACK;
+}
+
+/*
+ * A message of LENGTH bytes that is all inline, and so makes so many SEGMENTS. It copies WORDS.
+ * False if it is not routine.
+ */
+TW_INLINE bool send_inline(struct sn_mlx5_qp *qp, const struct short_send *form, uint32_t length,
+                           unsigned segments, size_t words, bool has_immediate)
+{
+    const unsigned opcode = has_immediate ? MLX5_OPCODE_SEND_IMM : MLX5_OPCODE_SEND;
+
+    if (tw_unlikely(!is_routine(qp, form, opcode, segments)))
+        return false;
+
+    struct sn_link *link = qp->route.link;
+    struct sn_packet *packet = sn_lane_cell(link->lane, link->tail);
+
+    sn_link_prefetch(link, 0, false);
+    tw_copy_words(packet->bytes, form->data, words);
+    if (has_immediate)
+        packet->immediate = form->ctrl.imm;
+    publish(qp, link, packet, SN_OP_SEND | (has_immediate ? SN_IMMEDIATE : 0), length, segments);
+    return true;
+}
+
+TW_INLINE uint32_t inline_length(const struct short_send *form)
+{
+    return be32toh(form->count) ^ MLX5_INLINE_SEG;
+}
+
+TW_NOINLINE TW_FLATTEN static enum sn_mlx5_path execute_inline_send(struct sn_mlx5_qp *qp,
+                                                                    const struct short_send *form)
+{
+    const uint32_t length = inline_length(form);
+    const bool has_immediate = (uint8_t)sn_mlx5_ctrl_opcode(&form->ctrl) == MLX5_OPCODE_SEND_IMM;
+
+    if (length > SN_PACKET_INLINE ||
+        sn_mlx5_qp_wraps(qp, qp->head, tw_mlx5_blocks(sizeof(*form))) ||
+        !send_inline(qp, form, length, segments_with_inline(length),
+                     SN_PACKET_INLINE / sizeof(uint64_t), has_immediate))
+        return sn_mlx5_execute_by_opcode(qp);
+    return SN_MLX5_FAST_SMALL;
+}
+
+/* A header and up to one word of payload take one block, as does the header of a gathering send. */
+TW_FLATTEN enum sn_mlx5_path sn_mlx5_initiator_doorbell(struct sn_mlx5_qp *qp)
+{
+    const size_t header = sizeof(struct ibv_tmh), longest = header + sizeof(uint64_t);
+    const unsigned segments = segments_with_inline(longest);
+    const struct short_send *form = sn_mlx5_qp_block(qp, qp->head);
+    const uint32_t length = inline_length(form);
+
+    if (length - header > longest - header)
+        return execute_inline_send(qp, form);
+    if (sn_mlx5_ctrl_segments(&form->ctrl) != segments)
+        return tw_unlikely(form->av.address & htobe64(TW_MLX5_AV_FORCE_LOOPBACK))
+                   ? execute_loopback(qp, form)
+                   : execute_gathering_send(qp, form);
+    if (tw_unlikely(!send_inline(qp, form, length, segments, longest / sizeof(uint64_t), false)))
+        return execute_inline_send(qp, form);
+    return SN_MLX5_FAST_SMALL;
+}
