@@ -110,7 +110,8 @@ struct tw_port_ops {
     /* These five return UCS_OK, UCS_ERR_NO_RESOURCE or the status of a failed peer. */
     ucs_status_t (*send_short)(struct tw_peer *peer, struct tw_header header, const void *payload,
                                size_t length);
-    /* Optional: send_short to this port's own address. It may make that message's upcalls at once,
+    /*
+     * Optional: send_short to this port's own address. It may make that message's upcalls at once,
      * and those that they cause.
      */
     ucs_status_t (*send_to_self)(struct tw_peer *peer, struct tw_header header, const void *payload,

@@ -5,7 +5,7 @@
  * The fast path is made of the same parts, compiled for a constant sn_mlx5_path. It takes a
  * doorbell for one new WQE: a DC initiator's send or access to mapped memory, or an APPEND. Where
  * it would have to wait or to fail it gives up before it has done anything, and the general path
- * starts afresh.
+ * starts afresh. short_send.c tries the commonest sends before any of this.
  */
 
 #include "softnic/mlx5/send.h"
