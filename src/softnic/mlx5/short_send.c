@@ -78,7 +78,7 @@ execute_gathering_send(struct sn_mlx5_qp *qp, const struct short_send *form)
     return SN_MLX5_FAST;
 }
 
-_Static_assert(TW_MLX5_AV_FORCE_LOOPBACK == SN_DESTINATION_SET,
+_Static_assert((TW_MLX5_AV_FORCE_LOOPBACK & ~(uint64_t)SN_DESTINATION_SET) == 0,
                "follows_route passes over that bit");
 
 /* A gathering send that forces loopback is received at once, unless older ones are in the lane. */
