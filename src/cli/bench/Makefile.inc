@@ -21,13 +21,14 @@ tagwire_SOURCES += \
 	src/cli/bench/workloads.c \
 	src/cli/bench/workloads.h
 tagwire_LDADD = -lm
-tagwire_helper_SOURCES += src/cli/bench/list.c src/cli/bench/measure.c
+tagwire_helper_SOURCES += src/cli/bench/list.c src/cli/bench/measure.c src/cli/bench/turns.c
 
 # The command finds its programs beside the plugin.
 benchexecdir = $(pkglibdir)
 benchexec_PROGRAMS = tagwire-bench-ucp
 tagwire_bench_ucp_SOURCES = \
 	src/cli/bench/measure.c \
+	src/cli/bench/turns.c \
 	src/cli/bench/ucp_main.c \
 	src/cli/bench/ucp_pair.c \
 	src/cli/bench/ucp_pair.h \
@@ -39,9 +40,11 @@ tagwire_bench_ucp_LDADD = $(UCX_LIBS) -lucp
 # Headers come first, each after those that it needs.
 BENCH_MPI_FILES = \
 	src/base/clock.h \
+	src/cli/bench/turns.h \
 	src/cli/bench/measure.h \
 	src/cli/bench/payload.h \
 	src/cli/bench/mpi_part.h \
+	src/cli/bench/turns.c \
 	src/cli/bench/measure.c \
 	src/cli/bench/mpi_main.c \
 	src/cli/bench/mpi_pairs.c \

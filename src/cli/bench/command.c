@@ -31,11 +31,8 @@ static void table_fill(const struct tw_bench_plan *plan)
             tw_bench_launch_counted(plan, &plan->columns[i], row);
         }
     }
-    for (size_t round = 0; round < (size_t)plan->options.rounds; round++) {
-        for (size_t turn = 0; turn < plan->column_count; turn++)
-            tw_bench_launch_timed(plan, &plan->columns[tw_bench_plan_turn(plan, round, turn)],
-                                  round);
-    }
+    for (size_t round = 0; round < (size_t)plan->options.rounds; round++)
+        tw_bench_launch_round(plan, round);
     tw_bench_progress_show(NULL, 0, 0, NULL);
 }
 

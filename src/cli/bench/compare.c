@@ -9,7 +9,8 @@
 #define BAND_WIDTH        1.5  /* crossings within this factor are alike */
 #define ANY_BAND          (-1) /* in place of a band's start: every sample counts */
 #define SUPPORTING_ROUNDS 3
-#define SUPPORTING_RANGE  1.25 /* the most that the quartiles may leave a ratio to vary by */
+#define SUPPORTING_RANGE  1.25 /* the most that the quartiles of the rounds' ratios may differ by  \
+                                */
 
 static bool crossing_is_in(double crossing, double band)
 {
@@ -46,8 +47,7 @@ struct tw_bench_sample tw_bench_round_median(const struct tw_bench_round *round)
     return median;
 }
 
-/* A band is as good as the rounds that it leaves its poorest column, and then as all its samples.
- */
+/* A band scores by the rounds that it leaves its poorest column, and then by its samples. */
 static long band_score(const struct tw_bench_plan *plan, size_t row, double band)
 {
     long fewest_rounds = TW_BENCH_MAX_ROUNDS, samples = 0;
@@ -116,10 +116,25 @@ static struct tw_bench_figure cell_reduce(const struct tw_bench_cell *cell, doub
     return figure;
 }
 
-static bool spreads_support(const struct tw_bench_figure *a, const struct tw_bench_figure *b)
+/* The samples of one round were taken in turns, so their ratio is steadier than either time. */
+static void ratio_settle(const struct tw_bench_cell *cell, const struct tw_bench_cell *stock,
+                         double band, struct tw_bench_figure *figure)
 {
-    return a->rounds >= SUPPORTING_ROUNDS && b->rounds >= SUPPORTING_ROUNDS &&
-           a->high * b->high <= SUPPORTING_RANGE * a->low * b->low;
+    double ratios[TW_BENCH_MAX_ROUNDS];
+    struct tw_bench_sample own, other;
+    size_t count = 0;
+
+    for (int round = 0; round < cell->round_count && round < stock->round_count; round++) {
+        if (round_reduce(&cell->rounds[round], band, &own) &&
+            round_reduce(&stock->rounds[round], band, &other))
+            ratios[count++] = own.nanoseconds / other.nanoseconds;
+    }
+    if (count < SUPPORTING_ROUNDS)
+        return;
+    figure->ratio = tw_bench_quantile(ratios, count, 0.5);
+    figure->is_supported =
+        band != ANY_BAND && tw_bench_quantile(ratios, count, 0.75) <=
+                                SUPPORTING_RANGE * tw_bench_quantile(ratios, count, 0.25);
 }
 
 void tw_bench_compare(const struct tw_bench_plan *plan, size_t row, struct tw_bench_figure *figures)
@@ -135,7 +150,9 @@ void tw_bench_compare(const struct tw_bench_plan *plan, size_t row, struct tw_be
     }
     for (size_t i = 0; stock && i < plan->column_count; i++) {
         figures[i].ratio = figures[i].median / stock->median;
-        figures[i].is_supported =
-            &figures[i] == stock || (band != ANY_BAND && spreads_support(&figures[i], stock));
+        figures[i].is_supported = &figures[i] == stock;
+        if (&figures[i] != stock)
+            ratio_settle(&plan->columns[i].cells[row], &plan->columns[stock - figures].cells[row],
+                         band, &figures[i]);
     }
 }

@@ -4,6 +4,9 @@
 
 #include "cli/cli.h"
 
+#include <errno.h>
+#include <fcntl.h>
+#include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -23,17 +26,41 @@ void tw_bench_job_add(struct tw_bench_job *job, const char *word)
     tw_cli_print_quoted(job->command, word);
 }
 
+/* This process keeps the reading end of the input, so that waking a dead job raises no signal. */
+static void job_start(struct tw_bench_job *job)
+{
+    posix_spawn_file_actions_t actions;
+    int output[2];
+
+    fputs(job->takes_turns ? " 2>&1" : " 2>&1 </dev/null", job->command);
+    fclose(job->command);
+    if (pipe2(job->input, O_CLOEXEC) || pipe2(output, O_CLOEXEC))
+        tw_cli_fail(EXIT_FAILURE, "cannot make a pipe: %m");
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, job->input[0], STDIN_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, output[1], STDOUT_FILENO);
+    errno = posix_spawn(&job->shell, "/bin/sh", &actions, NULL,
+                        (char *[]){"sh", "-c", job->text, NULL}, environ);
+    if (errno)
+        tw_cli_fail(EXIT_FAILURE, "cannot start a shell: %m");
+    posix_spawn_file_actions_destroy(&actions);
+    close(output[1]);
+    job->output = fdopen(output[0], "r");
+    tw_cli_require_memory(job->output);
+}
+
+void tw_bench_job_wake(const struct tw_bench_job *job)
+{
+    if (write(job->input[1], "\n", 1) != 1)
+        tw_cli_fail(EXIT_FAILURE, "cannot wake a job: %m");
+}
+
 bool tw_bench_job_read(struct tw_bench_job *job)
 {
     const size_t next = job->line_count % TW_BENCH_LAST_LINES;
 
-    if (!job->output) {
-        fputs(" 2>&1 </dev/null", job->command);
-        fclose(job->command);
-        job->output = popen(job->text, "re");
-        if (!job->output)
-            tw_cli_fail(EXIT_FAILURE, "cannot start a shell: %m");
-    }
+    if (!job->output)
+        job_start(job);
     if (getline(&job->last_lines[next], &job->line_sizes[next], job->output) < 0)
         return false;
     job->line = job->last_lines[next];
@@ -43,10 +70,16 @@ bool tw_bench_job_read(struct tw_bench_job *job)
 
 int tw_bench_job_close(struct tw_bench_job *job, enum tw_bench_on_failure on_failure)
 {
+    int status;
+
+    close(job->input[1]);
     while (tw_bench_job_read(job))
         continue;
+    close(job->input[0]);
+    fclose(job->output);
+    if (waitpid(job->shell, &status, 0) < 0)
+        tw_cli_fail(EXIT_FAILURE, "cannot wait for a job: %m");
 
-    const int status = pclose(job->output);
     const size_t count = job->line_count;
 
     for (size_t i = count < TW_BENCH_LAST_LINES ? 0 : count - TW_BENCH_LAST_LINES; i < count; i++) {

@@ -23,6 +23,11 @@ struct launch {
     const size_t *rows; /* indexes of the plan's; they can share a job */
     size_t count;
     bool counted;
+
+    struct tw_bench_job job;
+    size_t results;  /* how many of the rows have theirs */
+    bool is_waiting; /* for a turn */
+    bool has_strayed;
 };
 
 static int row_ranks(const struct tw_bench_row *row)
@@ -89,8 +94,8 @@ static void job_build(struct tw_bench_job *job, const struct launch *launch)
         tw_bench_job_add(job, tw_paths_command());
         tw_bench_job_add(job, "bench-list");
     }
-    if (launch->counted)
-        tw_bench_job_add(job, TW_BENCH_ONCE);
+    job->takes_turns = !launch->counted;
+    tw_bench_job_add(job, launch->counted ? TW_BENCH_ONCE : TW_BENCH_TURNS);
     for (size_t i = 0; i < launch->count; i++) {
         const struct tw_bench_row *row = &plan->rows[launch->rows[i]];
 
@@ -125,72 +130,115 @@ static void samples_file(struct tw_bench_cell *cell, const char *text)
     }
 }
 
-static void launch_run(const struct launch *launch)
+static void line_file(struct launch *launch, const char *line)
 {
     struct tw_bench_column *column = launch->column;
-    struct tw_bench_job job;
-    size_t results = 0;
-    bool strayed = false;
 
-    job_build(&job, launch);
-    while (tw_bench_job_read(&job)) {
-        if (tw_cli_starts_with(job.line, COUNTERS_LINE)) {
-            if (launch->counted)
-                counters_file(column, *launch->rows, job.line);
-        } else if (results < launch->count && tw_cli_starts_with(job.line, TW_BENCH_RESULT)) {
-            if (!launch->counted)
-                samples_file(&column->cells[launch->rows[results]],
-                             job.line + strlen(TW_BENCH_RESULT));
-            results++;
-        } else if (tw_cli_starts_with(job.line, TW_BENCH_NOTICE)) {
-            fputs(job.line, stderr);
-            /* An MPICH that keeps its shared memory is what --device none gives its users. */
-            strayed |= !column->device || strcmp(column->device, "none") != 0 ||
-                       !strstr(job.line, "MPICH uses its own shared memory");
-        } else if (!launch->counted) { /* that would show the summary of --stats for every row */
-            fputs(job.line, stderr);
-        }
+    if (tw_cli_starts_with(line, COUNTERS_LINE)) {
+        if (launch->counted)
+            counters_file(column, *launch->rows, line);
+    } else if (launch->results < launch->count && tw_cli_starts_with(line, TW_BENCH_RESULT)) {
+        if (!launch->counted)
+            samples_file(&column->cells[launch->rows[launch->results]],
+                         line + strlen(TW_BENCH_RESULT));
+        launch->results++;
+    } else if (tw_cli_starts_with(line, TW_BENCH_NOTICE)) {
+        fputs(line, stderr);
+        /* An MPICH that keeps its shared memory is what --device none gives its users. */
+        launch->has_strayed |= !column->device || strcmp(column->device, "none") != 0 ||
+                               !strstr(line, "MPICH uses its own shared memory");
+    } else if (!launch->counted) { /* that would show the summary of --stats for every row */
+        fputs(line, stderr);
     }
-
-    const int status =
-        tw_bench_job_close(&job, launch->counted ? TW_BENCH_SHOW_FAILURE : TW_BENCH_QUIET);
-
-    if (results < launch->count) {
-        const struct tw_bench_row *row = &launch->plan->rows[launch->rows[results]];
-
-        tw_cli_fail(EXIT_FAILURE, "the job over %s failed before it had measured %s:%d",
-                    column->name, row->workload->name, row->value);
-    }
-    if (status)
-        tw_cli_fail(EXIT_FAILURE, "the job over %s ended with status %d", column->name, status);
-    if (strayed)
-        tw_cli_fail(EXIT_FAILURE, "the job over %s took another route", column->name);
 }
 
-void tw_bench_launch_timed(const struct tw_bench_plan *plan, struct tw_bench_column *column,
-                           size_t round)
+static void launch_finish(struct launch *launch)
 {
-    size_t rows[plan->row_count + 1];
-    size_t count = 0;
+    const char *name = launch->column->name;
+    const int status =
+        tw_bench_job_close(&launch->job, launch->counted ? TW_BENCH_SHOW_FAILURE : TW_BENCH_QUIET);
 
-    for (size_t i = 0; i < plan->row_count; i++) {
-        if (plan->rows[i].workload->program & column->programs &&
-            !column->cells[i].too_slow_to_repeat)
-            rows[count++] = i;
+    if (launch->results < launch->count) {
+        const struct tw_bench_row *row = &launch->plan->rows[launch->rows[launch->results]];
+
+        tw_cli_fail(EXIT_FAILURE, "the job over %s failed before it had measured %s:%d", name,
+                    row->workload->name, row->value);
     }
-    if (count)
-        tw_bench_progress_show("round", round, plan->options.rounds, column->name);
-    for (size_t first = 0, end = 0; first < count; first = end) {
-        while (end < count && rows_share_job(&plan->rows[rows[first]], &plan->rows[rows[end]]))
+    if (status)
+        tw_cli_fail(EXIT_FAILURE, "the job over %s ended with status %d", name, status);
+    if (launch->has_strayed)
+        tw_cli_fail(EXIT_FAILURE, "the job over %s took another route", name);
+}
+
+/* Starts or wakes the job, and follows it until it waits or ends. Across hosts, none waits. */
+static void turn_give(struct launch *launch)
+{
+    if (launch->is_waiting)
+        tw_bench_job_wake(&launch->job);
+    else
+        job_build(&launch->job, launch);
+    while ((launch->is_waiting = tw_bench_job_read(&launch->job)) &&
+           strcmp(launch->job.line, TW_BENCH_WAITING) != 0)
+        line_file(launch, launch->job.line);
+    if (!launch->is_waiting)
+        launch_finish(launch);
+}
+
+static bool launch_is_at(const struct launch *launch, size_t row)
+{
+    return launch->results < launch->count && launch->rows[launch->results] == row;
+}
+
+/* One round of the rows from FIRST to END, which can share a job. */
+static void jobs_interleave(const struct tw_bench_plan *plan, size_t round, size_t first,
+                            size_t end)
+{
+    struct launch launches[plan->column_count], *const last = launches + plan->column_count - 1;
+    size_t rows[plan->column_count][end - first];
+
+    for (size_t i = 0; i < plan->column_count; i++) {
+        struct tw_bench_column *column = &plan->columns[tw_bench_plan_turn(plan, round, i)];
+
+        launches[i] = (struct launch){plan, column, rows[i], .counted = false};
+        for (size_t row = first; row < end; row++) {
+            if (plan->rows[row].workload->program & column->programs &&
+                !column->cells[row].too_slow_to_repeat)
+                rows[i][launches[i].count++] = row;
+        }
+        if (launches[i].count)
+            turn_give(&launches[i]);
+    }
+    for (size_t row = first; row < end;) {
+        bool is_unfinished = false;
+
+        for (struct launch *launch = launches; launch <= last; launch++) {
+            if (launch_is_at(launch, row))
+                turn_give(launch);
+            is_unfinished |= launch_is_at(launch, row);
+        }
+        row += !is_unfinished;
+    }
+    for (struct launch *launch = launches; launch <= last; launch++) {
+        if (launch->is_waiting)
+            turn_give(launch);
+    }
+}
+
+void tw_bench_launch_round(const struct tw_bench_plan *plan, size_t round)
+{
+    for (size_t first = 0, end = 0; first < plan->row_count; first = end) {
+        while (end < plan->row_count && rows_share_job(&plan->rows[first], &plan->rows[end]))
             end++;
-        launch_run(&(struct launch){plan, column, rows + first, end - first, .counted = false});
+        tw_bench_progress_show("round", round, plan->options.rounds,
+                               plan->rows[first].workload->name);
+        jobs_interleave(plan, round, first, end);
     }
 }
 
 void tw_bench_launch_counted(const struct tw_bench_plan *plan, struct tw_bench_column *column,
                              size_t row)
 {
-    launch_run(&(struct launch){plan, column, &row, 1, .counted = true});
+    turn_give(&(struct launch){plan, column, &row, 1, .counted = true});
     if (!column->cells[row].is_counted)
         tw_cli_fail(EXIT_FAILURE, "the job over %s did not use Tagwire", column->name);
 }

@@ -131,20 +131,20 @@ static double sample_take(int iterations, bool thorough TW_UNUSED)
     return (double)elapsed / iterations / list.depth;
 }
 
-static void row_measure(const char *row, bool once)
+static void row_measure(struct tw_bench_meter meter, const char *row, bool once)
 {
     char name[64];
 
     if (sscanf(row, TW_BENCH_ROW, name, &list.depth) != 2 || list.depth < 1)
         tw_cli_fail(TW_EXIT_USAGE, "`tagwire bench-list` is for `tagwire bench` to launch");
+    tw_bench_turn_await(meter.turns, meter.leads, meter.progress);
     list.receives = calloc(list.depth, sizeof(*list.receives));
     tw_cli_require_memory(list.receives);
     list.timed = !strcmp(name, "list-add")   ? list_add
                  : !strcmp(name, "list-del") ? list_del
                                              : list_sync;
-    tw_bench_measure(&(struct tw_bench_meter){
-        sample_take, .leads = true,
-        .fixed_iterations = once ? (COUNTED_OPERATIONS + list.depth - 1) / list.depth : 0});
+    meter.fixed_iterations = once ? (COUNTED_OPERATIONS + list.depth - 1) / list.depth : 0;
+    tw_bench_measure(&meter);
     free(list.receives);
 }
 
@@ -172,14 +172,19 @@ static void self_connect(void)
 
 int tw_bench_list_main(int argc, char **argv)
 {
-    const bool once = argc > 1 && strcmp(argv[1], TW_BENCH_ONCE) == 0;
+    const struct tw_bench_mode mode = tw_bench_mode_parse(argc, argv);
+    struct tw_bench_turns turns;
+    const struct tw_bench_meter meter = {sample_take, .turns = mode.takes_turns ? &turns : NULL,
+                                         .leads = true};
 
+    tw_bench_turns_init(&turns, 0);
     tw_cli_transport_open(&list.transport,
                           &(uct_iface_params_t){.field_mask = UCT_IFACE_PARAM_FIELD_HW_TM_EAGER_CB,
                                                 .eager_cb = on_unexpected});
     self_connect();
-    for (int i = 1 + once; i < argc; i++)
-        row_measure(argv[i], once);
+    for (char **row = mode.rows; *row; row++)
+        row_measure(meter, *row, mode.once);
+    tw_bench_turn_await(meter.turns, meter.leads, meter.progress);
     uct_ep_destroy(list.self);
     tw_client_close(&list.transport);
     return EXIT_SUCCESS;

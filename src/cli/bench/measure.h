@@ -6,19 +6,27 @@
  */
 #pragma once
 
-#include <stdbool.h>
+#include "cli/bench/turns.h"
+
 #include <stdint.h>
 
 #define TW_BENCH_ROW     "%63[^:]:%d"
 #define TW_BENCH_RESULT  "result "
 #define TW_BENCH_SAMPLES 7 /* at most, of one row in one job */
 
-/* A row whose sample takes over a second gets this word after TW_BENCH_RESULT, and no more rounds.
- */
+/* After TW_BENCH_RESULT: a sample took over a second, so the row gets no more rounds. */
 #define TW_BENCH_SLOW "slow "
 
 /* As a program's first argument: take one sample of a fixed length, for the counters. */
 #define TW_BENCH_ONCE "--once"
+
+struct tw_bench_mode {
+    bool once;
+    bool takes_turns;
+    char **rows; /* up to a NULL */
+};
+
+struct tw_bench_mode tw_bench_mode_parse(int argc, char **argv);
 
 /*
  * A crossing is the time that a cache line takes from one process's core to the other's. It shows
@@ -33,7 +41,7 @@ struct tw_bench_sample {
 /* Memory that two processes share to time crossings. Each line is timed, since lines differ. */
 struct tw_bench_lines {
     struct {
-        _Alignas(128) _Atomic int turn;
+        _Alignas(128) _Atomic int holder;
     } line[8];
 };
 
@@ -46,6 +54,7 @@ struct tw_bench_meter {
     /* Makes progress, in case the other process needs that to reach the timing of a crossing. */
     void (*progress)(void);
     struct tw_bench_lines *lines; /* or NULL */
+    struct tw_bench_turns *turns; /* or NULL; each sample after the first waits for a turn */
     bool leads;                   /* true in the one process that prints */
     bool shares_cores;            /* then a sample must span several of the scheduler's slices */
     int fixed_iterations;         /* for TW_BENCH_ONCE; otherwise 0 */

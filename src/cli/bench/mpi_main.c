@@ -159,13 +159,19 @@ static void rank_progress(void)
     MPI_Iprobe(MPI_ANY_SOURCE, TW_BENCH_SIGNAL_TAG, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
 }
 
-/* NULL unless all ranks are on one host. It bypasses MPI, to be the same under every transport. */
-static struct tw_bench_lines *lines_share(int rank)
-{
-    struct tw_bench_lines *lines = MAP_FAILED;
-    char name[64];
-    int file = -1;
+struct board {
+    struct tw_bench_lines lines;
+    struct tw_bench_turns turns;
+};
 
+/* NULL unless all ranks are on one host. It bypasses MPI, to be the same under every transport. */
+static struct board *board_share(int rank)
+{
+    struct board *board = MAP_FAILED;
+    char name[64];
+    int ranks, file = -1;
+
+    MPI_Comm_size(MPI_COMM_WORLD, &ranks);
     snprintf(name, sizeof(name), "/tagwire-bench-%d-%llu", getpid(), (unsigned long long)tw_now());
     if (rank == 0)
         file = shm_open(name, O_RDWR | O_CREAT | O_EXCL, 0600);
@@ -173,15 +179,17 @@ static struct tw_bench_lines *lines_share(int rank)
     if (rank != 0)
         file = shm_open(name, O_RDWR, 0);
     if (file >= 0) {
-        if (ftruncate(file, sizeof(*lines)) == 0)
-            lines = mmap(NULL, sizeof(*lines), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+        if (ftruncate(file, sizeof(*board)) == 0)
+            board = mmap(NULL, sizeof(*board), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
         close(file);
     }
-    if (ranks_agree(lines == MAP_FAILED))
-        lines = NULL;
+    if (rank == 0 && board != MAP_FAILED)
+        tw_bench_turns_init(&board->turns, ranks - 1);
+    if (ranks_agree(board == MAP_FAILED))
+        board = NULL;
     if (rank == 0)
         shm_unlink(name);
-    return lines;
+    return board;
 }
 
 static void row_measure(struct tw_bench_meter meter, const char *row, bool once)
@@ -189,6 +197,7 @@ static void row_measure(struct tw_bench_meter meter, const char *row, bool once)
     int value;
     const struct tw_bench_mpi_workload *workload = row_parse(row, &value);
 
+    tw_bench_turn_await(meter.turns, meter.leads, meter.progress);
     for (int i = 0; i == 0 || i < thread_count(); i++) {
         parts[i] = (struct tw_bench_part){workload, .tag = TW_BENCH_DATA_TAG + i};
         part_open(&parts[i], value);
@@ -207,23 +216,29 @@ static void row_measure(struct tw_bench_meter meter, const char *row, bool once)
 
 int main(int argc, char **argv)
 {
-    const bool once = argc > 1 && strcmp(argv[1], TW_BENCH_ONCE) == 0;
+    const struct tw_bench_mode mode = tw_bench_mode_parse(argc, argv);
     int value, rank, level, needed = MPI_THREAD_SINGLE;
 
-    for (int i = 1 + once; i < argc; i++) {
-        if (row_parse(argv[i], &value)->threaded)
+    for (char **row = mode.rows; *row; row++) {
+        if (row_parse(*row, &value)->threaded)
             needed = MPI_THREAD_MULTIPLE;
     }
-    MPI_Init_thread(&argc, &argv, needed, &level);
+    MPI_Init_thread(NULL, NULL, needed, &level);
     if (level < needed)
         tw_bench_abort("threads", "this MPI lacks MPI_THREAD_MULTIPLE");
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
 
-    const struct tw_bench_meter meter = {sample_take, ranks_agree, rank_progress, lines_share(rank),
+    struct board *board = board_share(rank);
+    const struct tw_bench_meter meter = {sample_take,
+                                         ranks_agree,
+                                         rank_progress,
+                                         .lines = board ? &board->lines : NULL,
+                                         .turns = board && mode.takes_turns ? &board->turns : NULL,
                                          .leads = rank == 0};
 
-    for (int i = 1 + once; i < argc; i++)
-        row_measure(meter, argv[i], once);
+    for (char **row = mode.rows; *row; row++)
+        row_measure(meter, *row, mode.once);
+    tw_bench_turn_await(meter.turns, meter.leads, meter.progress);
     MPI_Finalize();
     return EXIT_SUCCESS;
 }

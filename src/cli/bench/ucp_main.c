@@ -251,11 +251,12 @@ static void row_parse(const char *text)
         tw_cli_fail(TW_EXIT_USAGE, "this program is for `tagwire bench` to launch");
 }
 
-static void row_measure(bool once)
+static void row_measure(struct tw_bench_meter meter, bool once)
 {
     const ucp_am_handler_param_t handler = {
         .field_mask = UCP_AM_HANDLER_PARAM_FIELD_ID | UCP_AM_HANDLER_PARAM_FIELD_CB, .cb = on_am};
 
+    tw_bench_turn_await(meter.turns, meter.leads, meter.progress);
     row.out = buffer_allocate(row.length);
     row.in = buffer_allocate(row.length);
     tw_bench_pair_connect(row.workload->sleeps ? SLEEPING_FEATURES : POLLING_FEATURES);
@@ -264,10 +265,8 @@ static void row_measure(bool once)
                               "set a handler");
     if (row.workload->access)
         memory_open();
-    tw_bench_measure(&(struct tw_bench_meter){
-        sample_take, tw_bench_pair_agree, tw_bench_pair_progress, &pair->board->lines,
-        .leads = pair->self == 0,
-        .fixed_iterations = once ? tw_bench_payload_iterations(row.length, 2) : 0});
+    meter.fixed_iterations = once ? tw_bench_payload_iterations(row.length, 2) : 0;
+    tw_bench_measure(&meter);
     if (row.workload->access)
         memory_close();
     free(row.in);
@@ -276,13 +275,22 @@ static void row_measure(bool once)
 
 int main(int argc, char **argv)
 {
-    const bool once = argc > 1 && strcmp(argv[1], TW_BENCH_ONCE) == 0;
+    const struct tw_bench_mode mode = tw_bench_mode_parse(argc, argv);
 
     tw_bench_pair_fork();
-    for (int i = 1 + once; i < argc; i++) {
-        row_parse(argv[i]);
-        row_measure(once);
+
+    const struct tw_bench_meter meter = {sample_take,
+                                         tw_bench_pair_agree,
+                                         tw_bench_pair_progress,
+                                         .lines = &pair->board->lines,
+                                         .turns = mode.takes_turns ? &pair->board->turns : NULL,
+                                         .leads = pair->self == 0};
+
+    for (char **text = mode.rows; *text; text++) {
+        row_parse(*text);
+        row_measure(meter, mode.once);
     }
+    tw_bench_turn_await(meter.turns, meter.leads, meter.progress);
     tw_bench_pair_connect(0);
     tw_bench_pair_join();
     return EXIT_SUCCESS;

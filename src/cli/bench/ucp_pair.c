@@ -49,6 +49,7 @@ void tw_bench_pair_fork(void)
     pair->board =
         mmap(NULL, sizeof(*pair->board), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     tw_cli_require_memory(pair->board != MAP_FAILED);
+    tw_bench_turns_init(&pair->board->turns, 1);
     sigaction(SIGCHLD, &action, NULL);
 
     const pid_t follower = fork();

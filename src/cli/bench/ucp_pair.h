@@ -10,6 +10,7 @@
 /* What the two share outside UCP. The arrays have an entry for each, the leader's first. */
 struct tw_bench_board {
     struct tw_bench_lines lines;
+    struct tw_bench_turns turns;
     _Atomic uint64_t arrivals[2];
     uint64_t values[2][2];
     char notes[2][8192];
