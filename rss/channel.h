@@ -102,7 +102,8 @@ bool tw_rss_channel_receive(struct tw_rss_channel *channel, struct tw_rss_messag
 /* Sends the acknowledgements, replies and frames that the received frames made due. */
 bool tw_rss_channel_end_poll(struct tw_rss_channel *channel);
 
-/* Has event_fd signal the next work. False if there is some already, so the owner must not sleep.
+/*
+ * Has event_fd signal the next work. False if there is some already, so the owner must not sleep.
  */
 bool tw_rss_channel_arm(struct tw_rss_channel *channel);
 /* Asks every peer to acknowledge now, instead of waiting for a frame of its own to do it. */

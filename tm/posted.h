@@ -43,8 +43,9 @@ bool tw_posted_cancel(struct tw_posted *posted, struct tw_receive *receive);
 /* For each tagged message that the NIC did not match, in order: takes out its receive, if any. */
 struct tw_receive *tw_posted_match(struct tw_posted *posted, uint64_t tag);
 
-/* Whether the NIC has tried every receive on such a message. If so, tw_posted_match would only call
- * tw_posted_count_unexpected.
+/*
+ * Whether the NIC has tried every receive on such a message.
+ * If so, tw_posted_match would only call tw_posted_count_unexpected.
  */
 TW_INLINE bool tw_posted_were_all_tried(const struct tw_posted *posted)
 {

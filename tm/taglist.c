@@ -252,7 +252,8 @@ struct tw_receive *tw_taglist_complete_op(struct tw_taglist *list, const struct 
     if (op->slot == TW_NO_SLOT)
         return NULL;
 
-    /* After a DEL succeeds, the receive gets no CQE of its own. If it fails, a message came first.
+    /*
+     * After a DEL succeeds, the receive gets no CQE of its own. If it fails, a message came first.
      */
     if (cqe->app_op == TW_MLX5_TM_REMOVE && (cqe->tm_cqe.success & htobe32(MLX5_TMC_SUCCESS))) {
         removed = list->slots[op->slot].receive;

@@ -7,7 +7,8 @@
 #include <endian.h>
 #include <string.h>
 
-/* For words that have just been stored one by one: a wider load would stall until they are written.
+/*
+ * For words that have just been stored one by one: a wider load would stall until they are written.
  */
 TW_INLINE void tw_copy_words(void *to, const void *from, size_t count)
 {

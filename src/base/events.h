@@ -7,8 +7,10 @@
 #include <sys/epoll.h>
 #include <unistd.h>
 
-/* An epoll set, readable while one of FDS is; those below 0 are left out. -1, with errno, on
- * failure. */
+/*
+ * An epoll set, readable while one of FDS is; those below 0 are left out.
+ * -1, with errno, on failure.
+ */
 static inline int tw_events_join(const int *fds, size_t count)
 {
     const int set = epoll_create1(EPOLL_CLOEXEC);

@@ -26,7 +26,8 @@ bool tw_guard_try_visit(struct tw_guard *guard)
 {
     if (pthread_mutex_trylock(&guard->mutex))
         return false;
-    /* `visited` stays set until the owner is back, so an owner that computes is interrupted once.
+    /*
+     * `visited` stays set until the owner is back, so an owner that computes is interrupted once.
      */
     if (!atomic_exchange(&guard->visited, true))
         syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0);

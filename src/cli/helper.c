@@ -26,8 +26,10 @@ int tw_helper_probe_main(int argc, char **argv)
 {
     /* UCX logs to standard output, which belongs to the job, or to `eval`. */
     dup2(STDERR_FILENO, STDOUT_FILENO);
-    /* UCX is slow to load because it hooks mmap for its cache of keys, which the probe does not
-     * need. */
+    /*
+     * UCX is slow to load because it hooks mmap for its cache of keys, which
+     * the probe does not need.
+     */
     tw_environment_set("UCX_MEM_MMAP_HOOK_MODE", "none");
     return tw_helper_main(argc, argv);
 }

@@ -34,7 +34,8 @@ int tw_rank_main(int argc, char **argv)
     if (!getenv(TW_VIA))
         tw_environment_restore();
 
-    /* Start again with the stub loaded, so that it can warn of a program that ignores LD_PRELOAD.
+    /*
+     * Start again with the stub loaded, so that it can warn of a program that ignores LD_PRELOAD.
      */
     if (tw_environment_preload_stub())
         execv(tw_paths_command(), argv - 1);

@@ -117,7 +117,8 @@ int tw_run_main(int argc, char **argv)
     tw_cli_execute(argv + optind);
 }
 
-/* `eval "$(tagwire env)"` ignores this process's status, so a failure prints a command that fails.
+/*
+ * `eval "$(tagwire env)"` ignores this process's status, so a failure prints a command that fails.
  */
 static void env_fail_in_shell(int status, void *unused TW_UNUSED)
 {

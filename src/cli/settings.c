@@ -52,8 +52,10 @@ static bool setting_applies(const struct tw_setting *setting, const char *via)
     return !setting->via || !strcmp(setting->via, via);
 }
 
-/* Puts the MTL's directory on Open MPI's search path. Setting it drops the default, so that
- * follows. */
+/*
+ * Puts the MTL's directory on Open MPI's search path.
+ * Setting it drops the default, so that follows.
+ */
 static bool offer_mtl(void)
 {
 #ifdef TW_MTL_MISSING

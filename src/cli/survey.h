@@ -12,7 +12,8 @@ struct tw_survey {
     struct tw_limits limits;
 };
 
-/* NAME is NULL for the device that the settings choose. It describes itself to DESCRIPTION, if any.
+/*
+ * NAME is NULL for the device that the settings choose. It describes itself to DESCRIPTION, if any.
  */
 int tw_survey_take(struct tw_survey *survey, const char *name, FILE *description,
                    struct tw_error *error);

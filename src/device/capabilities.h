@@ -20,7 +20,8 @@ struct tw_capabilities {
     unsigned longest_send;
     /* Up to this length a message is quicker sent whole than by rendezvous; 0 if unknown. */
     unsigned best_send;
-    /* The host has so many ranks that long messages should not wait in memory kept for each pair.
+    /*
+     * The host has so many ranks that long messages should not wait in memory kept for each pair.
      */
     bool has_many_peers;
 };

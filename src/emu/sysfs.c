@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The device's sysfs attributes that depend on settings or on the process. make-sysfs has the rest.
+/*
+ * The device's sysfs attributes that depend on settings or on the process. make-sysfs has the rest.
  */
 #include "emu/device.h"
 

@@ -18,7 +18,8 @@
  */
 #define TW_FRONT_HEAVY TW_FRONT_HASHED_LISTS
 
-/* Samples fall unevenly, so a list is long only at this many times the mean, on top of the limit.
+/*
+ * Samples fall unevenly, so a list is long only at this many times the mean, on top of the limit.
  */
 #define TW_FRONT_UNEVENNESS 4
 

@@ -12,7 +12,8 @@
 
 #include "front/receive.h"
 
-/* What a test calls: UCP's own function while no receive is listed. The stub sets the first ones.
+/*
+ * What a test calls: UCP's own function while no receive is listed. The stub sets the first ones.
  */
 extern __attribute__((visibility("hidden"))) struct tw_front_tests {
     __typeof__(ucp_request_check_status) *_Atomic check_status;

@@ -32,7 +32,8 @@ static void await(struct tw_hns_peer *peer, struct tw_op *op)
     tw_op_queue_push(&peer->ops, op);
 }
 
-/* A CQE for the last WQE lets the copy ring start again, so light traffic keeps to its first page.
+/*
+ * A CQE for the last WQE lets the copy ring start again, so light traffic keeps to its first page.
  */
 TW_INLINE bool should_rewind(const struct tw_hns_peer *peer)
 {

@@ -13,7 +13,8 @@ struct tw_mlx4_port {
     struct tw_rss_channel channel;
 };
 
-/* A refused request fails the peer but not its flow, and the next endpoint gets a new peer on it.
+/*
+ * A refused request fails the peer but not its flow, and the next endpoint gets a new peer on it.
  */
 struct tw_mlx4_peer {
     struct tw_peer base;

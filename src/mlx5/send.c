@@ -17,7 +17,8 @@ ucs_status_t tw_mlx5_reserve(struct tw_peer *base, TW_UNUSED size_t length)
     return tw_dc_reserve(&port->credits, &port->pool, tw_dc_peer_of(base));
 }
 
-/* Writes a short message's segments, and returns their end. Its payload is inline unless IN_PLACE.
+/*
+ * Writes a short message's segments, and returns their end. Its payload is inline unless IN_PLACE.
  */
 TW_INLINE uint8_t *put_short(const struct tw_mlx5_port *port, uint8_t *next,
                              struct tw_header header, const void *payload, size_t length,

@@ -107,7 +107,8 @@ static mca_mtl_base_module_t tagwire_module = {
     .mtl_del_comm = module_del_comm,
 };
 
-/* A rank that fails to open drops the other pmls too, and so stops the job: its peers use the MTL.
+/*
+ * A rank that fails to open drops the other pmls too, and so stops the job: its peers use the MTL.
  */
 static bool module_open(void)
 {

@@ -2,6 +2,8 @@
 /* The MTL's part of the line that --stats prints. */
 #include "mtl/counters.h"
 
+#include "uct/neighbours.h"
+
 #include <stdio.h>
 
 TW_NOINLINE void tw_mtl_counters_add_waiting(struct tw_mtl_selector selector)

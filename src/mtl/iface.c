@@ -11,6 +11,7 @@
 #include "mtl/send.h"
 #include "mtl/stream.h"
 #include "stub/loader.h"
+#include "uct/neighbours.h"
 
 /* Below this, a copy into the transport's buffer costs less than waiting for a completion. */
 #define TW_MTL_MAX_COPIED 1024

@@ -27,7 +27,8 @@
 #include <stdatomic.h>
 #include <uct/api/uct.h>
 
-/* A call that waits or probes polls the iface, and lets Open MPI poll everything once in this many.
+/*
+ * A call that waits or probes polls the iface, and lets Open MPI poll everything once in this many.
  */
 #define TW_MTL_POLLS_PER_TURN 64
 

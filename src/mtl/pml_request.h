@@ -54,8 +54,10 @@ TW_INLINE void tw_mtl_pml_request_restart(struct tw_mtl_pml_request *own)
     own->ompi.req_status.MPI_ERROR = MPI_SUCCESS;
 }
 
-/* The fast path of tw_mtl_pml_request_get, for a process without threads. NULL if no request is
- * free. */
+/*
+ * The fast path of tw_mtl_pml_request_get, for a process without threads.
+ * NULL if no request is free.
+ */
 TW_INLINE struct tw_mtl_pml_request *tw_mtl_pml_request_get_fast(ompi_communicator_t *comm)
 {
     struct tw_mtl_pml_request *own = tw_mtl_pml_spares;

@@ -73,8 +73,10 @@ static TW_NOINLINE int send_and_wait(const struct tw_mtl_call *send, ompi_commun
     return tw_mtl_blocking_wait(&call);
 }
 
-/* The fast path: sends a short message without a request or a lock, if the queue has room for it
- * now. */
+/*
+ * The fast path: sends a short message without a request or a lock,
+ * if the queue has room for it now.
+ */
 TW_INLINE bool send_fast(const void *buffer, size_t count, ompi_datatype_t *type, int rank, int tag,
                          mca_pml_base_send_mode_t mode, ompi_communicator_t *comm)
 {
@@ -136,7 +138,8 @@ static int persistent_start(size_t count, ompi_request_t **requests)
         const struct tw_mtl_call *call = &own->persistent;
         ompi_communicator_t *comm = own->ompi.req_mpi_object.comm;
 
-        /* Only the general path runs a callback, which one of Open MPI's components may have set.
+        /*
+         * Only the general path runs a callback, which one of Open MPI's components may have set.
          */
         if (!own->ompi.req_complete_cb && send_fast(call->buffer, call->count, call->type,
                                                     call->rank, call->tag, call->mode, comm)) {

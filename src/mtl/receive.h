@@ -35,8 +35,10 @@ TW_INLINE bool tw_mtl_receive_can_start_fast(size_t length)
     return length <= tw_mtl.max_ready && !tw_mtl.held.count && !tw_mtl_has_two_paths();
 }
 
-/* The request has its buffer, and gets the probed message. The handle's reference to its
- * communicator passes to the caller. */
+/*
+ * The request has its buffer, and gets the probed message. The handle's reference to its
+ * communicator passes to the caller.
+ */
 void tw_mtl_receive_probed(struct tw_mtl_request *request, ompi_message_t **handle);
 
 int tw_mtl_irecv(mca_mtl_base_module_t *module, ompi_communicator_t *comm, int source, int tag,

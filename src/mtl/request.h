@@ -33,7 +33,8 @@ struct tw_mtl_request {
     bool synchronous;
     uct_tag_context_t context;
 
-    /* A small contiguous message needs none of the fields below, and so none of their cache lines.
+    /*
+     * A small contiguous message needs none of the fields below, and so none of their cache lines.
      */
     struct tw_mtl_gaps gaps;
     uct_mem_h memh;
@@ -81,8 +82,10 @@ bool tw_mtl_request_issue(struct tw_mtl_request *request, uct_pending_callback_t
 /* The same, but the first call too is from progress, after those that wait for the endpoint. */
 void tw_mtl_request_queue(struct tw_mtl_request *request, uct_pending_callback_t attempt);
 
-/* For the end of an attempt: finishes the request unless more is to come. The attempt returns this
- * result. */
+/*
+ * For the end of an attempt: finishes the request unless more is to come.
+ * The attempt returns this result.
+ */
 ucs_status_t tw_mtl_request_settle(struct tw_mtl_request *request, ucs_status_t status);
 
 /* Finishes the request with an MPI error. */

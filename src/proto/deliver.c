@@ -12,7 +12,8 @@ TW_COLD static void drop(const struct tw_message *message, const char *reason)
     tw_log_error("dropped a message of %u bytes: %s", message->length, reason);
 }
 
-/* For a call on a rare path. Otherwise the message could not stay in registers on the common one.
+/*
+ * For a call on a rare path. Otherwise the message could not stay in registers on the common one.
  */
 #define COPY_OF(message) ((struct tw_message[]){*(message)})
 

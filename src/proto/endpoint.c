@@ -151,7 +151,8 @@ ucs_status_t tw_endpoint_check(struct tw_endpoint *endpoint)
 {
     const ucs_status_t status = endpoint->peer->port->ops->check(endpoint->peer);
 
-    /* A failure goes to the handler. If the port is full, the requests that fill it will find out.
+    /*
+     * A failure goes to the handler. If the port is full, the requests that fill it will find out.
      */
     if (status != UCS_OK)
         tw_endpoint_refused(endpoint, status);

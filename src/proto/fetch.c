@@ -12,7 +12,8 @@
 /* A shortage that lasts, as under ulimit -v, ends in an error and not in a silent wait. */
 #define MEMORY_PATIENCE (10 * TW_SECOND)
 
-/* What a fetch is made from. While there is no memory, this is kept in the receive's bounce buffer.
+/*
+ * What a fetch is made from. While there is no memory, this is kept in the receive's bounce buffer.
  */
 struct start {
     struct tw_rndv_request request;

@@ -58,7 +58,8 @@ bool tw_hand_back(struct tw_transport *transport, struct tw_user_receive *receiv
 /* acknowledge.c: releases the sender of a synchronous message. It needs callbacks.discard. */
 void tw_acknowledge(struct tw_transport *transport, uct_tag_t tag, uint64_t immediate);
 
-/* Completes and frees the receive. The payload is at DATA, or in the posted buffer if that is NULL.
+/*
+ * Completes and frees the receive. The payload is at DATA, or in the posted buffer if that is NULL.
  */
 void tw_receive_land_eager(struct tw_transport *transport, struct tw_user_receive *receive,
                            const struct tw_message *message, void *data, size_t length);

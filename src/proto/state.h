@@ -82,8 +82,10 @@ unsigned tw_endpoints_report_failures(struct tw_transport *transport);
 /* descriptor.c */
 void tw_descriptors_init(struct tw_transport *transport);
 void tw_descriptors_destroy(struct tw_transport *transport);
-/* Hands up an unexpected eager message in a buffer that the user may keep. DATA is NULL for one
- * that will not be read. */
+/*
+ * Hands up an unexpected eager message in a buffer that the user may keep.
+ * DATA is NULL for one that will not be read.
+ */
 void tw_descriptor_hand_up(struct tw_transport *transport, const void *data, size_t length,
                            uct_tag_t tag, uint64_t immediate);
 

@@ -114,7 +114,8 @@ TW_INLINE void sn_lane_fetch_data(struct sn_lane *lane, const struct sn_packet *
     lane->polled_bytes = bytes <= SN_MOST_POLLED_BYTES ? bytes : 0;
 }
 
-/* The packet at the head, or NULL. The data of a message crosses with its cell, and not after it.
+/*
+ * The packet at the head, or NULL. The data of a message crosses with its cell, and not after it.
  */
 TW_INLINE struct sn_packet *sn_lane_poll(struct sn_lane *lane)
 {

@@ -18,8 +18,10 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
-/* Goes up with every change to this file, to sn_region or sn_gate, or to taglist.h's shared
- * structures. */
+/*
+ * Goes up with every change to this file, to sn_region or sn_gate, or to
+ * taglist.h's shared structures.
+ */
 #define SN_LAYOUT_VERSION 9
 
 #define SN_APART _Alignas(2 * TW_CACHE_LINE)

@@ -97,8 +97,10 @@ struct sn_staging {
     uint32_t asked;
 };
 
-/* The first chunk of a rendezvous, copied to the first staging area while its request is on its
- * way. */
+/*
+ * The first chunk of a rendezvous, copied to the first staging area while its
+ * request is on its way.
+ */
 struct sn_head_start {
     uint64_t address;
     uint32_t rkey;

@@ -79,8 +79,10 @@ void sn_push_anticipate(struct sn_link *link, const struct ibv_rvh *rvh, uint32_
     port->head_start = next;
 }
 
-/* The bytes of ORDER that are in the first staging area already. Any other pull takes that staging
- * area. */
+/*
+ * The bytes of ORDER that are in the first staging area already.
+ * Any other pull takes that staging area.
+ */
 static uint32_t take_head_start(struct sn_port *port, const struct sn_pull_order *order)
 {
     const struct sn_head_start start = port->head_start;

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Takes an RDMA read through one of the ways to copy, and to another when its source falls silent.
+/*
+ * Takes an RDMA read through one of the ways to copy, and to another when its source falls silent.
  */
 
 #include "softnic/read.h"

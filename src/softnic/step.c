@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A port's step: it receives, resumes the work that had to wait, and now and then reads the clock.
+/*
+ * A port's step: it receives, resumes the work that had to wait, and now and then reads the clock.
  */
 
 #include "softnic/step.h"

@@ -8,7 +8,8 @@
  */
 #pragma once
 
-/* The function NAME of the copy that the code at CALLER uses, or NULL if that is the stub's copy.
+/*
+ * The function NAME of the copy that the code at CALLER uses, or NULL if that is the stub's copy.
  */
 void *tw_copies_find_other(const char *name, const void *caller);
 

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* libuct_tagwire.so.0, which UCX 1.22 finds in UCX_PLUGIN_PATH. It loads the plugin with no stub.
+/*
+ * libuct_tagwire.so.0, which UCX 1.22 finds in UCX_PLUGIN_PATH. It loads the plugin with no stub.
  */
 #include "stub/loader.h"
 

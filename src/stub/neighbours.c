@@ -13,6 +13,7 @@
 #include "stub/launcher.h"
 #include "stub/mpich.h"
 #include "stub/uct.h"
+#include "uct/neighbours.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -52,27 +53,20 @@ bool tw_neighbours_job_uses_shared_memory(void)
                                             tw_place_has_one_host(tw_launcher_find_place(environ)));
 }
 
-void tw_neighbours_before_init(ucp_params_t *params, bool is_for_mpi)
+void tw_neighbours_arrange(ucp_params_t *params, struct tw_rules *rules, bool is_for_mpi)
 {
     const bool has_atomics = params->features & (UCP_FEATURE_AMO32 | UCP_FEATURE_AMO64);
     const bool is_for_mpich = is_for_mpi && tw_mpich_has_own_handles();
 
-    tw_stub_plugin()->set_neighbour_rules((struct tw_neighbour_rules){
-        /*
-         * Other contexts may need the NIC within a host, as with UCX's own transports. A CPU's
-         * atomics are not atomic beside the NIC's, and shared memory cannot report a dead peer.
-         */
-        .are_left = is_for_mpi && !has_atomics,
-        /* MPICH has a full mask only where it waits for any process of another job to connect. */
-        .full_masks_are_left = is_for_mpich,
-    });
+    /*
+     * Other contexts may need the NIC within a host, as with UCX's own transports. A CPU's
+     * atomics are not atomic beside the NIC's, and shared memory cannot report a dead peer.
+     */
+    rules->leaves_neighbours = is_for_mpi && !has_atomics;
+    /* MPICH has a full mask only where it waits for any process of another job to connect. */
+    rules->leaves_full_masks = is_for_mpich;
     if (is_for_mpich) {
         params->field_mask |= UCP_PARAM_FIELD_TAG_SENDER_MASK;
         params->tag_sender_mask = MPICH_SENDER_MASK;
     }
-}
-
-void tw_neighbours_after_init(void)
-{
-    tw_stub_plugin()->set_neighbour_rules((struct tw_neighbour_rules){0});
 }

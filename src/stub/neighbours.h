@@ -2,7 +2,8 @@
 /* On a real NIC, leaves the peers of the same host to UCX's shared memory. */
 #pragma once
 
-#include <stdbool.h>
+#include "uct/rules.h"
+
 #include <ucp/api/ucp.h>
 
 /* Whether this process does so, under that value of UCX_TLS. */
@@ -11,6 +12,5 @@ bool tw_neighbours_use_shared_memory(const char *tls);
 /* Whether the job is meant to. All its ranks get one answer, whatever their own hosts have. */
 bool tw_neighbours_job_uses_shared_memory(void);
 
-/* For a process that does, these go around ucp_init. The first may give PARAMS a sender mask. */
-void tw_neighbours_before_init(ucp_params_t *params, bool is_for_mpi);
-void tw_neighbours_after_init(void);
+/* For a process that does, before ucp_init: adds to RULES, and may give PARAMS a sender mask. */
+void tw_neighbours_arrange(ucp_params_t *params, struct tw_rules *rules, bool is_for_mpi);

@@ -13,6 +13,7 @@
 #include "stub/uct.h"
 #include "stub/verdict.h"
 #include "stub/workers.h"
+#include "uct/neighbours.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -196,6 +197,7 @@ static bool needs_ud(const struct init_call *call, struct tw_capabilities device
 static ucs_status_t init_with_plugin(struct init_call call)
 {
     ucp_params_t params = *call.params;
+    struct tw_rules rules = {0};
     struct tw_capabilities device;
     ucs_status_t status = tw_stub_plugin()->try_device(&device);
 
@@ -210,17 +212,17 @@ static ucs_status_t init_with_plugin(struct init_call call)
     call.keeps_shared_memory = tw_neighbours_use_shared_memory(tls);
     call.keeps_ud = needs_ud(&call, device);
     if (call.keeps_shared_memory)
-        tw_neighbours_before_init(&params, call.is_from_mpi);
+        tw_neighbours_arrange(&params, &rules, call.is_from_mpi);
     if (leaves_senders_unnamed(&params)) {
         tw_stub_guard_lists();
         if (tw_mpich_has_shared_memory)
             keep_any_source_in_ucp(&params);
     }
     /* MPICH packs so slowly that overlapping the two ends is worth a rendezvous. */
-    if (PIECES_SUIT_MPICH && call.is_from_mpi && tw_mpich_has_own_handles())
-        tw_stub_plugin()->pack_in_pieces();
+    rules.packs_in_pieces = PIECES_SUIT_MPICH && call.is_from_mpi && tw_mpich_has_own_handles();
+    tw_stub_plugin()->set_rules(rules);
     status = choose_and_init(&call, tls, device);
-    tw_neighbours_after_init();
+    tw_stub_plugin()->set_rules((struct tw_rules){0});
     /* The program may use its configuration again. */
     TW_NEXT(ucp_config_modify)(call.config, "TLS", tls);
     free(tls);

@@ -28,6 +28,7 @@ libplugin_la_SOURCES = \
 	src/uct/plugin.h \
 	src/uct/report.c \
 	src/uct/report.h \
+	src/uct/rules.h \
 	src/uct/standalone.c \
 	src/uct/standalone.h
 libplugin_la_CFLAGS = $(AM_CFLAGS) $(LTO_CFLAGS)

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The cost figures for a device within a host and for one on a network. They steer UCP, and are not
- * measurements. */
+/*
+ * The cost figures for a device within a host and for one on a network.
+ * They steer UCP, and are not measurements.
+ */
 
 #include "uct/costs.h"
 

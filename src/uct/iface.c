@@ -179,7 +179,7 @@ static ucs_status_t init_base(struct tw_iface *iface, uct_md_h md, uct_worker_h 
         return UCS_ERR_UNSUPPORTED;
     }
     tw_ep_fill_ops(&ops);
-    if (tw_md_of(md)->neighbour_rules.full_masks_are_left)
+    if (tw_md_of(md)->rules.leaves_full_masks)
         ops.iface_tag_recv_zcopy = iface_post_unless_full_mask;
     return UCS_CLASS_INIT(uct_base_iface_t, &iface->base, &ops, &internal_ops, md, worker, params,
                           config);

@@ -30,6 +30,5 @@ bool tw_iface_is_for_ucp(const uct_iface_params_t *params);
 struct tw_callbacks tw_iface_callbacks(struct tw_iface *iface, const uct_iface_params_t *params);
 /* Does nothing without the setting STATS, or a second time. */
 void tw_iface_print_counters(uct_iface_h handle, const char *end);
-void tw_iface_pack_in_pieces(void);
 ucs_status_t tw_iface_query(uct_iface_h handle, uct_iface_attr_t *attr);
 ucs_status_t tw_iface_estimate(uct_iface_h iface, struct tw_abi_perf_attr *attr);

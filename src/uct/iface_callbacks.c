@@ -69,7 +69,9 @@ bool tw_iface_is_for_ucp(const uct_iface_params_t *params)
 
 struct tw_callbacks tw_iface_callbacks(struct tw_iface *iface, const uct_iface_params_t *params)
 {
-    tw_md_of(iface->base.md)->serves_ucp = tw_iface_is_for_ucp(params);
+    const bool is_for_ucp = tw_iface_is_for_ucp(params);
+
+    tw_md_of(iface->base.md)->serves_ucp = is_for_ucp;
     return (struct tw_callbacks){
         .argument = iface,
         .active_message = on_active_message,
@@ -79,7 +81,7 @@ struct tw_callbacks tw_iface_callbacks(struct tw_iface *iface, const uct_iface_p
         .unexpected_rndv = PARAM(params, rndv_cb, HW_TM_RNDV_CB),
         .unexpected_rndv_argument = PARAM(params, rndv_arg, HW_TM_RNDV_ARG),
         .rx_headroom = PARAM(params, rx_headroom, RX_HEADROOM),
-        .consumer_is_ucp = tw_iface_is_for_ucp(params),
-        .receives_within_sends = tw_iface_is_for_ucp(params),
+        .consumer_is_ucp = is_for_ucp,
+        .receives_within_sends = is_for_ucp,
     };
 }

@@ -4,22 +4,8 @@
 #include "uct/costs.h"
 #include "uct/iface.h"
 
-#include <stdatomic.h>
-
-static atomic_bool packs_in_pieces;
-
-/*
- * UCP packs an eager message whole before any of it is sent, but sends a rendezvous piece by piece
- * while the receiver unpacks. Before 1.16, all that UCP cannot send as a short message goes by
- * rendezvous from the size of a packed active message on. That is data with gaps, and synchronous
- * sends too.
- */
-void tw_iface_pack_in_pieces(void)
-{
-    packs_in_pieces = true;
-}
-
-static void describe_active_messages(uct_iface_attr_t *attr, const struct tw_limits *limits)
+static void describe_active_messages(uct_iface_attr_t *attr, const struct tw_limits *limits,
+                                     bool packs_in_pieces)
 {
     attr->cap.flags |= UCT_IFACE_FLAG_AM_SHORT | UCT_IFACE_FLAG_AM_BCOPY | UCT_IFACE_FLAG_AM_ZCOPY;
     attr->cap.am.max_short = limits->max_am_short;
@@ -110,7 +96,7 @@ ucs_status_t tw_iface_query(uct_iface_h handle, uct_iface_attr_t *attr)
         UCT_IFACE_FLAG_EVENT_SEND_COMP | UCT_IFACE_FLAG_EVENT_RECV | UCT_IFACE_FLAG_EVENT_FD;
     attr->device_addr_len = sizeof(struct tw_device_address);
     attr->iface_addr_len = limits.address_length;
-    describe_active_messages(attr, &limits);
+    describe_active_messages(attr, &limits, tw_iface_md(handle)->rules.packs_in_pieces);
     describe_put(attr, &limits);
     describe_get(attr, &limits);
     describe_atomics(attr, &limits);

@@ -55,8 +55,10 @@ static struct tw_iface *tagwire_beside(const struct guarded *other)
     return found;
 }
 
-/* Gives the iface its own calls back, once the list is empty. It is called by the worker's
- * progress. */
+/*
+ * Gives the iface its own calls back, once the list is empty.
+ * It is called by the worker's progress.
+ */
 static unsigned try_release(void *argument)
 {
     struct guarded *guarded = argument;
@@ -86,7 +88,8 @@ static unsigned guard_progress(uct_iface_h iface)
 
     pthread_mutex_unlock(&lock);
 
-    /* It also polls once as the worker opens. No peer knows Tagwire's address yet, so that is safe.
+    /*
+     * It also polls once as the worker opens. No peer knows Tagwire's address yet, so that is safe.
      */
     const struct tw_iface *tagwire = tagwire_beside(guarded);
 

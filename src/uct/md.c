@@ -16,7 +16,7 @@
 #include <string.h>
 #include <ucm/api/ucm.h>
 
-_Thread_local struct tw_neighbour_rules tw_neighbour_rules;
+_Thread_local struct tw_rules tw_rules;
 
 static void md_close(uct_md_h handle)
 {
@@ -192,8 +192,8 @@ static int md_init(struct tw_md *md, const struct tw_config *config, struct tw_e
     open_device(md, config->device, error);
     if (!md->device)
         return -1;
-    md->neighbour_rules = tw_neighbour_rules;
-    tw_device_address_init(&md->address, md->device, md->neighbour_rules.are_left);
+    md->rules = tw_rules;
+    tw_device_address_init(&md->address, md->device, md->rules.leaves_neighbours);
     return 0;
 }
 

@@ -6,14 +6,14 @@
 #include "port/settings.h"
 #include "uct/abi.h"
 #include "uct/address.h"
-#include "uct/neighbours.h"
+#include "uct/rules.h"
 
 struct tw_md {
     struct uct_md super;
     struct tw_device *device;
     struct tw_device_address address;
     struct tw_settings settings;
-    struct tw_neighbour_rules neighbour_rules;
+    struct tw_rules rules;
     bool serves_ucp; /* known once an iface has opened */
 };
 

@@ -13,17 +13,6 @@
 /* Ends the second line of counters, which the MTL prints for their software NIC. A rank follows. */
 #define TW_NEIGHBOURS_COUNTERS " neighbours_of="
 
-/* How a memory domain on a real NIC takes its place beside UCX's shared memory. */
-struct tw_neighbour_rules {
-    /* Neighbours are unreachable, or UCP would still send them large messages through the NIC. */
-    bool are_left;
-    /* A receive with a full mask is left to UCP, since more than one sender could match it. */
-    bool full_masks_are_left;
-};
-
-/* The rules for the domains that this thread opens from now on. UCP has no way to pass them. */
-extern _Thread_local struct tw_neighbour_rules tw_neighbour_rules;
-
 /* Whether the user has chosen the device, and not left that to "auto". */
 static inline bool tw_device_is_named(void)
 {

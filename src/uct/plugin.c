@@ -29,9 +29,9 @@ static void receive_within_sends(uct_iface_h iface)
     tw_iface_of(iface)->transport->callbacks.receives_within_sends = true;
 }
 
-static void set_neighbour_rules(struct tw_neighbour_rules rules)
+static void set_rules(struct tw_rules rules)
 {
-    tw_neighbour_rules = rules;
+    tw_rules = rules;
 }
 
 static struct tw_capabilities capabilities_of(uct_md_h md)
@@ -192,9 +192,8 @@ const struct tw_plugin *tw_plugin_register(void)
                                             .offer_to_yield = offer_to_yield,
                                             .note_poll = tw_idle_note_thread_poll,
                                             .receive_within_sends = receive_within_sends,
-                                            .pack_in_pieces = tw_iface_pack_in_pieces,
                                             .guard_list = tw_list_guard_add,
-                                            .set_neighbour_rules = set_neighbour_rules,
+                                            .set_rules = set_rules,
                                             .stand_alone = stand_alone};
     static pthread_once_t once = PTHREAD_ONCE_INIT;
 

@@ -9,7 +9,7 @@
 #pragma once
 
 #include "device/capabilities.h"
-#include "uct/neighbours.h"
+#include "uct/rules.h"
 
 #include <uct/api/uct.h>
 
@@ -53,16 +53,12 @@ struct tw_plugin {
      */
     void (*offer_to_yield)(uct_iface_h iface, void (*hand_over)(void *argument), void *argument);
     void (*note_poll)(unsigned work);
-    /* Lets IFACE receive a message to itself within the send, on endpoints that open from now on.
-     */
+    /* On endpoints that open from now on, IFACE receives a message to itself within the send. */
     void (*receive_within_sends)(uct_iface_h iface);
-    /* Has UCP pack long data in pieces, on every iface that it queries from now on: see
-     * iface_query.c. */
-    void (*pack_in_pieces)(void);
     /* See uct/list_guard.h. */
     ucs_status_t (*guard_list)(uct_worker_h worker, uct_iface_h iface);
-    /* Sets tw_neighbour_rules. */
-    void (*set_neighbour_rules)(struct tw_neighbour_rules rules);
+    /* Sets tw_rules. */
+    void (*set_rules)(struct tw_rules rules);
     /* Says that there is no stub. See uct/standalone.h. */
     void (*stand_alone)(void);
 };

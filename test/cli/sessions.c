@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* sessions ORDER: communicators from an MPI-4 session. ORDER says when MPI_Init comes, if at all.
+/*
+ * sessions ORDER: communicators from an MPI-4 session. ORDER says when MPI_Init comes, if at all.
  */
 #include <mpi.h>
 #include <stdio.h>

@@ -68,7 +68,8 @@ TEST(a_rendezvous_is_answered_by_the_nic_or_the_host)
     flush_sender();
 }
 
-/* The transport never does this. It shows that the emulator can take each reading of the key rule.
+/*
+ * The transport never does this. It shows that the emulator can take each reading of the key rule.
  */
 TEST(a_second_target_gives_the_receive_queue_another_key)
 {

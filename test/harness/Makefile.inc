@@ -2,6 +2,7 @@ check_LTLIBRARIES += test/harness/librig.la
 test_harness_librig_la_SOURCES = \
 	test/harness/node.c \
 	test/harness/node.h \
+	test/harness/transfer.h \
 	test/harness/rings.c \
 	test/harness/rings.h \
 	test/harness/settings.h test/harness/unit.h \

@@ -39,8 +39,10 @@ static inline struct sn_mlx4 *end_nic(struct end *end)
     return &tw_mlx4_soft_of(end->channel.context)->nic;
 }
 
-/* Takes one message of 4 bytes or more if the flow admits it. With REPORT, it counts as finished
- * later. */
+/*
+ * Takes one message of 4 bytes or more if the flow admits it.
+ * With REPORT, it counts as finished later.
+ */
 bool end_try_send(struct end *end, size_t length, bool report);
 /* A write from, or a read to, this end's memory at OFFSET. */
 void end_access(struct end *end, uint8_t kind, size_t offset, const void *remote, uint32_t rkey,

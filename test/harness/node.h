@@ -63,8 +63,10 @@ uint32_t message_id(const void *buffer, size_t length);
 
 void node_post(struct node *node, struct receive *receive, uint64_t tag, uint64_t mask,
                void *buffer, size_t length);
-/* Eager if it fits a segment, unless RENDEZVOUS. The message is in the buffer already. False for
- * want of resources. */
+/*
+ * Eager if it fits a segment, unless RENDEZVOUS. The message is in the buffer already.
+ * False for want of resources.
+ */
 bool node_send(struct node *node, struct tw_endpoint *endpoint, struct send *send, uint64_t tag,
                void *buffer, size_t length, bool rendezvous);
 /* A short message that needs no completion. */

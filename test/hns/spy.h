@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Notes the uverbs commands that this process sends, whoever sends them, on their way to the
- * emulator. */
+/*
+ * Notes the uverbs commands that this process sends, whoever sends them, on
+ * their way to the emulator.
+ */
 #pragma once
 
 #include <infiniband/verbs.h>

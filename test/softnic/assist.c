@@ -2,49 +2,18 @@
 /* When a sender assists a target that makes no calls, and when it does not. */
 
 #include "softnic/assist.h"
-#include "test/harness/node.h"
+#include "test/harness/transfer.h"
 
-enum {
-    LENGTH = 40000,
-    /* An idle port reads the clock once in 64 steps, so these allow for one scan and not for two.
-     */
-    STEPS_FOR_ONE_SCAN = 100,
-};
+/* An idle port reads the clock once in 64 steps, so these allow for one scan and not for two. */
+#define STEPS_FOR_ONE_SCAN 100
 
-static struct node sender, receiver;
-static struct tw_endpoint endpoint;
-static uint8_t payload[LENGTH], landing[LENGTH];
-static struct receive receive;
-static struct send outgoing;
-
-static int set_up(TW_UNUSED void **state)
-{
-    node_open(&sender, NULL, true);
-    node_open(&receiver, NULL, true);
-    node_connect(&sender, &endpoint, receiver.address);
-    return 0;
-}
-
-static int tear_down(TW_UNUSED void **state)
-{
-    node_close(&sender);
-    node_close(&receiver);
-    return 0;
-}
+static uint8_t payload[TRANSFER_LENGTH];
 
 static void start_rendezvous(uint32_t id)
 {
     while (node_progress(&sender))
         continue;
-    message_fill(payload, LENGTH, id);
-    node_post(&receiver, &receive, 1, UINT64_MAX, landing, LENGTH);
-    assert_true(node_send(&sender, &endpoint, &outgoing, 1, payload, LENGTH, true));
-}
-
-static void finish_rendezvous(uint32_t id)
-{
-    repeat_until(outgoing.done && receive.done, (node_progress(&receiver), node_progress(&sender)));
-    assert_int_equal(message_id(landing, LENGTH), id);
+    transfer_start(payload, id);
 }
 
 static bool ends_in_one_scan(void)
@@ -58,11 +27,11 @@ TEST(a_target_that_stayed_away_is_assisted_at_the_first_scan)
 {
     start_rendezvous(1);
     repeat_until(outgoing.done, node_progress(&sender));
-    finish_rendezvous(1);
+    transfer_finish(1);
     for (uint32_t id = 2; id < 5; id++) {
         start_rendezvous(id);
         assert_true(ends_in_one_scan());
-        finish_rendezvous(id);
+        transfer_finish(id);
     }
 }
 
@@ -70,13 +39,13 @@ TEST(one_that_has_come_back_is_waited_for_again)
 {
     start_rendezvous(1);
     repeat_until(outgoing.done, node_progress(&sender));
-    finish_rendezvous(1);
+    transfer_finish(1);
     start_rendezvous(2);
-    finish_rendezvous(2);
+    transfer_finish(2);
     assert_int_equal(node_nic(&receiver)->counters.assisted, 1);
     start_rendezvous(3);
     assert_false(ends_in_one_scan());
-    finish_rendezvous(3);
+    transfer_finish(3);
 }
 
 TEST(a_target_with_an_empty_list_is_not_interrupted)
@@ -87,7 +56,7 @@ TEST(a_target_with_an_empty_list_is_not_interrupted)
     sn_assist(node_nic(&sender)->port.links);
     assert_int_equal(header->assistance, SN_ASSISTANCE_NONE);
 
-    node_post(&receiver, &receive, 1, UINT64_MAX, landing, LENGTH);
+    node_post(&receiver, &receive, 1, UINT64_MAX, landing, TRANSFER_LENGTH);
     sn_assist(node_nic(&sender)->port.links);
     assert_int_equal(message_id(landing, MESSAGE_LEAST), 7);
 }

@@ -210,8 +210,10 @@ static uint32_t received_by(const struct posting *posting)
     return id;
 }
 
-/* The reference: each message goes to the first free receive that matches. One cancelled in time
- * never was. */
+/*
+ * The reference: each message goes to the first free receive that matches.
+ * One cancelled in time never was.
+ */
 static bool agrees_with_reference(const bool never_was[MOST])
 {
     uint32_t expected[MOST] = {0};
@@ -262,8 +264,10 @@ static bool run_episode(void)
     if (!settles(all_have_arrived))
         return false;
 
-    /* The receives that are left are cancelled only to clear the list: no message may have been
-     * theirs. */
+    /*
+     * The receives that are left are cancelled only to clear the list:
+     * no message may have been theirs.
+     */
     for (uint32_t i = 0; i < world.posted; i++) {
         never_was[i] = world.postings[i].cancelled;
         cancel(&world.postings[i]);

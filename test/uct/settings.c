@@ -2,7 +2,7 @@
 /* Settings work as people type them, and a bad one is named. */
 
 #include "cases.h"
-#include "uct/plugin.h"
+#include "uct/iface.h"
 
 #include <stdlib.h>
 
@@ -19,7 +19,7 @@ static size_t piece_once_asked_for(struct tw_node *node)
 {
     uct_iface_attr_t attr;
 
-    tw_plugin_register()->pack_in_pieces();
+    tw_iface_md(node->uct.iface)->rules.packs_in_pieces = true;
     tw_require(uct_iface_query(node->uct.iface, &attr) == UCS_OK);
     tw_require(attr.cap.tag.eager.max_short == node->attr.cap.tag.eager.max_short);
     return attr.cap.am.max_bcopy;

@@ -9,8 +9,7 @@
 #define BAND_WIDTH        1.5  /* crossings within this factor are alike */
 #define ANY_BAND          (-1) /* in place of a band's start: every sample counts */
 #define SUPPORTING_ROUNDS 3
-#define SUPPORTING_RANGE  1.25 /* the most that the quartiles of the rounds' ratios may differ by  \
-                                */
+#define SUPPORTING_RANGE  1.25 /* between the quartiles of the rounds' ratios, at most */
 
 static bool crossing_is_in(double crossing, double band)
 {

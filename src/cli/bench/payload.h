@@ -17,7 +17,8 @@ static inline size_t tw_bench_payload_step(bool thorough)
     return thorough ? sizeof(uint64_t) : 64;
 }
 
-/* Differs between iterations, slots and senders, so that a stale or misplaced message is noticed.
+/*
+ * Differs between iterations, slots and senders, so that a stale or misplaced message is noticed.
  */
 static inline uint64_t tw_bench_payload_stamp(uint64_t iteration, uint64_t slot, uint64_t sender)
 {

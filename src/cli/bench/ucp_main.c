@@ -12,7 +12,8 @@
 #define SLEEPING_FEATURES (UCP_FEATURE_TAG | UCP_FEATURE_WAKEUP)
 #define DATA_OFFSET       64 /* the target's memory starts with a counter for the atomics */
 
-/* Either a round trip of `send` and `receive`, or the leader's `access` to the follower's memory.
+/*
+ * Either a round trip of `send` and `receive`, or the leader's `access` to the follower's memory.
  */
 struct workload {
     const char *name;

@@ -10,8 +10,10 @@ typedef void tw_scenario(struct tw_node *node);
 struct tw_trial {
     const char *name;
     tw_scenario *scenario;
-    /* A counter that must not stay 0. Where the host does all the matching, host_matched stands in
-     * for nic_matched and rndv_offloaded. */
+    /*
+     * A counter that must not stay 0. Where the host does all the matching, host_matched stands in
+     * for nic_matched and rndv_offloaded.
+     */
     const char *proof;
     const char *settings; /* such as "WINDOW=1;NUM_DCI=1" */
     bool sleeps;          /* every wait blocks on the event descriptor */

@@ -20,8 +20,10 @@ struct tw_hns_context {
     bool rq_inline;
     bool has_atomics;
     uint32_t max_cq_depth;
-    /* 0 for a NIC that works by itself. One that works only during calls holds this much for a peer
-     * that makes none; a WQE beyond that, or behind one that awaits an answer, waits for a call. */
+    /*
+     * 0 for a NIC that works by itself. One that works only during calls holds this much for a peer
+     * that makes none; a WQE beyond that, or behind one that awaits an answer, waits for a call.
+     */
     uint32_t path_bytes;
     uint32_t path_messages;
     int event_fd;      /* readable after an event that arm asked for */

@@ -24,7 +24,8 @@ static void initiator_destroy(struct tw_mlx5_verbs_sq *base)
     free(initiator);
 }
 
-/* Verbs cannot let an initiator send masked atomics. Where they are needed, DEVX makes all moves.
+/*
+ * Verbs cannot let an initiator send masked atomics. Where they are needed, DEVX makes all moves.
  */
 static int make_ready(struct tw_mlx5_verbs_context *context, struct ibv_qp *qp,
                       struct tw_error *error)

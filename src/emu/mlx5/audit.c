@@ -25,7 +25,8 @@ static bool offloads_on_dc(void)
     return false;
 }
 
-/* The receiving NIC may come back with the request's key, or with that of its own XRQ and target.
+/*
+ * The receiving NIC may come back with the request's key, or with that of its own XRQ and target.
  */
 static void audit_send(const struct mlx5_wqe_av *av, struct sn_mlx5_wqe wqe)
 {

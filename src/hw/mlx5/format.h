@@ -16,8 +16,10 @@
 /* The opcode modifier of a masked atomic: this bit, and the operand's log2 size less 2. */
 #define TW_MLX5_EXTENDED_ATOMIC 0x08
 
-/* In a control segment's flags, the fence mode is a value of three bits. MLX5_WQE_CTRL_FENCE is
- * one. */
+/*
+ * In a control segment's flags, the fence mode is a value of three bits.
+ * MLX5_WQE_CTRL_FENCE is one.
+ */
 #define TW_MLX5_FENCE_MODE_MASK (7 << 5)
 #define TW_MLX5_STRONG_ORDER    (3 << 5) /* also holds where data may be placed out of order */
 

@@ -67,8 +67,10 @@ TW_INLINE struct arrival arrive(struct sn_mlx5_qp *qp, const struct sn_packet *p
     };
 }
 
-/* What all the message's CQEs say. Callers ask after copying the data, or these fields would have
- * to be saved across that call. */
+/*
+ * What all the message's CQEs say.
+ * Callers ask after copying the data, or these fields would have to be saved across that call.
+ */
 TW_INLINE struct sn_mlx5_cqe describe(const struct arrival *arrival)
 {
     const struct sn_packet *packet = arrival->packet;

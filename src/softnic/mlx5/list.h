@@ -25,7 +25,8 @@ TW_INLINE void sn_mlx5_entry_read(struct sn_tag *entry, const struct tw_mlx5_lis
     entry->lkey = be32toh(wqe->data.lkey);
 }
 
-/* Takes the WQE's entry if APPENDS, and its count if HAS_COUNT. A REMOVE is executed before this.
+/*
+ * Takes the WQE's entry if APPENDS, and its count if HAS_COUNT. A REMOVE is executed before this.
  */
 TW_INLINE void sn_mlx5_list_update(struct sn_mlx5_rq *rq, const struct tw_mlx5_list_wqe *wqe,
                                    bool appends, bool has_count)

@@ -126,9 +126,7 @@ enum sn_mlx5_path {
     SN_MLX5_FAST_SMALL,    /* one message that fits a cell */
     SN_MLX5_FAST_BATCH,    /* received small messages of one length and sender, in adjacent cells */
     SN_MLX5_FAST_PLAIN,    /* received messages that have no flags, and do not fit a CQE */
-    SN_MLX5_FAST_LOOPBACK, /* one with no flags from this NIC, whose payload lies apart from its
-                            * header
-                            */
+    SN_MLX5_FAST_LOOPBACK, /* one from this NIC, with no flags and its payload apart */
 };
 
 /* What may take a fast path, given a QP's type, state and attributes. */

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Keeps the data of the sends and short writes that wait, for a DC initiator that reads at the
- * doorbell. */
+/*
+ * Keeps the data of the sends and short writes that wait, for a DC initiator
+ * that reads at the doorbell.
+ */
 
 #include "softnic/mlx5/wqe.h"
 

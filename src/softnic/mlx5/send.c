@@ -48,16 +48,6 @@ TW_INLINE enum sn_status address(struct sn_mlx5_qp *qp, struct sn_mlx5_wqe *wqe,
                                                              qkey >> 31 ? qp->attr.key : qkey});
 }
 
-TW_INLINE struct sn_request request_to(const struct sn_mlx5_qp *qp, uint32_t qpn)
-{
-    return (struct sn_request){
-        .kind = SN_OP_SEND,
-        .target = sn_qpn_index(qpn),
-        .source_qp = sn_qpn_index(qp->qpn),
-        .source_node = qp->nic->port.node,
-    };
-}
-
 /*
  * Ends WORK, and returns its CQE's byte count. VALUE is what an atomic found: the NIC answers one
  * of 8 bytes in host order, and one of 4 in big-endian order.

@@ -19,6 +19,16 @@ TW_INLINE bool follows_route(const struct sn_mlx5_qp *qp, const struct compact_a
                              be64toh(av->key));
 }
 
+TW_INLINE struct sn_request request_to(const struct sn_mlx5_qp *qp, uint32_t qpn)
+{
+    return (struct sn_request){
+        .kind = SN_OP_SEND,
+        .target = sn_qpn_index(qpn),
+        .source_qp = sn_qpn_index(qp->qpn),
+        .source_node = qp->nic->port.node,
+    };
+}
+
 TW_INLINE void advance(struct sn_mlx5_qp *qp, unsigned blocks)
 {
     qp->head += blocks;

@@ -30,11 +30,11 @@ TW_INLINE bool is_routine(const struct sn_mlx5_qp *qp, const struct short_send *
 TW_INLINE void publish(struct sn_mlx5_qp *qp, struct sn_link *link, struct sn_packet *packet,
                        uint8_t kind, uint16_t length, unsigned segments)
 {
-    const uint32_t node = qp->nic->port.node;
-    const uint16_t target = sn_qpn_index(qp->route.destination >> 32), own = sn_qpn_index(qp->qpn);
+    const struct sn_request request = request_to(qp, qp->route.destination >> 32);
 
     advance(qp, tw_mlx5_blocks_of_segments(segments));
-    sn_link_publish(link, packet, kind, length, target, own, node);
+    sn_link_publish(link, packet, kind, length, request.target, request.source_qp,
+                    request.source_node);
 }
 
 /* A gathering send has an inline header, and one data segment for the payload. */
@@ -93,11 +93,12 @@ TW_NOINLINE TW_FLATTEN static enum sn_mlx5_path execute_loopback(struct sn_mlx5_
                     sn_link_has_unconsumed(qp->route.link, qp->route.link->tail)))
         return sn_mlx5_execute_by_opcode(qp);
 
-    struct sn_packet packet = {.kind = SN_OP_SEND,
+    const struct sn_request request = request_to(qp, qp->route.destination >> 32);
+    struct sn_packet packet = {.kind = request.kind,
                                .length = sizeof(struct ibv_tmh) + payload.iov_len,
-                               .target = sn_qpn_index(qp->route.destination >> 32),
-                               .source_qp = sn_qpn_index(qp->qpn),
-                               .source_node = port->node,
+                               .target = request.target,
+                               .source_qp = request.source_qp,
+                               .source_node = request.source_node,
                                .address = (uintptr_t)payload.iov_base};
 
     if (tw_unlikely(!sn_mlx5_receive_loopback(port, &packet, form->data)))
