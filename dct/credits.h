@@ -80,6 +80,13 @@ TW_INLINE bool tw_dc_credits_are_ample(const struct tw_dc_credits *credits,
     return peer->credits > (peer->awaits_grant ? 0 : credits->low_water + cost);
 }
 
+/* The peer's NIC has taken every message, so a grant that is still on its way must bring none. */
+TW_INLINE void tw_dc_credits_restore(const struct tw_dc_credits *credits, struct tw_dc_peer *peer)
+{
+    peer->credits = credits->window;
+    peer->requested = 0;
+}
+
 /* After posting a send of LENGTH bytes. */
 TW_INLINE void tw_dc_credits_spend(struct tw_dc_credits *credits, struct tw_dc_peer *peer,
                                    size_t length)

@@ -84,7 +84,8 @@ TW_INLINE ucs_status_t send_short_fast(struct tw_peer *base, struct tw_header he
     const unsigned blocks = tw_mlx5_blocks(size);
 
     if (tw_unlikely(!dci || dci->clear_blocks < blocks || port->pool.contended ||
-                    !tw_dc_credits_are_ample(&port->credits, peer, cost) ||
+                    !(loops_back ? peer->credits > 0
+                                 : tw_dc_credits_are_ample(&port->credits, peer, cost)) ||
                     (in_place && !port->all_memory)))
         return check_and_send_short(base, header, payload, length);
 
@@ -121,6 +122,9 @@ ucs_status_t tw_mlx5_send_short(struct tw_peer *base, struct tw_header header, c
 /*
  * With no CQE waiting, any that the poll finds is for this message or was caused by its callback.
  * During an upcall for a received message, its CQE is still waiting.
+ *
+ * It asks for credits only once they are gone, since the request would wait for progress, and so
+ * would the messages behind it.
  */
 ucs_status_t tw_mlx5_send_to_self(struct tw_peer *base, struct tw_header header,
                                   const void *payload, size_t length)
@@ -132,9 +136,11 @@ ucs_status_t tw_mlx5_send_to_self(struct tw_peer *base, struct tw_header header,
 
     const ucs_status_t status = send_short_fast(base, header, payload, length, 0, true, true);
 
-    if (tw_likely(status == UCS_OK))
-        tw_mlx5_poll_receives(port);
-    return status;
+    if (tw_unlikely(status != UCS_OK || !port->all_memory || !tw_mlx5_cq_peek(&port->cq)))
+        return status;
+    tw_dc_credits_restore(&port->credits, tw_dc_peer_of(base));
+    tw_mlx5_poll_receives(port);
+    return UCS_OK;
 }
 
 static uint8_t *put_data(const struct tw_mlx5_port *port, uint8_t *next, const struct tw_data *data)

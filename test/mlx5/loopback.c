@@ -72,6 +72,41 @@ TEST(a_posted_receive_completes_within_the_send)
     assert_int_equal(node.transport->counters.nic_matched, TW_COUNT(lengths));
 }
 
+static size_t pack_next(void *to, void *length)
+{
+    message_fill(to, *(size_t *)length, sent);
+    return *(size_t *)length;
+}
+
+TEST(long_ones_never_ask_for_credits_while_each_is_received_before_the_next)
+{
+    static uint8_t out[LONGEST];
+    const struct tw_dc_peer *peer = tw_dc_peer_of(self.peer);
+
+    while (sent < 1000) {
+        message_fill(out, LONGEST, sent++);
+        assert_int_equal(tw_eager_short(&self, TAG, out, LONGEST), UCS_OK);
+        assert_false(peer->awaits_grant);
+        assert_true(peer->credits <= node_port(&node)->credits.window);
+        settle();
+    }
+}
+
+TEST(those_that_wait_in_the_lane_run_out_of_credits)
+{
+    static uint8_t out[LONGEST];
+    const uint32_t before = sent;
+
+    assert_int_equal(tw_eager_bcopy(&self, TAG, 0, pack_next, &(size_t){LONGEST}), LONGEST);
+    do
+        message_fill(out, LONGEST, ++sent);
+    while (sent < MESSAGES && tw_eager_short(&self, TAG, out, LONGEST) == UCS_OK);
+    assert_int_equal(sent - before, 1 + node_port(&node)->credits.window /
+                                            tw_dc_credits_for(TW_HEADER_SIZE + LONGEST));
+    settle();
+    send_id();
+}
+
 TEST(the_message_of_another_sender_waits_for_progress)
 {
     const uint32_t before = node.unexpected;
@@ -94,12 +129,6 @@ TEST(a_user_that_has_not_allowed_it_gets_no_callback_within_a_send)
         repeat_until(other.unexpected > id, node_progress(&other));
     }
     tw_endpoint_close(&endpoint);
-}
-
-static size_t pack_next(void *to, void *length)
-{
-    message_fill(to, *(size_t *)length, sent);
-    return *(size_t *)length;
 }
 
 TEST(none_overtakes_a_message_in_the_lane)
@@ -148,6 +177,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         CASE(a_posted_receive_completes_within_the_send),
+        CASE(long_ones_never_ask_for_credits_while_each_is_received_before_the_next),
+        CASE(those_that_wait_in_the_lane_run_out_of_credits),
         CASE(the_message_of_another_sender_waits_for_progress),
         CASE(a_user_that_has_not_allowed_it_gets_no_callback_within_a_send),
         CASE(none_overtakes_a_message_in_the_lane),
