@@ -34,6 +34,7 @@ struct tw_device_settings {
     char *name;         /* DEVICE: a device's name in any case, or "auto" */
     int cross_memory;   /* CROSS_MEMORY: the software NIC may reach into other processes */
     char *copy;         /* COPY: how the software NIC moves large messages; NULL means "auto" */
+    char *stores;       /* STORES: how it writes long data for a peer; NULL means "auto" */
     int rq_inline;      /* RQ_INLINE: ask an hns device for it */
     int soft_rq_inline; /* SOFT_RQ_INLINE: soft-hns grants it */
 

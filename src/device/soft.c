@@ -22,6 +22,7 @@ struct soft {
     struct sn_memory memory;
     bool cross_memory;
     enum sn_copy_way copy_way;
+    enum sn_stores stores;
     struct tw_device device; /* must be last: the family's larger structure starts here */
 };
 
@@ -139,16 +140,35 @@ static void list(tw_device_visitor *visit, void *argument)
         visit(families[i]->name, argument);
 }
 
-static int parse_copy_way(const char *name, enum sn_copy_way *way, struct tw_error *error)
+/* The place of NAME among COUNT names, of which NULL means the first, or -1. */
+static int find_name(const char *name, const char *const *names, int count)
 {
-    static const char *const names[SN_COPY_WAYS] = {"auto", "staged", "direct", "shared"};
+    for (int i = 0; i < count; i++)
+        if (!name || strcmp(name, names[i]) == 0)
+            return i;
+    return -1;
+}
 
-    for (*way = SN_COPY_AUTO; *way < SN_COPY_WAYS; ++*way)
-        if (!name || strcmp(name, names[*way]) == 0)
-            return 0;
-    return tw_fail(error, EINVAL,
-                   "UCX_TAGWIRE_COPY=\"%.64s\" is not valid: use auto, staged, direct or shared",
-                   name);
+static int parse_copying(const struct tw_device_settings *settings, struct soft *soft,
+                         struct tw_error *error)
+{
+    static const char *const ways[SN_COPY_WAYS] = {"auto", "staged", "direct", "shared"};
+    static const char *const kinds[SN_STORES_KINDS] = {"auto", "cached", "uncached"};
+    const int way = find_name(settings->copy, ways, SN_COPY_WAYS);
+    const int kind = find_name(settings->stores, kinds, SN_STORES_KINDS);
+
+    if (way < 0)
+        return tw_fail(
+            error, EINVAL,
+            "UCX_TAGWIRE_COPY=\"%.64s\" is not valid: use auto, staged, direct or shared",
+            settings->copy);
+    if (kind < 0)
+        return tw_fail(error, EINVAL,
+                       "UCX_TAGWIRE_STORES=\"%.64s\" is not valid: use auto, cached or uncached",
+                       settings->stores);
+    soft->copy_way = way;
+    soft->stores = kind;
+    return 0;
 }
 
 static struct tw_device *open_device(const char *name, const struct tw_device_settings *settings,
@@ -162,8 +182,7 @@ static struct tw_device *open_device(const char *name, const struct tw_device_se
 
     struct soft *soft = tw_allocate(offsetof(struct soft, device) + family->device_size, error);
 
-    if (!soft || parse_copy_way(settings->copy, &soft->copy_way, error) ||
-        sn_memory_init(&soft->memory, error)) {
+    if (!soft || parse_copying(settings, soft, error) || sn_memory_init(&soft->memory, error)) {
         free(soft);
         return NULL;
     }
@@ -195,7 +214,8 @@ struct sn_port_attr tw_soft_port_attr(struct tw_device *device, const char **fau
     return (struct sn_port_attr){.memory = &soft->memory,
                                  .fault = fault,
                                  .cross_memory = soft->cross_memory,
-                                 .copy_way = soft->copy_way};
+                                 .copy_way = soft->copy_way,
+                                 .stores = soft->stores};
 }
 
 int tw_soft_reach(struct sn_port *port, uint32_t node, struct tw_error *error)

@@ -105,6 +105,8 @@ libnic_la_SOURCES += \
 	src/softnic/spans.h \
 	src/softnic/step.c \
 	src/softnic/step.h \
+	src/softnic/stores.c \
+	src/softnic/stores.h \
 	src/softnic/taglist.c \
 	src/softnic/taglist.h \
 	src/softnic/tracer.c \

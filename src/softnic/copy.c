@@ -10,9 +10,10 @@
 #include "base/memcheck.h"
 #include "softnic/layout.h"
 
-/* The sanitizers would not see the move. */
+/* The sanitizers would not see these copies. */
 #if defined(__x86_64__) && !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
 #include <cpuid.h>
+#include <emmintrin.h>
 
 #define CPUID_FAST_STRING_MOVES (1 << 9)
 
@@ -43,9 +44,32 @@ void sn_copy_long(void *to, const void *from, size_t length)
     else
         memmove(to, from, length);
 }
+
+/* Main memory takes only whole lines without reading them first, so the two ends are cached. */
+void sn_copy_uncached(void *to, const void *from, size_t length)
+{
+    const size_t start = tw_min(-(uintptr_t)to % TW_CACHE_LINE, length);
+    const size_t end = length - (length - start) % TW_CACHE_LINE;
+    char *out = to;
+    const char *in = from;
+
+    tw_copy(out, in, start);
+    tw_copy(out + end, in + end, length - end);
+    for (size_t line = start; line < end; line += TW_CACHE_LINE)
+#pragma GCC unroll 4
+        for (size_t at = 0; at < TW_CACHE_LINE; at += sizeof(__m128i))
+            _mm_stream_si128((__m128i *)(out + line + at),
+                             _mm_loadu_si128((const __m128i *)(in + line + at)));
+    _mm_sfence();
+}
 #else
 void sn_copy_long(void *to, const void *from, size_t length)
 {
     memmove(to, from, length);
+}
+
+void sn_copy_uncached(void *to, const void *from, size_t length)
+{
+    memcpy(to, from, length);
 }
 #endif

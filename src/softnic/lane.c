@@ -151,6 +151,8 @@ TW_NOINLINE static void answer_call(struct sn_port *port, struct sn_lane *lane)
                           atomic_load_explicit(&lane->calls, memory_order_acquire),
                           memory_order_relaxed);
     sn_push_begin(port, lane - port->inbox.header->lanes);
+    if (tw_unlikely(atomic_load_explicit(&lane->sample_length, memory_order_relaxed)))
+        sn_stores_read_samples(port, lane);
 }
 
 void sn_lane_receive(struct sn_port *port, struct sn_lane *lane)

@@ -22,7 +22,7 @@
  * Goes up with every change to this file, to sn_region or sn_gate, or to
  * taglist.h's shared structures.
  */
-#define SN_LAYOUT_VERSION 9
+#define SN_LAYOUT_VERSION 10
 
 #define SN_APART _Alignas(2 * TW_CACHE_LINE)
 #define SN_PAGE  4096 /* the smallest that a host may have */
@@ -40,6 +40,7 @@
 #define SN_STAGING_SIZE       262144
 #define SN_SPARE_STAGING_SIZE 3456            /* the rest of a lane's last page */
 #define SN_OFFER_SIZE         SN_MAX_FRAGMENT /* so a put that is reported done is one piece */
+#define SN_SAMPLE_SIZE        16384
 #define SN_NO_SLOT            UINT16_MAX
 
 /*
@@ -181,8 +182,15 @@ struct sn_pull {
     _Atomic uint32_t finished_half;
     _Atomic uint64_t pushed; /* the order's ASKED state << 32 | the bytes staged so far */
     struct sn_pull_order order;
+    _Atomic bool wants_uncached;     /* stores to the staging area; it may change in mid-order */
     struct sn_permit sink;           /* the reader's buffer, if the source may write to it */
     SN_APART _Atomic uint32_t taken; /* the bytes that the reader has copied out */
+};
+
+/* For stores.h. The first of each pair is for cached stores, and the second for uncached ones. */
+struct sn_trial {
+    SN_APART uint32_t times[2]; /* in nanoseconds: the sender's, and then the target's too */
+    SN_APART uint8_t samples[2][SN_SAMPLE_SIZE];
 };
 
 /* What the CQEs will say about a message that took an entry of the tag list. */
@@ -224,9 +232,10 @@ struct sn_lane {
     /* Decides who receives: the target, or an assisting sender. Nobody ever waits for it. */
     SN_APART _Atomic uint64_t lock; /* 0, SN_LOCKED_BY_TARGET or the sender's identity */
     _Atomic uint64_t consumed;      /* the head: the data position << 32 | the cell position */
-    _Atomic uint32_t calls; /* raised by the sender for a new pull, or for entries it filled */
+    _Atomic uint32_t calls; /* raised by the sender for a pull, a trial, or entries it filled */
     _Atomic uint32_t calls_answered;
-    uint16_t polled_bytes; /* how much data the target expects the next packet to have */
+    _Atomic uint32_t sample_length; /* of a trial that waits for the target, or 0 */
+    uint16_t polled_bytes;          /* how much data the target expects the next packet to have */
     _Atomic bool sender_sleeps;
     /* The target found the lock taken, so the sender should stop assisting. */
     _Atomic bool target_is_back;
@@ -239,6 +248,7 @@ struct sn_lane {
     /* Used when stopped readers hold all the staging areas. */
     uint8_t spare_staging[SN_SPARE_STAGING_SIZE];
     uint8_t offers[2][SN_OFFER_SIZE];
+    struct sn_trial trial;
 };
 #define SN_FIRST_HOME_CELL (SN_CELLS - SN_HOME_CELLS)
 _Static_assert(offsetof(struct sn_lane, cells[SN_FIRST_HOME_CELL]) % SN_PAGE == 0,
@@ -305,6 +315,7 @@ struct sn_header {
     _Alignas(SN_PAGE) struct sn_region key_copies[SN_KEY_COPIES];
     SN_APART struct sn_exports exports;
     SN_APART struct sn_gate gate;
+    SN_APART uint8_t scratch[SN_SAMPLE_SIZE]; /* the owner's end of each copy in a trial */
     struct sn_lane lanes[];
 };
 

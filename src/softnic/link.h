@@ -4,6 +4,7 @@
 
 #include "softnic/backoff.h"
 #include "softnic/inbox.h"
+#include "softnic/stores.h"
 
 /* A message of this length or more is copied in whole cache lines: see sn_link_put_message. */
 #define SN_LONG_COPY 1024
@@ -29,6 +30,7 @@ struct sn_link {
     struct sn_link *next; /* among the port's */
     uint32_t lane_index;
     struct sn_backoff offer_backoff;
+    struct sn_store_choice stores;
     uint64_t next_search; /* when to look for a lane again, after finding none */
 
     uint32_t audited_position; /* the head as the last audit saw it */
@@ -164,7 +166,7 @@ TW_INLINE void sn_link_publish(struct sn_link *link, struct sn_packet *packet, u
     sn_link_notify(link);
 }
 
-/* Makes the target look at the lane's pull and at the entries that the sender has filled. */
+/* Makes the target look at the lane's pull, its trial and the entries that the sender filled. */
 TW_INLINE void sn_link_call(struct sn_link *link)
 {
     atomic_store_explicit(&link->lane->calls, ++link->calls, memory_order_release);

@@ -96,7 +96,8 @@ struct sn_packet *sn_link_put_message(struct sn_link *link, const void *header, 
     uint8_t *to = sn_lane_data(link->lane, room.data_position + gap);
 
     tw_prefetch_exclusive(to);
-    sn_copy(to + sizeof(struct ibv_tmh), payload, payload_length);
+    sn_copy_to_peer(to + sizeof(struct ibv_tmh), payload, payload_length,
+                    sn_stores_choose(link, payload_length, payload_length));
     tw_copy_words(to, header, sizeof(struct ibv_tmh) / sizeof(uint64_t));
     room.packet->data_position = room.data_position + gap;
     return room.packet;

@@ -33,13 +33,13 @@ static uint8_t *place_of_piece(struct sn_lane *lane, uint32_t left)
     return lane->offers[(left - 1) / SN_OFFER_SIZE % TW_COUNT(lane->offers)];
 }
 
-static void lay_out_piece(const struct sn_link *link, const struct sn_request *request,
-                          uint32_t offset)
+static void lay_out_piece(struct sn_link *link, const struct sn_request *request, uint32_t offset)
 {
     const uint32_t left = request->length - offset;
+    const uint32_t length = tw_min(left, SN_OFFER_SIZE);
 
-    sn_spans_gather(request->local, offset, place_of_piece(link->lane, left),
-                    tw_min(left, SN_OFFER_SIZE));
+    sn_spans_gather_to_peer(request->local, offset, place_of_piece(link->lane, left), length,
+                            sn_stores_choose(link, length, length));
 }
 
 /* Offers the piece that has been laid out, and lays out the next while the target copies it. */

@@ -57,6 +57,7 @@ int sn_port_open(struct sn_port *port, const struct sn_model *model,
     *port = (struct sn_port){.memory = attr->memory,
                              .model = model,
                              .fault = attr->fault,
+                             .stores = attr->stores,
                              .read_chooser.forced = attr->copy_way,
                              .write_chooser.forced = attr->copy_way};
     if (attr->lanes > SN_MAX_LANES)

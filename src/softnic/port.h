@@ -76,6 +76,7 @@ struct sn_port_attr {
     uint16_t host;       /* 0, or that of an emulated host: see node.h */
     bool cross_memory;   /* it and its peers may reach into each other's memory */
     enum sn_copy_way copy_way;
+    enum sn_stores stores;
 };
 
 /* The port's own state for one of its lanes. */
@@ -146,6 +147,7 @@ struct sn_port {
     struct sn_entrance entrance;
     struct sn_mapping *mappings[SN_MAPPING_BUCKETS];
     struct sn_waker waker;
+    enum sn_stores stores;
     struct sn_chooser read_chooser;
     struct sn_chooser write_chooser;
     struct sn_peers peers;

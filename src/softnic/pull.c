@@ -17,6 +17,16 @@ void sn_pull_open_sink(struct sn_link *link, const struct sn_request *request,
     sn_memory_open_sink(link->peer->port->memory, &cursor->sink, permit, cursor->done);
 }
 
+/* The source polls this line, so it is written only for a change. */
+static void choose_stores(struct sn_link *link, const struct sn_request *request, uint32_t bytes)
+{
+    _Atomic bool *wanted = &link->lane->pull.wants_uncached;
+    const bool is_uncached = sn_stores_choose(link, request->length, bytes);
+
+    if (is_uncached != atomic_load_explicit(wanted, memory_order_relaxed))
+        atomic_store_explicit(wanted, is_uncached, memory_order_relaxed);
+}
+
 void sn_pull_ask(struct sn_link *link, const struct sn_request *request, struct sn_cursor *cursor,
                  enum sn_order_kind kind)
 {
@@ -39,8 +49,10 @@ void sn_pull_ask(struct sn_link *link, const struct sn_request *request, struct 
         pull->order.fin = *request->fin;
     if (request->fin || kind == SN_ORDER_HALF)
         sn_pull_open_sink(link, request, cursor, &pull->sink);
-    if (kind == SN_ORDER_STAGE)
+    if (kind == SN_ORDER_STAGE) {
         atomic_store_explicit(&pull->taken, 0, memory_order_relaxed);
+        choose_stores(link, request, 0);
+    }
     atomic_store_explicit(&pull->finished_half, SN_HALF_NONE, memory_order_relaxed);
     link->reader = cursor;
     cursor->is_shared = kind == SN_ORDER_HALF;
@@ -85,6 +97,7 @@ bool sn_pull_take_staged(struct sn_link *link, const struct sn_request *request,
     const uint8_t *staging = sn_link_staging(link, pull->staging_offset, size);
     if ((uint32_t)pushed > length || size == 0 || !staging)
         return false;
+    choose_stores(link, request, (uint32_t)pushed - taken);
     while (taken < (uint32_t)pushed) {
         const uint32_t part =
             tw_min(tw_min((uint32_t)pushed - taken, size - taken % size), sn_pull_chunk(length));

@@ -74,8 +74,9 @@ void sn_push_anticipate(struct sn_link *link, const struct ibv_rvh *rvh, uint32_
 
     if (!source)
         return;
-    sn_copy((uint8_t *)header + sn_staging_offset(header->lane_count, 0), source,
-            first_chunk(next.length));
+    sn_copy_to_peer((uint8_t *)header + sn_staging_offset(header->lane_count, 0), source,
+                    first_chunk(next.length),
+                    sn_stores_choose(link, next.length, first_chunk(next.length)));
     port->head_start = next;
 }
 
@@ -211,12 +212,14 @@ static bool fill_staging(struct sn_port *port, struct sn_lane *lane, struct sn_i
     const uint32_t chunk = tw_min(sn_pull_chunk(length), size);
     const uint32_t before = inbound->pushed;
     const uint32_t taken = before ? atomic_load_explicit(&pull->taken, memory_order_acquire) : 0;
+    const bool is_uncached = atomic_load_explicit(&pull->wants_uncached, memory_order_relaxed);
 
     while (inbound->pushed < length && inbound->pushed + chunk - taken <= size) {
         const uint32_t part = tw_min(chunk, length - inbound->pushed);
 
         if (inbound->pushed >= inbound->ready)
-            sn_copy(staging + inbound->pushed % size, source + inbound->pushed, part);
+            sn_copy_to_peer(staging + inbound->pushed % size, source + inbound->pushed, part,
+                            is_uncached);
         inbound->pushed += part;
         atomic_store_explicit(&pull->pushed, (uint64_t)inbound->asked << 32 | inbound->pushed,
                               memory_order_release);

@@ -189,6 +189,8 @@ static enum sn_status read_as_chosen(struct sn_link *link, const struct sn_reque
         return read_alone(link, request, cursor);
     if (choice.way == SN_COPY_SHARED && (request->local.count != 1 || request->length < 2))
         return read_directly(link, request, cursor);
+    if (choice.way != SN_COPY_STAGED && link->lane) /* or staging is next tried with stale stores */
+        sn_stores_choose(link, request->length, request->length);
     cursor->cost = choice.cost;
     if (choice.cost || is_one_of_many(link, request))
         cursor->began = tw_now();

@@ -61,8 +61,9 @@ TW_INLINE struct sn_packet *sn_request_fill_ring(struct sn_link *link,
     const struct sn_room room = sn_link_reserve_extended(link, length);
 
     if (room.packet) {
-        sn_spans_gather(request->local, offset, sn_lane_data(link->lane, room.data_position),
-                        length);
+        sn_spans_gather_to_peer(request->local, offset,
+                                sn_lane_data(link->lane, room.data_position), length,
+                                sn_stores_choose(link, length, length));
         room.packet->data_position = room.data_position;
     }
     return room.packet;

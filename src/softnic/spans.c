@@ -5,12 +5,13 @@
 
 #include "softnic/copy.h"
 
-TW_INLINE void copy(struct sn_spans spans, size_t offset, char *flat, size_t length, bool scatter)
+TW_INLINE void copy(struct sn_spans spans, size_t offset, char *flat, size_t length, bool scatter,
+                    bool is_uncached)
 {
     if (spans.count == 1) {
         char *bytes = (char *)spans.items->iov_base + offset;
 
-        sn_copy(scatter ? bytes : flat, scatter ? flat : bytes, length);
+        sn_copy_to_peer(scatter ? bytes : flat, scatter ? flat : bytes, length, is_uncached);
         return;
     }
     for (const struct iovec *span = spans.items; length > 0; span++) {
@@ -21,7 +22,7 @@ TW_INLINE void copy(struct sn_spans spans, size_t offset, char *flat, size_t len
         char *bytes = (char *)span->iov_base + offset;
         const size_t part = tw_min(span->iov_len - offset, length);
 
-        sn_copy(scatter ? bytes : flat, scatter ? flat : bytes, part);
+        sn_copy_to_peer(scatter ? bytes : flat, scatter ? flat : bytes, part, is_uncached);
         flat += part;
         length -= part;
         offset = 0;
@@ -30,12 +31,18 @@ TW_INLINE void copy(struct sn_spans spans, size_t offset, char *flat, size_t len
 
 void sn_spans_gather(struct sn_spans spans, size_t offset, void *to, size_t length)
 {
-    copy(spans, offset, to, length, false);
+    copy(spans, offset, to, length, false, false);
+}
+
+void sn_spans_gather_to_peer(struct sn_spans spans, size_t offset, void *to, size_t length,
+                             bool is_uncached)
+{
+    copy(spans, offset, to, length, false, is_uncached);
 }
 
 void sn_spans_scatter(struct sn_spans spans, size_t offset, const void *from, size_t length)
 {
-    copy(spans, offset, (char *)from, length, true);
+    copy(spans, offset, (char *)from, length, true, false);
 }
 
 void sn_spans_write(struct sn_spans spans, uint8_t *to, size_t length)

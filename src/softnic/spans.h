@@ -16,6 +16,8 @@ struct sn_spans {
 
 /* The list must hold OFFSET + LENGTH bytes. */
 void sn_spans_gather(struct sn_spans spans, size_t offset, void *to, size_t length);
+void sn_spans_gather_to_peer(struct sn_spans spans, size_t offset, void *to, size_t length,
+                             bool is_uncached);
 void sn_spans_scatter(struct sn_spans spans, size_t offset, const void *from, size_t length);
 /*
  * Gathers an RDMA write. Its end goes last, since programs poll that to learn that all has landed:

@@ -31,6 +31,10 @@ ucs_config_field_t tw_config_table[] = {
             "How the software NIC moves a large message: \"staged\" through shared memory,\n"
             "\"direct\" in one cross-process copy, \"shared\" with each rank copying half, or\n"
             "\"auto\" for whichever it measures to be quickest."),
+    SETTING(
+        "STORES", TW_CONFIG_WORD, device.stores, "auto",
+        "How the software NIC writes 2 KiB and more for a peer: \"cached\", \"uncached\" to go\n"
+        "through main memory, or \"auto\" for whichever it measures to be quicker."),
     SETTING("RQ_INLINE", TW_CONFIG_SWITCH, device.rq_inline, "y",
             "Ask an hns device to write small messages into the receive WQE itself."),
     SETTING("SOFT_RQ_INLINE", TW_CONFIG_SWITCH, device.soft_rq_inline, "y",
