@@ -40,7 +40,7 @@
 #define SN_STAGING_SIZE       262144
 #define SN_SPARE_STAGING_SIZE 3456            /* the rest of a lane's last page */
 #define SN_OFFER_SIZE         SN_MAX_FRAGMENT /* so a put that is reported done is one piece */
-#define SN_SAMPLE_SIZE        16384
+#define SN_SAMPLE_SIZE        12288
 #define SN_NO_SLOT            UINT16_MAX
 
 /*

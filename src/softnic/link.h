@@ -125,7 +125,7 @@ TW_INLINE void sn_link_prefetch(const struct sn_link *link, uint32_t length, boo
 
     for (uint32_t at = 0; at < size; at += TW_CACHE_LINE)
         tw_prefetch_exclusive(next + at);
-    for (uint32_t at = 0; at < size && length < SN_LONG_COPY; at += TW_CACHE_LINE)
+    for (uint32_t at = 0; at < size; at += TW_CACHE_LINE)
         tw_prefetch_exclusive(later + at);
 }
 

@@ -12,8 +12,9 @@
 #define SHORTEST_INTERVAL 16
 #define MOST_DOUBLINGS    5
 
-_Static_assert(SN_SHORTEST_UNCACHED << (SN_STORE_CLASSES - 1) == SN_SAMPLE_SIZE,
-               "the longest class fills a sample");
+/* A class is tried with a length from the middle of its octave. */
+#define SHORTEST_SAMPLE (SN_SHORTEST_UNCACHED * 3 / 2)
+_Static_assert(SHORTEST_SAMPLE << (SN_STORE_CLASSES - 1) == SN_SAMPLE_SIZE, "the last one fits");
 
 /* The fence makes the time include the stores that are still on their way. */
 static uint32_t time_copy(void *to, const void *from, uint32_t length, bool is_uncached)
@@ -105,7 +106,7 @@ bool sn_stores_choose_long(struct sn_link *link, uint32_t length, uint32_t bytes
 
     const unsigned octave =
         __builtin_clz(SN_SHORTEST_UNCACHED) - __builtin_clz(tw_min(length, SN_SAMPLE_SIZE));
-    const uint32_t sample_length = SN_SHORTEST_UNCACHED << octave;
+    const uint32_t sample_length = SHORTEST_SAMPLE << octave;
     struct sn_store_class *class = &link->stores.classes[octave];
 
     class->bytes += bytes;

@@ -18,8 +18,7 @@ enum sn_stores {
     SN_STORES_KINDS,
 };
 
-/* Octaves of lengths, from SN_SHORTEST_UNCACHED to SN_SAMPLE_SIZE; the last has no end. */
-#define SN_STORE_CLASSES 4
+#define SN_STORE_CLASSES 3 /* octaves of lengths from SN_SHORTEST_UNCACHED; the last has no end */
 
 struct sn_store_class {
     uint32_t bytes;     /* moved since the last trial */
