@@ -57,3 +57,4 @@ done
 for way in direct shared; do
     mpi_rows ranks=2 label=copy-$way env=UCX_TAGWIRE_COPY=$way full=y
 done
+mpi_rows ranks=2 label=uncached env=UCX_TAGWIRE_STORES=uncached full=y

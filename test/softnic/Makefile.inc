@@ -11,6 +11,7 @@ SOFTNIC_TESTS = \
 	test/softnic/key_copies \
 	test/softnic/lanes \
 	test/softnic/late_writes \
+	test/softnic/stores \
 	test/softnic/mlx5/fast_paths \
 	test/softnic/mlx5/nic_checks \
 	test/softnic/mlx4/wire
@@ -29,6 +30,7 @@ test_softnic_head_start_LDADD = $(RIG_LIBS)
 test_softnic_key_copies_LDADD = $(RIG_LIBS)
 test_softnic_lanes_LDADD = $(RIG_LIBS)
 test_softnic_late_writes_LDADD = $(RIG_LIBS)
+test_softnic_stores_LDADD = $(RIG_LIBS)
 test_softnic_mlx5_fast_paths_LDADD = $(RIG_LIBS)
 test_softnic_mlx5_nic_checks_LDADD = $(RIG_LIBS)
 test_softnic_mlx4_wire_LDADD = $(RIG_LIBS)

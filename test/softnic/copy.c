@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* sn_copy does what memmove does, whichever instruction it takes. */
+/* The copies do what memmove does, whichever instruction they take. */
 
 #include "softnic/copy.h"
 #include "softnic/layout.h"
@@ -41,9 +41,29 @@ TEST(any_length_goes_any_distance)
     }
 }
 
+TEST(an_uncached_copy_starts_and_ends_anywhere_in_a_line)
+{
+    _Alignas(TW_CACHE_LINE) uint8_t from[5 * TW_CACHE_LINE], to[sizeof(from)],
+        expected[sizeof(from)];
+
+    for (size_t i = 0; i < sizeof(from); i++)
+        from[i] = (uint8_t)(i % 251 + 1);
+    for (size_t start = 0; start < TW_CACHE_LINE; start++)
+        for (size_t length = 0; length < sizeof(from) - TW_CACHE_LINE; length++) {
+            memset(to, 0, sizeof(to));
+            memset(expected, 0, sizeof(expected));
+            memcpy(expected + start, from + length % 17, length);
+            sn_copy_uncached(to + start, from + length % 17, length);
+            assert_memory_equal(to, expected, sizeof(to));
+        }
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(any_length_goes_any_distance)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(any_length_goes_any_distance),
+        cmocka_unit_test(an_uncached_copy_starts_and_ends_anywhere_in_a_line),
+    };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -72,6 +72,7 @@ const struct tw_case tw_setting_cases[] = {
     REFUSED("WINDOW=", "UCX_TAGWIRE_WINDOW=\"\" is not valid"),
     REFUSED("WINDOW=4294967297", "UCX_TAGWIRE_WINDOW=\"4294967297\" is not valid"),
     REFUSED("SEG_SIZE=17179869185G", "UCX_TAGWIRE_SEG_SIZE=\"17179869185G\" is not valid"),
+    REFUSED("STORES=slow", "UCX_TAGWIRE_STORES=\"slow\" is not valid: use auto, cached"),
     REFUSED("COPY=twice", "UCX_TAGWIRE_COPY=\"twice\" is not valid: use auto, staged"),
     REFUSED("WINDOW=0", "UCX_TAGWIRE_WINDOW"),
     REFUSED("NUM_DCI=0", "UCX_TAGWIRE_NUM_DCI"),

@@ -49,7 +49,8 @@ TW_INLINE bool transmit(struct sn_mlx4_wire *wire, struct sn_link *link,
 
     if (tw_unlikely(!room.packet))
         return false;
-    sn_copy(sn_lane_data(link->lane, room.data_position), frame->bytes, frame->length);
+    sn_copy_to_peer(sn_lane_data(link->lane, room.data_position), frame->bytes, frame->length,
+                    sn_stores_choose(link, frame->length, frame->length));
     room.packet->immediate = frame->is_summed ? SN_MLX4_IS_SUMMED : 0;
     if (frame->length <= SN_MLX4_SHORT_FRAME && frame->is_summed && wire->is_plain)
         room.packet->immediate |= sn_mlx4_memo_offer(wire, link, frame, &lane);
