@@ -94,6 +94,10 @@ TEST(two_trials_in_a_row_change_the_stores_either_way)
     assert_true(is_uncached(EAGER) && is_uncached(LONG));
     assert_false(is_uncached(SN_SHORTEST_UNCACHED));
 
+    hold_trial(EAGER, 1000, 990);
+    hold_trial(EAGER, 1000, 990);
+    assert_true(is_uncached(EAGER));
+
     hold_trial(EAGER, 1000, 2000);
     assert_int_equal(hold_trial(EAGER, 1000, 2000), 1);
     assert_false(is_uncached(EAGER));
