@@ -56,12 +56,12 @@ TW_COLD void sn_stores_read_samples(struct sn_port *port, struct sn_lane *lane)
 }
 
 /*
- * Uncached stores take memory bandwidth from other ranks, so they must win by an eighth to come in.
+ * Uncached stores take memory bandwidth from other ranks, so they need a clear win to come in.
  * An interrupt or a page fault can spoil one trial, so it takes two in a row to change the choice.
  */
 static void judge(struct sn_store_class *class, const struct sn_trial *trial)
 {
-    const uint32_t margin = class->is_uncached ? 0 : trial->times[false] / 8;
+    const uint32_t margin = class->is_uncached ? 0 : trial->times[false] / 16;
     const bool is_uncached = trial->times[true] < trial->times[false] - margin;
 
     if (is_uncached == class->is_uncached)

@@ -108,7 +108,7 @@ TEST(neither_a_spoilt_trial_nor_a_narrow_win_changes_them)
     require_uncached_stores();
     for (int i = 0; i < 3; i++) {
         hold_trial(EAGER, 1000000, 1000);
-        hold_trial(EAGER, 1000, 900);
+        hold_trial(EAGER, 1000, 950);
         assert_false(is_uncached(EAGER));
     }
 }
