@@ -70,6 +70,16 @@ static const char *find_family(const char *word)
                 tw_emu_words_join(tw_emu_family_names), word ? word : "");
 }
 
+/*
+ * UCX turns relaxed ordering on for some CPUs. A put behind a fence then adds an offset to its
+ * address, for an indirect key to take away. It does so even if the NIC, like this one, has none.
+ */
+static void keep_ucx_in_order(const char *family)
+{
+    if (strcmp(family, "mlx5") == 0)
+        tw_environment_set_default("UCX_IB_PCI_RELAXED_ORDERING", "no");
+}
+
 static void preload_emulator(const char *family)
 {
     char *library = tw_paths_library("libtagwire_emu.so");
@@ -108,6 +118,7 @@ int tw_emulate_main(int argc, char **argv)
         tw_cli_fail(TW_EXIT_USAGE,
                     "`tagwire emulate` needs a command, as in: tagwire emulate %s ibv_devinfo",
                     family);
+    keep_ucx_in_order(family);
     preload_emulator(family);
     tw_cli_execute(argv + optind);
 }
