@@ -10,6 +10,7 @@
 #include <string.h>
 
 #define COUNTERS_LINE "tagwire: device="
+#define JOB_SECONDS   1800 /* for each transport, since a job lives through the turns of all */
 
 /* What `tagwire env` may have left in the user's shell. */
 #define WITHOUT_TAGWIRE                                                                            \
@@ -76,7 +77,7 @@ static void job_build(struct tw_bench_job *job, const struct launch *launch)
     const enum tw_bench_program program = plan->rows[*launch->rows].workload->program;
 
     tw_bench_job_open(job, launch->column->device ? "exec env" : "exec env" WITHOUT_TAGWIRE);
-    tw_bench_job_add(job, "MPIEXEC_TIMEOUT=1800");
+    fprintf(job->command, " " TW_BENCH_TIME_LIMIT "=%zu", JOB_SECONDS * plan->column_count);
     /* On one host, Open MPI's other BTLs would only slow ob1's polling and every job's start. */
     if (!*plan->options.tail)
         tw_bench_job_add(job, "OMPI_MCA_btl=self,vader");

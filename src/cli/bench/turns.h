@@ -14,6 +14,9 @@
 #define TW_BENCH_TURNS   "--turns" /* as a program's first argument */
 #define TW_BENCH_WAITING "waiting\n"
 
+/* The variable with the seconds that a job may live. Every mpirun knows it. */
+#define TW_BENCH_TIME_LIMIT "MPIEXEC_TIMEOUT"
+
 /* It lies in memory that the job's processes share. */
 struct tw_bench_turns {
     sem_t begun;

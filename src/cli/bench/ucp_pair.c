@@ -2,6 +2,7 @@
 /* Two processes, joined through UCP. */
 #include "cli/bench/ucp_pair.h"
 
+#include "cli/bench/turns.h"
 #include "cli/cli.h"
 #include "cli/transport.h"
 
@@ -13,8 +14,6 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-#define JOB_SECONDS 1800
 
 struct tw_bench_pair tw_bench_pair;
 static struct tw_bench_pair *const pair = &tw_bench_pair;
@@ -59,7 +58,7 @@ void tw_bench_pair_fork(void)
     pair->self = follower == 0;
     if (follower == 0)
         prctl(PR_SET_PDEATHSIG, SIGKILL);
-    alarm(JOB_SECONDS);
+    alarm(strtoul(getenv(TW_BENCH_TIME_LIMIT) ?: "0", NULL, 10));
     cpu_bind();
 }
 
