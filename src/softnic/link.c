@@ -118,6 +118,8 @@ static void enter_lane(struct sn_link *link)
     link->calls = atomic_load(&lane->calls);
     find_tail(link);
     link->first_stamped = is_new ? link->tail : link->tail - SN_CELLS;
+    if (atomic_load(&lane->sample_length)) /* its last sender may have died before calling */
+        sn_link_call(link);
 }
 
 static bool give_up(struct sn_link *link, const char *cause)

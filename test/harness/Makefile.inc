@@ -3,6 +3,7 @@ test_harness_librig_la_SOURCES = \
 	test/harness/node.c \
 	test/harness/node.h \
 	test/harness/transfer.h \
+	test/harness/two_nodes.h \
 	test/harness/rings.c \
 	test/harness/rings.h \
 	test/harness/settings.h test/harness/unit.h \

@@ -1,31 +1,14 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A fixture of two nodes, with one rendezvous at a time from the first to the second. */
+/* One rendezvous at a time between the two nodes of a fixture. */
 #pragma once
 
-#include "test/harness/node.h"
+#include "test/harness/two_nodes.h"
 
 #define TRANSFER_LENGTH 40000
 
-static struct node sender, receiver;
-static struct tw_endpoint endpoint;
 static uint8_t landing[TRANSFER_LENGTH];
 static struct receive receive;
 static struct send outgoing;
-
-static inline int set_up(TW_UNUSED void **state)
-{
-    node_open(&sender, NULL, true);
-    node_open(&receiver, NULL, true);
-    node_connect(&sender, &endpoint, receiver.address);
-    return 0;
-}
-
-static inline int tear_down(TW_UNUSED void **state)
-{
-    node_close(&sender);
-    node_close(&receiver);
-    return 0;
-}
 
 static inline void transfer_start(uint8_t *payload, uint32_t id)
 {

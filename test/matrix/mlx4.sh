@@ -40,6 +40,9 @@ done
 mlx4_keys 4 faulty UCX_TAGWIRE_MTU=1500
 row run_semantics stack=ompi4 via=mtl "${keys[@]}" label=mtu=1500 full=y
 
+mlx4_keys 4 clean UCX_TAGWIRE_STORES=uncached
+row run_semantics stack=ompi4 "${keys[@]}" label=uncached full=y
+
 keys=(device=mlx4_0:1 holds=0 judge=judge_mlx4 limit=120)
 mpi_rows stack=ompi4 "${keys[@]}" wrap='tagwire emulate mlx4 --strict'
 # Open MPI 5's btl/uct would try a UD QP, which mlx4_0 refuses.

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* A link takes the stores that its trials show to be quicker, and data is right with either. */
 
-#include "test/harness/node.h"
+#include "test/harness/two_nodes.h"
 
 enum {
     EAGER = 9001,
@@ -9,25 +9,8 @@ enum {
     MOST_MESSAGES = 1000, /* between two trials */
 };
 
-static struct node sender, receiver;
-static struct tw_endpoint to_receiver;
 static uint8_t payload[LONG], landing[LONG + 1];
 static uint32_t last_id;
-
-static int set_up(TW_UNUSED void **state)
-{
-    node_open(&sender, NULL, true);
-    node_open(&receiver, NULL, true);
-    node_connect(&sender, &to_receiver, receiver.address);
-    return 0;
-}
-
-static int tear_down(TW_UNUSED void **state)
-{
-    node_close(&sender);
-    node_close(&receiver);
-    return 0;
-}
 
 static struct sn_link *link_of(const struct node *node)
 {
@@ -48,7 +31,7 @@ static void transfer(size_t length)
     message_fill(payload, length, ++last_id);
     landing[length] = 0;
     node_post(&receiver, &receive, 1, UINT64_MAX, landing, length);
-    repeat_until(node_send(&sender, &to_receiver, &send, 1, payload, length, false), poll_both());
+    repeat_until(node_send(&sender, &endpoint, &send, 1, payload, length, false), poll_both());
     repeat_until(receive.done && send.done, poll_both());
     assert_int_equal(message_id(landing, length), last_id);
     assert_int_equal(landing[length], 0);
@@ -137,8 +120,47 @@ TEST(a_trial_that_its_target_ignores_holds_nothing_up)
     for (int i = 0; i < MOST_MESSAGES; i++)
         assert_false(sn_stores_choose(link, EAGER, EAGER));
     assert_int_equal(link->calls, calls + 1);
+}
+
+/* Returns the trial, with the times of its sender set to 0. */
+static struct sn_trial *begin_trial(struct sn_link *link)
+{
+    sn_stores_choose(link, EAGER, LONG);
+    assert_int_not_equal(atomic_load(&link->lane->sample_length), 0);
+    memset(link->lane->trial.times, 0, sizeof(link->lane->trial.times));
+    return &link->lane->trial;
+}
+
+TEST(a_target_adds_its_own_times)
+{
+    require_uncached_stores();
     transfer(EAGER);
-    assert_int_equal(atomic_load(&link->lane->sample_length), 0);
+
+    const struct sn_trial *trial = begin_trial(link_of(&sender));
+
+    node_progress(&receiver);
+    assert_true(trial->times[false] > 0 && trial->times[true] > 0);
+}
+
+TEST(the_next_sender_in_a_lane_calls_for_a_trial_that_was_left_there)
+{
+    require_uncached_stores();
+    transfer(EAGER);
+
+    struct sn_link *link = link_of(&sender), last, next;
+
+    sn_link_open(&last, link->peer);
+    assert_true(sn_link_claim(&last));
+    begin_trial(&last);
+    atomic_fetch_sub(&last.lane->calls, 1); /* as if it had died just before its call */
+    sn_link_close(&last);
+
+    sn_link_open(&next, link->peer);
+    assert_true(sn_link_claim(&next));
+    assert_int_equal(next.lane_index, last.lane_index);
+    node_progress(&receiver);
+    assert_int_equal(atomic_load(&next.lane->sample_length), 0);
+    sn_link_close(&next);
 }
 
 TEST(a_reader_holds_trials_whichever_way_it_copies)
@@ -174,6 +196,8 @@ int main(void)
         CASE(neither_a_spoilt_trial_nor_a_narrow_win_changes_them),
         CASE(trials_that_change_nothing_grow_rare_but_go_on),
         CASE(a_trial_that_its_target_ignores_holds_nothing_up),
+        CASE(a_target_adds_its_own_times),
+        CASE(the_next_sender_in_a_lane_calls_for_a_trial_that_was_left_there),
         CASE(a_reader_holds_trials_whichever_way_it_copies),
         CASE(forced_stores_carry_any_length_with_no_trial),
     };
