@@ -139,6 +139,9 @@ void tw_bench_measure(const struct tw_bench_meter *meter)
             if (++count == TW_BENCH_SAMPLES || spent >= TW_BENCH_SAMPLES * aim)
                 break;
             tw_bench_turn_await(meter->turns, meter->leads, meter->progress);
+            /* Other jobs have had the caches, which matters unless a sample is long. */
+            if (meter->turns && elapsed < 2 * aim)
+                meter->sample(iterations / 2 + 1, false);
         }
     }
     if (meter->leads)
