@@ -19,6 +19,12 @@
 #define IDLE_STEPS_BEFORE_EAGER 4096
 #define IDLE_TIME_BEFORE_EAGER  (50 * TW_MILLISECOND)
 
+/*
+ * Assisting is the slowest way to copy, and this port answers nobody meanwhile. So a target that is
+ * merely late is given about as long as that copy would take.
+ */
+#define BYTES_PER_NANOSECOND_OF_PATIENCE 8
+
 struct attempt {
     struct sn_link *link;
     struct sn_taglist list;
@@ -289,9 +295,11 @@ static void suspect(struct sn_link *link)
     link->suspect_position = link->consumed;
 }
 
-void sn_assist_note_rendezvous(struct sn_link *link)
+void sn_assist_note_rendezvous(struct sn_link *link, uint32_t length)
 {
     link->urgent_until = link->tail;
+    link->patient_until =
+        link->target_was_away ? 0 : tw_now() + length / BYTES_PER_NANOSECOND_OF_PATIENCE;
     if (!link->target_was_away)
         return;
     link->target_was_away = false;
@@ -312,7 +320,7 @@ void sn_assist_scan(struct sn_port *port, uint64_t now)
             continue;
         }
         if (link->suspect_scan + 1 == port->scans &&
-            link->suspect_position == (uint32_t)link->consumed)
+            link->suspect_position == (uint32_t)link->consumed && now >= link->patient_until)
             sn_assist(link);
         suspect(link);
     }

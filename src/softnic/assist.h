@@ -11,10 +11,10 @@
 #include "softnic/port.h"
 
 /*
- * After a rendezvous request. If the target stayed away throughout the last assisted one, the next
- * scan comes early, and need not be the second to find this request untaken.
+ * After a request for a rendezvous of LENGTH, whose target gets time in proportion. If it stayed
+ * away throughout the last assisted one it gets none: the next scan comes early, and assists.
  */
-void sn_assist_note_rendezvous(struct sn_link *link);
+void sn_assist_note_rendezvous(struct sn_link *link, uint32_t length);
 
 /* Assists each target that has left urgent packets untaken since the last scan. */
 void sn_assist_scan(struct sn_port *port, uint64_t now);

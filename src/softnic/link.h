@@ -37,7 +37,8 @@ struct sn_link {
     uint32_t urgent_until; /* a send waits for the target to take a packet before this position */
     uint32_t suspect_position; /* the head as the last scan saw it */
     uint32_t suspect_scan;
-    bool target_was_away; /* see sn_assist_note_rendezvous */
+    uint64_t patient_until; /* no scan assists before this time */
+    bool target_was_away;   /* see sn_assist_note_rendezvous */
     /* The head and tail at the last assist, which is not repeated until they or the list change. */
     uint64_t assisted_packets;
     uint32_t assisted_version;

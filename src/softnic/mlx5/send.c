@@ -97,7 +97,7 @@ TW_NOINLINE static void prepare_for_reader(const struct sn_mlx5_qp *qp, const st
 {
     struct sn_link *link = qp->route.link;
 
-    sn_assist_note_rendezvous(link);
+    sn_assist_note_rendezvous(link, be32toh(rvh->len));
     /* If the QP awaits delivery, the target has begun to read by now, and may have finished. */
     if (!qp->attr.awaits_delivery)
         sn_push_anticipate(link, rvh, qp->attr.pd);
