@@ -171,7 +171,7 @@ TW_FLATTEN unsigned tw_mlx5_poll_receives(struct tw_mlx5_port *port)
     do {
         if (tw_unlikely(!receive_fast(port, cqe)))
             receive_any(port, cqe);
-        port->cq.consumed++;
+        tw_mlx5_cq_consume(&port->cq);
     } while (++count < TW_MLX5_CQES_PER_POLL && (cqe = tw_mlx5_cq_peek(&port->cq)));
     tw_mlx5_buffers_refill(port, count);
     tw_mlx5_cq_release(&port->cq);
@@ -207,7 +207,7 @@ unsigned tw_mlx5_poll_receives_warily(struct tw_mlx5_port *port)
 
     for (struct mlx5_cqe64 *cqe;
          count < TW_MLX5_CQES_PER_POLL && (cqe = tw_mlx5_cq_peek(&port->cq));
-         count++, port->cq.consumed++) {
+         count++, tw_mlx5_cq_consume(&port->cq)) {
         if (tw_unlikely(tw_mlx5_cqe_opcode(cqe) == MLX5_CQE_RESP_ERR)) {
             receive_error(port, cqe);
         } else {

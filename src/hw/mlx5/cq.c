@@ -7,6 +7,8 @@ void tw_mlx5_cq_format(struct tw_mlx5_cq *cq)
 {
     for (uint32_t i = 0; i < cq->depth; i++)
         cq->ring[i].op_own = MLX5_CQE_INVALID << 4 | MLX5_CQE_OWNER_MASK;
+    cq->next = cq->ring;
+    cq->consumed = cq->lap = 0;
 }
 
 static void move_entry(struct mlx5_cqe64 *to, const struct mlx5_cqe64 *from)
@@ -34,7 +36,8 @@ void tw_mlx5_cq_clean(struct tw_mlx5_cq *cq, tw_mlx5_cqe_filter *drop, void *arg
         move_entry(&cq->ring[(cq->consumed + kept + dropped) & mask],
                    &cq->ring[(cq->consumed + kept) & mask]);
 
-    cq->consumed += dropped;
+    for (uint32_t i = 0; i < dropped; i++)
+        tw_mlx5_cq_consume(cq);
     tw_barrier_to_device(); /* the entries must be moved before the NIC may reuse their places */
     cq->record[TW_MLX5_CQ_CONSUMED] = htobe32(cq->consumed & TW_MLX5_COUNTER_MASK);
 }
