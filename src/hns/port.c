@@ -42,7 +42,7 @@ static unsigned progress(struct tw_port *base)
         count += tw_hns_poll(port, &port->cqs[i]);
     if (tw_unlikely(port->done.first || tw_rc_has_news(&port->manager) || port->context->fault))
         count += progress_rest(port);
-    return count;
+    return tw_transport_polled(base->transport, count);
 }
 
 static bool arm(struct tw_port *base)

@@ -62,7 +62,7 @@ static unsigned progress(struct tw_port *port)
 
     if (tw_unlikely(fault))
         tw_transport_fault(port->transport, fault);
-    return count;
+    return tw_transport_polled(port->transport, count);
 }
 
 static bool arm(struct tw_port *port)

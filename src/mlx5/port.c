@@ -215,7 +215,7 @@ TW_INLINE unsigned poll_queues(struct tw_mlx5_port *port, unsigned count, bool i
     port->must_poll = !port->context->needs_polling || received == TW_MLX5_CQES_PER_POLL;
     if (tw_unlikely(has_send_work(port)))
         count += progress_sends(port);
-    return count + received;
+    return tw_transport_polled(port->base.transport, count + received);
 }
 
 TW_NOINLINE TW_FLATTEN static unsigned poll_after_step(struct tw_mlx5_port *port, bool has_worked)
@@ -223,14 +223,14 @@ TW_NOINLINE TW_FLATTEN static unsigned poll_after_step(struct tw_mlx5_port *port
     return poll_queues(port, has_worked, false);
 }
 
-static unsigned progress(struct tw_port *base)
+TW_FLATTEN static unsigned progress(struct tw_port *base)
 {
     struct tw_mlx5_port *port = tw_mlx5_port_of(base);
     const bool has_worked = port->context->ops->step(port->context);
 
     /* With no new CQE, only a refused send can have brought new work. */
     if (tw_likely(!has_worked && !port->must_poll && !port->pool.contended))
-        return 0;
+        return tw_transport_polled(base->transport, 0);
     return poll_after_step(port, has_worked);
 }
 

@@ -88,7 +88,7 @@ struct tw_port {
 struct tw_port_ops {
     /* Completes what is outstanding with UCS_ERR_CANCELED. Only those ops still hold peers. */
     void (*close)(struct tw_port *port);
-    /* Returns how much was done; 0 lets the caller yield or sleep. */
+    /* It ends with tw_transport_polled, and returns what that does. */
     unsigned (*progress)(struct tw_port *port);
     /* Asks for event_fd to become readable when progress has work. False: it has some now. */
     bool (*arm)(struct tw_port *port);
@@ -163,7 +163,13 @@ static inline void tw_peer_release(struct tw_peer *peer)
         peer->port->ops->put_peer(peer);
 }
 
-/* Upcalls. Each may call back into the port, though not into its progress. */
+/* Upcalls. Each may call back into the port, though only the first into its progress. */
+
+/*
+ * The end of a port's progress, which has done COUNT things. Returns how many were done in all. It
+ * may call that progress again, so the port must hold no lock.
+ */
+unsigned tw_transport_polled(struct tw_transport *transport, unsigned count);
 
 /* A message that no NIC list took. */
 void tw_transport_deliver(struct tw_transport *transport, const struct tw_message *message);

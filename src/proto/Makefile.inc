@@ -11,6 +11,7 @@ libcore_la_SOURCES += \
 	src/proto/pending.c \
 	src/proto/pool.c \
 	src/proto/pool.h \
+	src/proto/progress.c \
 	src/proto/receive.c \
 	src/proto/receive.h \
 	src/proto/request.c \

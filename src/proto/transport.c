@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Opens a transport on a device's family, and drives its progress. */
+/* Opens a transport on a device's family, and describes, flushes and closes it. */
 
 #include "base/allocate.h"
 #include "port/log.h"
@@ -173,58 +173,6 @@ TW_COLD void tw_transport_fault(struct tw_transport *transport, const char *caus
         endpoint->peer->status = UCS_ERR_IO_ERROR;
         tw_transport_peer_failed(transport, endpoint->peer);
     }
-}
-
-TW_COLD static unsigned report_deferred(struct tw_transport *transport)
-{
-    transport->has_deferred = false;
-    tw_fetches_resume(transport);
-    const unsigned count = tw_receives_report_cancelled(transport);
-    return count + tw_endpoints_report_failures(transport);
-}
-
-TW_INLINE bool has_own_work(struct tw_transport *transport)
-{
-    return tw_unlikely(transport->has_deferred) ||
-           tw_unlikely(!ucs_list_is_empty(&transport->waiting));
-}
-
-/* After the port's progress, which has done COUNT things. */
-TW_INLINE unsigned do_own_work(struct tw_transport *transport, unsigned count)
-{
-    if (count > 0 && transport->posted.is_behind)
-        tw_posted_catch_up(&transport->posted);
-    if (tw_unlikely(transport->has_deferred))
-        count += report_deferred(transport);
-    if (tw_unlikely(!ucs_list_is_empty(&transport->waiting)))
-        count += tw_pending_dispatch(transport);
-    return count;
-}
-
-/* It polls again, or a caller that saw no work might yield at once and lose the core again. */
-TW_NOINLINE static unsigned yield_and_poll(struct tw_transport *transport)
-{
-    tw_idle_yield(&transport->idle);
-    return do_own_work(transport, transport->port->ops->progress(transport->port));
-}
-
-TW_INLINE unsigned note_poll(struct tw_transport *transport, unsigned count)
-{
-    return tw_idle_should_yield(&transport->idle, count) ? yield_and_poll(transport) : count;
-}
-
-TW_NOINLINE static unsigned finish_poll(struct tw_transport *transport, unsigned count)
-{
-    return note_poll(transport, do_own_work(transport, count));
-}
-
-unsigned tw_transport_progress(struct tw_transport *transport)
-{
-    const unsigned count = transport->port->ops->progress(transport->port);
-
-    if (has_own_work(transport) || (count > 0 && tw_unlikely(transport->posted.is_behind)))
-        return finish_poll(transport, count);
-    return note_poll(transport, count);
 }
 
 ucs_status_t tw_transport_flush(struct tw_transport *transport)

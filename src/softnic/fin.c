@@ -76,6 +76,7 @@ static void send_or_queue(struct sn_port *port, struct sn_queued_fin fin)
     *queued = fin;
     queued->next = port->fins;
     port->fins = queued;
+    sn_port_ask_for_full_step(port);
     if (fin.peer)
         fin.peer->references++;
 }

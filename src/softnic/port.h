@@ -126,6 +126,9 @@ struct sn_port {
     struct sn_queued_fin *spare_fin;
     unsigned locked_visits; /* visits to lanes under their locks, since a sender began to assist */
     unsigned steps;
+    /* Short steps poll the lanes up to POLLED_END, for as long as the inbox counts so many. */
+    uint64_t polled_lanes;
+    struct sn_lane *polled_end;
     unsigned idle_steps;
 
     uint64_t identity;
@@ -168,6 +171,12 @@ bool sn_port_linger(struct sn_port *port);
 
 /* True if the port may sleep until sn_port_wake_fd is readable. Either way it may have stepped. */
 bool sn_port_arm(struct sn_port *port);
+
+/* For work that has to wait, which only a full step resumes: see step.h. */
+static inline void sn_port_ask_for_full_step(struct sn_port *port)
+{
+    port->polled_lanes = UINT64_MAX; /* no inbox's count can equal it */
+}
 
 /* Has the next step call STALL's resume, once. */
 void sn_port_stall(struct sn_port *port, struct sn_stall *stall);

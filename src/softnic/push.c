@@ -119,6 +119,7 @@ void sn_push_begin(struct sn_port *port, uint32_t lane_index)
     }
     inbound->asked = state;
     port->active_pushes++;
+    sn_port_ask_for_full_step(port);
     if (inbound->order.kind == SN_ORDER_HALF)
         return;
     inbound->pushed = 0;

@@ -28,7 +28,7 @@ TW_NOINLINE void sn_port_tick(struct sn_port *port)
 {
     const uint64_t now = tw_now();
 
-    if (port->idle_steps < IDLE_STEPS_PER_TICK)
+    if (port->idle_steps <= IDLE_STEPS_PER_TICK)
         port->idle_since = now;
     if (now >= port->next_scan) {
         sn_assist_scan(port, now);
@@ -56,6 +56,7 @@ void sn_port_stall(struct sn_port *port, struct sn_stall *stall)
     stall->is_listed = true;
     stall->next = port->stalled;
     port->stalled = stall;
+    sn_port_ask_for_full_step(port);
 }
 
 void sn_port_unstall(struct sn_port *port, struct sn_stall *stall)
@@ -90,14 +91,43 @@ TW_INLINE bool has_waiting_work(const struct sn_port *port)
     return (uintptr_t)port->stalled | port->active_pushes | (uintptr_t)port->fins;
 }
 
-TW_INLINE bool is_idle_tick(unsigned idle_steps)
+/* True if a tick is due. */
+TW_INLINE bool count_idle_step(struct sn_port *port)
 {
-    return idle_steps % IDLE_STEPS_PER_TICK == IDLE_STEPS_PER_TICK - 1;
+    return tw_unlikely(++port->idle_steps % IDLE_STEPS_PER_TICK == 0);
+}
+
+TW_INLINE bool end_full_step(struct sn_port *port, bool ticks)
+{
+    if (tw_unlikely(ticks))
+        sn_port_tick(port);
+
+    const bool worked = port->worked;
+    port->worked = false;
+    return worked;
+}
+
+TW_NOINLINE static bool end_with_tick(struct sn_port *port)
+{
+    return end_full_step(port, true);
 }
 
 TW_INLINE bool is_streaming(const struct sn_port *port)
 {
     return port->idle_steps == 0 && port->has_received && !port->worked;
+}
+
+TW_INLINE void plan_short_steps(struct sn_port *port)
+{
+    struct sn_header *header = port->inbox.header;
+    const uint32_t used = atomic_load_explicit(&header->lanes_used, memory_order_relaxed);
+
+    if (tw_unlikely(used > SN_MOST_POLLED_LANES || has_waiting_work(port))) {
+        sn_port_ask_for_full_step(port);
+    } else if (tw_unlikely(used != port->polled_lanes)) {
+        port->polled_lanes = used;
+        port->polled_end = header->lanes + used;
+    }
 }
 
 TW_NOINLINE TW_FLATTEN bool sn_port_step_fully(struct sn_port *port)
@@ -107,14 +137,15 @@ TW_NOINLINE TW_FLATTEN bool sn_port_step_fully(struct sn_port *port)
     sn_lanes_poll(port);
     if (tw_unlikely(has_waiting_work(port)))
         resume(port);
+    plan_short_steps(port);
 
-    port->idle_steps = port->worked ? 0 : port->idle_steps + 1;
-    if (tw_unlikely(++port->steps % STEPS_PER_TICK == 0 || is_idle_tick(port->idle_steps)))
-        sn_port_tick(port);
+    bool ticks = ++port->steps % STEPS_PER_TICK == 0;
 
-    const bool worked = port->worked;
-    port->worked = false;
-    return worked;
+    if (port->worked)
+        port->idle_steps = 0;
+    else
+        ticks |= count_idle_step(port);
+    return end_full_step(port, ticks);
 }
 
 TW_INLINE bool is_full_step_due(const struct sn_port *port)
@@ -142,11 +173,11 @@ TW_INLINE bool hand_to_model(struct sn_port *port, struct sn_lane *lane, struct 
 bool sn_port_step(struct sn_port *port)
 {
     struct sn_header *header = port->inbox.header;
-    const uint32_t used = atomic_load_explicit(&header->lanes_used, memory_order_relaxed);
 
-    if (tw_unlikely(used > SN_MOST_POLLED_LANES) || tw_unlikely(has_waiting_work(port)))
+    if (tw_unlikely(atomic_load_explicit(&header->lanes_used, memory_order_relaxed) !=
+                    port->polled_lanes))
         return sn_port_step_fully(port);
-    for (struct sn_lane *lane = header->lanes; lane < header->lanes + used; lane++) {
+    for (struct sn_lane *lane = header->lanes; lane < port->polled_end; lane++) {
         struct sn_packet *packet = sn_lane_poll(lane);
 
         if (tw_unlikely(sn_lane_is_called(lane)))
@@ -156,8 +187,5 @@ bool sn_port_step(struct sn_port *port)
     }
     if (tw_unlikely(port->worked))
         return is_full_step_due(port) ? sn_port_step_fully(port) : sn_step_end(port, false);
-    if (tw_unlikely(is_idle_tick(port->idle_steps + 1)))
-        return sn_port_step_fully(port);
-    port->idle_steps++;
-    return false;
+    return count_idle_step(port) && end_with_tick(port);
 }
