@@ -56,11 +56,13 @@ libnic_la_SOURCES += \
 	src/softnic/mlx4/wq.c \
 	src/softnic/mlx5/mlx5.h \
 	src/softnic/mlx5/arrival.h \
+	src/softnic/mlx5/batch.h \
 	src/softnic/mlx5/cq.c \
 	src/softnic/mlx5/cqe.h \
 	src/softnic/mlx5/fetch.c \
 	src/softnic/mlx5/list.c \
 	src/softnic/mlx5/list.h \
+	src/softnic/mlx5/loopback.c \
 	src/softnic/mlx5/match.c \
 	src/softnic/mlx5/model.h \
 	src/softnic/mlx5/nic.c \
@@ -72,6 +74,7 @@ libnic_la_SOURCES += \
 	src/softnic/mlx5/send.c \
 	src/softnic/mlx5/send.h \
 	src/softnic/mlx5/short_send.c \
+	src/softnic/mlx5/short_send.h \
 	src/softnic/mlx5/wqe.c \
 	src/softnic/mlx5/wqe.h \
 	src/softnic/node.h \

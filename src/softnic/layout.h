@@ -345,7 +345,10 @@ static inline size_t sn_lane_offset(uint32_t index)
 
 static inline struct sn_packet *sn_lane_cell(struct sn_lane *lane, uint32_t position)
 {
-    return &lane->cells[position % SN_CELLS];
+    /* Given an index, the compiler would work the address out anew for each field. */
+    const uint32_t offset = position * TW_CACHE_LINE % sizeof(lane->cells);
+
+    return (struct sn_packet *)((uint8_t *)lane->cells + offset);
 }
 
 static inline uint8_t *sn_lane_data(struct sn_lane *lane, uint32_t position)

@@ -124,10 +124,10 @@ TW_INLINE void sn_link_prefetch(const struct sn_link *link, uint32_t length, boo
     const uint8_t *next = sn_lane_data(link->lane, link->data_tail);
     const uint8_t *later = sn_lane_data(link->lane, link->data_tail + ahead * size);
 
-    for (uint32_t at = 0; at < size; at += TW_CACHE_LINE)
+    for (size_t at = 0; at < size; at += TW_CACHE_LINE) {
         tw_prefetch_exclusive(next + at);
-    for (uint32_t at = 0; at < size; at += TW_CACHE_LINE)
         tw_prefetch_exclusive(later + at);
+    }
 }
 
 /* Whether a message need not wait for a lane, nor for the rest of another message. */

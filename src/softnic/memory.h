@@ -130,12 +130,13 @@ static inline uint32_t sn_key_index(uint32_t key)
 TW_INLINE bool sn_region_allows(const struct sn_region *region, uint32_t key, uint32_t pd,
                                 uint64_t address, uint64_t length, unsigned access)
 {
-    uint64_t room;
+    if (tw_unlikely(atomic_load_explicit(&region->key, memory_order_acquire) != key) ||
+        tw_unlikely(key == 0 || region->pd != pd || (region->access & access) != access))
+        return false;
 
-    return tw_likely(atomic_load_explicit(&region->key, memory_order_acquire) == key) &&
-           tw_likely(key != 0 && region->pd == pd && (region->access & access) == access) &&
-           !__builtin_sub_overflow(region->length, address - region->address, &room) &&
-           tw_likely(length <= room);
+    const uint64_t offset = address - region->address;
+
+    return tw_likely(offset <= region->length) && tw_likely(length <= region->length - offset);
 }
 
 /* The bytes in this process, or NULL if KEY does not grant ACCESS to them all. */

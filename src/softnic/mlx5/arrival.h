@@ -3,7 +3,7 @@
  * Receives a message: it takes an entry of the tag list or the next receive WQE, and yields CQEs.
  *
  * This code is compiled once for each constant sn_mlx5_path. receive.c has the general path, and
- * receive_fast.c the others. Only those two include it.
+ * the others come through batch.h.
  */
 #pragma once
 
@@ -47,6 +47,11 @@ TW_INLINE bool is_for_cells(enum sn_mlx5_path path)
     return path == SN_MLX5_FAST_SMALL || path == SN_MLX5_FAST_BATCH;
 }
 
+TW_INLINE bool is_looped_back(const struct arrival *arrival)
+{
+    return arrival->path == SN_MLX5_FAST_LOOPBACK || arrival->path == SN_MLX5_FAST_LOOPBACK_PLAIN;
+}
+
 TW_INLINE struct arrival arrive(struct sn_mlx5_qp *qp, const struct sn_packet *packet,
                                 const void *data, uint32_t length, enum sn_mlx5_path path)
 {
@@ -83,7 +88,7 @@ TW_INLINE struct sn_mlx5_cqe describe(const struct arrival *arrival)
 /* The message from OFFSET on. The bytes of its header and of its payload need not be adjacent. */
 TW_INLINE const uint8_t *bytes_at(const struct arrival *arrival, uint32_t offset)
 {
-    return arrival->path == SN_MLX5_FAST_LOOPBACK && offset == sizeof(struct ibv_tmh)
+    return is_looped_back(arrival) && offset == sizeof(struct ibv_tmh)
                ? (const uint8_t *)(uintptr_t)arrival->packet->address
                : arrival->data + offset;
 }
@@ -100,7 +105,8 @@ TW_INLINE bool fits_cqe(const struct arrival *arrival)
 
     if (is_fast(arrival))
         return is_for_cells(arrival->path) ||
-               (arrival->path != SN_MLX5_FAST_PLAIN && length <= SN_MLX5_CQE_DATA);
+               (arrival->path != SN_MLX5_FAST_PLAIN &&
+                arrival->path != SN_MLX5_FAST_LOOPBACK_PLAIN && length <= SN_MLX5_CQE_DATA);
     return arrival->data && !is_datagram(arrival) && length > 0 &&
            length <=
                tw_min(arrival->qp->attr.inline_scatter, arrival->writer.cq->attr.entry_size / 2);
@@ -114,7 +120,7 @@ TW_INLINE void put_in_cqe(const struct arrival *arrival, struct sn_mlx5_cqe *cqe
         cqe->wide_message = arrival->data;
         return;
     }
-    if (arrival->path == SN_MLX5_FAST_LOOPBACK) {
+    if (is_looped_back(arrival)) {
         tw_copy_words(front, arrival->data, sizeof(*front) / sizeof(uint64_t));
         tw_copy_few(front + 1, bytes_at(arrival, sizeof(*front)), arrival->length - sizeof(*front));
     } else if (is_fast(arrival)) { /* in a lane so much can be read, however short the message */
@@ -127,26 +133,44 @@ TW_INLINE void put_in_cqe(const struct arrival *arrival, struct sn_mlx5_cqe *cqe
     cqe->holds_message = true;
 }
 
-TW_INLINE enum sn_status scatter(const struct arrival *arrival,
-                                 const struct mlx5_wqe_data_seg *segments, uint32_t offset)
+/*
+ * The fast paths take a message only if it fits the first buffer of the next receive WQE. False if
+ * it has copied nothing.
+ */
+TW_INLINE bool fill_first_buffer(const struct arrival *arrival)
 {
-    const uint32_t header = arrival->path == SN_MLX5_FAST_LOOPBACK ? sizeof(struct ibv_tmh) : 0;
+    const struct mlx5_wqe_data_seg *segment = &sn_mlx5_rq_wqe(arrival->rq, arrival->head)->data;
+    const uint32_t size = be32toh(segment->byte_count);
+    const uint32_t header = is_looped_back(arrival) ? sizeof(struct ibv_tmh) : 0;
+    uint8_t *buffer = sn_mlx5_rq_resolve(arrival->rq, segment, size);
 
-    return sn_mlx5_rq_scatter(arrival->rq, segments, offset, arrival->data, header,
-                              bytes_at(arrival, header), arrival->length - header);
+    if (tw_unlikely(!buffer || arrival->length > size))
+        return false;
+    tw_copy_words(buffer, arrival->data, header / sizeof(uint64_t));
+    sn_copy(buffer + header, bytes_at(arrival, header), arrival->length - header);
+    return true;
 }
 
-/* Puts the message into the next receive WQE, which is posted. EVENT is the CQE's app_op, or 0. */
+/*
+ * Puts the message into the next receive WQE, which is posted. EVENT is the CQE's app_op, or 0.
+ * With SN_AGAIN a fast path has left it alone.
+ */
 TW_INLINE enum sn_status fill_wqe(struct arrival *arrival, uint8_t event)
 {
     const uint32_t offset = is_datagram(arrival) ? sizeof(struct ibv_grh) : 0;
     const bool is_in_cqe = fits_cqe(arrival);
+
+    if (is_fast(arrival) && !is_in_cqe && tw_unlikely(!fill_first_buffer(arrival)))
+        return SN_AGAIN;
+
     const bool scatters =
-        !is_in_cqe && (is_fast(arrival) || (arrival->data && !arrival->writer.cq->overrun));
+        !is_fast(arrival) && !is_in_cqe && arrival->data && !arrival->writer.cq->overrun;
     const uint16_t counter = arrival->head;
     const struct mlx5_wqe_data_seg *segments =
         sn_mlx5_rq_take_at(arrival->rq, &arrival->head, arrival->path);
-    const enum sn_status status = scatters ? scatter(arrival, segments, offset) : SN_OK;
+    const enum sn_status status =
+        scatters ? sn_mlx5_rq_scatter(arrival->rq, segments, offset, arrival->data, arrival->length)
+                 : SN_OK;
     struct sn_mlx5_cqe cqe = describe(arrival);
 
     cqe.status = status;

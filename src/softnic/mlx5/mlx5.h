@@ -127,6 +127,7 @@ enum sn_mlx5_path {
     SN_MLX5_FAST_BATCH,    /* received small messages of one length and sender, in adjacent cells */
     SN_MLX5_FAST_PLAIN,    /* received messages that have no flags, and do not fit a CQE */
     SN_MLX5_FAST_LOOPBACK, /* one from this NIC, with no flags and its payload apart */
+    SN_MLX5_FAST_LOOPBACK_PLAIN, /* the same, and it does not fit a CQE */
 };
 
 /* What may take a fast path, given a QP's type, state and attributes. */

@@ -41,23 +41,13 @@ enum sn_status sn_mlx5_receive(struct sn_port *port, const struct sn_packet *pac
 enum sn_status sn_mlx5_refuse(struct sn_mlx5_qp *qp, enum sn_status status);
 
 /* receive_fast.c */
-/*
- * Receives a message of this NIC's that is in no lane. PACKET has its payload's address. False if
- * it has done nothing.
- */
-bool sn_mlx5_receive_loopback(struct sn_port *port, struct sn_packet *packet,
-                              const uint8_t *header);
 extern const struct sn_fast_path sn_mlx5_fast_path;
 
 /* rq.c */
-/*
- * Writes a HEADER of whole words, which may be empty, and the REST behind it. It checks the whole
- * scatter list first, so a bad one leaves every byte alone.
- */
+/* It checks the whole scatter list first, so a bad one leaves every byte alone. */
 enum sn_status sn_mlx5_rq_scatter(const struct sn_mlx5_rq *rq,
                                   const struct mlx5_wqe_data_seg *segments, uint32_t offset,
-                                  const void *header, uint32_t header_length, const void *rest,
-                                  uint32_t rest_length);
+                                  const void *data, uint32_t length);
 /* For a datagram that has been scattered to SEGMENTS. */
 void sn_mlx5_rq_add_ip_header(const struct sn_mlx5_rq *rq, const struct mlx5_wqe_data_seg *segments,
                               uint32_t source_node);

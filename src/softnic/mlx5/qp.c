@@ -33,6 +33,7 @@ void sn_mlx5_qp_choose_paths(struct sn_mlx5_qp *qp)
         qp->fast_paths |= SN_MLX5_FAST_APPENDS;
     if (has_list && sn_mlx5_qp_can_receive(qp) && attr->type == SN_MLX5_DCT &&
         attr->inline_scatter >= SN_MLX5_CQE_DATA && !attr->rq->attr.ignores_links &&
+        attr->rq->attr.stride >= sizeof(struct tw_mlx5_srq_wqe) &&
         attr->rq->attr.cq->attr.entry_size == sizeof(struct mlx5_cqe64))
         qp->fast_paths |= SN_MLX5_FAST_RECEIVES;
 }

@@ -70,16 +70,9 @@ void sn_mlx5_rq_destroy(struct sn_mlx5_rq *rq)
         free(rq->list.header);
 }
 
-TW_INLINE void *resolve(const struct sn_mlx5_rq *rq, const struct mlx5_wqe_data_seg *segment)
-{
-    return sn_memory_resolve(rq->nic->port.memory, be32toh(segment->lkey), rq->attr.pd,
-                             be64toh(segment->addr), sn_mlx5_segment_length(segment),
-                             IBV_ACCESS_LOCAL_WRITE);
-}
-
-TW_NOINLINE static enum sn_status scatter_list(const struct sn_mlx5_rq *rq,
-                                               const struct mlx5_wqe_data_seg *segments,
-                                               uint32_t offset, const void *data, uint32_t length)
+TW_NOINLINE enum sn_status sn_mlx5_rq_scatter(const struct sn_mlx5_rq *rq,
+                                              const struct mlx5_wqe_data_seg *segments,
+                                              uint32_t offset, const void *data, uint32_t length)
 {
     const unsigned most = rq->attr.stride / sizeof(*segments) - rq->attr.is_linked;
     struct iovec spans[SN_MAX_SPANS];
@@ -91,36 +84,13 @@ TW_NOINLINE static enum sn_status scatter_list(const struct sn_mlx5_rq *rq,
 
         if (count == most || segment->lkey == htobe32(MLX5_INVALID_LKEY))
             return SN_LOCAL_LENGTH;
-        spans[count] = (struct iovec){resolve(rq, segment), sn_mlx5_segment_length(segment)};
+        spans[count].iov_len = sn_mlx5_segment_length(segment);
+        spans[count].iov_base = sn_mlx5_rq_resolve(rq, segment, spans[count].iov_len);
         if (!spans[count].iov_base)
             return SN_LOCAL_PROTECTION;
         room += spans[count].iov_len;
     }
     sn_spans_scatter((struct sn_spans){spans, count}, offset, data, length);
-    return SN_OK;
-}
-
-enum sn_status sn_mlx5_rq_scatter(const struct sn_mlx5_rq *rq,
-                                  const struct mlx5_wqe_data_seg *segments, uint32_t offset,
-                                  const void *header, uint32_t header_length, const void *rest,
-                                  uint32_t rest_length)
-{
-    const uint32_t start = offset + header_length;
-    /* An SRQ's WQE of one segment has only its link. Most messages fit the first buffer. */
-    uint8_t *first = rq->attr.stride > sizeof(*segments) * rq->attr.is_linked &&
-                             (uint64_t)start + rest_length <= sn_mlx5_segment_length(segments)
-                         ? resolve(rq, segments)
-                         : NULL;
-
-    if (tw_unlikely(!first)) {
-        const enum sn_status status = scatter_list(rq, segments, start, rest, rest_length);
-
-        return status == SN_OK && header_length > 0
-                   ? scatter_list(rq, segments, offset, header, header_length)
-                   : status;
-    }
-    tw_copy_words(first + offset, header, header_length / sizeof(uint64_t));
-    sn_copy(first + start, rest, rest_length);
     return SN_OK;
 }
 
@@ -140,7 +110,7 @@ TW_COLD void sn_mlx5_rq_add_ip_header(const struct sn_mlx5_rq *rq,
 
     /* RoCE v2 puts the IPv4 header at the end of the room for a GRH. */
     memcpy(room + sizeof(room) - sizeof(header), &header, sizeof(header));
-    sn_mlx5_rq_scatter(rq, segments, 0, NULL, 0, room, sizeof(room));
+    sn_mlx5_rq_scatter(rq, segments, 0, room, sizeof(room));
 }
 
 void sn_mlx5_rq_flush(struct sn_mlx5_qp *qp)

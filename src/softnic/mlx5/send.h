@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What send.c and short_send.c share. Only those two include it. */
+/* What all the paths that execute send WQEs share. */
 #pragma once
 
 #include "softnic/mlx5/wqe.h"
@@ -42,7 +42,8 @@ TW_INLINE bool is_only_wqe(const struct sn_mlx5_qp *qp, const void *wqe, unsigne
     const uint16_t end = qp->head + tw_mlx5_blocks_of_segments(segments);
 
     /* The thread that rings has written the record itself, so the load needs no barrier. */
-    return *qp->attr.sq_record == htobe32(end) &&
-           *(const __be64 *)wqe == tw_mlx5_ctrl_word(opcode, qp->head, qp->qpn, segments) &&
-           (((const struct mlx5_wqe_ctrl_seg *)wqe)->fm_ce_se & ~allowed) == 0;
+    return tw_likely(*qp->attr.sq_record == htobe32(end)) &&
+           tw_likely(*(const __be64 *)wqe ==
+                     tw_mlx5_ctrl_word(opcode, qp->head, qp->qpn, segments)) &&
+           tw_likely((((const struct mlx5_wqe_ctrl_seg *)wqe)->fm_ce_se & ~allowed) == 0);
 }

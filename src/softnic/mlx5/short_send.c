@@ -4,27 +4,12 @@
  * inline, or gathered from a header and a pointer. Any other WQE goes on to send.c.
  */
 
-#include "softnic/mlx5/send.h"
+#include "softnic/mlx5/short_send.h"
 
-struct short_send {
-    struct mlx5_wqe_ctrl_seg ctrl;
-    struct compact_av av;
-    __be32 count;
-    uint8_t data[SN_PACKET_INLINE]; /* the message, or its header and then a data segment */
-};
-
-TW_INLINE unsigned segments_with_inline(size_t length)
+/* Whether the route's link can take a packet with no waiting. */
+TW_INLINE bool has_cell(const struct sn_link *link)
 {
-    return (offsetof(struct short_send, data) + length + TW_MLX5_SEGMENT - 1) / TW_MLX5_SEGMENT;
-}
-
-/* Whether FORM is the only WQE, unsignalled, and goes where the last one went with no waiting. */
-TW_INLINE bool is_routine(const struct sn_mlx5_qp *qp, const struct short_send *form,
-                          unsigned opcode, unsigned segments)
-{
-    return (qp->fast_paths & SN_MLX5_FAST_SENDS) && form->data[0] != IBV_TMH_RNDV &&
-           is_only_wqe(qp, form, opcode, segments, 0) && follows_route(qp, &form->av) &&
-           !qp->route.link->writer && qp->route.link->tail != qp->route.link->limit;
+    return tw_likely(!link->writer && link->tail != link->limit);
 }
 
 TW_INLINE void publish(struct sn_mlx5_qp *qp, struct sn_link *link, struct sn_packet *packet,
@@ -37,31 +22,13 @@ TW_INLINE void publish(struct sn_mlx5_qp *qp, struct sn_link *link, struct sn_pa
                     request.source_node);
 }
 
-/* A gathering send has an inline header, and one data segment for the payload. */
-#define GATHERING_SEGMENTS (segments_with_inline(sizeof(struct ibv_tmh)) + 1)
-
-TW_INLINE bool take_routine_payload(const struct sn_mlx5_qp *qp, const struct short_send *form,
-                                    struct iovec *payload)
-{
-    const size_t header = sizeof(struct ibv_tmh);
-    struct sn_mlx5_wqe wqe = sn_mlx5_wqe_at(form, GATHERING_SEGMENTS);
-
-    wqe.next = wqe.end - TW_MLX5_SEGMENT;
-    return tw_likely(
-        form->count == htobe32(MLX5_INLINE_SEG | header) &&
-        !sn_mlx5_qp_wraps(qp, qp->head, tw_mlx5_blocks_of_segments(GATHERING_SEGMENTS)) &&
-        is_routine(qp, form, MLX5_OPCODE_SEND, GATHERING_SEGMENTS) &&
-        sn_mlx5_wqe_take_span(qp, &wqe, 0, payload) == SN_OK &&
-        header + payload->iov_len <= SN_MAX_FRAGMENT);
-}
-
 TW_NOINLINE TW_FLATTEN static enum sn_mlx5_path
 execute_gathering_send(struct sn_mlx5_qp *qp, const struct short_send *form)
 {
     const size_t header = sizeof(struct ibv_tmh);
     struct iovec payload;
 
-    if (tw_unlikely(!take_routine_payload(qp, form, &payload) ||
+    if (tw_unlikely(!take_routine_payload(qp, form, &payload) || !has_cell(qp->route.link) ||
                     header + payload.iov_len <= SN_PACKET_INLINE))
         return sn_mlx5_execute_by_opcode(qp);
 
@@ -78,35 +45,6 @@ execute_gathering_send(struct sn_mlx5_qp *qp, const struct short_send *form)
     return SN_MLX5_FAST;
 }
 
-_Static_assert((TW_MLX5_AV_FORCE_LOOPBACK & ~(uint64_t)SN_DESTINATION_SET) == 0,
-               "follows_route passes over that bit");
-
-/* A gathering send that forces loopback is received at once, unless older ones are in the lane. */
-TW_NOINLINE TW_FLATTEN static enum sn_mlx5_path execute_loopback(struct sn_mlx5_qp *qp,
-                                                                 const struct short_send *form)
-{
-    struct sn_port *port = &qp->nic->port;
-    struct iovec payload;
-
-    if (tw_unlikely(!take_routine_payload(qp, form, &payload) ||
-                    qp->route.peer->node != port->node ||
-                    sn_link_has_unconsumed(qp->route.link, qp->route.link->tail)))
-        return sn_mlx5_execute_by_opcode(qp);
-
-    const struct sn_request request = request_to(qp, qp->route.destination >> 32);
-    struct sn_packet packet = {.kind = request.kind,
-                               .length = sizeof(struct ibv_tmh) + payload.iov_len,
-                               .target = request.target,
-                               .source_qp = request.source_qp,
-                               .source_node = request.source_node,
-                               .address = (uintptr_t)payload.iov_base};
-
-    if (tw_unlikely(!sn_mlx5_receive_loopback(port, &packet, form->data)))
-        return sn_mlx5_execute_by_opcode(qp);
-    advance(qp, tw_mlx5_blocks_of_segments(GATHERING_SEGMENTS));
-    return SN_MLX5_FAST_LOOPBACK;
-}
-
 /*
  * A message of LENGTH bytes that is all inline, and so makes so many SEGMENTS. It copies WORDS.
  * False if it is not routine.
@@ -116,7 +54,7 @@ TW_INLINE bool send_inline(struct sn_mlx5_qp *qp, const struct short_send *form,
 {
     const unsigned opcode = has_immediate ? MLX5_OPCODE_SEND_IMM : MLX5_OPCODE_SEND;
 
-    if (tw_unlikely(!is_routine(qp, form, opcode, segments)))
+    if (tw_unlikely(!is_routine(qp, form, opcode, segments) || !has_cell(qp->route.link)))
         return false;
 
     struct sn_link *link = qp->route.link;
@@ -157,11 +95,11 @@ TW_FLATTEN enum sn_mlx5_path sn_mlx5_initiator_doorbell(struct sn_mlx5_qp *qp)
     const struct short_send *form = sn_mlx5_qp_block(qp, qp->head);
     const uint32_t length = inline_length(form);
 
-    if (length - header > longest - header)
+    if (tw_unlikely(length - header > longest - header))
         return execute_inline_send(qp, form);
-    if (sn_mlx5_ctrl_segments(&form->ctrl) != segments)
+    if (tw_unlikely(sn_mlx5_ctrl_segments(&form->ctrl) != segments))
         return tw_unlikely(form->av.address & htobe64(TW_MLX5_AV_FORCE_LOOPBACK))
-                   ? execute_loopback(qp, form)
+                   ? sn_mlx5_execute_loopback(qp, form)
                    : execute_gathering_send(qp, form);
     if (tw_unlikely(!send_inline(qp, form, length, segments, longest / sizeof(uint64_t), false)))
         return execute_inline_send(qp, form);

@@ -152,6 +152,19 @@ TW_INLINE uint16_t sn_mlx5_rq_count_posted(const struct sn_mlx5_rq *rq)
     return be32toh(__atomic_load_n(rq->attr.record, __ATOMIC_ACQUIRE)) - rq->taken;
 }
 
+/* The buffer of a receive WQE's SEGMENT, which has so many bytes; NULL if its key refuses them. */
+TW_INLINE uint8_t *sn_mlx5_rq_resolve(const struct sn_mlx5_rq *rq,
+                                      const struct mlx5_wqe_data_seg *segment, uint32_t size)
+{
+    return sn_memory_resolve(rq->nic->port.memory, be32toh(segment->lkey), rq->attr.pd,
+                             be64toh(segment->addr), size, IBV_ACCESS_LOCAL_WRITE);
+}
+
+TW_INLINE const struct tw_mlx5_srq_wqe *sn_mlx5_rq_wqe(const struct sn_mlx5_rq *rq, size_t index)
+{
+    return (const void *)(rq->attr.ring + (index << rq->log_stride));
+}
+
 /*
  * The scatter list of the next receive WQE, which must be posted. A fast PATH follows links. *HEAD
  * is the caller's copy of rq->head: each link depends on the last, so a batch keeps it in a
@@ -163,7 +176,7 @@ TW_INLINE const struct mlx5_wqe_data_seg *sn_mlx5_rq_take_at(struct sn_mlx5_rq *
     const struct sn_mlx5_rq_attr *attr = &rq->attr;
     const bool is_general = path == SN_MLX5_GENERAL;
     const size_t mask = attr->depth - 1, index = is_general ? *head & mask : *head;
-    const struct tw_mlx5_srq_wqe *wqe = (const void *)(attr->ring + (index << rq->log_stride));
+    const struct tw_mlx5_srq_wqe *wqe = sn_mlx5_rq_wqe(rq, index);
 
     rq->taken++;
     if (is_general && !attr->is_linked) {
