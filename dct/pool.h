@@ -86,9 +86,19 @@ TW_INLINE bool tw_dc_pool_has_work(const struct tw_dc_pool *pool)
            pool->contended;
 }
 
+/*
+ * How many more blocks may go unsignalled; 0 or less if none. Only a CQE frees room, so one is
+ * asked for while half of the ring is still there to be filled.
+ */
+TW_INLINE int tw_dci_count_quiet_blocks(const struct tw_dci *dci)
+{
+    return (int)(dci->sq.depth - TW_DCI_RESERVED_BLOCKS) / 2 -
+           (uint16_t)(dci->sq.posted - dci->signalled_end);
+}
+
 TW_INLINE bool tw_dci_needs_signal(const struct tw_dci *dci)
 {
-    return (uint16_t)(dci->sq.posted - dci->signalled_end) >= dci->sq.depth / 4;
+    return tw_dci_count_quiet_blocks(dci) <= 0;
 }
 
 TW_INLINE bool tw_dci_has_room(const struct tw_dc_pool *pool, const struct tw_dci *dci)
@@ -112,7 +122,7 @@ TW_INLINE unsigned tw_dci_count_clear_blocks(const struct tw_dc_pool *pool,
         return 0;
     return tw_min(tw_min(tw_mlx5_sq_room(sq) - TW_DCI_RESERVED_BLOCKS,
                          tw_mlx5_blocks_after(sq->posted, sq->depth)),
-                  sq->depth / 4 - (uint16_t)(sq->posted - dci->signalled_end));
+                  tw_dci_count_quiet_blocks(dci));
 }
 
 /* Starts a WQE to the initiator's peer; *NEXT is where its segments go. */
@@ -136,7 +146,7 @@ TW_INLINE void tw_dci_await(struct tw_dci *dci, uint16_t block, struct tw_op *op
     tw_op_queue_push(&dci->ops, op);
 }
 
-/* Posts the WQE that ends at END. It is signalled if it has an OP, or a quarter ring was not. */
+/* Posts the WQE that ends at END. It is signalled if it has an OP, or too many were not. */
 TW_INLINE void tw_dci_post(struct tw_dci *dci, uint8_t *wqe, const uint8_t *end, unsigned opcode,
                            __be32 immediate, struct tw_op *op)
 {

@@ -65,13 +65,19 @@ TW_NOINLINE TW_FLATTEN static ucs_status_t check_and_send_short(struct tw_peer *
     return UCS_OK;
 }
 
+/* How the fast path lays a message out. */
+struct form {
+    size_t inline_room; /* the payload's length, or a constant that gives as many segments */
+    bool in_place;
+    bool loops_back;
+};
+
 /*
- * The fast path. The general path made its checks ahead, when it set dci->clear_blocks. SIZED_FOR
- * is LENGTH, or a constant that gives an inline WQE the same number of segments.
+ * The fast path. The general path made its checks ahead, when it set dci->clear_blocks. False if it
+ * has sent nothing.
  */
-TW_INLINE ucs_status_t send_short_fast(struct tw_peer *base, struct tw_header header,
-                                       const void *payload, size_t length, size_t sized_for,
-                                       bool in_place, bool loops_back)
+TW_INLINE bool send_fast(struct tw_peer *base, struct tw_header header, const void *payload,
+                         size_t length, const __be32 *immediate, struct form form)
 {
     const struct tw_mlx5_port *port = tw_mlx5_port_of(base->port);
     struct tw_dc_peer *peer = tw_dc_peer_of(base);
@@ -79,44 +85,57 @@ TW_INLINE ucs_status_t send_short_fast(struct tw_peer *base, struct tw_header he
     const int32_t cost = tw_dc_credits_for(sizeof(header) + length);
     const size_t size =
         sizeof(struct mlx5_wqe_ctrl_seg) + TW_MLX5_AV_COMPACT +
-        (in_place ? tw_mlx5_inline_size(sizeof(header)) + sizeof(struct mlx5_wqe_data_seg)
-                  : sizeof(__be32) + sizeof(header) + sized_for);
+        (form.in_place ? tw_mlx5_inline_size(sizeof(header)) + sizeof(struct mlx5_wqe_data_seg)
+                       : sizeof(__be32) + sizeof(header) + form.inline_room);
     const unsigned blocks = tw_mlx5_blocks(size);
 
     if (tw_unlikely(!dci || dci->clear_blocks < blocks || port->pool.contended ||
-                    !(loops_back ? peer->credits > 0
-                                 : tw_dc_credits_are_ample(&port->credits, peer, cost)) ||
-                    (in_place && !port->all_memory)))
-        return check_and_send_short(base, header, payload, length);
+                    !(form.loops_back ? peer->credits > 0
+                                      : tw_dc_credits_are_ample(&port->credits, peer, cost)) ||
+                    (form.in_place && !port->all_memory)))
+        return false;
 
     uint8_t *wqe = tw_mlx5_sq_block(&dci->sq, dci->sq.posted);
     struct mlx5_wqe_av *av = (void *)(wqe + sizeof(struct mlx5_wqe_ctrl_seg));
     uint8_t *next = mempcpy(av, &peer->av, TW_MLX5_AV_COMPACT);
 
-    if (loops_back)
+    if (form.loops_back)
         *(__be64 *)&av->dqp_dct |= htobe64(TW_MLX5_AV_FORCE_LOOPBACK);
-    put_short(port, next, header, payload, length, in_place);
+    put_short(port, next, header, payload, length, form.in_place);
     peer->credits -= cost;
     dci->clear_blocks -= blocks;
     dci->user_end = dci->sq.posted + blocks;
-    tw_mlx5_sq_ring(&dci->sq, wqe, size, MLX5_OPCODE_SEND, 0, 0, false);
-    return UCS_OK;
+    tw_mlx5_sq_ring(&dci->sq, wqe, size, immediate ? MLX5_OPCODE_SEND_IMM : MLX5_OPCODE_SEND, 0,
+                    immediate ? *immediate : 0, false);
+    return true;
+}
+
+TW_INLINE bool send_any_length_fast(struct tw_peer *base, struct tw_header header,
+                                    const void *payload, size_t length, const __be32 *immediate)
+{
+    return length <= TW_FEW_BYTES ? send_fast(base, header, payload, length, immediate,
+                                              (struct form){.inline_room = length})
+                                  : send_fast(base, header, payload, length, immediate,
+                                              (struct form){.in_place = true});
 }
 
 TW_NOINLINE static ucs_status_t send_more_than_a_word(struct tw_peer *base, struct tw_header header,
                                                       const void *payload, size_t length)
 {
-    return length <= TW_FEW_BYTES
-               ? send_short_fast(base, header, payload, length, length, false, false)
-               : send_short_fast(base, header, payload, length, 0, true, false);
+    return tw_likely(send_any_length_fast(base, header, payload, length, NULL))
+               ? UCS_OK
+               : check_and_send_short(base, header, payload, length);
 }
 
 ucs_status_t tw_mlx5_send_short(struct tw_peer *base, struct tw_header header, const void *payload,
                                 size_t length)
 {
-    return length <= sizeof(uint64_t)
-               ? send_short_fast(base, header, payload, length, sizeof(uint64_t), false, false)
-               : send_more_than_a_word(base, header, payload, length);
+    if (length > sizeof(uint64_t))
+        return send_more_than_a_word(base, header, payload, length);
+    return tw_likely(send_fast(base, header, payload, length, NULL,
+                               (struct form){.inline_room = sizeof(uint64_t)}))
+               ? UCS_OK
+               : check_and_send_short(base, header, payload, length);
 }
 
 /*
@@ -133,11 +152,11 @@ ucs_status_t tw_mlx5_send_to_self(struct tw_peer *base, struct tw_header header,
 
     if (tw_unlikely(tw_mlx5_cq_peek(&port->cq)))
         return tw_mlx5_send_short(base, header, payload, length);
-
-    const ucs_status_t status = send_short_fast(base, header, payload, length, 0, true, true);
-
-    if (tw_unlikely(status != UCS_OK || !port->all_memory || !tw_mlx5_cq_peek(&port->cq)))
-        return status;
+    if (tw_unlikely(!send_fast(base, header, payload, length, NULL,
+                               (struct form){.in_place = true, .loops_back = true})))
+        return check_and_send_short(base, header, payload, length);
+    if (tw_unlikely(!tw_mlx5_cq_peek(&port->cq)))
+        return UCS_OK;
     tw_dc_credits_restore(&port->credits, tw_dc_peer_of(base));
     tw_mlx5_poll_receives(port);
     return UCS_OK;
@@ -155,8 +174,8 @@ static uint8_t *put_data(const struct tw_mlx5_port *port, uint8_t *next, const s
     return next;
 }
 
-TW_FLATTEN void tw_mlx5_send(struct tw_peer *base, const struct tw_data *data,
-                             const __be32 *immediate, struct tw_op *op)
+TW_NOINLINE TW_FLATTEN static void send_any(struct tw_peer *base, const struct tw_data *data,
+                                            const __be32 *immediate, struct tw_op *op)
 {
     struct tw_mlx5_port *port = tw_mlx5_port_of(base->port);
     struct tw_dc_peer *peer = tw_dc_peer_of(base);
@@ -166,6 +185,22 @@ TW_FLATTEN void tw_mlx5_send(struct tw_peer *base, const struct tw_data *data,
     post(peer->dci, wqe, put_data(port, next, data),
          immediate ? MLX5_OPCODE_SEND_IMM : MLX5_OPCODE_SEND, immediate ? *immediate : 0, op);
     finish_send(port, peer, data->length);
+}
+
+/* A message that all goes by copy is a short one whose first bytes are its header. */
+void tw_mlx5_send(struct tw_peer *base, const struct tw_data *data, const __be32 *immediate,
+                  struct tw_op *op)
+{
+    struct tw_header header;
+
+    if (!op && data->copied_length == data->length && data->length >= sizeof(header)) {
+        tw_copy_words(&header, data->copied, sizeof(header) / sizeof(uint64_t));
+        if (tw_likely(send_any_length_fast(base, header,
+                                           (const char *)data->copied + sizeof(header),
+                                           data->length - sizeof(header), immediate)))
+            return;
+    }
+    send_any(base, data, immediate, op);
 }
 
 /*

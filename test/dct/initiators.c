@@ -209,6 +209,37 @@ TEST(a_window_does_not_limit_what_the_nic_matches_for_an_absent_receiver)
     node_close(&sender);
 }
 
+/* Only a CQE frees room, and here no flush asks for one. */
+TEST(sends_alone_never_fill_a_send_queue)
+{
+    static uint8_t payload[200];
+    uint64_t seed = 1;
+
+    for (unsigned depth = 16; depth <= 1024; depth *= 2) {
+        struct tw_settings settings;
+        struct node sender;
+        struct node receiver;
+        struct tw_endpoint endpoint;
+
+        tw_settings_init(&settings);
+        settings.tx_depth = depth;
+        node_open(&sender, &settings, true);
+        node_open(&receiver, NULL, true);
+        node_connect(&sender, &endpoint, receiver.address);
+        for (uint32_t id = 0; id < 4 * depth; id++) {
+            const size_t length =
+                MESSAGE_LEAST + random_below(&seed, sizeof(payload) - MESSAGE_LEAST);
+
+            message_fill(payload, length, id);
+            assert_int_equal(tw_eager_short(&endpoint, 0, payload, length), UCS_OK);
+            node_progress(&receiver);
+            node_progress(&sender);
+        }
+        node_close(&receiver);
+        node_close(&sender);
+    }
+}
+
 /* With more credits than the lane holds, the later WQEs wait, with a copy of their payloads. */
 TEST(a_short_send_is_done_with_its_buffer_even_if_it_has_to_wait)
 {
@@ -345,6 +376,7 @@ int main(void)
         cmocka_unit_test_prestate(receivers_that_make_no_calls_hold_up_no_other, &initiators[1]),
         cmocka_unit_test(a_window_does_not_limit_what_the_nic_matches_for_an_absent_receiver),
         cmocka_unit_test(a_sender_that_seldom_polls_still_matches_for_an_absent_receiver),
+        cmocka_unit_test(sends_alone_never_fill_a_send_queue),
         cmocka_unit_test(a_short_send_is_done_with_its_buffer_even_if_it_has_to_wait),
         cmocka_unit_test(a_send_in_place_and_in_credit_never_waits),
         cmocka_unit_test(a_peer_costs_at_most_256_bytes),

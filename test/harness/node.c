@@ -127,9 +127,13 @@ bool node_is_woken(const struct node *node)
     return poll(&event, 1, 0) == 1;
 }
 
-static void ignore_doorbell(TW_UNUSED void *handle, TW_UNUSED const void *wqe,
-                            TW_UNUSED unsigned blocks)
+/* It executes nothing, but keeps the device's promise to be done with a send's buffers. */
+static void ignore_doorbell(void *handle, TW_UNUSED const void *wqe, TW_UNUSED unsigned blocks)
 {
+    struct sn_mlx5_qp *qp = handle;
+
+    if (qp->attr.reads_at_doorbell)
+        assert_true(sn_mlx5_read_ahead(qp, be32toh(*qp->attr.sq_record) - qp->head));
 }
 
 static bool ignore_poll(TW_UNUSED struct tw_mlx5_context *context)

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * A NIC may fetch a WQE at any time after its doorbell, so the transport never changes one. A short
- * send or put is done with its buffer all the same, even when its WQE has to wait.
+ * or packed send, or a short put, is done with its buffer all the same, even when its WQE has to
+ * wait.
  */
 
 #include "test/harness/node.h"
@@ -52,6 +53,24 @@ static void open_pair(struct node *sender, struct node *receiver, struct tw_endp
     tw_dc_peer_of(endpoint->peer)->credits = INT32_MAX;
 }
 
+static size_t pack(void *to, void *argument)
+{
+    const struct iovec *message = argument;
+
+    memcpy(to, message->iov_base, message->iov_len);
+    return message->iov_len;
+}
+
+/* A packed message goes from a buffer of the transport's, which the next one overwrites. */
+static void send_short_or_packed(struct tw_endpoint *endpoint, struct iovec message, uint64_t *seed)
+{
+    if (random_below(seed, 2))
+        assert_int_equal(tw_eager_short(endpoint, 0, message.iov_base, message.iov_len), UCS_OK);
+    else
+        assert_int_equal(tw_eager_bcopy(endpoint, 0, random_below(seed, 2), pack, &message),
+                         message.iov_len);
+}
+
 TEST(no_wqe_changes_after_its_doorbell)
 {
     static uint8_t payload[LONGEST];
@@ -71,7 +90,7 @@ TEST(no_wqe_changes_after_its_doorbell)
         const size_t length = MESSAGE_LEAST + random_below(&seed, most - MESSAGE_LEAST + 1);
 
         message_fill(payload, length, id);
-        assert_int_equal(tw_eager_short(&endpoint, 0, payload, length), UCS_OK);
+        send_short_or_packed(&endpoint, (struct iovec){payload, length}, &seed);
         memset(payload, 0, sizeof(payload));
         assert_wqes_unchanged();
         waited += node_nic(&sender)->port.stalled != NULL;
