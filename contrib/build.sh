@@ -19,7 +19,9 @@ build_prepare()
 # build_configure NAME [OPTION]...: configures build/NAME, unless that was done in the same way.
 build_configure()
 {
-    local dir=build/$1 command=("$source_dir/configure" --quiet --enable-werror "${@:2}")
+    # Backtraces need only lines, and describing the variables of inlined code is slow.
+    local command=("$source_dir/configure" --quiet --enable-werror CFLAGS='-O2 -g1' "${@:2}")
+    local dir=build/$1
 
     [[ ! -f $dir/Makefile || $(cat "$dir/configured" 2>/dev/null) != "${command[*]}" ]] || return 0
     rm -rf "$dir" && mkdir -p "$dir" && (cd "$dir" && "${command[@]}") &&

@@ -204,7 +204,7 @@ for device in soft-mlx5 soft-mlx4 soft-hns; do
         row run_small_address_space "${keys[@]}" full=$rest
         row run_few_descriptors "${keys[@]}" full=$rest
         row run_small_files "${keys[@]}" full=$rest
-        row run_crowd "${keys[@]}" ranks=64 full=$every limit=120
+        row run_crowd "${keys[@]}" ranks=64 full=$rest limit=120
         row run_soak "${keys[@]}" full=y limit=$((60 + ${SOAK_MESSAGES:-0} / 10000))
     done
 done

@@ -21,6 +21,10 @@ grep -qs '^SANITIZER_CFLAGS.*thread' "$debian_build/Makefile" || return 0
 row run_ucp needs=sanitize_threads limit=180
 for device in soft-mlx5 soft-mlx4 soft-hns; do
     for key in stack=ompi4 stack=mpich via=mtl; do
-        row run_threads $key device=$device thresh=0 needs=sanitize_threads limit=180
+        case $device/$key in
+        soft-mlx5/stack=ompi4 | soft-mlx5/via=mtl | soft-mlx4/stack=mpich | soft-hns/via=mtl) full= ;;
+        *) full=y ;;
+        esac
+        row run_threads $key device=$device thresh=0 needs=sanitize_threads limit=180 full=$full
     done
 done
