@@ -187,7 +187,10 @@ TW_NOINLINE TW_FLATTEN static void send_any(struct tw_peer *base, const struct t
     finish_send(port, peer, data->length);
 }
 
-/* A message that all goes by copy is a short one whose first bytes are its header. */
+/*
+ * A message that all goes by copy is a short one whose first bytes are its header. The fast path
+ * lays it out as such, so it may take two segments where send_any would take one.
+ */
 void tw_mlx5_send(struct tw_peer *base, const struct tw_data *data, const __be32 *immediate,
                   struct tw_op *op)
 {

@@ -88,7 +88,7 @@ struct tw_port {
 struct tw_port_ops {
     /* Completes what is outstanding with UCS_ERR_CANCELED. Only those ops still hold peers. */
     void (*close)(struct tw_port *port);
-    /* It ends with tw_transport_polled, and returns what that does. */
+    /* Ends with tw_transport_polled, and returns its count. 0 lets the caller yield or sleep. */
     unsigned (*progress)(struct tw_port *port);
     /* Asks for event_fd to become readable when progress has work. False: it has some now. */
     bool (*arm)(struct tw_port *port);

@@ -20,6 +20,7 @@ TW_COLD static unsigned report_deferred(struct tw_transport *transport)
 TW_NOINLINE static unsigned yield_and_poll(struct tw_transport *transport)
 {
     tw_idle_yield(&transport->idle);
+    transport->idle.polls_left++; /* that poll is extra, and so never yields in its turn */
     return tw_transport_progress(transport);
 }
 

@@ -60,6 +60,7 @@ int sn_port_open(struct sn_port *port, const struct sn_model *model,
                              .stores = attr->stores,
                              .read_chooser.forced = attr->copy_way,
                              .write_chooser.forced = attr->copy_way};
+    sn_port_ask_for_full_step(port);
     if (attr->lanes > SN_MAX_LANES)
         return tw_fail(error, EINVAL, "a port has at most %d lanes, not %u", SN_MAX_LANES,
                        attr->lanes);

@@ -172,7 +172,7 @@ bool sn_port_linger(struct sn_port *port);
 /* True if the port may sleep until sn_port_wake_fd is readable. Either way it may have stepped. */
 bool sn_port_arm(struct sn_port *port);
 
-/* For work that has to wait, which only a full step resumes: see step.h. */
+/* For work that has to wait, which only a full step resumes. */
 static inline void sn_port_ask_for_full_step(struct sn_port *port)
 {
     port->polled_lanes = UINT64_MAX; /* no inbox's count can equal it */

@@ -86,6 +86,7 @@ TW_NOINLINE static void resume(struct sn_port *port)
         sn_fins_retry(port);
 }
 
+/* A short step does not look at these, so whoever sets one calls sn_port_ask_for_full_step. */
 TW_INLINE bool has_waiting_work(const struct sn_port *port)
 {
     return (uintptr_t)port->stalled | port->active_pushes | (uintptr_t)port->fins;
@@ -95,21 +96,6 @@ TW_INLINE bool has_waiting_work(const struct sn_port *port)
 TW_INLINE bool count_idle_step(struct sn_port *port)
 {
     return tw_unlikely(++port->idle_steps % IDLE_STEPS_PER_TICK == 0);
-}
-
-TW_INLINE bool end_full_step(struct sn_port *port, bool ticks)
-{
-    if (tw_unlikely(ticks))
-        sn_port_tick(port);
-
-    const bool worked = port->worked;
-    port->worked = false;
-    return worked;
-}
-
-TW_NOINLINE static bool end_with_tick(struct sn_port *port)
-{
-    return end_full_step(port, true);
 }
 
 TW_INLINE bool is_streaming(const struct sn_port *port)
@@ -130,6 +116,23 @@ TW_INLINE void plan_short_steps(struct sn_port *port)
     }
 }
 
+/* The end of a full step, and of a short one that TICKS. */
+TW_INLINE bool finish_step(struct sn_port *port, bool ticks)
+{
+    if (tw_unlikely(ticks))
+        sn_port_tick(port);
+    plan_short_steps(port);
+
+    const bool worked = port->worked;
+    port->worked = false;
+    return worked;
+}
+
+TW_NOINLINE static bool finish_with_tick(struct sn_port *port)
+{
+    return finish_step(port, true);
+}
+
 TW_NOINLINE TW_FLATTEN bool sn_port_step_fully(struct sn_port *port)
 {
     port->is_streaming = is_streaming(port);
@@ -137,7 +140,6 @@ TW_NOINLINE TW_FLATTEN bool sn_port_step_fully(struct sn_port *port)
     sn_lanes_poll(port);
     if (tw_unlikely(has_waiting_work(port)))
         resume(port);
-    plan_short_steps(port);
 
     bool ticks = ++port->steps % STEPS_PER_TICK == 0;
 
@@ -145,7 +147,7 @@ TW_NOINLINE TW_FLATTEN bool sn_port_step_fully(struct sn_port *port)
         port->idle_steps = 0;
     else
         ticks |= count_idle_step(port);
-    return end_full_step(port, ticks);
+    return finish_step(port, ticks);
 }
 
 TW_INLINE bool is_full_step_due(const struct sn_port *port)
@@ -187,5 +189,5 @@ bool sn_port_step(struct sn_port *port)
     }
     if (tw_unlikely(port->worked))
         return is_full_step_due(port) ? sn_port_step_fully(port) : sn_step_end(port, false);
-    return count_idle_step(port) && end_with_tick(port);
+    return count_idle_step(port) && finish_with_tick(port);
 }

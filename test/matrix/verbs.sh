@@ -13,6 +13,8 @@ connectx_rows devx '' 127 stack=ompi4
 connectx_rows no-devx '--without devx' 0 stack=ompi5
 connectx_rows roce '--link roce' 127 stack=mpich thresh=0 full=y
 connectx_rows roce-no-devx '--link roce --without devx' 0 stack=ompi4 ranks=4 full=y
+# Here inline messages take up to four blocks each, which is a quarter of this queue.
+connectx_rows short-queue '' 127 stack=ompi4 env=UCX_TAGWIRE_TX_QUEUE_LEN=16 full=y
 
 # second_rank_gets VARIABLE=VALUE
 second_rank_gets()

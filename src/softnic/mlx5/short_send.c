@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * A DC initiator's doorbell. Most sends have one of two fixed forms, and so need no parsing: all
- * inline, or gathered from a header and a pointer. Any other WQE goes on to send.c.
+ * inline, or gathered from a header and a pointer. One that forces loopback goes on to loopback.c,
+ * and any other WQE to send.c.
  */
 
 #include "softnic/mlx5/short_send.h"
