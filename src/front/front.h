@@ -32,6 +32,8 @@ struct tw_front_settings {
     ucp_request_cleanup_callback_t request_cleanup;
     const struct tw_plugin *plugin; /* NULL if the next is */
     uct_iface_h iface;              /* the worker's iface of Tagwire's, or NULL */
+    /* For a caller that polls under its own lock: takes the place of the plugin's. Else NULL. */
+    void (*note_poll)(unsigned work);
 };
 
 /* Bits of the gate. While it is 0, a call may go straight to UCP. */

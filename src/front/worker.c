@@ -67,6 +67,16 @@ static void start_yielding(void *argument)
     front->worker_if_idle = NULL;
 }
 
+static void offer_to_yield(struct tw_front *front, bool is_shared)
+{
+    struct tw_front_settings *settings = &front->settings;
+
+    if (is_shared && !settings->note_poll)
+        settings->note_poll = settings->plugin->note_poll;
+    if (settings->note_poll)
+        settings->plugin->offer_to_yield(settings->iface, is_shared, start_yielding, front);
+}
+
 static void start_following(void *argument)
 {
     struct tw_front *front = argument;
@@ -101,8 +111,8 @@ bool tw_front_open(ucp_worker_h worker, const struct tw_front_settings *settings
     }
     tw_front_depth_init(front);
     front->yields = false;
-    if (settings->iface && attr.thread_mode == UCS_THREAD_MODE_MULTI)
-        settings->plugin->offer_to_yield(settings->iface, start_yielding, front);
+    if (settings->iface)
+        offer_to_yield(front, attr.thread_mode == UCS_THREAD_MODE_MULTI);
     front->worker = worker;
     tw_front_set_gate(front, settings->counts ? TW_GATE_CLOSED : 0, false);
     return true;

@@ -84,7 +84,7 @@ static int path_open(struct tw_mtl_path *path, size_t eager_limit)
         check(uct_iface_query(path->uct.iface, &attr), "query the iface"))
         return OMPI_ERROR;
     if (opal_using_threads())
-        tw_mtl.plugin->offer_to_yield(path->uct.iface, start_yielding, NULL);
+        tw_mtl.plugin->offer_to_yield(path->uct.iface, true, start_yielding, NULL);
     else
         tw_mtl.plugin->receive_within_sends(path->uct.iface);
     path->max_eager = tw_min(attr.cap.tag.eager.max_bcopy, eager_limit);

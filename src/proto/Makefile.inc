@@ -19,6 +19,8 @@ libcore_la_SOURCES += \
 	src/proto/rma.c \
 	src/proto/rndv_send.c \
 	src/proto/send.c \
+	src/proto/siblings.c \
+	src/proto/siblings.h \
 	src/proto/state.h \
 	src/proto/transport.c \
 	src/proto/transport.h

@@ -11,9 +11,8 @@
 #define FIRST_POLLS  2048
 #define MOST_POLLS   16384 /* a yield then adds under 1% to a loop that only polls */
 
-/* While other threads are busy, once in each interval it polls so often without a yield. */
-#define POLLS_FOR_A_SLICE (1 << 20)
-#define LOOK_INTERVAL     (100 * TW_MILLISECOND)
+/* Threads that talk in pairs stay on their cores together if each waits out an answer. */
+#define FEWEST_THREAD_POLLS 64
 
 /* A yield that takes longer than this may have let another process run. */
 #define LONE_YIELD TW_MICROSECOND
@@ -33,10 +32,11 @@ static bool may_yield(struct tw_idle *idle)
 {
     const pthread_t self = pthread_self();
 
-    idle->is_under_lock |= idle->hand_over || (idle->poller && !pthread_equal(idle->poller, self));
-    if (idle->hand_over)
+    idle->is_under_lock |= idle->poller && !pthread_equal(idle->poller, self);
+    if (idle->is_under_lock && idle->hand_over) {
         idle->hand_over(idle->argument);
-    idle->hand_over = NULL;
+        idle->hand_over = NULL;
+    }
     idle->poller = self;
     return !idle->is_under_lock;
 }
@@ -48,51 +48,39 @@ static bool has_let_another_run(struct tw_idle *idle, uint64_t time)
            (time > LONE_YIELD && tw_is_oversubscribed(&idle->core_use, RUSAGE_THREAD, 1));
 }
 
-/* True if another thread or process has run meanwhile. */
-static bool yield(struct tw_idle *idle)
+/* While the core is shared, the next yield comes after the FEWEST polls. */
+static void yield(struct tw_idle *idle, unsigned fewest)
 {
     const uint64_t before = tw_now();
 
+    if (tw_siblings_need_preemption(&idle->siblings, before)) {
+        idle->polls_left = FIRST_POLLS;
+        return;
+    }
     sched_yield();
 
-    const bool shares_core = has_let_another_run(idle, tw_now() - before);
+    const uint64_t after = tw_now();
+    const bool shares_core = has_let_another_run(idle, after - before);
 
-    idle->budget = shares_core ? FEWEST_POLLS : tw_min(2 * idle->budget, MOST_POLLS);
+    idle->budget = shares_core ? fewest : tw_min(2 * idle->budget, MOST_POLLS);
     idle->polls_left = idle->budget;
-    return shares_core;
+    if (shares_core)
+        tw_siblings_watch(&idle->siblings, after);
 }
 
-/* Whether the process's other threads have been busy, beside this one. It seldom looks. */
-static bool has_busy_siblings(struct tw_idle *idle)
-{
-    const struct tw_cpu_times last = idle->times;
-
-    if (tw_coarse_now() - last.taken_at < LOOK_INTERVAL)
-        return false;
-    idle->times = (struct tw_cpu_times){tw_coarse_now(), tw_read_clock(CLOCK_THREAD_CPUTIME_ID),
-                                        tw_read_clock(CLOCK_PROCESS_CPUTIME_ID)};
-
-    const uint64_t own = idle->times.thread - last.thread;
-
-    return last.taken_at != 0 && idle->times.process - last.process > own + own / 2;
-}
-
-/*
- * A thread that never polls may be spinning on the caller's lock. Its only chance is that this one
- * loses the core outside the lock, and for that this one must use up a time slice.
- */
 TW_NOINLINE void tw_idle_yield(struct tw_idle *idle)
 {
     idle->polls_left = idle->budget;
-    if (may_yield(idle) && yield(idle) && has_busy_siblings(idle))
-        idle->polls_left = POLLS_FOR_A_SLICE;
+    if (may_yield(idle))
+        yield(idle, FEWEST_POLLS);
 }
 
 void tw_idle_note_thread_poll(unsigned work)
 {
     /* Threads often share a core, so each starts out by finding out whether it does. */
-    static _Thread_local struct tw_idle idle = {.budget = FEWEST_POLLS, .polls_left = FEWEST_POLLS};
+    static _Thread_local struct tw_idle idle = {.budget = FEWEST_THREAD_POLLS,
+                                                .polls_left = FEWEST_THREAD_POLLS};
 
     if (tw_idle_should_yield(&idle, work))
-        yield(&idle);
+        yield(&idle, FEWEST_THREAD_POLLS);
 }

@@ -4,24 +4,19 @@
 
 #include "base/compiler.h"
 #include "base/oversubscription.h"
+#include "proto/siblings.h"
 
 #include <pthread.h>
 #include <stdbool.h>
 
-struct tw_cpu_times {
-    uint64_t taken_at;
-    uint64_t thread;
-    uint64_t process;
-};
-
 struct tw_idle {
     unsigned budget;     /* empty polls in a row before a yield */
     unsigned polls_left; /* of those */
+    struct tw_siblings siblings;
     struct tw_core_use core_use;
-    struct tw_cpu_times times;
     pthread_t poller; /* the thread that last wanted to yield */
     bool is_under_lock;
-    /* If set, it is called in place of the first yield. The caller then yields outside its lock. */
+    /* If set, it is called in place of the first yield under a lock. The caller then yields. */
     void (*hand_over)(void *argument);
     void *argument;
 };
@@ -38,5 +33,6 @@ TW_INLINE bool tw_idle_should_yield(struct tw_idle *idle, unsigned work)
     if (work == 0)
         return tw_unlikely(--idle->polls_left == 0);
     idle->polls_left = idle->budget;
+    idle->siblings.has_seen_progress = true;
     return false;
 }

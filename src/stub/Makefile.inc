@@ -52,6 +52,7 @@ libtagwire_la_SOURCES += \
 	src/stub/mpich/abi.h \
 	src/stub/mpich/hosts.c \
 	src/stub/mpich/hosts.h \
+	src/stub/mpich/locks.c \
 	src/stub/mpich/mpich.c \
 	src/stub/mpich/posts.c \
 	src/stub/mpich.h \

@@ -21,6 +21,13 @@ bool tw_mpich_has_own_handles(void);
 /* After a poll: gives any MPICH the messages that MPI_Win_start has kept back, and counts them. */
 unsigned tw_mpich_deliver(ucp_worker_h worker);
 
+/*
+ * For any MPICH, whose library has this CODE. A poll that is kept goes to the plugin's note_poll
+ * when that library next unlocks a mutex.
+ */
+void tw_mpich_follow_locks(const void *code);
+void tw_mpich_keep_poll(unsigned work);
+
 #define TW_MPICH_COMM_SELF 0x44000001
 
 /* Both are false in any other program, and until MPI starts. */

@@ -167,7 +167,7 @@ TW_NOINLINE static unsigned progress(ucp_worker_h worker)
     if (front && front->follows_polls)
         events += tw_mpich_deliver(worker);
     if (front && front->yields)
-        front->settings.plugin->note_poll(events);
+        front->settings.note_poll(events);
     return events;
 }
 

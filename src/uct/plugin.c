@@ -56,10 +56,12 @@ static void set_discard(uct_iface_h iface, void (*discard)(void *, uct_tag_t), v
     tw_transport_set_discard(tw_iface_of(iface)->transport, discard, worker);
 }
 
-static void offer_to_yield(uct_iface_h iface, void (*hand_over)(void *), void *argument)
+static void offer_to_yield(uct_iface_h iface, bool is_under_lock, void (*hand_over)(void *),
+                           void *argument)
 {
     struct tw_idle *idle = &tw_iface_of(iface)->transport->idle;
 
+    idle->is_under_lock = is_under_lock;
     idle->hand_over = hand_over;
     idle->argument = argument;
 }

@@ -49,9 +49,11 @@ struct tw_plugin {
                         void *worker);
     /*
      * IFACE cannot yield under a lock that threads share. It calls HAND_OVER under that lock when
-     * it first wants to. From then on, call note_poll after each poll, outside the lock.
+     * it first wants to. From then on, call note_poll after each poll, outside the lock. Unless it
+     * IS_UNDER_LOCK from the start, that waits until a second thread has polled.
      */
-    void (*offer_to_yield)(uct_iface_h iface, void (*hand_over)(void *argument), void *argument);
+    void (*offer_to_yield)(uct_iface_h iface, bool is_under_lock, void (*hand_over)(void *argument),
+                           void *argument);
     void (*note_poll)(unsigned work);
     /* On endpoints that open from now on, IFACE receives a message to itself within the send. */
     void (*receive_within_sends)(uct_iface_h iface);

@@ -30,10 +30,12 @@ static void *take_turns(TW_UNUSED void *argument)
     return NULL;
 }
 
-int main(void)
+/* With an argument the worker is shared too, so that the stub yields and not the iface. */
+int main(int argc, TW_UNUSED char **argv)
 {
     ucp_context_h context = loop_context_open(0, false);
-    struct loop loop = loop_open(context, UCS_THREAD_MODE_SERIALIZED);
+    struct loop loop =
+        loop_open(context, argc > 1 ? UCS_THREAD_MODE_MULTI : UCS_THREAD_MODE_SERIALIZED);
     pthread_t thread;
     cpu_set_t core;
 

@@ -139,6 +139,13 @@ run_funnel()
     mpi_program_run funnel
 }
 
+run_idle_threads()
+{
+    local cflags=("${cflags[@]}" -rdynamic)
+
+    mpi_program_run idle_threads
+}
+
 run_example()
 {
     local program=$build/matrix/$stack/ucp_tag
@@ -222,6 +229,10 @@ for perftest in ucp_{fadd,add,swap,cswap,get,put_bw,put_lat}; do
     done
 done
 
+for stack in "${STACKS[@]}"; do
+    row run_idle_threads stack="$stack"
+done
+row run_idle_threads via=mtl
 row run_freeing_threads stack=ompi4
 row run_freeing_threads stack=ompi5 full=y
 row run_partitions stack=ompi5 ranks=1 limit=180 full=y
