@@ -2,7 +2,7 @@ EXTRA_DIST += contrib/build.sh contrib/install-deps contrib/quickstart contrib/r
 	contrib/packages-arm64.txt \
 	contrib/packages-build.txt contrib/packages-full.txt contrib/packages-lint.txt \
 	contrib/packages-debian13.txt contrib/packages-test.txt contrib/packages-yama.txt \
-	contrib/plot-bench contrib/debian contrib/modulefile.in
+	contrib/compare-perftest contrib/plot-bench contrib/debian contrib/modulefile.in
 
 examplesdir = $(docdir)/examples
 dist_examples_DATA = contrib/examples/ring.c contrib/examples/task_farm.c contrib/examples/ucp_tag.c

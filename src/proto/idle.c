@@ -53,7 +53,7 @@ static void yield(struct tw_idle *idle, unsigned fewest)
 {
     const uint64_t before = tw_now();
 
-    if (tw_siblings_need_preemption(&idle->siblings, before)) {
+    if (tw_yields_are_paused(before)) {
         idle->polls_left = FIRST_POLLS;
         return;
     }

@@ -6,64 +6,81 @@
 #include "base/clock.h"
 #include "base/compiler.h"
 
+#include <pthread.h>
 #include <stdatomic.h>
+#include <sys/resource.h>
 
 #define LOOK_INTERVAL TW_MILLISECOND
 
+/* A look comes before the poll that shows what its yield has brought, so one proves nothing. */
+#define MOST_STUCK_LOOKS 2
+
 /*
  * A pause is about one time slice, and doubles while the cause lasts. So where siblings merely
- * compute or wait too, it outlasts that by no more than the time that they took.
+ * compute, it outlasts that by no more than the time that they took.
  */
 #define SHORTEST_PAUSE (4 * TW_MILLISECOND)
 #define LONGEST_PAUSE  (128 * TW_MILLISECOND)
 
 static _Atomic uint64_t pause_length, pause_end;
-static struct tw_siblings *_Atomic last_to_yield;
+static _Atomic pthread_t last_to_yield;
 
-bool tw_siblings_need_preemption(struct tw_siblings *siblings, uint64_t now)
+bool tw_yields_are_paused(uint64_t now)
 {
-    const uint64_t end = pause_end;
-
-    if (now >= end) {
-        atomic_store_explicit(&last_to_yield, siblings, memory_order_relaxed);
-        return false;
-    }
-    siblings->has_seen_progress = false; /* work that a pause brings does not speak for yielding */
-    siblings->next_look = end + LOOK_INTERVAL;
-    siblings->next_pause = end + LONGEST_PAUSE;
-    return true;
+    return now < pause_end;
 }
 
-/*
- * Whether they have run before each of the last two looks, as one that waits for a lock does. This
- * thread's clock is read on both sides of the process's, so that its own time is never theirs.
- */
-static bool keep_running(struct tw_siblings *siblings)
+/* A busy thread has its core taken away, or yields it. One that serves a timer goes to sleep. */
+static bool have_been_busy(struct tw_siblings *siblings)
 {
-    const struct tw_siblings last = *siblings;
-    const int64_t own_before = tw_read_clock(CLOCK_THREAD_CPUTIME_ID);
-    const int64_t all = tw_read_clock(CLOCK_PROCESS_CPUTIME_ID);
-    const int64_t own_after = tw_read_clock(CLOCK_THREAD_CPUTIME_ID);
+    const long before = siblings->preemptions;
+    struct rusage all, own;
 
-    siblings->have_run = all - own_after > last.time;
-    siblings->time = all - own_before;
-    return siblings->have_run && last.have_run;
+    getrusage(RUSAGE_SELF, &all);
+    getrusage(RUSAGE_THREAD, &own);
+    siblings->preemptions = all.ru_nivcsw - own.ru_nivcsw;
+    return siblings->preemptions > before;
+}
+
+static void begin_pause(uint64_t now)
+{
+    const uint64_t last_length = now - pause_end < LONGEST_PAUSE ? pause_length : 0;
+
+    pause_length = tw_min(tw_max(2 * last_length, SHORTEST_PAUSE), LONGEST_PAUSE);
+    pause_end = now + pause_length;
+}
+
+static void look(struct tw_siblings *siblings, uint64_t now)
+{
+    const uint64_t resumed = pause_end;
+    const bool are_busy = have_been_busy(siblings);
+
+    /* What a pause has brought does not speak for yielding. */
+    if (siblings->last_look < resumed)
+        siblings->stuck_looks = are_busy;
+    else
+        siblings->stuck_looks =
+            are_busy && !siblings->has_seen_progress ? siblings->stuck_looks + 1 : 0;
+    if (!are_busy || siblings->last_look < resumed || now - siblings->last_look > LONGEST_PAUSE)
+        siblings->busy_since = now;
+    siblings->has_seen_progress = false;
+    siblings->last_look = now;
+
+    /* One sibling may starve while others get on, so busy ones have a short pause now and then. */
+    if (siblings->stuck_looks >= MOST_STUCK_LOOKS || now - siblings->busy_since >= LONGEST_PAUSE)
+        begin_pause(now);
+    else if (siblings->stuck_looks == 0)
+        pause_length = pause_length / 2;
 }
 
 void tw_siblings_watch(struct tw_siblings *siblings, uint64_t now)
 {
-    /* A sibling that has polled during this yield was not shut out. */
-    siblings->has_seen_progress |= last_to_yield != siblings;
-    if (now < siblings->next_look)
-        return;
-    if (siblings->next_pause == 0)
-        siblings->next_pause = now + LONGEST_PAUSE;
-    if (keep_running(siblings) && (!siblings->has_seen_progress || now >= siblings->next_pause)) {
-        pause_length = tw_min(tw_max(2 * pause_length, SHORTEST_PAUSE), LONGEST_PAUSE);
-        pause_end = now + pause_length;
-    } else {
-        pause_length = pause_length / 2;
+    const pthread_t self = pthread_self();
+
+    if (!pthread_equal(atomic_load_explicit(&last_to_yield, memory_order_relaxed), self)) {
+        atomic_store_explicit(&last_to_yield, self, memory_order_relaxed);
+        siblings->has_seen_progress = true;
     }
-    siblings->has_seen_progress = false;
-    siblings->next_look = now + LOOK_INTERVAL;
+    if (now - siblings->last_look >= LOOK_INTERVAL && !tw_yields_are_paused(now))
+        look(siblings, now);
 }

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * MPICH's threads poll under a mutex of its own, and never yield. Where they share a core, a
- * message for one that is not running waits for a time slice to end. So an idle thread yields here,
- * just after MPICH has unlocked.
+ * With MPI_THREAD_MULTIPLE, MPICH polls under a mutex of its own. MPICH 4.0 never yields, and 5
+ * does so only in calls that wait. Where threads share a core, a message for one that is not
+ * running then waits for a time slice to end. So an idle thread yields here, as MPICH unlocks.
  */
 #include "stub/mpich.h"
 
@@ -15,28 +15,28 @@
 #include <string.h>
 
 static _Thread_local __attribute__((tls_model("initial-exec"))) struct {
-    bool is_kept;
+    bool has_polls;
     unsigned work;
-} last_poll;
+} kept;
 
 void tw_mpich_keep_poll(unsigned work)
 {
-    last_poll.is_kept = true;
-    last_poll.work = work;
+    kept.work = kept.has_polls ? kept.work + work : work;
+    kept.has_polls = true;
 }
 
 TW_NOINLINE static int unlock_and_note_poll(pthread_mutex_t *mutex)
 {
     const int result = pthread_mutex_unlock(mutex);
 
-    last_poll.is_kept = false;
-    tw_stub_plugin()->note_poll(last_poll.work);
+    kept.has_polls = false;
+    tw_stub_plugin()->note_poll(kept.work);
     return result;
 }
 
 static int unlock(pthread_mutex_t *mutex)
 {
-    return last_poll.is_kept ? unlock_and_note_poll(mutex) : pthread_mutex_unlock(mutex);
+    return kept.has_polls ? unlock_and_note_poll(mutex) : pthread_mutex_unlock(mutex);
 }
 
 static void replace(struct tw_slot slot)
