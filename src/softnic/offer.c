@@ -5,6 +5,7 @@
 
 #include "softnic/lane.h"
 #include "softnic/pull.h"
+#include "softnic/push.h"
 #include "softnic/respond.h"
 
 static enum sn_status outcome(const struct sn_link *link)
@@ -12,6 +13,20 @@ static enum sn_status outcome(const struct sn_link *link)
     const enum sn_pull_phase phase = sn_pull_phase(&link->lane->pull);
 
     return phase == SN_PULL_SERVED ? SN_OK : phase == SN_PULL_REFUSED ? SN_REMOTE_ACCESS : SN_AGAIN;
+}
+
+/* Ranks often write to each other at the same moment, and then none of them is polling. */
+static void accept_offers(struct sn_port *port)
+{
+    struct sn_header *header = port->inbox.header;
+    const uint32_t used = sn_inbox_lanes_used(&port->inbox);
+    const bool has_bells = atomic_load_explicit(&header->wants_bells, memory_order_relaxed);
+
+    for (uint32_t i = 0; i < used; i++)
+        if ((!has_bells || atomic_load_explicit(&header->bells[i], memory_order_relaxed)) &&
+            sn_lane_is_called(&header->lanes[i]) &&
+            header->lanes[i].pull.order.kind == SN_ORDER_OFFER)
+            sn_push_begin(port, i);
 }
 
 /* False if there is none after PATIENCE. */
@@ -23,7 +38,7 @@ static bool await_outcome(const struct sn_link *link, uint64_t patience)
     const uint64_t deadline = tw_now() + patience;
 
     while (outcome(link) == SN_AGAIN && tw_now() < deadline)
-        continue;
+        accept_offers(link->peer->port);
     return outcome(link) != SN_AGAIN;
 }
 

@@ -5,7 +5,7 @@
  * The writer offers the data in its lane, piece by piece, and a target that is polling copies it
  * into place. The writer waits a few microseconds for each piece, within the doorbell, because a
  * program may make no call after its write. If the target has not begun by then, the writer
- * withdraws the offer.
+ * withdraws the offer. While it waits, it accepts the offers of others.
  */
 #pragma once
 

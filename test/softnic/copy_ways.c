@@ -24,7 +24,7 @@ static struct victim victim;
 static atomic_bool *victim_is_done;
 
 static size_t read_bytes, read_calls; /* every cross-process copy starts by reading a key */
-static void (*during_read)(void);
+static void (*during_read)(void), (*on_next_tick)(void);
 static struct timespec frozen_at;
 static bool far_polls_on_each_tick;
 static const uint8_t *far_leaves_at; /* once this byte is set, FAR polls no more and time goes on */
@@ -45,6 +45,11 @@ ssize_t process_vm_readv(pid_t pid, const struct iovec *lvec, unsigned long liov
 /* While the clock is frozen nobody loses patience, however busy the machine is. */
 int clock_gettime(clockid_t clock_id, struct timespec *tp)
 {
+    void (*hook)(void) = on_next_tick;
+
+    on_next_tick = NULL;
+    if (hook)
+        hook();
     if (far_polls_on_each_tick) {
         far_polls_on_each_tick = false;
         node_progress(&far);
@@ -78,7 +83,7 @@ static int set_up(TW_UNUSED void **state)
 static int tear_down(TW_UNUSED void **state)
 {
     frozen_at.tv_sec = 0;
-    during_read = NULL;
+    during_read = on_next_tick = NULL;
     far_polls_on_each_tick = thaws_with_victim = false;
     far_leaves_at = NULL;
     node_close(&near);
@@ -355,6 +360,29 @@ TEST(a_target_that_stops_polling_gets_the_rest_of_a_put_across)
     assert_false(far_polls_on_each_tick);
 }
 
+static uint64_t crossing_word;
+
+/* NEAR is in the call that waits for its own put. Its offer can be taken only from within this. */
+static void put_from_far(void)
+{
+    const uint64_t value = 7;
+
+    frozen_at.tv_sec = 0;
+    assert_int_equal(
+        tw_put_short(&to_near, &value, sizeof(value), (uintptr_t)&crossing_word, near.mr->rkey),
+        UCS_OK);
+    assert_int_equal(message_id(landing, 64), 1);
+}
+
+TEST(a_writer_that_waits_for_its_target_takes_the_targets_put)
+{
+    start_offers();
+    far_polls_on_each_tick = false;
+    on_next_tick = put_from_far;
+    put(64, far.mr->rkey);
+    assert_int_equal(crossing_word, 7);
+}
+
 static uint8_t *shared_landing;
 
 static void trip_on_landing(TW_UNUSED struct node *node, TW_UNUSED struct tw_endpoint *parent)
@@ -448,6 +476,7 @@ int main(void)
         CASE(long_puts_try_the_direct_way_and_can_be_kept_from_either),
         CASE(a_long_put_past_the_end_of_its_key_writes_nothing),
         CASE(a_target_that_stops_polling_gets_the_rest_of_a_put_across),
+        CASE(a_writer_that_waits_for_its_target_takes_the_targets_put),
         CASE(the_end_of_a_put_does_not_pass_a_target_that_is_stopped_in_mid_copy),
         CASE(a_target_checks_the_key_of_a_small_put),
         CASE(a_put_to_a_target_that_computes_lands_at_once_and_only_once),
