@@ -52,11 +52,11 @@ libtagwire_la_SOURCES += \
 	src/stub/mpich/abi.h \
 	src/stub/mpich/hosts.c \
 	src/stub/mpich/hosts.h \
-	src/stub/mpich/locks.c \
 	src/stub/mpich/mpich.c \
 	src/stub/mpich/posts.c \
 	src/stub/mpich.h \
-	src/stub/mpich/windows.c
+	src/stub/mpich/windows.c \
+	src/stub/mpich/yields.c
 libtagwire_la_CFLAGS = $(TW_WARN_CFLAGS) -fvisibility=hidden -fno-strict-aliasing $(LTO_CFLAGS)
 libtagwire_la_LDFLAGS = -module -avoid-version -Wl,-z,defs -Wl,-Bsymbolic-functions
 libtagwire_la_LIBADD = -ldl -lpthread

@@ -198,7 +198,7 @@ TW_EXPORT ucs_status_t ucp_worker_create(ucp_context_h context, const ucp_worker
     if (carries_mpi)
         settings.plugin->set_discard(settings.iface, discard, *worker_p);
     if (carries_mpi && !tw_ompi_is_loaded()) {
-        tw_mpich_follow_locks(__builtin_return_address(0));
+        tw_mpich_take_over_yields(__builtin_return_address(0));
         settings.note_poll = tw_mpich_keep_poll;
     }
     tw_pacing_note_worker(carries_mpi ? settings.plugin->activity_of(settings.iface).paced_up_to

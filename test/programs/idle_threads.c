@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Where several threads call MPI, an idle one yields, and holds none of MPI's locks meanwhile. */
+/* An idle thread yields, but not at every poll, and holds none of MPI's locks meanwhile. */
 #include "../mpi/job.h"
 
 #include <pthread.h>
@@ -8,7 +8,15 @@
 
 #define POLLS 50000
 
+/* Open MPI yields by its own rule where ranks outnumber cores. */
+#ifdef MPICH
+#define IS_MPICH true
+#else
+#define IS_MPICH false
+#endif
+
 static _Thread_local bool awaits_yield;
+static _Thread_local long yields;
 
 static void *poll_idly(void *argument)
 {
@@ -28,11 +36,26 @@ static void poll_in_another_thread(void)
 /* If this thread held a lock of MPI's, the other would wait until the job's time is up. */
 int sched_yield(void)
 {
+    yields++;
     if (awaits_yield) {
         awaits_yield = false;
         poll_in_another_thread();
     }
     return 0;
+}
+
+/* No yield here lets anything else run, so they soon become rare. */
+static void check_that_a_wait_seldom_yields(void)
+{
+    const long before = yields;
+
+    if (job.receiver) {
+        MPI_Recv(NULL, 0, MPI_BYTE, job.partner, 2, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        REQUIRE(yields - before < POLLS / 10, "one wait yielded %ld times", yields - before);
+    } else {
+        poll_idly(NULL);
+        MPI_Send(NULL, 0, MPI_BYTE, job.partner, 2, MPI_COMM_WORLD);
+    }
 }
 
 int main(int argc, char **argv)
@@ -51,6 +74,8 @@ int main(int argc, char **argv)
         poll_idly(NULL);
     REQUIRE(!awaits_yield, "an idle thread never yielded");
     MPI_Barrier(MPI_COMM_WORLD);
+    if (IS_MPICH)
+        check_that_a_wait_seldom_yields();
     puts("passed: an idle thread yielded outside MPI's locks");
     job_cleanup();
     MPI_Finalize();

@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * With MPI_THREAD_MULTIPLE, MPICH polls under a mutex of its own. MPICH 4.0 never yields, and 5
- * does so only in calls that wait. Where threads share a core, a message for one that is not
- * running then waits for a time slice to end. So an idle thread yields here, as MPICH unlocks.
+ * Has MPICH's threads yield when Tagwire would: soon while they share a core, and otherwise seldom.
+ *
+ * MPICH 4.0 never yields, and with MPI_THREAD_MULTIPLE it polls under a mutex, where the transport
+ * cannot. A message for a thread that is not running would wait for a time slice to end. MPICH 5
+ * yields after every poll of a call that waits, which takes longer than a small message.
  */
 #include "stub/mpich.h"
 
@@ -39,13 +41,21 @@ static int unlock(pthread_mutex_t *mutex)
     return kept.has_polls ? unlock_and_note_poll(mutex) : pthread_mutex_unlock(mutex);
 }
 
+static int yield_if_due(void)
+{
+    tw_stub_plugin()->note_poll(0);
+    return 0;
+}
+
 static void replace(struct tw_slot slot)
 {
     if (!strcmp(slot.name, "pthread_mutex_unlock") && *slot.address != unlock)
         tw_slot_write(slot, unlock);
+    if (!strcmp(slot.name, "sched_yield") && *slot.address != yield_if_due)
+        tw_slot_write(slot, yield_if_due);
 }
 
-void tw_mpich_follow_locks(const void *code)
+void tw_mpich_take_over_yields(const void *code)
 {
     tw_slots_visit(tw_library_at(code), replace);
 }
