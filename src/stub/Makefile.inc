@@ -50,12 +50,15 @@ libtagwire_la_SOURCES += \
 	src/stub/verdict.h
 libtagwire_la_SOURCES += \
 	src/stub/mpich/abi.h \
+	src/stub/mpich/allocated_window.c \
 	src/stub/mpich/hosts.c \
 	src/stub/mpich/hosts.h \
 	src/stub/mpich/mpich.c \
 	src/stub/mpich/posts.c \
+	src/stub/mpich/shared_window.c \
 	src/stub/mpich.h \
 	src/stub/mpich/windows.c \
+	src/stub/mpich/windows.h \
 	src/stub/mpich/yields.c
 libtagwire_la_CFLAGS = $(TW_WARN_CFLAGS) -fvisibility=hidden -fno-strict-aliasing $(LTO_CFLAGS)
 libtagwire_la_LDFLAGS = -module -avoid-version -Wl,-z,defs -Wl,-Bsymbolic-functions

@@ -194,8 +194,16 @@ static bool needs_ud(const struct init_call *call, struct tw_capabilities device
     return names_ports;
 }
 
+/* By default UCP takes a long allocation from huge pages, which no peer can map. */
+static void prefer_own_allocations(ucp_config_t *config)
+{
+    if (!getenv("UCX_ALLOC_PRIO"))
+        TW_NEXT(ucp_config_modify)(config, "ALLOC_PRIO", "md:" TW_UCT_NAME ",thp,mmap,heap");
+}
+
 static ucs_status_t init_with_plugin(struct init_call call)
 {
+    const bool allocates_windows = call.is_from_mpi && tw_mpich_hosts_are_hidden;
     ucp_params_t params = *call.params;
     struct tw_rules rules = {0};
     struct tw_capabilities device;
@@ -220,6 +228,8 @@ static ucs_status_t init_with_plugin(struct init_call call)
     }
     /* MPICH packs so slowly that overlapping the two ends is worth a rendezvous. */
     rules.packs_in_pieces = PIECES_SUIT_MPICH && call.is_from_mpi && tw_mpich_has_own_handles();
+    if (allocates_windows)
+        prefer_own_allocations(call.config);
     tw_stub_plugin()->set_rules(rules);
     status = choose_and_init(&call, tls, device);
     tw_stub_plugin()->set_rules((struct tw_rules){0});
@@ -228,6 +238,8 @@ static ucs_status_t init_with_plugin(struct init_call call)
     free(tls);
     if (status == UCS_OK) /* the counters need the sender mask that UCP got */
         tw_workers_add_context(*call.context, &params, call.config);
+    if (status == UCS_OK && allocates_windows)
+        tw_mpich_context = *call.context;
     return status;
 }
 

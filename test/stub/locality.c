@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* What a program sees of which ranks share a host, and receives that any of them may match. */
 #include <mpi.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,8 +10,16 @@
 
 enum {
     MOST_RANKS = 16,
-    LENGTH = 100000
+    LENGTH = 100000,
+    WINDOW_SIZE = 33 << 16, /* from which UCP would take huge pages */
 };
+
+#if defined(MPICH_NUMVERSION) && MPICH_NUMVERSION >= 50000000
+#define IS_MPICH_5 true
+int MPII_Win_get_attr(MPI_Win window, int key, void *value, int *found, int kind);
+#else
+#define IS_MPICH_5 false
+#endif
 
 static int rank, ranks;
 
@@ -44,10 +53,66 @@ static MPI_Comm split_by_host(int type, MPI_Info info)
     return host;
 }
 
+static void require_flavor(MPI_Win window, int expected)
+{
+    int found, *flavor;
+
+    MPI_Win_get_attr(window, MPI_WIN_CREATE_FLAVOR, &flavor, &found);
+    REQUIRE(found && *flavor == expected);
+#if IS_MPICH_5
+    MPI_Aint value; /* as its Fortran library asks */
+
+    MPII_Win_get_attr(window, MPI_WIN_CREATE_FLAVOR + 1, &value, &found, 1);
+    REQUIRE(found && value == expected);
+#endif
+}
+
+static int count_mapped_windows(void)
+{
+    FILE *maps = fopen("/proc/self/maps", "r");
+    char line[512], *rest;
+    int count = 0;
+
+    REQUIRE(maps);
+    while (fgets(line, sizeof(line), maps)) {
+        const unsigned long start = strtoul(line, &rest, 16);
+
+        count += strstr(line, "SYSV") && strtoul(rest + 1, NULL, 16) - start == WINDOW_SIZE;
+    }
+    fclose(maps);
+    return count;
+}
+
+/* The first rank has no part, and each puts to the next but for the last. */
+static void allocate_a_window(void)
+{
+    const bool has_next = rank < ranks - 1;
+    int *part, *base, found, on_host;
+    MPI_Comm host;
+    MPI_Win window;
+
+    MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
+    MPI_Comm_size(host, &on_host);
+    MPI_Comm_free(&host);
+    MPI_Win_allocate(rank > 0 ? WINDOW_SIZE : 0, sizeof(int), MPI_INFO_NULL, MPI_COMM_WORLD, &part,
+                     &window);
+    require_flavor(window, MPI_WIN_FLAVOR_ALLOCATE);
+    MPI_Win_get_attr(window, MPI_WIN_BASE, &base, &found);
+    REQUIRE(found && (rank == 0 || base == part));
+    MPI_Win_fence(0, window);
+    if (has_next)
+        MPI_Put(&rank, 1, MPI_INT, rank + 1, WINDOW_SIZE / sizeof(int) - 1, 1, MPI_INT, window);
+    MPI_Win_fence(0, window);
+    REQUIRE(rank == 0 || part[WINDOW_SIZE / sizeof(int) - 1] == rank - 1);
+    REQUIRE(!IS_MPICH_5 || on_host < ranks || count_mapped_windows() == (rank > 0) + has_next);
+    MPI_Win_free(&window);
+    REQUIRE(count_mapped_windows() <= has_next); /* a peer's goes at the NIC's next audit */
+}
+
 /* Rank I has I longs, so the first has none. */
 static void share_a_window(MPI_Comm host, MPI_Info info)
 {
-    int size, own, unit, found, *flavor;
+    int size, own, unit;
     long *part, *others, *first;
     MPI_Aint bytes;
     MPI_Win window;
@@ -55,8 +120,7 @@ static void share_a_window(MPI_Comm host, MPI_Info info)
     MPI_Comm_size(host, &size);
     MPI_Comm_rank(host, &own);
     MPI_Win_allocate_shared(own * (MPI_Aint)sizeof(long), sizeof(long), info, host, &part, &window);
-    MPI_Win_get_attr(window, MPI_WIN_CREATE_FLAVOR, &flavor, &found);
-    REQUIRE(found && *flavor == MPI_WIN_FLAVOR_SHARED);
+    require_flavor(window, MPI_WIN_FLAVOR_SHARED);
     for (int i = 0; i < own; i++)
         part[i] = 100 * own + i;
     MPI_Win_fence(0, window);
@@ -67,7 +131,7 @@ static void share_a_window(MPI_Comm host, MPI_Info info)
         REQUIRE(others[other - 1] == 101L * other - 1);
         REQUIRE(info != MPI_INFO_NULL || others == first + other * (other - 1) / 2);
     }
-#if defined(MPICH_NUMVERSION) && MPICH_NUMVERSION >= 50000000
+#if IS_MPICH_5
     MPI_Win_shared_query(window, 0, &bytes, &unit, &others);
     REQUIRE(bytes == 0 && !others && (own > 0 || !part));
 #endif
@@ -119,6 +183,7 @@ int main(int argc, char **argv)
         MPI_Comm_free(&host);
 #endif
     MPI_Info_free(&info);
+    allocate_a_window();
     receive_from_anyone();
     if (rank == 0)
         puts("passed: locality");

@@ -1,43 +1,17 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/*
- * MPI_Win_allocate_shared, for an MPICH that takes each rank for a host of its own. The window is
- * an ordinary one over each rank's part of a piece of shared memory.
- */
-#include "base/compiler.h"
-#include "base/host.h"
-#include "stub/mpich.h"
-#include "stub/mpich/hosts.h"
+/* Lists the windows whose memory the stub allocates, and answers for their flavor and their end. */
+#include "stub/mpich/windows.h"
 
 #include <pthread.h>
-#include <stdlib.h>
-#include <sys/shm.h>
-#include <unistd.h>
-
-/* What each rank tells the others. */
-struct part {
-    uint64_t host;
-    MPI_Aint size;
-    MPI_Aint unit;
-    MPI_Aint span; /* the size, with any padding */
-    int memory_id; /* of the memory that this rank has attached, or -1 */
-};
-
-struct shared_window {
-    struct shared_window *next;
-    int handle;
-    int ranks;
-    char *memory;
-    struct part parts[];
-};
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct shared_window *windows;
+static struct tw_window *windows;
 
-static struct shared_window *find(MPI_Handle handle)
+struct tw_window *tw_window_find(MPI_Handle handle)
 {
     pthread_mutex_lock(&lock);
 
-    struct shared_window *window = windows;
+    struct tw_window *window = windows;
 
     while (window && window->handle != (int)handle)
         window = window->next;
@@ -45,105 +19,13 @@ static struct shared_window *find(MPI_Handle handle)
     return window;
 }
 
-static size_t offset_of(const struct shared_window *window, int rank)
+int tw_window_create(struct tw_window *window, void *base, MPI_Aint size, MPI_Aint unit,
+                     MPI_Handle info, MPI_Handle comm, int *handle)
 {
-    size_t offset = 0;
-
-    while (rank-- > 0)
-        offset += window->parts[rank].span;
-    return offset;
-}
-
-/* As in MPICH, an empty part has no address. */
-static void *base_of(const struct shared_window *window, int rank)
-{
-    return window->parts[rank].size ? window->memory + offset_of(window, rank) : NULL;
-}
-
-static void share(struct shared_window *window, const struct part *own, MPI_Handle comm)
-{
-    TW_MPI(Allgather)(own, sizeof(*own), MPI_BYTE, window->parts, sizeof(*own), MPI_BYTE, comm);
-}
-
-static int attach(struct shared_window *window, int id)
-{
-    void *memory = shmat(id, NULL, 0);
-
-    if (memory == (void *)-1)
-        return -1;
-    window->memory = memory;
-    return id;
-}
-
-/*
- * Returns the same on all ranks. Rank 0 marks the memory for removal at once, so that it cannot
- * leak; Linux still lets the others attach it.
- */
-static bool map_on_all_ranks(struct shared_window *window, struct part *own, int rank,
-                             MPI_Handle comm)
-{
-    share(window, own, comm);
-    for (int i = 0; i < window->ranks; i++) {
-        if (window->parts[i].host != own->host || window->parts[i].size < 0)
-            return false;
-    }
-    if (rank == 0) {
-        const int id = shmget(IPC_PRIVATE, offset_of(window, window->ranks) + 1, 0600);
-
-        own->memory_id = attach(window, id);
-        shmctl(id, IPC_RMID, NULL);
-    }
-    share(window, own, comm);
-    if (rank != 0)
-        own->memory_id = attach(window, window->parts[0].memory_id);
-    share(window, own, comm);
-    for (int i = 0; i < window->ranks; i++) {
-        if (window->parts[i].memory_id < 0)
-            return false;
-    }
-    return true;
-}
-
-static void destroy(struct shared_window *window)
-{
-    if (window->memory)
-        shmdt(window->memory);
-    free(window);
-}
-
-typedef int allocate_fn(MPI_Aint size, MPI_Aint unit, MPI_Handle info, MPI_Handle comm, void **base,
-                        int *handle);
-
-/* Whatever cannot be done here goes to MPICH, which raises the error. */
-static int allocate(allocate_fn *next, MPI_Aint size, MPI_Aint unit, MPI_Handle info,
-                    MPI_Handle comm, void **base, int *handle)
-{
-    struct shared_window *window;
-    int rank, ranks;
-
-    if (!tw_mpich_hosts_are_hidden || TW_MPI(Comm_size)(comm, &ranks) != MPI_SUCCESS ||
-        ranks == 1 || !(window = calloc(1, sizeof(*window) + ranks * sizeof(struct part))))
-        return next(size, unit, info, comm, base, handle);
-
-    const bool is_padded = tw_mpich_info_has(info, "alloc_shared_noncontig", "true");
-    struct part own = {.host = tw_host_identity(),
-                       .size = size,
-                       .unit = (int)unit,
-                       .span = (MPI_Aint)tw_align_up(size, is_padded ? getpagesize() : 1),
-                       .memory_id = -1};
-
-    TW_MPI(Comm_rank)(comm, &rank);
-    window->ranks = ranks;
-    if (!map_on_all_ranks(window, &own, rank, comm)) {
-        destroy(window);
-        return next(size, unit, info, comm, base, handle);
-    }
-    *base = base_of(window, rank);
-
-    const int status = TW_MPI(Win_create)(*base, size, (int)unit, info, comm, handle);
+    const int status = TW_MPI(Win_create)(base, size, (int)unit, info, comm, handle);
 
     if (status != MPI_SUCCESS) {
-        destroy(window);
+        window->destroy(window);
         return status;
     }
     window->handle = *handle;
@@ -154,69 +36,37 @@ static int allocate(allocate_fn *next, MPI_Aint size, MPI_Aint unit, MPI_Handle 
     return MPI_SUCCESS;
 }
 
-typedef int query_fn(MPI_Handle handle, int rank, MPI_Aint *size, void *unit, void **base);
-
-/* The unit is an int or an MPI_Aint, as UNIT_SIZE says. */
-static int query(query_fn *next, MPI_Handle handle, int rank, MPI_Aint *size, void *unit,
-                 size_t unit_size, void **base)
+/* After a query that has ended with STATUS. C gets the flavor's address, and Fortran its value. */
+static int correct_flavor(int status, MPI_Handle handle, int key, void *value)
 {
-    const struct shared_window *window = find(handle);
+    const bool is_fortran = key == MPI_WIN_CREATE_FLAVOR_IN_FORTRAN;
+    struct tw_window *window = status == MPI_SUCCESS && (is_fortran || key == MPI_WIN_CREATE_FLAVOR)
+                                   ? tw_window_find(handle)
+                                   : NULL;
 
-    if (!window || rank < MPI_PROC_NULL || rank >= window->ranks)
-        return next(handle, rank, size, unit, base);
-    if (rank == MPI_PROC_NULL) {
-        for (rank = 0; rank < window->ranks - 1 && window->parts[rank].size == 0;)
-            rank++;
-    }
-    *size = window->parts[rank].size;
-    *base = base_of(window, rank);
-    if (unit_size == sizeof(int))
-        *(int *)unit = (int)window->parts[rank].unit;
-    else
-        *(MPI_Aint *)unit = window->parts[rank].unit;
-    return MPI_SUCCESS;
-}
-
-/*
- * Open MPI has no calls for large counts. But a program that looks for them at run time, as mpi4py
- * does, finds the stub's. So these two fall back on the plain calls.
- */
-static int allocate_large(allocate_fn *next, MPI_Aint size, MPI_Aint unit, MPI_Handle info,
-                          MPI_Handle comm, void **base, int *handle)
-{
-    return allocate(next ?: tw_next_find("MPI_Win_allocate_shared"), size, unit, info, comm, base,
-                    handle);
-}
-
-static int query_large(query_fn *next, MPI_Handle handle, int rank, MPI_Aint *size, void *unit,
-                       void **base)
-{
-    if (next)
-        return query(next, handle, rank, size, unit, sizeof(MPI_Aint), base);
-
-    query_fn *plain = tw_next_find("MPI_Win_shared_query");
-    int small_unit = 0;
-    const int status = plain(handle, rank, size, &small_unit, base);
-
-    *(MPI_Aint *)unit = small_unit;
+    if (window)
+        *(MPI_Aint *)value = is_fortran ? window->flavor : (MPI_Aint)&window->flavor;
     return status;
 }
 
 static int get_attribute(int (*next)(MPI_Handle, int, void *, int *), MPI_Handle handle, int key,
                          void *value, int *found)
 {
-    static int flavor = MPI_WIN_FLAVOR_SHARED;
-    const int status = next(handle, key, value, found);
+    return correct_flavor(next(handle, key, value, found), handle, key, value);
+}
 
-    if (status == MPI_SUCCESS && key == MPI_WIN_CREATE_FLAVOR && find(handle))
-        *(int **)value = &flavor;
-    return status;
+/* MPICH's Fortran library asks through this. */
+TW_EXPORT int MPII_Win_get_attr(int handle, int key, void *value, int *found, int kind);
+int MPII_Win_get_attr(int handle, int key, void *value, int *found, int kind)
+{
+    return correct_flavor(TW_NEXT(MPII_Win_get_attr)(handle, key, value, found, kind), handle, key,
+                          value);
 }
 
 /* The memory goes last, since other ranks may use it until MPICH has freed the window. */
 static int free_window(int (*next)(int *), int *handle)
 {
-    struct shared_window *window = handle ? find(*handle) : NULL, **link = &windows;
+    struct tw_window *window = handle ? tw_window_find(*handle) : NULL, **link = &windows;
     const int status = next(handle);
 
     if (!window || status != MPI_SUCCESS)
@@ -226,26 +76,12 @@ static int free_window(int (*next)(int *), int *handle)
         link = &(*link)->next;
     if (*link) { /* under a profiler, the inner call to PMPI_Win_free has removed it */
         *link = window->next;
-        destroy(window);
+        window->destroy(window);
     }
     pthread_mutex_unlock(&lock);
     return MPI_SUCCESS;
 }
 
-TW_MPI_INTERPOSE(Win_allocate_shared, allocate,
-                 (MPI_Aint size, MPI_Aint unit, MPI_Handle info, MPI_Handle comm, void **base,
-                  int *handle),
-                 (size, unit, info, comm, base, handle))
-TW_MPI_INTERPOSE(Win_allocate_shared_c, allocate_large,
-                 (MPI_Aint size, MPI_Aint unit, MPI_Handle info, MPI_Handle comm, void **base,
-                  int *handle),
-                 (size, unit, info, comm, base, handle))
-TW_MPI_INTERPOSE(Win_shared_query, query,
-                 (MPI_Handle handle, int rank, MPI_Aint *size, void *unit, void **base),
-                 (handle, rank, size, unit, sizeof(int), base))
-TW_MPI_INTERPOSE(Win_shared_query_c, query_large,
-                 (MPI_Handle handle, int rank, MPI_Aint *size, void *unit, void **base),
-                 (handle, rank, size, unit, base))
 TW_MPI_INTERPOSE(Win_get_attr, get_attribute, (MPI_Handle handle, int key, void *value, int *found),
                  (handle, key, value, found))
 TW_MPI_INTERPOSE(Win_free, free_window, (int *handle), (handle))
