@@ -48,39 +48,48 @@ static bool has_let_another_run(struct tw_idle *idle, uint64_t time)
            (time > LONE_YIELD && tw_is_oversubscribed(&idle->core_use, RUSAGE_THREAD, 1));
 }
 
-/* While the core is shared, the next yield comes after the FEWEST polls. */
-static void yield(struct tw_idle *idle, unsigned fewest)
+/* True if the core is shared. The next yield then comes after the FEWEST polls. */
+static bool yield(struct tw_idle *idle, unsigned fewest)
 {
     const uint64_t before = tw_now();
 
-    if (tw_yields_are_paused(before)) {
-        idle->polls_left = FIRST_POLLS;
-        return;
-    }
     sched_yield();
 
-    const uint64_t after = tw_now();
-    const bool shares_core = has_let_another_run(idle, after - before);
+    const bool shares_core = has_let_another_run(idle, tw_now() - before);
 
     idle->budget = shares_core ? fewest : tw_min(2 * idle->budget, MOST_POLLS);
     idle->polls_left = idle->budget;
-    if (shares_core)
-        tw_siblings_watch(&idle->siblings, after);
+    return shares_core;
+}
+
+static void yield_unless_paused(struct tw_idle *idle, unsigned fewest)
+{
+    if (tw_yields_are_paused())
+        idle->polls_left = FIRST_POLLS;
+    else if (yield(idle, fewest))
+        tw_siblings_watch(&idle->siblings, tw_now());
 }
 
 TW_NOINLINE void tw_idle_yield(struct tw_idle *idle)
 {
     idle->polls_left = idle->budget;
     if (may_yield(idle))
-        yield(idle, FEWEST_POLLS);
+        yield_unless_paused(idle, FEWEST_POLLS);
 }
+
+/* Threads often share a core, so each starts out by finding out whether it does. */
+static _Thread_local struct tw_idle thread = {.budget = FEWEST_THREAD_POLLS,
+                                              .polls_left = FEWEST_THREAD_POLLS};
 
 void tw_idle_note_thread_poll(unsigned work)
 {
-    /* Threads often share a core, so each starts out by finding out whether it does. */
-    static _Thread_local struct tw_idle idle = {.budget = FEWEST_THREAD_POLLS,
-                                                .polls_left = FEWEST_THREAD_POLLS};
+    if (tw_idle_should_yield(&thread, work))
+        yield_unless_paused(&thread, FEWEST_THREAD_POLLS);
+}
 
-    if (tw_idle_should_yield(&idle, work))
-        yield(&idle, FEWEST_THREAD_POLLS);
+int tw_idle_yield_if_due(void)
+{
+    if (tw_idle_should_yield(&thread, 0))
+        yield(&thread, FEWEST_THREAD_POLLS);
+    return 0;
 }

@@ -25,9 +25,9 @@
 static _Atomic uint64_t pause_length, pause_end;
 static _Atomic pthread_t last_to_yield;
 
-bool tw_yields_are_paused(uint64_t now)
+bool tw_yields_are_paused(void)
 {
-    return now < pause_end;
+    return pause_end != 0 && tw_now() < pause_end;
 }
 
 /* A busy thread has its core taken away, or yields it. One that serves a timer goes to sleep. */
@@ -81,6 +81,6 @@ void tw_siblings_watch(struct tw_siblings *siblings, uint64_t now)
         atomic_store_explicit(&last_to_yield, self, memory_order_relaxed);
         siblings->has_seen_progress = true;
     }
-    if (now - siblings->last_look >= LOOK_INTERVAL && !tw_yields_are_paused(now))
+    if (now - siblings->last_look >= LOOK_INTERVAL && now >= pause_end)
         look(siblings, now);
 }

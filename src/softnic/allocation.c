@@ -22,21 +22,30 @@ void sn_allocations_list(const struct sn_memory *memory, const struct sn_entranc
         copy_entry(entrance, &memory->exposure->exports, i);
 }
 
-/* Puts REGION in place of the entry that has KEY, if any has. */
-static void replace(struct sn_memory *memory, uint32_t key, const struct sn_region *region)
+/* SN_EXPORTS if no entry has KEY. A free one has 0. */
+static uint32_t find_entry(const struct sn_exports *exports, uint32_t key)
 {
-    struct sn_exports *exports = &memory->exposure->exports;
     uint32_t index = 0;
 
     while (index < SN_EXPORTS && exports->regions[index].key != key)
         index++;
+    return index;
+}
+
+/* Puts REGION in place of the entry that has KEY. False if none has. */
+static bool replace(struct sn_memory *memory, uint32_t key, const struct sn_region *region)
+{
+    struct sn_exports *exports = &memory->exposure->exports;
+    const uint32_t index = find_entry(exports, key);
+
     if (index == SN_EXPORTS)
-        return;
+        return false;
     sn_region_copy(&exports->regions[index], region);
     exports->used = tw_max(atomic_load(&exports->used), index + 1);
     for (const struct sn_entrance *at = LIST_FIRST(&memory->exposure->entrances); at;
          at = LIST_NEXT(at, listing))
         copy_entry(at, exports, index);
+    return true;
 }
 
 static void *map_private(void *address, size_t length, int flags)
@@ -45,12 +54,24 @@ static void *map_private(void *address, size_t length, int flags)
                 0);
 }
 
+/* An allocation can do without a System V id, and a port cannot. So half are left to others. */
+static bool may_take_id(const struct sn_memory *memory)
+{
+    struct shminfo limits;
+    struct shm_info use;
+
+    return find_entry(&memory->exposure->exports, 0) < SN_EXPORTS &&
+           shmctl(0, IPC_INFO, (struct shmid_ds *)&limits) >= 0 &&
+           shmctl(0, SHM_INFO, (struct shmid_ds *)&use) >= 0 &&
+           (unsigned long)use.used_ids < limits.shmmni / 2;
+}
+
 /* *ID is -1 if the pages are private. */
-static void *map(size_t length, int *id)
+static void *map(const struct sn_memory *memory, size_t length, int *id)
 {
     void *address = MAP_FAILED; /* which shmat fails with too */
 
-    if ((*id = shmget(IPC_PRIVATE, length, S_IRUSR | S_IWUSR)) >= 0) {
+    if (may_take_id(memory) && (*id = shmget(IPC_PRIVATE, length, S_IRUSR | S_IWUSR)) >= 0) {
         address = shmat(*id, NULL, 0);
         shmctl(*id, IPC_RMID, NULL);
     }
@@ -65,7 +86,7 @@ uint32_t sn_allocation_create(struct sn_memory *memory, uint32_t pd, size_t leng
 {
     int id;
 
-    if ((*address = map(length, &id)) == MAP_FAILED) {
+    if ((*address = map(memory, length, &id)) == MAP_FAILED) {
         tw_error_set_errno(error, "cannot allocate %zu bytes", length);
         return 0;
     }
@@ -89,9 +110,11 @@ void sn_allocation_destroy(struct sn_memory *memory, uint32_t key)
     const struct sn_region region = memory->regions[sn_key_index(key)];
 
     pthread_mutex_lock(&memory->lock);
-    replace(memory, key, &(struct sn_region){0});
+    const bool was_listed = replace(memory, key, &(struct sn_region){0});
     pthread_mutex_unlock(&memory->lock);
     sn_memory_deregister(memory, key);
+    if (was_listed) /* or a peer that makes no call would keep the pages alive by its mapping */
+        madvise((void *)(uintptr_t)region.address, region.length, MADV_REMOVE);
     munmap((void *)(uintptr_t)region.address, region.length);
 }
 

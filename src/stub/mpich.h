@@ -22,8 +22,8 @@ bool tw_mpich_has_own_handles(void);
 unsigned tw_mpich_deliver(ucp_worker_h worker);
 
 /*
- * For any MPICH, whose library has this CODE. Its own yields go to the plugin's note_poll from now
- * on, and so does a poll that is kept, when that library next unlocks a mutex.
+ * For any MPICH, whose library has this CODE. Its own yields are thinned out from now on. A poll
+ * that is kept goes to the plugin's note_poll when that library next unlocks a mutex.
  */
 void tw_mpich_take_over_yields(const void *code);
 void tw_mpich_keep_poll(unsigned work);

@@ -194,11 +194,22 @@ static bool needs_ud(const struct init_call *call, struct tw_capabilities device
     return names_ports;
 }
 
-/* By default UCP takes a long allocation from huge pages, which no peer can map. */
+/*
+ * By default UCP asks its own shared memory for an allocation, which is closed here. It then takes
+ * a long one from huge pages, which no peer can map.
+ */
 static void prefer_own_allocations(ucp_config_t *config)
 {
-    if (!getenv("UCX_ALLOC_PRIO"))
-        TW_NEXT(ucp_config_modify)(config, "ALLOC_PRIO", "md:" TW_UCT_NAME ",thp,mmap,heap");
+    static const char own[] = "md:" TW_UCT_NAME ",", shared[] = "md:sysv,";
+    char *order = tw_read_ucp_setting(config, "UCX_ALLOC_PRIO");
+
+    if (order && !strncmp(order, shared, strlen(shared))) {
+        char longer[sizeof(own) + strlen(order)];
+
+        stpcpy(stpcpy(longer, own), order);
+        TW_NEXT(ucp_config_modify)(config, "ALLOC_PRIO", longer);
+    }
+    free(order);
 }
 
 static ucs_status_t init_with_plugin(struct init_call call)

@@ -193,6 +193,7 @@ const struct tw_plugin *tw_plugin_register(void)
                                             .set_discard = set_discard,
                                             .offer_to_yield = offer_to_yield,
                                             .note_poll = tw_idle_note_thread_poll,
+                                            .yield_if_due = tw_idle_yield_if_due,
                                             .receive_within_sends = receive_within_sends,
                                             .guard_list = tw_list_guard_add,
                                             .set_rules = set_rules,

@@ -55,6 +55,7 @@ struct tw_plugin {
     void (*offer_to_yield)(uct_iface_h iface, bool is_under_lock, void (*hand_over)(void *argument),
                            void *argument);
     void (*note_poll)(unsigned work);
+    int (*yield_if_due)(void); /* see proto/idle.h */
     /* On endpoints that open from now on, IFACE receives a message to itself within the send. */
     void (*receive_within_sends)(uct_iface_h iface);
     /* See uct/list_guard.h. */

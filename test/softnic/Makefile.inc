@@ -1,4 +1,5 @@
 SOFTNIC_TESTS = \
+	test/softnic/allocations \
 	test/softnic/assist \
 	test/softnic/chooser \
 	test/softnic/copy \
@@ -18,6 +19,7 @@ SOFTNIC_TESTS = \
 check_PROGRAMS += $(SOFTNIC_TESTS)
 TESTS += $(SOFTNIC_TESTS)
 
+test_softnic_allocations_LDADD = $(RIG_LIBS)
 test_softnic_assist_LDADD = $(RIG_LIBS)
 test_softnic_chooser_LDADD = $(RIG_LIBS)
 test_softnic_copy_LDADD = $(RIG_LIBS)

@@ -23,7 +23,7 @@ ucp_context_h tw_mpich_context;
 /* The one that this thread is creating. */
 static _Thread_local struct allocated_window *newest;
 
-/* MPICH maps a window's memory itself. A second key would not tell peers that they can map it. */
+/* MPICH would register the memory again, and get a key by which peers cannot map it. */
 TW_EXPORT ucs_status_t ucp_mem_map(ucp_context_h context, const ucp_mem_map_params_t *params,
                                    ucp_mem_h *memh_p)
 {

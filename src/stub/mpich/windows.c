@@ -67,18 +67,23 @@ int MPII_Win_get_attr(int handle, int key, void *value, int *found, int kind)
 static int free_window(int (*next)(int *), int *handle)
 {
     struct tw_window *window = handle ? tw_window_find(*handle) : NULL, **link = &windows;
+
+    if (!window || window->is_being_freed)
+        return next(handle);
+    window->is_being_freed = true;
+
     const int status = next(handle);
 
-    if (!window || status != MPI_SUCCESS)
+    if (status != MPI_SUCCESS) {
+        window->is_being_freed = false;
         return status;
-    pthread_mutex_lock(&lock);
-    while (*link && *link != window)
-        link = &(*link)->next;
-    if (*link) { /* under a profiler, the inner call to PMPI_Win_free has removed it */
-        *link = window->next;
-        window->destroy(window);
     }
+    pthread_mutex_lock(&lock);
+    while (*link != window)
+        link = &(*link)->next;
+    *link = window->next;
     pthread_mutex_unlock(&lock);
+    window->destroy(window);
     return MPI_SUCCESS;
 }
 

@@ -7,10 +7,13 @@
 
 #include "stub/mpich/abi.h"
 
+#include <stdbool.h>
+
 struct tw_window {
     struct tw_window *next;
     int handle;
     int flavor;
+    bool is_being_freed; /* a profiler's MPI_Win_free comes back as PMPI_Win_free */
     void (*destroy)(struct tw_window *window); /* once MPICH has freed it, or failed to make it */
 };
 

@@ -41,18 +41,12 @@ static int unlock(pthread_mutex_t *mutex)
     return kept.has_polls ? unlock_and_note_poll(mutex) : pthread_mutex_unlock(mutex);
 }
 
-static int yield_if_due(void)
-{
-    tw_stub_plugin()->note_poll(0);
-    return 0;
-}
-
 static void replace(struct tw_slot slot)
 {
-    if (!strcmp(slot.name, "pthread_mutex_unlock") && *slot.address != unlock)
+    if (!strcmp(slot.name, "pthread_mutex_unlock"))
         tw_slot_write(slot, unlock);
-    if (!strcmp(slot.name, "sched_yield") && *slot.address != yield_if_due)
-        tw_slot_write(slot, yield_if_due);
+    if (!strcmp(slot.name, "sched_yield"))
+        tw_slot_write(slot, tw_stub_plugin()->yield_if_due);
 }
 
 void tw_mpich_take_over_yields(const void *code)
