@@ -4,6 +4,7 @@
 #include "softnic/allocation.h"
 #include "test/harness/node.h"
 
+#include <stdlib.h>
 #include <sys/shm.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -70,6 +71,8 @@ TEST(half_of_the_ids_are_left_to_others)
 
 TEST(its_pages_go_even_while_a_peer_has_it_mapped)
 {
+    if (getenv("QEMU_LD_PREFIX"))
+        tw_node_skip("QEMU ignores MADV_REMOVE");
     ids_of_others = 0;
 
     const uint32_t key = allocate();
