@@ -71,8 +71,10 @@ TEST(half_of_the_ids_are_left_to_others)
 
 TEST(its_pages_go_even_while_a_peer_has_it_mapped)
 {
-    if (getenv("QEMU_LD_PREFIX"))
-        tw_node_skip("QEMU ignores MADV_REMOVE");
+    if (getenv("QEMU_LD_PREFIX")) {
+        print_message("QEMU ignores MADV_REMOVE\n");
+        skip();
+    }
     ids_of_others = 0;
 
     const uint32_t key = allocate();
