@@ -50,12 +50,12 @@ libtagwire_la_SOURCES += \
 	src/stub/verdict.h
 libtagwire_la_SOURCES += \
 	src/stub/mpich/abi.h \
-	src/stub/mpich/allocated_window.c \
 	src/stub/mpich/hosts.c \
 	src/stub/mpich/hosts.h \
 	src/stub/mpich/mpich.c \
+	src/stub/mpich/one_sided.c \
 	src/stub/mpich/posts.c \
-	src/stub/mpich/shared_window.c \
+	src/stub/mpich/window_memory.c \
 	src/stub/mpich.h \
 	src/stub/mpich/windows.c \
 	src/stub/mpich/windows.h \

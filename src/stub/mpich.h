@@ -34,9 +34,6 @@ void tw_mpich_keep_poll(unsigned work);
 extern bool tw_mpich_has_shared_memory;
 extern bool tw_mpich_hosts_are_hidden; /* Tagwire, not the user, has set NOLOCAL */
 
-/* MPICH's own, where its hosts are hidden. Otherwise NULL. */
-extern ucp_context_h tw_mpich_context;
-
 /*
  * The highest bit of the sender's rank in MPICH's UCP tags. MPI_ANY_SOURCE masks it out.
  *

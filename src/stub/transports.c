@@ -194,27 +194,8 @@ static bool needs_ud(const struct init_call *call, struct tw_capabilities device
     return names_ports;
 }
 
-/*
- * By default UCP asks its own shared memory for an allocation, which is closed here. It then takes
- * a long one from huge pages, which no peer can map.
- */
-static void prefer_own_allocations(ucp_config_t *config)
-{
-    static const char own[] = "md:" TW_UCT_NAME ",", shared[] = "md:sysv,";
-    char *order = tw_read_ucp_setting(config, "UCX_ALLOC_PRIO");
-
-    if (order && !strncmp(order, shared, strlen(shared))) {
-        char longer[sizeof(own) + strlen(order)];
-
-        stpcpy(stpcpy(longer, own), order);
-        TW_NEXT(ucp_config_modify)(config, "ALLOC_PRIO", longer);
-    }
-    free(order);
-}
-
 static ucs_status_t init_with_plugin(struct init_call call)
 {
-    const bool allocates_windows = call.is_from_mpi && tw_mpich_hosts_are_hidden;
     ucp_params_t params = *call.params;
     struct tw_rules rules = {0};
     struct tw_capabilities device;
@@ -239,8 +220,6 @@ static ucs_status_t init_with_plugin(struct init_call call)
     }
     /* MPICH packs so slowly that overlapping the two ends is worth a rendezvous. */
     rules.packs_in_pieces = PIECES_SUIT_MPICH && call.is_from_mpi && tw_mpich_has_own_handles();
-    if (allocates_windows)
-        prefer_own_allocations(call.config);
     tw_stub_plugin()->set_rules(rules);
     status = choose_and_init(&call, tls, device);
     tw_stub_plugin()->set_rules((struct tw_rules){0});
@@ -249,8 +228,6 @@ static ucs_status_t init_with_plugin(struct init_call call)
     free(tls);
     if (status == UCS_OK) /* the counters need the sender mask that UCP got */
         tw_workers_add_context(*call.context, &params, call.config);
-    if (status == UCS_OK && allocates_windows)
-        tw_mpich_context = *call.context;
     return status;
 }
 

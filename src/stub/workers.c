@@ -152,8 +152,6 @@ TW_EXPORT void ucp_cleanup(ucp_context_h context_p)
         *link = context->next;
     pthread_mutex_unlock(&lock);
     free(context);
-    if (tw_mpich_context == context_p)
-        tw_mpich_context = NULL;
     TW_NEXT(ucp_cleanup)(context_p);
 }
 

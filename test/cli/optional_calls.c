@@ -4,6 +4,7 @@
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 static void require(int holds, const char *what)
 {
@@ -19,14 +20,23 @@ static void try_large_counts(void)
         dlsym(RTLD_DEFAULT, "MPI_Win_allocate_shared_c");
     int (*query)(MPI_Win, int, MPI_Aint *, MPI_Aint *, void *) =
         dlsym(RTLD_DEFAULT, "MPI_Win_shared_query_c");
+    int (*put)(const void *, MPI_Count, MPI_Datatype, int, MPI_Aint, MPI_Count, MPI_Datatype,
+               MPI_Win) = dlsym(RTLD_DEFAULT, "MPI_Put_c");
     MPI_Aint size = -1, unit = -1;
     void *base, *found;
     MPI_Win window;
 
-    require(allocate && query, "the stub no longer exports the calls for large counts");
+    require(allocate && query && put, "the stub no longer exports the calls for large counts");
     allocate(64, 8, MPI_INFO_NULL, MPI_COMM_SELF, &base, &window);
     query(window, 0, &size, &unit, &found);
     require(size == 64 && unit == 8 && found == base, "the shared window is not as allocated");
+    MPI_Win_fence(0, window);
+    put("whole", 6, MPI_CHAR, 0, 1, 6, MPI_CHAR, window);
+    if (MPI_VERSION < 4)
+        require(put("cut", 1LL << 32, MPI_CHAR, 0, 1, 1LL << 32, MPI_CHAR, window) != MPI_SUCCESS,
+                "a count was cut to fit the plain call");
+    MPI_Win_fence(0, window);
+    require(!strcmp((char *)base + 8, "whole"), "the put did not arrive");
     MPI_Win_free(&window);
 }
 

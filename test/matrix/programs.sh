@@ -56,9 +56,13 @@ run_forks()
 # Open MPI's windows go through UCP only for a user who asks.
 run_windows()
 {
+    local kinds=1
+
+    # Under MPICH 5 an allocated window is in shared memory, so only the created one is counted.
+    [[ $stack != mpich5 ]] || kinds=2
     UCX_TLS=tagwire OMPI_MCA_osc=ucx,sm OMPI_MCA_osc_ucx_priority=101 mpi_program_run windows
-    counter_require "tagwire: device=$device " put "$(counter_sum passed: puts)"
-    counter_require "tagwire: device=$device " get "$(counter_sum passed: gets)"
+    counter_require "tagwire: device=$device " put $(($(counter_sum passed: puts) / kinds))
+    counter_require "tagwire: device=$device " get $(($(counter_sum passed: gets) / kinds))
     require_atomics "$(counter_sum passed: atomics)"
 }
 
@@ -71,6 +75,18 @@ run_window_habits()
     [[ $stack == mpich* ]] || cases+=(computing-target)
     compile "$mpicc" "$program" "$test_dir/programs/window_habits.c" "$test_dir"/mpi/job.[ch]
     run_limited "${launch[@]}" "${mpirun[@]}" "$program" "${cases[@]}"
+    grep -aq '^passed:' "$log" || fail "the program did not reach its end"
+    "$judge"
+}
+
+run_allocated_windows()
+{
+    local program=$build/matrix/$stack/allocated_windows
+
+    compile "$mpicc" "$program.so" -shared -fPIC "$test_dir"/programs/window_profiler.[ch]
+    compile "$mpicc" "$program" "$test_dir/programs/allocated_windows.c" "$test_dir"/mpi/job.[ch] \
+        "$program.so"
+    run_limited "${launch[@]}" "${mpirun[@]}" "$program"
     grep -aq '^passed:' "$log" || fail "the program did not reach its end"
     "$judge"
 }
@@ -202,6 +218,7 @@ for stack in ompi5 mpich mpich5; do
     row run_funnel stack=$stack nonzero=unexpected full=y
 done
 
+row run_allocated_windows stack=mpich5 ranks=4 nonzero=unexpected
 row run_early_posts stack=mpich5 ranks=4 nonzero=am
 row run_early_posts stack=mpich ranks=4 nonzero=am full=y
 

@@ -5,13 +5,15 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define REQUIRE(condition) ((condition) ? (void)0 : fail(#condition))
 
 enum {
     MOST_RANKS = 16,
     LENGTH = 100000,
-    WINDOW_SIZE = 33 << 16, /* from which UCP would take huge pages */
+    WINDOW_SIZE = 33 << 16,
+    ADDITIONS = 100,
 };
 
 #if defined(MPICH_NUMVERSION) && MPICH_NUMVERSION >= 50000000
@@ -22,6 +24,7 @@ int MPII_Win_get_attr(MPI_Win window, int key, void *value, int *found, int kind
 #endif
 
 static int rank, ranks;
+static char names[MOST_RANKS][MPI_MAX_PROCESSOR_NAME];
 
 static void fail(const char *condition)
 {
@@ -29,23 +32,25 @@ static void fail(const char *condition)
     MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
 }
 
+static bool shares_host(int other)
+{
+    return !strcmp(names[other], names[rank]);
+}
+
 /* The last rank stays out, and the others come in reverse order. */
 static MPI_Comm split_by_host(int type, MPI_Info info)
 {
-    static char names[MOST_RANKS][MPI_MAX_PROCESSOR_NAME];
-    int length, size, own, neighbours = 0, later = 0;
+    int size, own, neighbours = 0, later = 0;
     MPI_Comm host;
 
-    MPI_Get_processor_name(names[rank], &length);
-    MPI_Allgather(MPI_IN_PLACE, 0, MPI_CHAR, names, sizeof(*names), MPI_CHAR, MPI_COMM_WORLD);
     MPI_Comm_split_type(MPI_COMM_WORLD, rank == ranks - 1 ? MPI_UNDEFINED : type, -rank, info,
                         &host);
     REQUIRE((host == MPI_COMM_NULL) == (rank == ranks - 1));
     if (host == MPI_COMM_NULL)
         return host;
     for (int other = 0; other < ranks - 1; other++) {
-        neighbours += !strcmp(names[other], names[rank]);
-        later += other > rank && !strcmp(names[other], names[rank]);
+        neighbours += shares_host(other);
+        later += other > rank && shares_host(other);
     }
     MPI_Comm_size(host, &size);
     MPI_Comm_rank(host, &own);
@@ -67,7 +72,8 @@ static void require_flavor(MPI_Win window, int expected)
 #endif
 }
 
-static int count_mapped_windows(void)
+/* Those that may hold a window: each has a few of its parts, and a page more. */
+static int count_segments(void)
 {
     FILE *maps = fopen("/proc/self/maps", "r");
     char line[512], *rest;
@@ -77,36 +83,45 @@ static int count_mapped_windows(void)
     while (fgets(line, sizeof(line), maps)) {
         const unsigned long start = strtoul(line, &rest, 16);
 
-        count += strstr(line, "SYSV") && strtoul(rest + 1, NULL, 16) - start == WINDOW_SIZE;
+        count += strstr(line, "SYSV") &&
+                 (strtoul(rest + 1, NULL, 16) - start) % WINDOW_SIZE == (size_t)getpagesize();
     }
     fclose(maps);
     return count;
 }
 
-/* The first rank has no part, and each puts to the next but for the last. */
+/* The first rank has no part. Each puts to the next but for the last, and all add to the last. */
 static void allocate_a_window(void)
 {
-    const bool has_next = rank < ranks - 1;
-    int *part, *base, found, on_host;
-    MPI_Comm host;
+    const int one = 1, segments = count_segments(), last = WINDOW_SIZE / sizeof(int) - 1;
+    int *part, *base, found;
     MPI_Win window;
 
-    MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
-    MPI_Comm_size(host, &on_host);
-    MPI_Comm_free(&host);
     MPI_Win_allocate(rank > 0 ? WINDOW_SIZE : 0, sizeof(int), MPI_INFO_NULL, MPI_COMM_WORLD, &part,
                      &window);
     require_flavor(window, MPI_WIN_FLAVOR_ALLOCATE);
     MPI_Win_get_attr(window, MPI_WIN_BASE, &base, &found);
     REQUIRE(found && (rank == 0 || base == part));
+    if (rank > 0)
+        part[0] = 0;
     MPI_Win_fence(0, window);
-    if (has_next)
-        MPI_Put(&rank, 1, MPI_INT, rank + 1, WINDOW_SIZE / sizeof(int) - 1, 1, MPI_INT, window);
+    if (rank < ranks - 1)
+        MPI_Put(&rank, 1, MPI_INT, rank + 1, last, 1, MPI_INT, window);
+    for (int i = 0; i < ADDITIONS; i++)
+        MPI_Accumulate(&one, 1, MPI_INT, ranks - 1, 0, 1, MPI_INT, MPI_SUM, window);
     MPI_Win_fence(0, window);
-    REQUIRE(rank == 0 || part[WINDOW_SIZE / sizeof(int) - 1] == rank - 1);
-    REQUIRE(!IS_MPICH_5 || on_host < ranks || count_mapped_windows() == (rank > 0) + has_next);
+    REQUIRE(rank == 0 || part[last] == rank - 1);
+    REQUIRE(rank < ranks - 1 || part[0] == ADDITIONS * ranks);
+#if IS_MPICH_5
+    for (int other = 1; other < ranks; other++) {
+        MPI_Aint bytes;
+
+        MPI_Win_shared_query(window, other, &bytes, &(int){0}, &base);
+        REQUIRE(shares_host(other) ? bytes == WINDOW_SIZE && base[last] == other - 1 : bytes == 0);
+    }
+#endif
     MPI_Win_free(&window);
-    REQUIRE(count_mapped_windows() <= has_next); /* a peer's goes at the NIC's next audit */
+    REQUIRE(count_segments() == segments);
 }
 
 /* Rank I has I longs, so the first has none. */
@@ -167,6 +182,8 @@ int main(int argc, char **argv)
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
     REQUIRE(ranks <= MOST_RANKS);
+    MPI_Get_processor_name(names[rank], &(int){0});
+    MPI_Allgather(MPI_IN_PLACE, 0, MPI_CHAR, names, sizeof(*names), MPI_CHAR, MPI_COMM_WORLD);
     MPI_Info_create(&info);
     MPI_Info_set(info, "alloc_shared_noncontig", "true");
 

@@ -2,38 +2,96 @@
 /* Lists the windows whose memory the stub allocates, and answers for their flavor and their end. */
 #include "stub/mpich/windows.h"
 
-#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/shm.h>
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct tw_window *windows;
+#define BUCKETS 256
+
+/* An entry is never freed, so a search needs no lock. MPICH reuses its handles, so they are few. */
+struct entry {
+    struct entry *next;
+    int handle;
+    struct tw_window *_Atomic window;
+};
+
+static struct entry *_Atomic buckets[BUCKETS];
+
+/* It is off the list, but the callbacks of its attributes may still use it. */
+static _Thread_local __attribute__((tls_model("initial-exec"))) struct tw_window *being_freed;
+
+static struct entry *_Atomic *bucket_of(int handle)
+{
+    return &buckets[(unsigned)handle % BUCKETS];
+}
+
+static struct entry *find_entry(int handle)
+{
+    struct entry *entry = *bucket_of(handle);
+
+    while (entry && entry->handle != handle)
+        entry = entry->next;
+    return entry;
+}
 
 struct tw_window *tw_window_find(MPI_Handle handle)
 {
-    pthread_mutex_lock(&lock);
+    const struct entry *entry = find_entry((int)handle);
 
-    struct tw_window *window = windows;
-
-    while (window && window->handle != (int)handle)
-        window = window->next;
-    pthread_mutex_unlock(&lock);
-    return window;
+    if (!entry)
+        return NULL;
+    return entry->window ?: being_freed && being_freed->handle == (int)handle ? being_freed : NULL;
 }
 
-int tw_window_create(struct tw_window *window, void *base, MPI_Aint size, MPI_Aint unit,
-                     MPI_Handle info, MPI_Handle comm, int *handle)
+/* False without memory. */
+static bool list(struct tw_window *window)
 {
-    const int status = TW_MPI(Win_create)(base, size, (int)unit, info, comm, handle);
+    struct entry *entry = find_entry(window->handle);
 
-    if (status != MPI_SUCCESS) {
-        window->destroy(window);
-        return status;
+    if (entry) {
+        entry->window = window;
+        return true;
     }
+    if (!(entry = malloc(sizeof(*entry))))
+        return false;
+    *entry = (struct entry){.handle = window->handle, .window = window};
+    while (!atomic_compare_exchange_weak(bucket_of(window->handle), &entry->next, entry))
+        continue;
+    return true;
+}
+
+void tw_window_destroy(struct tw_window *window)
+{
+    if (window->memory)
+        shmdt(window->memory);
+    free(window);
+}
+
+static int create_and_list(struct tw_window *window, const struct tw_window_part *own,
+                           MPI_Handle info, MPI_Handle comm, int *handle)
+{
+    const int status = TW_MPI(Win_create)(own->base, own->size, (int)own->unit, info, comm, handle);
+
+    if (status != MPI_SUCCESS)
+        return status;
     window->handle = *handle;
-    pthread_mutex_lock(&lock);
-    window->next = windows;
-    windows = window;
-    pthread_mutex_unlock(&lock);
-    return MPI_SUCCESS;
+    if (list(window))
+        return MPI_SUCCESS;
+    TW_MPI(Comm_call_errhandler)(comm, MPI_ERR_NO_MEM);
+    return MPI_ERR_NO_MEM;
+}
+
+int tw_window_create(struct tw_window *window, const struct tw_window_part *own, MPI_Handle info,
+                     MPI_Handle comm, int *handle)
+{
+    int status = tw_one_sided_add_window(comm);
+
+    if (status == MPI_SUCCESS &&
+        (status = create_and_list(window, own, info, comm, handle)) != MPI_SUCCESS)
+        tw_one_sided_remove_window();
+    if (status != MPI_SUCCESS)
+        tw_window_destroy(window);
+    return status;
 }
 
 /* After a query that has ended with STATUS. C gets the flavor's address, and Fortran its value. */
@@ -63,30 +121,32 @@ int MPII_Win_get_attr(int handle, int key, void *value, int *found, int kind)
                           value);
 }
 
-/* The memory goes last, since other ranks may use it until MPICH has freed the window. */
+/*
+ * The window leaves the list first, since MPICH may give its handle to another thread at once. The
+ * memory goes last, since MPICH writes to it for other hosts until then.
+ */
 static int free_window(int (*next)(int *), int *handle)
 {
-    struct tw_window *window = handle ? tw_window_find(*handle) : NULL, **link = &windows;
+    struct entry *entry = handle ? find_entry(*handle) : NULL;
+    struct tw_window *window = entry ? atomic_exchange(&entry->window, NULL) : NULL;
+    struct tw_window *outer = being_freed;
 
-    if (!window || window->is_being_freed)
+    if (!window)
         return next(handle);
-    window->is_being_freed = true;
+    being_freed = window;
 
     const int status = next(handle);
 
+    being_freed = outer;
     if (status != MPI_SUCCESS) {
-        window->is_being_freed = false;
+        entry->window = window;
         return status;
     }
-    pthread_mutex_lock(&lock);
-    while (*link != window)
-        link = &(*link)->next;
-    *link = window->next;
-    pthread_mutex_unlock(&lock);
-    window->destroy(window);
+    tw_one_sided_remove_window();
+    tw_window_destroy(window);
     return MPI_SUCCESS;
 }
 
 TW_MPI_INTERPOSE(Win_get_attr, get_attribute, (MPI_Handle handle, int key, void *value, int *found),
                  (handle, key, value, found))
-TW_MPI_INTERPOSE(Win_free, free_window, (int *handle), (handle))
+TW_MPI_REPLACE(Win_free, free_window, (int *handle), (handle))

@@ -1,46 +1,46 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * The windows whose memory the stub allocates. To MPICH each is an ordinary one, from
- * MPI_Win_create. The program sees the flavor that it asked for.
+ * The windows of MPI_Win_allocate and MPI_Win_allocate_shared, for an MPICH that takes each rank
+ * for a host of its own. The stub puts them in memory that the ranks of a host share, as MPICH
+ * would have. To MPICH each is a window from MPI_Win_create, and the program sees the flavor that
+ * it asked for.
  */
 #pragma once
 
+#include "base/compiler.h"
 #include "stub/mpich/abi.h"
 
-#include <stdbool.h>
+#include <pthread.h>
 
-struct tw_window {
-    struct tw_window *next;
-    int handle;
-    int flavor;
-    bool is_being_freed; /* a profiler's MPI_Win_free comes back as PMPI_Win_free */
-    void (*destroy)(struct tw_window *window); /* once MPICH has freed it, or failed to make it */
+/* One rank's part of a window. The ranks exchange these, and each then fills in the addresses. */
+struct tw_window_part {
+    uint64_t host;
+    MPI_Aint size;
+    MPI_Aint unit;
+    MPI_Aint span; /* the size, with any padding */
+    int memory_id; /* of the memory that this rank has attached, or -1 */
+    char *base;    /* NULL if it is empty or on another host */
+    /* Makes accumulates atomic. It is NULL if the window spans hosts, which cannot share it. */
+    pthread_mutex_t *lock;
 };
 
-/* The type of the calls that allocate a window. */
-typedef int tw_window_allocate_fn(MPI_Aint size, MPI_Aint unit, MPI_Handle info, MPI_Handle comm,
-                                  void **base, int *handle);
+struct tw_window {
+    int handle;
+    int flavor;
+    int ranks;
+    char *memory; /* of all parts on this host */
+    struct tw_window_part parts[];
+};
 
-/* MPI_Win_create, for a WINDOW that has its flavor and its destroy. */
-int tw_window_create(struct tw_window *window, void *base, MPI_Aint size, MPI_Aint unit,
-                     MPI_Handle info, MPI_Handle comm, int *handle);
+/* windows.c */
+/* MPI_Win_create, for a WINDOW that has its memory. It destroys WINDOW if it fails. */
+int tw_window_create(struct tw_window *window, const struct tw_window_part *own, MPI_Handle info,
+                     MPI_Handle comm, int *handle);
+void tw_window_destroy(struct tw_window *window);
 
 /* NULL if MPICH made that window by itself. */
 struct tw_window *tw_window_find(MPI_Handle handle);
 
-/*
- * Exports the call NAME and its form for large counts, and has HANDLER answer both. Open MPI has no
- * such form, but a program that looks for it at run time, as mpi4py does, finds the stub's. So it
- * falls back on the plain call.
- */
-#define TW_WINDOW_INTERPOSE(name, handler)                                                         \
-    static int handler##_large(tw_window_allocate_fn *next, TW_WINDOW_PARAMETERS)                  \
-    {                                                                                              \
-        return handler(next ?: tw_next_find("MPI_" #name), TW_WINDOW_ARGUMENTS);                   \
-    }                                                                                              \
-    TW_MPI_INTERPOSE(name, handler, (TW_WINDOW_PARAMETERS), (TW_WINDOW_ARGUMENTS))                 \
-    TW_MPI_INTERPOSE(name##_c, handler##_large, (TW_WINDOW_PARAMETERS), (TW_WINDOW_ARGUMENTS))
-
-#define TW_WINDOW_PARAMETERS                                                                       \
-    MPI_Aint size, MPI_Aint unit, MPI_Handle info, MPI_Handle comm, void **base, int *handle
-#define TW_WINDOW_ARGUMENTS size, unit, info, comm, base, handle
+/* one_sided.c: call these once for each window. All ranks of COMM call the first together. */
+int tw_one_sided_add_window(MPI_Handle comm);
+void tw_one_sided_remove_window(void);
