@@ -55,6 +55,9 @@ libtagwire_la_SOURCES += \
 	src/stub/mpich/mpich.c \
 	src/stub/mpich/one_sided.c \
 	src/stub/mpich/posts.c \
+	src/stub/mpich/reductions.c \
+	src/stub/mpich/replace.c \
+	src/stub/mpich/replace.h \
 	src/stub/mpich/window_memory.c \
 	src/stub/mpich.h \
 	src/stub/mpich/windows.c \

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Finds profilers, and learns of a communicator's end from an attribute, which MPI deletes then. */
+/* Learns of a communicator's end from an attribute, which MPI deletes then. */
 #include "stub/mpi_calls.h"
 
 #include "base/compiler.h"
@@ -9,13 +9,6 @@
 int PMPI_Comm_create_keyval(void *copy, void *delete, int *key, void *state);
 int PMPI_Comm_free_keyval(int *key);
 int PMPI_Comm_set_attr(void *comm, int key, void *value);
-
-void *tw_mpi_find_profiler(const char *pmpi_name)
-{
-    void *first = tw_next_find(pmpi_name + 1);
-
-    return first != tw_next_find(pmpi_name) ? first : NULL;
-}
 
 static int copy_nothing(TW_UNUSED void *comm, TW_UNUSED int key, TW_UNUSED void *state,
                         TW_UNUSED void *value, TW_UNUSED void *copy, int *is_copied)

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #define REQUIRE(condition) ((condition) ? (void)0 : fail(#condition))
@@ -153,6 +154,41 @@ static void share_a_window(MPI_Comm host, MPI_Info info)
     MPI_Win_free(&window);
 }
 
+static long count_page_faults(void)
+{
+    struct rusage usage;
+
+    getrusage(RUSAGE_SELF, &usage);
+    return usage.ru_minflt;
+}
+
+/* Each length may take another algorithm. Repeated long ones must not fault their buffers in anew.
+ */
+static void reduce(void)
+{
+    static long in[LENGTH], out[LENGTH];
+    const long repeats = 40, pages = sizeof(in) / getpagesize();
+    int faulting = 0;
+
+    for (int count = 1; count <= LENGTH; count *= 3) {
+        for (int i = 0; i < count; i++)
+            in[i] = i + rank;
+        MPI_Reduce(in, out, count, MPI_LONG, MPI_MAX, 0, MPI_COMM_WORLD);
+        MPI_Allreduce(MPI_IN_PLACE, in, count, MPI_LONG, MPI_SUM, MPI_COMM_WORLD);
+        for (long i = 0; i < count; i++)
+            REQUIRE(in[i] == ranks * (2 * i + ranks - 1) / 2 && (rank || out[i] == i + ranks - 1));
+    }
+
+    for (int i = 0; i < repeats; i++) {
+        const long before = count_page_faults();
+
+        MPI_Reduce(in, out, LENGTH, MPI_LONG, MPI_MIN, 0, MPI_COMM_WORLD);
+        faulting += count_page_faults() - before >= pages / 2;
+        MPI_Barrier(MPI_COMM_WORLD);
+    }
+    REQUIRE(!IS_MPICH_5 || faulting < repeats / 2);
+}
+
 /* One message waits before its receive is posted, and one comes from the receiver itself. */
 static void receive_from_anyone(void)
 {
@@ -201,6 +237,7 @@ int main(int argc, char **argv)
 #endif
     MPI_Info_free(&info);
     allocate_a_window();
+    reduce();
     receive_from_anyone();
     if (rank == 0)
         puts("passed: locality");

@@ -25,6 +25,7 @@ enum {
     MPI_COMM_NULL = 0x04000000,
     MPI_INFO_NULL = 0x1c000000,
     MPI_BYTE = 0x4c00010d,
+    MPI_MAX = 0x58000001,
     MPI_REPLACE = 0x5800000d,
     MPI_NO_OP = 0x5800000e,
     MPI_WIN_CREATE_FLAVOR = 0x66000007,
@@ -48,6 +49,12 @@ static inline unsigned tw_mpich_basic_size(int type)
     return (uint8_t)(type >> 8);
 }
 
+/* A predefined op that MPI_Reduce takes. */
+static inline bool tw_mpich_is_reduction(int op)
+{
+    return op >= MPI_MAX && op < MPI_REPLACE;
+}
+
 int PMPI_Get_library_version(char *text, int *length);
 int PMPI_Info_get(MPI_Handle info, const char *key, int length, char *value, int *found);
 int PMPI_Comm_rank(MPI_Handle comm, int *rank);
@@ -57,6 +64,9 @@ int PMPI_Comm_free(int *comm);
 int PMPI_Comm_call_errhandler(MPI_Handle comm, int error);
 int PMPI_Allgather(const void *own, int own_count, MPI_Handle own_type, void *all, int count,
                    MPI_Handle type, MPI_Handle comm);
+int PMPI_Op_create(void (*function)(void *, void *, const int *, const int *), int commutes,
+                   int *op);
+int PMPI_Op_free(int *op);
 int PMPI_Reduce_local(const void *in, void *in_out, int count, MPI_Handle type, MPI_Handle op);
 int PMPI_Win_create(void *base, MPI_Aint size, int unit, MPI_Handle info, MPI_Handle comm,
                     int *window);

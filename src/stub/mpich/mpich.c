@@ -89,9 +89,22 @@ void tw_mpich_before_start(void)
         tw_mpich_hosts_are_hidden = setenv(SWITCH, "1", true) == 0;
 }
 
-/* A job that this process starts would inherit the switch, and think that the user had set it. */
+/*
+ * Between hosts MPICH allocates buffers for each long reduction or accumulate. glibc would give
+ * them back to the kernel each time, unless it has once seen a larger block freed. This one is
+ * never touched, and about the largest that glibc heeds.
+ */
+static void keep_buffers_in_heap(void)
+{
+    void *volatile block = malloc((size_t)31 << 20);
+
+    free(block);
+}
+
 void tw_mpich_after_start(void)
 {
-    if (tw_mpich_hosts_are_hidden)
-        unsetenv(SWITCH);
+    if (!tw_mpich_hosts_are_hidden)
+        return;
+    unsetenv(SWITCH); /* a job that this process starts would think that the user had set it */
+    keep_buffers_in_heap();
 }

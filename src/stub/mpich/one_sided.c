@@ -157,12 +157,9 @@ TW_INLINE int finish_on_own_window(const struct access *access, int status, MPI_
     return status;
 }
 
-/* Where the MPI has no call for large counts, the plain one takes those that fit. */
-TW_INLINE void *find_plain_call(const char *name, const struct access *access)
+TW_INLINE MPI_Count bits_of_counts(const struct access *access)
 {
-    const MPI_Count counts = access->origin.count | access->result.count | access->target.count;
-
-    return counts == (int)counts ? tw_next_find(name) : NULL;
+    return access->origin.count | access->result.count | access->target.count;
 }
 
 /*
@@ -175,7 +172,8 @@ TW_INLINE void *find_plain_call(const char *name, const struct access *access)
         struct access access = {TW_UNPACK description};                                            \
         const MPI_Handle given = window;                                                           \
                                                                                                    \
-        if (tw_unlikely(!next) && !(next = find_plain_call("MPI_" #name, &access)))                \
+        if (tw_unlikely(!next) &&                                                                  \
+            !(next = tw_mpich_find_plain_call("MPI_" #name, bits_of_counts(&access))))             \
             return tw_next_refuse("MPI_" #name #suffix);                                           \
         if (!locate(&access, window, rank, displacement))                                          \
             return next arguments;                                                                 \
@@ -189,7 +187,7 @@ TW_INLINE void *find_plain_call(const char *name, const struct access *access)
         lock_target(&access);                                                                      \
         return finish_on_own_window(&access, next arguments, given);                               \
     }                                                                                              \
-    TW_MPI_REPLACE(name##suffix, name##suffix, parameters, arguments)
+    TW_MPICH_REPLACE(name##suffix, name##suffix, parameters, arguments)
 
 /* NAME, and REQUESTING, which also gives a request. */
 #define REPLACE_PAIR(name, requesting, suffix, parameters, arguments, description)                 \

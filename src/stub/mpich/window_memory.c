@@ -154,8 +154,8 @@ static int allocate(int (*next)(PARAMETERS), int flavor, PARAMETERS)
     {                                                                                              \
         return allocate(next ?: tw_next_find("MPI_" #name), flavor, ARGUMENTS);                    \
     }                                                                                              \
-    TW_MPI_REPLACE(name, name, (PARAMETERS), (ARGUMENTS))                                          \
-    TW_MPI_REPLACE(name##_c, name, (PARAMETERS), (ARGUMENTS))
+    TW_MPICH_REPLACE(name, name, (PARAMETERS), (ARGUMENTS))                                        \
+    TW_MPICH_REPLACE(name##_c, name, (PARAMETERS), (ARGUMENTS))
 
 REPLACE_ALLOCATION(Win_allocate, MPI_WIN_FLAVOR_ALLOCATE)
 REPLACE_ALLOCATION(Win_allocate_shared, MPI_WIN_FLAVOR_SHARED)
@@ -203,9 +203,9 @@ static int query_large(query_fn *next, MPI_Handle handle, int rank, MPI_Aint *si
     return status;
 }
 
-TW_MPI_REPLACE(Win_shared_query, query_small,
-               (MPI_Handle handle, int rank, MPI_Aint *size, void *unit, void **base),
-               (handle, rank, size, unit, base))
-TW_MPI_REPLACE(Win_shared_query_c, query_large,
-               (MPI_Handle handle, int rank, MPI_Aint *size, void *unit, void **base),
-               (handle, rank, size, unit, base))
+TW_MPICH_REPLACE(Win_shared_query, query_small,
+                 (MPI_Handle handle, int rank, MPI_Aint *size, void *unit, void **base),
+                 (handle, rank, size, unit, base))
+TW_MPICH_REPLACE(Win_shared_query_c, query_large,
+                 (MPI_Handle handle, int rank, MPI_Aint *size, void *unit, void **base),
+                 (handle, rank, size, unit, base))

@@ -149,4 +149,4 @@ static int free_window(int (*next)(int *), int *handle)
 
 TW_MPI_INTERPOSE(Win_get_attr, get_attribute, (MPI_Handle handle, int key, void *value, int *found),
                  (handle, key, value, found))
-TW_MPI_REPLACE(Win_free, free_window, (int *handle), (handle))
+TW_MPICH_REPLACE(Win_free, free_window, (int *handle), (handle))

@@ -7,8 +7,7 @@
  */
 #pragma once
 
-#include "base/compiler.h"
-#include "stub/mpich/abi.h"
+#include "stub/mpich/replace.h"
 
 #include <pthread.h>
 
