@@ -61,9 +61,9 @@ ucs_status_t tw_dc_probe(struct tw_dc_pool *pool, struct tw_dc_peer *peer);
 
 /* With UCS_OK, peer->dci takes one request. */
 TW_INLINE ucs_status_t tw_dc_reserve(struct tw_dc_credits *credits, const struct tw_dc_pool *pool,
-                                     struct tw_dc_peer *peer)
+                                     struct tw_dc_peer *peer, bool may_wait)
 {
-    if (tw_likely(peer->dci && peer->credits > 0 && tw_dci_has_room(pool, peer->dci)))
+    if (tw_likely(peer->dci && peer->credits > 0 && tw_dci_has_room(pool, peer->dci, may_wait)))
         return UCS_OK;
     return tw_dc_reserve_slow(credits, peer);
 }

@@ -187,8 +187,9 @@ static bool acquire(struct tw_dc_pool *pool, struct tw_dc_peer *peer)
 
 ucs_status_t tw_dc_pool_reserve(struct tw_dc_pool *pool, struct tw_dc_peer *peer)
 {
-    if (peer->dci &&
-        (peer->dci->awaits_answer || tw_mlx5_sq_room(&peer->dci->sq) < TW_DCI_RESERVED_BLOCKS))
+    if (peer->dci && peer->dci->awaits_answer)
+        check_idle(pool, peer->dci);
+    else if (peer->dci && tw_mlx5_sq_room(&peer->dci->sq) < TW_DCI_RESERVED_BLOCKS)
         reap(pool);
     if (peer->base.status != UCS_OK)
         return peer->base.status;

@@ -101,9 +101,10 @@ TW_INLINE bool tw_dci_needs_signal(const struct tw_dci *dci)
     return tw_dci_count_quiet_blocks(dci) <= 0;
 }
 
-TW_INLINE bool tw_dci_has_room(const struct tw_dc_pool *pool, const struct tw_dci *dci)
+TW_INLINE bool tw_dci_has_room(const struct tw_dc_pool *pool, const struct tw_dci *dci,
+                               bool may_wait)
 {
-    return !pool->contended && !dci->awaits_answer &&
+    return !pool->contended && (may_wait || !dci->awaits_answer) &&
            tw_mlx5_sq_room(&dci->sq) >= TW_DCI_RESERVED_BLOCKS;
 }
 
@@ -117,8 +118,8 @@ TW_INLINE unsigned tw_dci_count_clear_blocks(const struct tw_dc_pool *pool,
 {
     const struct tw_mlx5_sq *sq = &dci->sq;
 
-    if (!tw_dci_has_room(pool, dci) || pool->av_size != TW_MLX5_AV_COMPACT || dci->next_flags ||
-        tw_dci_needs_signal(dci))
+    if (!tw_dci_has_room(pool, dci, false) || pool->av_size != TW_MLX5_AV_COMPACT ||
+        dci->next_flags || tw_dci_needs_signal(dci))
         return 0;
     return tw_min(tw_min(tw_mlx5_sq_room(sq) - TW_DCI_RESERVED_BLOCKS,
                          tw_mlx5_blocks_after(sq->posted, sq->depth)),
@@ -175,6 +176,7 @@ TW_INLINE bool tw_dci_reap_own(struct tw_dc_pool *pool, struct tw_dci *dci, uint
                     tw_mlx5_cqe_qpn(cqe) != dci->sq.qpn || be16toh(cqe->wqe_counter) != block))
         return false;
     dci->sq.completed = dci->sq.posted;
+    dci->awaits_answer = false;
     tw_mlx5_cq_pop(&pool->cq);
     pool->has_reaped = true;
     return true;

@@ -10,11 +10,11 @@ TW_INLINE void post(struct tw_dci *dci, uint8_t *wqe, const uint8_t *end, unsign
     dci->user_end = dci->sq.posted;
 }
 
-ucs_status_t tw_mlx5_reserve(struct tw_peer *base, TW_UNUSED size_t length)
+ucs_status_t tw_mlx5_reserve(struct tw_peer *base, bool may_wait)
 {
     struct tw_mlx5_port *port = tw_mlx5_port_of(base->port);
 
-    return tw_dc_reserve(&port->credits, &port->pool, tw_dc_peer_of(base));
+    return tw_dc_reserve(&port->credits, &port->pool, tw_dc_peer_of(base), may_wait);
 }
 
 /*
@@ -51,7 +51,7 @@ TW_NOINLINE TW_FLATTEN static ucs_status_t check_and_send_short(struct tw_peer *
 {
     struct tw_mlx5_port *port = tw_mlx5_port_of(base->port);
     struct tw_dc_peer *peer = tw_dc_peer_of(base);
-    const ucs_status_t status = tw_dc_reserve(&port->credits, &port->pool, peer);
+    const ucs_status_t status = tw_dc_reserve(&port->credits, &port->pool, peer, false);
 
     if (tw_unlikely(status != UCS_OK))
         return status;
@@ -254,14 +254,18 @@ TW_COLD static void step_device(struct tw_mlx5_port *port)
 /*
  * Posts a read, a write or an atomic, which completes only when the peer's NIC has answered. With
  * MAY_FINISH, true says that this has happened within the call, and OP will not be called.
+ *
+ * A device that needs polling finishes a signalled write within its doorbell if it can. One that
+ * MAY_WAIT is therefore not signalled.
  */
 TW_INLINE bool post_request(struct tw_mlx5_port *port, struct tw_dci *dci, uint8_t *wqe,
-                            const uint8_t *end, unsigned opcode, struct tw_op *op, bool may_finish)
+                            const uint8_t *end, unsigned opcode, struct tw_op *op, bool may_finish,
+                            bool may_wait)
 {
     const bool needs_polling = port->context->needs_polling;
     const uint16_t block = dci->sq.posted;
 
-    if (needs_polling || op)
+    if ((needs_polling && !may_wait) || op)
         dci->next_flags |= MLX5_WQE_CTRL_CQ_UPDATE;
     post(dci, wqe, end, opcode, 0, NULL);
     if (tw_likely(needs_polling && may_finish && tw_dci_reap_own(&port->pool, dci, block))) {
@@ -285,7 +289,8 @@ TW_INLINE void post_rdma(struct tw_peer *base, unsigned opcode, const struct tw_
     uint8_t *wqe = tw_dci_begin(&port->pool, dci, &next);
 
     next = put_data(port, tw_mlx5_put_remote(next, address, rkey), data);
-    if (post_request(port, dci, wqe, next, opcode, op, !op || data->has_ended) && op)
+    if (post_request(port, dci, wqe, next, opcode, op, !op || data->has_ended, data->may_wait) &&
+        op)
         *data->has_ended = true;
 }
 
@@ -354,7 +359,7 @@ TW_INLINE unsigned post_atomic(struct tw_peer *base, const struct tw_atomic *ato
     if (masked)
         opcode |= (TW_MLX5_EXTENDED_ATOMIC | (atomic->size == 8)) << 24;
     next = tw_mlx5_put_pointer(next + size, reply->addr, atomic->size, reply->lkey);
-    return (post_request(port, dci, wqe, next, opcode, op, true) ? TW_REPLY_HAS_COME : 0) |
+    return (post_request(port, dci, wqe, next, opcode, op, true, false) ? TW_REPLY_HAS_COME : 0) |
            (atomic->size == 4 ? TW_REPLY_BIG_ENDIAN : 0);
 }
 

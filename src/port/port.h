@@ -40,6 +40,7 @@ struct tw_data {
     const struct ibv_sge *sges;
     unsigned sge_count;
     bool is_pooled; /* its op only frees a buffer, so the completion may be put off */
+    bool may_wait;  /* a write: it need not land until its target polls, or this port does */
     size_t length;  /* in all */
     /* If not NULL, a read may end within its call. The port then sets this, and drops the op. */
     bool *has_ended;
@@ -116,8 +117,11 @@ struct tw_port_ops {
      */
     ucs_status_t (*send_to_self)(struct tw_peer *peer, struct tw_header header, const void *payload,
                                  size_t length);
-    /* After UCS_OK, one send, write, read or atomic of up to LENGTH bytes may follow, at once. */
-    ucs_status_t (*reserve)(struct tw_peer *peer, size_t length);
+    /*
+     * After UCS_OK, one send, write, read or atomic may follow, at once. One that MAY_WAIT for a
+     * later call can be queued behind unfinished ones.
+     */
+    ucs_status_t (*reserve)(struct tw_peer *peer, bool may_wait);
     /* UCS_OK: nothing is outstanding. Also UCS_INPROGRESS: OP, if any, is done when that is so. */
     ucs_status_t (*flush)(struct tw_peer *peer, struct tw_op *op);
     /* Finds out whether the peer lives: a dead one leads to tw_transport_peer_failed. */

@@ -112,9 +112,7 @@ static void post_fin(struct fetch *fetch)
 static ucs_status_t advance(uct_pending_req_t *pending)
 {
     struct fetch *fetch = tw_container_of(pending, struct fetch, pending);
-    const ucs_status_t status = tw_endpoint_reserve(
-        &fetch->endpoint, fetch->needs_only_fin ? offsetof(struct tw_rndv_request, rest)
-                                                : be32toh(fetch->request.rvh.len));
+    const ucs_status_t status = tw_endpoint_reserve(&fetch->endpoint, false);
 
     if (status == UCS_ERR_NO_RESOURCE)
         return status;

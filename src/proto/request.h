@@ -32,8 +32,8 @@ static inline struct ibv_sge tw_request_sge(const struct tw_request *request, si
     return (struct ibv_sge){(uintptr_t)request->data, length, request->item.lkey};
 }
 
-/* Reserves the port, then takes a request from POOL. */
-ucs_status_t tw_request_begin(struct tw_endpoint *endpoint, size_t length, struct tw_pool *pool,
+/* Reserves the port (see tw_port_ops), then takes a request from POOL. */
+ucs_status_t tw_request_begin(struct tw_endpoint *endpoint, bool may_wait, struct tw_pool *pool,
                               uct_completion_t *completion, struct tw_request **request);
 
 /*

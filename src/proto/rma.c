@@ -13,10 +13,16 @@ ucs_status_t tw_put_short(struct tw_endpoint *endpoint, const void *payload, siz
 
     if (length > port->transport->max_short)
         return tw_refuse("the length of a short put", length, port->transport->max_short);
-    const ucs_status_t status = tw_endpoint_reserve(endpoint, length);
+
+    struct tw_data data = tw_data_copied(payload, length);
+
+    data.may_wait = port->transport->callbacks.flushes_puts;
+
+    const ucs_status_t status = tw_endpoint_reserve(endpoint, data.may_wait);
+
     if (status != UCS_OK)
         return status;
-    port->ops->write(endpoint->peer, &tw_data_copied(payload, length), address, rkey, NULL);
+    port->ops->write(endpoint->peer, &data, address, rkey, NULL);
     port->transport->counters.put++;
     return UCS_OK;
 }
@@ -26,8 +32,9 @@ ssize_t tw_put_bcopy(struct tw_endpoint *endpoint, uct_pack_callback_t pack, voi
 {
     struct tw_transport *transport = tw_endpoint_transport(endpoint);
     struct tw_request *request;
+    const bool may_wait = transport->callbacks.flushes_puts;
     const ucs_status_t status =
-        tw_request_begin(endpoint, transport->max_payload, &transport->buffers, NULL, &request);
+        tw_request_begin(endpoint, may_wait, &transport->buffers, NULL, &request);
 
     if (status != UCS_OK)
         return status;
@@ -36,9 +43,9 @@ ssize_t tw_put_bcopy(struct tw_endpoint *endpoint, uct_pack_callback_t pack, voi
 
     if (length <= transport->max_payload) {
         struct ibv_sge sge;
-        const struct tw_data data =
-            tw_request_data(request, length, transport->max_short, &sge, &op);
+        struct tw_data data = tw_request_data(request, length, transport->max_short, &sge, &op);
 
+        data.may_wait = may_wait;
         transport->port->ops->write(endpoint->peer, &data, address, rkey, op);
         transport->counters.put++;
     }
@@ -72,7 +79,7 @@ static ucs_status_t transfer(struct tw_endpoint *endpoint, bool is_put, const uc
     ucs_status_t status = tw_data_add_iov(&data, sges, iov, count, port->max_iov, port->max_rma);
 
     if (status != UCS_OK ||
-        (status = tw_request_begin(endpoint, data.length, pool, completion, &request)) != UCS_OK)
+        (status = tw_request_begin(endpoint, !is_put, pool, completion, &request)) != UCS_OK)
         return status;
     if (tw_unlikely(keeps_sges)) {
         request->unpack = note_fetched;
@@ -89,6 +96,12 @@ static ucs_status_t transfer(struct tw_endpoint *endpoint, bool is_put, const uc
 ucs_status_t tw_put_zcopy(struct tw_endpoint *endpoint, const uct_iov_t *iov, size_t count,
                           uint64_t address, uct_rkey_t rkey, uct_completion_t *completion)
 {
+    const struct tw_transport *transport = tw_endpoint_transport(endpoint);
+
+    /* One with a completion would wait for its target. */
+    if (transport->callbacks.flushes_puts && count == 1 && iov->count == 1 &&
+        iov->length <= transport->max_short)
+        return tw_put_short(endpoint, iov->buffer, iov->length, address, rkey);
     return transfer(endpoint, true, iov, count, address, rkey, completion);
 }
 
@@ -124,7 +137,7 @@ TW_FLATTEN ucs_status_t tw_get_bcopy(struct tw_endpoint *endpoint, uct_unpack_ca
     if (length > transport->max_payload)
         return tw_refuse("the length of an unpacked get", length, transport->max_payload);
     const ucs_status_t status =
-        tw_request_begin(endpoint, length, &transport->buffers, completion, &request);
+        tw_request_begin(endpoint, true, &transport->buffers, completion, &request);
     if (status != UCS_OK)
         return status;
 
@@ -164,7 +177,7 @@ TW_FLATTEN ucs_status_t tw_atomic(struct tw_endpoint *endpoint, const struct tw_
         !((atomic->size == sizeof(uint64_t) ? port->atomics64 : port->atomics32) &
           UCS_BIT(atomic->op)))
         return UCS_ERR_UNSUPPORTED;
-    const ucs_status_t status = tw_endpoint_reserve(endpoint, atomic->size);
+    const ucs_status_t status = tw_endpoint_reserve(endpoint, false);
 
     if (status != UCS_OK)
         return status;

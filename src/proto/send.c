@@ -34,8 +34,8 @@ TW_INLINE ssize_t send_packed(struct tw_endpoint *endpoint, const void *header,
 {
     struct tw_transport *transport = tw_endpoint_transport(endpoint);
     struct tw_request *request;
-    const ucs_status_t status = tw_request_begin(endpoint, header_length + transport->max_payload,
-                                                 &transport->buffers, NULL, &request);
+    const ucs_status_t status =
+        tw_request_begin(endpoint, false, &transport->buffers, NULL, &request);
 
     if (status != UCS_OK)
         return status;
@@ -70,7 +70,7 @@ TW_FLATTEN static ucs_status_t send_registered(struct tw_endpoint *endpoint, str
     ucs_status_t status = tw_data_add_iov(&data, sges, iov, count, transport->port->max_iov,
                                           transport->max_payload - user_bytes);
 
-    if (status != UCS_OK || (status = tw_request_begin(endpoint, data.length, &transport->requests,
+    if (status != UCS_OK || (status = tw_request_begin(endpoint, false, &transport->requests,
                                                        completion, &request)) != UCS_OK)
         return status;
     transport->port->ops->send(endpoint->peer, &data, immediate, &request->op);

@@ -108,11 +108,11 @@ TW_INLINE bool tw_endpoint_pass_gate(struct tw_endpoint *endpoint)
     return passes;
 }
 
-TW_INLINE ucs_status_t tw_endpoint_reserve(struct tw_endpoint *endpoint, size_t length)
+TW_INLINE ucs_status_t tw_endpoint_reserve(struct tw_endpoint *endpoint, bool may_wait)
 {
     if (!tw_endpoint_pass_gate(endpoint))
         return UCS_ERR_NO_RESOURCE;
-    const ucs_status_t status = endpoint->peer->port->ops->reserve(endpoint->peer, length);
+    const ucs_status_t status = endpoint->peer->port->ops->reserve(endpoint->peer, may_wait);
     return tw_likely(status == UCS_OK) ? UCS_OK : tw_endpoint_refused(endpoint, status);
 }
 

@@ -51,6 +51,8 @@ struct tw_callbacks {
     bool consumer_is_ucp;
     /* A message to oneself may be received within its send, as with UCX's `self` transport. */
     bool receives_within_sends;
+    /* The user expects a short or packed put to land only once it flushes, or its target polls. */
+    bool flushes_puts;
     /* Receives UCP's empty unexpected message with TAG (acknowledge.c). NULL except under MPI. */
     void (*discard)(void *argument, uct_tag_t tag);
     void *discard_argument;

@@ -1,4 +1,5 @@
 libnic_la_SOURCES += \
+	src/softnic/accept.c \
 	src/softnic/allocation.c \
 	src/softnic/allocation.h \
 	src/softnic/assist.c \
@@ -59,6 +60,7 @@ libnic_la_SOURCES += \
 	src/softnic/mlx5/batch.h \
 	src/softnic/mlx5/cq.c \
 	src/softnic/mlx5/cqe.h \
+	src/softnic/mlx5/early_offers.c \
 	src/softnic/mlx5/fetch.c \
 	src/softnic/mlx5/list.c \
 	src/softnic/mlx5/list.h \

@@ -3,6 +3,7 @@
 
 #include "softnic/lane.h"
 
+#include "softnic/offer.h"
 #include "softnic/push.h"
 #include "softnic/respond.h"
 
@@ -150,6 +151,7 @@ TW_NOINLINE static void answer_call(struct sn_port *port, struct sn_lane *lane)
     atomic_store_explicit(&lane->calls_answered,
                           atomic_load_explicit(&lane->calls, memory_order_acquire),
                           memory_order_relaxed);
+    sn_offers_accept(port, lane);
     sn_push_begin(port, lane - port->inbox.header->lanes);
     if (tw_unlikely(atomic_load_explicit(&lane->sample_length, memory_order_relaxed)))
         sn_stores_read_samples(port, lane);

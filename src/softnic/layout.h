@@ -22,7 +22,7 @@
  * Goes up with every change to this file, to sn_region or sn_gate, or to
  * taglist.h's shared structures.
  */
-#define SN_LAYOUT_VERSION 10
+#define SN_LAYOUT_VERSION 11
 
 #define SN_APART _Alignas(2 * TW_CACHE_LINE)
 #define SN_PAGE  4096 /* the smallest that a host may have */
@@ -40,6 +40,8 @@
 #define SN_STAGING_SIZE       262144
 #define SN_SPARE_STAGING_SIZE 3456            /* the rest of a lane's last page */
 #define SN_OFFER_SIZE         SN_MAX_FRAGMENT /* so a put that is reported done is one piece */
+#define SN_LONGEST_OFFER      (TW_CACHE_LINE + SN_OFFER_SIZE)
+#define SN_OFFER_RING         (2 * SN_LONGEST_OFFER)
 #define SN_SAMPLE_SIZE        12288
 #define SN_NO_SLOT            UINT16_MAX
 
@@ -150,7 +152,6 @@ enum sn_pull_phase {
 enum sn_order_kind {
     SN_ORDER_STAGE, /* copy the range to a staging area */
     SN_ORDER_HALF,  /* write it to the sink, while the reader reads the other half */
-    SN_ORDER_OFFER, /* fill its start from the lane's offers: an RDMA write */
 };
 
 /* What a lane's sender, the reader, asks the inbox's owner, the source, to do with a range. */
@@ -186,6 +187,37 @@ struct sn_pull {
     struct sn_permit sink;           /* the reader's buffer, if the source may write to it */
     SN_APART _Atomic uint32_t taken; /* the bytes that the reader has copied out */
 };
+
+/* A piece of an RDMA write, or a read. Its data, or the room for that, follows it. */
+struct sn_offer {
+    uint64_t address;
+    uint32_t rkey;
+    uint32_t
+        bytes_left; /* of the request; the key must cover them all, so a bad one touches none */
+    uint16_t target;
+    bool is_read;
+    bool wants_uncached; /* stores of a read's data */
+};
+
+/* Added to sn_offers.finished if the offer at that position was refused. */
+#define SN_OFFER_REFUSED UINT64_C(1)
+
+/* The queue of offer.h. Its positions count bytes, and never wrap. */
+struct sn_offers {
+    /* Whoever moves this past an offer carries it out: the target, or else the sender. */
+    SN_APART _Atomic uint64_t taken;
+    _Atomic bool is_accepting;
+    SN_APART _Atomic uint64_t finished; /* by the target */
+    SN_APART _Atomic uint64_t end;      /* of the offers that came with no call */
+    /* An offer that starts near the end of the ring hangs over it. */
+    SN_APART uint8_t ring[SN_OFFER_RING + SN_LONGEST_OFFER];
+};
+
+/* Whether one has been refused since the queue was last empty, which it was at ORIGIN. */
+static inline bool sn_offers_are_refused(uint64_t finished, uint64_t origin)
+{
+    return (finished & SN_OFFER_REFUSED) && finished > origin;
+}
 
 /* For stores.h. The first of each pair is for cached stores, and the second for uncached ones. */
 struct sn_trial {
@@ -232,7 +264,9 @@ struct sn_lane {
     /* Decides who receives: the target, or an assisting sender. Nobody ever waits for it. */
     SN_APART _Atomic uint64_t lock; /* 0, SN_LOCKED_BY_TARGET or the sender's identity */
     _Atomic uint64_t consumed;      /* the head: the data position << 32 | the cell position */
-    _Atomic uint32_t calls; /* raised by the sender for a pull, a trial, or entries it filled */
+    _Atomic uint64_t offered;       /* the end of the offers, at the latest call for them */
+    _Atomic uint64_t offers_origin; /* the position that lies at the start of their ring */
+    _Atomic uint32_t calls; /* raised for a pull, an offer, a trial, or entries that it filled */
     _Atomic uint32_t calls_answered;
     _Atomic uint32_t sample_length; /* of a trial that waits for the target, or 0 */
     uint16_t polled_bytes;          /* how much data the target expects the next packet to have */
@@ -247,7 +281,7 @@ struct sn_lane {
     SN_APART uint8_t data[SN_DATA_SIZE + SN_DATA_OVERHANG];
     /* Used when stopped readers hold all the staging areas. */
     uint8_t spare_staging[SN_SPARE_STAGING_SIZE];
-    uint8_t offers[2][SN_OFFER_SIZE];
+    struct sn_offers offers;
     struct sn_trial trial;
 };
 #define SN_FIRST_HOME_CELL (SN_CELLS - SN_HOME_CELLS)

@@ -11,6 +11,20 @@
 
 struct sn_peer;
 
+/* The sender's view of a lane's struct sn_offers. It starts zeroed. */
+struct sn_offer_queue {
+    uint64_t origin;
+    uint64_t head; /* of the offers whose requests have not ended */
+    uint64_t end;
+    uint64_t called;   /* the end at the latest call */
+    uint64_t finished; /* as last read */
+    const void *user;  /* the cursor of those requests */
+    uint32_t count;    /* of offers since the origin */
+    bool is_withdrawn; /* all of them are */
+    bool is_settled;   /* the target is known to touch no other offer */
+    struct sn_backoff backoff;
+};
+
 /* An ordered path to one peer. Each peer has one, and so has a QP that must not wait for others. */
 struct sn_link {
     struct sn_lane *lane;     /* NULL until it claims a lane, which it then keeps */
@@ -29,7 +43,7 @@ struct sn_link {
     struct sn_peer *peer;
     struct sn_link *next; /* among the port's */
     uint32_t lane_index;
-    struct sn_backoff offer_backoff;
+    struct sn_offer_queue offers;
     struct sn_store_choice stores;
     uint64_t next_search; /* when to look for a lane again, after finding none */
 

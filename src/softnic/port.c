@@ -8,6 +8,7 @@
 #include "softnic/fin.h"
 #include "softnic/handover.h"
 #include "softnic/mapping.h"
+#include "softnic/offer.h"
 #include "softnic/step.h"
 #include "softnic/tracer.h"
 
@@ -180,5 +181,6 @@ bool sn_port_arm(struct sn_port *port)
      * packet, or the peer sees the flags.
      */
     sn_fence_all_ports();
+    sn_offers_accept_uncalled(port);
     return !sn_port_step(port) && !port->cannot_sleep;
 }

@@ -8,7 +8,6 @@
 #include "softnic/dma.h"
 #include "softnic/fin.h"
 #include "softnic/lane.h"
-#include "softnic/offer.h"
 #include "softnic/pull.h"
 
 #include <infiniband/verbs.h>
@@ -112,11 +111,6 @@ void sn_push_begin(struct sn_port *port, uint32_t lane_index)
     /* The reader may withdraw and order again meanwhile, so advance checks the state first. */
     inbound->order = lane->pull.order;
     atomic_thread_fence(memory_order_acquire);
-    if (inbound->order.kind == SN_ORDER_OFFER) {
-        if (leave_asked(&lane->pull, state, SN_PULL_WRITING))
-            sn_offer_accept(port, lane, &inbound->order, state);
-        return;
-    }
     inbound->asked = state;
     port->active_pushes++;
     sn_port_ask_for_full_step(port);

@@ -9,6 +9,7 @@
 #include "softnic/fin.h"
 #include "softnic/lane.h"
 #include "softnic/mapping.h"
+#include "softnic/offer.h"
 #include "softnic/pull.h"
 
 #include <infiniband/verbs.h>
@@ -231,10 +232,20 @@ static enum sn_status start(struct sn_link *link, const struct sn_request *reque
     return SN_AGAIN;
 }
 
+static enum sn_status follow_offer(struct sn_link *link, const struct sn_request *request,
+                                   struct sn_cursor *cursor)
+{
+    const enum sn_status status = sn_offer_advance(link, request, cursor);
+
+    return status == SN_AGAIN && !cursor->is_offering ? read_directly(link, request, cursor)
+                                                      : status;
+}
+
 enum sn_status sn_read_advance(struct sn_link *link, const struct sn_request *request,
                                struct sn_cursor *cursor)
 {
-    const enum sn_status status = !cursor->asked      ? start(link, request, cursor)
+    const enum sn_status status = cursor->is_offering ? follow_offer(link, request, cursor)
+                                  : !cursor->asked    ? start(link, request, cursor)
                                   : cursor->is_shared ? follow_shared(link, request, cursor)
                                                       : follow_staged(link, request, cursor);
 

@@ -72,9 +72,10 @@ static enum sn_status write_across(struct sn_peer *peer, const struct sn_request
 static enum sn_status finish_write(struct sn_link *link, const struct sn_request *request,
                                    struct sn_cursor *cursor)
 {
-    const enum sn_status status = sn_offer_advance(link, request, cursor);
+    const enum sn_status status =
+        cursor->is_offering ? sn_offer_advance(link, request, cursor) : SN_AGAIN;
 
-    return status == SN_AGAIN && !cursor->asked && sn_dma_is_direct(link->peer)
+    return status == SN_AGAIN && !cursor->is_offering && sn_dma_is_direct(link->peer)
                ? write_across(link->peer, request, cursor)
                : status;
 }
@@ -90,9 +91,9 @@ static enum sn_status write_as_chosen(struct sn_link *link, const struct sn_requ
     const uint64_t began = choice.cost ? tw_now() : 0;
 
     if (choice.way == SN_COPY_STAGED)
-        sn_offer_begin(link, request, cursor);
+        sn_offer_begin(link, cursor);
 
-    const bool is_as_chosen = choice.way == SN_COPY_DIRECT || cursor->asked;
+    const bool is_as_chosen = choice.way == SN_COPY_DIRECT || cursor->is_offering;
     const enum sn_status status = finish_write(link, request, cursor);
 
     if (status == SN_OK && choice.cost && is_as_chosen)
@@ -106,7 +107,7 @@ static enum sn_status write_directly(struct sn_link *link, const struct sn_reque
 {
     struct sn_peer *peer = link->peer;
 
-    if (cursor->asked)
+    if (cursor->is_offering)
         return finish_write(link, request, cursor);
     /* Programs use an empty write to learn whether the peer lives. It has no key to check. */
     if (request->length == 0)
@@ -147,7 +148,7 @@ static enum sn_status transfer(struct sn_link *link, const struct sn_request *re
         if (op == SN_OP_ATOMIC && sn_mapping_execute(link->peer, request, &cursor->value))
             return SN_OK;
         if (op == SN_OP_WRITE &&
-            ((status = write_directly(link, request, cursor)) != SN_AGAIN || cursor->asked)) {
+            ((status = write_directly(link, request, cursor)) != SN_AGAIN || cursor->is_offering)) {
             if (tw_unlikely(link->header->is_under_memcheck) && status == SN_OK)
                 tell_memcheck(link, request);
             return status;
@@ -204,6 +205,8 @@ void sn_request_abort(struct sn_link *link, struct sn_cursor *cursor)
 {
     if (link->reader == cursor)
         sn_pull_end(link, cursor);
+    if (cursor->offers_end)
+        sn_offer_end(link, cursor);
     if (link->writer == cursor)
         link->writer = NULL;
     link->stalled = false; /* any other request that waits on this link sets it again */

@@ -25,12 +25,17 @@ struct sn_cursor {
     uint32_t done; /* bytes */
     uint8_t stage;
     uint64_t value; /* what an atomic found */
+    uint64_t since; /* when it began to wait for the peer, or 0 */
+
+    /* For a request that uses its link's offers. */
+    bool is_offering;    /* the target may yet carry out some of them */
+    uint32_t offered;    /* bytes */
+    uint64_t offers_end; /* their position; 0 if it has made none */
 
     /* For a request that uses its link's pull. */
     bool is_shared;       /* its order is an SN_ORDER_HALF */
     uint32_t start;       /* the offset at which its order begins */
     uint32_t asked;       /* the ASKED state of that order, or 0 */
-    uint64_t since;       /* when it began to wait for the peer, or 0 */
     struct sn_cost *cost; /* where the chooser wants its time, or NULL */
     uint64_t began;
     struct sn_sink sink;

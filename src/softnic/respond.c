@@ -48,16 +48,21 @@ static enum sn_status reassemble(struct sn_port *port, struct sn_inbound *inboun
     return status;
 }
 
+void *sn_respond_resolve(const struct sn_port *port, uint16_t qp_index, uint32_t rkey,
+                         uint64_t address, uint32_t length, unsigned access)
+{
+    const struct sn_target *target = sn_port_target(port, qp_index);
+
+    if (atomic_load(&target->service) < SN_SERVICE_CONNECTED || !(target->access & access))
+        return NULL;
+    return sn_memory_resolve(port->memory, rkey, target->pd, address, length, access);
+}
+
 /* Every fragment is checked against the whole range, so a bad write touches no byte. */
 static void *resolve(const struct sn_port *port, const struct sn_packet *packet, uint32_t length,
                      unsigned access)
 {
-    const struct sn_target *target = sn_port_target(port, packet->target);
-
-    if (atomic_load(&target->service) < SN_SERVICE_CONNECTED || !(target->access & access))
-        return NULL;
-    return sn_memory_resolve(port->memory, packet->rkey, target->pd, packet->address, length,
-                             access);
+    return sn_respond_resolve(port, packet->target, packet->rkey, packet->address, length, access);
 }
 
 static enum sn_status write_fragment(const struct sn_port *port, const struct sn_packet *packet,
@@ -123,8 +128,8 @@ static enum sn_status apply_atomic(const struct sn_port *port, const struct sn_p
 }
 
 /* The lock keeps another thread from deregistering the key between its check and the write. */
-enum sn_status sn_respond_modify(const struct sn_port *port, const struct sn_packet *packet,
-                                 const void *data, uint64_t *old)
+static enum sn_status modify(const struct sn_port *port, const struct sn_packet *packet,
+                             const void *data, uint64_t *old)
 {
     pthread_mutex_lock(&port->memory->lock);
     const enum sn_status status = (packet->kind & SN_OP_MASK) == SN_OP_WRITE
@@ -174,7 +179,7 @@ static enum sn_status execute(struct sn_port *port, uint32_t lane_index, struct 
         return port->model->receive(port, packet, data, packet->length);
     case SN_OP_WRITE:
     case SN_OP_ATOMIC:
-        return sn_respond_modify(port, packet, data, value);
+        return modify(port, packet, data, value);
     case SN_OP_WRITE_NOTICE:
         return port->model->receive(port, packet, NULL, packet->message_length);
     case SN_OP_HANDOVER:

@@ -8,9 +8,9 @@
 enum sn_status sn_respond(struct sn_port *port, uint32_t lane_index, struct sn_packet *packet,
                           uint32_t position);
 
-/* Executes an SN_OP_WRITE, or an SN_OP_ATOMIC, for which *OLD gets what it found. */
-enum sn_status sn_respond_modify(const struct sn_port *port, const struct sn_packet *packet,
-                                 const void *data, uint64_t *old);
+/* The bytes that a request to the QP with this index names, or NULL unless it may ACCESS them. */
+void *sn_respond_resolve(const struct sn_port *port, uint16_t qp_index, uint32_t rkey,
+                         uint64_t address, uint32_t length, unsigned access);
 
 static inline bool sn_atomic_is_valid(const struct sn_atomic *atomic, uint64_t address)
 {

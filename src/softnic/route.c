@@ -3,6 +3,8 @@
 
 #include "softnic/route.h"
 
+#include "softnic/offer.h"
+
 /* Stands for the retries that hardware makes while the other end is being connected. */
 #define CONNECTING_TIME (2 * TW_SECOND)
 
@@ -12,6 +14,7 @@ void sn_route_forget(struct sn_route *route)
     if (!route->peer)
         return;
     sn_request_abort(route->link, &route->cursor);
+    sn_offers_drop(route->link, &route->cursor);
     if (route->link == &route->own_link)
         sn_link_close(route->link);
     sn_peer_put(route->peer);

@@ -9,6 +9,7 @@
 #include "softnic/dma.h"
 #include "softnic/fin.h"
 #include "softnic/mapping.h"
+#include "softnic/offer.h"
 #include "softnic/push.h"
 
 /* The clock costs as much as a small message, so it is read only once in so many steps. */
@@ -30,6 +31,7 @@ TW_NOINLINE void sn_port_tick(struct sn_port *port)
 
     if (port->idle_steps <= IDLE_STEPS_PER_TICK)
         port->idle_since = now;
+    sn_offers_accept_uncalled(port);
     if (now >= port->next_scan) {
         sn_assist_scan(port, now);
         if (now - port->idle_since >= SCAN_INTERVAL)

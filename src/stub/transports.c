@@ -197,7 +197,7 @@ static bool needs_ud(const struct init_call *call, struct tw_capabilities device
 static ucs_status_t init_with_plugin(struct init_call call)
 {
     ucp_params_t params = *call.params;
-    struct tw_rules rules = {0};
+    struct tw_rules rules = {.flushes_puts = call.is_from_mpi};
     struct tw_capabilities device;
     ucs_status_t status = tw_stub_plugin()->try_device(&device);
 

@@ -83,5 +83,6 @@ struct tw_callbacks tw_iface_callbacks(struct tw_iface *iface, const uct_iface_p
         .rx_headroom = PARAM(params, rx_headroom, RX_HEADROOM),
         .consumer_is_ucp = is_for_ucp,
         .receives_within_sends = is_for_ucp,
+        .flushes_puts = tw_md_of(iface->base.md)->rules.flushes_puts,
     };
 }

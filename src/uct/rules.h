@@ -16,6 +16,8 @@ struct tw_rules {
      * size. It affects data with gaps, and synchronous sends too.
      */
     bool packs_in_pieces;
+    /* MPI ends each epoch with a flush, so a put need not wait for its target. */
+    bool flushes_puts;
 };
 
 /* For the domains that this thread opens from now on. */

@@ -12,6 +12,7 @@ SOFTNIC_TESTS = \
 	test/softnic/key_copies \
 	test/softnic/lanes \
 	test/softnic/late_writes \
+	test/softnic/offers \
 	test/softnic/stores \
 	test/softnic/mlx5/fast_paths \
 	test/softnic/mlx5/nic_checks \
@@ -32,6 +33,7 @@ test_softnic_head_start_LDADD = $(RIG_LIBS)
 test_softnic_key_copies_LDADD = $(RIG_LIBS)
 test_softnic_lanes_LDADD = $(RIG_LIBS)
 test_softnic_late_writes_LDADD = $(RIG_LIBS)
+test_softnic_offers_LDADD = $(RIG_LIBS)
 test_softnic_stores_LDADD = $(RIG_LIBS)
 test_softnic_mlx5_fast_paths_LDADD = $(RIG_LIBS)
 test_softnic_mlx5_nic_checks_LDADD = $(RIG_LIBS)

@@ -439,7 +439,7 @@ TEST(a_put_to_a_target_that_computes_lands_at_once_and_only_once)
         poll_far();
         assert_int_equal(word, 0);
     }
-    assert_int_equal(node_nic(&near)->port.links->offer_backoff.silences,
+    assert_int_equal(node_nic(&near)->port.links->offers.backoff.silences,
                      SN_TOLERATED_SILENCES + SN_BACKOFF_DOUBLINGS);
 }
 

@@ -3,6 +3,7 @@
 
 #include "softnic/assist.h"
 #include "softnic/lane.h"
+#include "softnic/offer.h"
 #include "test/harness/node.h"
 
 #include <sys/mman.h>
@@ -214,7 +215,7 @@ TEST(no_packet_appears_at_a_head_that_was_skipped)
 
 TEST(a_short_read_that_is_answered_late_counts_as_unanswered)
 {
-    static uint8_t source[16384], landing[sizeof(source)];
+    static uint8_t source[2 * SN_LONGEST_EARLY_OFFER], landing[sizeof(source)];
     const struct sn_port *reader = &node_nic(&senders[LAST])->port;
     const uct_iov_t iov = {landing, sizeof(landing), senders[LAST].mr, 0, 1};
 

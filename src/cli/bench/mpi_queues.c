@@ -7,11 +7,6 @@ static int source_of(const struct tw_bench_part *part, int sender)
     return part->workload->any_source ? MPI_ANY_SOURCE : sender;
 }
 
-static uint8_t *slot_in(const struct tw_bench_part *part, int slot)
-{
-    return part->in + (size_t)slot * part->length;
-}
-
 static void slot_send(struct tw_bench_part *part, int slot, int tag)
 {
     MPI_Isend(tw_bench_part_write(part, slot), part->length, MPI_BYTE, 0, tag, MPI_COMM_WORLD,
@@ -20,8 +15,8 @@ static void slot_send(struct tw_bench_part *part, int slot, int tag)
 
 static void slot_post(struct tw_bench_part *part, int slot, int sender, int tag)
 {
-    MPI_Irecv(slot_in(part, slot), part->length, MPI_BYTE, source_of(part, sender), tag,
-              MPI_COMM_WORLD, &part->requests[slot]);
+    MPI_Irecv(tw_bench_part_landing(part, slot), part->length, MPI_BYTE, source_of(part, sender),
+              tag, MPI_COMM_WORLD, &part->requests[slot]);
 }
 
 static void sends_wait(struct tw_bench_part *part)
@@ -34,7 +29,7 @@ static void receives_wait(struct tw_bench_part *part)
     MPI_Waitall(part->slots * part->senders, part->requests, MPI_STATUSES_IGNORE);
     for (int sender = 1, at = 0; sender <= part->senders; sender++) {
         for (int slot = 0; slot < part->slots; slot++)
-            tw_bench_part_read(part, slot_in(part, at++), slot, sender);
+            tw_bench_part_read(part, tw_bench_part_landing(part, at++), slot, sender);
     }
 }
 

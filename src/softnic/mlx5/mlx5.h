@@ -163,6 +163,8 @@ struct sn_mlx5_qp {
     struct sn_route route;
     struct sn_stall stall;
     struct sn_mlx5_read_ahead ahead;
+    uint16_t offered;          /* blocks from the head on whose WQEs have been offered early */
+    bool has_begun;            /* the next WQE has had to wait */
     uint64_t gives_up_at;      /* while the next WQE is for a peer that is gone */
     bool unanswered_rndv;      /* the next WQE is a rendezvous request that is waiting */
     __be32 unanswered_context; /* that request's app_ctx */

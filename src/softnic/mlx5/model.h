@@ -28,6 +28,9 @@ void sn_mlx5_qp_fail(struct sn_mlx5_qp *qp);
 /* send.c: executes the WQEs that the record covers, until one has to wait. */
 void sn_mlx5_qp_execute(struct sn_mlx5_qp *qp);
 
+/* early_offers.c: offers what it can of the POSTED blocks from the head on. True if that is all. */
+bool sn_mlx5_offer_early(struct sn_mlx5_qp *qp, uint16_t posted);
+
 /* read_ahead.c */
 /* Copies the data of the SENDs among the POSTED blocks from the head on. False without memory. */
 bool sn_mlx5_read_ahead(struct sn_mlx5_qp *qp, uint16_t posted);

@@ -138,7 +138,8 @@ int sn_mlx5_qp_modify(struct sn_mlx5_qp *qp, enum ibv_qp_state state, struct tw_
     }
     if (state == IBV_QPS_RESET) {
         halt(qp);
-        qp->head = 0;
+        qp->head = qp->offered = 0;
+        qp->has_begun = false;
         qp->gives_up_at = 0;
         if (qp->attr.rq && !qp->attr.rq->attr.is_linked)
             qp->attr.rq->head = qp->attr.rq->taken = 0;

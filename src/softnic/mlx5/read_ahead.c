@@ -37,6 +37,7 @@ TW_COLD bool sn_mlx5_read_ahead(struct sn_mlx5_qp *qp, uint16_t posted)
 {
     struct sn_mlx5_wqe_copy copy;
 
+    qp->ahead.blocks = tw_max(qp->ahead.blocks, qp->offered); /* an offer holds its data */
     for (uint16_t number = qp->head + qp->ahead.blocks;
          sn_mlx5_qp_has_wqe(qp, number, posted - qp->ahead.blocks);
          number = qp->head + qp->ahead.blocks) {

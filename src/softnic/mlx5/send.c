@@ -13,6 +13,7 @@
 #include "softnic/mapping.h"
 #include "softnic/mlx5/cqe.h"
 #include "softnic/mlx5/list.h"
+#include "softnic/offer.h"
 #include "softnic/push.h"
 
 #define GIVING_UP_TIME (250 * TW_MILLISECOND)
@@ -116,14 +117,18 @@ TW_NOINLINE static enum sn_status transmit(struct sn_mlx5_qp *qp, struct sn_mlx5
 {
     struct sn_mlx5_work work;
     uint32_t qpn = 0;
-    enum sn_status status = address(qp, wqe, &qpn, SN_MLX5_GENERAL);
+    enum sn_status status = qp->offered ? SN_OK : address(qp, wqe, &qpn, SN_MLX5_GENERAL);
 
     if (tw_unlikely(status != SN_OK))
         return status;
+    if (qp->offered) /* it was routed then, and its target may have answered and gone since */
+        qpn = sn_mlx5_av_qpn(sn_mlx5_wqe_take(wqe, sizeof(struct compact_av)));
     work.request = request_to(qp, qpn);
     status = sn_mlx5_wqe_parse(qp, wqe, &work, SN_MLX5_GENERAL);
     if (tw_unlikely(qp->ahead.first) && qp->ahead.first->number == qp->head)
         work.request.local = (struct sn_spans){&qp->ahead.first->span, 1};
+    if (status == SN_OK && qp->offered)
+        sn_offer_adopt(qp->route.link, &work.request, &qp->route.cursor, work.spans);
     if (status == SN_OK)
         status = sn_request_execute(qp->route.link, &work.request, &qp->route.cursor);
     if (tw_unlikely(qp->attr.awaits_delivery))
@@ -192,7 +197,7 @@ TW_INLINE bool access_fast(struct sn_mlx5_qp *qp, struct sn_mlx5_wqe wqe, uint32
     if (tw_unlikely(!av || qp->stall.is_listed || !follows_route(qp, av) ||
                     qp->route.link->header->is_under_memcheck))
         return false;
-    work.request = request_to(qp, be64toh(av->address) >> 32);
+    work.request = request_to(qp, sn_mlx5_av_qpn(av));
     if (tw_unlikely(sn_mlx5_wqe_parse(qp, &wqe, &work, SN_MLX5_FAST) != SN_OK ||
                     !sn_mapping_execute(qp->route.peer, &work.request, &value)))
         return false;
@@ -264,9 +269,11 @@ TW_INLINE bool execute_next(struct sn_mlx5_qp *qp, uint16_t posted)
     if (tw_unlikely(status == SN_UNREACHABLE) && qp->attr.awaits_delivery &&
         qp->attr.type == SN_MLX5_RC)
         status = retry(qp);
-    if (tw_unlikely(status == SN_AGAIN))
+    qp->has_begun = status == SN_AGAIN;
+    if (tw_unlikely(qp->has_begun))
         return false;
     qp->gives_up_at = 0;
+    qp->offered -= tw_min(qp->offered, blocks);
 
     if (status != SN_OK || (ctrl->fm_ce_se & MLX5_WQE_CTRL_CQ_UPDATE))
         complete(qp, ctrl, status, byte_count);
@@ -283,21 +290,27 @@ TW_INLINE uint16_t posted_blocks(const struct sn_mlx5_qp *qp)
     return be32toh(__atomic_load_n(qp->attr.sq_record, __ATOMIC_ACQUIRE)) - qp->head;
 }
 
-TW_NOINLINE void sn_mlx5_qp_execute(struct sn_mlx5_qp *qp)
+/* A doorbell leaves offers to the next step, so that more can follow with no round trip between. */
+TW_NOINLINE static void execute_posted(struct sn_mlx5_qp *qp, bool is_doorbell)
 {
     for (uint16_t posted; (posted = posted_blocks(qp)) > 0;) {
-        if (tw_likely(execute_next(qp, posted)))
-            continue;
-        sn_port_stall(&qp->nic->port, &qp->stall);
-        return;
+        if ((sn_mlx5_offer_early(qp, posted) && is_doorbell) || !execute_next(qp, posted)) {
+            sn_port_stall(&qp->nic->port, &qp->stall);
+            return;
+        }
     }
+}
+
+void sn_mlx5_qp_execute(struct sn_mlx5_qp *qp)
+{
+    execute_posted(qp, false);
 }
 
 TW_NOINLINE enum sn_mlx5_path sn_mlx5_qp_doorbell(struct sn_mlx5_qp *qp)
 {
-    sn_mlx5_qp_execute(qp);
+    execute_posted(qp, true);
     if (tw_unlikely(qp->stall.is_listed) && qp->attr.reads_at_doorbell &&
-        !sn_mlx5_read_ahead(qp, posted_blocks(qp))) {
+        qp->offered != posted_blocks(qp) && !sn_mlx5_read_ahead(qp, posted_blocks(qp))) {
         /* The buffers may change from here on, so nothing more may be sent from them. */
         sn_port_report(&qp->nic->port, SN_EVENT_OUT_OF_MEMORY, NULL);
         sn_mlx5_qp_fail(qp);

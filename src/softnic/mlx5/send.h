@@ -12,6 +12,11 @@ struct compact_av {
     __be64 address; /* from dqp_dct to rlid */
 };
 
+TW_INLINE uint32_t sn_mlx5_av_qpn(const struct compact_av *av)
+{
+    return be64toh(av->address) >> 32;
+}
+
 /* Whether AV is compact, and leads where the DC initiator's last WQE went. */
 TW_INLINE bool follows_route(const struct sn_mlx5_qp *qp, const struct compact_av *av)
 {
