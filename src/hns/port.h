@@ -166,7 +166,7 @@ void tw_hns_peer_close(struct tw_hns_peer *peer);
 /* send.c */
 ucs_status_t tw_hns_send_short(struct tw_peer *base, struct tw_header header, const void *payload,
                                size_t length);
-ucs_status_t tw_hns_reserve(struct tw_peer *base, bool may_wait);
+ucs_status_t tw_hns_reserve(struct tw_peer *base, enum tw_queueing queueing);
 ucs_status_t tw_hns_flush(struct tw_peer *base, struct tw_op *op);
 ucs_status_t tw_hns_check(struct tw_peer *base);
 void tw_hns_send(struct tw_peer *base, const struct tw_data *data, const __be32 *immediate,

@@ -21,7 +21,7 @@ TW_INLINE ucs_status_t reserve(struct tw_hns_peer *peer)
     return tw_hns_peer_refusal(peer);
 }
 
-ucs_status_t tw_hns_reserve(struct tw_peer *base, TW_UNUSED bool may_wait)
+ucs_status_t tw_hns_reserve(struct tw_peer *base, TW_UNUSED enum tw_queueing queueing)
 {
     return reserve(tw_hns_peer_of(base));
 }

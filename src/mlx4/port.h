@@ -42,7 +42,7 @@ void tw_mlx4_fail_peer(struct tw_port *port, struct tw_rss_flow *flow, ucs_statu
 /* send.c: these are the port's ops of the same names. */
 ucs_status_t tw_mlx4_send_short(struct tw_peer *peer, struct tw_header header, const void *payload,
                                 size_t length);
-ucs_status_t tw_mlx4_reserve(struct tw_peer *peer, bool may_wait);
+ucs_status_t tw_mlx4_reserve(struct tw_peer *peer, enum tw_queueing queueing);
 ucs_status_t tw_mlx4_flush(struct tw_peer *peer, struct tw_op *op);
 ucs_status_t tw_mlx4_check(struct tw_peer *peer);
 void tw_mlx4_send(struct tw_peer *peer, const struct tw_data *data, const __be32 *immediate,

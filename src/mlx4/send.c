@@ -75,7 +75,7 @@ TW_FLATTEN ucs_status_t tw_mlx4_send_short(struct tw_peer *peer, struct tw_heade
     return status;
 }
 
-ucs_status_t tw_mlx4_reserve(struct tw_peer *peer, TW_UNUSED bool may_wait)
+ucs_status_t tw_mlx4_reserve(struct tw_peer *peer, TW_UNUSED enum tw_queueing queueing)
 {
     struct tw_guard *guard = enter(peer);
     const ucs_status_t status = admit(peer);
@@ -160,7 +160,7 @@ ucs_status_t tw_mlx4_flush(struct tw_peer *peer, struct tw_op *op)
 
 ucs_status_t tw_mlx4_check(struct tw_peer *peer)
 {
-    const ucs_status_t status = tw_mlx4_reserve(peer, false);
+    const ucs_status_t status = tw_mlx4_reserve(peer, TW_BEHIND_NOTHING);
 
     if (status == UCS_OK)
         tw_mlx4_write(peer, &(struct tw_data){0}, 0, 0, NULL);

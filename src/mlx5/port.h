@@ -61,7 +61,7 @@ ucs_status_t tw_mlx5_send_short(struct tw_peer *base, struct tw_header header, c
                                 size_t length);
 ucs_status_t tw_mlx5_send_to_self(struct tw_peer *base, struct tw_header header,
                                   const void *payload, size_t length);
-ucs_status_t tw_mlx5_reserve(struct tw_peer *base, bool may_wait);
+ucs_status_t tw_mlx5_reserve(struct tw_peer *base, enum tw_queueing queueing);
 void tw_mlx5_send(struct tw_peer *base, const struct tw_data *data, const __be32 *immediate,
                   struct tw_op *op);
 /* The same for a wary port. Where GIDs route it announces each rendezvous: see dct/directory.h. */

@@ -10,11 +10,22 @@ TW_INLINE void post(struct tw_dci *dci, uint8_t *wqe, const uint8_t *end, unsign
     dci->user_end = dci->sq.posted;
 }
 
-ucs_status_t tw_mlx5_reserve(struct tw_peer *base, bool may_wait)
+TW_INLINE bool has_unreported(const struct tw_mlx5_port *port, const struct tw_dci *dci)
+{
+    return dci->ops.first || port->pool.done.first;
+}
+
+ucs_status_t tw_mlx5_reserve(struct tw_peer *base, enum tw_queueing queueing)
 {
     struct tw_mlx5_port *port = tw_mlx5_port_of(base->port);
+    struct tw_dc_peer *peer = tw_dc_peer_of(base);
+    const ucs_status_t status =
+        tw_dc_reserve(&port->credits, &port->pool, peer, queueing != TW_BEHIND_NOTHING);
 
-    return tw_dc_reserve(&port->credits, &port->pool, tw_dc_peer_of(base), may_wait);
+    return queueing == TW_BEHIND_REPORTED && status == UCS_OK && port->context->needs_polling &&
+                   has_unreported(port, peer->dci)
+               ? UCS_ERR_NO_RESOURCE
+               : status;
 }
 
 /*

@@ -66,6 +66,17 @@ enum tw_landing {
     TW_LANDED_BROKEN,   /* the transfer failed */
 };
 
+/* Where a device goes on only when it is polled: what a new request may be queued behind. */
+enum tw_queueing {
+    TW_BEHIND_NOTHING, /* it will be reported done, and so must need no later call */
+    /*
+     * A put that may wait. When one is reported done, MPICH takes all earlier accesses for locally
+     * complete, so none may have its completion still to come.
+     */
+    TW_BEHIND_REPORTED,
+    TW_BEHIND_ANYTHING, /* a get, which ends in a later call anyway */
+};
+
 struct tw_port {
     const struct tw_port_ops *ops;
     struct tw_transport *transport;
@@ -117,11 +128,8 @@ struct tw_port_ops {
      */
     ucs_status_t (*send_to_self)(struct tw_peer *peer, struct tw_header header, const void *payload,
                                  size_t length);
-    /*
-     * After UCS_OK, one send, write, read or atomic may follow, at once. One that MAY_WAIT for a
-     * later call can be queued behind unfinished ones.
-     */
-    ucs_status_t (*reserve)(struct tw_peer *peer, bool may_wait);
+    /* After UCS_OK, one send, write, read or atomic may follow, at once. */
+    ucs_status_t (*reserve)(struct tw_peer *peer, enum tw_queueing queueing);
     /* UCS_OK: nothing is outstanding. Also UCS_INPROGRESS: OP, if any, is done when that is so. */
     ucs_status_t (*flush)(struct tw_peer *peer, struct tw_op *op);
     /* Finds out whether the peer lives: a dead one leads to tw_transport_peer_failed. */

@@ -112,7 +112,7 @@ static void post_fin(struct fetch *fetch)
 static ucs_status_t advance(uct_pending_req_t *pending)
 {
     struct fetch *fetch = tw_container_of(pending, struct fetch, pending);
-    const ucs_status_t status = tw_endpoint_reserve(&fetch->endpoint, false);
+    const ucs_status_t status = tw_endpoint_reserve(&fetch->endpoint, TW_BEHIND_NOTHING);
 
     if (status == UCS_ERR_NO_RESOURCE)
         return status;

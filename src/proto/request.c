@@ -33,10 +33,11 @@ struct tw_request *tw_request_get(struct tw_pool *pool, uct_completion_t *comple
     return request;
 }
 
-ucs_status_t tw_request_begin(struct tw_endpoint *endpoint, bool may_wait, struct tw_pool *pool,
-                              uct_completion_t *completion, struct tw_request **request)
+ucs_status_t tw_request_begin(struct tw_endpoint *endpoint, enum tw_queueing queueing,
+                              struct tw_pool *pool, uct_completion_t *completion,
+                              struct tw_request **request)
 {
-    const ucs_status_t status = tw_endpoint_reserve(endpoint, may_wait);
+    const ucs_status_t status = tw_endpoint_reserve(endpoint, queueing);
 
     if (tw_unlikely(status != UCS_OK))
         return status;

@@ -33,8 +33,9 @@ static inline struct ibv_sge tw_request_sge(const struct tw_request *request, si
 }
 
 /* Reserves the port (see tw_port_ops), then takes a request from POOL. */
-ucs_status_t tw_request_begin(struct tw_endpoint *endpoint, bool may_wait, struct tw_pool *pool,
-                              uct_completion_t *completion, struct tw_request **request);
+ucs_status_t tw_request_begin(struct tw_endpoint *endpoint, enum tw_queueing queueing,
+                              struct tw_pool *pool, uct_completion_t *completion,
+                              struct tw_request **request);
 
 /*
  * Describes the request's data. Up to MAX_COPIED bytes go by copy; then *OP is NULL and the request

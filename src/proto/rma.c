@@ -6,6 +6,11 @@
 
 #include <string.h>
 
+static enum tw_queueing queueing_of_puts(const struct tw_transport *transport)
+{
+    return transport->callbacks.flushes_puts ? TW_BEHIND_REPORTED : TW_BEHIND_NOTHING;
+}
+
 ucs_status_t tw_put_short(struct tw_endpoint *endpoint, const void *payload, size_t length,
                           uint64_t address, uct_rkey_t rkey)
 {
@@ -18,7 +23,7 @@ ucs_status_t tw_put_short(struct tw_endpoint *endpoint, const void *payload, siz
 
     data.may_wait = port->transport->callbacks.flushes_puts;
 
-    const ucs_status_t status = tw_endpoint_reserve(endpoint, data.may_wait);
+    const ucs_status_t status = tw_endpoint_reserve(endpoint, queueing_of_puts(port->transport));
 
     if (status != UCS_OK)
         return status;
@@ -32,9 +37,8 @@ ssize_t tw_put_bcopy(struct tw_endpoint *endpoint, uct_pack_callback_t pack, voi
 {
     struct tw_transport *transport = tw_endpoint_transport(endpoint);
     struct tw_request *request;
-    const bool may_wait = transport->callbacks.flushes_puts;
-    const ucs_status_t status =
-        tw_request_begin(endpoint, may_wait, &transport->buffers, NULL, &request);
+    const ucs_status_t status = tw_request_begin(endpoint, queueing_of_puts(transport),
+                                                 &transport->buffers, NULL, &request);
 
     if (status != UCS_OK)
         return status;
@@ -45,7 +49,7 @@ ssize_t tw_put_bcopy(struct tw_endpoint *endpoint, uct_pack_callback_t pack, voi
         struct ibv_sge sge;
         struct tw_data data = tw_request_data(request, length, transport->max_short, &sge, &op);
 
-        data.may_wait = may_wait;
+        data.may_wait = transport->callbacks.flushes_puts;
         transport->port->ops->write(endpoint->peer, &data, address, rkey, op);
         transport->counters.put++;
     }
@@ -79,7 +83,8 @@ static ucs_status_t transfer(struct tw_endpoint *endpoint, bool is_put, const uc
     ucs_status_t status = tw_data_add_iov(&data, sges, iov, count, port->max_iov, port->max_rma);
 
     if (status != UCS_OK ||
-        (status = tw_request_begin(endpoint, !is_put, pool, completion, &request)) != UCS_OK)
+        (status = tw_request_begin(endpoint, is_put ? TW_BEHIND_NOTHING : TW_BEHIND_ANYTHING, pool,
+                                   completion, &request)) != UCS_OK)
         return status;
     if (tw_unlikely(keeps_sges)) {
         request->unpack = note_fetched;
@@ -137,7 +142,7 @@ TW_FLATTEN ucs_status_t tw_get_bcopy(struct tw_endpoint *endpoint, uct_unpack_ca
     if (length > transport->max_payload)
         return tw_refuse("the length of an unpacked get", length, transport->max_payload);
     const ucs_status_t status =
-        tw_request_begin(endpoint, true, &transport->buffers, completion, &request);
+        tw_request_begin(endpoint, TW_BEHIND_ANYTHING, &transport->buffers, completion, &request);
     if (status != UCS_OK)
         return status;
 
@@ -177,7 +182,7 @@ TW_FLATTEN ucs_status_t tw_atomic(struct tw_endpoint *endpoint, const struct tw_
         !((atomic->size == sizeof(uint64_t) ? port->atomics64 : port->atomics32) &
           UCS_BIT(atomic->op)))
         return UCS_ERR_UNSUPPORTED;
-    const ucs_status_t status = tw_endpoint_reserve(endpoint, false);
+    const ucs_status_t status = tw_endpoint_reserve(endpoint, TW_BEHIND_NOTHING);
 
     if (status != UCS_OK)
         return status;

@@ -94,7 +94,7 @@ ucs_status_ptr_t tw_rndv_zcopy(struct tw_endpoint *endpoint, uct_tag_t tag, cons
         status = tw_refuse("the length of a rendezvous header", header_length, TW_RNDV_HEADER_MAX);
     if (status == UCS_OK && sends->count == sends->capacity)
         status = grow(sends);
-    if (status != UCS_OK || (status = tw_endpoint_reserve(endpoint, false)) != UCS_OK)
+    if (status != UCS_OK || (status = tw_endpoint_reserve(endpoint, TW_BEHIND_NOTHING)) != UCS_OK)
         return UCS_STATUS_PTR(status);
 
     const uint32_t id = remember(sends, endpoint, completion);

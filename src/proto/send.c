@@ -35,7 +35,7 @@ TW_INLINE ssize_t send_packed(struct tw_endpoint *endpoint, const void *header,
     struct tw_transport *transport = tw_endpoint_transport(endpoint);
     struct tw_request *request;
     const ucs_status_t status =
-        tw_request_begin(endpoint, false, &transport->buffers, NULL, &request);
+        tw_request_begin(endpoint, TW_BEHIND_NOTHING, &transport->buffers, NULL, &request);
 
     if (status != UCS_OK)
         return status;
@@ -70,8 +70,9 @@ TW_FLATTEN static ucs_status_t send_registered(struct tw_endpoint *endpoint, str
     ucs_status_t status = tw_data_add_iov(&data, sges, iov, count, transport->port->max_iov,
                                           transport->max_payload - user_bytes);
 
-    if (status != UCS_OK || (status = tw_request_begin(endpoint, false, &transport->requests,
-                                                       completion, &request)) != UCS_OK)
+    if (status != UCS_OK ||
+        (status = tw_request_begin(endpoint, TW_BEHIND_NOTHING, &transport->requests, completion,
+                                   &request)) != UCS_OK)
         return status;
     transport->port->ops->send(endpoint->peer, &data, immediate, &request->op);
     return UCS_INPROGRESS;

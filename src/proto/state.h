@@ -108,11 +108,11 @@ TW_INLINE bool tw_endpoint_pass_gate(struct tw_endpoint *endpoint)
     return passes;
 }
 
-TW_INLINE ucs_status_t tw_endpoint_reserve(struct tw_endpoint *endpoint, bool may_wait)
+TW_INLINE ucs_status_t tw_endpoint_reserve(struct tw_endpoint *endpoint, enum tw_queueing queueing)
 {
     if (!tw_endpoint_pass_gate(endpoint))
         return UCS_ERR_NO_RESOURCE;
-    const ucs_status_t status = endpoint->peer->port->ops->reserve(endpoint->peer, may_wait);
+    const ucs_status_t status = endpoint->peer->port->ops->reserve(endpoint->peer, queueing);
     return tw_likely(status == UCS_OK) ? UCS_OK : tw_endpoint_refused(endpoint, status);
 }
 

@@ -52,9 +52,12 @@ libtagwire_la_SOURCES += \
 	src/stub/mpich/abi.h \
 	src/stub/mpich/hosts.c \
 	src/stub/mpich/hosts.h \
+	src/stub/mpich/job.c \
+	src/stub/mpich/job.h \
 	src/stub/mpich/mpich.c \
 	src/stub/mpich/one_sided.c \
 	src/stub/mpich/posts.c \
+	src/stub/mpich/reducible.h \
 	src/stub/mpich/reductions.c \
 	src/stub/mpich/replace.c \
 	src/stub/mpich/replace.h \

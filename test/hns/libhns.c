@@ -93,7 +93,7 @@ static int set_up(TW_UNUSED void **state)
     spy_start(&ours);
     assert_true(rig_open_device() && node_open(&node) && node_connect(&node, &node, &endpoint));
     peer = tw_hns_peer_of(endpoint.peer);
-    rig_wait(tw_hns_reserve(endpoint.peer, false) == UCS_OK);
+    rig_wait(tw_hns_reserve(endpoint.peer, TW_BEHIND_NOTHING) == UCS_OK);
     spy_start(&stock.commands);
     open_stock(tw_verbs_nic_of(rig.device));
     spy_start(NULL);

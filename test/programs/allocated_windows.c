@@ -132,6 +132,19 @@ static void case_reused_handles(void)
     }
 }
 
+/* The standard has no sum of bytes, but MPICH accumulates one. */
+static void case_bytes(void)
+{
+    int *cells;
+    MPI_Win window = window_open(&cells);
+
+    MPI_Accumulate(&(uint8_t){3}, 1, MPI_BYTE, 0, 0, 1, MPI_BYTE, MPI_SUM, window);
+    MPI_Win_flush(0, window);
+    MPI_Barrier(MPI_COMM_WORLD);
+    REQUIRE(job.rank != 0 || *(uint8_t *)cells == 3 * job.size, "the sum is %d", cells[0]);
+    window_close(window);
+}
+
 static void case_profiler(void)
 {
     int *cells;
@@ -155,6 +168,7 @@ int main(int argc, char **argv)
     RUN(computing_target);
     RUN(contention);
     RUN(reused_handles);
+    RUN(bytes);
     RUN(profiler);
     MPI_Type_free(&alternate);
     puts("passed:");

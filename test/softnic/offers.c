@@ -146,6 +146,17 @@ TEST(a_send_behind_it_is_taken_at_once_and_comes_after_the_data)
     assert_run_in(words);
 }
 
+/* MPICH's MPI_Win_flush_local would no longer wait for that get. */
+TEST(no_put_is_reported_done_before_an_earlier_get)
+{
+    start();
+    assert_int_equal(get(&endpoint, fetched, words, sizeof(*words)), UCS_INPROGRESS);
+    repeat_until(tw_put_short(&endpoint, words, 1, (uintptr_t)&words[1], receiver.mr->rkey) ==
+                     UCS_OK,
+                 progress_both());
+    assert_int_equal(completion.count, 1);
+}
+
 TEST(nothing_behind_a_refused_put_lands)
 {
     start();
@@ -262,6 +273,7 @@ int main(void)
         CASE(it_wakes_a_target_that_sleeps_and_lands_before_the_next_sleep),
         CASE(it_lands_by_a_flush_alone_and_only_once),
         CASE(a_send_behind_it_is_taken_at_once_and_comes_after_the_data),
+        CASE(no_put_is_reported_done_before_an_earlier_get),
         CASE(nothing_behind_a_refused_put_lands),
         CASE(puts_and_gets_of_any_length_keep_their_order),
         CASE(so_they_do_where_the_kernel_refuses_to_copy_across),

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* What a program sees of which ranks share a host, and receives that any of them may match. */
+#include <math.h>
 #include <mpi.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -189,6 +190,21 @@ static void reduce(void)
     REQUIRE(!IS_MPICH_5 || faulting < repeats / 2);
 }
 
+/* Which zero is the greater depends on the order, and yet all ranks must get the same. */
+static void agree_on_zeros(void)
+{
+    double zeros[4] = {rank % 2 ? 0.0 : -0.0};
+    MPI_Comm copy;
+    int sign, signs;
+
+    MPI_Comm_dup(MPI_COMM_WORLD, &copy);
+    MPI_Allreduce(MPI_IN_PLACE, zeros, 4, MPI_DOUBLE, MPI_MAX, copy);
+    sign = signbit(zeros[0]) != 0;
+    MPI_Allreduce(&sign, &signs, 1, MPI_INT, MPI_SUM, copy);
+    REQUIRE(!IS_MPICH_5 || signs % ranks == 0);
+    MPI_Comm_free(&copy);
+}
+
 /* One message waits before its receive is posted, and one comes from the receiver itself. */
 static void receive_from_anyone(void)
 {
@@ -238,6 +254,7 @@ int main(int argc, char **argv)
     MPI_Info_free(&info);
     allocate_a_window();
     reduce();
+    agree_on_zeros();
     receive_from_anyone();
     if (rank == 0)
         puts("passed: locality");

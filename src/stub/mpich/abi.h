@@ -23,9 +23,13 @@ enum {
     MPI_PROC_NULL = -1,
     MPI_UNDEFINED = -32766,
     MPI_COMM_NULL = 0x04000000,
+    MPI_COMM_WORLD = 0x44000000,
     MPI_INFO_NULL = 0x1c000000,
     MPI_BYTE = 0x4c00010d,
     MPI_MAX = 0x58000001,
+    MPI_SUM = 0x58000003,
+    MPI_PROD = 0x58000004,
+    MPI_BXOR = 0x5800000a,
     MPI_REPLACE = 0x5800000d,
     MPI_NO_OP = 0x5800000e,
     MPI_WIN_CREATE_FLAVOR = 0x66000007,
@@ -49,17 +53,20 @@ static inline unsigned tw_mpich_basic_size(int type)
     return (uint8_t)(type >> 8);
 }
 
-/* A predefined op that MPI_Reduce takes. */
-static inline bool tw_mpich_is_reduction(int op)
-{
-    return op >= MPI_MAX && op < MPI_REPLACE;
-}
-
 int PMPI_Get_library_version(char *text, int *length);
+int PMPI_Initialized(int *flag);
+int PMPI_Finalized(int *flag);
 int PMPI_Info_get(MPI_Handle info, const char *key, int length, char *value, int *found);
 int PMPI_Comm_rank(MPI_Handle comm, int *rank);
 int PMPI_Comm_size(MPI_Handle comm, int *size);
 int PMPI_Comm_split(MPI_Handle comm, int color, int key, int *result);
+int PMPI_Comm_group(MPI_Handle comm, int *group);
+int PMPI_Comm_create_keyval(void *copy, void *delete, int *key, void *state);
+int PMPI_Comm_get_attr(MPI_Handle comm, int key, void *value, int *found);
+int PMPI_Comm_set_attr(MPI_Handle comm, int key, void *value);
+int PMPI_Group_difference(MPI_Handle group, MPI_Handle less, int *rest);
+int PMPI_Group_size(MPI_Handle group, int *size);
+int PMPI_Group_free(int *group);
 int PMPI_Comm_free(int *comm);
 int PMPI_Comm_call_errhandler(MPI_Handle comm, int error);
 int PMPI_Allgather(const void *own, int own_count, MPI_Handle own_type, void *all, int count,

@@ -6,6 +6,7 @@
  * An access with one basic type is done here. Any other goes to a window of this process alone,
  * whose displacements are addresses, so MPICH still does all the work on datatypes.
  */
+#include "stub/mpich/reducible.h"
 #include "stub/mpich/windows.h"
 
 #include <limits.h>
@@ -111,6 +112,8 @@ TW_INLINE bool is_simple(const struct access *access)
 {
     return tw_mpich_is_basic(access->target.type) && access->target.count > 0 &&
            access->target.count <= INT_MAX && !own.may_get_gpu_buffers &&
+           (access->op == MPI_NO_OP || access->op == MPI_REPLACE ||
+            tw_mpich_is_reducible(access->op, access->target.type)) &&
            (access->op == MPI_NO_OP || are_alike(access->origin, access->target)) &&
            (!access->fetches || are_alike(access->result, access->target));
 }
@@ -167,13 +170,13 @@ TW_INLINE MPI_Count bits_of_counts(const struct access *access)
  * target, MPICH checks the arguments, and gives a request that is complete.
  */
 #define REPLACE_ACCESS(name, suffix, parameters, arguments, description)                           \
+    int MPI_##name##suffix parameters;                                                             \
     TW_INLINE int name##suffix(int(*next) parameters, TW_UNPACK parameters)                        \
     {                                                                                              \
         struct access access = {TW_UNPACK description};                                            \
         const MPI_Handle given = window;                                                           \
                                                                                                    \
-        if (tw_unlikely(!next) &&                                                                  \
-            !(next = tw_mpich_find_plain_call("MPI_" #name, bits_of_counts(&access))))             \
+        if (tw_unlikely(!next) && !(next = TW_MPICH_PLAIN_CALL(name, bits_of_counts(&access))))    \
             return tw_next_refuse("MPI_" #name #suffix);                                           \
         if (!locate(&access, window, rank, displacement))                                          \
             return next arguments;                                                                 \

@@ -7,6 +7,8 @@
  * takes twice the steps of its algorithm for a program's own op. So the stub wraps the op in one.
  */
 #include "stub/mpich.h"
+#include "stub/mpich/job.h"
+#include "stub/mpich/reducible.h"
 #include "stub/mpich/replace.h"
 
 /* Up to here a message's time is mostly that of any message. */
@@ -20,50 +22,57 @@ static void apply_wrapped_op(void *in, void *in_out, const int *count, const int
     TW_MPI(Reduce_local)(in, in_out, *count, *type, wrapped_op);
 }
 
-/* The op to use, where MPICH scatters more than SCATTERED_ABOVE bytes. All ranks decide alike. */
-static MPI_Handle choose_op(MPI_Handle op, MPI_Count count, MPI_Handle type, size_t scattered_above)
+struct reduction {
+    size_t scattered_above; /* bytes, in MPICH's default tuning */
+    /* All ranks must combine in one order, or a NaN or a zero's sign could differ between them. */
+    bool ends_everywhere;
+};
+
+static const struct reduction to_all = {8, true}, to_root = {2048, false};
+
+/* The op to use. All ranks decide alike. */
+static MPI_Handle choose_op(struct reduction kind, MPI_Handle op, MPI_Count count, MPI_Handle type,
+                            MPI_Handle comm)
 {
-    if (!tw_mpich_hosts_are_hidden || count <= 1 || !tw_mpich_is_basic((int)type))
+    if (!tw_mpich_hosts_are_hidden || count <= 1 || !tw_mpich_is_reducible((int)op, (int)type))
         return op;
 
     const size_t bytes = count * tw_mpich_basic_size((int)type);
     int wrapper;
 
-    if (bytes > MOST_SHORT_BYTES || bytes <= scattered_above || !tw_mpich_is_reduction((int)op) ||
-        TW_MPI(Op_create)(apply_wrapped_op, true, &wrapper) != MPI_SUCCESS)
+    if (bytes > MOST_SHORT_BYTES || bytes <= kind.scattered_above ||
+        !tw_mpich_is_within_job(comm) ||
+        TW_MPI(Op_create)(apply_wrapped_op, !kind.ends_everywhere, &wrapper) != MPI_SUCCESS)
         return op;
     wrapped_op = (int)op;
     return wrapper;
 }
 
-/* Exports NAME with SUFFIX. Its parameters are those of MPI_Allreduce up to the op, and the REST.
- */
-#define REPLACE_REDUCTION(name, suffix, count_type, scattered_above, rest, rest_arguments)         \
+#define PARAMETERS(count_type)                                                                     \
+    const void *in, void *out, count_type count, MPI_Handle type, MPI_Handle op
+
+/* Exports NAME with SUFFIX. It has those PARAMETERS, and then the REST. */
+#define REPLACE_REDUCTION(name, suffix, count_type, kind, rest, rest_arguments)                    \
+    int MPI_##name##suffix(PARAMETERS(count_type), TW_UNPACK rest);                                \
     TW_INLINE int name##suffix(int (*next)(PARAMETERS(count_type), TW_UNPACK rest),                \
                                PARAMETERS(count_type), TW_UNPACK rest)                             \
     {                                                                                              \
-        if (tw_unlikely(!next) && !(next = tw_mpich_find_plain_call("MPI_" #name, count)))         \
+        if (tw_unlikely(!next) && !(next = TW_MPICH_PLAIN_CALL(name, count)))                      \
             return tw_next_refuse("MPI_" #name #suffix);                                           \
                                                                                                    \
-        const MPI_Handle used = choose_op(op, count, type, scattered_above);                       \
-                                                                                                   \
-        if (used == op)                                                                            \
-            return next(in, out, count, type, op, TW_UNPACK rest_arguments);                       \
-                                                                                                   \
+        const MPI_Handle used = choose_op(kind, op, count, type, comm);                            \
         const int status = next(in, out, count, type, used, TW_UNPACK rest_arguments);             \
                                                                                                    \
-        TW_MPI(Op_free)(&(int){(int)used});                                                        \
+        if (used != op)                                                                            \
+            TW_MPI(Op_free)(&(int){(int)used});                                                    \
         return status;                                                                             \
     }                                                                                              \
     TW_MPICH_REPLACE(name##suffix, name##suffix, (PARAMETERS(count_type), TW_UNPACK rest),         \
                      (in, out, count, type, op, TW_UNPACK rest_arguments))
 
-#define PARAMETERS(count_type)                                                                     \
-    const void *in, void *out, count_type count, MPI_Handle type, MPI_Handle op
-
 #define REPLACE_BOTH_SIZES(name, ...)                                                              \
     REPLACE_REDUCTION(name, , int, __VA_ARGS__)                                                    \
     REPLACE_REDUCTION(name, _c, MPI_Count, __VA_ARGS__)
 
-REPLACE_BOTH_SIZES(Allreduce, 8, (MPI_Handle comm), (comm))
-REPLACE_BOTH_SIZES(Reduce, 2048, (int root, MPI_Handle comm), (root, comm))
+REPLACE_BOTH_SIZES(Allreduce, to_all, (MPI_Handle comm), (comm))
+REPLACE_BOTH_SIZES(Reduce, to_root, (int root, MPI_Handle comm), (root, comm))

@@ -21,8 +21,3 @@ void *tw_mpich_choose_call(const char *name, void *own)
 
     return next && (!tw_mpich_hosts_are_hidden || is_profiled(name, next)) ? next : own;
 }
-
-TW_COLD void *tw_mpich_find_plain_call(const char *name, MPI_Count count_bits)
-{
-    return count_bits == (int)count_bits ? tw_next_find(name) : NULL;
-}

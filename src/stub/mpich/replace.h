@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Stands in for MPI's calls while MPICH's hosts are hidden. In any other job each is one jump.
+ * Stands in for MPI's calls while MPICH's hosts are hidden. In any other job it passes them on.
  *
  * Open MPI has no calls for large counts, but a program that looks for them at run time, as mpi4py
  * does, finds the stub's. So a handler also gets those, with no NEXT, and uses the plain call.
@@ -13,26 +13,28 @@
 /* Where NAME, with or without its P, is to go: to the next library's, or to the stub's OWN. */
 void *tw_mpich_choose_call(const char *name, void *own);
 
-/* NAME, for a handler of its form for large counts. NULL unless all the COUNT_BITS fit an int. */
-void *tw_mpich_find_plain_call(const char *name, MPI_Count count_bits);
+/* MPI_NAME, for a handler of its form for large counts. NULL unless all COUNT_BITS fit an int. */
+#define TW_MPICH_PLAIN_CALL(name, count_bits)                                                      \
+    ((count_bits) == (int)(count_bits) ? (void *)TW_NEXT(MPI_##name) : NULL)
 
 /* Exports MPI_NAME and PMPI_NAME. HANDLER gets the library's function, and then the ARGUMENTS. */
 #define TW_MPICH_REPLACE(name, handler, parameters, arguments)                                     \
-    int PMPI_##name parameters;                                                                    \
+    static int(*_Atomic next_##name) parameters;                                                   \
     static int own_##name parameters                                                               \
     {                                                                                              \
-        return handler(TW_MPI(name), TW_UNPACK arguments);                                         \
+        return handler(next_##name, TW_UNPACK arguments);                                          \
     }                                                                                              \
-    TW_MPICH_EXPORT(MPI_##name, own_##name, parameters, arguments)                                 \
-    TW_MPICH_EXPORT(PMPI_##name, own_##name, parameters, arguments)
+    TW_MPICH_EXPORT(MPI_##name, name, parameters, arguments)                                       \
+    TW_MPICH_EXPORT(PMPI_##name, name, parameters, arguments)
 
 /* These calls come only once MPI has started, so the first can choose for all. */
-#define TW_MPICH_EXPORT(function, own, parameters, arguments)                                      \
+#define TW_MPICH_EXPORT(function, name, parameters, arguments)                                     \
     static int first_##function parameters;                                                        \
-    static __typeof__(own) *_Atomic chosen_##function = first_##function;                          \
+    static int(*_Atomic chosen_##function) parameters = first_##function;                          \
     static int first_##function parameters                                                         \
     {                                                                                              \
-        chosen_##function = tw_mpich_choose_call(#function, own);                                  \
+        next_##name = tw_next_find("PMPI_" #name);                                                 \
+        chosen_##function = tw_mpich_choose_call(#function, own_##name);                           \
         return chosen_##function arguments;                                                        \
     }                                                                                              \
     TW_EXPORT int function parameters;                                                             \

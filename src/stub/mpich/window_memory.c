@@ -3,6 +3,7 @@
 #include "base/host.h"
 #include "stub/mpich.h"
 #include "stub/mpich/hosts.h"
+#include "stub/mpich/job.h"
 #include "stub/mpich/windows.h"
 
 #include <stdlib.h>
@@ -125,7 +126,8 @@ static int allocate(int (*next)(PARAMETERS), int flavor, PARAMETERS)
     int rank, ranks;
 
     if (!tw_mpich_hosts_are_hidden || !base || TW_MPI(Comm_size)(comm, &ranks) != MPI_SUCCESS ||
-        ranks == 1 || tw_mpich_info_has(info, "symheap_required", "true") ||
+        ranks == 1 || (flavor == MPI_WIN_FLAVOR_ALLOCATE && !tw_mpich_is_within_job(comm)) ||
+        tw_mpich_info_has(info, "symheap_required", "true") ||
         !(window = calloc(1, sizeof(*window) + ranks * sizeof(*window->parts))))
         return next(ARGUMENTS);
 
