@@ -66,7 +66,7 @@ static void schedule_report(struct tw_endpoint *endpoint)
         return;
     ucs_list_del(&endpoint->link);
     ucs_list_add_tail(&transport->failed, &endpoint->link);
-    transport->has_deferred = true;
+    tw_transport_defer(transport);
 }
 
 TW_COLD ucs_status_t tw_endpoint_refused(struct tw_endpoint *endpoint, ucs_status_t status)

@@ -164,7 +164,7 @@ TW_COLD static void postpone_or_give_up(struct tw_transport *transport,
     if (error->code == ENOMEM && now < start->deadline) {
         memcpy(receive->bounce, start, sizeof(*start));
         ucs_list_add_tail(&transport->postponed, &receive->base.match.link);
-        transport->has_deferred = true;
+        tw_transport_defer(transport);
         return;
     }
     if (start->peer)

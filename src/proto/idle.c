@@ -48,26 +48,30 @@ static bool has_let_another_run(struct tw_idle *idle, uint64_t time)
            (time > LONE_YIELD && tw_is_oversubscribed(&idle->core_use, RUSAGE_THREAD, 1));
 }
 
-/* True if the core is shared. The next yield then comes after the FEWEST polls. */
-static bool yield(struct tw_idle *idle, unsigned fewest)
+/*
+ * It is BEFORE now. Returns the time after the yield if the core is shared, and else 0. The next
+ * yield then comes after the FEWEST polls.
+ */
+static uint64_t yield(struct tw_idle *idle, unsigned fewest, uint64_t before)
 {
-    const uint64_t before = tw_now();
-
     sched_yield();
 
-    const bool shares_core = has_let_another_run(idle, tw_now() - before);
+    const uint64_t after = tw_now();
+    const bool shares_core = has_let_another_run(idle, after - before);
 
     idle->budget = shares_core ? fewest : tw_min(2 * idle->budget, MOST_POLLS);
     idle->polls_left = idle->budget;
-    return shares_core;
+    return shares_core ? after : 0;
 }
 
 static void yield_unless_paused(struct tw_idle *idle, unsigned fewest)
 {
-    if (tw_yields_are_paused())
+    uint64_t now = tw_now();
+
+    if (tw_yields_are_paused(now))
         idle->polls_left = FIRST_POLLS;
-    else if (yield(idle, fewest))
-        tw_siblings_watch(&idle->siblings, tw_now());
+    else if ((now = yield(idle, fewest, now)))
+        tw_siblings_watch(&idle->siblings, now);
 }
 
 TW_NOINLINE void tw_idle_yield(struct tw_idle *idle)
@@ -90,6 +94,6 @@ void tw_idle_note_thread_poll(unsigned work)
 int tw_idle_yield_if_due(void)
 {
     if (tw_idle_should_yield(&thread, 0))
-        yield(&thread, FEWEST_THREAD_POLLS);
+        yield(&thread, FEWEST_THREAD_POLLS, tw_now());
     return 0;
 }

@@ -41,7 +41,7 @@ void tw_pending_add(struct tw_endpoint *endpoint, uct_pending_req_t *request)
     update_gate(endpoint);
     if (ucs_list_is_empty(&endpoint->waiting_link))
         wait_in(&transport->waiting, endpoint);
-    transport->dispatch_due = true;
+    transport->dispatch_due = transport->has_own_work = true;
 }
 
 void tw_pending_purge(struct tw_endpoint *endpoint, uct_pending_purge_callback_t callback,

@@ -29,26 +29,21 @@ TW_INLINE unsigned note_poll(struct tw_transport *transport, unsigned count)
     return tw_idle_should_yield(&transport->idle, count) ? yield_and_poll(transport) : count;
 }
 
-TW_INLINE bool must_catch_up(const struct tw_transport *transport, unsigned count)
-{
-    return count > 0 && tw_unlikely(transport->posted.is_behind);
-}
-
 TW_NOINLINE static unsigned do_own_work(struct tw_transport *transport, unsigned count)
 {
-    if (must_catch_up(transport, count))
+    if (count > 0 && transport->posted.is_behind)
         tw_posted_catch_up(&transport->posted);
-    if (tw_unlikely(transport->has_deferred))
+    if (transport->has_deferred)
         count += report_deferred(transport);
     if (!ucs_list_is_empty(&transport->waiting))
         count += tw_pending_dispatch(transport);
+    transport->has_own_work = transport->has_deferred || !ucs_list_is_empty(&transport->waiting);
     return note_poll(transport, count);
 }
 
 unsigned tw_transport_polled(struct tw_transport *transport, unsigned count)
 {
-    if (tw_unlikely(transport->has_deferred) ||
-        tw_unlikely(!ucs_list_is_empty(&transport->waiting)) || must_catch_up(transport, count))
+    if (tw_unlikely(transport->has_own_work | (count > 0 && transport->posted.is_behind)))
         return do_own_work(transport, count);
     return note_poll(transport, count);
 }

@@ -96,7 +96,7 @@ ucs_status_t tw_receive_cancel(struct tw_transport *transport, uct_tag_context_t
     /* The caller still uses the receive after this call, so the callback waits for progress. */
     if (tw_posted_cancel(&transport->posted, &receive->base)) {
         ucs_list_add_tail(&transport->cancelled, &receive->base.match.link);
-        transport->has_deferred = true;
+        tw_transport_defer(transport);
     } else if (force) {
         disown(transport, receive);
     }

@@ -25,9 +25,9 @@
 static _Atomic uint64_t pause_length, pause_end;
 static _Atomic pthread_t last_to_yield;
 
-bool tw_yields_are_paused(void)
+bool tw_yields_are_paused(uint64_t now)
 {
-    return pause_end != 0 && tw_now() < pause_end;
+    return now < pause_end;
 }
 
 /* A busy thread has its core taken away, or yields it. One that serves a timer goes to sleep. */
@@ -52,16 +52,16 @@ static void begin_pause(uint64_t now)
 
 static void look(struct tw_siblings *siblings, uint64_t now)
 {
-    const uint64_t resumed = pause_end;
+    const bool follows_pause = siblings->last_look < pause_end;
     const bool are_busy = have_been_busy(siblings);
 
     /* What a pause has brought does not speak for yielding. */
-    if (siblings->last_look < resumed)
+    if (follows_pause)
         siblings->stuck_looks = are_busy;
     else
         siblings->stuck_looks =
             are_busy && !siblings->has_seen_progress ? siblings->stuck_looks + 1 : 0;
-    if (!are_busy || siblings->last_look < resumed || now - siblings->last_look > LONGEST_PAUSE)
+    if (!are_busy || follows_pause || now - siblings->last_look > LONGEST_PAUSE)
         siblings->busy_since = now;
     siblings->has_seen_progress = false;
     siblings->last_look = now;

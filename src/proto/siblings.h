@@ -22,7 +22,7 @@ struct tw_siblings {
     uint64_t busy_since;
 };
 
-bool tw_yields_are_paused(void);
+bool tw_yields_are_paused(uint64_t now);
 
 /* Call this after a yield that has let another thread or process run. It may begin a pause. */
 void tw_siblings_watch(struct tw_siblings *siblings, uint64_t now);

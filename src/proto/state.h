@@ -32,6 +32,7 @@ struct tw_transport {
     size_t max_am_short; /* with its 8-byte header */
     size_t lends_below;  /* an unexpected payload of this length or more goes up in a descriptor */
     struct tw_idle idle;
+    bool has_own_work;       /* has_deferred is set, or an endpoint may be waiting */
     bool has_deferred;       /* `failed`, `cancelled` or `postponed` has work for progress */
     bool dispatch_due;       /* a pending request has not been tried since it was added */
     ucs_list_link_t waiting; /* endpoints with pending requests, the longest unserved first */
@@ -70,6 +71,11 @@ enum tw_send_gate {
 static inline struct tw_transport *tw_endpoint_transport(const struct tw_endpoint *endpoint)
 {
     return endpoint->peer->port->transport;
+}
+
+static inline void tw_transport_defer(struct tw_transport *transport)
+{
+    transport->has_deferred = transport->has_own_work = true;
 }
 
 /* endpoint.c */

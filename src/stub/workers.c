@@ -193,11 +193,13 @@ TW_EXPORT ucs_status_t ucp_worker_create(ucp_context_h context, const ucp_worker
     settings.iface = tw_verdict_take_newest_iface();
 
     const bool carries_mpi = settings.iface && tw_lives_in_mpi(__builtin_return_address(0));
+    /* Unlike tw_mpich_has_own_handles, this holds for MPICH's library with the standard ABI too. */
+    const bool carries_mpich = carries_mpi && !tw_ompi_is_loaded();
 
     /* Another program may have posted a receive that takes any tag at all. */
     if (carries_mpi)
         settings.plugin->set_discard(settings.iface, discard, *worker_p);
-    if (carries_mpi && !tw_ompi_is_loaded()) {
+    if (carries_mpich) {
         tw_mpich_take_over_yields(__builtin_return_address(0));
         settings.note_poll = tw_mpich_keep_poll;
     }

@@ -14,31 +14,34 @@
 #include "uct/plugin.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <string.h>
 
-static _Thread_local __attribute__((tls_model("initial-exec"))) struct {
-    bool has_polls;
-    unsigned work;
+/* What this thread's polls have found since it last unlocked a mutex. */
+static _Thread_local __attribute__((tls_model("initial-exec"))) enum {
+    NO_POLLS,
+    NOTHING,
+    WORK,
 } kept;
 
 void tw_mpich_keep_poll(unsigned work)
 {
-    kept.work = kept.has_polls ? kept.work + work : work;
-    kept.has_polls = true;
+    kept = work || kept == WORK ? WORK : NOTHING;
 }
 
 TW_NOINLINE static int unlock_and_note_poll(pthread_mutex_t *mutex)
 {
     const int result = pthread_mutex_unlock(mutex);
+    const bool has_worked = kept == WORK;
 
-    kept.has_polls = false;
-    tw_stub_plugin()->note_poll(kept.work);
+    kept = NO_POLLS;
+    tw_stub_plugin()->note_poll(has_worked);
     return result;
 }
 
 static int unlock(pthread_mutex_t *mutex)
 {
-    return kept.has_polls ? unlock_and_note_poll(mutex) : pthread_mutex_unlock(mutex);
+    return kept != NO_POLLS ? unlock_and_note_poll(mutex) : pthread_mutex_unlock(mutex);
 }
 
 static void replace(struct tw_slot slot)
@@ -51,5 +54,8 @@ static void replace(struct tw_slot slot)
 
 void tw_mpich_take_over_yields(const void *code)
 {
-    tw_slots_visit(tw_library_at(code), replace);
+    static atomic_bool is_done; /* MPICH may open many workers */
+
+    if (!atomic_exchange(&is_done, true))
+        tw_slots_visit(tw_library_at(code), replace);
 }
