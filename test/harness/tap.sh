@@ -24,7 +24,8 @@ tap_run()
     name=${name//_/ }
 
     mkdir "$dir"
-    (set -e; cd "$dir"; "$1") >"$dir.log" 2>&1 </dev/null
+    # The input never ends: Hydra dies of SIGPIPE if it passes the end on to a rank that has gone.
+    (set -e; cd "$dir"; "$1") >"$dir.log" 2>&1 <> <(:)
     case $? in
     0) echo "ok $name" ;;
     77) echo "ok $name # SKIP $(tail -n 1 "$dir.log")" ;;
