@@ -56,6 +56,8 @@ libtagwire_la_SOURCES += \
 	src/stub/mpich/job.h \
 	src/stub/mpich/mpich.c \
 	src/stub/mpich/one_sided.c \
+	src/stub/mpich/own_window.c \
+	src/stub/mpich/own_window.h \
 	src/stub/mpich/posts.c \
 	src/stub/mpich/reducible.h \
 	src/stub/mpich/reductions.c \

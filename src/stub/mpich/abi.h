@@ -83,4 +83,4 @@ int PMPI_Win_set_errhandler(MPI_Handle window, MPI_Handle handler);
 int PMPI_Win_call_errhandler(MPI_Handle window, int error);
 int PMPI_Win_lock_all(int assertion, MPI_Handle window);
 int PMPI_Win_unlock_all(MPI_Handle window);
-int PMPI_Win_free(int *window);
+int PMPI_Win_free(int *handle);

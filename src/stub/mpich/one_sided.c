@@ -3,72 +3,15 @@
  * Puts, gets and accumulates on the stub's windows. Under plain mpirun they need nothing of a
  * target on the same host, but this MPICH would send it a message.
  *
- * An access with one basic type is done here. Any other goes to a window of this process alone,
- * whose displacements are addresses, so MPICH still does all the work on datatypes.
+ * An access with one basic type is done here. Any other goes to the process's own window, so MPICH
+ * still does all the work on datatypes.
  */
+#include "stub/mpich/own_window.h"
 #include "stub/mpich/reducible.h"
 #include "stub/mpich/windows.h"
 
 #include <limits.h>
 #include <string.h>
-
-/* A window takes one of MPICH's few context ids, so all share this one. */
-static struct {
-    pthread_mutex_t lock;
-    unsigned users;
-    int handle;
-    bool may_get_gpu_buffers;
-} own = {.lock = PTHREAD_MUTEX_INITIALIZER};
-
-static bool supports(const char *query_name)
-{
-    int (*query)(void) = tw_next_find(query_name);
-
-    return query && query();
-}
-
-static int open_own_window(MPI_Handle alone)
-{
-    const int status = TW_MPI(Win_create_dynamic)(MPI_INFO_NULL, alone, &own.handle);
-
-    if (status != MPI_SUCCESS)
-        return status;
-    own.may_get_gpu_buffers = supports("MPIX_Query_cuda_support") ||
-                              supports("MPIX_Query_hip_support") ||
-                              supports("MPIX_Query_ze_support");
-    TW_MPI(Win_set_errhandler)(own.handle, MPI_ERRORS_RETURN);
-    return TW_MPI(Win_lock_all)(MPI_MODE_NOCHECK, own.handle);
-}
-
-/* A program that starts from a session has no MPI_COMM_SELF. */
-int tw_one_sided_add_window(MPI_Handle comm)
-{
-    int rank, alone;
-
-    TW_MPI(Comm_rank)(comm, &rank);
-
-    int status = TW_MPI(Comm_split)(comm, rank, 0, &alone);
-
-    if (status != MPI_SUCCESS)
-        return status;
-    pthread_mutex_lock(&own.lock);
-    if (own.users == 0)
-        status = open_own_window(alone);
-    own.users += status == MPI_SUCCESS;
-    pthread_mutex_unlock(&own.lock);
-    TW_MPI(Comm_free)(&alone);
-    return status;
-}
-
-void tw_one_sided_remove_window(void)
-{
-    pthread_mutex_lock(&own.lock);
-    if (--own.users == 0) {
-        TW_MPI(Win_unlock_all)(own.handle);
-        TW_MPI(Win_free)(&own.handle);
-    }
-    pthread_mutex_unlock(&own.lock);
-}
 
 struct data {
     void *address;
@@ -111,7 +54,7 @@ TW_INLINE bool are_alike(struct data one, struct data other)
 TW_INLINE bool is_simple(const struct access *access)
 {
     return tw_mpich_is_basic(access->target.type) && access->target.count > 0 &&
-           access->target.count <= INT_MAX && !own.may_get_gpu_buffers &&
+           access->target.count <= INT_MAX && !tw_own_window.may_get_gpu_buffers &&
            (access->op == MPI_NO_OP || access->op == MPI_REPLACE ||
             tw_mpich_is_reducible(access->op, access->target.type)) &&
            (access->op == MPI_NO_OP || are_alike(access->origin, access->target)) &&
@@ -154,7 +97,7 @@ TW_INLINE int perform_simple(const struct access *access)
 /* Ends an access that has been started on the own window, in place of the program's WINDOW. */
 TW_INLINE int finish_on_own_window(const struct access *access, int status, MPI_Handle window)
 {
-    status = unlock_target(access, status ?: TW_MPI(Win_flush)(0, own.handle));
+    status = unlock_target(access, status ?: TW_MPI(Win_flush)(0, tw_own_window.handle));
     if (status != MPI_SUCCESS)
         TW_MPI(Win_call_errhandler)(window, status);
     return status;
@@ -171,7 +114,7 @@ TW_INLINE MPI_Count bits_of_counts(const struct access *access)
  */
 #define REPLACE_ACCESS(name, suffix, parameters, arguments, description)                           \
     int MPI_##name##suffix parameters;                                                             \
-    TW_INLINE int name##suffix(int(*next) parameters, TW_UNPACK parameters)                        \
+    TW_INLINE int name##suffix(__typeof__(MPI_##name##suffix) *next, TW_UNPACK parameters)         \
     {                                                                                              \
         struct access access = {TW_UNPACK description};                                            \
         const MPI_Handle given = window;                                                           \
@@ -184,7 +127,7 @@ TW_INLINE MPI_Count bits_of_counts(const struct access *access)
             rank = MPI_PROC_NULL;                                                                  \
             return next arguments ?: perform_simple(&access);                                      \
         }                                                                                          \
-        window = own.handle;                                                                       \
+        window = tw_own_window.handle;                                                             \
         rank = 0;                                                                                  \
         displacement = (MPI_Aint)access.target.address;                                            \
         lock_target(&access);                                                                      \
@@ -205,15 +148,15 @@ TW_INLINE MPI_Count bits_of_counts(const struct access *access)
     REPLACE_PAIR(name, requesting, _c, (parameters(MPI_Count), MPI_Handle window),                 \
                  (TW_UNPACK arguments, window), description)
 
-#define BUFFER(name, count_type) void *name, count_type name##_count, MPI_Handle name##_type
+#define BUFFER(name, count_type) void *name##_start, count_type name##_count, MPI_Handle name##_type
 #define TARGET(count_type)       int rank, MPI_Aint displacement, count_type count, MPI_Handle type
 #define COPY(count_type)         BUFFER(origin, count_type), TARGET(count_type)
 #define ACCUMULATE(count_type)   COPY(count_type), MPI_Handle op
 #define GET_ACCUMULATE(count_type)                                                                 \
     BUFFER(origin, count_type), BUFFER(result, count_type), TARGET(count_type), MPI_Handle op
 
-#define ORIGIN    origin, origin_count, origin_type
-#define RESULT    result, result_count, result_type
+#define ORIGIN    origin_start, origin_count, origin_type
+#define RESULT    result_start, result_count, result_type
 #define TARGET_AT rank, displacement, count, type
 
 REPLACE_FAMILY(Put, Rput, COPY, (ORIGIN, TARGET_AT),

@@ -54,8 +54,8 @@ static MPI_Handle choose_op(struct reduction kind, MPI_Handle op, MPI_Count coun
 /* Exports NAME with SUFFIX. It has those PARAMETERS, and then the REST. */
 #define REPLACE_REDUCTION(name, suffix, count_type, kind, rest, rest_arguments)                    \
     int MPI_##name##suffix(PARAMETERS(count_type), TW_UNPACK rest);                                \
-    TW_INLINE int name##suffix(int (*next)(PARAMETERS(count_type), TW_UNPACK rest),                \
-                               PARAMETERS(count_type), TW_UNPACK rest)                             \
+    TW_INLINE int name##suffix(__typeof__(MPI_##name##suffix) *next, PARAMETERS(count_type),       \
+                               TW_UNPACK rest)                                                     \
     {                                                                                              \
         if (tw_unlikely(!next) && !(next = TW_MPICH_PLAIN_CALL(name, count)))                      \
             return tw_next_refuse("MPI_" #name #suffix);                                           \

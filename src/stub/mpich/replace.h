@@ -19,7 +19,8 @@ void *tw_mpich_choose_call(const char *name, void *own);
 
 /* Exports MPI_NAME and PMPI_NAME. HANDLER gets the library's function, and then the ARGUMENTS. */
 #define TW_MPICH_REPLACE(name, handler, parameters, arguments)                                     \
-    static int(*_Atomic next_##name) parameters;                                                   \
+    static int own_##name parameters;                                                              \
+    static __typeof__(own_##name) *_Atomic next_##name;                                            \
     static int own_##name parameters                                                               \
     {                                                                                              \
         return handler(next_##name, TW_UNPACK arguments);                                          \
@@ -30,7 +31,7 @@ void *tw_mpich_choose_call(const char *name, void *own);
 /* These calls come only once MPI has started, so the first can choose for all. */
 #define TW_MPICH_EXPORT(function, name, parameters, arguments)                                     \
     static int first_##function parameters;                                                        \
-    static int(*_Atomic chosen_##function) parameters = first_##function;                          \
+    static __typeof__(own_##name) *_Atomic chosen_##function = first_##function;                   \
     static int first_##function parameters                                                         \
     {                                                                                              \
         next_##name = tw_next_find("PMPI_" #name);                                                 \

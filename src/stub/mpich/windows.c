@@ -2,6 +2,8 @@
 /* Lists the windows whose memory the stub allocates, and answers for their flavor and their end. */
 #include "stub/mpich/windows.h"
 
+#include "stub/mpich/own_window.h"
+
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/shm.h>
@@ -84,11 +86,11 @@ static int create_and_list(struct tw_window *window, const struct tw_window_part
 int tw_window_create(struct tw_window *window, const struct tw_window_part *own, MPI_Handle info,
                      MPI_Handle comm, int *handle)
 {
-    int status = tw_one_sided_add_window(comm);
+    int status = tw_own_window_hold(comm);
 
     if (status == MPI_SUCCESS &&
         (status = create_and_list(window, own, info, comm, handle)) != MPI_SUCCESS)
-        tw_one_sided_remove_window();
+        tw_own_window_release();
     if (status != MPI_SUCCESS)
         tw_window_destroy(window);
     return status;
@@ -142,7 +144,7 @@ static int free_window(int (*next)(int *), int *handle)
         entry->window = window;
         return status;
     }
-    tw_one_sided_remove_window();
+    tw_own_window_release();
     tw_window_destroy(window);
     return MPI_SUCCESS;
 }

@@ -31,7 +31,6 @@ struct tw_window {
     struct tw_window_part parts[];
 };
 
-/* windows.c */
 /* MPI_Win_create, for a WINDOW that has its memory. It destroys WINDOW if it fails. */
 int tw_window_create(struct tw_window *window, const struct tw_window_part *own, MPI_Handle info,
                      MPI_Handle comm, int *handle);
@@ -39,7 +38,3 @@ void tw_window_destroy(struct tw_window *window);
 
 /* NULL if MPICH made that window by itself. */
 struct tw_window *tw_window_find(MPI_Handle handle);
-
-/* one_sided.c: call these once for each window. All ranks of COMM call the first together. */
-int tw_one_sided_add_window(MPI_Handle comm);
-void tw_one_sided_remove_window(void);
