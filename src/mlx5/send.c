@@ -10,6 +10,7 @@ TW_INLINE void post(struct tw_dci *dci, uint8_t *wqe, const uint8_t *end, unsign
     dci->user_end = dci->sq.posted;
 }
 
+/* The ops that are done no longer say whose they are, so those of all peers count. */
 TW_INLINE bool has_unreported(const struct tw_mlx5_port *port, const struct tw_dci *dci)
 {
     return dci->ops.first || port->pool.done.first;

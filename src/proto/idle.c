@@ -48,20 +48,20 @@ static bool has_let_another_run(struct tw_idle *idle, uint64_t time)
            (time > LONE_YIELD && tw_is_oversubscribed(&idle->core_use, RUSAGE_THREAD, 1));
 }
 
-/*
- * It is BEFORE now. Returns the time after the yield if the core is shared, and else 0. The next
- * yield then comes after the FEWEST polls.
+/* True if the core is shared. The next yield then comes after the FEWEST polls. It moves *NOW on.
  */
-static uint64_t yield(struct tw_idle *idle, unsigned fewest, uint64_t before)
+static bool yield(struct tw_idle *idle, unsigned fewest, uint64_t *now)
 {
-    sched_yield();
+    const uint64_t before = *now;
 
-    const uint64_t after = tw_now();
-    const bool shares_core = has_let_another_run(idle, after - before);
+    sched_yield();
+    *now = tw_now();
+
+    const bool shares_core = has_let_another_run(idle, *now - before);
 
     idle->budget = shares_core ? fewest : tw_min(2 * idle->budget, MOST_POLLS);
     idle->polls_left = idle->budget;
-    return shares_core ? after : 0;
+    return shares_core;
 }
 
 static void yield_unless_paused(struct tw_idle *idle, unsigned fewest)
@@ -70,7 +70,7 @@ static void yield_unless_paused(struct tw_idle *idle, unsigned fewest)
 
     if (tw_yields_are_paused(now))
         idle->polls_left = FIRST_POLLS;
-    else if ((now = yield(idle, fewest, now)))
+    else if (yield(idle, fewest, &now))
         tw_siblings_watch(&idle->siblings, now);
 }
 
@@ -94,6 +94,6 @@ void tw_idle_note_thread_poll(unsigned work)
 int tw_idle_yield_if_due(void)
 {
     if (tw_idle_should_yield(&thread, 0))
-        yield(&thread, FEWEST_THREAD_POLLS, tw_now());
+        yield(&thread, FEWEST_THREAD_POLLS, &(uint64_t){tw_now()});
     return 0;
 }

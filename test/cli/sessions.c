@@ -22,11 +22,32 @@ static void require_sum(const char *name, MPI_Comm comm, int expected)
     MPI_Comm_free(&comm);
 }
 
+/* Under MPICH 5 the stub shares such a window's memory, and must do so without MPI_COMM_WORLD. */
+static void try_window(MPI_Comm comm)
+{
+#if MPICH_NUMVERSION >= 50000000
+    int *own, *first, unit;
+    MPI_Aint bytes;
+    MPI_Win window;
+
+    MPI_Win_allocate(sizeof(int), 1, MPI_INFO_NULL, comm, &own, &window);
+    MPI_Win_shared_query(window, 0, &bytes, &unit, &first);
+    if (!first) {
+        fputs("sessions: an allocated window is not in shared memory\n", stderr);
+        exit(EXIT_FAILURE);
+    }
+    MPI_Win_free(&window);
+#else
+    (void)comm;
+#endif
+}
+
 static void try_intracommunicator(MPI_Group all)
 {
     MPI_Comm comm;
 
     MPI_Comm_create_from_group(all, "all", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &comm);
+    try_window(comm);
     require_sum("the whole group", comm, size);
 }
 

@@ -59,6 +59,16 @@ run_locality()
     "$judge"
 }
 
+run_session()
+{
+    local program=$build/matrix/$stack/sessions
+
+    compile "$mpicc" "$program" "$test_dir/cli/sessions.c"
+    run_limited "${launch[@]}" "${mpirun[@]}" "$program" session
+    grep -aq '^sessions: passed' "$log" || fail "the program did not reach its end"
+    "$judge"
+}
+
 # Each rank gets a host name of its own, so the software NIC cannot join them.
 run_other_nic()
 {
@@ -83,6 +93,7 @@ row run_other_nic stack=ompi4 wrap='tagwire emulate mlx5' env=UCX_LOG_LEVEL=info
 row run_other_nic stack=ompi5 wrap='tagwire emulate mlx5' env=UCX_LOG_LEVEL=info full=y
 
 # Tagwire answers for the hosts under MPICH 5, whose own shared memory it has switched off.
+row run_session stack=mpich5 ranks=3 nonzero=unexpected
 row run_locality stack=mpich5 ranks=4 nonzero=unexpected
 row run_locality stack=mpich5 ranks=6 nonzero=unexpected label=two-hosts needs=use_two_hosts
 row run_locality stack=ompi5 ranks=4 nonzero=unexpected full=y
@@ -285,4 +296,5 @@ row run_no_agreement label=srun-from-nic device=auto via=mtl "${keys[@]}"
 
 # Rank 1 is alone on its host, and must take the same view of the hosts as the others.
 row run_locality stack=mpich5 ranks=3 device=mlx5_0:1 label=uneven needs=use_emulated_hosts \
+    env=KEEPS_SHARED_MEMORY=y \
     limit=120 full=y

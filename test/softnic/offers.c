@@ -230,8 +230,8 @@ TEST(so_they_do_where_the_kernel_refuses_to_copy_across)
 }
 
 static struct shared {
-    _Alignas(1 << 16) uint64_t words[RUN];
-    _Alignas(1 << 16) atomic_bool is_ready;
+    uint64_t words[(1 << 16) / sizeof(uint64_t)]; /* at least a page */
+    atomic_bool is_ready;
 } * shared;
 
 static void trip_on_words(TW_UNUSED struct node *node, TW_UNUSED struct tw_endpoint *parent)

@@ -191,14 +191,14 @@ static void reduce(void)
 }
 
 /* Which zero is the greater depends on the order, and yet all ranks must get the same. */
-static void agree_on_zeros(void)
+static void agree_on_zeros(int count)
 {
     double zeros[4] = {rank % 2 ? 0.0 : -0.0};
     MPI_Comm copy;
     int sign, signs;
 
     MPI_Comm_dup(MPI_COMM_WORLD, &copy);
-    MPI_Allreduce(MPI_IN_PLACE, zeros, 4, MPI_DOUBLE, MPI_MAX, copy);
+    MPI_Allreduce(MPI_IN_PLACE, zeros, count, MPI_DOUBLE, MPI_MAX, copy);
     sign = signbit(zeros[0]) != 0;
     MPI_Allreduce(&sign, &signs, 1, MPI_INT, MPI_SUM, copy);
     REQUIRE(!IS_MPICH_5 || signs % ranks == 0);
@@ -254,7 +254,9 @@ int main(int argc, char **argv)
     MPI_Info_free(&info);
     allocate_a_window();
     reduce();
-    agree_on_zeros();
+    if (!getenv("KEEPS_SHARED_MEMORY")) /* there MPICH does as it would by itself */
+        agree_on_zeros(1);
+    agree_on_zeros(4);
     receive_from_anyone();
     if (rank == 0)
         puts("passed: locality");

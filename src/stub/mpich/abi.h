@@ -27,6 +27,7 @@ enum {
     MPI_INFO_NULL = 0x1c000000,
     MPI_BYTE = 0x4c00010d,
     MPI_MAX = 0x58000001,
+    MPI_MIN = 0x58000002,
     MPI_SUM = 0x58000003,
     MPI_PROD = 0x58000004,
     MPI_BXOR = 0x5800000a,
@@ -61,9 +62,6 @@ int PMPI_Comm_rank(MPI_Handle comm, int *rank);
 int PMPI_Comm_size(MPI_Handle comm, int *size);
 int PMPI_Comm_split(MPI_Handle comm, int color, int key, int *result);
 int PMPI_Comm_group(MPI_Handle comm, int *group);
-int PMPI_Comm_create_keyval(void *copy, void *delete, int *key, void *state);
-int PMPI_Comm_get_attr(MPI_Handle comm, int key, void *value, int *found);
-int PMPI_Comm_set_attr(MPI_Handle comm, int key, void *value);
 int PMPI_Group_difference(MPI_Handle group, MPI_Handle less, int *rest);
 int PMPI_Group_size(MPI_Handle group, int *size);
 int PMPI_Group_free(int *group);

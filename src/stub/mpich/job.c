@@ -1,15 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Compares a communicator with MPI_COMM_WORLD once, and keeps the answer in an attribute. */
+/* Compares a communicator with MPI_COMM_WORLD, once this process has merged with another job. */
 #include "stub/mpich/job.h"
 
-#include <pthread.h>
+#include "stub/mpich/replace.h"
 
-static int key;
+#include <stdatomic.h>
 
-static void create_key(void)
-{
-    TW_MPI(Comm_create_keyval)(NULL, NULL, &key, NULL);
-}
+static atomic_bool has_merged_with_outsiders;
 
 static bool has_world(void)
 {
@@ -20,11 +17,12 @@ static bool has_world(void)
     return has_started && !has_ended;
 }
 
-static bool lies_in_world(MPI_Handle comm)
+static bool has_outsiders(MPI_Handle comm)
 {
-    int group, world, outsiders, count = 1;
+    int group, world, outsiders, count = 0;
 
-    if (TW_MPI(Comm_group)(comm, &group) != MPI_SUCCESS)
+    if (!has_world() || (int)comm == MPI_COMM_NULL ||
+        TW_MPI(Comm_group)(comm, &group) != MPI_SUCCESS)
         return false;
     TW_MPI(Comm_group)(MPI_COMM_WORLD, &world);
     TW_MPI(Group_difference)(group, world, &outsiders);
@@ -32,23 +30,22 @@ static bool lies_in_world(MPI_Handle comm)
     TW_MPI(Group_free)(&outsiders);
     TW_MPI(Group_free)(&world);
     TW_MPI(Group_free)(&group);
-    return count == 0;
+    return count > 0;
 }
 
 bool tw_mpich_is_within_job(MPI_Handle comm)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    void *answer = NULL;
-    int found = false;
-
-    if ((int)comm == MPI_COMM_WORLD)
-        return true;
-    if ((int)comm == MPI_COMM_NULL || !has_world())
-        return false;
-    pthread_once(&once, create_key);
-    if (TW_MPI(Comm_get_attr)(comm, key, &answer, &found) == MPI_SUCCESS && !found) {
-        answer = lies_in_world(comm) ? &key : NULL;
-        TW_MPI(Comm_set_attr)(comm, key, answer);
-    }
-    return answer;
+    return !has_merged_with_outsiders || (int)comm == MPI_COMM_WORLD || !has_outsiders(comm);
 }
+
+static int merge(int (*next)(MPI_Handle, int, int *), MPI_Handle both, int is_high, int *merged)
+{
+    const int status = next(both, is_high, merged);
+
+    if (status == MPI_SUCCESS && has_outsiders(*merged))
+        has_merged_with_outsiders = true;
+    return status;
+}
+
+TW_MPICH_REPLACE(Intercomm_merge, merge, (MPI_Handle both, int is_high, int *merged),
+                 (both, is_high, merged))

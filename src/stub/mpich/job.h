@@ -4,5 +4,5 @@
 
 #include "stub/mpich/abi.h"
 
-/* The same on all ranks of COMM. A program without MPI_COMM_WORLD always gets false. */
+/* The same on all ranks of COMM. A program without MPI_COMM_WORLD cannot tell, and gets true. */
 bool tw_mpich_is_within_job(MPI_Handle comm);

@@ -3,8 +3,8 @@
  * Puts, gets and accumulates on the stub's windows. Under plain mpirun they need nothing of a
  * target on the same host, but this MPICH would send it a message.
  *
- * An access with one basic type is done here. Any other goes to the process's own window, so MPICH
- * still does all the work on datatypes.
+ * The common access, with one basic type, is done here. Any other goes to the process's own window,
+ * so MPICH still does all the work on datatypes.
  */
 #include "stub/mpich/own_window.h"
 #include "stub/mpich/reducible.h"

@@ -4,6 +4,20 @@
 
 #include "stub/mpich/abi.h"
 
+static inline bool tw_mpich_is_real(int type)
+{
+    switch (type) {
+    case 0x4c00040a: /* MPI_FLOAT */
+    case 0x4c00080b: /* MPI_DOUBLE */
+    case 0x4c00041c: /* MPI_REAL */
+    case 0x4c000829: /* MPI_REAL8 */
+    case 0x4c00081f: /* MPI_DOUBLE_PRECISION */
+        return true;
+    default:
+        return false;
+    }
+}
+
 static inline bool tw_mpich_is_reducible(int op, int type)
 {
     switch (type) {
@@ -18,13 +32,8 @@ static inline bool tw_mpich_is_reducible(int op, int type)
     case 0x4c00083a: /* MPI_INT64_T */
     case 0x4c00083e: /* MPI_UINT64_T */
         return op >= MPI_MAX && op <= MPI_BXOR;
-    case 0x4c00040a: /* MPI_FLOAT */
-    case 0x4c00080b: /* MPI_DOUBLE */
     case 0x4c00041b: /* MPI_INTEGER */
     case 0x4c000831: /* MPI_INTEGER8 */
-    case 0x4c00041c: /* MPI_REAL */
-    case 0x4c000829: /* MPI_REAL8 */
-    case 0x4c00081f: /* MPI_DOUBLE_PRECISION */
         return op >= MPI_MAX && op <= MPI_PROD;
     case 0x4c000840: /* MPI_C_FLOAT_COMPLEX */
     case 0x4c001041: /* MPI_C_DOUBLE_COMPLEX */
@@ -32,6 +41,6 @@ static inline bool tw_mpich_is_reducible(int op, int type)
     case 0x4c001022: /* MPI_DOUBLE_COMPLEX */
         return op == MPI_SUM;
     default:
-        return false;
+        return tw_mpich_is_real(type) && op >= MPI_MAX && op <= MPI_PROD;
     }
 }

@@ -24,25 +24,37 @@ static void apply_wrapped_op(void *in, void *in_out, const int *count, const int
 
 struct reduction {
     size_t scattered_above; /* bytes, in MPICH's default tuning */
-    /* All ranks must combine in one order, or a NaN or a zero's sign could differ between them. */
-    bool ends_everywhere;
+    bool may_commute;       /* if each rank computes the result, all must do so in one order */
 };
 
-static const struct reduction to_all = {8, true}, to_root = {2048, false};
+static const struct reduction to_all = {8, false}, to_root = {2048, true};
+
+/* With a NaN, or zeros of both signs, the ranks would disagree on which is the greater. */
+static bool needs_one_order(struct reduction kind, int op, int type)
+{
+    return !kind.may_commute && (op == MPI_MAX || op == MPI_MIN) && tw_mpich_is_real(type);
+}
+
+static bool is_worth_wrapping(struct reduction kind, int op, MPI_Count count, int type)
+{
+    if (count < 1 || !tw_mpich_is_reducible(op, type))
+        return false;
+
+    const size_t bytes = count * tw_mpich_basic_size(type);
+
+    return bytes <= MOST_SHORT_BYTES &&
+           ((count > 1 && bytes > kind.scattered_above) || needs_one_order(kind, op, type));
+}
 
 /* The op to use. All ranks decide alike. */
 static MPI_Handle choose_op(struct reduction kind, MPI_Handle op, MPI_Count count, MPI_Handle type,
                             MPI_Handle comm)
 {
-    if (!tw_mpich_hosts_are_hidden || count <= 1 || !tw_mpich_is_reducible((int)op, (int)type))
-        return op;
-
-    const size_t bytes = count * tw_mpich_basic_size((int)type);
     int wrapper;
 
-    if (bytes > MOST_SHORT_BYTES || bytes <= kind.scattered_above ||
+    if (!tw_mpich_hosts_are_hidden || !is_worth_wrapping(kind, (int)op, count, (int)type) ||
         !tw_mpich_is_within_job(comm) ||
-        TW_MPI(Op_create)(apply_wrapped_op, !kind.ends_everywhere, &wrapper) != MPI_SUCCESS)
+        TW_MPI(Op_create)(apply_wrapped_op, kind.may_commute, &wrapper) != MPI_SUCCESS)
         return op;
     wrapped_op = (int)op;
     return wrapper;
