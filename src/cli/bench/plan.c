@@ -163,6 +163,33 @@ static void workload_add(struct tw_bench_plan *plan, const struct tw_bench_workl
     }
 }
 
+static bool is_named_in_full(const struct tw_bench_plan *plan, const char *name)
+{
+    const size_t length = strlen(name);
+
+    for (int i = 0; i < plan->options.workload_count; i++) {
+        const char *word = plan->options.workloads[i];
+
+        if (strcspn(word, ":") == length && !strncasecmp(word, name, length))
+            return true;
+    }
+    return false;
+}
+
+static void rows_spare_open_mpi(struct tw_bench_plan *plan)
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < plan->row_count; i++) {
+        const struct tw_bench_workload *workload = plan->rows[i].workload;
+
+        if (!(workload->traits & TW_BENCH_CRASHES_OMPI) || is_named_in_full(plan, workload->name))
+            plan->rows[kept++] = plan->rows[i];
+    }
+    if (kept > 0) /* or else those were what the user asked for */
+        plan->row_count = kept;
+}
+
 /* Takes over the column's name, and copies its device. */
 static void column_add(struct tw_bench_plan *plan, struct tw_bench_column column)
 {
@@ -270,6 +297,8 @@ void tw_bench_plan_parse(struct tw_bench_plan *plan, int argc, char **argv)
          workload->name && !plan->options.app; workload++)
         workload_add(plan, workload);
     tw_bench_stack_open(&plan->stack, plan->options.mpirun);
+    if (!plan->stack.is_mpich)
+        rows_spare_open_mpi(plan);
     columns_add(plan);
 }
 

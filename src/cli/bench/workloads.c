@@ -9,6 +9,7 @@
 #define UCP     TW_BENCH_UCP, TW_BENCH_SIZE
 #define LIST    TW_BENCH_LIST, TW_BENCH_DEPTH
 #define COUNTED TW_BENCH_COUNTED
+#define CREATED (TW_BENCH_MPI_WINDOW | TW_BENCH_CRASHES_OMPI)
 #define SAME    "the same with MPI_ANY_SOURCE"
 
 const struct tw_bench_workload tw_bench_workloads[] = {
@@ -41,11 +42,10 @@ const struct tw_bench_workload tw_bench_workloads[] = {
     {"rma-put", SIZES, "8,64k", "MPI_Put and a flush", TW_BENCH_MPI_WINDOW},
     {"rma-get", SIZES, "8,64k", "MPI_Get and a flush", TW_BENCH_MPI_WINDOW},
     {"rma-atomic", SINGLE, "MPI_Fetch_and_op and a flush", TW_BENCH_MPI_WINDOW},
-    {"rma-puts", SIZES, "16,512,8k", "up to 64 puts on a created window, and a flush",
-     TW_BENCH_MPI_WINDOW},
-    {"rma-gets", SIZES, "16,512,8k", "the same with gets", TW_BENCH_MPI_WINDOW},
+    {"rma-puts", SIZES, "16,512,8k", "up to 64 puts on a created window, and a flush", CREATED},
+    {"rma-gets", SIZES, "16,512,8k", "the same with gets", CREATED},
     {"rma-fence", SIZES, "16,8k,256k", "both ranks put to a created window, between fences",
-     TW_BENCH_MPI_WINDOW},
+     CREATED},
     {"threads", SIZES, "8,16k", "exchanges by two threads in each rank", TW_BENCH_THREADED},
     {"many-to-one", SENDERS, "3", "streams of 8 bytes to one receiver", COUNTED},
     {"ucp-tag", UCP, "8,16k", "latency of UCP's tagged messages", 0},
