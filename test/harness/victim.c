@@ -24,7 +24,7 @@ static bool is_refused;
 static void on_tripwire(TW_UNUSED int signal)
 {
     /* NOLINTNEXTLINE(bugprone-signal-handler): the fault is synchronous */
-    if (mprotect(tripwire_page, 1, PROT_READ | PROT_WRITE) != 0)
+    if (mprotect(tripwire_page, getpagesize(), PROT_READ | PROT_WRITE) != 0)
         abort();
     raise(own_fate);
 }
@@ -34,7 +34,7 @@ void victim_trip_on_page(void *address)
     tripwire_page = address;
     sigaction(SIGSEGV,
               &(struct sigaction){.sa_handler = on_tripwire, .sa_flags = (int)SA_RESETHAND}, NULL);
-    assert_int_equal(mprotect(address, 1, PROT_NONE), 0);
+    assert_int_equal(mprotect(address, getpagesize(), PROT_NONE), 0);
 }
 
 void victim_trip_on_cross_write(void)

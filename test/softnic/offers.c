@@ -253,8 +253,9 @@ TEST(a_get_does_not_wait_for_a_source_that_has_stopped_with_it_in_hand)
     repeat_until(atomic_load(&shared->is_ready), usleep(100));
     get(&to_victim, &is_ready, &shared->is_ready, 1);
     repeat_until(completion.count == 1, node_progress(&sender));
+    assert_int_equal(completion.status, UCS_OK);
 
-    get(&to_victim, fetched, shared->words, sizeof(*fetched));
+    assert_int_equal(get(&to_victim, fetched, shared->words, sizeof(*fetched)), UCS_INPROGRESS);
     repeat_until(victim_is_down(&victim), usleep(100));
     is_ready = false;
     get(&to_victim, &is_ready, &shared->is_ready, 1);
