@@ -129,10 +129,9 @@ static void rows_add(struct tw_bench_plan *plan, const struct tw_bench_workload 
     free(items.vector);
 }
 
-/* WORD is NAME or NAME:VALUES. A whole name selects one workload, and a part all that have it. */
-static bool word_selects(const char *word, const struct tw_bench_workload *workload)
+/* A whole name selects one workload, and a part all that have it. */
+static bool name_selects(const char *name, const struct tw_bench_workload *workload)
 {
-    char *name = tw_cli_format("%.*s", (int)strcspn(word, ":"), word);
     const struct tw_bench_workload *whole = NULL;
     bool is_known = false, has_part = false;
 
@@ -147,47 +146,36 @@ static bool word_selects(const char *word, const struct tw_bench_workload *workl
     if (!is_known)
         tw_cli_fail(TW_EXIT_USAGE, "no workload is called '%s'; `tagwire bench --help` lists them",
                     name);
-    free(name);
     return whole ? whole == workload : has_part;
 }
 
-static void workload_add(struct tw_bench_plan *plan, const struct tw_bench_workload *workload)
+/* Each word is NAME or NAME:VALUES. A workload with an avoided trait must be named in full. */
+static void workload_add(struct tw_bench_plan *plan, const struct tw_bench_workload *workload,
+                         unsigned avoided_traits)
 {
+    const size_t rows_before = plan->row_count;
+    bool is_named_in_full = false;
+
     if (!plan->options.workload_count)
         rows_add(plan, workload, NULL);
     for (int i = 0; i < plan->options.workload_count; i++) {
-        const char *colon = strchr(plan->options.workloads[i], ':');
+        char *name = tw_cli_format("%s", plan->options.workloads[i]);
+        const char *values = word_cut(name, ':');
 
-        if (word_selects(plan->options.workloads[i], workload))
-            rows_add(plan, workload, colon ? colon + 1 : NULL);
+        if (name_selects(name, workload))
+            rows_add(plan, workload, values);
+        is_named_in_full |= !strcasecmp(name, workload->name);
+        free(name);
     }
+    if (workload->traits & avoided_traits && !is_named_in_full)
+        plan->row_count = rows_before;
 }
 
-static bool is_named_in_full(const struct tw_bench_plan *plan, const char *name)
+static void workloads_add(struct tw_bench_plan *plan, unsigned avoided_traits)
 {
-    const size_t length = strlen(name);
-
-    for (int i = 0; i < plan->options.workload_count; i++) {
-        const char *word = plan->options.workloads[i];
-
-        if (strcspn(word, ":") == length && !strncasecmp(word, name, length))
-            return true;
-    }
-    return false;
-}
-
-static void rows_spare_open_mpi(struct tw_bench_plan *plan)
-{
-    size_t kept = 0;
-
-    for (size_t i = 0; i < plan->row_count; i++) {
-        const struct tw_bench_workload *workload = plan->rows[i].workload;
-
-        if (!(workload->traits & TW_BENCH_CRASHES_OMPI) || is_named_in_full(plan, workload->name))
-            plan->rows[kept++] = plan->rows[i];
-    }
-    if (kept > 0) /* or else those were what the user asked for */
-        plan->row_count = kept;
+    for (const struct tw_bench_workload *workload = tw_bench_workloads;
+         workload->name && !plan->options.app; workload++)
+        workload_add(plan, workload, avoided_traits);
 }
 
 /* Takes over the column's name, and copies its device. */
@@ -293,12 +281,10 @@ void tw_bench_plan_parse(struct tw_bench_plan *plan, int argc, char **argv)
 {
     *plan = (struct tw_bench_plan){0};
     tw_bench_options_parse(&plan->options, argc, argv);
-    for (const struct tw_bench_workload *workload = tw_bench_workloads;
-         workload->name && !plan->options.app; workload++)
-        workload_add(plan, workload);
     tw_bench_stack_open(&plan->stack, plan->options.mpirun);
-    if (!plan->stack.is_mpich)
-        rows_spare_open_mpi(plan);
+    workloads_add(plan, plan->stack.is_mpich ? 0 : TW_BENCH_CRASHES_OMPI);
+    if (!plan->row_count) /* the user asked for avoided workloads alone */
+        workloads_add(plan, 0);
     columns_add(plan);
 }
 
