@@ -62,6 +62,11 @@ static inline void tw_bench_part_require(const struct tw_bench_part *part, bool 
         tw_bench_abort(part->workload->name, "a message arrived damaged, or in the wrong receive");
 }
 
+static inline uint8_t *tw_bench_part_source(const struct tw_bench_part *part, int slot)
+{
+    return part->out + (size_t)slot * part->length;
+}
+
 static inline uint8_t *tw_bench_part_landing(const struct tw_bench_part *part, int slot)
 {
     return part->in + (size_t)slot * part->length;
@@ -70,7 +75,7 @@ static inline uint8_t *tw_bench_part_landing(const struct tw_bench_part *part, i
 /* Writes this iteration's message into a slot, and returns the slot's address. */
 static inline uint8_t *tw_bench_part_write(const struct tw_bench_part *part, int slot)
 {
-    uint8_t *bytes = part->out + (size_t)slot * part->length;
+    uint8_t *bytes = tw_bench_part_source(part, slot);
 
     tw_bench_payload_write(bytes, part->length,
                            tw_bench_payload_stamp(part->iteration, slot, part->rank),

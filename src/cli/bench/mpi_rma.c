@@ -74,7 +74,7 @@ static void create_window(struct tw_bench_part *part, uint8_t *buffers)
 static void batch_open(struct tw_bench_part *part)
 {
     for (int slot = 0; slot < part->slots; slot++)
-        tw_bench_payload_write(part->out + (size_t)slot * part->length, part->length, slot,
+        tw_bench_payload_write(tw_bench_part_source(part, slot), part->length, slot,
                                tw_bench_payload_step(true));
     create_window(part, part->out);
     MPI_Win_lock_all(0, part->mpi_window);
