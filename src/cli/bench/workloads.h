@@ -25,8 +25,7 @@ enum tw_bench_trait {
     TW_BENCH_THREADED = 2,      /* needs a job of its own, with MPI_THREAD_MULTIPLE */
     TW_BENCH_MPI_WINDOW = 4,    /* Open MPI serves it itself, whatever the transport */
     TW_BENCH_BUSY_RECEIVER = 8, /* with large messages, its gain would swamp the mean */
-    TW_BENCH_CRASHES_OMPI =
-        16, /* Open MPI 5 at times, even plain: there it must be named in full */
+    TW_BENCH_CRASHES_OMPI = 16, /* can crash Open MPI 5, even without Tagwire */
 };
 
 struct tw_bench_workload {
