@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-# Rows that run the cases in test/mpi.
+# Rows that run the cases in test/mpi, or a program of their own.
 # shellcheck shell=bash disable=SC2034,SC2154 # variables are shared with row.sh
 
 readonly DEFAULT_LIST_SIZE=8191 DEFAULT_THRESH=1024
@@ -10,6 +10,23 @@ mpi_rows()
 {
     row run_semantics "$@"
     row run_offload "$@"
+}
+
+# program_run PATTERN SOURCE... [-- ARGUMENT...]
+# Compiles a program, named after its first source, runs it under $mpirun and calls the judge.
+# PATTERN matches the line that it prints at its end.
+program_run()
+{
+    local pattern=$1 program sources=()
+
+    program=$build/matrix/$stack/$(basename "$2" .c)
+    while shift && (($#)) && [[ $1 != -- ]]; do
+        sources+=("$1")
+    done
+    compile "$mpicc" "$program" "${sources[@]}"
+    run_limited "${launch[@]}" "${mpirun[@]}" "$program" "${@:2}"
+    grep -aq "$pattern" "$log" || fail "the program did not reach its end"
+    "$judge"
 }
 
 # mpi_tests_run ARGUMENT...: runs the test program and hands its account of events to the judge.

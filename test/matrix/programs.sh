@@ -2,30 +2,18 @@
 # What UCX and MPI programs expect besides tagged messages, on every family.
 # shellcheck shell=bash disable=SC2154 # variables are shared with row.sh
 
-# program_run NAME SOURCE...: a program of test/programs, under the words of $starter.
-program_run()
-{
-    local program=$build/matrix/$stack/$1
-
-    compile "$mpicc" "$program" "$test_dir/programs/$1.c" "${@:2}"
-    run_limited "${launch[@]}" "${starter[@]}" "$program"
-    grep -aq '^passed:' "$log" || fail "the program did not reach its end"
-    "$judge"
-}
-
 # A UCP program forks into two processes; src/cli/helper.h says why that needs the setting.
 ucp_program_run()
 {
-    local starter=()
+    local mpirun=()
 
-    UCX_VFS_ENABLE=n program_run "$1" "$test_dir"/harness/pair.[ch] -lucp -lucs
+    UCX_VFS_ENABLE=n program_run '^passed:' "$test_dir/programs/$1.c" \
+        "$test_dir"/harness/pair.[ch] -lucp -lucs
 }
 
 mpi_program_run()
 {
-    local starter=("${mpirun[@]}")
-
-    program_run "$1" "$test_dir"/mpi/{job,buffer}.[ch]
+    program_run '^passed:' "$test_dir/programs/$1.c" "$test_dir"/mpi/{job,buffer}.[ch]
 }
 
 # require_atomics COUNT: UCP on hns, which lacks most atomics, and MPICH send messages instead.
@@ -68,27 +56,19 @@ run_windows()
 
 run_window_habits()
 {
-    local program=$build/matrix/$stack/window_habits
     local cases=(displaced-types atomic-types dynamic-regions polling-target)
 
     # MPICH's locks wait for their target under plain mpirun too.
     [[ $stack == mpich* ]] || cases+=(computing-target)
-    compile "$mpicc" "$program" "$test_dir/programs/window_habits.c" "$test_dir"/mpi/job.[ch]
-    run_limited "${launch[@]}" "${mpirun[@]}" "$program" "${cases[@]}"
-    grep -aq '^passed:' "$log" || fail "the program did not reach its end"
-    "$judge"
+    program_run '^passed:' "$test_dir"/{programs/window_habits.c,mpi/job.[ch]} -- "${cases[@]}"
 }
 
 run_allocated_windows()
 {
-    local program=$build/matrix/$stack/allocated_windows
+    local profiler=$build/matrix/$stack/allocated_windows.so
 
-    compile "$mpicc" "$program.so" -shared -fPIC "$test_dir"/programs/window_profiler.[ch]
-    compile "$mpicc" "$program" "$test_dir/programs/allocated_windows.c" "$test_dir"/mpi/job.[ch] \
-        "$program.so"
-    run_limited "${launch[@]}" "${mpirun[@]}" "$program"
-    grep -aq '^passed:' "$log" || fail "the program did not reach its end"
-    "$judge"
+    compile "$mpicc" "$profiler" -shared -fPIC "$test_dir"/programs/window_profiler.[ch]
+    program_run '^passed:' "$test_dir"/{programs/allocated_windows.c,mpi/job.[ch]} "$profiler"
 }
 
 run_stopped()
@@ -99,15 +79,12 @@ run_stopped()
 # MPI and UCX have reports of their own. One with a frame of Tagwire's near its top is Tagwire's.
 run_defined()
 {
-    local program=$build/matrix/$stack/defined windows=()
+    local mpirun=("${mpirun[@]}" valgrind --quiet --num-callers=3 --fullpath-after=) windows=()
 
     command -v valgrind || skip "valgrind is not installed"
-    compile "$mpicc" "$program" "$test_dir/programs/defined.c"
     [[ $stack != ompi4 || $via != ucx ]] || windows=(windows)
-    UCX_TLS=tagwire OMPI_MCA_osc=ucx OMPI_MCA_osc_ucx_priority=101 \
-        run_limited "${launch[@]}" "${mpirun[@]}" \
-        valgrind --quiet --num-callers=3 --fullpath-after= "$program" "${windows[@]}"
-    grep -aq '^passed:' "$log" || fail "the program did not reach its end"
+    UCX_TLS=tagwire OMPI_MCA_osc=ucx OMPI_MCA_osc_ucx_priority=101 judge=true \
+        program_run '^passed:' "$test_dir/programs/defined.c" -- "${windows[@]}"
     # The conda environment may lie within the checkout.
     ! grep -aqE "^==.* 0x.*\((in )?($build|$(realpath "$test_dir/.."))/" \
         <(grep -avF "(in ${conda_prefix:-none}/" "$log") ||
@@ -122,10 +99,10 @@ run_early_posts()
 
 run_partitions()
 {
-    local starter=("${mpirun[@]}" valgrind --quiet --undef-value-errors=no)
+    local mpirun=("${mpirun[@]}" valgrind --quiet --undef-value-errors=no)
 
     command -v valgrind || skip "valgrind is not installed"
-    program_run partitions
+    program_run '^passed:' "$test_dir/programs/partitions.c"
     ! grep -aq "inside a block of size .* free'd" "$log" || fail "freed memory was used"
 }
 
@@ -164,12 +141,10 @@ run_idle_threads()
 
 run_example()
 {
-    local program=$build/matrix/$stack/ucp_tag
+    local mpirun=()
 
-    compile "$mpicc" "$program" "$test_dir/../contrib/examples/ucp_tag.c" -lucp -lucs
-    run_limited "${launch[@]}" "$program"
-    grep -aq '^ucp_tag: received 1048575 bytes' "$log" || fail "the data did not arrive"
-    "$judge"
+    program_run '^ucp_tag: received 1048575 bytes' "$test_dir/../contrib/examples/ucp_tag.c" \
+        -lucp -lucs
 }
 
 # Without --full: every family under Open MPI 4, and soft-mlx5 on every stack.

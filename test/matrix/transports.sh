@@ -24,12 +24,8 @@ use_two_hosts()
 # other_jobs_run [HOST]
 other_jobs_run()
 {
-    local program=$build/matrix/$stack/other-jobs
-
-    compile "$mpicc" "$program" "$test_dir/stub/other_jobs.c"
     excuse_double_release
-    run_limited "${launch[@]}" "${mpirun[@]}" "$program" "$@"
-    grep -aq '^passed: parent' "$log" || fail "the parent did not reach its end"
+    judge=true program_run '^passed: parent' "$test_dir/stub/other_jobs.c" -- "$@"
     grep -aq "^passed: child on ${1:-}" "$log" || fail "the child did not reach its end there"
 }
 
@@ -51,34 +47,21 @@ run_spawn_elsewhere()
 
 run_locality()
 {
-    local program=$build/matrix/$stack/locality
-
-    compile "$mpicc" "$program" "$test_dir/stub/locality.c"
-    run_limited "${launch[@]}" "${mpirun[@]}" "$program"
-    grep -aq '^passed: ' "$log" || fail "the program did not reach its end"
-    "$judge"
+    program_run '^passed: ' "$test_dir/stub/locality.c"
 }
 
 run_session()
 {
-    local program=$build/matrix/$stack/sessions
-
-    compile "$mpicc" "$program" "$test_dir/cli/sessions.c"
-    run_limited "${launch[@]}" "${mpirun[@]}" "$program" session
-    grep -aq '^sessions: passed' "$log" || fail "the program did not reach its end"
-    "$judge"
+    program_run '^sessions: passed' "$test_dir/cli/sessions.c" -- session
 }
 
 # Each rank gets a host name of its own, so the software NIC cannot join them.
 run_other_nic()
 {
-    local program=$build/matrix/$stack/ring
-
-    compile "$mpicc" "$program" "$test_dir/../contrib/examples/ring.c"
+    launch=(unshare --map-root-user "${launch[@]}")
     # shellcheck disable=SC2016 # the rank's shell expands it
-    run_limited unshare --map-root-user "${launch[@]}" "${mpirun[@]}" unshare --uts \
-        sh -c 'hostname "host$OMPI_COMM_WORLD_RANK"; exec "$0"' "$program"
-    grep -aq '^ring: 2 ranks passed' "$log" || fail "the program did not reach its end"
+    mpirun+=(unshare --uts sh -c 'hostname "host$OMPI_COMM_WORLD_RANK"; exec "$0"')
+    judge=true program_run '^ring: 2 ranks passed' "$test_dir/../contrib/examples/ring.c"
     (($(grep -acE ' tag\([dr]c_mlx5/' "$log") == 2)) || fail "UCX did not choose its own NIC"
 }
 
@@ -144,11 +127,8 @@ row run_semantics label=hosts device=mlx5_0:1 ranks=4 needs=use_emulated_hosts j
 # neighbours_run MODE
 neighbours_run()
 {
-    local program=$build/matrix/$stack/neighbours
-
-    compile "$mpicc" "$program" "$test_dir"/{stub/neighbours.c,mpi/{buffer,job}.[ch]}
-    run_limited "${launch[@]}" "${mpirun[@]}" "$program" "$1"
-    grep -aq "^passed: $1" "$log" || fail "the program did not reach its end"
+    judge=true program_run "^passed: $1" "$test_dir"/{stub/neighbours.c,mpi/{buffer,job}.[ch]} \
+        -- "$1"
 }
 
 # The program sends 2,400 messages, a fifth of them large. MPI itself sends a few between the hosts.
