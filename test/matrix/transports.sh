@@ -75,8 +75,10 @@ row run_spawn stack=ompi5 ranks=1 device=soft-hns full=y
 row run_other_nic stack=ompi4 wrap='tagwire emulate mlx5' env=UCX_LOG_LEVEL=info
 row run_other_nic stack=ompi5 wrap='tagwire emulate mlx5' env=UCX_LOG_LEVEL=info full=y
 
-# Tagwire answers for the hosts under MPICH 5, whose own shared memory it has switched off.
+# A program that never calls MPI_Init must still get its windows in shared memory.
 row run_session stack=mpich5 ranks=3 nonzero=unexpected
+
+# Tagwire answers for the hosts under MPICH 5, whose own shared memory it has switched off.
 row run_locality stack=mpich5 ranks=4 nonzero=unexpected
 row run_locality stack=mpich5 ranks=6 nonzero=unexpected label=two-hosts needs=use_two_hosts
 row run_locality stack=ompi5 ranks=4 nonzero=unexpected full=y
