@@ -45,6 +45,25 @@ run_spawn_elsewhere()
     other_jobs_run two
 }
 
+run_merged_spawn()
+{
+    excuse_double_release
+    judge=true program_run '^passed: 4 ranks' "$test_dir/stub/merged_jobs.c" -- spawn
+}
+
+# The other job has no stub, and so joins no collective call that the stub might add.
+run_merged_stranger()
+{
+    local program=$build/matrix/$stack/merged_jobs stranger
+
+    excuse_double_release
+    compile "$mpicc" "$program" "$test_dir/stub/merged_jobs.c"
+    start_limited env UCX_NET_DEVICES=lo "${mpirun[@]}" "$program" connect port
+    stranger=$!
+    judge=true program_run '^passed: 4 ranks' "$test_dir/stub/merged_jobs.c" -- accept port
+    finish_limited $stranger
+}
+
 run_locality()
 {
     program_run '^passed: ' "$test_dir/stub/locality.c"
@@ -72,6 +91,8 @@ for stack in ompi4 ompi5 mpich5; do
 done
 row run_spawn stack=ompi5 ranks=1 device=soft-mlx4 full=y
 row run_spawn stack=ompi5 ranks=1 device=soft-hns full=y
+row run_merged_spawn stack=mpich5 env=UCX_NET_DEVICES=lo
+row run_merged_stranger stack=mpich5 env=UCX_NET_DEVICES=lo
 row run_other_nic stack=ompi4 wrap='tagwire emulate mlx5' env=UCX_LOG_LEVEL=info
 row run_other_nic stack=ompi5 wrap='tagwire emulate mlx5' env=UCX_LOG_LEVEL=info full=y
 

@@ -1,6 +1,6 @@
 TESTS += test/stub/stub.tap test/stub/transports.tap
 EXTRA_DIST += test/stub/stub.tap test/stub/transports.tap test/stub/fake_ucx.c \
-	test/stub/locality.c test/stub/neighbours.c test/stub/other_jobs.c \
+	test/stub/locality.c test/stub/merged_jobs.c test/stub/neighbours.c test/stub/other_jobs.c \
 	test/stub/safe_daemon.c test/stub/ucx_user.c
 
 check_PROGRAMS += test/stub/list_components

@@ -2,7 +2,7 @@
 /*
  * Spawns a process, talks to it, and then does so again through a port.
  *
- * usage: other-jobs [HOST], to spawn onto HOST.
+ * usage: other_jobs [HOST], to spawn onto HOST.
  */
 #include <mpi.h>
 #include <stdio.h>

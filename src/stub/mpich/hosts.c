@@ -4,6 +4,7 @@
 
 #include "base/host.h"
 #include "stub/mpich.h"
+#include "stub/mpich/job.h"
 
 #include <limits.h>
 #include <string.h>
@@ -46,7 +47,7 @@ static int split_type(split_type_fn *next, MPI_Handle comm, int type, int key, M
 {
     int status = next(comm, type, key, info, result);
 
-    if (status != MPI_SUCCESS || !tw_mpich_hosts_are_hidden)
+    if (status != MPI_SUCCESS || !tw_mpich_hosts_are_hidden || !tw_mpich_is_among_kin(comm))
         return status;
 
     /* A rank that gave MPI_UNDEFINED cannot tell what the others asked for, so all take part. */

@@ -4,5 +4,13 @@
 
 #include "stub/mpich/abi.h"
 
-/* The same on all ranks of COMM. A program without MPI_COMM_WORLD cannot tell, and gets true. */
+/*
+ * Each gives the same on all ranks of COMM. A program without MPI_COMM_WORLD cannot tell, and gets
+ * true. The first looks at one side of an intercommunicator, and is quick. The second also admits
+ * the two sides of one spawn.
+ */
 bool tw_mpich_is_within_job(MPI_Handle comm);
+bool tw_mpich_is_among_kin(MPI_Handle comm);
+
+/* Call this once MPI has started. */
+void tw_mpich_note_parents(void);

@@ -3,7 +3,7 @@
 #include "stub/mpich.h"
 
 #include "stub/launch.h"
-#include "stub/mpich/abi.h"
+#include "stub/mpich/job.h"
 #include "stub/neighbours.h"
 #include "stub/notice.h"
 #include "stub/uct.h"
@@ -107,4 +107,5 @@ void tw_mpich_after_start(void)
         return;
     unsetenv(SWITCH); /* a job that this process starts would think that the user had set it */
     keep_buffers_in_heap();
+    tw_mpich_note_parents();
 }

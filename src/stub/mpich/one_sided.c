@@ -119,8 +119,7 @@ TW_INLINE MPI_Count bits_of_counts(const struct access *access)
         struct access access = {TW_UNPACK description};                                            \
         const MPI_Handle given = window;                                                           \
                                                                                                    \
-        if (tw_unlikely(!next) && !(next = TW_MPICH_PLAIN_CALL(name, bits_of_counts(&access))))    \
-            return tw_next_refuse("MPI_" #name #suffix);                                           \
+        TW_MPICH_REQUIRE_NEXT(next, name, bits_of_counts(&access));                                \
         if (!locate(&access, window, rank, displacement))                                          \
             return next arguments;                                                                 \
         if (is_simple(&access)) {                                                                  \

@@ -69,8 +69,7 @@ static MPI_Handle choose_op(struct reduction kind, MPI_Handle op, MPI_Count coun
     TW_INLINE int name##suffix(__typeof__(MPI_##name##suffix) *next, PARAMETERS(count_type),       \
                                TW_UNPACK rest)                                                     \
     {                                                                                              \
-        if (tw_unlikely(!next) && !(next = TW_MPICH_PLAIN_CALL(name, count)))                      \
-            return tw_next_refuse("MPI_" #name #suffix);                                           \
+        TW_MPICH_REQUIRE_NEXT(next, name, count);                                                  \
                                                                                                    \
         const MPI_Handle used = choose_op(kind, op, count, type, comm);                            \
         const int status = next(in, out, count, type, used, TW_UNPACK rest_arguments);             \

@@ -13,9 +13,11 @@
 /* Where NAME, with or without its P, is to go: to the next library's, or to the stub's OWN. */
 void *tw_mpich_choose_call(const char *name, void *own);
 
-/* MPI_NAME, for a handler of its form for large counts. NULL unless all COUNT_BITS fit an int. */
-#define TW_MPICH_PLAIN_CALL(name, count_bits)                                                      \
-    ((count_bits) == (int)(count_bits) ? (void *)TW_NEXT(MPI_##name) : NULL)
+/* Sets a missing NEXT to MPI_NAME. The handler refuses the call unless COUNT_BITS fit an int. */
+#define TW_MPICH_REQUIRE_NEXT(next, name, count_bits)                                              \
+    if (tw_unlikely(!(next)) &&                                                                    \
+        ((count_bits) != (int)(count_bits) || !((next) = (void *)TW_NEXT(MPI_##name))))            \
+    return tw_next_refuse("MPI_" #name "_c")
 
 /* Exports MPI_NAME and PMPI_NAME. HANDLER gets the library's function, and then the ARGUMENTS. */
 #define TW_MPICH_REPLACE(name, handler, parameters, arguments)                                     \

@@ -58,8 +58,7 @@ static struct lock_line *locks_of(const struct tw_window *window, struct layout 
     return (struct lock_line *)(window->memory + layout.locks_offset);
 }
 
-/* It is marked for removal at once, so that it cannot leak. Linux still lets the others attach it.
- */
+/* It is marked for removal at once, so it cannot leak. Linux still lets the others attach it. */
 static int create_memory(struct tw_window *window, struct layout layout)
 {
     const int id =
@@ -126,7 +125,7 @@ static int allocate(int (*next)(PARAMETERS), int flavor, PARAMETERS)
     int rank, ranks;
 
     if (!tw_mpich_hosts_are_hidden || !base || TW_MPI(Comm_size)(comm, &ranks) != MPI_SUCCESS ||
-        ranks == 1 || (flavor == MPI_WIN_FLAVOR_ALLOCATE && !tw_mpich_is_within_job(comm)) ||
+        ranks == 1 || !tw_mpich_is_within_job(comm) ||
         tw_mpich_info_has(info, "symheap_required", "true") ||
         !(window = calloc(1, sizeof(*window) + ranks * sizeof(*window->parts))))
         return next(ARGUMENTS);
@@ -152,9 +151,10 @@ static int allocate(int (*next)(PARAMETERS), int flavor, PARAMETERS)
 }
 
 #define REPLACE_ALLOCATION(name, flavor)                                                           \
+    int MPI_##name(PARAMETERS);                                                                    \
     static int name(int (*next)(PARAMETERS), PARAMETERS)                                           \
     {                                                                                              \
-        return allocate(next ?: tw_next_find("MPI_" #name), flavor, ARGUMENTS);                    \
+        return allocate(next ?: TW_NEXT(MPI_##name), flavor, ARGUMENTS);                           \
     }                                                                                              \
     TW_MPICH_REPLACE(name, name, (PARAMETERS), (ARGUMENTS))                                        \
     TW_MPICH_REPLACE(name##_c, name, (PARAMETERS), (ARGUMENTS))
