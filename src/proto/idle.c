@@ -48,8 +48,7 @@ static bool has_let_another_run(struct tw_idle *idle, uint64_t time)
            (time > LONE_YIELD && tw_is_oversubscribed(&idle->core_use, RUSAGE_THREAD, 1));
 }
 
-/* True if the core is shared. The next yield then comes after the FEWEST polls. It moves *NOW on.
- */
+/* True if the core is shared: the next yield then comes after the FEWEST polls. Moves *NOW on. */
 static bool yield(struct tw_idle *idle, unsigned fewest, uint64_t *now)
 {
     const uint64_t before = *now;

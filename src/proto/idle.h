@@ -27,8 +27,7 @@ void tw_idle_yield(struct tw_idle *idle);
 /* For whoever has taken the yielding over: notes this thread's poll, and yields when it is time. */
 void tw_idle_note_thread_poll(unsigned work);
 
-/* Takes the place of sched_yield for a caller that would yield after every poll. It never pauses.
- */
+/* Replaces sched_yield for a caller that would yield after every poll. It never pauses. */
 int tw_idle_yield_if_due(void);
 
 /* Notes a poll that found so much WORK. True if it is time to yield. */

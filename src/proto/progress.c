@@ -29,9 +29,14 @@ TW_INLINE unsigned note_poll(struct tw_transport *transport, unsigned count)
     return tw_idle_should_yield(&transport->idle, count) ? yield_and_poll(transport) : count;
 }
 
+TW_INLINE bool must_catch_up(const struct tw_transport *transport, unsigned count)
+{
+    return count > 0 && transport->posted.is_behind;
+}
+
 TW_NOINLINE static unsigned do_own_work(struct tw_transport *transport, unsigned count)
 {
-    if (count > 0 && transport->posted.is_behind)
+    if (must_catch_up(transport, count))
         tw_posted_catch_up(&transport->posted);
     if (transport->has_deferred)
         count += report_deferred(transport);
@@ -43,7 +48,7 @@ TW_NOINLINE static unsigned do_own_work(struct tw_transport *transport, unsigned
 
 unsigned tw_transport_polled(struct tw_transport *transport, unsigned count)
 {
-    if (tw_unlikely(transport->has_own_work | (count > 0 && transport->posted.is_behind)))
+    if (tw_unlikely(transport->has_own_work | must_catch_up(transport, count)))
         return do_own_work(transport, count);
     return note_poll(transport, count);
 }

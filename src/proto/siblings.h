@@ -13,8 +13,7 @@
 
 /* One poller's watch. It starts zeroed. */
 struct tw_siblings {
-    /* Since the last look, a sibling has yielded or a poll has found work. The poller sets it too.
-     */
+    /* Since the last look, a sibling has yielded, or the poller has found work and set this. */
     bool has_seen_progress;
     unsigned stuck_looks; /* in a row */
     long preemptions;     /* of the siblings, at the last look */

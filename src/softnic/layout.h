@@ -192,8 +192,8 @@ struct sn_pull {
 struct sn_offer {
     uint64_t address;
     uint32_t rkey;
-    uint32_t
-        bytes_left; /* of the request; the key must cover them all, so a bad one touches none */
+    /* Of the whole request. The key must cover them all, so a bad one touches none. */
+    uint32_t bytes_left;
     uint16_t target;
     bool is_read;
     bool wants_uncached; /* stores of a read's data */

@@ -50,8 +50,7 @@ static void require_uncached_stores(void)
     }
 }
 
-/* Sends until a trial has been held, and gives it these times. Returns how many messages it took.
- */
+/* Sends until a trial has been held, and gives it these times. Returns the count of messages. */
 static unsigned hold_trial(size_t length, uint32_t cached, uint32_t uncached)
 {
     unsigned count = 0;

@@ -163,8 +163,7 @@ static long count_page_faults(void)
     return usage.ru_minflt;
 }
 
-/* Each length may take another algorithm. Repeated long ones must not fault their buffers in anew.
- */
+/* Each length may take another algorithm. Repeated long ones must not fault in new buffers. */
 static void reduce(void)
 {
     static long in[LENGTH], out[LENGTH];

@@ -117,12 +117,12 @@ TW_NOINLINE static enum sn_status transmit(struct sn_mlx5_qp *qp, struct sn_mlx5
 {
     struct sn_mlx5_work work;
     uint32_t qpn = 0;
-    enum sn_status status = qp->offered ? SN_OK : address(qp, wqe, &qpn, SN_MLX5_GENERAL);
+    enum sn_status status;
 
-    if (tw_unlikely(status != SN_OK))
-        return status;
     if (qp->offered) /* it was routed then, and its target may have answered and gone since */
         qpn = sn_mlx5_av_qpn(sn_mlx5_wqe_take(wqe, sizeof(struct compact_av)));
+    else if (tw_unlikely((status = address(qp, wqe, &qpn, SN_MLX5_GENERAL)) != SN_OK))
+        return status;
     work.request = request_to(qp, qpn);
     status = sn_mlx5_wqe_parse(qp, wqe, &work, SN_MLX5_GENERAL);
     if (tw_unlikely(qp->ahead.first) && qp->ahead.first->number == qp->head)
