@@ -287,6 +287,8 @@ enum sn_status sn_offer_advance(struct sn_link *link, const struct sn_request *r
 
     if (queue->called < queue->end && queue->head < queue->end)
         call(link);
+    /* A peer that waits for its own offers takes all of these, so this port might never wait. */
+    accept_offers(link->peer->port);
     while (cursor->done < request->length) {
         while (cursor->offered < request->length &&
                has_room(queue, piece_from(request, cursor->offered))) {

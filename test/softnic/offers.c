@@ -47,13 +47,17 @@ static bool is_flushed(struct tw_endpoint *to)
 }
 
 /* An initiator offers early only to where its last WQE went. */
+static void prepare(struct node *writer, struct tw_endpoint *to, const struct node *target)
+{
+    writer->transport->callbacks.flushes_puts = true;
+    assert_int_equal(tw_put_short(to, words, 1, (uintptr_t)fetched, target->mr->rkey), UCS_OK);
+    repeat_until(is_flushed(to), progress_both());
+}
+
 static void start(void)
 {
-    sender.transport->callbacks.flushes_puts = true;
     frozen_at.tv_sec = 0;
-    assert_int_equal(tw_put_short(&endpoint, words, 1, (uintptr_t)fetched, receiver.mr->rkey),
-                     UCS_OK);
-    repeat_until(is_flushed(&endpoint), progress_both());
+    prepare(&sender, &endpoint, &receiver);
     memset(words, 0, sizeof(words));
     memset(fetched, 0, sizeof(fetched));
     completion = (uct_completion_t){.count = 1};
@@ -113,6 +117,31 @@ TEST(a_run_of_puts_lands_by_its_targets_polls_alone)
     assert_run_in(words);
     assert_true(is_flushed(&endpoint));
     assert_int_equal(cross_calls, 0);
+}
+
+TEST(a_writer_that_never_has_to_wait_still_takes_its_targets_puts)
+{
+    static uint8_t from[SN_LONGEST_EARLY_OFFER], to[sizeof(from)];
+    const uint64_t word = 7;
+    struct tw_endpoint back;
+
+    node_connect(&receiver, &back, sender.address);
+    prepare(&receiver, &back, &sender);
+    start();
+    for (size_t room = SN_OFFER_RING; room >= sn_offer_size(sizeof(from));
+         room -= sn_offer_size(sizeof(from))) {
+        assert_int_equal(
+            tw_put_short(&endpoint, from, sizeof(from), (uintptr_t)to, receiver.mr->rkey), UCS_OK);
+        node_progress(&receiver);
+    }
+    assert_int_equal(tw_put_short(&back, &word, sizeof(word), (uintptr_t)words, sender.mr->rkey),
+                     UCS_OK);
+    assert_int_equal(words[0], 0);
+    assert_int_equal(tw_put_short(&endpoint, from, sizeof(from), (uintptr_t)to, receiver.mr->rkey),
+                     UCS_OK);
+    assert_int_equal(words[0], word);
+    repeat_until(is_flushed(&back) && is_flushed(&endpoint), progress_both());
+    tw_endpoint_close(&back);
 }
 
 TEST(it_wakes_a_target_that_sleeps_and_lands_before_the_next_sleep)
@@ -271,6 +300,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         CASE(a_run_of_gets_takes_one_poll_of_its_source),
         CASE(a_run_of_puts_lands_by_its_targets_polls_alone),
+        CASE(a_writer_that_never_has_to_wait_still_takes_its_targets_puts),
         CASE(it_wakes_a_target_that_sleeps_and_lands_before_the_next_sleep),
         CASE(it_lands_by_a_flush_alone_and_only_once),
         CASE(a_send_behind_it_is_taken_at_once_and_comes_after_the_data),
