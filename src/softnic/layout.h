@@ -279,7 +279,7 @@ struct sn_lane {
 
     /* A packet that starts near the end of the ring hangs over it. */
     SN_APART uint8_t data[SN_DATA_SIZE + SN_DATA_OVERHANG];
-    /* Used when stopped readers hold all the staging areas. */
+    /* Used when other readers hold all the staging areas. */
     uint8_t spare_staging[SN_SPARE_STAGING_SIZE];
     struct sn_offers offers;
     struct sn_trial trial;

@@ -143,6 +143,19 @@ static enum sn_status share(struct sn_link *link, const struct sn_request *reque
     return read_directly(link, request, cursor);
 }
 
+/* False if the source has finished meanwhile, or has begun to write the rest. */
+static bool give_up_staging(struct sn_link *link, struct sn_cursor *cursor, bool has_been_of_use)
+{
+    struct sn_port *port = link->peer->port;
+
+    if (!sn_pull_withdraw(link, cursor))
+        return false;
+    cursor->cost = NULL;
+    sn_backoff_note(&port->read_backoff, has_been_of_use);
+    port->worked = true; /* if the kernel refuses, the next step asks again */
+    return true;
+}
+
 static enum sn_status follow_staged(struct sn_link *link, const struct sn_request *request,
                                     struct sn_cursor *cursor)
 {
@@ -164,15 +177,17 @@ static enum sn_status follow_staged(struct sn_link *link, const struct sn_reques
     }
     if (phase == SN_PULL_REFUSED)
         return SN_REMOTE_ACCESS;
-    if (phase == SN_PULL_ASKED && cursor->done == before && sn_dma_is_direct(link->peer) &&
+    if (phase != SN_PULL_ASKED || !sn_dma_is_direct(link->peer))
+        return SN_AGAIN;
+    /* Other readers hold the source's staging areas, and the spare one takes too many turns. */
+    if (cursor->done > before && link->lane->pull.staging_size < SN_STAGING_SIZE &&
+        give_up_staging(link, cursor, false))
+        return read_directly(link, request, cursor);
+    if (cursor->done == before &&
         sn_pull_is_overdue(port, &cursor->since,
                            sn_pull_patience(request->length - cursor->done)) &&
-        sn_pull_withdraw(link, cursor)) {
-        cursor->cost = NULL;
-        sn_backoff_note(&port->read_backoff, cursor->done > 0);
-        port->worked = true; /* if the kernel refuses, the next step asks again */
+        give_up_staging(link, cursor, cursor->done > 0))
         return read_alone(link, request, cursor);
-    }
     return SN_AGAIN;
 }
 

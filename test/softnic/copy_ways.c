@@ -120,6 +120,15 @@ TEST(the_staged_way_reads_nothing_across)
     assert_int_equal(transfer(SN_COPY_STAGED), 0);
 }
 
+TEST(a_reader_that_finds_the_staging_areas_taken_reads_the_rest_across)
+{
+    static struct sn_pull another_readers = {.state = SN_PULL_ASKED};
+
+    for (int i = 0; i < SN_STAGING_AREAS; i++)
+        node_nic(&far)->port.staging[i] = (struct sn_staging){&another_readers, SN_PULL_ASKED};
+    assert_int_equal(transfer(SN_COPY_STAGED), LENGTH - SN_SPARE_STAGING_SIZE);
+}
+
 TEST(the_direct_way_reads_it_all)
 {
     during_read = poll_far;
@@ -462,6 +471,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         CASE(the_staged_way_reads_nothing_across),
+        CASE(a_reader_that_finds_the_staging_areas_taken_reads_the_rest_across),
         CASE(the_direct_way_reads_it_all),
         CASE(the_shared_way_leaves_half_to_a_source_that_polls),
         CASE(the_shared_way_does_not_wait_for_one_that_is_busy),
