@@ -40,7 +40,6 @@ TW_COLD static void ask_for_bells(struct sn_port *port)
 {
     struct sn_header *header = port->inbox.header;
 
-    sn_memory_start_copies(port->memory, header->key_copies);
     atomic_store(&header->wants_bells, true);
     sn_fence_all_ports();
     for (uint32_t i = 0, used = atomic_load(&header->lanes_used); i < used; i++)

@@ -103,14 +103,11 @@ void sn_region_copy(struct sn_region *copy, const struct sn_region *region)
     atomic_store_explicit(&copy->key, region->key, memory_order_release);
 }
 
-/* Overwrites whichever copy shares REGION's entry. */
-TW_NOINLINE static void update_copy(struct sn_memory *memory, uint32_t index,
-                                    const struct sn_region *region)
+/* Needs the lock. Overwrites whichever copy shares the region's entry. */
+static void update_copy(struct sn_memory *memory, uint32_t index)
 {
-    pthread_mutex_lock(&memory->lock);
     if (memory->exposure->copies)
-        sn_region_copy(&memory->exposure->copies[index % SN_KEY_COPIES], region);
-    pthread_mutex_unlock(&memory->lock);
+        sn_region_copy(&memory->exposure->copies[index % SN_KEY_COPIES], &memory->regions[index]);
 }
 
 uint32_t sn_memory_register(struct sn_memory *memory, uint32_t pd, uint64_t address,
@@ -135,11 +132,13 @@ uint32_t sn_memory_register(struct sn_memory *memory, uint32_t pd, uint64_t addr
     region->pd = pd;
     region->access = access;
     region->stamp = memory->stamp;
-    region->is_copied =
-        length >= SHORTEST_COPIED && (access & IBV_ACCESS_REMOTE_READ) && memory->exposure->copies;
+    region->is_copied = length >= SHORTEST_COPIED && (access & IBV_ACCESS_REMOTE_READ);
     atomic_store_explicit(&region->key, key, memory_order_release);
-    if (tw_unlikely(region->is_copied))
-        update_copy(memory, index, region);
+    if (region->is_copied) {
+        pthread_mutex_lock(&memory->lock);
+        update_copy(memory, index);
+        pthread_mutex_unlock(&memory->lock);
+    }
     return key;
 }
 
@@ -171,13 +170,13 @@ void sn_memory_deregister(struct sn_memory *memory, uint32_t key)
     if (key == 0 || atomic_load_explicit(&region->key, memory_order_relaxed) != key)
         return;
     atomic_store_explicit(&region->key, 0, memory_order_release);
-    if (tw_unlikely(region->is_copied))
-        update_copy(memory, sn_key_index(key), region);
+    pthread_mutex_lock(&memory->lock);
+    if (region->is_copied)
+        update_copy(memory, sn_key_index(key));
 
     /* The exchange is also the fence between ending the key and looking for its writers. */
     const uint32_t index = atomic_exchange(&memory->last_freed, sn_key_index(key));
 
-    pthread_mutex_lock(&memory->lock);
     revoke(memory, &revocation);
     if (index != 0) {
         memory->regions[index].next_free = memory->first_free;

@@ -33,7 +33,7 @@ void sn_offer_adopt(struct sn_link *link, struct sn_request *request, struct sn_
  * bytes from cursor->done on must go another way.
  *
  * For a write it waits within the call, as a program may make no other. It accepts the offers of
- * others meanwhile.
+ * others in any case.
  */
 enum sn_status sn_offer_advance(struct sn_link *link, const struct sn_request *request,
                                 struct sn_cursor *cursor);

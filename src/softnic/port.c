@@ -45,6 +45,7 @@ static void publish(struct sn_port *port, const struct sn_port_attr *attr)
     port->entrance = (struct sn_entrance){
         .gate = &header->gate, .exports = &header->exports, .has_exports = &header->has_exports};
     sn_memory_add_entrance(port->memory, &port->entrance);
+    sn_memory_start_copies(port->memory, header->key_copies);
     header->keys_address = (uintptr_t)port->memory->regions;
     header->keys_stamp = port->memory->stamp;
     header->pid_namespace = stat("/proc/self/ns/pid", &status) == 0 ? status.st_ino : 0;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The copies of keys in a crowded port's inbox grant what their originals do, and no more. */
+/* The copies of keys in a port's inbox grant what their originals do, and no more. */
 
 #include "softnic/dma.h"
 #include "test/harness/node.h"
@@ -28,10 +28,6 @@ static int set_up(TW_UNUSED void **state)
     node_open(&source, NULL, true);
     node_open(&reader, NULL, true);
     node_connect(&reader, &endpoint, source.address);
-
-    const struct sn_port *port = &node_nic(&source)->port;
-
-    sn_memory_start_copies(port->memory, port->inbox.header->key_copies);
     return 0;
 }
 
