@@ -11,25 +11,30 @@ static enum tw_queueing queueing_of_puts(const struct tw_transport *transport)
     return transport->callbacks.flushes_puts ? TW_BEHIND_REPORTED : TW_BEHIND_NOTHING;
 }
 
+/* For a put that is reported done at once. It has been reserved with queueing_of_puts. */
+TW_INLINE void post_put(struct tw_endpoint *endpoint, struct tw_data *data, uint64_t address,
+                     uct_rkey_t rkey, struct tw_op *op)
+{
+    struct tw_transport *transport = tw_endpoint_transport(endpoint);
+
+    data->may_wait = queueing_of_puts(transport) == TW_BEHIND_REPORTED;
+    transport->port->ops->write(endpoint->peer, data, address, rkey, op);
+    transport->counters.put++;
+}
+
 ucs_status_t tw_put_short(struct tw_endpoint *endpoint, const void *payload, size_t length,
                           uint64_t address, uct_rkey_t rkey)
 {
-    const struct tw_port *port = endpoint->peer->port;
+    const struct tw_transport *transport = tw_endpoint_transport(endpoint);
 
-    if (length > port->transport->max_short)
-        return tw_refuse("the length of a short put", length, port->transport->max_short);
+    if (length > transport->max_short)
+        return tw_refuse("the length of a short put", length, transport->max_short);
 
-    struct tw_data data = tw_data_copied(payload, length);
+    const ucs_status_t status = tw_endpoint_reserve(endpoint, queueing_of_puts(transport));
 
-    data.may_wait = port->transport->callbacks.flushes_puts;
-
-    const ucs_status_t status = tw_endpoint_reserve(endpoint, queueing_of_puts(port->transport));
-
-    if (status != UCS_OK)
-        return status;
-    port->ops->write(endpoint->peer, &data, address, rkey, NULL);
-    port->transport->counters.put++;
-    return UCS_OK;
+    if (status == UCS_OK)
+        post_put(endpoint, &tw_data_copied(payload, length), address, rkey, NULL);
+    return status;
 }
 
 ssize_t tw_put_bcopy(struct tw_endpoint *endpoint, uct_pack_callback_t pack, void *argument,
@@ -49,9 +54,7 @@ ssize_t tw_put_bcopy(struct tw_endpoint *endpoint, uct_pack_callback_t pack, voi
         struct ibv_sge sge;
         struct tw_data data = tw_request_data(request, length, transport->max_short, &sge, &op);
 
-        data.may_wait = transport->callbacks.flushes_puts;
-        transport->port->ops->write(endpoint->peer, &data, address, rkey, op);
-        transport->counters.put++;
+        post_put(endpoint, &data, address, rkey, op);
     }
     if (!op)
         tw_pool_put(&transport->buffers, &request->item);
