@@ -22,7 +22,7 @@
  * Goes up with every change to this file, to sn_region or sn_gate, or to
  * taglist.h's shared structures.
  */
-#define SN_LAYOUT_VERSION 11
+#define SN_LAYOUT_VERSION 12
 
 #define SN_APART _Alignas(2 * TW_CACHE_LINE)
 #define SN_PAGE  4096 /* the smallest that a host may have */
@@ -32,8 +32,9 @@
 #define SN_MAX_LANES          2048
 #define SN_CELLS              512
 #define SN_HOME_CELLS         8
-#define SN_DATA_SIZE          131072
-#define SN_MAX_FRAGMENT       32832 /* 32 KiB and its headers */
+#define SN_DATA_SIZE          524288
+#define SN_USUAL_DATA_SIZE    131072 /* the rest is for a target that makes no call */
+#define SN_MAX_FRAGMENT       32832  /* 32 KiB and its headers */
 #define SN_DATA_OVERHANG      ((SN_MAX_FRAGMENT / SN_PAGE + 1) * SN_PAGE)
 #define SN_MAX_MESSAGE        (UINT32_C(1) << 31)
 #define SN_STAGING_AREAS      4
@@ -51,7 +52,7 @@
  */
 #define SN_FIN_CELLS         (SN_CELLS / 3)
 #define SN_SURE_CELLS        (SN_CELLS - SN_FIN_CELLS - 16)
-#define SN_SURE_BYTES        (SN_DATA_SIZE - 512)
+#define SN_SURE_BYTES        (SN_USUAL_DATA_SIZE - 512)
 #define SN_LONGEST_SURE_SEND SN_MAX_FRAGMENT
 
 /* A port with more lanes in use is crowded: a poll reads only those whose bell is set. */

@@ -59,8 +59,8 @@ static void find_tail(struct sn_link *link)
  */
 static void touch_pages(const struct sn_lane *lane)
 {
-    for (size_t at = offsetof(struct sn_lane, cells); at < offsetof(struct sn_lane, offers);
-         at += SN_PAGE)
+    for (size_t at = offsetof(struct sn_lane, cells);
+         at < offsetof(struct sn_lane, data[SN_USUAL_DATA_SIZE + SN_DATA_OVERHANG]); at += SN_PAGE)
         (void)((const volatile uint8_t *)lane)[at];
 }
 
@@ -191,10 +191,4 @@ bool sn_link_has_unconsumed(struct sn_link *link, uint32_t end)
         return false;
     sn_link_refresh(link);
     return sn_is_before(link->consumed, end);
-}
-
-bool sn_link_has_backlog(struct sn_link *link)
-{
-    return sn_link_has_unconsumed(link, link->tail) &&
-           (link->tail - (uint32_t)link->consumed > 1 || link->data_tail != link->consumed >> 32);
 }

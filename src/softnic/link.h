@@ -81,8 +81,8 @@ void sn_link_audit(struct sn_link *link);
 /* Whether the target has yet to take the link's packets before END. */
 bool sn_link_has_unconsumed(struct sn_link *link, uint32_t end);
 
-/* Whether the lane holds more than the one small packet that an assisting sender may leave. */
-bool sn_link_has_backlog(struct sn_link *link);
+/* Whether the lane is sure to take SN_SURE_CELLS and SN_SURE_BYTES more. */
+bool sn_link_has_sure_room(struct sn_link *link);
 
 /* Moves the limit on, once the tail has reached it. False if the lane is full or the peer gone. */
 bool sn_link_find_room(struct sn_link *link);

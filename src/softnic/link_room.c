@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Finds room in a lane, and keeps light traffic to a crowded port in the lane's home page. */
+/* Finds room in a lane, and keeps light traffic to a few of its pages. */
 
 #include "softnic/copy.h"
-#include "softnic/peer.h"
+#include "softnic/port.h"
 
 static bool prefers_home(const struct sn_link *link)
 {
@@ -10,9 +10,19 @@ static bool prefers_home(const struct sn_link *link)
 }
 
 /*
- * If the lane is empty, moves its head and tail to the next home. The sender may write the head
- * here, because the target moves it only past a packet. The old stamps are cleared, since a cell
- * that is always skipped would look written again after 128 laps.
+ * Starts the data ring of an empty lane afresh. The sender may write the head here, because the
+ * target moves it only past a packet.
+ */
+static void rewind_data(struct sn_link *link)
+{
+    link->data_tail = tw_align_up(link->data_tail, SN_DATA_SIZE);
+    link->consumed = (uint64_t)link->data_tail << 32 | link->tail;
+    atomic_store_explicit(&link->lane->consumed, link->consumed, memory_order_release);
+}
+
+/*
+ * If the lane is empty, moves its head and tail to the next home. The old stamps are cleared, since
+ * a cell that is always skipped would look written again after 128 laps.
  */
 static void return_home(struct sn_link *link)
 {
@@ -22,10 +32,8 @@ static void return_home(struct sn_link *link)
         atomic_store_explicit(&sn_lane_cell(link->lane, position)->stamp, 0, memory_order_relaxed);
 
     link->tail = tw_align_up(link->tail + SN_HOME_CELLS + 1, SN_CELLS) - SN_HOME_CELLS;
-    link->data_tail = tw_align_up(link->data_tail, SN_DATA_SIZE);
     link->first_stamped = link->urgent_until = link->tail;
-    link->consumed = (uint64_t)link->data_tail << 32 | link->tail;
-    atomic_store_explicit(&link->lane->consumed, link->consumed, memory_order_release);
+    rewind_data(link);
 }
 
 TW_NOINLINE bool sn_link_find_room(struct sn_link *link)
@@ -53,6 +61,20 @@ static bool has_data_room(const struct sn_link *link, uint32_t end)
     return end - (uint32_t)(link->consumed >> 32) <= SN_DATA_SIZE;
 }
 
+bool sn_link_has_sure_room(struct sn_link *link)
+{
+    return !sn_link_has_unconsumed(link, link->tail) ||
+           (link->tail - (uint32_t)link->consumed <= SN_FIN_CELLS &&
+            has_data_room(link, link->data_tail + SN_USUAL_DATA_SIZE));
+}
+
+/* Within a burst the lane is seldom empty, and each look would take the head's line away. */
+static bool should_rewind(struct sn_link *link)
+{
+    return link->data_tail % SN_DATA_SIZE >= SN_USUAL_DATA_SIZE && !link->peer->port->worked &&
+           !sn_link_has_unconsumed(link, link->tail);
+}
+
 static bool reaches_new_page(const struct sn_link *link, uint32_t size)
 {
     const uint32_t used = link->data_tail % SN_DATA_SIZE;
@@ -68,6 +90,10 @@ struct sn_room sn_link_reserve_extended(struct sn_link *link, uint32_t length)
         link->limit = link->tail;
 
     struct sn_packet *packet = sn_link_reserve(link);
+
+    if (packet && tw_unlikely(should_rewind(link)))
+        rewind_data(link);
+
     const uint32_t start = link->data_tail;
 
     if (packet && !has_data_room(link, start + size))

@@ -223,7 +223,7 @@ static enum sn_status start(struct sn_link *link, const struct sn_request *reque
     if (!request->fin && sn_mapping_execute(link->peer, request, NULL))
         return SN_OK;
     /* Senders use an empty read to learn that the lane has room for a new window. */
-    if (request->length == 0 && !request->fin && sn_link_has_backlog(link))
+    if (request->length == 0 && !request->fin && !sn_link_has_sure_room(link))
         return SN_AGAIN;
     if (request->length == 0 || cursor->sink.is_disowned ||
         (sn_dma_is_direct(link->peer) && link->peer->reach == SN_REACH_OWN))

@@ -244,8 +244,8 @@ TEST(sends_alone_never_fill_a_send_queue)
 TEST(a_short_send_is_done_with_its_buffer_even_if_it_has_to_wait)
 {
     enum {
-        COUNT = 40,
-        LENGTH = 4000,
+        LENGTH = 16000,
+        COUNT = SN_DATA_SIZE / LENGTH + 8,
     };
     static struct receive receives[COUNT];
     static uint8_t payload[LENGTH], landings[COUNT][LENGTH];
@@ -256,7 +256,7 @@ TEST(a_short_send_is_done_with_its_buffer_even_if_it_has_to_wait)
     node_open(&sender, NULL, true);
     node_open(&receiver, NULL, true);
     node_connect(&sender, &endpoint, receiver.address);
-    tw_dc_peer_of(endpoint.peer)->credits = 4 * SN_CELLS;
+    tw_dc_peer_of(endpoint.peer)->credits = INT32_MAX;
     for (int i = 0; i < COUNT; i++) {
         node_post(&receiver, &receives[i], 0, UINT64_MAX, landings[i], LENGTH);
         message_fill(payload, LENGTH, i);

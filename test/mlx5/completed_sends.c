@@ -3,6 +3,8 @@
 
 #include "test/harness/node.h"
 
+#include <unistd.h>
+
 #define MANY_SENDERS 100
 
 static struct node receiver, sender;
@@ -168,6 +170,58 @@ TEST(with_a_window_or_messages_larger_than_a_lane)
     }
 }
 
+/* Returns how many messages of LENGTH bytes a receiver takes that makes no call. */
+static uint32_t send_to_absent_receiver(size_t length)
+{
+    uint32_t accepted = 0;
+
+    /* A sender that has no credits waits for some calls and some microseconds before it reads. */
+    for (int refusals = 0; refusals < 2000 && accepted < 4 * SN_CELLS; refusals++) {
+        for (; tw_eager_bcopy(&endpoint, 0, 0, pack, &length) >= 0; accepted++)
+            refusals = 0;
+        node_progress(&sender);
+        if (refusals == 1000)
+            usleep(100);
+    }
+    return accepted;
+}
+
+/* UCX's own shared memory takes 56 messages of 8,000 bytes. */
+TEST(in_a_burst_of_several_windows)
+{
+    static const size_t lengths[] = {8000, 8, 8000, 300, 1500, 4096, 8000, 32768};
+    uint32_t total = 0;
+
+    open_both(true);
+    for (size_t i = 0; i < TW_COUNT(lengths); i++) {
+        const uint32_t accepted = send_to_absent_receiver(lengths[i]);
+
+        assert_true(accepted >= tw_min(50, 400000 / lengths[i]));
+        receive_alone(total += accepted);
+        for (int polls = 0; polls < 10; polls++, node_progress(&receiver))
+            node_progress(&sender);
+    }
+    node_close(&sender);
+    node_close(&receiver);
+}
+
+TEST(with_light_traffic_in_the_first_part_of_the_lane)
+{
+    size_t length = 3000;
+
+    open_both(true);
+    for (uint32_t sent = 1; sent < 3 * SN_DATA_SIZE / length; sent++) {
+        assert_int_equal(tw_eager_bcopy(&endpoint, 0, 0, pack, &length), length);
+        repeat_until(receiver.unexpected == sent, node_progress(&receiver));
+        node_progress(&receiver);
+        node_progress(&sender);
+        assert_in_range(node_nic(&sender)->port.links->data_tail % SN_DATA_SIZE, 1,
+                        SN_USUAL_DATA_SIZE + 3 * length);
+    }
+    node_close(&sender);
+    node_close(&receiver);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -176,6 +230,8 @@ int main(void)
         cmocka_unit_test(behind_many_fins),
         cmocka_unit_test(through_an_endpoint_that_is_made_anew),
         cmocka_unit_test(with_a_window_or_messages_larger_than_a_lane),
+        cmocka_unit_test(in_a_burst_of_several_windows),
+        cmocka_unit_test(with_light_traffic_in_the_first_part_of_the_lane),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -8,7 +8,7 @@
 #include "test/harness/node.h"
 
 enum {
-    MESSAGES = 400,
+    MESSAGES = 720,
     LONGEST = SN_MAX_FRAGMENT - TW_HEADER_SIZE
 };
 
@@ -97,7 +97,7 @@ TEST(no_wqe_changes_after_its_doorbell)
         /* The NIC catches up in part, and now and then in full. */
         if (id % 7 == 6)
             node_progress(&receiver), node_progress(&sender);
-        if (id % 50 == 49)
+        if (id % 120 == 119)
             repeat_until(next_id > id, (node_progress(&receiver), node_progress(&sender)));
         assert_wqes_unchanged();
     }

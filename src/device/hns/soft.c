@@ -178,7 +178,7 @@ static struct tw_hns_context *open_context(struct tw_hns_device *device, struct 
         .rq_inline = device->rq_inline,
         .has_atomics = true,
         .max_cq_depth = TW_HNS_MAX_CQES,
-        .path_bytes = SN_DATA_SIZE,
+        .path_bytes = SN_USUAL_DATA_SIZE,
         .path_messages = SN_CELLS,
         .event_fd = sn_port_wake_fd(&context->nic.port),
         .fault_fd = -1,

@@ -318,7 +318,7 @@ static int init(struct tw_device *base, const struct tw_device_settings *setting
     snprintf(device->faults, sizeof(device->faults), "%s", settings->wire_faults ?: "");
     snprintf(device->capture, sizeof(device->capture), "%s", settings->wire_capture ?: "");
     /* A wire that loses frames takes none for certain. */
-    device->base.limits.path_bytes = device->faults[0] ? 0 : SN_DATA_SIZE;
+    device->base.limits.path_bytes = device->faults[0] ? 0 : SN_USUAL_DATA_SIZE;
     return tw_mlx4_keys_init(&device->base, error);
 }
 

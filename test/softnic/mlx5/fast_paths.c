@@ -320,7 +320,7 @@ static void play_round(void)
     static const uint32_t lengths[] = {SMALL + 1, 100, 1007, 1008, 4080, 4081, 8304, 8305};
     const uint32_t length = choose(3) ? choose(SMALL + 1) : lengths[choose(TW_COUNT(lengths))];
     const unsigned receives = choose(MOST_RECEIVES + 1);
-    const unsigned sends = choose(25) ? receives + choose(4) : 2 * SN_CELLS;
+    const unsigned sends = choose(12) ? receives + choose(4) : 2 * SN_CELLS;
     const bool is_reversed = choose(4) == 0, is_inline = choose(8) > 0, is_prompt = choose(5) == 0;
 
     script.oddness = oddnesses[choose(TW_COUNT(oddnesses))];
