@@ -189,6 +189,27 @@ static void reduce(void)
     REQUIRE(!IS_MPICH_5 || faulting < repeats / 2);
 }
 
+/* glibc never keeps so long a buffer in the heap. */
+static void reduce_much(void)
+{
+    static int cells[(9 << 20) + 7];
+    const int count = sizeof(cells) / sizeof(*cells), root = ranks - 1;
+
+    for (int i = 0; i < count; i++)
+        cells[i] = i + rank;
+
+    const long before = count_page_faults();
+
+    if (rank == root)
+        MPI_Reduce(MPI_IN_PLACE, cells, count, MPI_INT, MPI_MIN, root, MPI_COMM_WORLD);
+    else
+        MPI_Reduce(cells, NULL, count, MPI_INT, MPI_MIN, root, MPI_COMM_WORLD);
+    REQUIRE(!IS_MPICH_5 || getenv("KEEPS_SHARED_MEMORY") ||
+            count_page_faults() - before < (long)sizeof(cells) / getpagesize() / 2);
+    for (int i = 0; i < count; i++)
+        REQUIRE(cells[i] == (rank == root ? i : i + rank));
+}
+
 /* Which zero is the greater depends on the order, and yet all ranks must get the same. */
 static void agree_on_zeros(int count)
 {
@@ -253,6 +274,7 @@ int main(int argc, char **argv)
     MPI_Info_free(&info);
     allocate_a_window();
     reduce();
+    reduce_much();
     if (!getenv("KEEPS_SHARED_MEMORY")) /* there MPICH does as it would by itself */
         agree_on_zeros(1);
     agree_on_zeros(4);

@@ -43,6 +43,8 @@ enum {
     MPI_MAX_LIBRARY_VERSION_STRING = 8192,
 };
 
+#define MPI_IN_PLACE ((void *)-1)
+
 /* A predefined type with no padding, whose handle holds its size. */
 static inline bool tw_mpich_is_basic(int type)
 {

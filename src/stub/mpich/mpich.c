@@ -90,8 +90,8 @@ void tw_mpich_before_start(void)
 }
 
 /*
- * Between hosts MPICH allocates buffers for each long reduction or accumulate. glibc would give
- * them back to the kernel each time, unless it has once seen a larger block freed. This one is
+ * Between hosts MPICH allocates buffers for long reductions, accumulates and receives. glibc would
+ * give them back to the kernel each time, unless it has once seen a larger block freed. This one is
  * never touched, and about the largest that glibc heeds.
  */
 static void keep_buffers_in_heap(void)

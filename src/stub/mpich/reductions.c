@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Short reductions, for an MPICH that takes each rank for a host of its own, and so no longer
- * reduces in shared memory.
+ * Reductions, for an MPICH that takes each rank for a host of its own, and so no longer reduces in
+ * shared memory.
  *
  * With a predefined op it scatters the items and gathers the results, even for two items. That
- * takes twice the steps of its algorithm for a program's own op. So the stub wraps the op in one.
+ * takes twice the steps of its algorithm for a program's own op. So the stub wraps the op of a
+ * short reduction in one. For a long one MPICH allocates buffers as long, so the stub gives it
+ * pieces.
  */
 #include "stub/mpich.h"
 #include "stub/mpich/job.h"
@@ -13,6 +15,11 @@
 
 /* Up to here a message's time is mostly that of any message. */
 #define MOST_SHORT_BYTES 8192
+
+/* MPICH scatters a piece over the ranks. Its buffers should stay in the caches, or else the heap.
+ */
+#define PIECE_BYTES_PER_RANK (128 << 10)
+#define MOST_PIECE_BYTES     (8 << 20)
 
 /* The op of the program's call. MPICH runs the reductions of a blocking call on its thread. */
 static _Thread_local __attribute__((tls_model("initial-exec"))) int wrapped_op;
@@ -52,12 +59,34 @@ static MPI_Handle choose_op(struct reduction kind, MPI_Handle op, MPI_Count coun
 {
     int wrapper;
 
-    if (!tw_mpich_hosts_are_hidden || !is_worth_wrapping(kind, (int)op, count, (int)type) ||
-        !tw_mpich_is_within_job(comm) ||
+    if (!tw_mpich_hosts_are_hidden || (int)comm == TW_MPICH_COMM_SELF ||
+        !is_worth_wrapping(kind, (int)op, count, (int)type) || !tw_mpich_is_within_job(comm) ||
         TW_MPI(Op_create)(apply_wrapped_op, kind.may_commute, &wrapper) != MPI_SUCCESS)
         return op;
     wrapped_op = (int)op;
     return wrapper;
+}
+
+/* The items in a piece. All ranks decide alike; an intercommunicator's other side may have no stub.
+ */
+static MPI_Count choose_piece(MPI_Count count, int type, MPI_Handle comm)
+{
+    const MPI_Count size = tw_mpich_is_basic(type) ? tw_mpich_basic_size(type) : 0;
+    int has_two_sides, ranks;
+
+    if (count * size <= PIECE_BYTES_PER_RANK || !tw_mpich_hosts_are_hidden ||
+        (int)comm == MPI_COMM_NULL ||
+        TW_MPI(Comm_test_inter)(comm, &has_two_sides) != MPI_SUCCESS || has_two_sides ||
+        !tw_mpich_is_within_job(comm))
+        return count;
+    TW_MPI(Comm_size)(comm, &ranks);
+    return tw_min((MPI_Count)ranks * PIECE_BYTES_PER_RANK, MOST_PIECE_BYTES) / size;
+}
+
+static void *after_piece(const void *buffer, MPI_Count piece, int type)
+{
+    return (char *)buffer +
+           (buffer && buffer != MPI_IN_PLACE ? piece * tw_mpich_basic_size(type) : 0);
 }
 
 #define PARAMETERS(count_type)                                                                     \
@@ -70,6 +99,16 @@ static MPI_Handle choose_op(struct reduction kind, MPI_Handle op, MPI_Count coun
                                TW_UNPACK rest)                                                     \
     {                                                                                              \
         TW_MPICH_REQUIRE_NEXT(next, name, count);                                                  \
+                                                                                                   \
+        for (const MPI_Count piece = choose_piece(count, (int)type, comm); count > piece;          \
+             count -= piece) {                                                                     \
+            const int status = next(in, out, piece, type, op, TW_UNPACK rest_arguments);           \
+                                                                                                   \
+            if (status != MPI_SUCCESS)                                                             \
+                return status;                                                                     \
+            in = after_piece(in, piece, (int)type);                                                \
+            out = after_piece(out, piece, (int)type);                                              \
+        }                                                                                          \
                                                                                                    \
         const MPI_Handle used = choose_op(kind, op, count, type, comm);                            \
         const int status = next(in, out, count, type, used, TW_UNPACK rest_arguments);             \
