@@ -6,6 +6,8 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/sysinfo.h>
 #include <time.h>
 
 enum {
@@ -157,6 +159,31 @@ static void case_profiler(void)
     window_close(window);
 }
 
+/* Where the kernel does not overcommit, plain mpirun cannot have this either. */
+static void case_sparse(void)
+{
+    struct sysinfo host;
+    MPI_Win window;
+    char *bytes;
+
+    sysinfo(&host);
+
+    const size_t size = (host.totalram + host.totalswap) * host.mem_unit;
+    void *trial = mmap(NULL, size * job.size, PROT_READ | PROT_WRITE,
+                       MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+    if (trial == MAP_FAILED) {
+        puts("skipped: the kernel refuses a window that is larger than memory");
+        return;
+    }
+    munmap(trial, size * job.size);
+    MPI_Win_allocate_shared((MPI_Aint)size, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &bytes, &window);
+    bytes[0] = (char)(job.rank + 1);
+    MPI_Barrier(MPI_COMM_WORLD);
+    REQUIRE(job.rank != 0 || bytes[size] == 2, "the next rank's part is elsewhere");
+    MPI_Win_free(&window);
+}
+
 #define RUN(name) (job.running_case = #name, case_##name())
 
 int main(int argc, char **argv)
@@ -170,6 +197,7 @@ int main(int argc, char **argv)
     RUN(reused_handles);
     RUN(bytes);
     RUN(profiler);
+    RUN(sparse);
     MPI_Type_free(&alternate);
     puts("passed:");
     job_cleanup();

@@ -62,7 +62,8 @@ static struct lock_line *locks_of(const struct tw_window *window, struct layout 
 static int create_memory(struct tw_window *window, struct layout layout)
 {
     const int id =
-        shmget(IPC_PRIVATE, layout.locks_offset + layout.ranks * sizeof(struct lock_line), 0600);
+        shmget(IPC_PRIVATE, layout.locks_offset + layout.ranks * sizeof(struct lock_line),
+               0600 | SHM_NORESERVE);
     const int attached = attach(window, id);
     pthread_mutexattr_t attributes;
 
