@@ -10,6 +10,7 @@
 #include "stub/neighbours.h"
 #include "stub/next.h"
 #include "stub/notice.h"
+#include "stub/ompi.h"
 #include "stub/uct.h"
 #include "stub/verdict.h"
 #include "stub/workers.h"
@@ -45,6 +46,8 @@
 #define BETWEEN_HOSTS "ib"
 #endif
 #define BETWEEN_HOSTS_BUT_UD "rc_verbs,rc_mlx5,dc_mlx5"
+
+#define ONE_SIDED_FEATURES (UCP_FEATURE_RMA | UCP_FEATURE_AMO32 | UCP_FEATURE_AMO64)
 
 /* The arguments of ucp_init_version. */
 struct init_call {
@@ -140,8 +143,7 @@ static ucs_status_t init_with_tagwire(const struct init_call *call, const char *
 /* On UCX's shared memory, such a program need not make a call for an operation to land. */
 static bool is_one_sided(const ucp_params_t *params)
 {
-    return (params->features & (UCP_FEATURE_RMA | UCP_FEATURE_AMO32 | UCP_FEATURE_AMO64)) &&
-           !(params->features & UCP_FEATURE_TAG);
+    return (params->features & ONE_SIDED_FEATURES) && !(params->features & UCP_FEATURE_TAG);
 }
 
 static ucs_status_t choose_and_init(const struct init_call *call, const char *tls,
@@ -149,7 +151,9 @@ static ucs_status_t choose_and_init(const struct init_call *call, const char *tl
 {
     const char *excluded = excluded_by(tls);
 
-    if (excluded && device.one_sided_needs_calls && is_one_sided(call->params)) {
+    /* Open MPI's are for OpenSHMEM or osc ucx, which load from and store to their peers' memory. */
+    if (excluded && is_one_sided(call->params) &&
+        (device.one_sided_needs_calls || tw_ompi_is_loaded())) {
         tw_verdict_set_cause_without_mpi(
             "the program is one-sided, and on this device both ends would have to make calls");
         return init_without(call, excluded, TW_UCT_NAME);
@@ -194,6 +198,24 @@ static bool needs_ud(const struct init_call *call, struct tw_capabilities device
     return names_ports;
 }
 
+/*
+ * By default UCP asks its own shared memory for an allocation, and that is closed. It would then
+ * take a long one from huge pages, which no peer can map.
+ */
+static void prefer_own_allocations(ucp_config_t *config)
+{
+    static const char own[] = "md:" TW_UCT_NAME ",", shared[] = "md:sysv,";
+    char *order = tw_read_ucp_setting(config, "UCX_ALLOC_PRIO");
+
+    if (order && !strncmp(order, shared, strlen(shared))) {
+        char longer[sizeof(own) + strlen(order)];
+
+        stpcpy(stpcpy(longer, own), order);
+        TW_NEXT(ucp_config_modify)(config, "ALLOC_PRIO", longer);
+    }
+    free(order);
+}
+
 static ucs_status_t init_with_plugin(struct init_call call)
 {
     ucp_params_t params = *call.params;
@@ -208,6 +230,8 @@ static ucs_status_t init_with_plugin(struct init_call call)
 
     if (!tls)
         return UCS_ERR_NO_MEMORY;
+    if (device.is_host_local && !call.is_from_mpi && (params.features & ONE_SIDED_FEATURES))
+        prefer_own_allocations(call.config);
     call.params = &params;
     call.keeps_shared_memory = tw_neighbours_use_shared_memory(tls);
     call.keeps_ud = needs_ud(&call, device);
