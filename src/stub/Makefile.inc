@@ -3,6 +3,8 @@ pkglib_LTLIBRARIES += libtagwire.la
 libtagwire_la_SOURCES = \
 	src/stub/copies.c \
 	src/stub/copies.h \
+	src/stub/leftovers.c \
+	src/stub/leftovers.h \
 	src/stub/loader.c \
 	src/stub/loader.h \
 	src/stub/neighbours.c \

@@ -64,7 +64,7 @@ static int start_mpi(start_fn *next, const char *name, enum start kind, void *a,
     if (result == 0 && kind == START_WORLD && getenv(TW_VIA)) {
         tw_ompi_protect_requests();
         tw_ompi_protect_finalize();
-        tw_ompi_keep_windows_served();
+        tw_ompi_share_cores();
         tw_ompi_supply_revoke();
         tw_idle_watch();
     }

@@ -7,6 +7,8 @@
 #include "stub/launch.h"
 #include "stub/mpi_calls.h"
 #include "stub/next.h"
+#include "stub/uct.h"
+#include "stub/verdict.h"
 #include "uct/plugin.h"
 
 #include <dlfcn.h>
@@ -158,12 +160,11 @@ void tw_ompi_protect_finalize(void)
 }
 
 /*
- * A blocking call of pml ucx polls the other components once in 100 polls of UCP. Where ranks
- * outnumber cores those polls yield, so a window's target would answer once in 25 of its turns.
+ * A blocking call of pml ucx polls the other components, and yields, once in 100 polls of UCP. So a
+ * window's target would seldom answer.
  */
-void tw_ompi_keep_windows_served(void)
+static void poll_others_often(void)
 {
-    const bool *is_oversubscribed = tw_ompi_find_variable("opal_progress_yield_when_idle");
     int (*find)(const char *name, int *index) = tw_next_find("mca_base_var_find_by_name");
     int (*get)(int index, int **value, int *source, const char **file) =
         tw_next_find("mca_base_var_get_value");
@@ -171,9 +172,21 @@ void tw_ompi_keep_windows_served(void)
     const uintptr_t settings = (uintptr_t)tw_next_find("opal_common_ucx");
     int index, source, *interval;
 
-    if (is_oversubscribed && *is_oversubscribed && settings && find && get &&
-        find("opal_common_ucx_progress_iterations", &index) == 0 &&
+    if (settings && find && get && find("opal_common_ucx_progress_iterations", &index) == 0 &&
         get(index, &interval, &source, NULL) == 0 && source == SOURCE_DEFAULT &&
         (uintptr_t)interval - settings < SETTINGS_SIZE)
         *interval = OVERSUBSCRIBED_INTERVAL;
+}
+
+/* Open MPI yields after each idle round of its components. The transport's yields would add turns.
+ */
+void tw_ompi_share_cores(void)
+{
+    const bool *is_oversubscribed = tw_ompi_find_variable("opal_progress_yield_when_idle");
+
+    if (!is_oversubscribed || !*is_oversubscribed)
+        return;
+    poll_others_often();
+    if (tw_verdict_open_iface(0))
+        tw_stub_plugin()->offer_to_yield(tw_verdict_open_iface(0), true, NULL, NULL);
 }

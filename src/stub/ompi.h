@@ -65,5 +65,5 @@ void tw_ompi_stop_progress_at_finalize(void *progress);
 /* These follow MPI_Init, and each makes up for ob1's absence. Under another MPI they do nothing. */
 void tw_ompi_protect_requests(void);
 void tw_ompi_protect_finalize(void);
-void tw_ompi_keep_windows_served(void);
+void tw_ompi_share_cores(void);
 void tw_ompi_supply_revoke(void);

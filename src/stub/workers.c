@@ -5,6 +5,7 @@
 #include "front/front.h"
 #include "stub/launch.h"
 #include "stub/launcher.h"
+#include "stub/leftovers.h"
 #include "stub/mpich.h"
 #include "stub/next.h"
 #include "stub/notice.h"
@@ -246,6 +247,9 @@ TW_EXPORT void ucp_worker_destroy(ucp_worker_h worker)
 {
     struct tw_front *front = tw_front_find(worker);
 
+    /* Whoever asks for the counters gets UCX's warnings too. */
+    if (front && !front->settings.counts && tw_lives_in_mpi(__builtin_return_address(0)))
+        tw_leftovers_hush();
     if (front) {
         print_counters(front);
         tw_front_detach(front);

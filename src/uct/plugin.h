@@ -50,7 +50,8 @@ struct tw_plugin {
     /*
      * IFACE cannot yield under a lock that threads share. It calls HAND_OVER under that lock when
      * it first wants to. From then on, call note_poll after each poll, outside the lock. Unless it
-     * IS_UNDER_LOCK from the start, that waits until a second thread has polled.
+     * IS_UNDER_LOCK from the start, that waits until a second thread has polled. A caller that
+     * yields anyway passes true, and no HAND_OVER.
      */
     void (*offer_to_yield)(uct_iface_h iface, bool is_under_lock, void (*hand_over)(void *argument),
                            void *argument);
