@@ -217,6 +217,10 @@ ucs_status_t tw_eager_zcopy(struct tw_endpoint *endpoint, uct_tag_t tag, uint64_
     const struct tw_header header = eager_header(tag, immediate);
     const __be32 low_half = htobe32(immediate);
 
+    /* To oneself a short message is received within its send, with one copy. */
+    if (endpoint->routine_below == 0 && !immediate && count == 1 && iov->count == 1 &&
+        iov->length <= tw_endpoint_transport(endpoint)->max_short)
+        return refuse_or_loop_back(endpoint, tag, iov->buffer, iov->length);
     return send_registered(endpoint, tw_data_copied(&header, sizeof(header)), 0,
                            immediate ? &low_half : NULL, iov, count, completion);
 }

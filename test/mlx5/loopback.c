@@ -72,6 +72,20 @@ TEST(a_posted_receive_completes_within_the_send)
     assert_int_equal(node.transport->counters.nic_matched, TW_COUNT(lengths));
 }
 
+/* From 1.16, UCP sends from about 12 KB on in this way. */
+TEST(so_it_does_within_a_send_from_registered_memory)
+{
+    static uint8_t out[LONGEST], in[LONGEST];
+    const uct_iov_t iov = {.buffer = out, .length = LONGEST, .memh = node.mr, .count = 1};
+    struct receive receive;
+
+    node_post(&node, &receive, OTHER_TAG, UINT64_MAX, in, LONGEST);
+    message_fill(out, LONGEST, 5);
+    assert_int_equal(tw_eager_zcopy(&self, OTHER_TAG, 0, &iov, 1, &(uct_completion_t){0}), UCS_OK);
+    assert_true(receive.done);
+    assert_int_equal(message_id(in, receive.length), 5);
+}
+
 static size_t pack_next(void *to, void *length)
 {
     message_fill(to, *(size_t *)length, sent);
@@ -177,6 +191,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         CASE(a_posted_receive_completes_within_the_send),
+        CASE(so_it_does_within_a_send_from_registered_memory),
         CASE(long_ones_never_ask_for_credits_while_each_is_received_before_the_next),
         CASE(those_that_wait_in_the_lane_run_out_of_credits),
         CASE(the_message_of_another_sender_waits_for_progress),
