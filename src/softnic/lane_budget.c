@@ -11,8 +11,8 @@
 #include <sys/shm.h>
 #include <unistd.h>
 
-#define FEWEST_LANES        128
-#define ADDRESS_SPACE_SHARE 32 /* lanes may take one part in so many of ulimit -v */
+#define LANES_FOR_OTHER_JOBS 64 /* as many are assumed for a job whose size is unknown */
+#define ADDRESS_SPACE_SHARE  32 /* lanes may take one part in so many of ulimit -v */
 
 uint32_t sn_lanes_of_job(void)
 {
@@ -53,6 +53,7 @@ uint32_t sn_lane_budget(bool is_memory_locked)
 
     const uint64_t affordable =
         address_space.rlim_cur / ADDRESS_SPACE_SHARE / sizeof(struct sn_lane);
+    const uint32_t fewest = LANES_FOR_OTHER_JOBS + (sn_lanes_of_job() ?: LANES_FOR_OTHER_JOBS);
 
-    return tw_min(tw_max(affordable, FEWEST_LANES + sn_lanes_of_job()), SN_MAX_LANES);
+    return tw_min(tw_max(affordable, fewest), SN_MAX_LANES);
 }
