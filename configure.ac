@@ -1,4 +1,4 @@
-AC_INIT([Tagwire], [0.9.0])
+AC_INIT([Tagwire], [0.10.0])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIR([m4])
 AC_CONFIG_HEADERS([config.h])

@@ -8,7 +8,7 @@
  * with a grant.
  *
  * A peer that computes sends no grant, although its NIC may go on matching the messages. The sender
- * then posts an empty RDMA read. That completes once the NIC has taken all earlier messages, and so
+ * then posts an empty RDMA read. That completes once the NIC has room for another window, and so
  * brings the credits back too. Such reads may hold at most half of the initiators.
  *
  * Requests and grants cost no credits, so they cannot deadlock.
