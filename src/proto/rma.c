@@ -13,7 +13,7 @@ static enum tw_queueing queueing_of_puts(const struct tw_transport *transport)
 
 /* For a put that is reported done at once. It has been reserved with queueing_of_puts. */
 TW_INLINE void post_put(struct tw_endpoint *endpoint, struct tw_data *data, uint64_t address,
-                     uct_rkey_t rkey, struct tw_op *op)
+                        uct_rkey_t rkey, struct tw_op *op)
 {
     struct tw_transport *transport = tw_endpoint_transport(endpoint);
 

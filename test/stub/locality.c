@@ -204,8 +204,8 @@ static void reduce_much(void)
         MPI_Reduce(MPI_IN_PLACE, cells, count, MPI_INT, MPI_MIN, root, MPI_COMM_WORLD);
     else
         MPI_Reduce(cells, NULL, count, MPI_INT, MPI_MIN, root, MPI_COMM_WORLD);
-    REQUIRE(!IS_MPICH_5 || getenv("KEEPS_SHARED_MEMORY") ||
-            count_page_faults() - before < (long)sizeof(cells) / getpagesize() / 2);
+    REQUIRE(count_page_faults() - before < (long)sizeof(cells) / getpagesize() / 2 || !IS_MPICH_5 ||
+            getenv("KEEPS_SHARED_MEMORY"));
     for (int i = 0; i < count; i++)
         REQUIRE(cells[i] == (rank == root ? i : i + rank));
 }
