@@ -10,7 +10,7 @@
 #define PROBE_INTERVAL (100 * TW_MILLISECOND)
 
 /*
- * The read is the last resort, since later sends wait until the peer has taken every message. So it
+ * The read is the last resort, since later sends wait until the peer has room for them all. So it
  * comes after so many refused sends, and then the time in which a peer that polls takes a window.
  */
 #define REFUSALS_BEFORE_READ 200

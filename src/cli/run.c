@@ -76,6 +76,8 @@ static const char *run_parse_options(int argc, char **argv, const char *usage)
 
 static void run_prepare(const char *via)
 {
+    if (tw_launcher_started(environ) && !getenv(TW_VIA))
+        tw_environment_set(TW_WRAPS_RANK, "y");
     tw_environment_set(TW_VIA, tw_cli_has_no_device() ? TW_VIA_FRONT : "ucx"); /* for the probe */
     tw_environment_preload_stub();
 

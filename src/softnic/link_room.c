@@ -68,7 +68,10 @@ bool sn_link_has_sure_room(struct sn_link *link)
             has_data_room(link, link->data_tail + SN_USUAL_DATA_SIZE));
 }
 
-/* Within a burst the lane is seldom empty, and each look would take the head's line away. */
+/*
+ * A port that has worked since its last step is in a burst. The lane is then seldom empty, and each
+ * look would take the head's cache line from the target.
+ */
 static bool should_rewind(struct sn_link *link)
 {
     return link->data_tail % SN_DATA_SIZE >= SN_USUAL_DATA_SIZE && !link->peer->port->worked &&

@@ -28,6 +28,9 @@
  */
 #define TW_LAUNCHERS_NIC "TAGWIRE_LAUNCHERS_NIC"
 
+/* Set by a `tagwire run` that wraps one rank. What its launcher spawns then has no stub. */
+#define TW_WRAPS_RANK "TAGWIRE_WRAPS_RANK"
+
 /*
  * Goes before the name of a copy of each setting. Hydra and srun forward the whole environment,
  * Open MPI only OMPI_*. Its own list of further names, mca_base_env_list, would forbid -x.

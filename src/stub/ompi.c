@@ -178,8 +178,7 @@ static void poll_others_often(void)
         *interval = OVERSUBSCRIBED_INTERVAL;
 }
 
-/* Open MPI yields after each idle round of its components. The transport's yields would add turns.
- */
+/* Open MPI yields after each idle round, so the transport's yields would only add turns. */
 void tw_ompi_share_cores(void)
 {
     const bool *is_oversubscribed = tw_ompi_find_variable("opal_progress_yield_when_idle");

@@ -2,8 +2,8 @@ CLI_TESTS = test/cli/bench.tap test/cli/check.tap test/cli/command.tap test/cli/
 	test/cli/mpirun.tap test/cli/summary.tap
 TESTS += $(CLI_TESTS)
 EXTRA_DIST += $(CLI_TESTS) test/cli/habits.c test/cli/leftovers.c test/cli/optional_calls.c \
-	test/cli/poll_interval.c test/cli/revoke.c test/cli/sessions.c test/cli/signals.c \
-	test/cli/window_components.c test/cli/yielders.c
+	test/cli/poll_interval.c test/cli/revoke.c test/cli/sessions.c test/cli/shmem.c \
+	test/cli/signals.c test/cli/window_components.c test/cli/yielders.c
 
 check_PROGRAMS += test/cli/bench_statistics
 TESTS += test/cli/bench_statistics

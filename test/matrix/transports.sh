@@ -51,6 +51,14 @@ run_merged_spawn()
     judge=true program_run '^passed: 4 ranks' "$test_dir/stub/merged_jobs.c" -- spawn
 }
 
+# Only the first ranks are wrapped, so their children have no stub.
+run_merged_spawn_of_strangers()
+{
+    excuse_double_release
+    mpirun+=(tagwire run)
+    judge=true program_run '^passed: 4 ranks' "$test_dir/stub/merged_jobs.c" -- spawn-strangers
+}
+
 # The other job has no stub, and so joins no collective call that the stub might add.
 run_merged_stranger()
 {
@@ -92,6 +100,7 @@ done
 row run_spawn stack=ompi5 ranks=1 device=soft-mlx4 full=y
 row run_spawn stack=ompi5 ranks=1 device=soft-hns full=y
 row run_merged_spawn stack=mpich5 env=UCX_NET_DEVICES=lo
+row run_merged_spawn_of_strangers stack=mpich5 env=UCX_NET_DEVICES=lo launcher=launch_plain
 row run_merged_stranger stack=mpich5 env=UCX_NET_DEVICES=lo
 row run_other_nic stack=ompi4 wrap='tagwire emulate mlx5' env=UCX_LOG_LEVEL=info
 row run_other_nic stack=ompi5 wrap='tagwire emulate mlx5' env=UCX_LOG_LEVEL=info full=y

@@ -210,6 +210,28 @@ static void reduce_much(void)
         REQUIRE(cells[i] == (rank == root ? i : i + rank));
 }
 
+/* NOLINTNEXTLINE(readability-non-const-parameter): MPI prescribes the type */
+static void add_last_of_three(void *in, void *in_out, int *count, MPI_Datatype *type)
+{
+    (void)type;
+    for (int i = 2; i < *count; i += 3)
+        ((long *)in_out)[i] += ((long *)in)[i];
+}
+
+static void reduce_records(void)
+{
+    static long records[LENGTH][3];
+    MPI_Op op;
+
+    for (int i = 0; i < LENGTH; i++)
+        records[i][2] = i;
+    MPI_Op_create(add_last_of_three, true, &op);
+    MPI_Allreduce(MPI_IN_PLACE, records, 3 * LENGTH, MPI_LONG, op, MPI_COMM_WORLD);
+    MPI_Op_free(&op);
+    for (long i = 0; i < LENGTH; i++)
+        REQUIRE(records[i][2] == i * ranks);
+}
+
 /* Which zero is the greater depends on the order, and yet all ranks must get the same. */
 static void agree_on_zeros(int count)
 {
@@ -275,6 +297,8 @@ int main(int argc, char **argv)
     allocate_a_window();
     reduce();
     reduce_much();
+    if (IS_MPICH_5) /* Open MPI cuts records apart by itself */
+        reduce_records();
     if (!getenv("KEEPS_SHARED_MEMORY")) /* there MPICH does as it would by itself */
         agree_on_zeros(1);
     agree_on_zeros(4);

@@ -2,7 +2,7 @@
 /*
  * Merges two jobs on one host, and makes the collective calls that the stub stands in for.
  *
- * usage: merged_jobs spawn | accept PORTFILE | connect PORTFILE
+ * usage: merged_jobs spawn | spawn-strangers | accept PORTFILE | connect PORTFILE
  */
 #include <mpi.h>
 #include <stdio.h>
@@ -81,7 +81,7 @@ int main(int argc, char **argv)
     if (argc > 2)
         both = meet(!is_second, argv[2]);
     else if (!is_second)
-        MPI_Comm_spawn(argv[0], MPI_ARGV_NULL, SPAWNED, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &both,
+        MPI_Comm_spawn(argv[0], argv + 1, SPAWNED, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &both,
                        MPI_ERRCODES_IGNORE);
     MPI_Intercomm_merge(both, is_second, &merged);
     MPI_Comm_rank(merged, &rank);
@@ -90,7 +90,7 @@ int main(int argc, char **argv)
     const int on_host = count_on_host(merged);
     int sums[] = {1, 2, 3, 4};
 
-    require(argc > 2 || on_host == ranks, "the ranks of a spawn share a host");
+    require(strcmp(argv[1], "spawn") != 0 || on_host == ranks, "the ranks of a spawn share a host");
     MPI_Allreduce(MPI_IN_PLACE, sums, 4, MPI_INT, MPI_SUM, merged);
     require(sums[0] == ranks && sums[3] == 4 * ranks, "a sum");
     use_windows(merged, rank, ranks);

@@ -2,12 +2,13 @@
 /* Compares a communicator with MPI_COMM_WORLD, and with the jobs that spawns have joined. */
 #include "stub/mpich/job.h"
 
+#include "stub/launch.h"
 #include "stub/mpich/replace.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
 
-/* The processes on both sides of one spawn. Children inherit the stub. */
+/* The processes on both sides of one spawn. All have the stub from their launcher. */
 struct kin {
     struct kin *next;
     int group;
@@ -98,7 +99,7 @@ static void note_kin(MPI_Handle both)
 {
     struct kin *kin;
 
-    if ((int)both == MPI_COMM_NULL || !(kin = calloc(1, sizeof(*kin))))
+    if ((int)both == MPI_COMM_NULL || getenv(TW_WRAPS_RANK) || !(kin = calloc(1, sizeof(*kin))))
         return;
     get_both_sides(both, &kin->group);
     while (!atomic_compare_exchange_weak(&all_kin, &kin->next, kin))

@@ -16,8 +16,7 @@
 /* Up to here a message's time is mostly that of any message. */
 #define MOST_SHORT_BYTES 8192
 
-/* MPICH scatters a piece over the ranks. Its buffers should stay in the caches, or else the heap.
- */
+/* MPICH scatters a piece over the ranks. Its buffers then stay in the caches, or in the heap. */
 #define PIECE_BYTES_PER_RANK (128 << 10)
 #define MOST_PIECE_BYTES     (8 << 20)
 
@@ -67,15 +66,17 @@ static MPI_Handle choose_op(struct reduction kind, MPI_Handle op, MPI_Count coun
     return wrapper;
 }
 
-/* The items in a piece. All ranks decide alike; an intercommunicator's other side may have no stub.
+/*
+ * The items in a piece, on which all ranks agree. A program's own op may take several items for one
+ * record, and an intercommunicator's other side may have no stub.
  */
-static MPI_Count choose_piece(MPI_Count count, int type, MPI_Handle comm)
+static MPI_Count choose_piece(MPI_Count count, int type, int op, MPI_Handle comm)
 {
     const MPI_Count size = tw_mpich_is_basic(type) ? tw_mpich_basic_size(type) : 0;
     int has_two_sides, ranks;
 
-    if (count * size <= PIECE_BYTES_PER_RANK || !tw_mpich_hosts_are_hidden ||
-        (int)comm == MPI_COMM_NULL ||
+    if (count * size <= PIECE_BYTES_PER_RANK || op < MPI_MAX || op > MPI_BXOR ||
+        !tw_mpich_hosts_are_hidden || (int)comm == MPI_COMM_NULL ||
         TW_MPI(Comm_test_inter)(comm, &has_two_sides) != MPI_SUCCESS || has_two_sides ||
         !tw_mpich_is_within_job(comm))
         return count;
@@ -100,7 +101,7 @@ static void *after_piece(const void *buffer, MPI_Count piece, int type)
     {                                                                                              \
         TW_MPICH_REQUIRE_NEXT(next, name, count);                                                  \
                                                                                                    \
-        for (const MPI_Count piece = choose_piece(count, (int)type, comm); count > piece;          \
+        for (const MPI_Count piece = choose_piece(count, (int)type, (int)op, comm); count > piece; \
              count -= piece) {                                                                     \
             const int status = next(in, out, piece, type, op, TW_UNPACK rest_arguments);           \
                                                                                                    \
