@@ -146,24 +146,19 @@ static bool is_one_sided(const ucp_params_t *params)
     return (params->features & ONE_SIDED_FEATURES) && !(params->features & UCP_FEATURE_TAG);
 }
 
-/* Why such a context is better off without Tagwire, or NULL. Open MPI's may be osc ucx's too. */
-static const char *why_not_one_sided(struct tw_capabilities device)
-{
-    if (tw_ompi_is_loaded())
-        return "the program is one-sided, and OpenSHMEM is quicker on UCX's own transports";
-    return device.one_sided_needs_calls
-               ? "the program is one-sided, and on this device both ends would have to make calls"
-               : NULL;
-}
-
 static ucs_status_t choose_and_init(const struct init_call *call, const char *tls,
                                     struct tw_capabilities device)
 {
     const char *excluded = excluded_by(tls);
-    const char *cause = is_one_sided(call->params) ? why_not_one_sided(device) : NULL;
 
-    if (excluded && cause) {
-        tw_verdict_set_cause_without_mpi(cause);
+    /* Open MPI's are for OpenSHMEM or osc ucx, which load from and store to their peers' memory. */
+    if (excluded && is_one_sided(call->params) && tw_ompi_is_loaded()) {
+        tw_verdict_give_without_mpi("OpenSHMEM is quicker on UCX's own transports");
+        return init_without(call, excluded, TW_UCT_NAME);
+    }
+    if (excluded && is_one_sided(call->params) && device.one_sided_needs_calls) {
+        tw_verdict_set_cause_without_mpi(
+            "the program is one-sided, and on this device both ends would have to make calls");
         return init_without(call, excluded, TW_UCT_NAME);
     }
     return init_with_tagwire(call, tls, device.is_host_local);

@@ -88,10 +88,8 @@ static void explain_route(void)
 static void give_at_exit(void)
 {
     const bool was_used = tw_launch_has_no_device(environ) ? tw_workers_had_front() : was_opened;
-    /* OpenSHMEM opens Open MPI's pml too, but does not use it for the program's data. */
-    const bool is_shmem = cause_without_mpi && tw_ompi_is_loaded();
 
-    if (!mpi_started && (!was_used || is_shmem) && process_with_other_ifaces == getpid())
+    if (!mpi_started && !given && !was_used && process_with_other_ifaces == getpid())
         explain();
 }
 
@@ -152,6 +150,12 @@ void tw_verdict_set_cause(const char *cause)
 void tw_verdict_set_cause_without_mpi(const char *cause)
 {
     cause_without_mpi = cause;
+}
+
+void tw_verdict_give_without_mpi(const char *cause)
+{
+    if (!mpi_started && !atomic_exchange(&given, true))
+        tw_notice_without(environ, cause);
 }
 
 void tw_verdict_give(void)

@@ -14,6 +14,9 @@ void tw_verdict_set_cause(const char *cause);
 /* The stub keeps one UCP context off Tagwire. Under MPI, the messages have another. */
 void tw_verdict_set_cause_without_mpi(const char *cause);
 
+/* Unless MPI has been started: says CAUSE now, while all ranks live, and so once for the job. */
+void tw_verdict_give_without_mpi(const char *cause);
+
 /* MPI has opened its transports. Only the first call after tw_verdict_expect does anything. */
 void tw_verdict_give(void);
 

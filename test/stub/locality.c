@@ -194,7 +194,10 @@ static void reduce_much(void)
 {
     static int cells[(9 << 20) + 7];
     const int count = sizeof(cells) / sizeof(*cells), root = ranks - 1;
+    bool hosts_differ = false;
 
+    for (int i = 0; i < ranks; i++)
+        hosts_differ |= strcmp(names[i], names[0]) != 0;
     for (int i = 0; i < count; i++)
         cells[i] = i + rank;
 
@@ -204,8 +207,9 @@ static void reduce_much(void)
         MPI_Reduce(MPI_IN_PLACE, cells, count, MPI_INT, MPI_MIN, root, MPI_COMM_WORLD);
     else
         MPI_Reduce(cells, NULL, count, MPI_INT, MPI_MIN, root, MPI_COMM_WORLD);
+    /* Between hosts, pieces that come early may be held in new memory. */
     REQUIRE(count_page_faults() - before < (long)sizeof(cells) / getpagesize() / 2 || !IS_MPICH_5 ||
-            getenv("KEEPS_SHARED_MEMORY"));
+            hosts_differ);
     for (int i = 0; i < count; i++)
         REQUIRE(cells[i] == (rank == root ? i : i + rank));
 }
@@ -297,7 +301,7 @@ int main(int argc, char **argv)
     allocate_a_window();
     reduce();
     reduce_much();
-    if (IS_MPICH_5) /* Open MPI cuts records apart by itself */
+    if (IS_MPICH_5 && !getenv("KEEPS_SHARED_MEMORY")) /* elsewhere MPI itself cuts them apart */
         reduce_records();
     if (!getenv("KEEPS_SHARED_MEMORY")) /* there MPICH does as it would by itself */
         agree_on_zeros(1);
