@@ -10,7 +10,6 @@
 #include "stub/neighbours.h"
 #include "stub/next.h"
 #include "stub/notice.h"
-#include "stub/ompi.h"
 #include "stub/uct.h"
 #include "stub/verdict.h"
 #include "stub/workers.h"
@@ -151,8 +150,8 @@ static ucs_status_t choose_and_init(const struct init_call *call, const char *tl
 {
     const char *excluded = excluded_by(tls);
 
-    /* Open MPI's are for OpenSHMEM or osc ucx, which load from and store to their peers' memory. */
-    if (excluded && is_one_sided(call->params) && tw_ompi_is_loaded()) {
+    /* On UCX's shared memory, OpenSHMEM loads from and stores to its peers' heaps. */
+    if (excluded && is_one_sided(call->params) && tw_next_find("shmem_init")) {
         tw_verdict_give_without_mpi("OpenSHMEM is quicker on UCX's own transports");
         return init_without(call, excluded, TW_UCT_NAME);
     }
