@@ -14,7 +14,8 @@ static ucs_log_func_rc_t filter(TW_UNUSED const char *file, TW_UNUSED unsigned l
                                 TW_UNUSED const ucs_log_component_config_t *component,
                                 const char *format, TW_UNUSED va_list arguments)
 {
-    return strstr(format, "was not matched") || strstr(format, "was not returned to mpool")
+    return strstr(format, "was not matched") || strstr(format, "was not returned to mpool") ||
+                   strstr(format, "regions remained on lru list")
                ? UCS_LOG_FUNC_RC_STOP
                : UCS_LOG_FUNC_RC_CONTINUE;
 }

@@ -171,7 +171,7 @@ TEST(locking_all_memory_commits_no_unused_lanes_or_keys)
     munmap((void *)later, MIB);
     sn_inbox_detach(&inbox);
     assert_in_range(resident_lanes(), 1, 12 * sizeof(struct sn_lane));
-    assert_in_range(locked - before, 1, 32 * MIB);          /* for two ports */
+    assert_in_range(locked - before, 1, 24 * MIB + 24 * sizeof(struct sn_lane)); /* for two ports */
     assert_in_range(with_later - locked, MIB / 2, 2 * MIB); /* the program's setting still holds */
 }
 
